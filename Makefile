@@ -1,0 +1,20 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test
+
+run: .venv/requirements.installed
+	$(BIN)/eventlens app
+
+test: .venv/requirements-dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+.venv/%.installed: %.txt requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --requirement $<
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv

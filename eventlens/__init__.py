@@ -1,0 +1,1 @@
+"""Eventlens: everything that the two models need around them."""
