@@ -1,0 +1,1 @@
+"""Tables in, Plotly figures and the network view out. Nothing here imports Streamlit."""

@@ -1,0 +1,69 @@
+"""A stored data set: the checked table, its import report and the rows that were dropped."""
+
+import hashlib
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from eventlens.intake import Imported, Kind, Report
+from eventlens.runs.files import FORMAT, atomically, read_json, read_manifest, reading, write_json
+from eventlens.runs.label import Label
+
+
+def fingerprint(table: pd.DataFrame) -> str:
+    """Equal for tables with the same rows in the same order."""
+    return hashlib.sha256(pd.util.hash_pandas_object(table, index=False).to_numpy()).hexdigest()
+
+
+class Dataset:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with reading(folder / "dataset.json") as path:
+            manifest = read_manifest(path)
+            self.id = str(manifest["id"])
+            self.kind: Kind = manifest["kind"]
+            self.fingerprint = str(manifest["fingerprint"])
+            self.created = datetime.fromisoformat(manifest["created"]).astimezone()
+        self.label = Label.read(folder)
+
+    @classmethod
+    def create(cls, folder: Path, name: str, imported: Imported) -> "Dataset":
+        with atomically(folder) as scratch:
+            scratch.mkdir(parents=True)
+            Label(name).write(scratch)
+            imported.table.to_parquet(scratch / "table.parquet", index=False)
+            imported.dropped.to_parquet(scratch / "dropped.parquet", index=False)
+            write_json(scratch / "report.json", imported.report.to_dict())
+            manifest = {
+                "format": FORMAT,
+                "id": folder.name,
+                "kind": imported.kind,
+                "fingerprint": fingerprint(imported.table),
+                "created": datetime.now(UTC).isoformat(),
+            }
+            write_json(scratch / "dataset.json", manifest)
+        return cls(folder)
+
+    @property
+    def name(self) -> str:
+        return self.label.name
+
+    @cached_property
+    def report(self) -> Report:
+        with reading(self.folder / "report.json") as path:
+            return Report.from_dict(read_json(path))
+
+    def table(self) -> pd.DataFrame:
+        with reading(self.folder / "table.parquet") as path:
+            return pd.read_parquet(path)
+
+    def dropped(self) -> pd.DataFrame:
+        with reading(self.folder / "dropped.parquet") as path:
+            return pd.read_parquet(path)
+
+    def imported(self) -> Imported:
+        return Imported(
+            kind=self.kind, table=self.table(), report=self.report, dropped=self.dropped()
+        )

@@ -1,0 +1,128 @@
+"""The home folder, which holds every data set and run."""
+
+import os
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+from filelock import FileLock
+from platformdirs import user_data_path
+
+from eventlens.intake import Imported
+from eventlens.runs.dataset import Dataset
+from eventlens.runs.files import SCRATCH_PREFIX, StoreError, discard, remove
+from eventlens.runs.run import Run, RunKind, Settings
+
+Stored = TypeVar("Stored", Dataset, Run)
+
+
+class Home:
+    """Several processes may share one home: nothing about it is kept in memory."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        chosen = folder or os.environ.get("EVENTLENS_HOME") or user_data_path("eventlens")
+        self.folder = Path(chosen).expanduser().absolute()
+        self._datasets = self.folder / "datasets"
+        self._runs = self.folder / "runs"
+        self._datasets.mkdir(parents=True, exist_ok=True)
+        self._runs.mkdir(exist_ok=True)
+
+    def add_dataset(self, name: str, imported: Imported) -> Dataset:
+        return Dataset.create(self._datasets / _new_id(), name, imported)
+
+    def datasets(self) -> list[Dataset]:
+        """Every data set that opens, newest first."""
+        return _open_all(self._datasets, Dataset)
+
+    def dataset(self, dataset_id: str) -> Dataset:
+        return Dataset(_find(self._datasets, dataset_id, "data set"))
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        with self._changing():
+            dataset = self.dataset(dataset_id)
+            if users := [run for run in self.runs() if run.dataset.id == dataset.id]:
+                names = ", ".join(f"“{run.name}”" for run in users)
+                raise StoreError(f"“{dataset.name}” is used by {names}. Delete those runs first.")
+            discard(dataset.folder)
+
+    def add_run(
+        self,
+        name: str,
+        kind: RunKind,
+        dataset: Dataset,
+        config: Settings,
+        grid: Settings | None = None,
+    ) -> Run:
+        with self._changing():
+            return Run.create(self.new_run_folder(), name, kind, dataset, config, grid)
+
+    def new_run_folder(self) -> Path:
+        return self._runs / _new_id()
+
+    def runs(self) -> list[Run]:
+        """Every run that opens, newest first."""
+        return _open_all(self._runs, _open_run)
+
+    def run(self, run_id: str) -> Run:
+        return _open_run(_find(self._runs, run_id, "run"))
+
+    def delete_run(self, run_id: str) -> None:
+        run = self.run(run_id)
+        with run.claimed():
+            discard(run.folder)
+
+    def unreadable(self) -> dict[Path, str]:
+        """The folders that do not open, each with the reason."""
+        reasons = {}
+        for shelf, opener in ((self._datasets, Dataset), (self._runs, _open_run)):
+            for folder in _folders(shelf):
+                try:
+                    opener(folder)
+                except StoreError as error:
+                    reasons[folder] = str(error)
+        return reasons
+
+    def remove_leftovers(self) -> None:
+        """Delete what killed processes had half written."""
+        for depth in ("*/", "*/*/"):
+            for path in self.folder.glob(f"{depth}{SCRATCH_PREFIX}[0-9]*-*"):
+                writer = path.name.removeprefix(SCRATCH_PREFIX).partition("-")[0]
+                if not psutil.pid_exists(int(writer)):
+                    remove(path)
+
+    def _changing(self) -> FileLock:
+        """Keeps a data set from being deleted while a run on it is being made."""
+        return FileLock(self.folder / ".lock")
+
+
+def _new_id() -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def _folders(shelf: Path) -> list[Path]:
+    return [path for path in shelf.iterdir() if path.is_dir() and not path.name.startswith(".")]
+
+
+def _find(shelf: Path, name: str, noun: str) -> Path:
+    for folder in _folders(shelf):
+        if folder.name == name:
+            return folder
+    raise StoreError(f"There is no {noun} “{name}” here. It may have been deleted.")
+
+
+def _open_run(folder: Path) -> Run:
+    run = Run(folder)
+    run.status()  # A run with a damaged status counts as unreadable.
+    return run
+
+
+def _open_all(shelf: Path, opener: Callable[[Path], Stored]) -> list[Stored]:
+    opened = []
+    for folder in _folders(shelf):
+        with suppress(StoreError):
+            opened.append(opener(folder))
+    return sorted(opened, key=lambda stored: stored.created, reverse=True)

@@ -1,0 +1,47 @@
+"""Where a run stands: its state, its progress and its loss curves."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+# The first moments of a run go on reading and compiling, and say little about the rest.
+_FRACTION_TO_ESTIMATE_FROM = 0.03
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+    @property
+    def active(self) -> bool:
+        return self in (State.QUEUED, State.RUNNING)
+
+
+@dataclass(frozen=True)
+class LossPoint:
+    stage: str
+    step: int
+    train: float | None
+    validation: float | None
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State = State.QUEUED
+    device: str = ""
+    stage: str = ""
+    fraction: float = 0.0
+    seconds: float = 0.0
+    seconds_left: float | None = None
+    error: str = ""
+    losses: list[LossPoint] = field(default_factory=list)
+
+
+def estimate_seconds_left(seconds: float, progress: float, fraction: float) -> float | None:
+    """Extrapolate from the `progress` made in `seconds`, which brought the run to `fraction`."""
+    if progress < _FRACTION_TO_ESTIMATE_FROM:
+        return None
+    return seconds * (1 - fraction) / progress

@@ -1,0 +1,1 @@
+"""The Streamlit pieces from which the pages are built."""

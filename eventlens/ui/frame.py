@@ -1,0 +1,58 @@
+"""What surrounds every page: the navigation, the title, and messages in place of tracebacks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from eventlens.failures import EXPECTED, describe
+from eventlens.ui.text import plain
+
+_SECTIONS = {
+    "": [("start", "Start", "home")],
+    "Data": [
+        ("upload", "Upload", "upload_file"),
+        ("datasets", "Data sets", "table"),
+        ("train", "Train", "play_circle"),
+    ],
+    "Event logs": [("network", "Network", "hub"), ("cascades", "Cascades", "account_tree")],
+    "Order histories": [("orders", "Orders", "shopping_basket"), ("kappa", "Compare κ", "tune")],
+    "Library": [("runs", "Runs", "history")],
+}
+
+
+def navigation() -> st.Page:
+    """Draw the sidebar, and return the page that the address asks for."""
+    st.set_page_config(page_title="Eventlens", layout="wide", initial_sidebar_state=210)
+    st.session_state["navigated"] = True
+    return st.navigation(
+        {
+            section: [
+                st.Page(f"pages/{script}.py", title=title, icon=f":material/{icon}:")
+                for script, title, icon in pages
+            ]
+            for section, pages in _SECTIONS.items()
+        },
+        expanded=True,
+    )
+
+
+def page(title: str) -> None:
+    """The first call of every page."""
+    if "navigated" not in st.session_state:
+        # When a server's first request is for a page's own address, Streamlit runs that page
+        # without app.py. Declaring the navigation makes it use app.py from then on.
+        navigation()
+        st.rerun()
+    st.set_page_config(page_title=f"{title} · Eventlens")
+    st.html("<style>[data-testid=stMainBlockContainer]{padding:3.5rem 2.5rem 4rem}</style>")
+    st.header(title, anchor=False)
+
+
+@contextmanager
+def messages() -> Iterator[None]:
+    """Show bad input, a damaged file or a full disk as a message."""
+    try:
+        yield
+    except EXPECTED as error:
+        st.error(plain(describe(error)), icon=":material/error:")

@@ -1,0 +1,14 @@
+"""Users' text in places where Streamlit renders Markdown."""
+
+import re
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit makes links, emoji and arrows of text after its backslashes are gone. An invisible
+# word joiner inside the pattern prevents that.
+_REWRITTEN = re.compile(r":(?=[\w/+-])|(?<=www)(?=\.)|@(?=\w)|-(?=[->])|<(?=[-=])|[>~](?==)", re.I)
+
+
+def plain(text: object) -> str:
+    """`text` as Markdown that displays exactly as typed."""
+    guarded = _REWRITTEN.sub("\\g<0>\N{WORD JOINER}", str(text))
+    return _PUNCTUATION.sub(r"\\\g<0>", guarded).replace("\n", "  \n")
