@@ -32,7 +32,13 @@ class Home:
         self._runs.mkdir(exist_ok=True)
 
     def add_dataset(self, name: str, imported: Imported) -> Dataset:
-        return Dataset.create(self._datasets / _new_id(), name, imported)
+        return Dataset.create(self._datasets / new_id(), name, imported)
+
+    def keep(self, dataset: Dataset) -> Dataset:
+        """This home's copy of a data set that came with a run, made if there is none."""
+        same = [each for each in self.datasets() if each.fingerprint == dataset.fingerprint]
+        same.sort(key=lambda each: each.id != dataset.id)
+        return same[0] if same else self.add_dataset(dataset.name, dataset.imported())
 
     def datasets(self) -> list[Dataset]:
         """Every data set that opens, newest first."""
@@ -61,7 +67,7 @@ class Home:
             return Run.create(self.new_run_folder(), name, kind, dataset, config, grid)
 
     def new_run_folder(self) -> Path:
-        return self._runs / _new_id()
+        return self._runs / new_id()
 
     def runs(self) -> list[Run]:
         """Every run that opens, newest first."""
@@ -99,7 +105,7 @@ class Home:
         return FileLock(self.folder / ".lock")
 
 
-def _new_id() -> str:
+def new_id() -> str:
     return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 

@@ -1,13 +1,13 @@
 """A run folder: what was asked for, a copy of its data, its status and its results."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import pandas as pd
 from filelock import BaseFileLock, FileLock, Timeout
@@ -18,6 +18,7 @@ from eventlens.runs.files import (
     FORMAT,
     StoreError,
     atomically,
+    discard,
     read_json,
     read_manifest,
     reading,
@@ -28,6 +29,7 @@ from eventlens.runs.status import LossPoint, State, Status
 
 RunKind = Literal["network", "baskets", "sweep"]
 Settings = dict[str, Any]
+Model = TypeVar("Model")
 
 _LIBRARIES = ("eventlens", "torch", "numpy", "pandas", "scipy", "scikit-learn", "numba")
 # Readers hold a run's lock for an instant to see whether it is free, so a claim waits them out.
@@ -64,7 +66,8 @@ class Run:
         grid: Settings | None = None,
     ) -> "Run":
         """Make the folder. `config` is the model's; `grid` is what a sweep varies."""
-        with atomically(folder) as scratch:
+        # An empty folder that is already there may be a mount point, which cannot be replaced.
+        with nullcontext(folder) if folder.exists() else atomically(folder) as scratch:
             shutil.copytree(dataset.folder, scratch / "data")
             Label(name).write(scratch)
             write_json(scratch / "status.json", asdict(Status()))
@@ -109,6 +112,9 @@ class Run:
             return status
         return replace(status, state=State.INTERRUPTED) if status.state.active else status
 
+    def is_finished(self) -> bool:
+        return self._stored_status().state is State.FINISHED
+
     def write_status(self, status: Status) -> None:
         write_json(self.folder / "status.json", asdict(status))
 
@@ -125,9 +131,26 @@ class Run:
             else:
                 table.to_parquet(scratch, index=False)
 
-    def read_parquet(self, name: str) -> pd.DataFrame | None:
+    def read_table(self, name: str) -> pd.DataFrame | None:
+        """A result, if it is there yet. Tables that hold users' names are stored as Parquet."""
         with reading(self.folder / name) as path:
-            return pd.read_parquet(path) if path.exists() else None
+            if not path.exists():
+                return None
+            return pd.read_csv(path) if name.endswith(".csv") else pd.read_parquet(path)
+
+    def write_model(self, save: Callable[[Path], None]) -> None:
+        discard(self.folder / "model")
+        with atomically(self.folder / "model") as scratch:
+            scratch.mkdir()
+            save(scratch)
+
+    def read_model(self, kind: RunKind, load: Callable[[Path], Model]) -> Model:
+        if self.kind != kind:
+            raise StoreError(f"“{self.name}” is a {self.kind} run, and this needs a {kind} run.")
+        if not self.is_finished():
+            raise StoreError(f"The run “{self.name}” is {self.status().state}, not finished.")
+        with reading(self.folder / "model") as path:
+            return load(path)
 
     def metrics(self) -> dict[str, Any]:
         return read_json(self.folder / "metrics.json")

@@ -45,3 +45,11 @@ def estimate_seconds_left(seconds: float, progress: float, fraction: float) -> f
     if progress < _FRACTION_TO_ESTIMATE_FROM:
         return None
     return seconds * (1 - fraction) / progress
+
+
+def duration(seconds: float) -> str:
+    """A span of time in the largest unit that suits it."""
+    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"

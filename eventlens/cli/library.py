@@ -1,0 +1,45 @@
+"""The commands that act on a stored run: `resume`, `export` and `import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eventlens.cli import flags
+from eventlens.runs import Home, Run, StoreError
+from eventlens.runs.archive import export_run, import_archive, import_folder
+from eventlens.runs.files import atomically
+
+
+def resume(
+    run: flags.RunFolder, device: flags.Device = "auto", scheduler: flags.Scheduler = ""
+) -> None:
+    """Go on with a run that was interrupted, cancelled or failed, from its last checkpoint."""
+    from eventlens.cli.training import train
+    from eventlens.runs.placement import Placement
+
+    stored = Run(run.resolve())
+    if scheduler and stored.kind != "sweep":
+        raise StoreError("Only a sweep can go to a cluster. Leave out --scheduler.")
+    train(stored, Placement(device, scheduler))
+
+
+def export(
+    run: flags.RunFolder,
+    out: Annotated[Path, typer.Option(help="The zip file to write.")],
+    replace: flags.Replace = False,
+) -> None:
+    """Pack a run, with its data, into one archive."""
+    if out.exists() and not replace:
+        raise StoreError(f"{out} exists. Choose another --out, or add --replace.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with atomically(out) as scratch:
+        export_run(Run(run), scratch)
+
+
+def import_run(
+    source: Annotated[Path, typer.Argument(help="A run folder, or an archive of one.")],
+) -> None:
+    """Copy a run to where the dashboard finds it, and print its new folder."""
+    importer = import_folder if source.is_dir() else import_archive
+    typer.echo(importer(Home(), source).folder)

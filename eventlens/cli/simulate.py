@@ -1,0 +1,78 @@
+"""`eventlens simulate`: synthetic data with a known answer."""
+
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+import typer
+from typer import Option
+
+from eventlens.cli import flags
+from eventlens.intake import write_csv
+from eventlens.runs.files import StoreError, atomically
+
+app = typer.Typer(help="Write synthetic data with a known answer.", no_args_is_help=True)
+
+Out = Annotated[Path, Option(help="The folder to write to.")]
+
+
+@app.command()
+def events(
+    out: Out,
+    markers: Annotated[int, Option(min=2, help="Nodes of the network.")] = 100,
+    sequences: Annotated[int, Option(min=1, help="Cascades to draw.")] = 2000,
+    degree: Annotated[int, Option(min=1, help="Descendants of each marker.")] = 3,
+    length: Annotated[int, Option(min=1, help="Events in a cascade.")] = 6,
+    seed: flags.Seed = 0,
+    replace: flags.Replace = False,
+) -> None:
+    """Cascades on a random network with Rayleigh delays: events.csv, and edges.csv as the truth."""
+    from lantern_core import simulate_events
+
+    paths = _free_paths(out, ["events.csv", "edges.csv"], replace)
+    tables = simulate_events(
+        markers=markers, sequences=sequences, degree=degree, length=length, seed=seed
+    )
+    for path, table in zip(paths, tables, strict=True):
+        _write(path, table)
+
+
+@app.command()
+def orders(
+    out: Out,
+    customers: Annotated[int, Option(min=1, help="Customers of the shop.")] = 500,
+    orders: Annotated[int, Option(min=1, help="Orders of a customer, on average.")] = 15,
+    items: Annotated[int, Option(min=2, help="Items in the catalogue.")] = 200,
+    categories: Annotated[int, Option(min=1, help="Categories that they fall into.")] = 20,
+    kappa: Annotated[float, Option(min=0, help="How fast the customers' memory fades.")] = 0.5,
+    seed: flags.Seed = 0,
+    replace: flags.Replace = False,
+) -> None:
+    """A shop whose customers have tastes and a fading memory: orders.csv."""
+    from mmrnn_core import simulate_orders
+
+    (path,) = _free_paths(out, ["orders.csv"], replace)
+    table = simulate_orders(
+        customers=customers,
+        orders=orders,
+        items=items,
+        categories=categories,
+        kappa=kappa,
+        seed=seed,
+    )
+    _write(path, table)
+
+
+def _free_paths(out: Path, names: list[str], replace: bool) -> list[Path]:
+    paths = [out / name for name in names]
+    for path in paths:
+        if path.exists() and not replace:
+            raise StoreError(f"{path} exists. Choose another --out, or add --replace.")
+    return paths
+
+
+def _write(path: Path, table: pd.DataFrame) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomically(path) as scratch:
+        write_csv(table, scratch)
+    typer.echo(f"Wrote {len(table):,} rows to {path}", err=True)

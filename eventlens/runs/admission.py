@@ -1,0 +1,29 @@
+"""Refusing a run that cannot work, before anything is stored or trained."""
+
+from dataclasses import asdict
+
+import pandas as pd
+import psutil
+
+import lantern_core
+import mmrnn_core
+from eventlens.runs.run import RunKind, Settings
+
+_TO_REDUCE = {
+    "network": "Shorten the look-back, choose the model “structure”, or train on a slice of the log.",
+    "baskets": "Train at category level, with fewer topics, or on a slice of the orders.",
+}
+
+
+def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
+    """Check the settings, the data and the memory. Returns the config with its defaults filled."""
+    core = lantern_core if kind == "network" else mmrnn_core
+    config = core.Config(**settings)
+    core.check(table, config)
+    needed, present = core.memory_needed(table, config), psutil.virtual_memory().total
+    if needed > present:
+        raise ValueError(
+            f"This run needs about {needed / 1e9:,.1f} GB of memory, and the machine has "
+            f"{present / 1e9:,.1f} GB. {_TO_REDUCE.get(kind, _TO_REDUCE['baskets'])}"
+        )
+    return asdict(config)

@@ -1,0 +1,53 @@
+"""Taking a run from queued to one of its ends. The queue and the command line both do it here."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Event
+
+from eventlens.failures import EXPECTED, describe
+from eventlens.runs.files import discard
+from eventlens.runs.jobs import JOBS
+from eventlens.runs.placement import Placement
+from eventlens.runs.run import Run
+from eventlens.runs.status import State, Status
+from eventlens.runs.tracker import Halt, Tracker
+
+_RESERVE_BYTES = 1 << 20
+
+
+def mark_queued(run: Run, placement: Placement) -> None:
+    """The first step after claiming a run, new or resumed."""
+    run.cancel_flag.unlink(missing_ok=True)
+    run.write_status(replace(run.status(), state=State.QUEUED, device=placement.name, error=""))
+
+
+def execute(
+    run: Run,
+    placement: Placement,
+    stopping: Event,
+    on_status: Callable[[Status], None] = lambda _: None,
+) -> Status:
+    """Train a run that the caller has claimed, from its checkpoint if it has one."""
+    tracker = Tracker(run, placement.name, stopping, on_status)
+    # Space that is given back at the end, so that even a full disk can be reported as the cause.
+    reserve = run.folder / ".reserve"
+    state, cause = State.FINISHED, ""
+    try:
+        reserve.write_bytes(bytes(_RESERVE_BYTES))
+        tracker.report("Reading the data")
+        JOBS[run.kind](run, placement, tracker)
+    except Halt as halt:
+        state = halt.state
+    except KeyboardInterrupt:
+        state = State.INTERRUPTED
+    except Exception as error:
+        if not isinstance(error, EXPECTED):
+            logging.getLogger(__name__).exception("The run %s failed", run.id)
+        state, cause = State.FAILED, describe(error)
+    reserve.unlink(missing_ok=True)
+    run.cancel_flag.unlink(missing_ok=True)
+    status = tracker.end(state, cause)
+    if state is State.FINISHED:
+        discard(run.checkpoint)
+    return status

@@ -1,0 +1,77 @@
+"""Train every setting of a grid, storing each trial as it ends, so that a sweep can go on later."""
+
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+
+import mmrnn_core
+from eventlens.runs.admission import admit
+from eventlens.runs.files import atomically, reading
+from eventlens.runs.grid import Grid
+from eventlens.runs.jobs.cluster import run_on_cluster
+from eventlens.runs.placement import Placement, resolve_device
+from eventlens.runs.run import Run
+from eventlens.runs.tracker import Tracker
+from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
+
+# The summary is rewritten as trials come in, in at most this share of the sweep's time.
+_SUMMARY_SHARE = 0.1
+
+
+def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
+    trials = Grid(**run.grid).trials()
+    (run.folder / "trials").mkdir(exist_ok=True)
+    outcomes = {trial: _load(run, trial) for trial in trials if _path(run, trial).exists()}
+
+    def report(share_of_trial: float) -> None:
+        stage = f"Trial {min(len(outcomes) + 1, len(trials))} of {len(trials)}"
+        tracker.report(stage, (len(outcomes) + share_of_trial) / len(trials))
+
+    def write_summary() -> None:
+        _write_summary(run, [outcomes[trial] for trial in trials if trial in outcomes])
+
+    table = run.dataset.table()
+    prepared = prepare(table, mmrnn_core.Config(**admit(run.kind, table, run.config)))
+    missing = [trial for trial in trials if trial not in outcomes]
+    runner = run_on_cluster if placement.scheduler else _run_here
+    summary_due = 0.0
+    try:
+        with closing(runner(prepared, missing, placement, report)) as results:
+            for outcome in results:
+                with atomically(_path(run, outcome.trial)) as scratch:
+                    outcome.save(scratch)
+                outcomes[outcome.trial] = outcome
+                if (started := time.monotonic()) > summary_due:
+                    write_summary()
+                    summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
+    finally:
+        if outcomes:
+            write_summary()
+
+
+def _run_here(
+    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[[float], None]
+) -> Generator[Outcome]:
+    device = resolve_device(placement.device)
+    for trial in trials:
+        report(0.0)
+        yield run_trial(prepared, trial, device=device, on_progress=lambda at: report(at.fraction))
+
+
+def _path(run: Run, trial: Trial) -> Path:
+    return run.folder / "trials" / f"{trial.key}.safetensors"
+
+
+def _load(run: Run, trial: Trial) -> Outcome:
+    with reading(_path(run, trial)) as path:
+        return Outcome.load(path)
+
+
+def _write_summary(run: Run, outcomes: list[Outcome]) -> None:
+    summary = summarise(outcomes)
+    run.write_table("error_by_gap.csv", summary.error_by_gap)
+    run.write_table("objective.csv", summary.objective)
+    run.write_table("methods.csv", summary.methods)
+    run.write_metrics({"recommendation": summary.recommendation})
+    run.write_table("sweep.csv", summary.trials)  # Last: readers take it as a sign of the rest.
