@@ -1,0 +1,129 @@
+"""A fitted model: its held-out figures, and its answers about customers."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from mmrnn_core.config import Config, require_count
+from mmrnn_core.orders import Orders
+from mmrnn_core.progress import OnProgress, Span
+from mmrnn_core.storage import Contents, read_contents, write_contents
+from mmrnn_core.table import DataError, as_times, read_history
+
+
+class Model:
+    """Made by `fit` or `load`. Its methods change nothing, so threads may share it."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.config: Config = contents.config
+        self.metrics: dict[str, Any] = contents.metrics
+        self.error_by_gap: pd.DataFrame = contents.error_by_gap
+        self._contents = contents
+        self._level = contents.metrics["data"]["level"]
+        self._catalogue = contents.ranker.proposer.catalogue
+        self._predictor = contents.ranker.proposer.predictor
+
+    def next_baskets(
+        self,
+        orders: pd.DataFrame,
+        *,
+        gap_days: float | None = None,
+        top: int = 10,
+        on_progress: OnProgress | None = None,
+    ) -> pd.DataFrame:
+        """The likeliest items of every customer's next order, `gap_days` after their last.
+
+        The gap defaults to each customer's median. Customers and items need not have been in
+        training. Columns: customer_id, rank, item, probability, repeat.
+        """
+        _require_gap(gap_days)
+        require_count("top", top, least=1)
+        span = Span.whole(on_progress, "Forecasting next baskets")
+        history = read_history(orders, self._level, span.part(0, 0.15))
+        encoded = self._catalogue.encode(history)
+        ranker = self._contents.ranker
+        baskets = ranker.next_baskets(encoded, history.customers, gap_days, top, span.part(0.15, 1))
+        span.report(1)
+        return baskets
+
+    def explain(self, orders: pd.DataFrame, *, gap_days: float | None = None) -> pd.DataFrame:
+        """One customer's next order as shares: from the base alone, the memory alone, and both.
+
+        Columns: item, base, sequential, prediction; the largest prediction comes first.
+        """
+        _require_gap(gap_days)
+        history = self._one_customer(orders)
+        usual = history.median_gaps(self._contents.ranker.proposer.typical_gap)
+        gaps = usual if gap_days is None else np.array([gap_days])
+        trace, topics = self._predictor.trace(history.with_next(gaps)), self._predictor.topics
+        table = pd.DataFrame({"item": self._catalogue.columns["name"]})
+        for view in ("base", "sequential", "prediction"):
+            mixture = getattr(trace, view)[-1].astype(float)
+            table[view] = mixture if topics is None else topics @ mixture
+        table = table[(self._catalogue.population > 0) | (history.baskets.sum(axis=0) > 0)]
+        return table.sort_values("prediction", ascending=False, kind="stable", ignore_index=True)
+
+    def path(self, orders: pd.DataFrame) -> pd.DataFrame:
+        """One customer's mix at each of their orders, beside what was predicted for it.
+
+        A component is a topic or, without topics, an item or category that the customer has bought.
+        Columns: order, time, component, observed, base, prediction.
+        """
+        history = self._one_customer(orders)
+        trace = self._predictor.trace(history)
+        if self._predictor.topics is None:
+            shown = np.unique(history.baskets.indices)
+            names = self._catalogue.columns["name"].to_numpy()[shown]
+        else:
+            shown = np.arange(self.config.topics)
+            names = np.array([f"Topic {topic + 1}" for topic in shown])
+        table = {
+            "order": np.repeat(np.arange(len(history)) + 1, len(shown)),
+            "time": np.repeat(as_times(history.days, like=orders["time"]), len(shown)),
+            "component": np.tile(names, len(history)),
+        }
+        for view in ("observed", "base", "prediction"):
+            table[view] = getattr(trace, view)[:, shown].ravel().astype(float)
+        return pd.DataFrame(table)
+
+    def topics(self, top: int = 10) -> pd.DataFrame:
+        """Each topic's heaviest items, if there are topics. Columns: topic, rank, item, weight."""
+        require_count("top", top, least=1)
+        topics = self._predictor.topics
+        if topics is None:
+            return pd.DataFrame(columns=["topic", "rank", "item", "weight"])
+        items = self._catalogue.columns.iloc[:-1]["pool"].isna()  # pools are not items
+        weights = (topics / topics.sum(axis=0))[items[items].index].T  # [topics, items]
+        best = np.argsort(-weights, axis=1, kind="stable")[:, :top]
+        topic, rank = np.indices(best.shape).reshape(2, -1)
+        table = {
+            "topic": topic + 1,
+            "rank": rank + 1,
+            "item": self._catalogue.columns["name"].to_numpy()[best.ravel()],
+            "weight": weights[topic, best.ravel()].astype(float),
+        }
+        return pd.DataFrame(table)
+
+    def save(self, folder: str | Path) -> None:
+        write_contents(self._contents, Path(folder))
+
+    def _one_customer(self, orders: pd.DataFrame) -> Orders:
+        history = read_history(orders, self._level, Span.whole())
+        if len(history.customers) != 1:
+            raise DataError(f"Pass one customer's orders, not those of {len(history.customers)}.")
+        encoded = self._catalogue.encode(history)
+        return encoded.pooled(encoded.orders)
+
+
+def load(folder: str | Path, device: str | torch.device = "cpu") -> Model:
+    """Open a saved model on any device. Raises ValueError if it is damaged or of a newer format."""
+    return Model(read_contents(Path(folder), torch.device(device)))
+
+
+def _require_gap(gap_days: float | None) -> None:
+    if gap_days is not None and not 0 <= gap_days < math.inf:
+        raise ValueError(f"The gap must be a number of days from 0 up, not {gap_days!r}.")

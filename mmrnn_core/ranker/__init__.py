@@ -1,0 +1,1 @@
+"""The repeat ranker: each candidate item's chance of being in the next order."""

@@ -1,0 +1,115 @@
+"""The ranker's two-layer network, and its training."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.optimize import minimize
+from scipy.special import expit
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mmrnn_core.layers import materialise
+from mmrnn_core.progress import Span
+
+HIDDEN = 32
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 0.05
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Candidates whose fate is known."""
+
+    features: pd.DataFrame
+    bought: np.ndarray
+
+    def tensors(self) -> tuple[Tensor, Tensor]:
+        return as_tensor(self.features), torch.from_numpy(self.bought.astype(np.float32))
+
+
+class Scorer(nn.Module):
+    """Features of a candidate -> the log-odds that it is in the order. It runs on the CPU."""
+
+    centre: Tensor
+    scale: Tensor  # zero for a feature that is left out
+    calibration: Tensor  # slope and intercept, fitted on validation orders
+
+    def __init__(self, features: int, seed: int = 0) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(features, HIDDEN, device="meta"),
+            nn.ReLU(),
+            nn.Linear(HIDDEN, 1, device="meta"),
+        )
+        materialise(self.layers, HIDDEN**-0.5, seed)
+        self.register_buffer("centre", torch.zeros(features, device="cpu"))
+        self.register_buffer("scale", torch.ones(features, device="cpu"))
+        self.register_buffer("calibration", torch.tensor([1.0, 0.0], device="cpu"))
+
+    def forward(self, features: Tensor) -> Tensor:
+        slope, intercept = self.calibration
+        return slope * self.layers((features - self.centre) * self.scale)[:, 0] + intercept
+
+    @torch.no_grad()
+    def probabilities(self, features: pd.DataFrame) -> np.ndarray:
+        return self(as_tensor(features)).sigmoid().numpy()
+
+
+def as_tensor(features: pd.DataFrame) -> Tensor:
+    return torch.from_numpy(np.array(features, dtype=np.float32, order="C"))
+
+
+def train_scorer(
+    training: Examples,
+    validation: Examples,
+    *,
+    without: Collection[str],
+    epochs: int,
+    seed: int,
+    span: Span,
+) -> Scorer:
+    """Minimise the log loss on training orders, then calibrate on validation orders."""
+    span.report(0)
+    features, bought = training.tensors()
+    scorer = Scorer(features.shape[1], seed)
+    used = torch.from_numpy(~training.features.columns.isin(without))
+    spread, scorer.centre = torch.std_mean(
+        features[:: 1 + len(features) // 100_000], 0, correction=0
+    )
+    scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
+    scorer.calibration[1] = bought.mean().logit(eps=1e-4)
+
+    size = int(np.clip(len(features) // 64, 256, 2048))
+    steps = range(epochs * -(-len(features) // size))
+    rng = np.random.default_rng(seed)
+    optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    for step in span.each(steps):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(steps))
+        rows = torch.from_numpy(rng.integers(len(features), size=size))
+        logits = scorer(features.index_select(0, rows))
+        optimiser.zero_grad()
+        functional.binary_cross_entropy_with_logits(logits, bought[rows]).backward()
+        optimiser.step()
+    _calibrate(scorer, *validation.tensors())
+    return scorer
+
+
+@torch.no_grad()
+def _calibrate(scorer: Scorer, features: Tensor, bought: Tensor) -> None:
+    """Platt scaling, with a prior that leaves the log-odds alone where examples are few."""
+    logits, labels = scorer(features).numpy().astype(float), bought.numpy()
+
+    def objective(line: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled, change = line[0] * logits + line[1], line - [1, 0]
+        miss = expit(scaled) - labels
+        loss = (np.logaddexp(0, scaled) - labels * scaled).sum() + 10 * change @ change
+        return loss / len(logits), (np.array([miss @ logits, miss.sum()]) + 20 * change) / len(
+            logits
+        )
+
+    slope, intercept = minimize(objective, [1, 0], jac=True, bounds=[(0.1, 10), (-10, 10)]).x
+    scorer.calibration *= slope
+    scorer.calibration[1] += intercept

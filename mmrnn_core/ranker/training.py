@@ -1,0 +1,87 @@
+"""Fitting the ranker on training orders, with the ablations that show what its inputs add."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from mmrnn_core.catalogue import Encoded
+from mmrnn_core.orders import Orders
+from mmrnn_core.predictor import Predictor
+from mmrnn_core.preparation import Prepared
+from mmrnn_core.progress import Span
+from mmrnn_core.ranker.baskets import Ranker
+from mmrnn_core.ranker.candidates import BEST_SELLERS, NEW_ITEMS, Candidates, Proposer
+from mmrnn_core.ranker.popularity import popularity_by_fold
+from mmrnn_core.ranker.scorer import Examples, Scorer, train_scorer
+
+EPOCHS = 6
+LATEST_ORDERS = 12  # of each customer's training orders, so that a few regulars do not dominate
+TRAINING_LINES = 4_000_000  # of history behind the examples, which bounds time and memory
+VALIDATION_LINES = 1_000_000
+ABLATIONS = {
+    "ranker without the model's score": ("log_probability",),
+    "ranker without the gap": ("gap", "wait"),
+}
+
+
+def train_ranker(
+    prepared: Prepared, encoded: Encoded, predictor: Predictor, span: Span
+) -> tuple[Ranker, dict[str, Scorer]]:
+    """The ranker, and by name the same network trained without some of its features."""
+    config, split, orders = prepared.config, prepared.split, encoded.orders
+    span.report(0)
+    training = split.training(orders)
+    popularity = popularity_by_fold(training, len(prepared.catalogue.items))
+    typical_gap = float(np.median(training.gaps[training.positions > 0]))
+    proposer = Proposer(prepared.catalogue, predictor, popularity, typical_gap)
+
+    def examples(targets: np.ndarray, lines: int, part: Span) -> Examples:
+        targets = sample_targets(orders, targets, lines)
+        found = [
+            (candidates.features, bought)
+            for _, candidates, bought in replay(proposer, encoded, targets, part, tell_gap=True)
+        ]
+        features, bought = zip(*found, strict=True)
+        return Examples(pd.concat(features, ignore_index=True), np.concatenate(bought))
+
+    to_go = split.train_lengths[orders.sequences] - orders.positions
+    latest = np.flatnonzero((orders.positions > 0) & (to_go > 0) & (to_go <= LATEST_ORDERS))
+    lessons = examples(latest, TRAINING_LINES, span.part(0.05, 0.4))
+    checks = examples(split.validation, VALIDATION_LINES, span.part(0.4, 0.5))
+
+    variants = {"ranker": (), **ABLATIONS}
+    scorers = {
+        name: train_scorer(
+            lessons,
+            checks,
+            without=without,
+            epochs=min(EPOCHS, config.epochs or EPOCHS),
+            seed=config.seed,
+            span=span.part(0.5, 1).part(done / len(variants), (done + 1) / len(variants)),
+        )
+        for done, (name, without) in enumerate(variants.items())
+    }
+    return Ranker(proposer, scorers.pop("ranker")), scorers
+
+
+def sample_targets(orders: Orders, targets: np.ndarray, lines: int) -> np.ndarray:
+    """All the target orders, or a fixed random part whose histories hold about `lines` lines."""
+    targets = np.random.default_rng(0).permutation(targets)
+    costs = orders.lines(orders.sequences[targets], orders.positions[targets])
+    costs = costs + NEW_ITEMS + BEST_SELLERS
+    return np.sort(targets[costs.cumsum() - costs < lines])
+
+
+def replay(
+    proposer: Proposer, encoded: Encoded, targets: np.ndarray, span: Span, *, tell_gap: bool
+) -> Iterator[tuple[np.ndarray, Candidates, np.ndarray]]:
+    """Chunks of target orders, their candidates as seen beforehand, and which were bought."""
+    orders = encoded.orders
+    for chunk in span.each(
+        proposer.chunks(orders, orders.sequences[targets], orders.positions[targets])
+    ):
+        batch = targets[chunk]
+        gaps = orders.gaps[batch] if tell_gap else None
+        candidates = proposer.propose(encoded, orders.before(batch), gaps)
+        yield batch, candidates, orders.baskets[batch][candidates.sequences, candidates.items] > 0
