@@ -1,0 +1,95 @@
+"""The flags that say how to read input files, for every command that reads them."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+import typer
+
+from eventlens.intake import IntakeError, Options, Refinement
+from eventlens.intake.errors import flag, quoted
+
+# Panel -> field of `Options` or `Refinement` -> what stands for its value, and its help.
+_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
+    "Input columns (guessed unless named; '' for none)": {
+        "time": ("COLUMN", "Dates or numbers."),
+        "time_of_day": ("COLUMN", "The clock time, where it is apart from the date."),
+        "sequence": ("COLUMN", "Events: the cascade, case or session."),
+        "marker": ("COLUMN", "Events: what happened, or to whom. Repeat it to join columns."),
+        "customer": ("COLUMN", "Orders: who bought."),
+        "order": ("COLUMN", "Orders: the order's id. Without one, a customer's day is an order."),
+        "item": ("COLUMN", "Orders: what was bought."),
+        "category": ("COLUMN", "Orders: the item's group."),
+        "quantity": ("COLUMN", "Orders: how many. Lines below zero are returns."),
+        "order_number": ("COLUMN", "Orders: the order's place among its customer's."),
+        "days_since_prior": ("COLUMN", "Orders without dates: days since the previous order."),
+    },
+    "Input form": {
+        "encoding": ("NAME", "Needed unless it is UTF-8, UTF-16 or Windows-1252."),
+        "separator": ("SIGN", "One character, or 'tab'."),
+        "header_line": ("N", "The line of the header; 0 if there is none."),
+        "sheet": ("NAME", "The sheet of a workbook; '*' for all."),
+        "date_order": (None, "How to read 01/02/03."),
+        "decimal_mark": (None, "How to read 1,234 and 1.234."),
+        "time_format": (None, "What numbers in the time column mean."),
+        "idle_gap": ("GAP", "Events: a longer pause starts a new sequence, as in 30min or 2.5."),
+        "keep_cancelled": (None, "Orders: keep those whose status is cancelled or refunded."),
+        "if_most_fail": (None, "What to do when most rows cannot be used."),
+    },
+    "Input selection": {
+        "attributes": ("FILE", "A table of ids with more columns, for --where."),
+        "names": ("FILE", "A table of ids and their names."),
+        "leave_out": ("NAME", "A marker or item to leave out. Repeatable."),
+        "where": ("COLUMN=VALUE", "Keep only such rows. Repeatable."),
+        "since": ("TIME", "Keep rows from this ISO date or number on."),
+        "until": ("TIME", "Keep rows up to and including this ISO date or number."),
+    },
+}
+_REPEATABLE = list[str] | None
+_TYPES: dict[str, Any] = get_type_hints(Options) | get_type_hints(Refinement)
+_TYPES |= {"marker": _REPEATABLE, "leave_out": _REPEATABLE, "where": _REPEATABLE}
+_TYPES |= {"idle_gap": str | None, "names": Path | None, "attributes": Path | None}
+
+
+def with_intake_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's parameter `intake: Options` by flags."""
+    signature = inspect.signature(command, eval_str=True)
+    own = [each for each in signature.parameters.values() if each.name != "intake"]
+    added = [_parameter(name, panel) for panel, flags in _FLAGS.items() for name in flags]
+
+    @wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        given = {each.name.removeprefix("intake_"): arguments.pop(each.name) for each in added}
+        command(**arguments, intake=_options(given))
+
+    with_flags.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {each.name: each.annotation for each in own + added}
+    return with_flags
+
+
+def _parameter(name: str, panel: str) -> inspect.Parameter:
+    metavar, text = _FLAGS[panel][name]
+    option = typer.Option(
+        flag(name), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+    )
+    return inspect.Parameter(
+        f"intake_{name}",
+        inspect.Parameter.KEYWORD_ONLY,
+        default=getattr(Options(), name, None),
+        annotation=Annotated[_TYPES[name], option],
+    )
+
+
+def _options(given: dict[str, Any]) -> Options:
+    where: dict[str, list[str]] = {}
+    for condition in given["where"] or []:
+        column, equals, value = condition.partition("=")
+        if not equals:
+            raise IntakeError(f"--where takes COLUMN=VALUE, not {quoted(condition)}.")
+        where.setdefault(column.strip(), []).append(value.strip())
+    given |= {"where": where, "leave_out": tuple(given["leave_out"] or ())}
+    refinement = Refinement(**{each.name: given.pop(each.name) for each in fields(Refinement)})
+    return Options(**given | {"marker": given["marker"] or None}, refinement=refinement)

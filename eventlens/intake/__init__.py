@@ -1,0 +1,28 @@
+"""Files as people have them -> a checked table and an import report.
+
+imported = read(["orders.csv"], "orders")
+print(imported.report.text())
+"""
+
+from eventlens.intake.csv_output import csv_bytes, write_csv
+from eventlens.intake.edges import read_edges
+from eventlens.intake.errors import IntakeError
+from eventlens.intake.imported import Imported
+from eventlens.intake.options import Kind, Options, Refinement
+from eventlens.intake.reading import read
+from eventlens.intake.refining import refine
+from eventlens.intake.report import Report
+
+__all__ = [
+    "Imported",
+    "IntakeError",
+    "Kind",
+    "Options",
+    "Refinement",
+    "Report",
+    "csv_bytes",
+    "read",
+    "read_edges",
+    "refine",
+    "write_csv",
+]

@@ -1,0 +1,144 @@
+"""Several files -> one sheet: like files are stacked, and tables of ids are joined on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from eventlens.intake import coded, limits
+from eventlens.intake.errors import IntakeError, counted, listed, quoted
+from eventlens.intake.ids import as_ids
+from eventlens.intake.layouts import key
+from eventlens.intake.options import Kind, Options
+from eventlens.intake.roles import assign
+from eventlens.intake.sheet import Sheet
+
+_ID = re.compile(r".*(id|key|no|number|code)|sku|sequence|cascade|case|customer|order|item|marker")
+
+
+@dataclass
+class Combined:
+    sheet: Sheet
+    # Each joined table, with its row for every row of `sheet`, or -1.
+    joined: list[tuple[Sheet, np.ndarray]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def combine(sheets: Sequence[Sheet], kind: Kind, options: Options) -> Combined:
+    groups: dict[object, list[Sheet]] = {}
+    for sheet in sheets:
+        groups.setdefault(_shape(sheet, kind, options), []).append(sheet)
+    tables = [_stack(group) for group in groups.values()]
+    if len(tables) == 1:
+        return Combined(tables[0])
+    whole = [table for table in tables if _is_whole(table, kind, options)]
+    plans = [(main, _plan(main, tables)) for main in tables]
+    main, plan = max(plans, key=lambda each: (len(each[1]), len(each[0])))
+    reached = [main, *(table for table, _, _ in plan)]
+    apart = [table for table in tables if not any(table is other for other in reached)]
+    if apart or len(whole) > 1:
+        one, other = (main, apart[0]) if apart else whole[:2]
+        raise IntakeError(
+            f"{quoted(one.name)} and {quoted(other.name)} have different columns, and neither is "
+            f"a table of the other's ids with each id once. One has {listed(one.columns)}; the "
+            f"other has {listed(other.columns)}."
+        )
+    combined = Combined(main)
+    for table, own, theirs in plan:
+        _join(combined, table, own, theirs)
+    return combined
+
+
+def _is_whole(sheet: Sheet, kind: Kind, options: Options) -> bool:
+    """Whether the sheet could be read on its own."""
+    try:
+        return not assign(sheet, kind, options).missing(options)
+    except IntakeError:
+        return False
+
+
+def _shape(sheet: Sheet, kind: Kind, options: Options) -> object:
+    """Equal for sheets that stack. Columns without a role may come and go between exports."""
+    whole = _is_whole(sheet, kind, options)
+    return frozenset(map(key, assign(sheet, kind, options).used() if whole else sheet.columns))
+
+
+def _stack(sheets: list[Sheet]) -> Sheet:
+    if len(sheets) == 1:
+        return sheets[0]
+    names: dict[str, str] = {}  # The first spelling of each column.
+    renamed = []
+    for sheet in sheets:
+        keys = [key(name) for name in sheet.columns]
+        renamed.append(
+            {
+                names.setdefault(each if keys.count(each) == 1 else name, name): column
+                for each, (name, column) in zip(keys, sheet.columns.items(), strict=True)
+            }
+        )
+    limits.check_shape(sum(map(len, sheets)), len(names), "The input")
+    columns = {
+        name: coded.stack(
+            [
+                part[name] if name in part else coded.constant("", len(sheet))
+                for part, sheet in zip(renamed, sheets, strict=True)
+            ]
+        )
+        for name in names.values()
+    }
+    return replace(
+        sheets[0],
+        columns=columns,
+        files=coded.stack([sheet.files for sheet in sheets]),
+        lines=np.concatenate([sheet.lines for sheet in sheets]),
+        skipped=[row for sheet in sheets for row in sheet.skipped],
+        forms={file: form for sheet in sheets for file, form in sheet.forms.items()},
+        semicolons=any(sheet.semicolons for sheet in sheets),
+    )
+
+
+def _plan(main: Sheet, tables: list[Sheet]) -> list[tuple[Sheet, str, str]]:
+    """The tables that can be joined on in turn, each with the id's name on both sides."""
+    known = {key(name): name for name in main.columns}
+    waiting, plan = [table for table in tables if table is not main], []
+    while links := [
+        (table, known[key(name)], name)
+        for table in waiting
+        for name, column in table.columns.items()
+        if key(name) in known and _ID.fullmatch(key(name)) and len(column.categories) == len(table)
+    ]:
+        plan.append(links[0])
+        waiting = [table for table in waiting if table is not links[0][0]]
+        known = {key(name): name for name in links[0][0].columns} | known
+    return plan
+
+
+def _join(combined: Combined, table: Sheet, own: str, theirs: str) -> None:
+    sheet = combined.sheet
+    rows = coded.find(as_ids(sheet.columns[own]), as_ids(table.columns[theirs]))
+    present = {key(name) for name in sheet.columns}
+    added = {
+        name: column.take(rows, allow_fill=True)
+        for name, column in table.columns.items()
+        if key(name) not in present
+    }
+    limits.check_shape(len(sheet), len(sheet.columns) + len(added), "The joined input")
+    combined.sheet = replace(
+        sheet,
+        columns=sheet.columns | added,
+        skipped=sheet.skipped + table.skipped,
+        forms=sheet.forms | table.forms,
+        semicolons=sheet.semicolons or table.semicolons,
+    )
+    combined.joined.append((table, rows))
+    unused = len(table) - np.count_nonzero(np.bincount(rows[rows >= 0]))
+    combined.notes.append(
+        f"{quoted(table.name)} is joined on by {quoted(theirs)}"
+        + (f"; nothing refers to {unused:,} of its {len(table):,} rows." if unused else ".")
+    )
+    if unknown := np.count_nonzero((rows < 0) & (sheet.columns[own].codes >= 0)):
+        combined.warnings.append(
+            f"{quoted(table.name)} lacks the {quoted(own)} of {counted(unknown, 'row')}."
+        )

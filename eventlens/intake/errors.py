@@ -1,0 +1,55 @@
+"""Refusals and questions, worded for the person who brought the file."""
+
+from collections.abc import Iterable, Mapping
+
+
+class IntakeError(ValueError):
+    """The input cannot be read as asked.
+
+    `cause` suits any audience. `str()` adds the command-line flags that would help.
+    """
+
+    def __init__(self, cause: str, flags: str = "") -> None:
+        super().__init__(f"{cause} {flags}".strip())
+        self.cause = cause
+
+
+class Question(IntakeError):
+    """The file can be read in several ways, and the field `option` of `Options` says which.
+
+    `answers` maps each value of that field to its meaning.
+    """
+
+    def __init__(self, cause: str, option: str, answers: Mapping[str, str]) -> None:
+        choices = " or ".join(f"{flag(option)} {_shell_word(answer)}" for answer in answers)
+        super().__init__(cause, f"Pass {choices}.")
+        self.option = option
+        self.answers = answers
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def quoted(text: object, longest: int = 60) -> str:
+    """A user's text as part of a message: in quotes, on one line, and not too long."""
+    return f"“{shortened(str(text), longest)}”"
+
+
+def shortened(text: str, longest: int) -> str:
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:longest])
+    return shown + "…" * (len(text) > longest)
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    every = list(names)
+    shown = ", ".join(map(quoted, every[:most]))
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def _shell_word(text: str) -> str:
+    return text if text.replace("-", "").isalnum() else f'"{text}"'

@@ -1,0 +1,34 @@
+"""One reader for each file format. A file's content says which it is, not its name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from eventlens.intake.formats import delimited, excel, json_lines, parquet, snap
+from eventlens.intake.formats.text import TextFile
+from eventlens.intake.options import Options
+from eventlens.intake.sheet import Sheet
+from eventlens.intake.sources import Source, blaming, unpacked
+
+
+def open_sheets(paths: Sequence[Path], options: Options, network: bool = False) -> list[Sheet]:
+    """Every table in the files. `network` says that SNAP's lines are edges, not cascades."""
+    sheets = []
+    with unpacked(paths) as sources:
+        for number, source in enumerate(sources, start=1):
+            with blaming(source.name):
+                sheets += _open(source, options, network, f"{number}/" * (len(sources) > 1))
+    return sheets
+
+
+def _open(source: Source, options: Options, network: bool, id_prefix: str) -> list[Sheet]:
+    start = source.start(4)
+    if start == b"PAR1":
+        return [parquet.read(source)]
+    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return excel.read(source, options)
+    file = TextFile.survey(source, options.encoding)
+    if json_lines.recognises(file):
+        return [json_lines.read(file)]
+    if options.header_line is None and (nodes := snap.node_names(file)):
+        return [snap.edges(file, nodes) if network else snap.cascades(file, nodes, id_prefix)]
+    return [delimited.read(file, options)]

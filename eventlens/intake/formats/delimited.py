@@ -1,0 +1,88 @@
+"""CSV, with any usual separator."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import clevercsv
+
+from eventlens.intake import header, limits
+from eventlens.intake.errors import IntakeError, quoted
+from eventlens.intake.formats.text import TextFile
+from eventlens.intake.options import Options
+from eventlens.intake.sheet import Sheet
+from eventlens.intake.tabulating import Row, tabulate
+
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_SAMPLE = 20_000
+
+
+def read(file: TextFile, options: Options) -> Sheet:
+    start = file.start(_SAMPLE)
+    if start.count("\0") > len(start) / 20:
+        raise IntakeError(
+            f"{quoted(file.name)} is not a table that Eventlens reads, or its encoding is UTF-16 "
+            "without a byte-order mark.",
+            "If it is, pass --encoding utf-16-le.",
+        )
+    separator = _chosen(options.separator) if options.separator else _separator(start)
+    sheet = tabulate(file.name, _rows(file, separator), options.header_line, file.line_count)
+    form = f"{SEPARATORS.get(separator, quoted(separator))}-separated, {file.encoding_title}"
+    return replace(sheet, forms={file.name: form}, semicolons=separator == ";")
+
+
+def _chosen(separator: str) -> str:
+    by_name = {name: sign for sign, name in SEPARATORS.items()} | {"\\t": "\t"}
+    sign = by_name.get(separator, separator)
+    if len(sign) != 1 or sign in '"\r\n':
+        raise IntakeError(f"The separator must be one character or “tab”, not {quoted(sign)}.")
+    return sign
+
+
+def _separator(start: str) -> str:
+    """Judged from the header down, since titles follow no rule."""
+    lines = [line for line in start.splitlines() if line.strip()][: header.SEARCHED_ROWS] or [""]
+    first, _ = header.locate([re.split(r"[,;\t|]", line) for line in lines])
+    possible = [sign for sign in ",;\t|" if sign in lines[first]] or [" "]
+    dialect = clevercsv.Sniffer().sniff("\n".join(lines[first:]), delimiters=possible)
+    return dialect.delimiter if dialect and dialect.delimiter else possible[0]
+
+
+def _rows(file: TextFile, separator: str) -> Iterator[Row]:
+    with file.open() as text:
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+        done = records = 0
+        try:
+            for row in reader:
+                yield done + 1, row
+                done = reader.line_num
+                records += 1
+        except csv.Error as error:
+            if reader.line_num > done + 1:
+                raise _open_quote(file, done + 1) from error
+            raise limits.CELL.refusal(f"Line {done + 1:,} of {quoted(file.name)}") from error
+    if records < done:
+        _check_quotes(file, separator)
+
+
+def _check_quotes(file: TextFile, separator: str) -> None:
+    """A cell may span lines, but a stray quote would swallow the rows below it unnoticed."""
+    with file.open() as text:
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+        while True:
+            done = reader.line_num
+            try:
+                next(reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                if reader.line_num > done + 1:
+                    raise _open_quote(file, done + 1) from error
+
+
+def _open_quote(file: TextFile, line: int) -> IntakeError:
+    return IntakeError(
+        f"A quotation mark on line {line:,} of {quoted(file.name)} opens a cell that is not "
+        "closed, and would swallow the rows below. Close it or remove it."
+    )

@@ -1,0 +1,58 @@
+"""Ids and names, which are text however much they look like numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from eventlens.intake import coded
+from eventlens.intake.coded import Coded
+from eventlens.intake.errors import counted, listed, quoted
+from eventlens.intake.sheet import Field
+
+_DOUBTS = {
+    r"na|n/a|nan|null|none|\\n|<na>|#(n/a|ref!|value!|name\?|div/0!)": (
+        "is kept as a name. If it means “missing”, blank those cells"
+    ),
+    r"\d[.,]\d+e\+\d\d": (
+        "looks like a long id that a spreadsheet rounded, which merges different ids. "
+        "Export the column as text"
+    ),
+    r'\[["\'{].*\]': "looks like a list, and is kept as one name. Give each entry its own row",
+    r".*\n.*": "holds a line break. Look for a stray quotation mark there",
+    r"(?-i:.*(Ã[\x{80}-\x{BF}]|â€|\x{FFFD}).*)": "looks garbled by a wrong encoding",
+}
+
+
+def as_ids(column: Coded) -> Coded:
+    """`17850.0` is `17850`, unless the column also has values such as `2.1`."""
+    texts = coded.distinct(column)
+    if not coded.matches(texts, r"-?\d+[.,]0+").any():
+        return column
+    if coded.matches(texts, r"-?\d+[.,]\d*[1-9]\d*").any():
+        return column
+    whole = pc.replace_substring_regex(texts, r"^(-?(?:0|[1-9]\d*))[.,]00?$", r"\1")
+    return coded.rewrite(column, whole)
+
+
+def as_customers(column: Coded) -> Coded:
+    """An e-mail address is the same in any letter case."""
+    texts = coded.distinct(column := as_ids(column))
+    addresses = coded.matches(texts, r"[^@\s]+@[^@\s]+\.[^@\s]+")
+    return coded.rewrite(column, pc.if_else(addresses, pc.utf8_lower(texts), texts))
+
+
+def doubts(field: Field) -> Iterator[str]:
+    """Warnings about names that are kept as they are, but may not be meant so."""
+    texts = coded.distinct(field.cells)
+    for pattern, doubt in _DOUBTS.items():
+        if (found := coded.matches(texts, pattern)).any():
+            rows = counted(int(coded.uses(field.cells)[found].sum()), "such row")
+            yield f"{field.cite(found)} {doubt} ({rows})."
+
+
+def case_twins(name: str, column: Coded) -> Iterator[str]:
+    folded = pc.utf8_lower(coded.distinct(column)).dictionary_encode().indices.to_numpy()
+    if len(twins := np.flatnonzero(np.bincount(folded) > 1)):
+        example = listed(column.categories[folded == twins[0]], most=3)
+        yield f"Names in {quoted(name)} that differ only in letter case are kept apart: {example}."

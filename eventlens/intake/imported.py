@@ -1,0 +1,146 @@
+"""The result of an import, and the figures that describe it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from eventlens.intake.errors import counted, shortened
+from eventlens.intake.options import Kind
+from eventlens.intake.report import Drop, Example, Histogram, Report
+
+THIN = "Thin data: "
+MAIN_COLUMNS = {
+    "events": ("sequence_id", "time", "marker"),
+    "orders": ("customer_id", "order_id", "time", "item", "category", "quantity", "order_number"),
+}
+_BINS = 30
+_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+_COUNTED = {
+    "events": {"sequences": "sequence_id", "markers": "marker"},
+    "orders": {
+        "customers": "customer_id",
+        "orders": "order_id",
+        "items": "item",
+        "categories": "category",
+    },
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    """`table` has the kept rows in the order of the files; `dropped` has all the others."""
+
+    kind: Kind
+    table: pd.DataFrame
+    report: Report
+    dropped: pd.DataFrame
+
+    @property
+    def main_columns(self) -> list[str]:
+        """The columns that the models use. The table's others are the files' own, for slicing."""
+        return [name for name in MAIN_COLUMNS[self.kind] if name in self.table]
+
+
+def described(kind: Kind, table: pd.DataFrame, dropped: pd.DataFrame, told: Report) -> Imported:
+    """Complete what is `told` about the files with the figures of the table."""
+    counts = {"events" if kind == "events" else "lines": len(table)}
+    counts |= {noun: int(table[column].nunique()) for noun, column in _COUNTED[kind].items()}
+    steps = table[["sequence_id", "time"] if kind == "events" else ["customer_id", "time"]]
+    if kind == "orders":
+        steps = steps[~pd.Series(_codes(table["order_id"])).duplicated().to_numpy()]
+    owners, times = _codes(steps.iloc[:, 0]), steps["time"].to_numpy()
+    order = np.lexsort((times, owners))
+    gaps, unit = _in_unit(np.diff(times[order])[np.diff(owners[order]) == 0], kind)
+    lengths, ties = np.bincount(owners), float(np.sum(gaps == 0) / len(times))
+    warnings = [warning for warning in told.warnings if not warning.startswith(THIN)]
+    report = replace(
+        told,
+        counts=counts,
+        warnings=warnings + [THIN + why for why in _thinness(kind, counts, lengths, ties)],
+        drops=_drops(dropped),
+        first_time=time_text(table["time"].min()),
+        last_time=time_text(table["time"].max()),
+        tie_share=ties,
+        lengths=_histogram(lengths[lengths > 0]),
+        gaps=_histogram(gaps[gaps > 0]),
+        gap_unit=unit,
+    )
+    return Imported(kind, table, report, dropped)
+
+
+def time_text(time: pd.Timestamp | float) -> str:
+    return str(time).removesuffix(" 00:00:00") if isinstance(time, pd.Timestamp) else f"{time:.15g}"
+
+
+def _codes(column: pd.Series) -> np.ndarray:
+    return column.astype("category").array.codes
+
+
+def _in_unit(gaps: np.ndarray, kind: Kind) -> tuple[np.ndarray, str]:
+    if gaps.dtype.kind != "m":
+        return gaps, "days" if kind == "orders" else ""
+    seconds = gaps / np.timedelta64(1, "s")
+    usual = np.median(seconds[seconds > 0]) if seconds.any() else 0
+    fitting = (unit for unit, size in _UNITS.items() if usual >= size or kind == "orders")
+    unit = next(fitting, "seconds")
+    return seconds / _UNITS[unit], unit
+
+
+def _histogram(values: np.ndarray) -> Histogram:
+    """Bins grow geometrically, since lengths and gaps have long tails."""
+    if not len(values):
+        return Histogram()
+    low, high = float(values.min()), float(values.max())
+    if (values % 1 == 0).all() and high < 2**52:
+        edges = np.unique(np.round(np.geomspace(low, high + 1, _BINS + 1)))
+        edges = np.arange(low, high + 2) if high - low < _BINS else edges
+    else:
+        edges = np.geomspace(low, high * 1.001, _BINS + 1)
+    counts, _ = np.histogram(values, edges)
+    return Histogram(edges.tolist(), counts.tolist(), float(np.median(values)))
+
+
+def _thinness(kind: Kind, counts: dict[str, int], lengths: np.ndarray, ties: float) -> list[str]:
+    rows, whole, steps, least, name = {
+        "events": ("events", "sequence", "events", 2, "marker"),
+        "orders": ("lines", "customer", "orders", 3, "item"),
+    }[kind]
+    useful, uses = int(np.sum(lengths >= least)), counts[rows] / counts[f"{name}s"]
+    reasons = []
+    if useful < 30:
+        reasons.append(
+            f"there {'is' if useful == 1 else 'are'} {counted(useful, whole)} with {least} or more "
+            f"{steps}. A model needs dozens to learn from, and hundreds to be sure."
+        )
+    elif uses < 3:
+        reasons.append(f"{name}s occur only {uses:.1f} times each. Broader ones would teach more.")
+    if counts[f"{name}s"] < 2:
+        reasons.append(f"all rows have the same {name}. Check that its column is the right one.")
+    if ties > 0.5:
+        reasons.append(
+            f"{ties:.0%} of {steps} have the same time as the one before, so their order is "
+            "unknown. Finer times would teach more."
+        )
+    return reasons
+
+
+def _drops(dropped: pd.DataFrame) -> list[Drop]:
+    return [
+        Drop(
+            reason,
+            int(rows),
+            _examples(dropped.iloc[np.flatnonzero(dropped["reason"] == reason)[:3]]),
+        )
+        for reason, rows in dropped["reason"].value_counts().items()
+    ]
+
+
+def _examples(rows: pd.DataFrame) -> list[Example]:
+    examples = []
+    for file, line, _, *cells in rows.itertuples(index=False):
+        text = shortened(" | ".join(str(cell) for cell in cells if pd.notna(cell)), 120)
+        examples.append(
+            Example(None, None, text) if pd.isna(line) else Example(file, int(line), text)
+        )
+    return examples

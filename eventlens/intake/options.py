@@ -1,0 +1,62 @@
+"""What a user may say about their files. Everything left unsaid is worked out from the files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from eventlens.intake.errors import IntakeError, listed, quoted
+
+Kind = Literal["events", "orders"]
+DateOrder = Literal["auto", "day-first", "month-first", "year-first"]
+DecimalMark = Literal["auto", "point", "comma"]
+TimeFormat = Literal["auto", "number", "unix-seconds", "unix-milliseconds", "excel", "year"]
+MostRowsFail = Literal["stop", "continue"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refinement:
+    """Changes to a table after it is read, made in the order of these fields."""
+
+    attributes: Path | None = None  # A table of ids, with more columns to slice by.
+    names: Path | None = None  # A table of markers' or items' ids, and their names.
+    leave_out: Sequence[str] = ()  # Markers or items.
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Column -> values to keep.
+    since: str | None = None
+    until: str | None = None  # Inclusive: a date stands for its whole day.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A column left at `None` is guessed from the header, and `""` says that there is none."""
+
+    sequence: str | None = None
+    marker: str | Sequence[str] | None = None  # Several columns make one marker.
+    customer: str | None = None
+    order: str | None = None
+    item: str | None = None
+    category: str | None = None
+    quantity: str | None = None
+    order_number: str | None = None
+    days_since_prior: str | None = None
+    time: str | None = None
+    time_of_day: str | None = None
+
+    encoding: str | None = None
+    separator: str | None = None
+    header_line: int | None = None  # Counted from 1; 0 says that there is no header.
+    sheet: str | None = None  # "*" stands for every sheet.
+    date_order: DateOrder = "auto"
+    decimal_mark: DecimalMark = "auto"
+    time_format: TimeFormat = "auto"  # What numbers in the time column mean.
+
+    idle_gap: str | float | None = None  # "30min" for dates, or a number in the file's own unit.
+    keep_cancelled: bool = False
+    if_most_fail: MostRowsFail = "stop"
+    refinement: Refinement = field(default_factory=Refinement)
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, choices = getattr(self, each.name), get_args(each.type)
+            if get_origin(each.type) is Literal and value not in choices:
+                raise IntakeError(f"{each.name} is {quoted(value)}; it may be {listed(choices)}.")
