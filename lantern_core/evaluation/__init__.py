@@ -1,0 +1,1 @@
+"""Held-out figures of a model, beside those of simple baselines."""

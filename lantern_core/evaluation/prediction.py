@@ -1,0 +1,102 @@
+"""How well each method predicts the next event of the test sequences."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lantern_core.forecast import Ranker
+from lantern_core.log import EventLog
+from lantern_core.process import Forecaster
+from lantern_core.progress import Tick
+
+SHARES = (0.2, 0.4, 0.6, 0.8)
+_RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One method's result for each test event that has a successor."""
+
+    method: str
+    role: str  # "model", "stage" or "baseline"
+    first: np.ndarray  # the next marker was its first guess
+    in_ten: np.ndarray
+    log_chance: np.ndarray  # that it gave the next marker
+    gap_error: np.ndarray  # squared
+
+
+class Examiner:
+    def __init__(self, test: EventLog, ranker: Ranker) -> None:
+        self._test, self._ranker, self._events = test, ranker, test.followed
+        self.results: list[Outcomes] = []
+
+    def examine(self, method: str, role: str, forecaster: Forecaster, tick: Tick) -> None:
+        test, count, done = self._test, len(self._events), 0
+        result = Outcomes(method, role, *np.zeros((4, count)))
+        for forecast in forecaster.forecast(test, self._events):
+            ranking = self._ranker.rank(test, forecast, 10)
+            at, following = np.searchsorted(self._events, forecast.events), forecast.events + 1
+            right = ranking.markers == test.markers[following, None]
+            result.first[at], result.in_ten[at] = right[:, 0], right.any(axis=1)
+            result.log_chance[at] = np.log(np.maximum(ranking.actual, 1e-12))
+            result.gap_error[at] = (forecast.gap - test.gaps[following]) ** 2
+            done += len(at)
+            tick(done / count)
+        self.results.append(result)
+
+    def figures(self, rng: np.random.Generator) -> dict[str, Any]:
+        results = sorted(self.results, key=lambda r: ("model", "stage", "baseline").index(r.role))
+        return {
+            "next_event": [
+                {
+                    "method": result.method,
+                    "role": result.role,
+                    "hits_at_1": _mean(result.first),
+                    "hits_at_10": _mean(result.in_ten),
+                    "log_likelihood": _mean(result.log_chance),
+                    "time_mse": _mean(result.gap_error),
+                }
+                for result in results
+            ],
+            "verdict": self._verdict(results[0], rng),
+            "by_observed_share": [row for result in results for row in self._by_share(result)],
+        }
+
+    def _verdict(self, model: Outcomes, rng: np.random.Generator) -> dict[str, Any]:
+        """The lead in Hits@10 over the best baseline, with a 95% bootstrap interval.
+
+        Whole sequences are resampled, since the events of one are not independent.
+        """
+        baselines = (result for result in self.results if result.role == "baseline")
+        best = max(baselines, key=lambda result: (result.in_ten.sum(), result.first.sum()))
+        sequence = np.unique(self._test.sequences[self._events], return_inverse=True)[1]
+        totals = np.stack(
+            [np.bincount(sequence, model.in_ten - best.in_ten), np.bincount(sequence)]
+        )
+        low = high = None
+        if totals.shape[1] > 1:
+            # Sequences with the same totals are interchangeable, which keeps a huge log cheap.
+            kinds, counts = np.unique(totals, axis=1, return_counts=True)
+            lead, events = (
+                kinds @ rng.multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES).T
+            )
+            low, high = np.quantile(lead / events, [0.025, 0.975]).tolist()
+        difference = _mean(model.in_ten - best.in_ten)
+        return {"baseline": best.method, "difference": difference, "low": low, "high": high}
+
+    def _by_share(self, result: Outcomes) -> list[dict[str, Any]]:
+        """The paper's Figure 3: one prediction for each sequence, after a share of its events."""
+        long = self._test.sizes > 1
+        starts, sizes = self._test.offsets[:-1][long], self._test.sizes[long]
+        rows = []
+        for share in SHARES:
+            seen = np.clip(np.round(share * sizes).astype(int), 1, sizes - 1)
+            at = np.searchsorted(self._events, starts + seen - 1)
+            figures = {"accuracy": _mean(result.first[at]), "time_mse": _mean(result.gap_error[at])}
+            rows.append({"method": result.method, "share": share, **figures})
+        return rows
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return float(values.mean()) if len(values) and np.isfinite(values.mean()) else None

@@ -1,0 +1,1 @@
+"""Stage 1: which markers cause which, as rates in continuous time."""
