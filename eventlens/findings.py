@@ -61,6 +61,32 @@ def headline_figures(kind: str, metrics: Metrics) -> dict[str, float | None]:
     return {"Recommended κ": best.get("kappa"), "Recommended t0": best.get("t0")}
 
 
+def headline(kind: str, metrics: Metrics) -> str:
+    """A result in a few words, for lists."""
+    figures = headline_figures(kind, metrics)
+    if kind == "network":
+        return f"{figures['Significant edges']:,} significant edges"
+    if kind == "baskets":
+        return f"error {figures['Error']:.4f}, simple {figures['Error of the best simple average']:.4f}"
+    return "" if figures["Recommended κ"] is None else f"κ = {figures['Recommended κ']:g}"
+
+
+def model_method(metrics: Metrics) -> str:
+    """The name under which a network run lists its own model."""
+    return _next_event_rows(metrics)[0]["method"]
+
+
+def ranking_finding(metrics: Metrics) -> str:
+    rows = metrics["ranking"]
+    model = next(row for row in rows if row["role"] == "model")
+    best = max((row for row in rows if row["role"] == "baseline"), key=lambda row: row["ndcg_at_10"])
+    return (
+        f"Ten predictions hold {model['recall_at_10']:.1%} of a held-out order on average, against "
+        f"{best['recall_at_10']:.1%} for the best baseline "
+        f"({METHOD_NAMES.get(best['method'], best['method'])})."
+    )
+
+
 def prediction_finding(metrics: Metrics) -> Finding:
     """How well a network run predicts the next marker of held-out sequences."""
     verdict = metrics["verdict"]

@@ -45,3 +45,17 @@ def figure(x_title: str = "", y_title: str = "", height: int = 380) -> go.Figure
             "yaxis": {"title": y_title, "automargin": True, "zeroline": False},
         }
     )
+
+
+def shorten(text: object, length: int = 24) -> str:
+    """A label that fits on a chart. Tooltips and tables give the whole name."""
+    line = " ".join(str(text).split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def name_rows(chart: go.Figure, names: list[str]) -> go.Figure:
+    """Label the y positions 0, 1, … from the top. Plotly would read `007` or `2020` as numbers."""
+    ticks = [escape(shorten(name, 36)) for name in names]
+    return chart.update_yaxes(
+        tickvals=list(range(len(names))), ticktext=ticks, range=[len(names) - 0.5, -0.5]
+    )

@@ -34,11 +34,13 @@ class Home:
     def add_dataset(self, name: str, imported: Imported) -> Dataset:
         return Dataset.create(self._datasets / new_id(), name, imported)
 
+    def find_dataset(self, fingerprint: str) -> Dataset | None:
+        return next((each for each in self.datasets() if each.fingerprint == fingerprint), None)
+
     def keep(self, dataset: Dataset) -> Dataset:
         """This home's copy of a data set that came with a run, made if there is none."""
-        same = [each for each in self.datasets() if each.fingerprint == dataset.fingerprint]
-        same.sort(key=lambda each: each.id != dataset.id)
-        return same[0] if same else self.add_dataset(dataset.name, dataset.imported())
+        stored = self.find_dataset(dataset.fingerprint)
+        return stored or self.add_dataset(dataset.name, dataset.imported())
 
     def datasets(self) -> list[Dataset]:
         """Every data set that opens, newest first."""

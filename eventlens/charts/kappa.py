@@ -1,0 +1,108 @@
+"""Charts of a sweep. Each κ has one colour, and each t0 one kind of line, on all of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.colors import sample_colorscale
+
+from eventlens.charts.theme import GREY, PALETTE, escape, figure
+from eventlens.findings import METHOD_NAMES
+from eventlens.runs.grid import Grid
+from mmrnn_core import rho
+
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+
+
+@dataclass(frozen=True)
+class Setting:
+    kappa: float
+    t0: float
+    name: str
+    colour: str
+    dash: str
+
+
+def settings(grid: Grid) -> list[Setting]:
+    """Every pair of κ and t0. At κ = 0, t0 makes no difference."""
+    kappas = sorted({0.0, *grid.kappas})
+    colours = list(PALETTE)
+    if len(kappas) > len(colours):
+        shades = sample_colorscale("Viridis", np.linspace(0.15, 0.9, len(kappas)), colortype="tuple")
+        colours = [f"#{bytes(round(255 * part) for part in shade).hex()}" for shade in shades]
+    return [
+        Setting(
+            kappa,
+            t0,
+            f"κ = {kappa:g}" + (f", t0 = {t0:g}" if kappa and len(grid.t0s) > 1 else ""),
+            colour,
+            _DASHES[index % len(_DASHES)],
+        )
+        for kappa, colour in zip(kappas, colours, strict=False)
+        for index, t0 in enumerate(grid.t0s if kappa else grid.t0s[:1])
+    ]
+
+
+def rows_by_setting(table: pd.DataFrame, grid: Grid) -> Iterator[tuple[Setting, pd.DataFrame]]:
+    for setting in settings(grid):
+        same_t0 = np.isclose(table["t0"], setting.t0) | (setting.kappa == 0)
+        if len(rows := table[np.isclose(table["kappa"], setting.kappa) & same_t0]):
+            yield setting, rows
+
+
+def rho_curves(grid: Grid, longest_gap: int = 30) -> go.Figure:
+    chart = figure("Days since the last order", "ρ: weight on recent orders", height=320)
+    days = np.linspace(0, longest_gap, 121)
+    for setting in settings(grid):
+        weights = rho(days, setting.kappa, setting.t0)
+        chart.add_scatter(x=days, y=weights, name=setting.name, mode="lines", line=_line(setting))
+    return chart.update_yaxes(range=[0, 1.03]).update_layout(showlegend=True)
+
+
+def error_boxes(trials: pd.DataFrame, grid: Grid, measure: str, rivals: list[str]) -> go.Figure:
+    """One point for each seed, and a line for the mean of each rival."""
+    chart = figure("", "Squared error (lower is better)")
+    for setting, rows in rows_by_setting(trials, grid):
+        chart.add_box(
+            y=rows[measure],
+            name=setting.name,
+            marker_color=setting.colour,
+            boxpoints="all",
+            pointpos=0,
+            showlegend=False,
+        )
+    names = [box.name for box in chart.data]
+    for rival, dash in zip(rivals, _DASHES[1:], strict=False):
+        if len(errors := trials.loc[trials["model"] == rival, measure]):
+            line = {"color": GREY, "dash": dash}
+            level = [errors.mean()] * len(names)
+            chart.add_scatter(x=names, y=level, name=METHOD_NAMES[rival], mode="lines", line=line)
+    return chart.update_layout(showlegend=True)
+
+
+def objective_curves(objective: pd.DataFrame, grid: Grid, measure: str, title: str) -> go.Figure:
+    """A line for each seed, since seeds stop after different numbers of epochs."""
+    chart = figure("Epoch", title, height=320)
+    for setting, rows in rows_by_setting(objective, grid):
+        ends = rows.drop_duplicates("seed").assign(**{"epoch": np.inf, measure: np.nan})
+        broken = pd.concat([rows, ends]).sort_values(["seed", "epoch"])
+        line = _line(setting) | {"width": 1.3}
+        chart.add_scatter(
+            x=broken["epoch"], y=broken[measure], name=setting.name, mode="lines", line=line
+        )
+    return chart.update_layout(showlegend=True)
+
+
+def error_by_kappa(sweeps: dict[str, pd.DataFrame]) -> go.Figure:
+    """Several sweeps' trials, each as its mean held-out error at every κ."""
+    chart = figure("κ", "Squared error (lower is better)")
+    for name, trials in sweeps.items():
+        means = trials.groupby("kappa")["error"].mean()
+        chart.add_scatter(x=means.index, y=means, name=escape(name), mode="lines+markers")
+    return chart
+
+
+def _line(setting: Setting) -> dict[str, object]:
+    return {"color": setting.colour, "dash": setting.dash}

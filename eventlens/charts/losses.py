@@ -1,0 +1,60 @@
+"""The loss curves of one run or several, with a panel for each stage."""
+
+from dataclasses import asdict
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from eventlens.charts.theme import BLUE, ORANGE, colour, escape, figure
+from eventlens.runs.status import LossPoint
+
+
+def loss_curves(points: list[LossPoint]) -> dict[str, go.Figure]:
+    """A chart for each stage. The validation figure has its own axis, as its measure may differ."""
+    charts = {}
+    for stage, rows in _by_stage(points).items():
+        chart = charts[stage] = figure("Step", height=230)
+        for column, name, line, axis in (
+            ("train", "Training", BLUE, "y"),
+            ("validation", "Validation", ORANGE, "y2"),
+        ):
+            _add_curve(chart, rows, column, name, line, axis)
+        second = {"overlaying": "y", "side": "right", "showgrid": False, "automargin": True}
+        chart.update_layout(
+            yaxis={"tickfont_color": BLUE}, yaxis2=second | {"tickfont": {"color": ORANGE}}
+        )
+    return charts
+
+
+def compared_losses(runs: dict[str, list[LossPoint]]) -> dict[str, go.Figure]:
+    """A chart for each stage, with each run's validation curve, or else its training curve."""
+    charts: dict[str, go.Figure] = {}
+    for index, (name, points) in enumerate(runs.items()):
+        for stage, rows in _by_stage(points).items():
+            column = "validation" if rows["validation"].notna().any() else "train"
+            title = {"validation": "Validation", "train": "Training"}[column]
+            chart = charts.setdefault(stage, figure("Step", title, height=260))
+            _add_curve(chart, rows, column, escape(name), colour(index), "y")
+    return charts
+
+
+def _by_stage(points: list[LossPoint]) -> dict[str, pd.DataFrame]:
+    table = pd.DataFrame([asdict(point) for point in points])
+    return dict(list(table.groupby("stage", sort=False))) if points else {}
+
+
+def _add_curve(
+    chart: go.Figure, rows: pd.DataFrame, column: str, name: str, line: str, axis: str
+) -> None:
+    known = rows.dropna(subset=column)
+    if len(known):
+        chart.add_scatter(
+            x=known["step"],
+            y=known[column],
+            name=name,
+            yaxis=axis,
+            mode="lines+markers",
+            line={"color": line},
+            marker={"size": 4},
+            showlegend=True,
+        )

@@ -1,0 +1,1 @@
+"""The network view: choosing edges, laying them out, drawing and exporting them."""

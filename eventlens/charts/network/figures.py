@@ -1,0 +1,51 @@
+"""Plotly charts of a network: its matrix, and its precision against a true network."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from eventlens.charts.theme import BLUE, GREY, colour, escape, faded, figure, name_rows, shorten
+
+
+def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
+    """Causes as rows and effects as columns, both in the order of `names`."""
+    order = pd.Index(names)
+    rows, columns = order.get_indexer(edges["source"]), order.get_indexer(edges["target"])
+    strength = np.full((len(names), len(names)), np.nan)
+    strength[rows, columns] = edges["strength"]
+    pairs = np.full(strength.shape, "", dtype=object)
+    pairs[rows, columns] = [
+        f"{escape(source)} → {escape(target)}"
+        for source, target in zip(edges["source"], edges["target"], strict=True)
+    ]
+    chart = figure("Effect", "Cause", height=200 + max(300, 14 * len(names)))
+    chart.add_heatmap(
+        z=strength,
+        text=pairs,
+        colorscale=[faded(BLUE, 0.2), faded(BLUE, 1)],
+        colorbar={"title": "Strength"},
+        hoverongaps=False,
+        hovertemplate="%{text}<br>strength %{z:.3g}<extra></extra>",
+        xgap=1,
+        ygap=1,
+    )
+    ticks = [escape(shorten(name)) for name in names]
+    chart.update_xaxes(tickvals=list(range(len(names))), ticktext=ticks, tickangle=-60)
+    return name_rows(chart, names).update_layout(xaxis_tickfont_size=10, yaxis_tickfont_size=10)
+
+
+def precision_recall(curves: dict[str, pd.DataFrame], chance: float | None = None) -> go.Figure:
+    chart = figure("Recall: share of the true edges found", "Precision: share that are true")
+    for index, (name, curve) in enumerate(curves.items()):
+        chart.add_scatter(
+            x=curve["recall"],
+            y=curve["precision"],
+            name=escape(name),
+            mode="lines",
+            line={"color": colour(index)},
+        )
+    if chance is not None:
+        line = {"color": GREY, "dash": "dot"}
+        chart.add_scatter(x=[0, 1], y=[chance] * 2, name="Random pairs", mode="lines", line=line)
+    axis = {"range": [-0.01, 1.02], "tickformat": ".0%", "hoverformat": ".1%"}
+    return chart.update_layout(xaxis=axis, yaxis=axis, showlegend=True)

@@ -1,0 +1,57 @@
+// Draws a scene with vis-network, in the dashboard and in the exported page alike.
+// Names go to the canvas, to textContent or to vis's plain-text titles, and never into HTML.
+function drawScene(root, scene, onClick) {
+  const style = getComputedStyle(root);
+  const ink = style.color;
+  const paper = style.getPropertyValue("--st-background-color").trim() || "#ffffff";
+
+  const nodes = scene.nodes.map((node) => ({
+    ...node,
+    opacity: node.dim ? 0.2 : 1,
+    borderWidth: node.focus ? 4 : 1,
+    color: { background: node.colour, border: node.focus ? ink : paper },
+    font: { color: node.dim ? "#8c8c8c80" : ink, size: 15, strokeWidth: 3, strokeColor: paper },
+  }));
+  const edges = scene.edges.map((edge) => ({
+    ...edge,
+    color: { color: edge.colour, hover: ink, highlight: ink, opacity: edge.dim ? 0.1 : 0.75 },
+  }));
+
+  root.querySelector(".legend").replaceChildren(...scene.legend.map(legendEntry));
+
+  const map = root.querySelector(".map");
+  const placement = JSON.stringify(scene.nodes.map((node) => [node.id, node.x, node.y]));
+  const camera = map.placement === placement && {
+    position: map.network.getViewPosition(),
+    scale: map.network.getScale(),
+  };
+  map.network?.destroy();
+  map.placement = placement;
+  const network = (map.network = new vis.Network(map, { nodes, edges }, {
+    physics: false,
+    layout: { improvedLayout: false, randomSeed: 0 },
+    interaction: { hover: true, tooltipDelay: 120, selectable: true },
+    nodes: { shape: "dot", chosen: false },
+    edges: {
+      arrows: { to: { enabled: true, scaleFactor: 0.6 } },
+      smooth: { type: "curvedCW", roundness: 0.08 },
+    },
+  }));
+  if (camera) network.once("afterDrawing", () => network.moveTo(camera));
+  network.on("click", (click) => {
+    const node = scene.nodes.find((each) => each.id === click.nodes[0]);
+    if (node) onClick(node.name);
+  });
+  root.querySelector(".fit").onclick = () => network.fit();
+  root.dataset.markers = scene.nodes.length;
+  root.dataset.edges = scene.edges.length;
+}
+
+function legendEntry({ label, colour, line }) {
+  const entry = document.createElement("span");
+  const swatch = entry.appendChild(document.createElement("i"));
+  swatch.className = line ?? "dot";
+  swatch.style.color = colour;
+  entry.appendChild(document.createElement("bdi")).textContent = label;
+  return entry;
+}

@@ -1,0 +1,99 @@
+"""Several runs side by side."""
+
+import pandas as pd
+import streamlit as st
+
+from eventlens.charts.gaps import Curve, error_by_gap
+from eventlens.charts.kappa import error_by_kappa
+from eventlens.charts.losses import compared_losses
+from eventlens.charts.sequences import by_observed_share
+from eventlens.charts.theme import colour
+from eventlens.findings import headline_figures, model_method
+from eventlens.runs import Run
+from eventlens.ui import loaded
+from eventlens.ui.progress import show_panels
+from eventlens.ui.session import distinct_names
+from eventlens.ui.tables import download_table, number, show_table
+from eventlens.ui.text import plain
+
+_CANDIDATES = 100
+
+
+def show_comparison(runs: list[Run]) -> None:
+    if len({run.kind for run in runs}) > 1 or not all(run.is_finished() for run in runs):
+        st.info("Choose finished runs of one kind to compare them.")
+        return
+    named = dict(zip(distinct_names(runs).values(), runs, strict=True))
+    if len({run.dataset.fingerprint for run in runs}) > 1:
+        st.caption("These runs are on different data, so compare each with its own baseline.")
+
+    st.write("**Settings that differ**")
+    settings = {
+        name: {"data set": run.dataset.name, **run.config, **run.grid} for name, run in named.items()
+    }
+    table = pd.DataFrame(settings, dtype=object).map(str)
+    if len(differing := table[table.nunique(axis=1) > 1]):
+        st.dataframe(differing)
+    else:
+        st.caption("None.")
+    st.write("**Held-out figures**")
+    figures = {name: headline_figures(run.kind, run.metrics()) for name, run in named.items()}
+    figures_table = pd.DataFrame(figures, dtype=float).dropna(how="all")
+    st.dataframe(figures_table.round(4), placeholder="")
+
+    {"network": _networks, "baskets": _baskets, "sweep": _sweeps}[runs[0].kind](named)
+    show_panels(compared_losses({name: run.status().losses for name, run in named.items()}))
+
+
+def _networks(named: dict[str, Run]) -> None:
+    if len(named) == 2:
+        _shared_edges(named)
+    rows = [
+        row | {"method": name}
+        for name, run in named.items()
+        for row in run.metrics()["by_observed_share"]
+        if row["method"] == model_method(run.metrics())
+    ]
+    if rows:
+        st.plotly_chart(by_observed_share(pd.DataFrame(rows), "accuracy", "First guess is right"))
+
+
+def _shared_edges(named: dict[str, Run]) -> None:
+    networks = [loaded.network(run).model.edges for run in named.values()]
+    kept = [edges[edges["significant"]] for edges in networks]
+    which = "significant edges"
+    if any(edges.empty for edges in kept):
+        kept = [edges.head(_CANDIDATES) for edges in networks]
+        which = f"of their {_CANDIDATES} strongest candidates, which may be chance,"
+    first, second = (
+        edges[["source", "target", "score"]].astype({"source": str, "target": str}) for edges in kept
+    )
+    both = first.merge(second, on=["source", "target"], suffixes=["_first", "_second"])
+    one, other = named
+    st.write(
+        plain(
+            f"{len(both):,} {which} are in both networks. {len(first) - len(both):,} are only in "
+            f"“{one}”, and {len(second) - len(both):,} only in “{other}”."
+        )
+    )
+    columns = {
+        "source": "Cause",
+        "target": "Effect",
+        "score_first": number(f"Score in {one}", "%.1f"),
+        "score_second": number(f"Score in {other}", "%.1f"),
+    }
+    show_table(both, columns, height=250)
+    download_table("Shared edges", both, one, "shared-edges.csv")
+
+
+def _baskets(named: dict[str, Run]) -> None:
+    curves = []
+    for index, (name, run) in enumerate(named.items()):
+        table = run.read_table("error_by_gap.csv")
+        own = table[table["model"] == run.metrics()["model"]]
+        curves.append(Curve(name, own, colour(index), band=True))
+    st.plotly_chart(error_by_gap(curves))
+
+
+def _sweeps(named: dict[str, Run]) -> None:
+    st.plotly_chart(error_by_kappa({name: run.read_table("sweep.csv") for name, run in named.items()}))

@@ -1,0 +1,113 @@
+"""The searchable tables of runs and data sets."""
+
+from urllib.parse import quote
+
+import pandas as pd
+import streamlit as st
+
+from eventlens.findings import headline
+from eventlens.runs import Run, StoreError
+from eventlens.runs.files import discard
+from eventlens.ui.launch import RESULT_PAGES
+from eventlens.ui.session import distinct_names, home
+from eventlens.ui.tables import show_table
+from eventlens.ui.text import plain
+
+_CREATED = st.column_config.DatetimeColumn("Created", format="D MMM, HH:mm")
+_OPEN = st.column_config.LinkColumn("", display_text="Open", width=55)
+
+
+def choose_runs(search: str) -> list[Run]:
+    """The table of runs, and the selection, which the address keeps."""
+    runs = {run.id: run for run in home().runs()}
+    if not runs:
+        st.info("There are no runs yet. Try a sample on the Start page, or import a run.")
+        return []
+    table = _matching(pd.DataFrame([_row(run) for run in runs.values()]), search)
+
+    def select(ids: list[str]) -> None:
+        st.query_params["runs"] = ids
+
+    columns = {
+        "open": _OPEN,
+        "name": "Run",
+        "data": "Data set",
+        "model": "Model",
+        "state": "State",
+        "result": "Held-out result",
+        "created": _CREATED,
+        "note": "Note",
+    }
+    show_table(
+        table,
+        columns,
+        key="run-table",
+        on_select=lambda: select(
+            table["id"].iloc[st.session_state["run-table"].selection.rows].tolist()
+        ),
+    )
+    st.session_state["selected"] = [each for each in st.query_params.get_all("runs") if each in runs]
+    chosen = st.multiselect(
+        "Selected runs",
+        list(runs),
+        format_func=distinct_names(list(runs.values())).__getitem__,
+        key="selected",
+        on_change=lambda: select(st.session_state["selected"]),
+        placeholder="One to rename, rerun, export or delete; several to compare",
+        help="You can also tick rows at the left edge of the table.",
+    )
+    return [runs[each] for each in chosen]
+
+
+def show_datasets(search: str) -> None:
+    users = [run.dataset.id for run in home().runs()]
+    rows = [
+        {
+            "open": f"datasets?dataset={dataset.id}",
+            "name": dataset.name,
+            "size": ", ".join(f"{n:,} {noun}" for noun, n in dataset.report.counts.items() if n),
+            "runs": users.count(dataset.id),
+            "created": dataset.created,
+            "note": dataset.label.note,
+        }
+        for dataset in home().datasets()
+    ]
+    if not rows:
+        st.info("There are no data sets yet. Add one on the Upload page.")
+        return
+    columns = {"open": _OPEN, "name": "Data set", "size": "Size", "runs": "Runs"}
+    show_table(_matching(pd.DataFrame(rows), search), columns | {"created": _CREATED, "note": "Note"})
+    st.caption("Open a data set to see its import report, and to slice, rename or delete it.")
+
+
+def show_unreadable() -> None:
+    for folder, reason in home().unreadable().items():
+        message, action = st.columns([6, 1], vertical_alignment="center")
+        message.warning(plain(reason), icon=":material/broken_image:")
+        with action.popover("Delete", key=f"ask-{folder}"):
+            st.write("Delete this folder for good?")
+            st.button("Yes, delete it", key=f"delete-{folder}", on_click=discard, args=[folder])
+
+
+def _row(run: Run) -> dict[str, object]:
+    try:
+        result = headline(run.kind, run.metrics()) if run.is_finished() else ""
+    except StoreError as error:
+        result = str(error)
+    return {
+        "id": run.id,
+        "open": f"{RESULT_PAGES[run.kind]}?run={quote(run.id)}",
+        "name": run.name,
+        "data": run.dataset.name,
+        "model": "sweep" if run.kind == "sweep" else run.config.get("model"),
+        "state": str(run.status().state),
+        "result": result,
+        "created": run.created,
+        "note": run.label.note,
+    }
+
+
+def _matching(table: pd.DataFrame, search: str) -> pd.DataFrame:
+    """The rows that hold every word of the search."""
+    text = table.drop(columns="open").astype(str).fillna("").agg(" ".join, axis=1).str.casefold()
+    return table[[all(word in row for word in search.casefold().split()) for row in text]]

@@ -1,0 +1,65 @@
+"""Renaming, rerunning, exporting, deleting and importing runs."""
+
+import io
+from pathlib import Path
+
+import streamlit as st
+
+from eventlens.findings import finding
+from eventlens.runs import Run
+from eventlens.runs.archive import export_run, import_archive, import_folder
+from eventlens.runs.label import Label
+from eventlens.ui.frame import messages
+from eventlens.ui.launch import go_to, rerun_with_changes
+from eventlens.ui.result import show_finding
+from eventlens.ui.session import home
+from eventlens.ui.tables import download
+from eventlens.ui.text import plain
+
+
+def show_run(run: Run) -> None:
+    active = run.status().state.active
+    if run.is_finished():
+        with messages():
+            show_finding(finding(run.kind, run.metrics()))
+    with st.container(horizontal=True):
+        if st.button("Open", type="primary", help="See its results, or its progress."):
+            go_to(run)
+        if st.button("Rerun with changes", help="Start a new run from these settings."):
+            rerun_with_changes(run)
+        if not active:
+            meaning = "One zip file with the data, the weights and the results."
+            download("Export", lambda: _archive(run), run.name, "run.zip", meaning)
+        with st.popover("Delete", disabled=active, help="A run in training must be cancelled first."):
+            st.write(plain(f"Delete “{run.name}” and its results for good?"))
+            if st.button("Yes, delete it", type="primary"):
+                home().delete_run(run.id)
+                st.rerun()
+    with st.form(f"label-{run.id}"):
+        name = st.text_input("Name", run.name, help="What the run is called in lists.")
+        note = st.text_area("Note", run.label.note, help="Anything worth remembering. Searchable.")
+        if st.form_submit_button("Save"):
+            Label(name, note).write(run.folder)
+            st.rerun()
+    st.caption(plain(f"Stored in {run.folder}"))
+
+
+def show_import() -> None:
+    st.write("Bring in a run from another machine or from the command line. It is copied here.")
+    with st.form("import", clear_on_submit=True):
+        archive = st.file_uploader(
+            "Archive", type="zip", help="An exported run, or a run folder that you zipped."
+        )
+        folder = st.text_input(
+            "Or a run folder on this machine", help="The folder that was given as --out."
+        ).strip().strip('"')
+        if st.form_submit_button("Import") and (archive or folder):
+            with messages():
+                if archive:
+                    go_to(import_archive(home(), archive))
+                go_to(import_folder(home(), Path(folder).expanduser()))
+
+
+def _archive(run: Run) -> bytes:
+    export_run(run, packed := io.BytesIO())
+    return packed.getvalue()

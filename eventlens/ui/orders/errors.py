@@ -1,0 +1,86 @@
+"""Error against the days since the last order, and the table of methods."""
+
+import pandas as pd
+import streamlit as st
+
+from eventlens.charts.gaps import Curve, error_by_gap
+from eventlens.charts.theme import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW
+from eventlens.findings import METHOD_NAMES
+from eventlens.runs import Run
+from eventlens.ui import loaded
+from eventlens.ui.tables import download_table, number, show_table
+
+_COLOURS = {
+    "lstm": ORANGE,
+    "exchangeable": GREEN,
+    "decayed-mean": PINK,
+    "personal-mean": SKY,
+    "last-order": RED,
+}
+GAP_NOTE = (
+    "Bands are 95% intervals, and the bars count the held-out orders behind each point. "
+    "Days with few orders are pooled."
+)
+
+
+def difference_switch() -> bool:
+    return st.toggle(
+        "Difference from κ = 0",
+        key="difference",
+        bind="query-params",
+        help="Compare each method with the plain LSTM on the same orders. Customers differ so "
+        "much that the raw errors hide this. Below zero is better than the LSTM.",
+    )
+
+
+def show_errors(run: Run) -> None:
+    model = loaded.baskets(run)
+    table, own = model.error_by_gap, model.metrics["model"]
+    others = {METHOD_NAMES[name]: name for name in table["model"].unique() if name != own}
+    usual = ("lstm", "exchangeable", model.metrics["best_simple"])
+    left, right = st.columns([3.4, 1], vertical_alignment="bottom")
+    overlaid = left.multiselect(
+        "Baselines",
+        list(others),
+        [label for label, name in others.items() if name in usual],
+        key="baselines",
+        bind="query-params",
+        help="The LSTM ignores the gap and the exchangeable model ignores the order of orders. "
+        "The rest are simple averages.",
+    )
+    with right:
+        difference = difference_switch()
+    curves = [
+        Curve(
+            METHOD_NAMES[name],
+            table[table["model"] == name],
+            BLUE if name == own else _COLOURS.get(name, YELLOW),
+            dash="solid" if name in (own, "lstm", "exchangeable") else "dot",
+            band=name in (own, "lstm"),
+        )
+        for name in (own, *(others[label] for label in overlaid))
+    ]
+    st.plotly_chart(error_by_gap(curves, difference=difference))
+    st.caption(GAP_NOTE)
+    _show_methods(model.metrics)
+    download_table("Error by gap", table, run.name, "error-by-gap.csv")
+
+
+def _show_methods(metrics: dict) -> None:
+    errors = pd.DataFrame(metrics["errors"]).sort_values("error")
+    against = {
+        row["against"]: f"{row['difference']:+.4f}  ({row['low']:+.4f} to {row['high']:+.4f})"
+        for row in metrics["comparisons"]
+    }
+    columns = {
+        "method": "Method",
+        "error": number("Held-out error", "%.4f", "Squared error. Lower is better."),
+        "validation_error": number("Validation error", "%.4f"),
+        "against": st.column_config.TextColumn(
+            "This model minus it (95% interval)", help="On the same orders. Below zero is better."
+        ),
+    }
+    names = errors["model"]
+    show_table(errors.assign(method=names.map(METHOD_NAMES), against=names.map(against)), columns)
+    if metrics["kappa"] is not None:
+        st.caption(f"This model has κ = {metrics['kappa']:.3g}.")

@@ -1,0 +1,40 @@
+"""What every result page opens with: the choice of run, and what that run found."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from eventlens.findings import Finding
+from eventlens.runs import Run
+from eventlens.runs.run import RunKind
+from eventlens.ui.session import choose_run
+from eventlens.ui.text import plain
+
+
+def require_run(kind: RunKind) -> Run | None:
+    """The chosen run. With none to choose from, the page says what to do."""
+    if run := choose_run(kind):
+        return run
+    data = "an event log" if kind == "network" else "an order history"
+    st.info(f"Nothing has been trained on {data} yet. Try a sample, or bring your own file.")
+    with st.container(horizontal=True):
+        st.page_link("pages/start.py", label="Try a sample", icon=":material/home:")
+        st.page_link("pages/upload.py", label="Upload a file", icon=":material/upload_file:")
+        st.page_link("pages/train.py", label="Train", icon=":material/play_circle:")
+    return None
+
+
+def show_finding(found: Finding) -> None:
+    if found.beats_baseline:
+        st.success(plain(found.text), icon=":material/check_circle:")
+    else:
+        st.warning(plain(found.text), icon=":material/info:")
+
+
+def show_tabs(run: Run, views: dict[str, Callable[[Run], None]]) -> None:
+    """Only the open tab is computed, and the address remembers which it is."""
+    tabs = st.tabs(list(views), key="tab", bind="query-params")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(run)

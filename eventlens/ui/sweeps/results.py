@@ -1,0 +1,120 @@
+"""What a sweep has found so far."""
+
+import pandas as pd
+import streamlit as st
+
+from eventlens.charts import kappa
+from eventlens.charts.gaps import Curve, error_by_gap
+from eventlens.charts.theme import GREY
+from eventlens.findings import METHOD_NAMES, finding
+from eventlens.runs import Run
+from eventlens.runs.grid import Grid
+from eventlens.ui.orders.errors import GAP_NOTE, difference_switch
+from eventlens.ui.progress import show_unfinished
+from eventlens.ui.result import show_finding
+from eventlens.ui.sweeps.form import RHO_NOTE, show_widening
+from eventlens.ui.tables import download_table, number, show_table
+from eventlens.ui.text import plain
+
+_MEASURES = {"Held-out orders": "error", "Validation orders": "validation_error"}
+_COMPARISONS = {
+    "against_lstm": "Against κ = 0",
+    "against_constant_rho": "Against a constant ρ",
+    "against_simple": "Against the best average",
+}
+
+
+def show_sweep(run: Run) -> None:
+    grid, summary = Grid(**run.grid), run.folder / "sweep.csv"
+    finished = run.is_finished()
+    if not finished:
+        show_unfinished(run, news=lambda: summary.exists() and summary.stat().st_size)
+    trials = run.read_table("sweep.csv")
+    if trials is None:
+        st.plotly_chart(kappa.rho_curves(grid))
+        return
+    best = run.metrics()["recommendation"]
+    if finished:
+        show_finding(finding(run.kind, run.metrics()))
+    else:
+        st.caption(f"So far: {len(trials):,} of {len(grid.trials()):,} trials.")
+    if best and finished:
+        _show_recommendation(best)
+
+    _show_boxes(trials, grid, best)
+    _show_gaps(run.read_table("error_by_gap.csv"), grid, best)
+    left, right = st.columns(2)
+    with left:
+        st.write("**Weight on recent orders**")
+        st.plotly_chart(kappa.rho_curves(grid))
+        st.caption(RHO_NOTE)
+    with right:
+        st.write("**Objective by epoch**")
+        objective = run.read_table("objective.csv")
+        st.plotly_chart(kappa.objective_curves(objective, grid, "objective", "Objective"))
+        st.caption("A line for each seed. Training stops when the validation error stops falling.")
+    _show_methods(run.read_table("methods.csv"))
+    download_table("Every trial", trials, run.name, "sweep.csv")
+    if finished:
+        show_widening(run)
+
+
+def _show_recommendation(best: dict) -> None:
+    st.write(f"**Does the gap matter?** {plain(best['gap_statement'])}")
+    recommended, *columns = st.columns(4)
+    recommended.metric(
+        "Recommended κ", f"{best['kappa']:g}", help="The lowest error on validation orders."
+    )
+    recommended.caption(f"with t0 = {best['t0']:g}")
+    for column, (key, label) in zip(columns, _COMPARISONS.items(), strict=True):
+        if against := best[key]:
+            meaning = "Its held-out error minus this one’s, on the same orders. Below 0 is better."
+            column.metric(label, f"{against['difference']:+.4f}", help=meaning)
+            column.caption(f"95% interval {against['low']:+.4f} to {against['high']:+.4f}")
+
+
+def _show_boxes(trials: pd.DataFrame, grid: Grid, best: dict | None) -> None:
+    title, switch = st.columns(2, vertical_alignment="bottom")
+    title.write("**Error by κ**, with a point for each seed")
+    measure = switch.segmented_control(
+        "Measured on",
+        list(_MEASURES),
+        default=next(iter(_MEASURES)),
+        required=True,
+        key="on",
+        bind="query-params",
+        help="κ is chosen on validation orders, and held-out orders give the fair figure.",
+    )
+    rivals = ["constant-rho", *([best["best_simple"]] if best and best["best_simple"] else [])]
+    st.plotly_chart(kappa.error_boxes(trials, grid, _MEASURES[measure], rivals))
+
+
+def _show_gaps(table: pd.DataFrame, grid: Grid, best: dict | None) -> None:
+    title, switch = st.columns(2, vertical_alignment="bottom")
+    title.write("**Error by days since the last order**, averaged over seeds")
+    with switch:
+        difference = difference_switch()
+    recommended = best and (best["kappa"], best["t0"])
+    curves = [
+        Curve(each.name, rows, each.colour, each.dash, band=(each.kappa, each.t0) == recommended)
+        for each, rows in kappa.rows_by_setting(table, grid)
+    ]
+    if len(constant := table[table["model"] == "constant-rho"]):
+        curves.append(Curve(METHOD_NAMES["constant-rho"], constant, GREY, "dash"))
+    st.plotly_chart(error_by_gap(curves, difference=difference))
+    st.caption(f"{GAP_NOTE} Only the recommended κ has a band.")
+
+
+def _show_methods(methods: pd.DataFrame) -> None:
+    st.write("**Methods**")
+    columns = {
+        "method": "Method",
+        "kappa": number("κ", "%g"),
+        "t0": number("t0", "%g"),
+        "seeds": "Seeds",
+        "validation_error": number("Validation error", "%.4f"),
+        "error": number("Held-out error", "%.4f", "Squared error. Lower is better."),
+        "std": number("Spread over seeds", "%.4f", "The standard deviation of the held-out error."),
+    }
+    named = methods.assign(method=methods["model"].map(METHOD_NAMES))
+    show_table(named.sort_values("validation_error"), columns, height="content")

@@ -1,0 +1,28 @@
+"""Generated cascades, real sequences explained, and what comes next."""
+
+from eventlens.findings import prediction_finding
+from eventlens.ui.cascades.generated import show_generated, show_realism
+from eventlens.ui.cascades.quality import show_quality
+from eventlens.ui.cascades.reach import show_reach
+from eventlens.ui.cascades.sequence import show_real_sequence
+from eventlens.ui.cascades.typed import show_typed_sequence
+from eventlens.ui.frame import page
+from eventlens.ui.progress import show_unfinished
+from eventlens.ui.result import require_run, show_finding, show_tabs
+
+page("Cascades")
+
+if run := require_run("network"):
+    if run.is_finished():
+        show_finding(prediction_finding(run.metrics()))
+        views = {
+            "Generate": show_generated,
+            "Real against generated": show_realism,
+            "A real sequence": show_real_sequence,
+            "Your own sequence": show_typed_sequence,
+            "Reach": show_reach,
+            "Prediction quality": show_quality,
+        }
+        show_tabs(run, views)
+    else:
+        show_unfinished(run)

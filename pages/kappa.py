@@ -1,0 +1,21 @@
+"""Compare settings of κ over seeds."""
+
+import streamlit as st
+
+from eventlens.ui.frame import page
+from eventlens.ui.session import choose_run, home
+from eventlens.ui.sweeps.form import show_new_sweep
+from eventlens.ui.sweeps.results import show_sweep
+
+page("Compare κ")
+
+has_sweeps = any(run.kind == "sweep" for run in home().runs())
+if has_sweeps and "dataset" not in st.query_params:
+    if run := choose_run("sweep"):
+        if st.button("New sweep", icon=":material/add:", help="Compare κ on other data or settings."):
+            st.switch_page("pages/kappa.py", query_params={"dataset": run.dataset.id})
+        show_sweep(run)
+else:
+    if has_sweeps:
+        st.page_link("pages/kappa.py", label="Earlier sweeps", icon=":material/arrow_back:")
+    show_new_sweep()

@@ -1,0 +1,27 @@
+"""Who triggers whom."""
+
+from eventlens.findings import finding
+from eventlens.ui.frame import page
+from eventlens.ui.network.first_look import show_first_look
+from eventlens.ui.network.graph import show_graph
+from eventlens.ui.network.listings import show_edges, show_markers, show_matrix
+from eventlens.ui.network.truth import show_truth
+from eventlens.ui.progress import show_training
+from eventlens.ui.result import require_run, show_finding, show_tabs
+
+page("Network")
+
+if run := require_run("network"):
+    if run.is_finished():
+        show_finding(finding(run.kind, run.metrics()))
+        views = {
+            "Graph": show_graph,
+            "Edges": show_edges,
+            "Markers": show_markers,
+            "Matrix": show_matrix,
+            "True network": show_truth,
+            "Training": show_training,
+        }
+        show_tabs(run, views)
+    else:
+        show_first_look(run)

@@ -1,0 +1,26 @@
+"""Error by days since the last order, next baskets and topics."""
+
+from eventlens.findings import finding
+from eventlens.ui.frame import page
+from eventlens.ui.orders.baskets import show_baskets
+from eventlens.ui.orders.customer import show_customer
+from eventlens.ui.orders.errors import show_errors
+from eventlens.ui.orders.topics import show_topics
+from eventlens.ui.progress import show_training, show_unfinished
+from eventlens.ui.result import require_run, show_finding, show_tabs
+
+page("Orders")
+
+if run := require_run("baskets"):
+    if run.is_finished():
+        show_finding(finding(run.kind, run.metrics()))
+        views = {
+            "Error by gap": show_errors,
+            "One customer": show_customer,
+            "Next baskets": show_baskets,
+            "Topics": show_topics,
+            "Training": show_training,
+        }
+        show_tabs(run, views)
+    else:
+        show_unfinished(run)

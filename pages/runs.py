@@ -1,0 +1,26 @@
+"""Every run and data set: find, compare, rename, export, import and delete."""
+
+import streamlit as st
+
+from eventlens.ui.frame import page
+from eventlens.ui.library.comparison import show_comparison
+from eventlens.ui.library.listing import choose_runs, show_datasets, show_unreadable
+from eventlens.ui.library.managing import show_import, show_run
+
+page("Runs")
+
+show_unreadable()
+search = st.text_input(
+    "Search", icon=":material/search:", help="Looks in names, notes, models and states."
+)
+runs_tab, datasets_tab, import_tab = st.tabs(["Runs", "Data sets", "Import a run"])
+with datasets_tab:
+    show_datasets(search)
+with import_tab:
+    show_import()
+with runs_tab:
+    chosen = choose_runs(search)
+    if len(chosen) == 1:
+        show_run(chosen[0])
+    elif chosen:
+        show_comparison(chosen)

@@ -1,0 +1,60 @@
+"""What Eventlens does, and one click to see it on a sample."""
+
+import streamlit as st
+
+from eventlens.samples import ALERTS, GROCERY
+from eventlens.ui.frame import page
+from eventlens.ui.launch import RESULT_PAGES, launch_sample
+from eventlens.ui.session import home
+from eventlens.ui.text import plain
+
+page("Eventlens")
+st.write(
+    "Find the hidden structure in a time-stamped log. Every result stands beside a simple "
+    "baseline on held-out data, and says so when nothing was found."
+)
+
+events, orders = st.columns(2, border=True)
+with events:
+    st.subheader("Who triggers whom?", anchor=False)
+    st.write(
+        "From an **event log**, recover the network along which things spread, predict the next "
+        "event and generate cascades."
+    )
+    st.code("sequence,time,marker\nincident-1,0.0,main-db\nincident-1,1.4,checkout", language=None)
+    if st.button(
+        "Try the service alerts sample",
+        icon=":material/hub:",
+        help="Synthetic alerts that spread through a company’s services.",
+    ):
+        launch_sample(ALERTS)
+with orders:
+    st.subheader("What will they buy next?", anchor=False)
+    st.write(
+        "From an **order history**, predict each customer’s next basket, and see how the days "
+        "since their last order change it."
+    )
+    st.code("customer,date,item\nC-17,2025-03-02,Milk\nC-17,2025-03-09,Coffee", language=None)
+    if st.button(
+        "Try the grocery shop sample",
+        icon=":material/shopping_basket:",
+        help="A synthetic shop whose customers have tastes and a fading memory.",
+    ):
+        launch_sample(GROCERY)
+
+if st.button(
+    "Upload your own file",
+    type="primary",
+    icon=":material/upload_file:",
+    help="CSV, Excel, Parquet, JSON Lines and more, as they were exported.",
+):
+    st.switch_page("pages/upload.py")
+
+if runs := home().runs()[:5]:
+    st.subheader("Recent runs", anchor=False)
+    for run in runs:
+        st.page_link(
+            f"pages/{RESULT_PAGES[run.kind]}.py",
+            label=plain(f"{run.name} · {run.status().state} · {run.created:%d %b %H:%M}"),
+            query_params={"run": run.id},
+        )

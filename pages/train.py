@@ -1,0 +1,47 @@
+"""Choose a data set and a model, and queue a run."""
+
+from dataclasses import asdict
+
+import streamlit as st
+
+import lantern_core
+import mmrnn_core
+from eventlens.ui import settings as controls
+from eventlens.ui.frame import page
+from eventlens.ui.launch import RUN_KINDS, launch, model_run
+from eventlens.ui.session import choose_dataset
+from eventlens.ui.text import plain
+
+page("Train")
+
+if dataset := choose_dataset():
+    kind = RUN_KINDS[dataset.kind]
+    defaults = lantern_core.Config() if kind == "network" else mmrnn_core.Config()
+    like = model_run(kind)
+    start = asdict(defaults) | (like.config if like else {})
+
+    st.caption(" · ".join(f"{count:,} {noun}" for noun, count in dataset.report.counts.items()))
+    for warning in dataset.report.warnings:
+        st.warning(plain(warning))
+    name = st.text_input("Run name", dataset.name, help="What the run is called in lists.")
+    if kind == "network":
+        settings = controls.network_basics(start)
+    else:
+        settings = controls.order_level(start, dataset) | controls.basket_basics(start)
+    with st.expander("Advanced settings"):
+        if kind == "network":
+            settings |= controls.network_advanced(start)
+        else:
+            settings |= controls.basket_advanced(start) | controls.order_advanced(start)
+        placement = controls.choose_placement()
+
+    st.caption(f"It trains in the background on {placement.name}. Some data is held out to test it.")
+    if st.button("Start training", type="primary", help="Queue the run, and watch its progress."):
+        launch(name, kind, dataset, start | settings, placement)
+    if kind == "baskets":
+        st.page_link(
+            "pages/kappa.py",
+            label="Or compare several values of κ",
+            icon=":material/tune:",
+            query_params={"dataset": dataset.id},
+        )
