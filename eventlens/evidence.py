@@ -26,7 +26,9 @@ def examples(
     explained = model.causes(log[log["sequence_id"].isin(pairs["sequence_id"])])
     explained = explained.astype({"sequence_id": str})
     by_edge = explained[(explained["parent"] == source) & (explained["marker"] == target)]
-    chances = by_edge.drop_duplicates(["sequence_id", "time"])[["sequence_id", "time", "probability"]]
+    chances = by_edge.drop_duplicates(["sequence_id", "time"])[
+        ["sequence_id", "time", "probability"]
+    ]
     best = pairs.merge(chances, how="left").sort_values("probability", ascending=False).head(count)
 
     def excerpt(sequence: str, start: object, end: object) -> str:

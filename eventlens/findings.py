@@ -67,7 +67,8 @@ def headline(kind: str, metrics: Metrics) -> str:
     if kind == "network":
         return f"{figures['Significant edges']:,} significant edges"
     if kind == "baskets":
-        return f"error {figures['Error']:.4f}, simple {figures['Error of the best simple average']:.4f}"
+        simple = figures["Error of the best simple average"]
+        return f"error {figures['Error']:.4f}, simple {simple:.4f}"
     return "" if figures["Recommended κ"] is None else f"κ = {figures['Recommended κ']:g}"
 
 
@@ -79,7 +80,9 @@ def model_method(metrics: Metrics) -> str:
 def ranking_finding(metrics: Metrics) -> str:
     rows = metrics["ranking"]
     model = next(row for row in rows if row["role"] == "model")
-    best = max((row for row in rows if row["role"] == "baseline"), key=lambda row: row["ndcg_at_10"])
+    best = max(
+        (row for row in rows if row["role"] == "baseline"), key=lambda row: row["ndcg_at_10"]
+    )
     return (
         f"Ten predictions hold {model['recall_at_10']:.1%} of a held-out order on average, against "
         f"{best['recall_at_10']:.1%} for the best baseline "
@@ -91,7 +94,7 @@ def prediction_finding(metrics: Metrics) -> Finding:
     """How well a network run predicts the next marker of held-out sequences."""
     verdict = metrics["verdict"]
     model, baseline = _next_event_rows(metrics)
-    if model["hits_at_10"] is None:
+    if verdict["low"] is None:
         return Finding("Too few events were held out to test its predictions.", False)
     better = verdict["low"] > 0
     standing = "ahead of" if better else "behind" if verdict["high"] < 0 else "no clear change from"

@@ -52,7 +52,9 @@ def write_samples() -> None:
     events, edges = simulate_events(
         markers=len(services), sequences=900, degree=2, length=6, seed=1, names=services
     )
-    events["sequence_id"] = [f"incident-{1 + each}" for each in pd.factorize(events["sequence_id"])[0]]
+    events["sequence_id"] = [
+        f"incident-{1 + each}" for each in pd.factorize(events["sequence_id"])[0]
+    ]
     catalogue = {shelf: _names(items) for shelf, items in _SHELVES.items()}
     orders = simulate_orders(customers=250, orders=12, kappa=0.5, seed=1, catalogue=catalogue)
     for path, table in (

@@ -12,7 +12,9 @@ page("Compare κ")
 has_sweeps = any(run.kind == "sweep" for run in home().runs())
 if has_sweeps and "dataset" not in st.query_params:
     if run := choose_run("sweep"):
-        if st.button("New sweep", icon=":material/add:", help="Compare κ on other data or settings."):
+        if st.button(
+            "New sweep", icon=":material/add:", help="Compare κ on other data or settings."
+        ):
             st.switch_page("pages/kappa.py", query_params={"dataset": run.dataset.id})
         show_sweep(run)
 else:

@@ -35,7 +35,9 @@ if dataset := choose_dataset():
             settings |= controls.basket_advanced(start) | controls.order_advanced(start)
         placement = controls.choose_placement()
 
-    st.caption(f"It trains in the background on {placement.name}. Some data is held out to test it.")
+    st.caption(
+        f"It trains in the background on {placement.name}. Some data is held out to test it."
+    )
     if st.button("Start training", type="primary", help="Queue the run, and watch its progress."):
         launch(name, kind, dataset, start | settings, placement)
     if kind == "baskets":

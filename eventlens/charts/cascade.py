@@ -15,7 +15,7 @@ _FRAMES = 24
 
 
 def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
-    """`events` are in order of time, with `parent_event`, and `probability` or `observed` if known."""
+    """`events` are in time order, with `parent_event`, and maybe `probability` or `observed`."""
     events = events.head(MOST_EVENTS).reset_index(drop=True)
     events = events.assign(x=clock.since_start(events["time"]), y=_rows(events["parent_event"]))
     end = max(events["x"].max(), 1e-9)

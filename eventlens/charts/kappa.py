@@ -30,7 +30,9 @@ def settings(grid: Grid) -> list[Setting]:
     kappas = sorted({0.0, *grid.kappas})
     colours = list(PALETTE)
     if len(kappas) > len(colours):
-        shades = sample_colorscale("Viridis", np.linspace(0.15, 0.9, len(kappas)), colortype="tuple")
+        shades = sample_colorscale(
+            "Viridis", np.linspace(0.15, 0.9, len(kappas)), colortype="tuple"
+        )
         colours = [f"#{bytes(round(255 * part) for part in shade).hex()}" for shade in shades]
     return [
         Setting(

@@ -48,7 +48,9 @@ def reach(estimates: dict[str, pd.DataFrame]) -> go.Figure:
 
 def by_observed_share(table: pd.DataFrame, measure: str, title: str) -> go.Figure:
     chart = figure("Share of the sequence already seen", title)
-    for index, (method, rows) in enumerate(table.dropna(subset=measure).groupby("method", sort=False)):
+    for index, (method, rows) in enumerate(
+        table.dropna(subset=measure).groupby("method", sort=False)
+    ):
         chart.add_scatter(
             x=rows["share"],
             y=rows[measure],
@@ -67,9 +69,7 @@ def _cumulative(samples: dict[str, pd.Series], title: str) -> go.Figure:
     lines = ({"color": BLUE}, {"color": ORANGE, "dash": "dash"})
     for (name, sample), line in zip(samples.items(), lines, strict=True):
         values = np.quantile(sample, shares, method="inverted_cdf") if len(sample) else []
-        chart.add_scatter(
-            x=values, y=shares, name=name, mode="lines", line=line | {"shape": "hv"}
-        )
+        chart.add_scatter(x=values, y=shares, name=name, mode="lines", line=line | {"shape": "hv"})
     everything = pd.concat(samples.values())
     positive = everything[everything > 0]
     if positive.max() > 30 * positive.median():

@@ -1,6 +1,8 @@
 """Refusing a run that cannot work, before anything is stored or trained."""
 
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -10,7 +12,7 @@ import mmrnn_core
 from eventlens.runs.run import RunKind, Settings
 
 _TO_REDUCE = {
-    "network": "Shorten the look-back, choose the model “structure”, or train on a slice of the log.",
+    "network": "Shorten the look-back, choose the model “structure”, or train on a slice.",
     "baskets": "Train at category level, with fewer topics, or on a slice of the orders.",
 }
 
@@ -20,10 +22,18 @@ def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
     core = lantern_core if kind == "network" else mmrnn_core
     config = core.Config(**settings)
     core.check(table, config)
-    needed, present = core.memory_needed(table, config), psutil.virtual_memory().total
+    needed, present = core.memory_needed(table, config), memory_present()
     if needed > present:
         raise ValueError(
             f"This run needs about {needed / 1e9:,.1f} GB of memory, and the machine has "
             f"{present / 1e9:,.1f} GB. {_TO_REDUCE.get(kind, _TO_REDUCE['baskets'])}"
         )
     return asdict(config)
+
+
+def memory_present() -> int:
+    """The machine's memory or, inside a container, the container's share of it."""
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # The file is missing, or says "max".
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total

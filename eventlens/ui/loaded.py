@@ -19,7 +19,9 @@ def identity(run: Run) -> str:
     return f"{run.folder} {run.created}"
 
 
-_per_run = st.cache_resource(max_entries=3, show_spinner="Opening the run", hash_funcs={Run: identity})
+_per_run = st.cache_resource(
+    max_entries=3, show_spinner="Opening the run", hash_funcs={Run: identity}
+)
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ def basket_advanced(start: Settings) -> Settings:
             "Model",
             {name: METHOD_NAMES[name] for name in mmrnn_core.MODELS},
             start["model"],
-            "MM-RNN picks its basic or its topic form to suit the catalogue. The rest are baselines.",
+            "MM-RNN picks its basic or topic form to suit the catalogue. The rest are baselines.",
         )
         seed = _count("Seed", start["seed"], _SEED_HELP, least=0)
     t0 = right.number_input(

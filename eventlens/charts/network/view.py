@@ -14,7 +14,7 @@ STYLE = Path(__file__).with_name("view.css").read_text(encoding="utf-8")
 
 @cache
 def script() -> str:
-    """Defines `drawScene`. pyvis's own page is not used: it calls a CDN and renders names as HTML."""
+    """Defines `drawScene`. pyvis's own page would call a CDN, and render names as HTML."""
     library = distribution("pyvis").locate_file("pyvis/lib/vis-9.1.2/vis-network.min.js")
     sources = (Path(str(library)), Path(__file__).with_name("view.js"))
     return "\n;".join(source.read_text(encoding="utf-8") for source in sources)

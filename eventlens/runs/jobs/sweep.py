@@ -32,7 +32,8 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
         _write_summary(run, [outcomes[trial] for trial in trials if trial in outcomes])
 
     table = run.dataset.table()
-    prepared = prepare(table, mmrnn_core.Config(**admit(run.kind, table, run.config)))
+    config = mmrnn_core.Config(**admit(run.kind, table, run.config))
+    prepared = prepare(table, config, on_progress=lambda at: tracker.report(at.stage))
     missing = [trial for trial in trials if trial not in outcomes]
     runner = run_on_cluster if placement.scheduler else _run_here
     summary_due = 0.0

@@ -56,7 +56,10 @@ def show_real_sequence(run: Run) -> None:
         guesses = show_predictions(run, seen[["sequence_id", "time", "marker"]])
     with right:
         wait = network.clock.spans(rest["time"] - seen["time"].max())
-        columns = {"marker": "What happened", "wait": number(f"After ({network.clock.unit})", "%.3g")}
+        columns = {
+            "marker": "What happened",
+            "wait": number(f"After ({network.clock.unit})", "%.3g"),
+        }
         show_table(rest.assign(wait=wait), columns)
     actual = rest["marker"].iloc[0]
     ranks = guesses.loc[guesses["marker"] == actual, "rank"]

@@ -29,7 +29,8 @@ def show_comparison(runs: list[Run]) -> None:
 
     st.write("**Settings that differ**")
     settings = {
-        name: {"data set": run.dataset.name, **run.config, **run.grid} for name, run in named.items()
+        name: {"data set": run.dataset.name, **run.config, **run.grid}
+        for name, run in named.items()
     }
     table = pd.DataFrame(settings, dtype=object).map(str)
     if len(differing := table[table.nunique(axis=1) > 1]):
@@ -66,7 +67,8 @@ def _shared_edges(named: dict[str, Run]) -> None:
         kept = [edges.head(_CANDIDATES) for edges in networks]
         which = f"of their {_CANDIDATES} strongest candidates, which may be chance,"
     first, second = (
-        edges[["source", "target", "score"]].astype({"source": str, "target": str}) for edges in kept
+        edges[["source", "target", "score"]].astype({"source": str, "target": str})
+        for edges in kept
     )
     both = first.merge(second, on=["source", "target"], suffixes=["_first", "_second"])
     one, other = named
@@ -96,4 +98,6 @@ def _baskets(named: dict[str, Run]) -> None:
 
 
 def _sweeps(named: dict[str, Run]) -> None:
-    st.plotly_chart(error_by_kappa({name: run.read_table("sweep.csv") for name, run in named.items()}))
+    st.plotly_chart(
+        error_by_kappa({name: run.read_table("sweep.csv") for name, run in named.items()})
+    )

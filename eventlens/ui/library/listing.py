@@ -46,7 +46,9 @@ def choose_runs(search: str) -> list[Run]:
             table["id"].iloc[st.session_state["run-table"].selection.rows].tolist()
         ),
     )
-    st.session_state["selected"] = [each for each in st.query_params.get_all("runs") if each in runs]
+    st.session_state["selected"] = [
+        each for each in st.query_params.get_all("runs") if each in runs
+    ]
     chosen = st.multiselect(
         "Selected runs",
         list(runs),
@@ -76,7 +78,9 @@ def show_datasets(search: str) -> None:
         st.info("There are no data sets yet. Add one on the Upload page.")
         return
     columns = {"open": _OPEN, "name": "Data set", "size": "Size", "runs": "Runs"}
-    show_table(_matching(pd.DataFrame(rows), search), columns | {"created": _CREATED, "note": "Note"})
+    show_table(
+        _matching(pd.DataFrame(rows), search), columns | {"created": _CREATED, "note": "Note"}
+    )
     st.caption("Open a data set to see its import report, and to slice, rename or delete it.")
 
 

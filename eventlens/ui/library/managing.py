@@ -30,7 +30,9 @@ def show_run(run: Run) -> None:
         if not active:
             meaning = "One zip file with the data, the weights and the results."
             download("Export", lambda: _archive(run), run.name, "run.zip", meaning)
-        with st.popover("Delete", disabled=active, help="A run in training must be cancelled first."):
+        with st.popover(
+            "Delete", disabled=active, help="A run in training must be cancelled first."
+        ):
             st.write(plain(f"Delete “{run.name}” and its results for good?"))
             if st.button("Yes, delete it", type="primary"):
                 home().delete_run(run.id)
@@ -50,9 +52,13 @@ def show_import() -> None:
         archive = st.file_uploader(
             "Archive", type="zip", help="An exported run, or a run folder that you zipped."
         )
-        folder = st.text_input(
-            "Or a run folder on this machine", help="The folder that was given as --out."
-        ).strip().strip('"')
+        folder = (
+            st.text_input(
+                "Or a run folder on this machine", help="The folder that was given as --out."
+            )
+            .strip()
+            .strip('"')
+        )
         if st.form_submit_button("Import") and (archive or folder):
             with messages():
                 if archive:

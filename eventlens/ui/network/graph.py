@@ -123,7 +123,10 @@ def _scene(
 
 def _note(network: loaded.Network, choice: Choice, scene: Scene) -> str:
     drawn = sum(not edge["missed"] for edge in scene["edges"])
-    hidden_markers, hidden_edges = len(network.names) - len(scene["nodes"]), len(choice.edges) - drawn
+    hidden_markers, hidden_edges = (
+        len(network.names) - len(scene["nodes"]),
+        len(choice.edges) - drawn,
+    )
     note = f"Showing {len(scene['nodes']):,} markers and {drawn:,} edges. "
     if hidden_markers or hidden_edges:
         note += (

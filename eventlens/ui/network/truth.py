@@ -1,8 +1,5 @@
 """Scoring a run against a true network that the user has."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import pandas as pd
 import streamlit as st
 

@@ -17,7 +17,9 @@ def show_customer(run: Run) -> None:
     model, orders = loaded.baskets(run), loaded.data(run)
     left, right = st.columns([1, 2])
     with left:
-        customer = choose_name("Customer", loaded.customers(run), "customer", "Whose orders to show.")
+        customer = choose_name(
+            "Customer", loaded.customers(run), "customer", "Whose orders to show."
+        )
     if customer is None:
         return
     lines = orders[orders["customer_id"] == customer]
