@@ -85,7 +85,7 @@ def error_boxes(trials: pd.DataFrame, grid: Grid, measure: str, rivals: list[str
 
 
 def objective_curves(objective: pd.DataFrame, grid: Grid, measure: str, title: str) -> go.Figure:
-    """A line for each seed, since seeds stop after different numbers of epochs."""
+    """A line for each seed."""
     chart = figure("Epoch", title, height=320)
     for setting, rows in rows_by_setting(objective, grid):
         ends = rows.drop_duplicates("seed").assign(**{"epoch": np.inf, measure: np.nan})

@@ -1,4 +1,4 @@
-"""Finished runs in memory, shared by all tabs. Nothing here changes once a run has finished."""
+"""Data sets and finished runs in memory, shared by all tabs. None of them ever changes."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ import lantern_core
 import mmrnn_core
 from eventlens.charts.clock import Clock
 from eventlens.charts.network.selection import numbered
-from eventlens.runs import Run
+from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs.baskets import load_baskets
 from eventlens.runs.jobs.network import load_network
 
@@ -49,9 +49,15 @@ def baskets(run: Run) -> mmrnn_core.Model:
     return load_baskets(run)
 
 
-@_per_run
+@st.cache_resource(
+    max_entries=3, show_spinner="Opening the data", hash_funcs={Dataset: lambda it: it.id}
+)
+def table(dataset: Dataset) -> pd.DataFrame:
+    return dataset.table()
+
+
 def data(run: Run) -> pd.DataFrame:
-    return run.dataset.table()
+    return table(run.dataset)
 
 
 @_per_run

@@ -6,6 +6,7 @@ import streamlit as st
 
 from eventlens.findings import Finding
 from eventlens.runs import Run
+from eventlens.runs.home import Stored
 from eventlens.runs.run import RunKind
 from eventlens.ui.session import choose_run
 from eventlens.ui.text import plain
@@ -31,10 +32,10 @@ def show_finding(found: Finding) -> None:
         st.warning(plain(found.text), icon=":material/info:")
 
 
-def show_tabs(run: Run, views: dict[str, Callable[[Run], None]]) -> None:
+def show_tabs(stored: Stored, views: dict[str, Callable[[Stored], None]]) -> None:
     """Only the open tab is computed, and the address remembers which it is."""
     tabs = st.tabs(list(views), key="tab", bind="query-params")
     for tab, view in zip(tabs, views.values(), strict=True):
         if tab.open:
             with tab:
-                view(run)
+                view(stored)

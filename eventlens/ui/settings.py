@@ -16,7 +16,7 @@ _NETWORK_MODELS = {
     "structure": "Structure: the network alone, in seconds",
     "lantern-rnn": "LANTERN-RNN: a recurrent encoder in place of attention",
     "lantern-pr": "LANTERN-PR: a fixed reward in place of the discriminator",
-    "netrate": "NetRate: a competitor with exponential delays",
+    "netrate": "NetRate: a competitor with one rate for each edge",
     "kernel-cascade": "KernelCascade: a competitor with flexible delays",
 }
 _REPEATS = {None: "As the log shows", True: "Yes", False: "No"}

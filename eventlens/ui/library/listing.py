@@ -8,6 +8,7 @@ import streamlit as st
 from eventlens.findings import headline
 from eventlens.runs import Run, StoreError
 from eventlens.runs.files import discard
+from eventlens.ui.labels import confirm_deletion
 from eventlens.ui.launch import RESULT_PAGES
 from eventlens.ui.session import distinct_names, home
 from eventlens.ui.tables import show_table
@@ -88,9 +89,10 @@ def show_unreadable() -> None:
     for folder, reason in home().unreadable().items():
         message, action = st.columns([6, 1], vertical_alignment="center")
         message.warning(plain(reason), icon=":material/broken_image:")
-        with action.popover("Delete", key=f"ask-{folder}"):
-            st.write("Delete this folder for good?")
-            st.button("Yes, delete it", key=f"delete-{folder}", on_click=discard, args=[folder])
+        with action:
+            if confirm_deletion("Delete this folder for good?", "It is lost.", key=str(folder)):
+                discard(folder)
+                st.rerun()
 
 
 def _row(run: Run) -> dict[str, object]:

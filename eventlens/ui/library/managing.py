@@ -8,13 +8,12 @@ import streamlit as st
 from eventlens.findings import finding
 from eventlens.runs import Run
 from eventlens.runs.archive import export_run, import_archive, import_folder
-from eventlens.runs.label import Label
 from eventlens.ui.frame import messages
+from eventlens.ui.labels import confirm_deletion, edit_label
 from eventlens.ui.launch import go_to, rerun_with_changes
 from eventlens.ui.result import show_finding
 from eventlens.ui.session import home
 from eventlens.ui.tables import download
-from eventlens.ui.text import plain
 
 
 def show_run(run: Run) -> None:
@@ -30,20 +29,11 @@ def show_run(run: Run) -> None:
         if not active:
             meaning = "One zip file with the data, the weights and the results."
             download("Export", lambda: _archive(run), run.name, "run.zip", meaning)
-        with st.popover(
-            "Delete", disabled=active, help="A run in training must be cancelled first."
-        ):
-            st.write(plain(f"Delete “{run.name}” and its results for good?"))
-            if st.button("Yes, delete it", type="primary"):
-                home().delete_run(run.id)
-                st.rerun()
-    with st.form(f"label-{run.id}"):
-        name = st.text_input("Name", run.name, help="What the run is called in lists.")
-        note = st.text_area("Note", run.label.note, help="Anything worth remembering. Searchable.")
-        if st.form_submit_button("Save"):
-            Label(name, note).write(run.folder)
+        question = f"Delete “{run.name}” and its results for good?"
+        if confirm_deletion(question, "Cancel it first if it is training.", disabled=active):
+            home().delete_run(run.id)
             st.rerun()
-    st.caption(plain(f"Stored in {run.folder}"))
+    edit_label(run)
 
 
 def show_import() -> None:
@@ -52,13 +42,8 @@ def show_import() -> None:
         archive = st.file_uploader(
             "Archive", type="zip", help="An exported run, or a run folder that you zipped."
         )
-        folder = (
-            st.text_input(
-                "Or a run folder on this machine", help="The folder that was given as --out."
-            )
-            .strip()
-            .strip('"')
-        )
+        typed = st.text_input("Or a run folder on this machine", help="The one given as --out.")
+        folder = typed.strip().strip('"')
         if st.form_submit_button("Import") and (archive or folder):
             with messages():
                 if archive:

@@ -6,7 +6,6 @@ from eventlens.runs import Run
 from eventlens.ui import loaded
 from eventlens.ui.launch import rerun_with_changes
 from eventlens.ui.tables import download_table, show_table
-from eventlens.ui.text import plain
 
 
 def show_topics(run: Run) -> None:
@@ -26,6 +25,6 @@ def show_topics(run: Run) -> None:
     columns = st.columns(3)
     for index, (topic, items) in enumerate(topics.groupby("topic", sort=False)):
         with columns[index % len(columns)]:
-            st.write(f"**{plain(topic)}**")
+            st.write(f"**Topic {topic}**")
             show_table(items, {"item": "Item", "weight": weight}, row_height=26)
     download_table("Topics", loaded.baskets(run).topics(top=50), run.name, "topics.csv")

@@ -52,7 +52,7 @@ def show_sweep(run: Run) -> None:
         st.write("**Objective by epoch**")
         objective = run.read_table("objective.csv")
         st.plotly_chart(kappa.objective_curves(objective, grid, "objective", "Objective"))
-        st.caption("A line for each seed. Training stops when the validation error stops falling.")
+        st.caption("A line for each seed. The epoch with the lowest validation error is kept.")
     _show_methods(run.read_table("methods.csv"))
     download_table("Every trial", trials, run.name, "sweep.csv")
     if finished:

@@ -1,0 +1,165 @@
+"""The controls that correct how files are read. Each field of `Options` has one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from eventlens.intake import Kind
+from eventlens.intake.errors import Question
+from eventlens.intake.formats.delimited import SEPARATORS
+from eventlens.intake.roles import Roles
+from eventlens.ui.text import plain
+
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "utf-16-le": "UTF-16 without a byte-order mark",
+    "cp1252": "Western European (Windows-1252)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp932": "Japanese (Shift JIS)",
+    "gb18030": "Simplified Chinese (GB 18030)",
+    "big5": "Traditional Chinese (Big5)",
+    "cp949": "Korean (Windows-949)",
+    "mac-roman": "Mac Roman",
+}
+_TIME_FORMATS = {
+    "number": "Plain numbers",
+    "unix-seconds": "Unix seconds",
+    "unix-milliseconds": "Unix milliseconds",
+    "excel": "Excel dates",
+    "year": "Years",
+}
+_DATE_ORDERS = {"day-first": "Day first", "month-first": "Month first", "year-first": "Year first"}
+_DECIMAL_MARKS = {"point": "A point: 1,234.5", "comma": "A comma: 1.234,5"}
+_SEPARATORS = {sign: name.capitalize() for sign, name in SEPARATORS.items()}
+# Field -> its label, its choices and its help.
+_FORMS = {
+    "encoding": ("Encoding", _ENCODINGS, "Choose one if names in the preview look garbled."),
+    "separator": ("Separator", _SEPARATORS, "What stands between the cells of a text file."),
+    "date_order": ("Dates", _DATE_ORDERS, "How to read a date such as 01/02/03."),
+    "decimal_mark": ("Decimal mark", _DECIMAL_MARKS, "How to read 1,234 and 1.234."),
+    "time_format": ("Numeric times", _TIME_FORMATS, "What numbers in the time column mean."),
+    "if_most_fail": (
+        "If most rows fail",
+        {"continue": "Go on with the rest"},
+        "By default the import stops, since a wrong column is the likely cause.",
+    ),
+}
+_ROLES: dict[Kind, dict[str, str]] = {
+    "events": {
+        "sequence": "What groups related events: a cascade, a case, an incident or a session.",
+        "time": "Dates or numbers.",
+        "marker": "What happened, or to whom. Several columns are joined into one name.",
+        "time_of_day": "The clock time, where it has a column apart from the date.",
+    },
+    "orders": {
+        "customer": "Who bought.",
+        "time": "The order’s date. Without one, choose an order number and days since prior.",
+        "item": "What was bought.",
+        "order": "The order’s id. Without one, a customer’s day is an order.",
+        "category": "The item’s group, such as its aisle.",
+        "quantity": "Lines below zero are returns, and are dropped.",
+        "order_number": "The order’s place among its customer’s orders.",
+        "days_since_prior": "Days since the customer’s previous order, for files without dates.",
+        "time_of_day": "The clock time, where it has a column apart from the date.",
+    },
+}
+_ABREAST = 5
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """Controls for one upload. Another upload gets controls of its own, which start afresh."""
+
+    upload: str
+
+    def form(self) -> dict[str, Any]:
+        """How the files are written, as far as the user has said."""
+        *columns, last = st.columns(4)
+        chosen: dict[str, Any] = {}
+        for index, (field, (label, choices, meaning)) in enumerate(_FORMS.items()):
+            chosen[field] = columns[index % len(columns)].selectbox(
+                label,
+                list(choices),
+                index=None,
+                format_func=choices.__getitem__,
+                placeholder="Automatic",
+                key=self.key(field),
+                help=meaning,
+            )
+        chosen["header_line"] = last.number_input(
+            "Header line",
+            min_value=0,
+            value=None,
+            placeholder="Automatic",
+            key=self.key("header_line"),
+            help="The line that names the columns; 0 if there is none.",
+        )
+        sheet = last.text_input(
+            "Sheet",
+            placeholder="Automatic",
+            key=self.key("sheet"),
+            help="The name of a workbook’s sheet, or * for all of them.",
+        )
+        chosen["sheet"] = sheet or None
+        return {field: value for field, value in chosen.items() if value is not None}
+
+    def columns(self, names: list[str], guessed: Roles) -> dict[str, Any]:
+        """Each role's column, starting from the guess."""
+        scope = f"{guessed.kind}-{hash(tuple(names))}"
+        places = st.columns(_ABREAST) + st.columns(_ABREAST)
+        chosen: dict[str, Any] = {}
+        for place, (role, meaning) in zip(places, _ROLES[guessed.kind].items(), strict=False):
+            guess, key = guessed.columns.get(role, []), self.key(f"{role}-{scope}")
+            label = role.replace("_", " ").capitalize()
+            if role == "marker":
+                picked = place.multiselect(label, names, guess, key=key, help=meaning)
+            else:
+                one = place.selectbox(
+                    label,
+                    ["", *names],
+                    1 + names.index(guess[0]) if guess else 0,
+                    format_func=lambda name: name or "(none)",
+                    key=key,
+                    help=meaning,
+                )
+                picked = [one] if one else []
+            chosen[role] = picked if role == "marker" else "".join(picked)
+        place = places[len(_ROLES[guessed.kind])]
+        if guessed.kind == "events":
+            gap = place.text_input(
+                "Split at a pause of",
+                placeholder="Never",
+                key=self.key("idle_gap"),
+                help="A longer pause starts a new sequence: 30min or 2h for dates, or a number "
+                "in the file’s own unit. A log with no sequence column needs it.",
+            )
+            return chosen | {"idle_gap": gap.strip() or None}
+        keep = place.checkbox(
+            "Keep cancelled",
+            key=self.key("keep_cancelled"),
+            help="Orders that the file marks as cancelled or refunded are dropped otherwise.",
+        )
+        return chosen | {"keep_cancelled": keep}
+
+    def ask(self, question: Question) -> None:
+        """An answer sets the control that the question is about."""
+        st.warning(plain(question.cause), icon=":material/help:")
+        with st.container(horizontal=True):
+            for answer, meaning in question.answers.items():
+                st.button(
+                    plain(meaning),
+                    key=f"answer-{answer}",
+                    on_click=st.session_state.update,
+                    args=[{self.key(question.option): answer}],
+                    help="You can change it later, under “How the file is written”.",
+                )
+
+    def key(self, field: str) -> str:
+        return f"{self.upload}-{field}"

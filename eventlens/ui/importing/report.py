@@ -1,0 +1,57 @@
+"""The import report on a page."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from eventlens.charts.profile import histogram
+from eventlens.intake import Report, csv_bytes
+from eventlens.ui.tables import download, number, show_table
+from eventlens.ui.text import plain
+
+
+def show_report(report: Report, dropped: Callable[[], pd.DataFrame], owner: str) -> None:
+    for warning in report.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+    counts = {noun: count for noun, count in report.counts.items() if count}
+    for column, (noun, count) in zip(st.columns(5), counts.items(), strict=False):
+        column.metric(noun.capitalize(), f"{count:,}")
+    is_log = "events" in counts
+    st.write(
+        plain(
+            f"Kept {report.kept:,} of {report.rows:,} rows, from {report.first_time} to "
+            f"{report.last_time}. {report.tie_share:.1%} of {'events' if is_log else 'orders'} "
+            f"have the same time as the one before. {' '.join(report.notes)}"
+        )
+    )
+    if report.drops:
+        _show_drops(report)
+        meaning = "Every row that was not kept, with its line and the reason."
+        download("Dropped rows", lambda: csv_bytes(dropped()), owner, "dropped.csv", meaning)
+    left, right = st.columns(2)
+    steps, wholes = ("Events", "Sequences") if is_log else ("Orders", "Customers")
+    lengths = f"{steps} {'in a sequence' if is_log else 'of a customer'}"
+    gaps = f"Gap between {steps.lower()} ({report.gap_unit or 'the file’s own unit'})"
+    left.plotly_chart(histogram(report.lengths, lengths, wholes))
+    right.plotly_chart(histogram(report.gaps, gaps, "Gaps"))
+
+
+def show_rows(table: pd.DataFrame, count: int) -> None:
+    first = table.head(count).dropna(axis="columns", how="all")
+    show_table(first, dict.fromkeys(first.columns), row_height=28)
+
+
+def _show_drops(report: Report) -> None:
+    rows = [
+        (*(("", None) if index else (drop.reason, drop.rows)), example.place, example.text)
+        for drop in report.drops
+        for index, example in enumerate(drop.examples)
+    ]
+    columns = {
+        "reason": "Dropped because",
+        "rows": number("Rows", "localized"),
+        "place": "For example",
+        "text": st.column_config.TextColumn("Which reads", width="large"),
+    }
+    show_table(pd.DataFrame(rows, columns=list(columns)), columns, row_height=28)

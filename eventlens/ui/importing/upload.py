@@ -1,0 +1,127 @@
+"""From uploaded files to a stored data set, with a preview to check on the way."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from eventlens.intake import Imported, IntakeError, Kind, Options
+from eventlens.intake.combining import combine
+from eventlens.intake.errors import Question
+from eventlens.intake.formats import open_sheets
+from eventlens.intake.reading import interpret
+from eventlens.intake.roles import assign, likely_kind
+from eventlens.intake.sheet import Sheet
+from eventlens.runs.label import LONGEST_NAME
+from eventlens.ui.importing.corrections import Corrections
+from eventlens.ui.importing.report import show_report, show_rows
+from eventlens.ui.session import home
+from eventlens.ui.text import plain
+from eventlens.ui.uploads import saved
+
+Result = TypeVar("Result")
+
+_KINDS: dict[str, Kind] = {"An event log": "events", "An order history": "orders"}
+_OPENING = ("encoding", "separator", "header_line", "sheet")
+_PREVIEW_ROWS = 5
+
+
+def choose_files() -> list[UploadedFile]:
+    """The uploads. They are held apart from the control, which forgets them on a page switch."""
+    dropped = st.file_uploader(
+        "Your export, as it came",
+        accept_multiple_files=True,
+        key="uploader",
+        on_change=lambda: st.session_state.update(upload={"files": st.session_state["uploader"]}),
+        help="CSV, TSV, Excel, Parquet, JSON Lines or SNAP’s text format, also zipped or gzipped. "
+        "Several files make one data set.",
+    )
+    files = st.session_state.get("upload", {}).get("files", [])
+    if files and not dropped:
+        st.caption(plain(f"Not saved yet: {', '.join(file.name for file in files)}"))
+    return files
+
+
+def show_upload(files: list[UploadedFile]) -> None:
+    corrections = Corrections(files[0].file_id + files[-1].file_id)
+    preview, columns = st.container(), st.container()
+    with st.expander("How the file is written"):
+        form = corrections.form()
+    try:
+        with preview:
+            kind, sheets = _open(files, form, corrections)
+        with columns:
+            imported = _interpret(sheets, kind, form, corrections)
+    except Question as question:
+        corrections.ask(question)
+    except IntakeError as error:
+        st.error(plain(error.cause), icon=":material/error:")
+        st.caption("Correct the choices above, or upload another file.")
+    else:
+        _offer_to_save(imported, files, corrections)
+        show_report(imported.report, lambda: imported.dropped, files[0].name)
+        st.write("**The table as understood**")
+        show_rows(imported.table, _PREVIEW_ROWS)
+
+
+def _open(
+    files: list[UploadedFile], form: dict[str, Any], corrections: Corrections
+) -> tuple[Kind, list[Sheet]]:
+    options = Options(**{field: form[field] for field in _OPENING if field in form})
+
+    def read() -> list[Sheet]:
+        with saved(files) as paths:
+            return open_sheets(paths, options)
+
+    sheets = _held("sheets", options, read)
+    likely = likely_kind(sheets)
+    label = st.segmented_control(
+        "This is",
+        list(_KINDS),
+        default=next(label for label, kind in _KINDS.items() if kind == likely),
+        required=True,
+        key=corrections.key(f"kind-{likely}"),
+        help="An event log has a sequence, a time and a marker on each row. An order history has "
+        "a customer, a date and an item.",
+    )
+    return _KINDS[label], sheets
+
+
+def _interpret(
+    sheets: list[Sheet], kind: Kind, form: dict[str, Any], corrections: Corrections
+) -> Imported:
+    combined = _held("combined", (kind, form), lambda: combine(sheets, kind, Options(**form)))
+    sheet = combined.sheet
+    st.caption(plain("; ".join(f"{name}: {how}" for name, how in sheet.forms.items())))
+    st.dataframe(sheet.head(_PREVIEW_ROWS), placeholder="", row_height=28)
+    chosen = corrections.columns(list(sheet.columns), assign(sheet, kind, Options()))
+    options = Options(**form, **chosen)
+    return _held("imported", (kind, options), lambda: interpret(combined, kind, options))
+
+
+def _offer_to_save(imported: Imported, files: list[UploadedFile], corrections: Corrections) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input(
+            "Name",
+            (PurePath(files[0].name.removesuffix(".gz")).stem or "Upload")[:LONGEST_NAME],
+            key=corrections.key("name"),
+            help="What the data set is called in lists.",
+        )
+        wanted = st.button("Save data set", type="primary", help="Keep it, and go on to training.")
+    if wanted:
+        with st.spinner("Saving"):
+            dataset = home().add_dataset(name, imported)
+        del st.session_state["upload"]
+        st.switch_page("pages/train.py", query_params={"dataset": dataset.id})
+
+
+def _held(step: str, inputs: object, compute: Callable[[], Result]) -> Result:
+    """A step's result, kept with the upload until its inputs change. Large files take minutes."""
+    upload = st.session_state["upload"]
+    if step not in upload or upload[step][0] != inputs:
+        upload.pop(step, None)
+        with st.spinner("Reading"):
+            upload[step] = inputs, compute()
+    return upload[step][1]
