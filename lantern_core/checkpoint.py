@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
@@ -21,6 +22,11 @@ def nest(prefix: str, arrays: Arrays) -> Arrays:
 def unnest(prefix: str, arrays: Arrays) -> Arrays:
     start = f"{prefix}."
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def with_scalars(arrays: Arrays) -> dict[str, Any]:
+    """Arrays without axes become Python's own numbers again."""
+    return {name: array if array.ndim else array.item() for name, array in arrays.items()}
 
 
 def write_arrays(path: Path, arrays: Arrays) -> None:

@@ -22,7 +22,6 @@ from mmrnn_core.ranker.evaluation import evaluate_ranker
 from mmrnn_core.ranker.training import train_ranker
 from mmrnn_core.storage import Contents
 
-_DEFAULTS = Config()
 _PREPARATION_SHARE = 0.08  # of the progress bar; the rest is divided once the data is known
 _TITLES = {
     "mm-rnn": "the MM-RNN",
@@ -35,7 +34,7 @@ _TITLES = {
 
 def fit(
     table: pd.DataFrame,
-    config: Config = _DEFAULTS,
+    config: Config = Config(),
     *,
     device: str | torch.device = "cpu",
     on_progress: OnProgress | None = None,
@@ -135,7 +134,7 @@ def _fingerprint(prepared: Prepared) -> str:
     orders, digest = prepared.orders, hashlib.sha256(repr(prepared.config).encode())
     baskets = orders.baskets
     for array in (orders.starts, orders.days, baskets.indptr, baskets.indices, baskets.data):
-        digest.update(array)
+        digest.update(array.data)
     return digest.hexdigest()
 
 

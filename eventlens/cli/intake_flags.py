@@ -90,6 +90,7 @@ def _options(given: dict[str, Any]) -> Options:
         if not equals:
             raise IntakeError(f"--where takes COLUMN=VALUE, not {quoted(condition)}.")
         where.setdefault(column.strip(), []).append(value.strip())
+    given["marker"] = given["marker"] or None
     given |= {"where": where, "leave_out": tuple(given["leave_out"] or ())}
     refinement = Refinement(**{each.name: given.pop(each.name) for each in fields(Refinement)})
-    return Options(**given | {"marker": given["marker"] or None}, refinement=refinement)
+    return Options(**given, refinement=refinement)

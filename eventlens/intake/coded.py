@@ -5,13 +5,14 @@ A blank cell is a missing value, with the code -1.
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Coded = pd.Categorical
+Coded: TypeAlias = pd.Categorical
 
 
 def encode(texts: pa.Array | Sequence[str]) -> Coded:

@@ -1,6 +1,7 @@
 """Refusals and questions, worded for the person who brought the file."""
 
 from collections.abc import Iterable, Mapping
+from typing import SupportsInt
 
 
 class IntakeError(ValueError):
@@ -47,8 +48,8 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}" + "s" * (int(count) != 1)
 
 
 def _shell_word(text: str) -> str:

@@ -20,7 +20,7 @@ from eventlens.intake.roles import assign, require
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
-def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:  # noqa: B008
+def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
     """Read one file, or several as one data set. Raises `IntakeError` rather than guess wrongly."""
     if kind not in COMMON:
         raise IntakeError(f"The kind is {quoted(kind)}; it may be “events” or “orders”.")

@@ -140,9 +140,10 @@ def _lookup(
     named = [name for name in targets if shares[name] and stem.startswith(name.split("_")[0])]
     target = max(named or targets, key=shares.__getitem__)
     if not shares[target]:
+        own = columns[target].categories
         raise IntakeError(
             f"The first column of {quoted(sheet.name)} holds none of the data set's ids: it has "
-            f"{listed(cells.categories, 3)}, and the data set {listed(columns[target].categories, 3)}."
+            f"{listed(cells.categories, 3)}, and the data set {listed(own, 3)}."
         )
     different = pd.DataFrame(sheet.columns | {heading: keys[target]}).drop_duplicates()[heading]
     if (twice := different[different.duplicated() & different.notna()]).size:
@@ -178,4 +179,5 @@ def _give_names(table: pd.DataFrame, kind: Kind, path: Path) -> str:
     # Two ids with one name stay two things.
     new = new.mask(new.duplicated(keep=False) & given.notna(), new + " (" + old + ")")
     table[target] = coded.from_codes(cells.codes, pa.array(new.tolist()))
-    return f"{quoted(sheet.name)} names {given.notna().sum():,} of the {len(old):,} values of {target}."
+    named = given.notna().sum()
+    return f"{quoted(sheet.name)} names {named:,} of the {len(old):,} values of {target}."

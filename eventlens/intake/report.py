@@ -68,7 +68,8 @@ class Report:
             for drop in stored["drops"]
         ]
         histograms = {name: Histogram(**stored[name]) for name in ("lengths", "gaps")}
-        return cls(**stored | histograms | {"drops": drops})
+        parts: dict[str, Any] = {**stored, **histograms, "drops": drops}
+        return cls(**parts)
 
     def headline(self) -> str:
         return ", ".join(

@@ -64,7 +64,7 @@ def _on_disk(path: Path) -> Source:
         raise IntakeError(f"{quoted(path, 200)} is a folder or a pipe. Give the files themselves.")
     limits.FILE.check(size, quoted(path.name))
     name = path.name.encode(errors="replace").decode()
-    return Source(name, size, partial(path.open, "rb"))
+    return Source(name, size, lambda: path.open("rb"))
 
 
 @dataclass

@@ -1,7 +1,8 @@
 """The time column: dates, Unix and Excel times, or plain numbers."""
 
+import dataclasses
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -35,8 +36,8 @@ class Times:
     field: Field
     values: np.ndarray  # For each distinct value: a datetime in UTC or NaT, or a float or NaN.
     local: np.ndarray  # The same as the clock showed it, which says what day it was.
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)
+    warnings: list[str] = dataclasses.field(default_factory=list)
 
     def of_rows(self) -> np.ndarray:
         blank = NOT_A_TIME if self.values.dtype.kind == "M" else np.nan
@@ -88,10 +89,11 @@ def _dates(column: Field, options: Options) -> Times:
 
 def _stopwatch(column: Field) -> Times:
     found = pc.extract_regex(coded.distinct(column.cells), _STOPWATCH)
-    seconds = sum(
-        pc.utf8_lpad(pc.struct_field(found, part), 1, "0").cast("float64").to_numpy(False) * size
-        for part, size in (("h", 3600), ("m", 60), ("s", 1))
+    hours, minutes, seconds = (
+        pc.utf8_lpad(pc.struct_field(found, part), 1, "0").cast("float64").to_numpy(False)
+        for part in "hms"
     )
+    seconds = seconds + 60 * minutes + 3600 * hours
     note = "Times have no date. They are read as hours:minutes:seconds, and given in seconds."
     return Times(column, seconds, seconds, warnings=[note])
 

@@ -176,5 +176,6 @@ class Run:
     def _stored_status(self) -> Status:
         with reading(self.folder / "status.json") as path:
             stored = read_json(path)
-            losses = [LossPoint(**point) for point in stored["losses"]]
-            return Status(**stored | {"state": State(stored["state"]), "losses": losses})
+            stored["losses"] = [LossPoint(**point) for point in stored["losses"]]
+            stored["state"] = State(stored["state"])
+            return Status(**stored)

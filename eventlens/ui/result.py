@@ -1,6 +1,6 @@
 """What every result page opens with: the choice of run, and what that run found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import streamlit as st
 
@@ -32,7 +32,7 @@ def show_finding(found: Finding) -> None:
         st.warning(plain(found.text), icon=":material/info:")
 
 
-def show_tabs(stored: Stored, views: dict[str, Callable[[Stored], None]]) -> None:
+def show_tabs(stored: Stored, views: Mapping[str, Callable[[Stored], None]]) -> None:
     """Only the open tab is computed, and the address remembers which it is."""
     tabs = st.tabs(list(views), key="tab", bind="query-params")
     for tab, view in zip(tabs, views.values(), strict=True):

@@ -12,7 +12,7 @@ from lantern_core.log import EventLog, ranges
 
 @dataclass(frozen=True)
 class Events:
-    """What is known of some events when they happen. All have one shape; times are in typical gaps."""
+    """What is known of events when they happen, all in one shape. Times are in typical gaps."""
 
     markers: Tensor
     times: Tensor  # float64, so that lags stay exact late in a long sequence

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from lantern_core.checkpoint import Arrays, nest, unnest
+from lantern_core.checkpoint import Arrays, nest, unnest, with_scalars
 from lantern_core.config import Config
 from lantern_core.forecast import Forecast
 from lantern_core.generator.batches import Corpus
@@ -41,7 +41,7 @@ class Generator:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, config: Config, device: torch.device) -> "Generator":
-        facts = {name: a if a.ndim else a.item() for name, a in unnest("facts", arrays).items()}
+        facts = with_scalars(unnest("facts", arrays))
         with device:
             policy = Policy(config, Facts(**facts))
         policy.load_state_dict(to_tensors(unnest("policy", arrays)))

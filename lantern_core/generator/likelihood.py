@@ -72,7 +72,7 @@ def likelihood_course(generator: Generator, folds: list[Fold], epochs: int, shri
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
             fold, windows = plan[index]
             batch = fold.corpus.gather(windows)
-            loss = -sum(part.sum() for part in policy.log_probs(batch, fold.rows))
+            loss = -torch.add(*policy.log_probs(batch, fold.rows)).sum()
             descend(optimiser, loss / size)
             totals += torch.stack([loss.detach(), batch.scored.sum()])
         return len(chosen), float(totals[0] / totals[1])

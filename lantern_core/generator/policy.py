@@ -130,11 +130,11 @@ class Policy(nn.Module):
     def weigh(
         self, states: Tensor, candidates: Candidates, open_mass: Tensor, open_background: Tensor
     ) -> tuple[Tensor, Tensor, Timing]:
-        """The weights [batch, k, n] of the parents and [batch, k] of the background, and the timing.
+        """The parents' weights [batch, k, n], the background's [batch, k], and the timing.
 
         `open_mass` and `open_background`, of the same shapes, say how much of each is still open.
         """
-        visible = in_context(*open_mass.shape[1:], self.context, states.device)
+        visible = in_context(open_mass.shape[1], open_mass.shape[2], self.context, states.device)
         scores = self.rule(states, candidates).masked_fill(~visible | (open_mass < 1e-6), NEVER)
         gate = self.gate(states).squeeze(-1) - 2
         peak = scores.detach().amax(-1).maximum(gate.detach())
@@ -175,7 +175,9 @@ class Policy(nn.Module):
         open_background = torch.ones_like(events.gaps)
         if not self.facts.repeats:
             open_mass = open_mass - of_own.cumsum(1)
-            open_background = (tickets - corpus.running_total(batch, rows.tickets)) / tickets
+            # Padding repeats a marker, which could use up more tickets than there are.
+            left = (tickets - corpus.running_total(batch, rows.tickets)).clamp(min=1)
+            open_background = left / tickets
 
         keys = self.rule.key(states, descendants.log_mass)
         weights, background, clock = self.weigh(
@@ -186,7 +188,7 @@ class Policy(nn.Module):
         return Outlook(descendants, weights, background, clock, slots.mT[:, 1:], by_parent, chance)
 
     def log_probs(self, batch: Batch, rows: Rows) -> tuple[Tensor, Tensor]:
-        """Of each step's marker and gap, and of ending or going on; zero where nothing is scored."""
+        """Of each step's marker and gap, and of ending or going on; zero where not scored."""
         outlook = self(batch, rows)
         action = (outlook.next_chance + TINY).log() + outlook.timing.gap_log_prob(batch.next_gaps)
         ending = outlook.timing.end_log_prob(batch.last)

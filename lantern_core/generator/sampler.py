@@ -24,7 +24,7 @@ _CELLS_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 26}  # cascades x recent events x
 
 @dataclass
 class Frontier:
-    """The growing cascades. Each tensor's first axis is the cascade; `recent` is its last events."""
+    """The growing cascades, along each tensor's first axis. `recent` is their last events."""
 
     ids: Tensor  # [cascades]
     history: Tensor  # [cascades, events] every marker so far
@@ -54,7 +54,7 @@ class Sampler:
         cells = _CELLS_AT_ONCE.get(self.device.type, 1 << 20)
         at_once = max(cells // (recent * len(self.rows.slots)), 1)
         none = markers.new_zeros(0)
-        new = [(none, none.double(), none, none)]
+        new: list[tuple[Tensor, ...]] = [(none, none.double(), none, none)]
         for first in range(0, len(starts) * copies, at_once):
             ids = torch.arange(
                 first, min(first + at_once, len(starts) * copies), device=self.device
@@ -71,7 +71,7 @@ class Sampler:
         return Cascades.join(starts, copies, (cascade, time, marker, parent))
 
     def observe(self, markers: Tensor, times: Tensor) -> Frontier:
-        """The frontier after these events [cascades, events], each attached to its likeliest parent."""
+        """The frontier after these events [cascades, events], each under its likeliest parent."""
         first = max(markers.shape[1] - 2 * self.policy.context, 0)
         gaps = times.diff(prepend=times[:, :1]).float()
         root = torch.zeros_like(gaps[:, 0])
@@ -97,7 +97,7 @@ class Sampler:
         return torch.cat([(weights * open_mass)[:, 0], background * open_background], -1), clock
 
     def _grow(self, frontier: Frontier, most_new: int) -> list[tuple[Tensor, ...]]:
-        new = []
+        new: list[tuple[Tensor, ...]] = []
         for _ in range(most_new):
             by_parent, clock = self.weigh(frontier)
             ended, gaps = clock.sample(self.policy.longest_gap, self.generator)
@@ -144,7 +144,7 @@ class Sampler:
         row = self.policy.descendants(state, marker, self.rows)
         targets, chances = row.targets.int(), row.probabilities
         if not self.policy.facts.repeats:
-            # Rows are sorted, so each seen marker has one place to look in; a miss goes past the end.
+            # Rows are sorted, so a seen marker has one place to be in; a miss goes past the end.
             width = targets.shape[-1]
             slots = torch.searchsorted(row.targets[:, 0], history.contiguous()).clamp(max=width - 1)
             slots = slots.where(row.targets[:, 0].gather(1, slots) == history, width)
@@ -167,8 +167,10 @@ class Sampler:
 
     def _draw_background(self, history: Tensor) -> Tensor:
         """A marker by popularity. The draw steps over the tickets of markers that cannot recur."""
-        options = {"generator": self.generator, "device": self.device, "dtype": torch.float64}
-        ticket = (torch.rand(len(history), 1, **options) * self._open_tickets(history)).long()
+        uniform = torch.rand(
+            len(history), 1, generator=self.generator, device=self.device, dtype=torch.float64
+        )
+        ticket = (uniform * self._open_tickets(history)).long()
         if not self.policy.facts.repeats:
             barred = history.sort(-1).values
             held = self.rows.tickets[barred]

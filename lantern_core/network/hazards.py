@@ -115,7 +115,7 @@ def spread(
                     delay = _next_firing(hazard[edge], bounds, delay, -np.log1p(-rng.random()))
                     if time + delay > horizon:
                         break
-                    heapq.heappush(waiting, (time + delay, np.int64(targets[edge]), position))
+                    heapq.heappush(waiting, (time + delay, int(targets[edge]), position))
                     if not repeats:
                         break
             position += 1

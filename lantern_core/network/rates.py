@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy.sparse import csr_array
 
-from lantern_core.checkpoint import Arrays
+from lantern_core.checkpoint import Arrays, with_scalars
 from lantern_core.forecast import Forecast
 from lantern_core.log import EventLog, offsets_of
 from lantern_core.network import hazards
@@ -19,9 +19,7 @@ _DURATIONS_KEPT = 1000
 
 @dataclass(frozen=True)
 class Rates:
-    offsets: (
-        np.ndarray
-    )  # [markers + 2] where each source's edges start; the unknown marker has none
+    offsets: np.ndarray  # [markers + 2] where each source's edges start
     targets: np.ndarray  # [edges] ascending within a source
     hazard: np.ndarray  # [edges, bins] the target's rate, by the time since the source
     bounds: np.ndarray  # [bins + 1]
@@ -57,7 +55,7 @@ class Rates:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Rates":
-        return cls(**{name: a if a.ndim else a.item() for name, a in arrays.items()})
+        return cls(**with_scalars(arrays))
 
     @property
     def _network(self) -> tuple:

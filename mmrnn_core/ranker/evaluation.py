@@ -35,10 +35,8 @@ def evaluate_ranker(
     for batch, candidates, bought in blind:
         chances = ranker.scorer.probabilities(candidates.features)
         forecasts.append(pd.DataFrame({"predicted": chances, "observed": bought}, dtype=float))
-        for method, scores in {
-            ("ranker", "model"): chances,
-            **_rivals(candidates, ablations),
-        }.items():
+        methods = {("ranker", "model"): chances} | _rivals(candidates, ablations)
+        for method, scores in methods.items():
             figures[method].append(_measure(candidates, scores, bought, sizes[batch]))
     told = replay(ranker.proposer, encoded, targets, span.part(0.7, 1), tell_gap=True)
     for batch, candidates, bought in told:
@@ -94,7 +92,7 @@ def _measure(
     repeats = np.bincount(candidates.sequences[repeated], minlength=len(sizes))
     kinds = {"": (bought, sizes), "repeat_": (repeated, repeats)}
     kinds["new_"] = (bought & ~repeated, sizes - repeats)
-    figures = {}
+    figures: dict[str, np.ndarray] = {}
     for kind, (right, wanted) in kinds.items():
         recall, ndcg = recall_and_ndcg(candidates.sequences[right], ranks[right], wanted)
         figures |= {f"{kind}recall_at_10": recall, f"{kind}ndcg_at_10": ndcg}

@@ -72,7 +72,8 @@ def build_scene(
 def _community_colours(
     layout: Layout, shown: pd.DataFrame
 ) -> tuple[dict[int, str], list[dict[str, Any]]]:
-    colours, legend = {}, []
+    colours: dict[int, str] = {}
+    legend = []
     for members, colour in zip(layout.communities, PALETTE, strict=False):
         if len(members) > 1:
             colours |= dict.fromkeys(members, colour)
@@ -83,8 +84,8 @@ def _community_colours(
     return colours, legend
 
 
-def _relative(values: pd.Series) -> list[float]:
-    return np.sqrt(values.fillna(0).clip(lower=0) / max(1e-12, values.max())).round(3).tolist()
+def _relative(values: pd.Series) -> pd.Series:
+    return ((values.fillna(0).clip(lower=0) / max(1e-12, values.max())) ** 0.5).round(3)
 
 
 def _key(label: str, colour: str, line: str | None = None) -> dict[str, Any]:

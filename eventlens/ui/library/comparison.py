@@ -91,7 +91,7 @@ def _shared_edges(named: dict[str, Run]) -> None:
 def _baskets(named: dict[str, Run]) -> None:
     curves = []
     for index, (name, run) in enumerate(named.items()):
-        table = run.read_table("error_by_gap.csv")
+        table = loaded.baskets(run).error_by_gap
         own = table[table["model"] == run.metrics()["model"]]
         curves.append(Curve(name, own, colour(index), band=True))
     st.plotly_chart(error_by_gap(curves))
