@@ -11,12 +11,14 @@ from mmrnn_core.progress import Span
 
 # What each step back multiplies an order's weight by.
 _DECAYS = {"last-order": 0.0, "personal-mean": 1.0, "decayed-mean": 0.9}
+# How many orders' weight the population's mean gets, which steadies a short history.
+_SHRINKAGE = {"decayed-mean": 1.0}
 _CHUNK_LINES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Average:
-    """A weighted mean of the customer's earlier orders, or the population's mean without any."""
+    """A weighted mean of the customer's earlier orders and of the population's mean."""
 
     name: str
     population: np.ndarray  # [columns]
@@ -29,7 +31,7 @@ class Average:
         for chunk in span.each(chunks(lines, _CHUNK_LINES)):
             own, rest = self._mean(orders, targets[chunk])
             miss = histograms[targets[chunk]] - own  # the error is |miss - rest * population|²
-            shared = self.population @ self.population - 2 * (miss @ self.population)
+            shared = rest * (self.population @ self.population) - 2 * (miss @ self.population)
             errors.append(miss.power(2).sum(axis=1) + rest * shared)
         return np.concatenate(errors)
 
@@ -45,15 +47,17 @@ class Average:
         return own.toarray() + np.outer(rest, self.population)
 
     def _mean(self, orders: Orders, targets: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
-        """The customer's own mean, [targets, columns], and where the population's stands in."""
+        """The customer's own part, [targets, columns], and the weight of the population's mean."""
         if self.name not in _DECAYS:
             nothing = sparse.csr_array((len(targets), len(self.population)), dtype=np.float32)
-            return nothing, np.ones(len(targets), dtype=bool)
+            return nothing, np.ones(len(targets))
         earlier = orders.before(targets)
         weights = _DECAYS[self.name] ** (earlier.lengths[earlier.sequences] - 1 - earlier.positions)
-        weights /= np.bincount(earlier.sequences, weights)[earlier.sequences]
+        rest = np.where(earlier.lengths > 0, _SHRINKAGE.get(self.name, 0.0), 1.0)
+        totals = np.bincount(earlier.sequences, weights, len(targets)) + rest
+        weights /= totals[earlier.sequences]
         means = sparse.csr_array(
             (weights.astype(np.float32), np.arange(len(earlier)), earlier.starts),
             shape=(len(targets), len(earlier)),
         )
-        return means @ earlier.histograms(), earlier.lengths == 0
+        return means @ earlier.histograms(), rest / totals

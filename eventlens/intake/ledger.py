@@ -97,7 +97,7 @@ class Ledger:
         del names[len(columns)]
         rows = slice(None) if self.kept.all() else self.kept
         cells = (
-            coded.compact(column[rows]) if isinstance(column, Coded) else column[rows]
+            coded.compact(column[rows]) if isinstance(column, pd.Categorical) else column[rows]
             for column in (*columns.values(), *others.values())
         )
         return pd.DataFrame(dict(zip(names, cells, strict=True)), copy=False)

@@ -66,7 +66,7 @@ def _rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     columns = {name: column.array[rows] for name, column in table.items()}
     return pd.DataFrame(
         {
-            name: coded.compact(cells) if isinstance(cells, Coded) else cells
+            name: coded.compact(cells) if isinstance(cells, pd.Categorical) else cells
             for name, cells in columns.items()
         }
     )

@@ -13,7 +13,8 @@ from lantern_core.network.table import Table
 EDGE_FEATURES = 6
 MARKER_FEATURES = 3
 WIDEST = 64
-_SUPPORT_KEPT = 0.995  # rows are cut to the least width that keeps this much of the support
+_MERIT_KEPT = 0.995  # rows are cut to the least width that keeps this much of their merit
+_ONE_OFF = 2.0  # events of support
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,14 @@ class Rows:
 
 
 def _best_edges(table: Table) -> np.ndarray:
-    pairs = table.pairs
-    merit = (table.support + 0.3 * pairs.closeness).astype(np.float32)
+    """The more of the support lies in one-off edges, the less it says about new sequences, and
+    the more mere closeness counts. So a thin log gets wide rows, and a clear network short ones."""
+    pairs, support = table.pairs, table.support
+    doubt = support[support < _ONE_OFF].sum() / max(support.sum(), 1e-12)
+    merit = (support + doubt * pairs.closeness).astype(np.float32)
     # A positive float's bits sort as it does, so one integer key orders by source, then merit.
     order = np.argsort((pairs.source.astype(np.int64) << 32) - merit.view(np.int32), kind="stable")
     rank = np.arange(len(order)) - offsets_of(np.bincount(pairs.source))[pairs.source]
-    held = np.cumsum(np.bincount(rank, table.support[order], minlength=1))
-    width = 1 + np.searchsorted(held, _SUPPORT_KEPT * held[-1])
+    held = np.cumsum(np.bincount(rank, merit[order], minlength=1))
+    width = 1 + np.searchsorted(held, _MERIT_KEPT * held[-1])
     return order[rank < min(width, WIDEST)]

@@ -92,7 +92,7 @@ def spread(
     for cascade, horizon in enumerate(horizons):
         first, stop = start_offsets[cascade // copies], start_offsets[cascade // copies + 1]
         now = times[stop - 1]
-        waiting = [(now - np.log1p(-rng.random()) / background_rate, -1, -1)]
+        waiting: list[tuple] = [(now - np.log1p(-rng.random()) / background_rate, -1, -1)]
         position = 0
         while position < stop - first + most_new:
             if first + position < stop:
@@ -115,7 +115,7 @@ def spread(
                     delay = _next_firing(hazard[edge], bounds, delay, -np.log1p(-rng.random()))
                     if time + delay > horizon:
                         break
-                    heapq.heappush(waiting, (time + delay, int(targets[edge]), position))
+                    heapq.heappush(waiting, (time + delay, np.int64(targets[edge]), position))
                     if not repeats:
                         break
             position += 1
