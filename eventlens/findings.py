@@ -41,6 +41,7 @@ def headline_figures(kind: str, metrics: Metrics) -> dict[str, float | None]:
         return {
             "Significant edges": metrics["network"]["significant"],
             "Hits@1": model["hits_at_1"],
+            "Hits@1 of the best baseline": baseline["hits_at_1"],
             "Hits@10": model["hits_at_10"],
             "Hits@10 of the best baseline": baseline["hits_at_10"],
             "Log-likelihood": model["log_likelihood"],
@@ -98,9 +99,11 @@ def prediction_finding(metrics: Metrics) -> Finding:
         return Finding("Too few events were held out to test its predictions.", False)
     better = verdict["low"] > 0
     standing = "ahead of" if better else "behind" if verdict["high"] < 0 else "no clear change from"
+    hits = f"hits_at_{verdict['guesses']}"
+    guess = "the model’s first guess" if verdict["guesses"] == 1 else "in the model’s top ten"
     return Finding(
-        f"On held-out sequences the next marker is among the model’s ten best guesses "
-        f"{model['hits_at_10']:.1%} of the time, {standing} the {baseline['hits_at_10']:.1%} of "
+        f"On held-out sequences the next marker is {guess} "
+        f"{model[hits]:.1%} of the time, {standing} the {baseline[hits]:.1%} of "
         f"the best simple baseline ({baseline['method']}).",
         better,
     )

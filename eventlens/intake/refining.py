@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from eventlens.intake import coded
-from eventlens.intake.coded import Coded
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats import open_sheets
 from eventlens.intake.header import column_names

@@ -1,6 +1,7 @@
 """How well each method predicts the next event of the test sequences."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from lantern_core.progress import Tick
 
 SHARES = (0.2, 0.4, 0.6, 0.8)
 _RESAMPLES = 1000
+_FEW_MARKERS = 40  # among fewer, ten guesses can hardly miss, so the first guess is judged
 
 
 @dataclass(frozen=True)
@@ -64,16 +66,17 @@ class Examiner:
         }
 
     def _verdict(self, model: Outcomes, rng: np.random.Generator) -> dict[str, Any]:
-        """The lead in Hits@10 over the best baseline, with a 95% bootstrap interval.
+        """The lead in hits over the best baseline, with a 95% bootstrap interval.
 
         Whole sequences are resampled, since the events of one are not independent.
         """
+        guesses = 1 if self._test.marker_count < _FEW_MARKERS else 10
+        hits = attrgetter("first" if guesses == 1 else "in_ten")
         baselines = (result for result in self.results if result.role == "baseline")
-        best = max(baselines, key=lambda result: (result.in_ten.sum(), result.first.sum()))
+        best = max(baselines, key=lambda result: (hits(result).sum(), result.first.sum()))
+        ahead = hits(model) - hits(best)
         sequence = np.unique(self._test.sequences[self._events], return_inverse=True)[1]
-        totals = np.stack(
-            [np.bincount(sequence, model.in_ten - best.in_ten), np.bincount(sequence)]
-        )
+        totals = np.stack([np.bincount(sequence, ahead), np.bincount(sequence)])
         low = high = None
         if totals.shape[1] > 1:
             # Sequences with the same totals are interchangeable, which keeps a huge log cheap.
@@ -82,8 +85,8 @@ class Examiner:
                 kinds @ rng.multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES).T
             )
             low, high = np.quantile(lead / events, [0.025, 0.975]).tolist()
-        difference = _mean(model.in_ten - best.in_ten)
-        return {"baseline": best.method, "difference": difference, "low": low, "high": high}
+        interval = {"difference": _mean(ahead), "low": low, "high": high}
+        return {"baseline": best.method, "guesses": guesses, **interval}
 
     def _by_share(self, result: Outcomes) -> list[dict[str, Any]]:
         """The paper's Figure 3: one prediction for each sequence, after a share of its events."""

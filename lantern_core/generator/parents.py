@@ -4,6 +4,7 @@ A rule gives each earlier event a weight. The chance of (parent, marker) is then
 that weight times the marker's probability in the parent's row, over the edges that are still open.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import torch
@@ -25,16 +26,16 @@ class Candidates:
     log_paths: Tensor  # the log-probability that the walk arrives at this event
 
 
-class ParentRule(nn.Module):
+class ParentRule(nn.Module, ABC):
     follows_paths = False  # whether it reads `log_paths`, and takes each edge of an event once
 
     def key(self, states: Tensor, log_mass: Tensor) -> Tensor:
         """What the rule remembers of an event, given its h_n and its row's total weight."""
         return states[..., :0]
 
+    @abstractmethod
     def forward(self, states: Tensor, candidates: Candidates) -> Tensor:
         """Log weights [batch, queries, events], for the states of the last `queries` events."""
-        raise NotImplementedError
 
 
 class AttentionRule(ParentRule):
