@@ -1,0 +1,1 @@
+"""Quality, speed and memory, measured with default settings: `python -m benchmarks --help`."""

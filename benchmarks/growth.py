@@ -1,0 +1,57 @@
+"""The LANTERN paper's scalability chart: time against markers, for three sequence lengths."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from playwright.sync_api import sync_playwright
+
+from benchmarks.sets import Sets
+from benchmarks.tables import Row, show
+from eventlens.charts.theme import colour, figure
+from lantern_core import Config, fit, simulate_events
+from tests.browser.driving import launch_chromium
+
+CHART = Path(__file__).parents[1] / "docs" / "images" / "scalability.png"
+MODELS = ("lantern", "structure", "netrate", "kernel-cascade")
+LENGTHS = {5: "solid", 25: "dash", 50: "dot"}
+MARKERS = (100, 1000, 10_000, 100_000)
+_MARKERS_PER_SEQUENCE = 10
+
+
+def run(sets: Sets, device: str) -> None:
+    fit(simulate_events()[0], Config(epochs=1))  # Numba compiles once for an installation.
+    rows = list(_rows(device))
+    show("Seconds for a whole fit, by markers", rows, digits=1)
+    _draw(pd.DataFrame(rows))
+
+
+def _rows(device: str) -> Iterator[Row]:
+    for length in LENGTHS:
+        logs = {
+            markers: simulate_events(
+                markers=markers, sequences=markers // _MARKERS_PER_SEQUENCE, length=length
+            )[0]
+            for markers in MARKERS
+        }
+        for model in MODELS:
+            row: dict[str, object] = {"Model": model, "Length": length}
+            for markers, log in logs.items():
+                started = time.perf_counter()
+                fit(log, Config(model=model), device=device)
+                row[f"{markers:,}"] = time.perf_counter() - started
+            yield row
+
+
+def _draw(table: pd.DataFrame) -> None:
+    chart = figure("Markers", "Seconds", height=480)
+    for model, length, *seconds in table.itertuples(index=False):
+        line = {"color": colour(MODELS.index(model)), "dash": LENGTHS[length]}
+        chart.add_scatter(x=MARKERS, y=seconds, name=f"{model}, length {length}", line=line)
+    chart.update_xaxes(type="log", dtick=1).update_yaxes(type="log", dtick=1)
+    chart.update_layout(legend={"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"})
+    with sync_playwright() as playwright:
+        page = launch_chromium(playwright).new_page(viewport={"width": 860, "height": 500})
+        page.set_content(chart.to_html(config={"staticPlot": True}))
+        page.screenshot(path=CHART)
