@@ -12,21 +12,29 @@ _BLOCK = 128  # orders summed by one matrix product; longer histories carry a su
 class HistoryBase(nn.Module):
     """phi = strength * log(smoothed, decayed mean of earlier orders / the population's mean)
 
-    It has no weights for any one customer, so it serves customers who were not in training.
+    The mean mixes a slow decay, which is taste, with a little of a fast one, which is the current
+    phase. It has no weights for any one customer, so it serves customers who were not in training.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.log_strength = nn.Parameter(torch.tensor(0.0, device="cpu"))
         self.log_smoothing = nn.Parameter(torch.tensor(1.0, device="cpu"))
-        self.decay_logit = nn.Parameter(torch.tensor(2.5, device="cpu"))
+        self.slow_logit = nn.Parameter(torch.tensor(2.5, device="cpu"))
+        self.fast_logit = nn.Parameter(torch.tensor(0.0, device="cpu"))
+        self.log_fast_weight = nn.Parameter(torch.tensor(-1.0, device="cpu"))
+        self.popularity_power = nn.Parameter(torch.tensor(1.0, device="cpu"))
         self.size_power = nn.Parameter(torch.tensor(0.5, device="cpu"))  # an order weighs n ** this
 
     def forward(self, observed: Tensor, population: Tensor, batch: Batch) -> Tensor:
         weights = batch.sizes.clamp(min=1) ** self.size_power / self.log_smoothing.exp()
-        sums = decayed_sums(observed, weights, self.decay_logit.sigmoid())
+        slow = decayed_sums(observed, weights, self.slow_logit.sigmoid())
+        fast_weights = weights * self.log_fast_weight.exp()
+        fast = decayed_sums(observed, fast_weights, self.fast_logit.sigmoid())
+        # One purchase of a rare item says more about taste than one of a staple; this is how much.
+        expected = (population * len(population)) ** self.popularity_power / len(population)
         # The mean's denominator is the same for every component, so the softmax drops it.
-        return self.log_strength.exp() * (sums / population + 1).log()
+        return self.log_strength.exp() * ((slow + fast) / expected + 1).log()
 
 
 class FittedBase(nn.Module):
