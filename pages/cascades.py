@@ -6,13 +6,10 @@ from eventlens.ui.cascades.quality import show_quality
 from eventlens.ui.cascades.reach import show_reach
 from eventlens.ui.cascades.sequence import show_real_sequence
 from eventlens.ui.cascades.typed import show_typed_sequence
-from eventlens.ui.frame import page
 from eventlens.ui.progress import show_unfinished
-from eventlens.ui.result import require_run, show_finding, show_tabs
+from eventlens.ui.result import result_page, show_finding, show_tabs
 
-page("Cascades")
-
-if run := require_run("network"):
+if run := result_page("Cascades", "network"):
     if run.is_finished():
         show_finding(prediction_finding(run.metrics()))
         views = {

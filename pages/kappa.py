@@ -7,15 +7,16 @@ from eventlens.ui.session import choose_run, home
 from eventlens.ui.sweeps.form import show_new_sweep
 from eventlens.ui.sweeps.results import show_sweep
 
-page("Compare κ")
+corner = page("Compare κ")
 
 has_sweeps = any(run.kind == "sweep" for run in home().runs())
 if has_sweeps and "dataset" not in st.query_params:
-    if run := choose_run("sweep"):
-        if st.button(
-            "New sweep", icon=":material/add:", help="Compare κ on other data or settings."
-        ):
+    with corner.container(horizontal=True, vertical_alignment="bottom"):
+        run = choose_run("sweep")
+        meaning = "Compare κ on other data or settings."
+        if st.button("New sweep", icon=":material/add:", help=meaning) and run:
             st.switch_page("pages/kappa.py", query_params={"dataset": run.dataset.id})
+    if run:
         show_sweep(run)
 else:
     if has_sweeps:

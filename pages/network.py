@@ -1,17 +1,14 @@
 """Who triggers whom."""
 
 from eventlens.findings import finding
-from eventlens.ui.frame import page
 from eventlens.ui.network.first_look import show_first_look
 from eventlens.ui.network.graph import show_graph
 from eventlens.ui.network.listings import show_edges, show_markers, show_matrix
 from eventlens.ui.network.truth import show_truth
 from eventlens.ui.progress import show_training
-from eventlens.ui.result import require_run, show_finding, show_tabs
+from eventlens.ui.result import result_page, show_finding, show_tabs
 
-page("Network")
-
-if run := require_run("network"):
+if run := result_page("Network", "network"):
     if run.is_finished():
         show_finding(finding(run.kind, run.metrics()))
         views = {

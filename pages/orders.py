@@ -1,17 +1,14 @@
 """Error by days since the last order, next baskets and topics."""
 
 from eventlens.findings import finding
-from eventlens.ui.frame import page
 from eventlens.ui.orders.baskets import show_baskets
 from eventlens.ui.orders.customer import show_customer
 from eventlens.ui.orders.errors import show_errors
 from eventlens.ui.orders.topics import show_topics
 from eventlens.ui.progress import show_training, show_unfinished
-from eventlens.ui.result import require_run, show_finding, show_tabs
+from eventlens.ui.result import result_page, show_finding, show_tabs
 
-page("Orders")
-
-if run := require_run("baskets"):
+if run := result_page("Orders", "baskets"):
     if run.is_finished():
         show_finding(finding(run.kind, run.metrics()))
         views = {

@@ -28,7 +28,7 @@ def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
     ]
     chart.update_xaxes(range=[-0.03 * end, 1.3 * end], showgrid=True)
     chart.update_yaxes(range=[len(events) - 0.4, -0.8], visible=False)
-    return chart.update_layout(showlegend=False, margin_t=70, **_player(moments, clock))
+    return chart.update_layout(showlegend=False, margin_t=70, **_player(moments))
 
 
 def _rows(parents: pd.Series) -> np.ndarray:
@@ -79,7 +79,7 @@ def _hover(event: Any, clock: Clock) -> str:
     return f"{escape(event.marker)}<br>after {event.x:,.3g} {clock.unit}<br>{cause}{_chance(event)}"
 
 
-def _player(moments: np.ndarray, clock: Clock) -> dict[str, Any]:
+def _player(moments: np.ndarray) -> dict[str, Any]:
     timing = {"frame": {"duration": 180}, "transition": {"duration": 0}, "mode": "immediate"}
     play = {"label": "▶ Play", "method": "animate", "args": [None, timing]}
     steps = [
@@ -87,13 +87,14 @@ def _player(moments: np.ndarray, clock: Clock) -> dict[str, Any]:
         for index, moment in enumerate(moments)
     ]
     above = {"y": 1, "yanchor": "bottom", "xanchor": "left"}
-    button = {"type": "buttons", "buttons": [play], "x": 0, "showactive": False, "pad": {"b": 18}}
+    button = {"type": "buttons", "buttons": [play], "x": 0, "showactive": False, "pad": {"b": 14}}
     slider = {
         "steps": steps,
         "active": len(steps) - 1,
         "x": 0.12,
         "len": 0.65,
         "pad": {"t": 0, "b": 0},
+        "font": {"color": "rgba(0,0,0,0)"},  # Its labels would read as a second time axis.
         "ticklen": 0,
         "minorticklen": 0,
         "currentvalue": {"visible": False},

@@ -20,9 +20,8 @@ def loss_curves(points: list[LossPoint]) -> dict[str, go.Figure]:
         ):
             _add_curve(chart, rows, column, name, line, axis)
         second = {"overlaying": "y", "side": "right", "showgrid": False, "automargin": True}
-        chart.update_layout(
-            yaxis={"tickfont_color": BLUE}, yaxis2=second | {"tickfont": {"color": ORANGE}}
-        )
+        ticks = {"tickmode": "auto", "tickfont": {"color": ORANGE}}
+        chart.update_layout(yaxis={"tickfont_color": BLUE}, yaxis2=second | ticks)
     return charts
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from eventlens.failures import EXPECTED, describe
 from eventlens.ui.text import plain
@@ -37,16 +38,18 @@ def navigation() -> st.Page:
     )
 
 
-def page(title: str) -> None:
-    """The first call of every page."""
+def page(title: str) -> DeltaGenerator:
+    """The first call of every page. Returns the space beside the title."""
     if "navigated" not in st.session_state:
         # When a server's first request is for a page's own address, Streamlit runs that page
         # without app.py. Declaring the navigation makes it use app.py from then on.
         navigation()
         st.rerun()
     st.set_page_config(page_title=f"{title} · Eventlens")
-    st.html("<style>[data-testid=stMainBlockContainer]{padding:3.5rem 2.5rem 4rem}</style>")
-    st.header(title, anchor=False)
+    st.html("<style>[data-testid=stMainBlockContainer]{padding:3.8rem 2.5rem 4rem}</style>")
+    heading, beside = st.columns(2, vertical_alignment="bottom")
+    heading.header(title, anchor=False)
+    return beside
 
 
 @contextmanager

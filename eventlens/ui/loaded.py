@@ -50,7 +50,7 @@ def baskets(run: Run) -> mmrnn_core.Model:
 
 
 @st.cache_resource(
-    max_entries=3, show_spinner="Opening the data", hash_funcs={Dataset: lambda it: it.id}
+    max_entries=3, show_spinner="Opening the data", hash_funcs={Dataset: lambda it: it.fingerprint}
 )
 def table(dataset: Dataset) -> pd.DataFrame:
     return dataset.table()

@@ -8,14 +8,16 @@ from eventlens.findings import Finding
 from eventlens.runs import Run
 from eventlens.runs.home import Stored
 from eventlens.runs.run import RunKind
+from eventlens.ui.frame import page
 from eventlens.ui.session import choose_run
 from eventlens.ui.text import plain
 
 
-def require_run(kind: RunKind) -> Run | None:
-    """The chosen run. With none to choose from, the page says what to do."""
-    if run := choose_run(kind):
-        return run
+def result_page(title: str, kind: RunKind) -> Run | None:
+    """Open the page, and return the chosen run. With none to choose from, it says what to do."""
+    with page(title):
+        if run := choose_run(kind):
+            return run
     data = "an event log" if kind == "network" else "an order history"
     st.info(f"Nothing has been trained on {data} yet. Try a sample, or bring your own file.")
     with st.container(horizontal=True):

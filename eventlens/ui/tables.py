@@ -14,7 +14,8 @@ _MOST_ROWS = 5000
 
 def number(label: str, pattern: str, meaning: str | None = None) -> Any:
     """A column's heading. `pattern` is printf's, or `percent`, or `localized`."""
-    return st.column_config.NumberColumn(label, format=pattern, help=meaning)
+    step = 0.001 if pattern == "percent" else None  # One decimal, so that a column lines up.
+    return st.column_config.NumberColumn(label, format=pattern, step=step, help=meaning)
 
 
 def show_table(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> None:

@@ -25,15 +25,17 @@ def show_tree(run: Run, events: pd.DataFrame, note: str) -> None:
 
 def browse(run: Run, cascades: pd.DataFrame, note: str) -> None:
     """Step through generated cascades, and download them all."""
-    ids = cascades["sequence_id"].unique()
+    sizes = cascades.groupby("sequence_id").size()
+    ids = sizes.index
     position = st.number_input(
         f"Cascade, of {len(ids):,}",
         min_value=1,
         max_value=len(ids),
+        value=1 + int((sizes >= sizes.median()).argmax()),
         key="cascade",
         bind="query-params",
         width=220,
-        help="Step through the cascades that were drawn.",
+        help="Step through the cascades that were drawn. It starts at one of usual size or more.",
     )
     show_tree(run, cascades[cascades["sequence_id"] == ids[position - 1]], note)
     download_table("All these cascades", cascades, run.name, "cascades.csv")

@@ -31,4 +31,7 @@ def show_quality(run: Run) -> None:
         shares = pd.DataFrame(metrics["by_observed_share"])
         left, right = st.columns(2)
         left.plotly_chart(by_observed_share(shares, "accuracy", "First guess is right"))
-        right.plotly_chart(by_observed_share(shares, "time_mse", "Squared error of the time"))
+        # Every baseline expects the median gap.
+        simple = dict.fromkeys(methods.loc[methods["role"] == "baseline", "method"], "Median gap")
+        times = shares.replace({"method": simple}).drop_duplicates(["method", "share"])
+        right.plotly_chart(by_observed_share(times, "time_mse", "Squared error of the time"))

@@ -131,6 +131,8 @@ class Corrections:
                 )
                 picked = [one] if one else []
             chosen[role] = picked if role == "marker" else "".join(picked)
+            if picked and (twin := f"{picked[0]} (2)") in names:
+                place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
         place = places[len(_ROLES[guessed.kind])]
         if guessed.kind == "events":
             gap = place.text_input(

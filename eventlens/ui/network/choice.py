@@ -24,7 +24,7 @@ class Choice:
 def choose_edges(run: Run) -> Choice:
     network = loaded.network(run)
     significant = network.model.metrics["network"]["significant"]
-    slider, more = st.columns([4, 1], vertical_alignment="bottom")
+    slider, more = st.columns([3, 1], vertical_alignment="bottom")
     with more.popover("Filters", icon=":material/filter_list:", width="stretch"):
         everything = st.toggle(
             "Include edges that may be chance",

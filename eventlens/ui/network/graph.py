@@ -26,11 +26,12 @@ _MOST_EDGES = 500
 
 def show_graph(run: Run) -> None:
     network = loaded.network(run)
-    choice = choose_edges(run)
+    search, steps, strength = st.columns([2.1, 1.3, 4.6], vertical_alignment="bottom")
+    with strength:
+        choice = choose_edges(run)
     if choice.pool.empty:
         st.info("No marker ever comes strictly after another in this log, so there is no graph.")
         return
-    search, steps, colours = st.columns([2, 1.4, 1.6], vertical_alignment="bottom")
     with search:
         name = choose_name(
             "Marker",
@@ -49,8 +50,8 @@ def show_graph(run: Run) -> None:
         bind="query-params",
         help="How many steps from the chosen marker its neighbourhood reaches.",
     )
-    truth = true_edges(run)
-    if truth is not None and not colours.toggle(
+    canvas, truth = st.container(), true_edges(run)
+    if truth is not None and not st.toggle(
         "Colour by the truth",
         key="truth",
         bind="query-params",
@@ -60,8 +61,9 @@ def show_graph(run: Run) -> None:
 
     focus = None if name is None else network.names.get_loc(name)
     scene = _scene(network, choice, focus, depth, truth)
-    show_scene(scene, on_click=lambda clicked: st.session_state.update(marker=clicked))
-    st.caption(_note(network, choice, scene))
+    with canvas:
+        show_scene(scene, on_click=lambda clicked: st.session_state.update(marker=clicked))
+        st.caption(_note(network, choice, scene))
     if focus is not None:
         show_marker(run, choice.edges, focus)
     with st.container(horizontal=True):

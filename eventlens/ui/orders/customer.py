@@ -43,6 +43,7 @@ def show_customer(run: Run) -> None:
     with right:
         st.write("**Their base against their recent orders**")
         st.plotly_chart(baskets.base_against_sequence(model.explain(lines, gap_days=gap), top=6))
+        st.caption("The base alone is what the model would expect after an endless gap.")
 
     measure = st.segmented_control(
         "Order by order",
