@@ -20,7 +20,7 @@ if dataset := choose_dataset():
     like = model_run(kind)
     start = asdict(defaults) | (like.config if like else {})
 
-    st.caption(" · ".join(f"{count:,} {noun}" for noun, count in dataset.report.counts.items()))
+    st.caption(dataset.report.headline())
     for warning in dataset.report.warnings:
         st.warning(plain(warning))
     name = st.text_input("Run name", dataset.name, help="What the run is called in lists.")

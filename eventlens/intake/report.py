@@ -75,6 +75,7 @@ class Report:
         return ", ".join(
             f"{count:,} {noun if count != 1 else noun.replace('ies', 'y').removesuffix('s')}"
             for noun, count in self.counts.items()
+            if count
         )
 
     def text(self) -> str:

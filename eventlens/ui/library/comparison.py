@@ -78,6 +78,8 @@ def _shared_edges(named: dict[str, Run]) -> None:
             f"“{one}”, and {len(second) - len(both):,} only in “{other}”."
         )
     )
+    if both.empty:
+        return
     columns = {
         "source": "Cause",
         "target": "Effect",

@@ -68,7 +68,7 @@ def show_datasets(search: str) -> None:
         {
             "open": f"datasets?dataset={dataset.id}",
             "name": dataset.name,
-            "size": ", ".join(f"{n:,} {noun}" for noun, n in dataset.report.counts.items() if n),
+            "size": dataset.report.headline(),
             "runs": users.count(dataset.id),
             "created": dataset.created,
             "note": dataset.label.note,

@@ -22,7 +22,7 @@ def show_topics(run: Run) -> None:
     weight = st.column_config.ProgressColumn(
         "Weight", format="percent", min_value=0, max_value=float(topics["weight"].max()), width=110
     )
-    columns = st.columns(3)
+    columns = st.columns(2)
     for index, (topic, items) in enumerate(topics.groupby("topic", sort=False)):
         with columns[index % len(columns)]:
             st.write(f"**Topic {topic}**")

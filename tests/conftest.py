@@ -1,0 +1,44 @@
+"""Small planted data with a known answer, and a home folder that no test shares with a user."""
+
+import pytest
+import torch
+from hypothesis import settings
+
+from lantern_core import simulate_events
+from mmrnn_core import simulate_orders
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # Models this small are faster on one.
+
+
+@pytest.fixture(autouse=True)
+def home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVENTLENS_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def planted():
+    return simulate_events(markers=30, sequences=500, degree=2.5, seed=3)
+
+
+@pytest.fixture(scope="session")
+def log(planted):
+    return planted[0]
+
+
+@pytest.fixture(scope="session")
+def truth(planted):
+    return planted[1]
+
+
+@pytest.fixture(scope="session")
+def shop():
+    return simulate_orders(customers=80, orders=9, items=40, categories=8, kappa=0.5, seed=2)
+
+
+@pytest.fixture
+def cuda():
+    if not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    return "cuda"

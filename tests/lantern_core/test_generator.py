@@ -1,0 +1,143 @@
+"""The paper's system: Algorithm 1 and Theorem 2, imitation alone, and devices."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from pandas.testing import assert_frame_equal
+
+from lantern_core import Config, fit, load, score_network, simulate_events
+from lantern_core.forecast import Ranker
+from lantern_core.generator.adversarial import adversarial_course
+from lantern_core.generator.generator import Generator
+from lantern_core.generator.policy import Facts
+from lantern_core.generator.rows import EDGE_FEATURES, MARKER_FEATURES, Rows
+from lantern_core.generator.sampler import Sampler
+from lantern_core.process import lone_sources
+from lantern_core.progress import silent
+from lantern_core.reading import read_log
+
+CPU = torch.device("cpu")
+
+
+def blank_generator(log, rule, repeats):
+    """Every pair of markers is an edge, and only the edges' own logits tell them apart."""
+    count = log.marker_count
+    targets = np.nonzero(~np.eye(count, dtype=bool))[1]
+    arrays = {
+        "offsets": np.append(np.arange(count + 1), count) * (count - 1),
+        "slots": np.arange(count - 1),
+        "targets": np.append(targets, count + 1),
+        "edge_features": np.zeros((len(targets) + 1, EDGE_FEATURES), np.float32),
+        "logits": np.zeros(len(targets) + 1, np.float32),
+        "marker_features": np.zeros((count + 1, MARKER_FEATURES), np.float32),
+        "tickets": np.append(np.ones(count, np.int64), 0),
+    }
+    rows, facts = Rows.from_arrays(arrays, CPU), Facts.of(log, repeats)
+    generator = Generator.untrained(Config(parent_rule=rule), facts, rows, np.random.default_rng(0))
+    with torch.no_grad():
+        for layer in (
+            generator.policy.row_query,
+            generator.policy.gate,
+            generator.policy.clock[-1],
+        ):
+            layer.weight.zero_()
+            layer.bias.zero_()
+        generator.policy.gate.bias -= 40  # No background events,
+        generator.policy.clock[-1].bias[0] = -20  # and no ending.
+    return generator
+
+
+def walk_naively(table, steps, rng):
+    """The paper's walk: start at the source, and follow edges until one leads out of the tree."""
+    markers, parents, children = [0], [], {}
+    for _ in range(steps):
+        event = 0
+        while (event, target := rng.choice(len(table), p=table[markers[event]])) in children:
+            event = children[event, target]
+        children[event, target] = len(markers)
+        markers.append(target)
+        parents.append(event)
+    return (*markers[1:], *parents)
+
+
+def test_the_fast_sampler_draws_from_the_walks_distribution():
+    table = np.array([[0, 0.8, 0.2], [0.3, 0, 0.7], [0.5, 0.5, 0]])
+    log = read_log(simulate_events(markers=3, degree=2, sequences=20)[0], seed=0).log
+    generator = blank_generator(log, "walk", repeats=True)
+    generator.rows.logits[:-1] = torch.tensor(table[table > 0]).log()
+    rng, count = np.random.default_rng(0), 10_000
+    sampler = Sampler(generator.policy, generator.rows, rng)
+    drawn = sampler.sample(lone_sources(np.array([0]), 3), count, most_new=3)
+    columns = [each.reshape(count, 4)[:, 1:] for each in (drawn.log.markers, drawn.parents)]
+    fast = Counter(map(tuple, np.hstack(columns).tolist()))
+    naive = Counter(walk_naively(table, 3, rng) for _ in range(count))
+    assert fast.keys() == naive.keys()
+    assert (fast - naive).total() / count < 0.03
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize(
+    "variant", [{}, {"parent_rule": "walk"}, {"model": "lantern-rnn"}, {"context": 2}], ids=str
+)
+def test_the_cached_sampler_agrees_with_the_whole_forward_pass(log, variant, repeats):
+    config = Config(epochs=1, adversarial_steps=0, repeats=repeats, **variant)
+    model = fit(log.head(300), config)
+    generator, ranker = model._parts.generator, Ranker(model._parts.rates.popularity, repeats)
+    seen = model._read(log[log["sequence_id"] == "1"].head(3)).log
+    (forecast,) = generator.forecast(seen, np.array([2]))
+    ranking = ranker.rank(seen, forecast, 5)
+    drawn = Sampler(generator.policy, generator.rows, np.random.default_rng(0)).sample(
+        seen, 20_000, most_new=1
+    )
+    following = drawn.log.markers[drawn.log.positions == 3]
+    shares = np.bincount(following, minlength=seen.marker_count) / len(following)
+    np.testing.assert_allclose(shares[ranking.markers[0]], ranking.probabilities[0], atol=0.015)
+
+
+def test_imitation_alone_recovers_a_planted_network_from_a_uniform_table():
+    table, truth = simulate_events(markers=12, sequences=600, degree=2, length=4, seed=1)
+    named = read_log(table, seed=0)
+    generator, rng = blank_generator(named.log, "walk", repeats=False), np.random.default_rng(0)
+
+    def true_share():
+        source, target = (named.marker_names[end] for end in generator.rows.ends())
+        logits = generator.rows.logits.detach()[:-1].numpy()
+        edges = pd.DataFrame({"source": source, "target": target, "score": logits})
+        return score_network(edges, truth)["true_share_of_best"]
+
+    assert true_share() < 0.4
+    course = adversarial_course(generator, named.log, steps=150, heuristic=False, rng=rng, shrink=2)
+    for round_ in range(course.rounds):
+        course.run_round(round_, rng, silent)
+    assert true_share() > 0.85
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [{}, {"model": "lantern-rnn", "parent_rule": "walk"}, {"model": "lantern-pr"}],
+    ids=str,
+)
+def test_no_tensor_is_made_without_a_device(log, variant, tmp_path):
+    config, table = Config(epochs=1, adversarial_steps=1, context=2, **variant), log.head(300)
+    expected = fit(table, config)
+    with torch.device("meta"):  # A tensor that names no device is unusable here.
+        fit(table, config).save(tmp_path)
+        model = load(tmp_path)
+        answers = model.generate(5), model.next(table)
+    assert_frame_equal(answers[0], expected.generate(5))
+    assert_frame_equal(answers[1], expected.next(table))
+
+
+@pytest.mark.parametrize("rule", ["attention", "walk"])
+def test_cuda_agrees_with_the_cpu(cuda, log, rule, tmp_path):
+    config = Config(epochs=3, adversarial_steps=2, parent_rule=rule)
+    on_cpu, on_cuda = fit(log, config), fit(log, config, device=cuda)
+    figures = [model.metrics["next_event"][0]["log_likelihood"] for model in (on_cpu, on_cuda)]
+    assert figures[1] == pytest.approx(figures[0], abs=0.1)
+    assert on_cuda.generate(100)["sequence_id"].nunique() == 100
+    on_cuda.save(tmp_path)
+    chances = [model.next(log)["probability"] for model in (on_cuda, load(tmp_path, "cpu"))]
+    np.testing.assert_allclose(*chances, atol=1e-3)

@@ -1,0 +1,70 @@
+"""What every model promises, from the population's mean to the topic MM-RNN."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from mmrnn_core import MODELS, Config, fit, load
+
+VARIANTS = {name: {"model": name} for name in MODELS} | {
+    "fitted base": {"base": "fitted"},
+    "learned kappa": {"learn_kappa": True},
+    "squared topics": {"model": "topic", "loss": "squared"},
+    "poisson topics": {"model": "topic", "loss": "poisson"},
+}
+
+
+@pytest.fixture(scope="module", params=VARIANTS)
+def model(request, shop):
+    return fit(shop, Config(level="item", epochs=4, topics=6, **VARIANTS[request.param]))
+
+
+@pytest.fixture(scope="module")
+def regular(shop):
+    return shop[shop["customer_id"] == shop["customer_id"].mode()[0]]
+
+
+def test_it_is_measured_beside_the_baselines_on_the_same_orders(model):
+    metrics = json.loads(json.dumps(model.metrics, allow_nan=False))
+    errors = {row["model"]: row["error"] for row in metrics["errors"]}
+    assert errors.keys() >= {model.config.model, "lstm", "exchangeable", "decayed-mean"}
+    for name, rows in model.error_by_gap.groupby("model"):
+        assert rows["orders"].sum() == metrics["data"]["test_orders"]
+        assert np.average(rows["mean_error"], weights=rows["orders"]) == pytest.approx(errors[name])
+    if model.config.model not in ("population-mean", "last-order"):
+        assert errors[model.config.model] < errors["population-mean"]
+
+
+def test_every_customer_gets_ten_different_items_by_falling_chance(model, shop):
+    baskets = model.next_baskets(shop)
+    assert set(baskets["customer_id"]) == set(shop["customer_id"])
+    assert (baskets.groupby("customer_id")["item"].nunique() == 10).all()
+    assert baskets.groupby("customer_id")["probability"].is_monotonic_decreasing.all()
+    assert baskets["probability"].between(0, 1).all()
+
+
+def test_a_new_customer_with_one_order_of_a_new_item_gets_a_basket(model):
+    line = {"customer_id": "new", "order_id": "1", "time": pd.Timestamp("2026-01-01")}
+    basket = model.next_baskets(pd.DataFrame([line | {"item": "Novelty"}]), top=50)
+    assert list(basket.loc[basket["repeat"], "item"]) == ["Novelty"]
+    assert len(basket) > 10
+
+
+def test_a_customers_mixes_sum_to_one(model, regular):
+    tolerance = 0.1 if model.config.loss != "cross-entropy" else 1e-3  # These leave B's scale free.
+    shares = model.explain(regular)[["base", "sequential", "prediction"]].sum()
+    np.testing.assert_allclose(shares, 1, atol=tolerance)
+    observed = model.path(regular).groupby("order")["observed"].sum()
+    assert len(observed) == regular["order_id"].nunique()
+    np.testing.assert_allclose(observed, 1, atol=1e-3)
+
+
+def test_a_saved_model_answers_alike(model, shop, tmp_path):
+    model.save(tmp_path)
+    loaded = load(tmp_path)
+    assert loaded.metrics == model.metrics
+    assert_frame_equal(loaded.next_baskets(shop), model.next_baskets(shop))
+    assert_frame_equal(loaded.topics(), model.topics())

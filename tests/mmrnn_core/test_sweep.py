@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+
+from mmrnn_core import Config, fit, simulate_orders
+from mmrnn_core.comparison import HeldOut, Score
+from mmrnn_core.sweep import Outcome, Trial, plan, prepare, run_trial, summarise
+
+
+def outcome(trial, validation_error, error):
+    errors = error + np.random.default_rng([*trial.key.encode()]).normal(0, 0.01, 200)
+    held_out = HeldOut(np.arange(200), np.arange(200) % 9, None)
+    return Outcome(trial, Score(validation_error, errors), held_out, [])
+
+
+@pytest.mark.parametrize("planted", [0, 0.5])
+def test_a_sweep_finds_the_planted_kappa(planted):
+    prepared = prepare(simulate_orders(customers=700, kappa=planted), Config(epochs=10))
+    summary = summarise(run_trial(prepared, trial) for trial in plan([0.5, 2], [1], seeds=1))
+    best = summary.recommendation
+    assert best["kappa"] == planted
+    assert best["gap_statement"].startswith("The gap matters") == (planted > 0)
+    assert (best["against_lstm"]["high"] < 0) == (planted > 0)
+
+
+def test_a_learned_kappa_moves_towards_the_planted_one():
+    table = simulate_orders(customers=500, kappa=0.5)
+    assert 0.3 < fit(table, Config(kappa=0.1, learn_kappa=True, epochs=8)).metrics["kappa"] < 0.7
+
+
+def test_kappa_is_chosen_on_validation_orders_even_where_test_orders_disagree():
+    outcomes = [
+        outcome(Trial("mm-rnn", 0, 1), 0.30, 0.30),
+        outcome(Trial("mm-rnn", 0.1, 1), 0.20, 0.30),
+        outcome(Trial("mm-rnn", 0.5, 1), 0.25, 0.10),
+        outcome(Trial("decayed-mean"), 0.40, 0.20),
+    ]
+    best = summarise(outcomes).recommendation
+    assert best["kappa"] == 0.1
+    assert "cannot be told apart from the plain LSTM" in best["statement"]
+    assert "A simple average wins" in best["statement"]
+
+
+def test_the_interval_resamples_customers_and_not_orders():
+    differences = np.repeat(np.random.default_rng(0).normal(size=100), 25)
+    held_out = HeldOut(np.repeat(np.arange(100), 25), np.zeros(2500, int), None)
+    interval = held_out.compare(differences, np.zeros(2500))
+    assert interval["high"] - interval["low"] == pytest.approx(2 * 1.96 / 10, rel=0.15)
+
+
+def test_stored_outcomes_in_any_order_give_the_same_summary(shop, tmp_path):
+    prepared = prepare(shop, Config(epochs=1))
+    outcomes = [run_trial(prepared, trial) for trial in plan([0.5], [1, 5], seeds=2)]
+    for each in outcomes:
+        each.save(tmp_path / each.trial.key)
+    stored = summarise(Outcome.load(path) for path in sorted(tmp_path.iterdir(), reverse=True))
+    assert len(stored.trials) == 4 + 2 * 5
+    assert_frame_equal(stored.trials, summarise(outcomes).trials)
+    assert stored.recommendation == summarise(outcomes).recommendation
