@@ -80,10 +80,15 @@ class Generator:
             rows = _sparse(
                 row.probabilities.flatten(0, 1), row.targets.flatten(0, 1), log.marker_count
             )
+            chances = weights @ rows
+            if outlook.spent is not None:
+                closed = (outlook.weights @ outlook.spent.mT).tril(-1)[asked]
+                markers = batch.next_markers.unsqueeze(1).expand(-1, length, -1)[asked]
+                chances = (chances - _sparse(closed, markers, log.marker_count)).maximum(0)
             gap = outlook.timing.mean_gap(self.policy.longest_gap)[asked].double()
             yield Forecast(
                 batch.places[asked].numpy(force=True),
-                weights @ rows,
+                chances,
                 outlook.background[asked].numpy(force=True),
                 gap.numpy(force=True) * self.policy.facts.unit,
             )

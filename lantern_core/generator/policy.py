@@ -79,6 +79,7 @@ class Outlook:
     next_slots: Tensor  # [batch, k, n] where the next marker is in the parent's row, if it is
     next_by_parent: Tensor  # [batch, k, n] the chance of the next marker from each parent
     next_chance: Tensor  # [batch, k] and in all
+    spent: Tensor | None  # [batch, k, n] the chance of the edge that a walk closes at each step
 
 
 class Policy(nn.Module):
@@ -164,7 +165,7 @@ class Policy(nn.Module):
         of_own, of_next = chances[:, :-1], chances[:, 1:]  # [batch, k, n]
 
         open_mass = probabilities.sum(-1).unsqueeze(1).expand_as(of_next)
-        log_paths = torch.zeros_like(events.gaps)
+        log_paths, spent = torch.zeros_like(events.gaps), None
         if self.rule.follows_paths:
             visible = in_context(length, length, self.context, states.device)
             still_open, taken, log_paths = attach(of_next * visible, batch.next_markers)
@@ -185,7 +186,10 @@ class Policy(nn.Module):
         )
         by_parent = weights * of_next
         chance = by_parent.sum(-1) + background * rows.tickets[batch.next_markers] / tickets
-        return Outlook(descendants, weights, background, clock, slots.mT[:, 1:], by_parent, chance)
+        next_slots = slots.mT[:, 1:]
+        return Outlook(
+            descendants, weights, background, clock, next_slots, by_parent, chance, spent
+        )
 
     def log_probs(self, batch: Batch, rows: Rows) -> tuple[Tensor, Tensor]:
         """Of each step's marker and gap, and of ending or going on; zero where not scored."""

@@ -115,8 +115,9 @@ class Trainer:
             objective = loss + self._prior(batch)
             self.network.zero_grad()
             objective.backward()
-            for optimiser in self.state.optimisers:
-                optimiser.step()
+            with torch.sparse.check_sparse_tensor_invariants(False):  # or Adagrad warns
+                for optimiser in self.state.optimisers:
+                    optimiser.step()
             sums += torch.stack([objective, loss]).detach()
         objective_sum, loss_sum = sums.tolist()
         return objective_sum / self.items, loss_sum / self.items

@@ -109,7 +109,7 @@ def test_imitation_alone_recovers_a_planted_network_from_a_uniform_table():
         return score_network(edges, truth)["true_share_of_best"]
 
     assert true_share() < 0.4
-    course = adversarial_course(generator, named.log, steps=150, heuristic=False, rng=rng, shrink=2)
+    course = adversarial_course(generator, named.log, steps=250, heuristic=False, rng=rng, shrink=2)
     for round_ in range(course.rounds):
         course.run_round(round_, rng, silent)
     assert true_share() > 0.85

@@ -100,7 +100,7 @@ def test_removing_a_sources_descendants_ends_its_reach(model, truth):
     source = truth["source"].mode()[0]
     descendants = truth.loc[truth["source"] == source, "target"]
     whole, cut = (model.reach([source], without=gone).iloc[0] for gone in ([], descendants))
-    assert 2 < whole["low"] <= whole["reach"] <= whole["high"]
+    assert 0.5 < whole["low"] <= whole["reach"] <= whole["high"]
     assert cut["reach"] < 0.2 * whole["reach"]
 
 

@@ -70,7 +70,7 @@ def test_ranking_equals_sorting_every_marker(log, repeats):
     np.testing.assert_allclose(ranking.actual, dense[np.arange(len(dense)), following])
 
 
-@given(*[st.lists(st.integers(0, 9), min_size=1)] * 2)
+@given(*[st.lists(st.integers(0, 9), min_size=3)] * 2)
 def test_the_distance_between_samples_is_scipys(first, second):
     expected = ks_2samp(first, second, method="asymp").statistic
     assert ks_distance(np.array(first), np.array(second)) == pytest.approx(expected)

@@ -48,14 +48,14 @@ def test_row_order_quantities_and_repeated_lines_change_nothing(shop):
 
 
 def test_the_ranker_is_calibrated_and_heeds_the_gap():
-    table = simulate_orders(customers=400, kappa=0.5)
+    table = simulate_orders(customers=1000, kappa=0.5)
     model = fit(table, Config(level="item", kappa=0.5, epochs=6))
     ndcg = {row["method"]: row["ndcg_at_10"] for row in model.metrics["ranking"]}
     assert ndcg["ranker"] > ndcg["customer's most-bought items"] > ndcg["best sellers"]
     bands = pd.DataFrame(model.metrics["calibration"]).query("items > 300")
     assert len(bands) > 4
     np.testing.assert_allclose(bands["observed"], bands["predicted"], atol=0.06)
-    customer = table[table["customer_id"] == "C001"]
+    customer = table[table["customer_id"] == "C0001"]
     soon, late = (model.explain(customer, gap_days=gap) for gap in (0, 10**9))
     np.testing.assert_allclose(soon["prediction"], soon["sequential"], atol=1e-4)
     np.testing.assert_allclose(late["prediction"], late["base"], atol=1e-4)
@@ -157,7 +157,7 @@ def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(shop, m
 
 
 @pytest.mark.parametrize(
-    "kind", [*KINDS, {"model": "gru-d"}, {"model": "impute-mean"}, {"learn_kappa": True}], ids=str
+    "kind", [{}, {"model": "topic"}, {"model": "gru-d"}, {"model": "impute-mean"}, {"learn_kappa": True}], ids=str
 )
 def test_no_tensor_is_made_without_a_device(shop, kind, tmp_path):
     config = replace(QUICK, **kind)

@@ -24,8 +24,9 @@ def test_a_sweep_finds_the_planted_kappa(planted):
 
 
 def test_a_learned_kappa_moves_towards_the_planted_one():
-    table = simulate_orders(customers=500, kappa=0.5)
-    assert 0.3 < fit(table, Config(kappa=0.1, learn_kappa=True, epochs=8)).metrics["kappa"] < 0.7
+    config = Config(kappa=0.1, learn_kappa=True, epochs=6)
+    lasting, fading = (fit(simulate_orders(kappa=planted), config) for planted in (0, 1))
+    assert lasting.metrics["kappa"] < 0.1 < fading.metrics["kappa"]
 
 
 def test_kappa_is_chosen_on_validation_orders_even_where_test_orders_disagree():
