@@ -157,7 +157,9 @@ def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(shop, m
 
 
 @pytest.mark.parametrize(
-    "kind", [{}, {"model": "topic"}, {"model": "gru-d"}, {"model": "impute-mean"}, {"learn_kappa": True}], ids=str
+    "kind",
+    [{}, {"model": "topic"}, {"model": "gru-d"}, {"model": "impute-mean"}, {"learn_kappa": True}],
+    ids=str,
 )
 def test_no_tensor_is_made_without_a_device(shop, kind, tmp_path):
     config = replace(QUICK, **kind)

@@ -14,6 +14,7 @@ from eventlens.intake.errors import IntakeError, quoted
 from eventlens.intake.sources import Source
 
 _BLOCK = 1 << 20
+_STRICTEST_FIRST = ["utf_8", "utf_16", "cp1252"]
 _TITLES = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
 _NAME_IT = "Name its encoding with --encoding."
 
@@ -66,17 +67,17 @@ class TextFile:
 
 
 def _encoding(sample: bytes, subject: str) -> str:
-    # The threshold is off: short files with many symbols are text all the same.
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9
-    ).best()
-    if match is None:
+    # Names and ids look like noise to the library's ranking, so the strictest fit wins instead.
+    fits = charset_normalizer.from_bytes(
+        sample, cp_isolation=_STRICTEST_FIRST, threshold=1e9, preemptive_behaviour=False
+    )
+    if not fits:
         raise IntakeError(
             f"{subject} is not a table that Eventlens reads, or its encoding is not UTF-8, "
             "UTF-16 or Windows-1252.",
             _NAME_IT,
         )
-    return match.encoding
+    return min((fit.encoding for fit in fits), key=_STRICTEST_FIRST.index)
 
 
 def _codec(encoding: str) -> str:

@@ -1,0 +1,45 @@
+import pytest
+
+from eventlens.intake import read
+from eventlens.runs.admission import admit
+from eventlens.runs.placement import Placement
+from eventlens.runs.queue import Queue
+
+
+@pytest.fixture
+def queue():
+    queue = Queue()
+    yield queue
+    queue.shutdown()
+
+
+@pytest.fixture
+def dataset(home, log_file):
+    return home.add_dataset("Alerts", read(log_file, "events"))
+
+
+@pytest.fixture
+def new_run(home, dataset):
+    def make(**settings):
+        config = admit("network", dataset.table(), settings or {"model": "structure"})
+        return home.add_run("A run", "network", dataset, config)
+
+    return make
+
+
+@pytest.fixture
+def finish(queue):
+    """Trains a run to its end, whatever that is, and returns its status."""
+
+    def train(run):
+        queue.submit(run, Placement("cpu"))
+        queue.join()
+        return run.status()
+
+    return train
+
+
+@pytest.fixture
+def finished(new_run, finish):
+    finish(run := new_run())
+    return run

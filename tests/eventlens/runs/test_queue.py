@@ -1,0 +1,67 @@
+"""Background training: taking turns, cancelling, and failures that leave the queue working."""
+
+import errno
+
+import pytest
+
+from eventlens.runs import Home, Run, State, StoreError, admission
+from eventlens.runs.placement import Placement
+from eventlens.runs.queue import Queue
+from lantern_core.generator import likelihood
+from tests.waiting import wait_until
+
+CPU = Placement("cpu")
+
+
+def test_runs_take_turns_and_can_be_cancelled_waiting_or_training(queue, new_run):
+    long, waiting, last = new_run(epochs=10_000), new_run(), new_run()
+    for run in (long, waiting, last):
+        queue.submit(run, CPU)
+    wait_until(lambda: long.status().losses)
+    assert (long.status().device, waiting.status().state) == ("cpu", State.QUEUED)
+    queue.cancel(waiting)
+    Queue().cancel(Home().run(long.id))  # As another process would.
+    queue.join()
+    states = [run.status().state for run in (long, waiting, last)]
+    assert states == [State.CANCELLED, State.CANCELLED, State.FINISHED]
+
+
+def test_a_run_in_use_and_its_data_set_cannot_be_deleted(home, queue, new_run, dataset):
+    queue.submit(run := new_run(epochs=10_000), CPU)
+    with pytest.raises(StoreError, match="is used by “A run”"):
+        home.delete_dataset(dataset.id)
+    with pytest.raises(StoreError, match="queued or training"):
+        home.delete_run(run.id)
+    queue.shutdown()
+    assert run.status().state is State.INTERRUPTED
+    home.delete_run(run.id)
+    home.delete_dataset(dataset.id)
+    assert home.runs() == home.datasets() == []
+
+
+def test_a_loss_that_is_not_finite_fails_that_run_only(new_run, finish, monkeypatch):
+    monkeypatch.setattr(likelihood, "LEARNING_RATE", float("inf"))
+    status = finish(new_run(epochs=1))
+    assert status.state is State.FAILED
+    assert "no longer a finite number" in status.error
+    assert finish(new_run()).state is State.FINISHED
+
+
+def test_a_full_disk_is_named_and_the_run_resumes_later(new_run, finish, monkeypatch):
+    def write_half(table, path):
+        path.write_text("source,tar")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run = new_run()
+    with monkeypatch.context() as patch:
+        patch.setattr("eventlens.runs.run.write_csv", write_half)
+        assert finish(run).error.startswith("The disk is full")
+    assert not list(run.folder.glob("*.csv"))
+    assert finish(Run(run.folder)).state is State.FINISHED
+
+
+def test_a_job_too_large_for_memory_is_refused_with_what_to_reduce(new_run, home, monkeypatch):
+    monkeypatch.setattr(admission, "memory_present", lambda: 10**8)
+    with pytest.raises(ValueError, match=r"machine has 0\.1 GB\. Shorten the look-back"):
+        new_run()
+    assert home.runs() == []

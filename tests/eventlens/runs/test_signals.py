@@ -1,0 +1,78 @@
+"""Real processes, killed or interrupted part of the way."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from eventlens.runs import State
+from tests.waiting import wait_until
+
+# Stores a data set again and again, so that a kill is sure to land inside an import.
+IMPORTER = """
+import sys
+from eventlens.intake import read
+from eventlens.runs import Home
+imported = read(sys.argv[1], "events")
+while True:
+    Home().add_dataset("Alerts", imported)
+"""
+
+
+@pytest.fixture
+def start(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    processes = []
+
+    def python(*arguments):
+        command = [sys.executable, *map(str, arguments)]
+        processes.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        return processes[-1]
+
+    yield python
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def test_a_killed_run_shows_as_interrupted_and_resumes_to_the_same_result(
+    home, start, log_file, new_run, finish
+):
+    process = start(
+        "-m", "eventlens", "network", log_file, "--epochs", 6, "--adversarial-steps", 20
+    )
+    wait_until(lambda: home.runs() and list(home.runs()[0].checkpoint.glob("likelihood*tensors")))
+    (killed,) = home.runs()
+    assert killed.status().state is State.RUNNING
+    process.kill()
+    process.wait()
+    assert killed.status().state is State.INTERRUPTED
+    assert finish(killed).state is State.FINISHED
+    finish(unbroken := new_run(epochs=6, adversarial_steps=20))
+    assert killed.metrics() == unbroken.metrics()
+
+
+def test_a_killed_import_leaves_whole_data_sets_and_no_litter(home, start, log_file, log):
+    shelf = home.folder / "datasets"
+    for count in (2, 6, 10):
+        process = start("-c", IMPORTER, log_file)
+        wait_until(lambda count=count: len(list(shelf.glob("2*"))) > count)
+        wait_until(lambda process=process: list(shelf.glob(f".partial-{process.pid}-*")))
+        process.kill()
+        process.wait()
+    assert home.unreadable() == {}
+    assert {len(dataset.table()) for dataset in home.datasets()} == {len(log)}
+    home.remove_leftovers()
+    assert len(list(shelf.iterdir())) == len(home.datasets())
+
+
+def test_ctrl_c_exits_cleanly_and_says_how_to_go_on(home, start, shop_file):
+    process = start("-m", "eventlens", "baskets", shop_file, "--epochs", 100_000)
+    wait_until(lambda: home.runs() and home.runs()[0].status().losses)
+    process.send_signal(signal.SIGINT)
+    messages = process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert "eventlens resume" in messages
+    assert "Traceback" not in messages
+    assert home.runs()[0].status().state is State.INTERRUPTED
