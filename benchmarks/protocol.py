@@ -47,7 +47,7 @@ def _candidates(truth: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def _f1(pairs: pd.DataFrame, scores: np.ndarray, k: int) -> float:
-    """The mean over markers."""
-    ranked = pairs.iloc[np.argsort(-scores, kind="stable")].groupby("source")
-    hits = ranked.head(k).groupby("source")["true"].sum()
-    return float((2 * hits / (k + ranked["true"].sum())).mean())
+    """Every marker counts as naming k descendants."""
+    best = pairs.iloc[np.argsort(-scores, kind="stable")].groupby("source").head(k)
+    markers = len(pd.unique(pairs[["source", "target"]].to_numpy().ravel()))
+    return float(2 * best["true"].sum() / (k * markers + pairs["true"].sum()))

@@ -6,6 +6,7 @@ Commands import the models only when they run: torch takes seconds to load, and 
 
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 import typer
 
@@ -34,6 +35,8 @@ app.add_typer(simulate.app, name="simulate")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # CSV is UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     try:
         app(arguments, prog_name="eventlens")
     except EXPECTED as error:

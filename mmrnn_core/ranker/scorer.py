@@ -1,6 +1,7 @@
 """The ranker's two-layer network, and its training."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,7 @@ class Scorer(nn.Module):
     centre: Tensor
     scale: Tensor  # zero for a feature that is left out
     calibration: Tensor  # slope and intercept, fitted on validation orders
+    direct: Tensor  # weights of features that bypass the layers, fitted there too
 
     def __init__(self, features: int, seed: int = 0) -> None:
         super().__init__()
@@ -48,10 +50,12 @@ class Scorer(nn.Module):
         self.register_buffer("centre", torch.zeros(features, device="cpu"))
         self.register_buffer("scale", torch.ones(features, device="cpu"))
         self.register_buffer("calibration", torch.tensor([1.0, 0.0], device="cpu"))
+        self.register_buffer("direct", torch.zeros(features, device="cpu"))
 
     def forward(self, features: Tensor) -> Tensor:
         slope, intercept = self.calibration
-        return slope * self.layers((features - self.centre) * self.scale)[:, 0] + intercept
+        learned = self.layers((features - self.centre) * self.scale)[:, 0]
+        return slope * learned + intercept + features @ self.direct
 
     @torch.no_grad()
     def probabilities(self, features: pd.DataFrame) -> np.ndarray:
@@ -64,14 +68,13 @@ def as_tensor(features: pd.DataFrame) -> Tensor:
 
 def train_scorer(
     training: Examples,
-    validation: Examples,
     *,
     without: Collection[str],
     epochs: int,
     seed: int,
     span: Span,
 ) -> Scorer:
-    """Minimise the log loss on training orders, then calibrate on validation orders."""
+    """Minimise the log loss on training orders."""
     span.report(0)
     features, bought = training.tensors()
     scorer = Scorer(features.shape[1], seed)
@@ -93,23 +96,31 @@ def train_scorer(
         optimiser.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, bought[rows]).backward()
         optimiser.step()
-    _calibrate(scorer, *validation.tensors())
     return scorer
 
 
 @torch.no_grad()
-def _calibrate(scorer: Scorer, features: Tensor, bought: Tensor) -> None:
-    """Platt scaling, with a prior that leaves the log-odds alone where examples are few."""
-    logits, labels = scorer(features).numpy().astype(float), bought.numpy()
+def calibrated(scorer: Scorer, validation: Examples, adding: Collection[str]) -> Scorer:
+    """A copy after Platt scaling, with the features `adding` as more terms of the same line.
+
+    A prior leaves the log-odds alone where examples are few.
+    """
+    features, bought = validation.tensors()
+    added = torch.from_numpy(validation.features.columns.isin(adding))
+    logits, labels = scorer(features), bought.numpy()
+    terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added]])
+    inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]
 
     def objective(line: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled, change = line[0] * logits + line[1], line - [1, 0]
-        miss = expit(scaled) - labels
+        scaled, change = inputs @ line, line - start
         loss = (np.logaddexp(0, scaled) - labels * scaled).sum() + 10 * change @ change
-        return loss / len(logits), (np.array([miss @ logits, miss.sum()]) + 20 * change) / len(
-            logits
-        )
+        gradient = (expit(scaled) - labels) @ inputs + 20 * change
+        return loss / len(labels), gradient / len(labels)
 
-    slope, intercept = minimize(objective, [1, 0], jac=True, bounds=[(0.1, 10), (-10, 10)]).x
-    scorer.calibration *= slope
-    scorer.calibration[1] += intercept
+    bounds = [(0.1, 10)] + [(-10, 10)] * (len(start) - 1)
+    line = torch.from_numpy(minimize(objective, start, jac=True, bounds=bounds).x).float()
+    scorer = deepcopy(scorer)
+    scorer.calibration *= line[0]
+    scorer.calibration[1] += line[1]
+    scorer.direct[added] = line[2:]
+    return scorer

@@ -13,16 +13,16 @@ from mmrnn_core.progress import Span
 from mmrnn_core.ranker.baskets import Ranker
 from mmrnn_core.ranker.candidates import BEST_SELLERS, NEW_ITEMS, Candidates, Proposer
 from mmrnn_core.ranker.popularity import popularity_by_fold
-from mmrnn_core.ranker.scorer import Examples, Scorer, train_scorer
+from mmrnn_core.ranker.scorer import Examples, Scorer, calibrated, train_scorer
 
-EPOCHS = 6
+EPOCHS = 10
 LATEST_ORDERS = 12  # of each customer's training orders, so that a few regulars do not dominate
 TRAINING_LINES = 4_000_000  # of history behind the examples, which bounds time and memory
 VALIDATION_LINES = 1_000_000
-ABLATIONS = {
-    "ranker without the model's score": ("log_probability",),
-    "ranker without the gap": ("gap", "wait"),
-}
+# The model has seen the training orders, so its score flatters it there, and a network trained on
+# that would trust it blindly. It gets its weight on validation orders instead.
+_MODEL_SCORE = ("log_probability",)
+_GAP = ("gap", "wait")
 
 
 def train_ranker(
@@ -50,19 +50,18 @@ def train_ranker(
     lessons = examples(latest, TRAINING_LINES, span.part(0.05, 0.4))
     checks = examples(split.validation, VALIDATION_LINES, span.part(0.4, 0.5))
 
-    variants = {"ranker": (), **ABLATIONS}
-    scorers = {
-        name: train_scorer(
-            lessons,
-            checks,
-            without=without,
-            epochs=min(EPOCHS, config.epochs or EPOCHS),
-            seed=config.seed,
-            span=span.part(0.5, 1).part(done / len(variants), (done + 1) / len(variants)),
+    epochs = min(EPOCHS, config.epochs or EPOCHS)
+    full, gapless = (
+        train_scorer(lessons, without=without, epochs=epochs, seed=config.seed, span=part)
+        for without, part in (
+            (_MODEL_SCORE, span.part(0.5, 0.75)),
+            (_MODEL_SCORE + _GAP, span.part(0.75, 1)),
         )
-        for done, (name, without) in enumerate(variants.items())
+    )
+    return Ranker(proposer, calibrated(full, checks, adding=_MODEL_SCORE)), {
+        "ranker without the model's score": calibrated(full, checks, adding=()),
+        "ranker without the gap": calibrated(gapless, checks, adding=_MODEL_SCORE),
     }
-    return Ranker(proposer, scorers.pop("ranker")), scorers
 
 
 def sample_targets(orders: Orders, targets: np.ndarray, lines: int) -> np.ndarray:

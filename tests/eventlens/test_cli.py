@@ -41,6 +41,14 @@ def test_read_writes_the_table_and_reports_apart(eventlens, file, tmp_path):
     assert list(pd.read_csv(tmp_path / "dropped.csv")["reason"]) == ["no time"]
 
 
+def test_output_is_utf_8_in_any_locale(file, monkeypatch):
+    monkeypatch.setattr("sys.stdout", output := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    with pytest.raises(SystemExit):
+        main(["read", str(file("sequence,time,marker\n1,2,Zoë\n")), "--as", "events"])
+    output.flush()
+    assert output.buffer.getvalue().endswith("1,2,Zoë\n".encode())
+
+
 def test_from_a_simulated_log_to_edges_predictions_and_cascades(eventlens, tmp_path, home):
     eventlens("simulate", "events", "--out", tmp_path, "--markers", 25, "--sequences", 400)
     log, run = tmp_path / "events.csv", tmp_path / "run"
