@@ -3,10 +3,17 @@
 import os
 import shutil
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from eventlens.cli import app
+from eventlens.intake import write_csv
+from eventlens.runs import Home, Run
+from eventlens.samples import ALERTS
+from lantern_core import simulate_events
 from tests.browser.driving import PATIENCE_MS, Server, launch_chromium, open_tab
+from tests.browser.names import MARKDOWN, NAMES
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +45,33 @@ def page(browser, server):
     tab.context.close()
     assert not tracebacks
     assert [url for url in requests if not url.startswith((server.url, "data:", "blob:"))] == []
+
+
+@pytest.fixture(scope="session")
+def trained(server, tmp_path_factory):
+    """Trains on the command line, into the home folder that the dashboard is serving."""
+
+    def train(command, table, name, *flags):
+        write_csv(table, file := tmp_path_factory.mktemp("input") / "input.csv")
+        folder = Home(server.home).new_run_folder()
+        arguments = [command, file, "--out", folder, "--name", name, "--epochs", 2, *flags]
+        app(list(map(str, arguments)), standalone_mode=False)
+        return Run(folder)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def alerts(trained):
+    log = pd.read_csv(ALERTS.file)
+    return trained("network", log, "Alerts", "--adversarial-steps", 1, "--truth", ALERTS.truth)
+
+
+@pytest.fixture(scope="session")
+def awkward_log():
+    return simulate_events(names=NAMES, degree=2, sequences=300, length=4)[0]
+
+
+@pytest.fixture(scope="session")
+def awkward(trained, awkward_log):
+    return trained("network", awkward_log, MARKDOWN, "--model", "structure")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 30_000
 APP = Path(__file__).parents[2] / "app.py"
 
 
@@ -72,4 +72,53 @@ def pick(page, label, option):
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option).first.click()
+    settle(page)
+
+
+def visit(page, address):
+    page.goto(address)
+    page.get_by_role("heading").first.wait_for()
+    settle(page)
+
+
+def switch_tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
+    settle(page)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+    settle(page)
+
+
+def enter(page, label, text):
+    box = page.get_by_role("textbox", name=label).or_(page.get_by_role("spinbutton", name=label))
+    box.first.fill(text)
+    box.first.blur()
+    settle(page)
+
+
+def upload(page, path):
+    page.locator("input[type=file]").set_input_files(path)
+    settle(page)
+
+
+def point_at(page, name):
+    """Move the mouse to a marker of the graph, which is drawn on a canvas."""
+    graph = page.locator(".network[data-markers] .map")
+    graph.scroll_into_view_if_needed()
+    place = graph.evaluate(
+        """(map, name) => {
+            const [node] = map.network.body.data.nodes.get({ filter: (it) => it.name === name });
+            return map.network.canvasToDOM(node);
+        }""",
+        name,
+    )
+    graph.hover(position=place)
+
+
+def click_marker(page, name):
+    point_at(page, name)
+    page.mouse.down()
+    page.mouse.up()
     settle(page)
