@@ -23,4 +23,6 @@ if dataset := choose_dataset():
         "Add a table": show_joining,
         "Rename or delete": show_managing,
     }
+    if st.session_state.pop("derived", False):  # A data set just made here opens on its report.
+        st.session_state["tab"] = "Report"
     show_tabs(dataset, views)

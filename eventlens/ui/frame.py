@@ -9,6 +9,11 @@ from streamlit.delta_generator import DeltaGenerator
 from eventlens.failures import EXPECTED, describe
 from eventlens.ui.text import plain
 
+# Without an icon of the app's own, the browser would fetch each page's from a font server.
+_ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" stroke="#0072B2">
+<circle cx="13" cy="13" r="10" fill="none" stroke-width="4"/>
+<path d="M20 20 30 30" stroke-width="5"/>
+<circle cx="13" cy="13" r="4" fill="#E69F00" stroke="none"/></svg>"""
 _SECTIONS = {
     "": [("start", "Start", "home")],
     "Data": [
@@ -24,7 +29,7 @@ _SECTIONS = {
 
 def navigation() -> st.Page:
     """Draw the sidebar, and return the page that the address asks for."""
-    st.set_page_config(page_title="Eventlens", layout="wide", initial_sidebar_state=210)
+    st.set_page_config("Eventlens", _ICON, layout="wide", initial_sidebar_state=210)
     st.session_state["navigated"] = True
     return st.navigation(
         {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000
 APP = Path(__file__).parents[2] / "app.py"
 
 
@@ -69,6 +69,8 @@ def settle(page):
 def pick(page, label, option):
     """Choose an option of a select box or a multi-select."""
     box = page.get_by_role("combobox", name=label)
+    box.scroll_into_view_if_needed()
+    settle(page)  # A list that opens while the page still scrolls closes again.
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option).first.click()

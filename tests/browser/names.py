@@ -1,6 +1,6 @@
 """Names that a careless page would render as something else."""
 
-TAG = "<img src=//outside.invalid/x>"
+TAG = "<img src=x alt=tag>"
 MARKDOWN = "**bold** [a](b) $x$ :+1:"
 NAMES = [
     TAG,

@@ -23,7 +23,7 @@ from tests.browser.driving import (
 @pytest.mark.parametrize(
     ("sample", "finding", "picture"),
     [
-        (ALERTS, "edges stand out from chance among 27 markers", ".network[data-markers='27']"),
+        (ALERTS, "edges stand out from chance among 27 markers", ".network[data-edges='52']"),
         (GROCERY, "below the plain LSTM", ".legendtext:text('Exchangeable')"),
     ],
     ids=["events", "orders"],

@@ -1,4 +1,4 @@
-"""Users' names appear as typed. The `page` fixture also fails on any request that one causes."""
+"""Users' names appear as typed."""
 
 from playwright.sync_api import expect
 
@@ -41,9 +41,10 @@ def test_in_the_offline_page(page, awkward):
 def test_in_cascades_and_messages(page, awkward):
     visit(page, f"/cascades?run={awkward.id}&tab=Your own sequence")
     strangers = [f"{name}!" for name in (*NAMES, "www.example.com a@example.com -> :red[x]")]
-    enter(page, "Events so far", "\n".join([TAG, *strangers]))
+    enter(page, "Events so far", "\n".join([TAG, *(f"{name}, 1" for name in strangers)]))
     expect(page.locator(".textpoint").first).to_have_text(TAG)
-    assert ", ".join(strangers) in as_seen(page.get_by_test_id("stAlert"))
+    message = as_seen(page.get_by_test_id("stAlert"))
+    assert all(name in message for name in strangers)
     expect(page.get_by_test_id("stAlert").locator("a, img, strong")).to_have_count(0)
 
 

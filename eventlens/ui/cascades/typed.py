@@ -72,11 +72,16 @@ def _split(line: str, names: pd.Index) -> tuple[str, float | None]:
     cuts = [place for place, letter in enumerate(line) if letter in ",;\t"]
     if line in names or not cuts:
         return line, None
-    cut = next((place for place in reversed(cuts) if line[:place].strip() in names), cuts[0])
+    known = [place for place in reversed(cuts) if line[:place].strip() in names]
+    timed = [place for place in cuts if math.isfinite(_number(line[place + 1 :]))]
+    cut = (known or timed or cuts)[0]
     marker, written = line[:cut].strip(), line[cut + 1 :].strip()
     if not written:
         return marker, None
-    time = pd.to_numeric(written.replace(",", "."), errors="coerce")
-    if not math.isfinite(time):
+    if not math.isfinite(time := _number(written)):
         raise ValueError(f"In “{line}”, “{written}” is not a time. Write a marker, then a number.")
-    return marker, float(time)
+    return marker, time
+
+
+def _number(text: str) -> float:
+    return float(pd.to_numeric(text.strip().replace(",", "."), errors="coerce"))

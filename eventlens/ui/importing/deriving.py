@@ -95,4 +95,5 @@ def _confirmed(suggestion: str, ready: bool) -> str | None:
 def _save(name: str, dataset: Dataset, refinement: Refinement) -> NoReturn:
     with st.spinner("Saving"):
         made = home().add_dataset(name, refine(dataset.imported(), refinement))
+    st.session_state["derived"] = True
     st.switch_page("pages/datasets.py", query_params={"dataset": made.id})
