@@ -38,6 +38,8 @@ def network(run: Run) -> Network:
     model = load_network(run)
     markers = model.markers.sort_values("influence", ascending=False, kind="stable")
     names = pd.Index(markers["marker"].astype(str))
+    # Numba loads its compiled code on first use: better now than at a click.
+    model.causes(pd.DataFrame({"sequence_id": 0, "time": [0, 1], "marker": names[0]}))
     clock = Clock.suiting(model.metrics["log"]["dated"], model.edges["median_delay"].median())
     return Network(
         model, markers.reset_index(drop=True), names, numbered(model.edges, names), clock
