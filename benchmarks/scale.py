@@ -4,46 +4,39 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import Cost, eventlens
+from benchmarks.measuring import eventlens
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 
 
 def run(sets: Sets, device: str) -> None:
-    show("Full scale, from file to stored run", _rows(device))
+    show("Full scale, from file to stored run", _networks(device))
+    show("Full scale, from file to everyone's next basket", _shops(device))
 
 
-def _rows(device: str) -> Iterator[Row]:
-    networks = [_network(markers, device) for markers in (100_000, 1_000_000)]
-    yield _row("1,000,000 markers, 5,000,000 events", *networks)
-    for level in ("category", "item"):
-        shops = [_shop(customers, level, device) for customers in (20_600, 206_000)]
-        yield _row(f"206,000 customers, 3.4 million orders, by {level}", *shops)
+def _networks(device: str) -> Iterator[Row]:
+    for markers in (100_000, 1_000_000):
+        with TemporaryDirectory() as scratch:
+            sizes = ("--markers", markers, "--sequences", round(1.01 * markers), "--length", 5)
+            eventlens("simulate", "events", "--out", scratch, *sizes)
+            file = Path(scratch, "events.csv")
+            cost = eventlens("network", file, "--out", Path(scratch, "run"), "--device", device)
+            yield {"Markers": markers, "Events": _rows_in(file), "Cost": str(cost)}
 
 
-def _network(markers: int, device: str) -> Cost:
-    with TemporaryDirectory() as scratch:
-        sizes = ("--markers", markers, "--sequences", round(1.08 * markers), "--length", 5)
-        eventlens("simulate", "events", "--out", scratch, *sizes)
-        return _train("network", Path(scratch, "events.csv"), "--device", device)
+def _shops(device: str) -> Iterator[Row]:
+    for customers in (20_600, 206_000):
+        with TemporaryDirectory() as scratch:
+            sizes = ("--customers", customers, "--items", 50_000, "--categories", 134)
+            eventlens("simulate", "orders", "--out", scratch, "--orders", 17, *sizes)
+            file = Path(scratch, "orders.csv")
+            row: dict[str, object] = {"Customers": customers, "Lines": _rows_in(file)}
+            for level in ("category", "item"):
+                flags = ("--out", Path(scratch, level), "--level", level, "--device", device)
+                row[f"By {level}"] = str(eventlens("baskets", file, *flags))
+            yield row
 
 
-def _shop(customers: int, level: str, device: str) -> Cost:
-    with TemporaryDirectory() as scratch:
-        sizes = ("--customers", customers, "--orders", 17, "--items", 50_000, "--categories", 134)
-        eventlens("simulate", "orders", "--out", scratch, *sizes)
-        return _train("baskets", Path(scratch, "orders.csv"), "--level", level, "--device", device)
-
-
-def _train(command: str, file: Path, *flags: str) -> Cost:
-    return eventlens(command, file, "--out", file.with_name("run"), *flags)
-
-
-def _row(work: str, tenth: Cost, whole: Cost) -> Row:
-    return {
-        "Work": work,
-        "Measured": str(whole),
-        "A tenth of it": str(tenth),
-        "Growth in time": f"{whole.seconds / tenth.seconds:.1f}×",
-        "Growth in memory": f"{whole.gigabytes / tenth.gigabytes:.1f}×",
-    }
+def _rows_in(file: Path) -> int:
+    with file.open("rb") as lines:
+        return sum(1 for _ in lines) - 1
