@@ -1,12 +1,13 @@
 """The LANTERN paper's scalability chart: time against markers, for three sequence lengths."""
 
-import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
+from benchmarks.measuring import timed
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from eventlens.charts.theme import colour, figure
@@ -38,9 +39,7 @@ def _rows(device: str) -> Iterator[Row]:
         for model in MODELS:
             row: dict[str, object] = {"Model": model, "Length": length}
             for markers, log in logs.items():
-                started = time.perf_counter()
-                fit(log, Config(model=model), device=device)
-                row[f"{markers:,}"] = time.perf_counter() - started
+                row[f"{markers:,}"] = timed(partial(fit, log, Config(model=model), device=device))
             yield row
 
 

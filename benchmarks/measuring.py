@@ -1,9 +1,10 @@
-"""The time and peak memory of a command, from its start to its exit."""
+"""The time and peak memory of a command, and the time of a call."""
 
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 
@@ -15,6 +16,12 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.seconds:,.1f} s, {self.gigabytes:.1f} GB"
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def eventlens(*arguments: object) -> Cost:

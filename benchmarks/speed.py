@@ -1,7 +1,6 @@
 """Time, memory and throughput at everyday sizes."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +9,7 @@ from torch import nn
 
 import lantern_core
 import mmrnn_core
-from benchmarks.measuring import eventlens
+from benchmarks.measuring import eventlens, timed
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from mmrnn_core.network.training import Trainer, train
@@ -30,7 +29,7 @@ def run(sets: Sets, device: str) -> None:
 def _lantern(sets: Sets, device: str, scratch: Path) -> Iterator[Row]:
     structure, kronecker = lantern_core.Config(model="structure"), sets.log("kronecker")
     lantern_core.fit(sets.log("snap-netinf"), structure)  # Numba compiles once for an installation.
-    seconds = _timed(lambda: lantern_core.fit(kronecker, structure))
+    seconds = timed(lambda: lantern_core.fit(kronecker, structure))
     yield _row("`structure` fit of kronecker, shuffled check included", f"{seconds:.1f} s", "4 s")
     for name, budget in (("syn-small", "60 s"), ("syn-large", "5 min, 4 GB")):
         cost = eventlens(
@@ -38,7 +37,7 @@ def _lantern(sets: Sets, device: str, scratch: Path) -> Iterator[Row]:
         )
         yield _row(f"`eventlens network` on {name}", str(cost), budget)
     model = lantern_core.load(scratch / "syn-small" / "model", device)
-    rate = _CASCADES / _timed(lambda: model.generate(_CASCADES))
+    rate = _CASCADES / timed(lambda: model.generate(_CASCADES))
     yield _row("Generating cascades of 6 events", f"{rate:,.0f} a second", "50,000")
 
 
@@ -56,7 +55,7 @@ def _mmrnn(device: torch.device) -> Iterator[Row]:
 
 def _training_rate(prepared: Prepared, device: torch.device) -> float:
     """Whole epochs: validation and the update of the topics count too."""
-    seconds = _timed(lambda: train(prepared, prepared.config, device, Span.whole()))
+    seconds = timed(lambda: train(prepared, prepared.config, device, Span.whole()))
     return _EPOCHS * int(prepared.split.train_lengths.sum()) / seconds
 
 
@@ -78,13 +77,7 @@ def _bare_rate(prepared: Prepared, device: torch.device) -> float:
         return loss.item()
 
     descend()
-    return steps * customers * length / _timed(descend)
-
-
-def _timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+    return steps * customers * length / timed(descend)
 
 
 def _row(work: str, measured: str, budget: str) -> Row:

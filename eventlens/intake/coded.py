@@ -5,7 +5,7 @@ A blank cell is a missing value, with the code -1.
 """
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -71,6 +71,11 @@ def compact(column: Coded) -> Coded:
     new_codes = np.full(len(column.categories) + 1, -1, column.codes.dtype)
     new_codes[used] = np.arange(len(used))
     return Coded.from_codes(new_codes[column.codes], column.categories[used], validate=False)
+
+
+def select(column: Any, rows: np.ndarray | slice) -> Any:
+    """These rows of a column of any type. Text keeps only the values that they use."""
+    return compact(column[rows]) if isinstance(column, pd.Categorical) else column[rows]
 
 
 def stack(columns: Sequence[Coded]) -> Coded:

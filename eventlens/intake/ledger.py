@@ -96,10 +96,7 @@ class Ledger:
         names = column_names([*columns, "order_number", *others])
         del names[len(columns)]
         rows = slice(None) if self.kept.all() else self.kept
-        cells = (
-            coded.compact(column[rows]) if isinstance(column, pd.Categorical) else column[rows]
-            for column in (*columns.values(), *others.values())
-        )
+        cells = (coded.select(column, rows) for column in (*columns.values(), *others.values()))
         return pd.DataFrame(dict(zip(names, cells, strict=True)), copy=False)
 
     def dropped(self) -> pd.DataFrame:

@@ -62,13 +62,7 @@ def refine(imported: Imported, refinement: Refinement) -> Imported:
 
 
 def _rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    columns = {name: column.array[rows] for name, column in table.items()}
-    return pd.DataFrame(
-        {
-            name: coded.compact(cells) if isinstance(cells, pd.Categorical) else cells
-            for name, cells in columns.items()
-        }
-    )
+    return pd.DataFrame({name: coded.select(column.array, rows) for name, column in table.items()})
 
 
 def _several(values: Sequence[str]) -> list[str]:

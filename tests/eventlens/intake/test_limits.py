@@ -1,21 +1,14 @@
 """Input past a limit is refused with the limit. Sizes are lowered so that the files stay small."""
 
 import gzip
-import io
-import zipfile
 
 import openpyxl
 import pytest
 
 from eventlens.intake import IntakeError, limits, read
+from tests.eventlens.intake.packing import zipped
 
 HEADER = "sequence,time,marker\n"
-
-
-def zipped(content):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("log.csv", content)
-    return packed.getvalue()
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

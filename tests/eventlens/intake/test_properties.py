@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import unicodedata
-import zipfile
 from contextlib import suppress
 from datetime import datetime
 
@@ -14,6 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eventlens.intake import IntakeError, Options, csv_bytes, read
+from tests.eventlens.intake.packing import zipped
 
 COLUMNS = ["sequence_id", "time", "marker"]
 AWKWARD = ["007", "1E3", "NA", "null", "a,b", "a;b", 'say "hi"', "two\nlines", "Zoë", "€5", "<b>"]
@@ -82,12 +82,6 @@ def test_written_formulas_are_guarded_and_read_back_exactly(folder, name):
     assert cell[0] not in "=+-@" or cell[1:].isdigit()
     (folder / "written").write_bytes(written)
     assert rows_in(folder / "written") == [("s", 1, name)]
-
-
-def zipped(content):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        archive.writestr("log.csv", content)
-    return packed.getvalue()
 
 
 STARTS = [
