@@ -6,7 +6,11 @@ from pathlib import Path
 
 from benchmarks.sets import Sets
 
-PARTS = ("networks", "models", "protocol", "baskets", "speed", "scale", "growth", "dashboard")
+PARTS = sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("[a-z]*.py")
+    if "\ndef run(" in path.read_text(encoding="utf-8")
+)
 
 
 def main() -> None:

@@ -50,7 +50,7 @@ def test_the_wheel_carries_the_dashboard_inside_the_package(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
     packages = {path.name for path in site.iterdir() if path.suffix != ".dist-info"}
-    assert packages == {"eventlens", "lantern_core", "mmrnn_core"}
+    assert packages == {"eventlens", "eventlens_base", "lantern_core", "mmrnn_core"}
     config = (site / "eventlens/dashboard/.streamlit/config.toml").read_text()
     assert 'address = "127.0.0.1"' in config
     assert "gatherUsageStats = false" in config

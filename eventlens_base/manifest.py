@@ -1,0 +1,81 @@
+"""A saved model: a folder of tables and arrays, and a manifest that vouches for them."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from eventlens_base.arrays import Arrays, to_bytes
+from eventlens_base.files import write_atomically
+
+_MANIFEST = "model.json"
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    folder: Path
+    manifest: dict[str, Any]
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(BytesIO(self._checked(f"{name}.parquet")))
+
+    def arrays(self, name: str) -> Arrays:
+        return safetensors.numpy.load(self._checked(f"{name}.safetensors"))
+
+    def _checked(self, file: str) -> bytes:
+        content = (self.folder / file).read_bytes()
+        if "sha256" in self.manifest:
+            is_whole = hashlib.sha256(content).hexdigest() == self.manifest["sha256"][file]
+        else:  # LANTERN's format 1
+            is_whole = zlib.crc32(content) == self.manifest["checksums"][file]
+        if not is_whole:
+            raise ValueError(f"{file} has changed since it was saved")
+        return content
+
+
+def save_model(
+    folder: Path,
+    manifest: Mapping[str, Any],
+    tables: Mapping[str, pd.DataFrame],
+    arrays: Mapping[str, Arrays],
+) -> None:
+    """The manifest, which must state its `format`, comes last, so half a save never loads."""
+    digests = {}
+
+    def write(file: str, content: bytes) -> None:
+        write_atomically(folder / file, content)
+        digests[file] = hashlib.sha256(content).hexdigest()
+
+    for name, table in tables.items():
+        write(f"{name}.parquet", table.to_parquet())
+    for name, named_arrays in arrays.items():
+        write(f"{name}.safetensors", to_bytes(named_arrays))
+    text = json.dumps({**manifest, "sha256": digests}, allow_nan=False)
+    write_atomically(folder / _MANIFEST, text.encode())
+
+
+@contextmanager
+def open_model(folder: Path, newest_format: int) -> Iterator[SavedModel]:
+    """Any failure to make sense of the folder, in the block too, becomes a `ValueError`."""
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        if manifest["format"] <= newest_format:
+            yield SavedModel(folder, manifest)
+            return
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        raise ValueError(
+            f"The model in {folder} is missing or damaged ({error}). Train it again."
+        ) from error
+    raise ValueError(
+        f"The model in {folder} has format {manifest['format']}, which is newer than this "
+        f"version reads (up to {newest_format}). Upgrade Eventlens to open it."
+    )

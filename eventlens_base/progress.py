@@ -1,0 +1,125 @@
+"""Telling the caller how far a job has come, and letting the caller stop it by raising."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import pandas as pd
+
+T = TypeVar("T")
+_SHORTEST_PAUSE = 0.1  # seconds between reports that carry nothing but a new fraction
+_LONGEST_PAUSE = 0.5
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str  # in plain words
+    fraction: float  # of the whole job
+    step: int = 0  # training steps or epochs so far
+    train_loss: float | None = None  # the losses are set where they make a point of a curve
+    validation_loss: float | None = None
+    edges: pd.DataFrame | None = None  # set once by LANTERN: a provisional network, best first
+
+
+OnProgress = Callable[[Progress], object]
+
+
+class _Listener:
+    """The caller's callback. It never runs twice at once, nor again after it has raised."""
+
+    def __init__(self, callback: OnProgress | None, stage: str) -> None:
+        self._callback = callback or (lambda progress: None)
+        self._lock = threading.Lock()
+        self._raised: BaseException | None = None
+        self.now = Progress(stage, 0.0)
+        self.told_at = -_LONGEST_PAUSE
+
+    def advance(self, stage: str, fraction: float, step: int | None, **news: Any) -> None:
+        before, fraction = self.now, min(1.0, max(fraction, self.now.fraction))
+        self.now = Progress(stage, fraction, before.step if step is None else step)
+        is_due = time.monotonic() - self.told_at > _SHORTEST_PAUSE
+        if is_due or news or self._raised or stage != before.stage or fraction == 1:
+            self.tell(**news)
+
+    def tell(self, **news: Any) -> None:
+        with self._lock:
+            if self._raised:
+                raise self._raised
+            try:
+                self._callback(replace(self.now, **news))
+            except BaseException as error:
+                self._raised = error
+                raise
+            self.told_at = time.monotonic()
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of a job's progress bar. Work reports its own share of it, from 0 to 1."""
+
+    listener: _Listener
+    stage: str = ""
+    start: float = 0.0
+    end: float = 1.0
+
+    @classmethod
+    def whole(cls, callback: OnProgress | None = None, stage: str = "") -> "Span":
+        return cls(_Listener(callback, stage), stage)
+
+    def report(self, done: float, *, step: int | None = None, **news: Any) -> None:
+        """`news` are further fields of `Progress`, which reach the caller once and at once."""
+        self.listener.advance(self.stage, self._at(done), step, **news)
+
+    def part(self, start: float, end: float, stage: str | None = None) -> "Span":
+        return Span(self.listener, stage or self.stage, self._at(start), self._at(end))
+
+    def parts(self, count: int) -> list["Span"]:
+        return [self.part(index / count, (index + 1) / count) for index in range(count)]
+
+    def stages(self, costs: Mapping[str, float]) -> dict[str, "Span"]:
+        """One named part for each cost, as long as its share of the total."""
+        total, done, stages = sum(costs.values()), 0.0, {}
+        for stage, cost in costs.items():
+            stages[stage] = self.part(done / total, (done + cost) / total, stage)
+            done += cost
+        return stages
+
+    def each(self, steps: Sequence[T]) -> Iterator[T]:
+        """Yield the steps, reporting before each."""
+        for done, step in enumerate(steps):
+            self.report(done / len(steps))
+            yield step
+
+    @contextmanager
+    def heartbeat(self) -> Iterator["Span"]:
+        """Repeat the last report from a thread while one step, such as a huge sort or Numba's
+        first compilation, takes seconds. What the callback raises there is raised again at the
+        job's next report."""
+        closed, listener = threading.Event(), self.listener
+
+        def beat() -> None:
+            while not closed.wait(_LONGEST_PAUSE / 2):
+                if time.monotonic() - listener.told_at > _LONGEST_PAUSE:
+                    try:
+                        listener.tell()
+                    except BaseException:
+                        return
+
+        self.report(0)
+        thread = threading.Thread(target=beat, name="progress", daemon=True)
+        thread.start()
+        try:
+            yield self
+        finally:
+            closed.set()
+            thread.join()
+        listener.advance(listener.now.stage, self.end, None)
+
+    def _at(self, done: float) -> float:
+        return self.end if done == 1 else self.start + done * (self.end - self.start)
+
+
+SILENT = Span.whole()  # for work that nobody watches
