@@ -1,0 +1,82 @@
+"""What a run or a sweep on an order history found."""
+
+from eventlens.findings.sentence import Figures, Finding, Metrics
+
+METHOD_NAMES = {
+    "mm-rnn": "MM-RNN",
+    "basic": "MM-RNN, basic",
+    "topic": "MM-RNN, topics",
+    "lstm": "LSTM (κ = 0)",
+    "exchangeable": "Exchangeable (ρ = 0)",
+    "constant-rho": "Constant ρ",
+    "impute-mean": "Impute Mean",
+    "impute-forward": "Impute Forward",
+    "impute-zero": "Impute Zero",
+    "gru-d": "GRU-D",
+    "population-mean": "Population mean",
+    "last-order": "Last order",
+    "personal-mean": "Personal mean",
+    "decayed-mean": "Decayed personal mean",
+}
+
+
+def finding(metrics: Metrics) -> Finding:
+    errors = {row["model"]: row["error"] for row in metrics["errors"]}
+    against = {row["against"]: row for row in metrics["comparisons"]}
+    simple = metrics["best_simple"]
+
+    def standing(other: str, name: str) -> str:
+        row = against[other]
+        word = "below" if row["high"] < 0 else "above" if row["low"] > 0 else "level with"
+        return f"{word} {name} ({errors[other]:.4f})"
+
+    rivals = {
+        "lstm": "the plain LSTM",
+        simple: f"the best simple average, the {METHOD_NAMES[simple].lower()}",
+    }
+    standings = " and ".join(standing(*rival) for rival in rivals.items() if rival[0] in against)
+    better = simple in against and against[simple]["high"] < 0
+    return Finding(
+        f"On {metrics['data']['test_orders']:,} held-out orders, the error of "
+        f"{METHOD_NAMES[metrics['model']]} is {errors[metrics['model']]:.4f}: {standings}."
+        + ("" if better else " It has not been shown to beat a simple average on this data."),
+        better,
+    )
+
+
+def figures(metrics: Metrics) -> Figures:
+    errors = {row["model"]: row["error"] for row in metrics["errors"]}
+    ranker = next(row for row in metrics["ranking"] if row["role"] == "model")
+    return {
+        "Error": errors[metrics["model"]],
+        "Error of the LSTM": errors.get("lstm"),
+        "Error of the best simple average": errors[metrics["best_simple"]],
+        "Recall@10": ranker["recall_at_10"],
+        "NDCG@10": ranker["ndcg_at_10"],
+    }
+
+
+def ranking_finding(metrics: Metrics) -> str:
+    rows = metrics["ranking"]
+    model = next(row for row in rows if row["role"] == "model")
+    best = max(
+        (row for row in rows if row["role"] == "baseline"), key=lambda row: row["ndcg_at_10"]
+    )
+    return (
+        f"Ten predictions hold {model['recall_at_10']:.1%} of a held-out order on average, against "
+        f"{best['recall_at_10']:.1%} for the best baseline "
+        f"({METHOD_NAMES.get(best['method'], best['method'])})."
+    )
+
+
+def sweep_finding(metrics: Metrics) -> Finding:
+    best = metrics["recommendation"]
+    if best is None:
+        return Finding("Too few trials have ended to recommend a κ.", False)
+    simple = best["against_simple"]
+    return Finding(best["statement"], simple is not None and simple["high"] < 0)
+
+
+def sweep_figures(metrics: Metrics) -> Figures:
+    best = metrics["recommendation"] or {}
+    return {"Recommended κ": best.get("kappa"), "Recommended t0": best.get("t0")}
