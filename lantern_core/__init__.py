@@ -5,26 +5,37 @@ model = fit(events)
 score_network(model.edges, truth)
 """
 
-from lantern_core.config import MODELS, PARENT_RULES, Config
-from lantern_core.fitting import fit
-from lantern_core.limits import check, memory_needed
-from lantern_core.model import Model, load
-from lantern_core.progress import Progress
-from lantern_core.reading import DataError
-from lantern_core.scoring import score_network
-from lantern_core.simulate import simulate_events
+# ruff: noqa: F401
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "MODELS",
-    "PARENT_RULES",
-    "Config",
-    "DataError",
-    "Model",
-    "Progress",
-    "check",
-    "fit",
-    "load",
-    "memory_needed",
-    "score_network",
-    "simulate_events",
-]
+from lantern_core.config import MODELS, PARENT_RULES, Config
+
+# These load on first use, so that the command line reads the settings without pandas or Numba.
+_MODULES = {
+    "DataError": "data.reading",
+    "Model": "model",
+    "Progress": "fitting",
+    "check": "limits",
+    "fit": "fitting",
+    "load": "model",
+    "memory_needed": "limits",
+    "score_network": "evaluation.scoring",
+    "simulate_events": "simulate",
+}
+__all__ = ["MODELS", "PARENT_RULES", "Config", *_MODULES]
+
+if TYPE_CHECKING:
+    from eventlens_base.progress import Progress
+    from lantern_core.data.reading import DataError
+    from lantern_core.evaluation.scoring import score_network
+    from lantern_core.fitting import fit
+    from lantern_core.limits import check, memory_needed
+    from lantern_core.model import Model, load
+    from lantern_core.simulate import simulate_events
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

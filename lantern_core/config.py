@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-GENERATOR_MODELS = ("lantern", "lantern-rnn", "lantern-pr")
-MODELS = (*GENERATOR_MODELS, "structure", "netrate", "kernel-cascade")
+from lantern_core.models import MODEL_TABLE, ModelSpec
+
+MODELS = tuple(MODEL_TABLE)
 PARENT_RULES = ("attention", "walk")
 
 _SMALLEST = {"seed": 0, "epochs": 1, "adversarial_steps": 0, "look_back": 1, "context": 1}
@@ -22,8 +23,12 @@ class Config:
     look_back: int = 256  # how many earlier events may explain an event in the network
     context: int = 64  # how many recent events the generator attends to
 
+    @property
+    def spec(self) -> ModelSpec:
+        return MODEL_TABLE[self.model]
+
     def __post_init__(self) -> None:
-        for name, choices in (("model", MODELS), ("parent_rule", PARENT_RULES)):
+        for name, choices in (("model", MODEL_TABLE), ("parent_rule", PARENT_RULES)):
             if (value := getattr(self, name)) not in choices:
                 raise ValueError(
                     f"Unknown {name.replace('_', ' ')} {value!r}. "

@@ -1,57 +1,50 @@
 """A whole fit, from the user's table to a model."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
 
+from eventlens_base.arrays import Arrays, nest, unnest
+from eventlens_base.checkpoint import Checkpoint
+from eventlens_base.devices import Device, within_memory
+from eventlens_base.progress import OnProgress, Span
+from eventlens_base.progress import Progress as Progress
+from eventlens_base.seeds import stream
 from lantern_core import stages
-from lantern_core.checkpoint import Arrays, Checkpoint, nest, unnest
-from lantern_core.config import GENERATOR_MODELS, Config
-from lantern_core.evaluation.baselines import baselines
-from lantern_core.evaluation.prediction import Examiner
+from lantern_core.analysis.edges import describe_edges, edge_frame, marker_frame, provisional_edges
+from lantern_core.analysis.significance import significant_edges
+from lantern_core.config import Config
+from lantern_core.data.log import EventLog
+from lantern_core.data.reading import read_log
+from lantern_core.data.split import Split
+from lantern_core.evaluation.prediction import Evaluator
 from lantern_core.evaluation.realism import realism
-from lantern_core.evaluation.split import Split
-from lantern_core.forecast import Ranker
-from lantern_core.generator.adversarial import adversarial_course
-from lantern_core.generator.generator import Generator
-from lantern_core.generator.likelihood import likelihood_course, make_folds
-from lantern_core.generator.policy import Facts
-from lantern_core.generator.rows import Rows
-from lantern_core.generator.training import Trainer
 from lantern_core.limits import check
-from lantern_core.log import EventLog
 from lantern_core.model import Model
-from lantern_core.network.competitors import fit_kernel_cascade, fit_netrate
-from lantern_core.network.edges import describe_edges, edge_frame, marker_frame, provisional_edges
-from lantern_core.network.rates import Rates
-from lantern_core.network.significance import significant_edges
-from lantern_core.network.table import Table, fit_table
-from lantern_core.process import Process
-from lantern_core.progress import Progress, Reporter, Tick, part
-from lantern_core.reading import NamedLog, read_log
-from lantern_core.storage import Parts
+from lantern_core.models.baselines import baselines
+from lantern_core.models.forecast import Process, TopMarkers
+from lantern_core.models.generator.features import descendant_arrays
+from lantern_core.models.hawkes.em import HawkesFit
+from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.storage import ModelState
 
-_COMPETITORS = {"netrate": fit_netrate, "kernel-cascade": fit_kernel_cascade}
-_TITLES = {
-    "lantern": "LANTERN",
-    "lantern-rnn": "LANTERN-RNN",
-    "lantern-pr": "LANTERN-PR",
-    "structure": "Network alone",
-    "netrate": "NetRate",
-    "kernel-cascade": "KernelCascade",
-}
-_SHRINKS = (1, 8)  # a fit that runs out of GPU memory tries again with batches this much smaller
+if TYPE_CHECKING:
+    from lantern_core.models.generator.generator import Generator
+
+_LESS_MEMORY = "Lower the setting 'context', free the device, or run on the CPU."
 
 
 def fit(
     table: pd.DataFrame,
     config: Config = Config(),
     *,
-    device: str | torch.device = "cpu",
-    on_progress: Callable[[Progress], object] | None = None,
+    device: Device = "cpu",
+    on_progress: OnProgress | None = None,
     checkpoint: Path | None = None,
 ) -> Model:
     """Fit a model to a table of `sequence_id`, `time` and `marker`.
@@ -60,148 +53,135 @@ def fit(
     fit, raise an exception in it. A fit that is given the `checkpoint` folder of an interrupted
     one resumes, and ends with the same result.
     """
-    with Reporter(on_progress, stages.READING) as reporter:
+    with Span.whole(on_progress, stages.READING).heartbeat() as whole:
         check(table, config)
         named = read_log(table, config.seed)
-        reporter.show(provisional_edges(named.log, named.marker_names))
-        for shrink in _SHRINKS:
-            try:
-                run = _Fit(named, config, torch.device(device), reporter, checkpoint, shrink)
-                return Model(run.parts())
-            except torch.OutOfMemoryError:
-                continue
-        raise MemoryError(
-            f"The device {device} ran out of memory, even with small batches. "
-            "Lower the setting 'context', free the device, or run on the CPU."
-        )
+        whole.report(0, edges=provisional_edges(named.log, named.marker_names))
+        log, repeats = named.log.settle_repeats(config.repeats)
+        split = Split.by_sequence(log, stream(config.seed, "split"))
+        spans = whole.stages(stages.expected_seconds(log, config))
+        saved = Checkpoint(checkpoint, config, log.offsets, log.times, log.markers)
+        job = _Job(config, repeats, split, device, spans, saved)
 
-
-class _Fit:
-    def __init__(
-        self,
-        named: NamedLog,
-        config: Config,
-        device: torch.device,
-        reporter: Reporter,
-        folder: Path | None,
-        shrink: int,
-    ) -> None:
-        self.named, self.config, self.device, self.shrink = named, config, device, shrink
-        self.log, self.repeats = named.log.settle_repeats(config.repeats)
-        self.split = Split.of(self.log, self.rng("split"))
-        self.examiner = Examiner(self.split.test, Ranker(self.split.train.popularity, self.repeats))
-        self.checkpoint = Checkpoint(folder and Path(folder), self.log, config)
-        self.reporter, self.tick = reporter, reporter.tick
-        self.has_generator = config.model in GENERATOR_MODELS
-        reporter.plan(stages.expected_seconds(self.log, config))
-
-    def parts(self) -> Parts:
-        """The network comes from all sequences. Held-out figures come from a second fit, which
-        never sees the test sequences; its generator then moves to the network of all of them."""
-        network = self.checkpoint.once("network", self.find_network)
+        # The network that the user sees comes from all sequences.
+        network = saved.once("network", lambda: _find_network(job, log))
         edges = unnest("edges", network)
-        process = self.fit_held_out()
 
-        self.reporter.begin(stages.TESTING)
-        self.examiner.examine(_TITLES[self.config.model], "model", process, part(self.tick, 0, 2))
-        figures = self.examiner.figures(self.rng("bootstrap"))
-        figures["realism"] = realism(
-            process, self.split.train, self.split.test, self.rng("realism")
+        # Held-out figures come from a second fit, which never sees the test sequences.
+        figures, generator = within_memory(partial(_fit_and_test, job), device, _LESS_MEMORY)
+
+        # That fit's generator then moves to the network of all sequences.
+        credit = edges["support"]
+        if generator:
+            generator = generator.on_table(unnest("descendants", network))
+            credit = generator.attribute(log, spans[stages.CREDITING])
+            credit = credit[generator.table.find(edges["source"], edges["target"])]
+
+        return Model(
+            ModelState(
+                config,
+                edge_frame(edges, credit, named.marker_names),
+                marker_frame(named.log, edges, named.marker_names),
+                named.sequence_ids[split.test_sequences].tolist(),
+                _counts(job, named.log, edges) | figures,
+                HawkesProcess.from_arrays(unnest("hawkes", network)),
+                generator,
+            )
         )
 
-        generator, credit = None, edges["support"]
-        if isinstance(process, Generator):
-            self.reporter.begin(stages.CREDITING)
-            rows = Rows.from_arrays(unnest("rows", network), self.device)
-            rows.adopt_logits(process.rows)
-            generator = Generator(process.policy, rows)
-            credit = generator.attribute(self.log, self.tick)
-            credit = credit[rows.find(edges["source"], edges["target"])]
 
-        names = self.named.marker_names
-        return Parts(
-            self.config,
-            edge_frame(edges, credit, names),
-            marker_frame(self.named.log, edges, names),
-            self.named.sequence_ids[self.split.test_sequences].tolist(),
-            self.summary(edges) | figures,
-            Rates.from_arrays(unnest("rates", network)),
-            generator,
-        )
+@dataclass(frozen=True)
+class _Job:
+    config: Config
+    repeats: bool
+    split: Split
+    device: Device
+    spans: dict[str, Span]
+    checkpoint: Checkpoint
 
-    def find_network(self) -> Arrays:
-        self.reporter.begin(stages.NETWORK)
-        table = self.fit_table(self.log, self.tick)
-        arrays = nest("rates", self.rates(table, self.log).to_arrays())
-        if self.has_generator:
-            arrays |= nest("rows", Rows.of(table, self.log, torch.device("cpu")).to_arrays())
+    def fit_network(self, log: EventLog, span: Span) -> HawkesFit:
+        fit_model = resolve_name(f"lantern_core.models.{self.config.spec.fit}")
+        return fit_model(log, self.repeats, self.config.look_back, span)
 
-        self.reporter.begin(stages.SHUFFLES)
-        rng = self.rng("shuffles")
-        passed = significant_edges(self.log, self.repeats, table, self.fit_table, rng, self.tick)
-        return arrays | nest("edges", describe_edges(self.log, table, passed))
-
-    def fit_held_out(self) -> Process:
-        train = self.split.train
-        self.reporter.begin(stages.BASELINES)
-        for index, (name, baseline) in enumerate(baselines(train)):
-            self.examiner.examine(name, "baseline", baseline, part(self.tick, index, 9))
-        table = self.fit_table(train, part(self.tick, 1, 3))
-        rates = self.rates(table, train)
-        if not self.has_generator:
-            return rates
-        self.examiner.examine(_TITLES["structure"], "stage", rates, part(self.tick, 2, 3))
-        rows = Rows.of(table, train, self.device)
-        del table, rates  # the largest things in memory, and training makes more tables
-        return self.train_generator(rows)
-
-    def train_generator(self, rows: Rows) -> Generator:
-        config, train = self.config, self.split.train
-        self.reporter.begin(stages.FOLDING)
-        facts = Facts.of(train, self.repeats)
-        generator = Generator.untrained(config, facts, rows, self.rng("weights"))
-        folds = make_folds(generator, train, self.fit_table, self.rng("folds"), self.tick)
-        validation = generator.corpus(self.split.validation)
-        trainer = Trainer(generator, validation, config.seed, self.checkpoint, self.reporter)
-
-        self.reporter.begin(stages.LIKELIHOOD)
-        steps = trainer.run(likelihood_course(generator, folds, config.epochs, self.shrink))
-        if config.adversarial_steps:
-            self.reporter.begin(stages.IMITATION)
-            self.examiner.examine(
-                "Generator before imitation", "stage", generator, part(self.tick, 0, 99)
-            )
-            heuristic, rng = config.model == "lantern-pr", self.rng("discriminator")
-            course = adversarial_course(
-                generator, train, config.adversarial_steps, heuristic, rng, self.shrink
-            )
-            trainer.run(course, steps)
-        return generator
-
-    def summary(self, edges: Arrays) -> dict[str, dict[str, int]]:
-        return {
-            "log": {
-                "sequences": len(self.log),
-                "events": len(self.named.log.times),
-                "markers": self.log.marker_count,
-                "repeats": self.repeats,
-                "dated": self.named.dated,
-                "test_sequences": len(self.split.test),
-                "test_events": len(self.split.test.times),
-            },
-            "network": {
-                "candidates": len(edges["source"]),
-                "significant": int(edges["significant"].sum()),
-            },
-        }
-
-    def fit_table(self, log: EventLog, tick: Tick) -> Table:
-        fit_model = _COMPETITORS.get(self.config.model, fit_table)
-        return fit_model(log, self.repeats, self.config.look_back, tick)
-
-    def rates(self, table: Table, log: EventLog) -> Rates:
-        return Rates.of(table, log, self.repeats, self.config.look_back)
+    def as_process(self, fitted: HawkesFit, log: EventLog) -> HawkesProcess:
+        return HawkesProcess.of(fitted, log, self.repeats, self.config.look_back)
 
     def rng(self, purpose: str) -> np.random.Generator:
-        """A stream for each purpose, so that work skipped on resuming shifts no other."""
-        return np.random.default_rng([self.config.seed, *purpose.encode()])
+        return stream(self.config.seed, purpose)
+
+
+def _find_network(job: _Job, log: EventLog) -> Arrays:
+    fitted = job.fit_network(log, job.spans[stages.NETWORK])
+    rng, span = job.rng("shuffles"), job.spans[stages.SHUFFLES]
+    passed = significant_edges(log, job.repeats, fitted, job.fit_network, rng, span)
+    return (
+        nest("edges", describe_edges(log, fitted, passed))
+        | nest("hawkes", job.as_process(fitted, log).to_arrays())
+        | nest("descendants", descendant_arrays(fitted, log) if job.config.spec.generator else {})
+    )
+
+
+def _fit_and_test(job: _Job, shrink: int) -> tuple[dict[str, Any], "Generator | None"]:
+    train, test = job.split.train, job.split.test
+    evaluator = Evaluator(test, TopMarkers(train.popularity, job.repeats))
+    of_baselines, of_fit, of_network = job.spans[stages.BASELINES].parts(3)
+    for (name, baseline), span in zip(baselines(train), of_baselines.parts(3), strict=True):
+        evaluator.evaluate(name, "baseline", baseline, span)
+
+    fitted = job.fit_network(train, of_fit)
+    model: Process = job.as_process(fitted, train)
+    generator = None
+    if job.config.spec.generator:
+        evaluator.evaluate("Network alone", "stage", model, of_network)
+        descendants = descendant_arrays(fitted, train)
+        del fitted, model  # the largest things in memory, and training fits more networks
+        model = generator = _train_generator(job, descendants, evaluator, shrink)
+
+    evaluator.evaluate(
+        job.config.spec.title, "model", model, job.spans[stages.TESTING].part(0, 0.5)
+    )
+    figures = evaluator.figures(job.rng("bootstrap"))
+    return figures | {"realism": realism(model, train, test, job.rng("realism"))}, generator
+
+
+def _train_generator(
+    job: _Job, descendants: Arrays, evaluator: Evaluator, shrink: int
+) -> "Generator":
+    # Torch takes seconds to import, and the other models never need it.
+    from lantern_core.models.generator import adversarial, likelihood
+    from lantern_core.models.generator.generator import Generator
+    from lantern_core.models.generator.training import Trainer
+
+    config, train, spans = job.config, job.split.train, job.spans
+    generator = Generator.untrained(config, train, job.repeats, descendants, job.device)
+    trainer = Trainer(
+        generator, generator.windowed(job.split.validation), config.seed, job.checkpoint
+    )
+    folds = likelihood.make_folds(
+        generator, train, job.fit_network, job.rng("folds"), spans[stages.FOLDING]
+    )
+    stage = likelihood.likelihood_stage(generator, folds, config.epochs, shrink)
+    steps = trainer.run(stage, spans[stages.LIKELIHOOD])
+    if config.adversarial_steps:
+        span = spans[stages.IMITATION]
+        evaluator.evaluate("Generator before imitation", "stage", generator, span.part(0, 0))
+        trainer.run(adversarial.adversarial_stage(generator, train, config, shrink), span, steps)
+    return generator
+
+
+def _counts(job: _Job, log: EventLog, edges: Arrays) -> dict[str, dict[str, int]]:
+    return {
+        "log": {
+            "sequences": len(log),
+            "events": len(log.times),
+            "markers": log.marker_count,
+            "repeats": job.repeats,
+            "dated": log.dated,
+            "test_sequences": len(job.split.test),
+            "test_events": len(job.split.test.times),
+        },
+        "network": {
+            "candidates": len(edges["source"]),
+            "significant": int(edges["significant"].sum()),
+        },
+    }

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lantern_core.config import Config
-from lantern_core.reading import DataError, read_clock
+from lantern_core.data.reading import DataError, read_clock
 
 FEWEST_SEQUENCES = 5  # three to train on, one to validate and one to test
 
@@ -12,8 +12,6 @@ FEWEST_SEQUENCES = 5  # three to train on, one to validate and one to test
 _FIXED = 400_000_000
 _PER_EVENT = 250
 _PER_PAIR = 25
-_PER_CANDIDATE = 220
-_PER_CANDIDATE_OF_COMPETITOR = 600
 
 
 def check(table: pd.DataFrame, config: Config = Config()) -> None:
@@ -46,8 +44,7 @@ def memory_needed(table: pd.DataFrame, config: Config = Config()) -> int:
     shares = shares[shares > 0]
     possible = np.exp(-2 * (shares * np.log(shares)).sum())
     candidates = possible * -np.expm1(-pairs / possible)
-    competitor = config.model in ("netrate", "kernel-cascade")
-    per_candidate = _PER_CANDIDATE_OF_COMPETITOR if competitor else _PER_CANDIDATE
+    per_candidate = config.spec.bytes_per_candidate
     return int(_FIXED + _PER_EVENT * len(table) + _PER_PAIR * pairs + per_candidate * candidates)
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
+from eventlens_base.devices import Device
 from lantern_core import storage
-from lantern_core.forecast import Ranker
-from lantern_core.process import NO_PARENT, Cascades, Process, lone_sources
-from lantern_core.reading import DataError, NamedLog, look_up, read_log
+from lantern_core.data.cascades import NO_PARENT, Cascades, lone_sources
+from lantern_core.data.reading import DataError, NamedLog, look_up, read_log
+from lantern_core.models.forecast import Process, TopMarkers
 
 
 class Model:
@@ -24,15 +24,15 @@ class Model:
     metrics: held-out figures, ready for JSON
     """
 
-    def __init__(self, parts: storage.Parts) -> None:
-        self.config, self.metrics = parts.config, parts.metrics
-        self.edges, self.markers = parts.edges, parts.markers
-        self.test_sequences = parts.test_sequences
-        self._parts = parts
-        self._process: Process = parts.generator or parts.rates
-        self._names = pd.Index(parts.markers["marker"])
-        self._starts = parts.markers["starts"].to_numpy()
-        self._ranker = Ranker(parts.rates.popularity, parts.rates.repeats)
+    def __init__(self, state: storage.ModelState) -> None:
+        self.config, self.metrics = state.config, state.metrics
+        self.edges, self.markers = state.edges, state.markers
+        self.test_sequences = state.test_sequences
+        self._state = state
+        self._process: Process = state.generator or state.hawkes
+        self._names = pd.Index(state.markers["marker"])
+        self._starts = state.markers["starts"].to_numpy()
+        self._top_markers = TopMarkers(state.hawkes.popularity, state.hawkes.repeats)
 
     def next(self, events: pd.DataFrame, top: int = 10) -> pd.DataFrame:
         """The likeliest next markers of each sequence, and the expected time of its next event,
@@ -41,7 +41,7 @@ class Model:
         named = self._read(events)
         pieces = []
         for forecast in self._process.forecast(named.log, named.log.offsets[1:] - 1):
-            ranking = self._ranker.rank(named.log, forecast, top)
+            ranking = self._top_markers.rank(named.log, forecast, top)
             row, rank = np.nonzero(ranking.markers >= 0)
             found = ranking.markers[row, rank], ranking.probabilities[row, rank]
             pieces.append((forecast.events[row], rank + 1, *found, forecast.gap[row]))
@@ -81,7 +81,7 @@ class Model:
         cascades = self._process.sample(named.log, count, np.random.default_rng(seed))
         log, given = cascades.log, len(named.log.times)
         observed, latest = log.positions < given, np.minimum(log.positions, given - 1)
-        causes, _ = self._parts.rates.causes(named.log)
+        causes, _ = self._state.hawkes.causes(named.log)
         cascades = Cascades(log, np.where(observed, causes.parents[latest], cascades.parents))
         names = self._names.append(pd.Index(named.labels).astype("str"))
         markers = names[np.where(observed, len(self._names) + latest, log.markers)]
@@ -92,7 +92,7 @@ class Model:
         """Each event's likeliest cause: sequence_id, event, time, marker, parent, parent_event,
         probability. Where the parent is blank, the probability is that of having none."""
         named = self._read(events)
-        cascades, probabilities = self._parts.rates.causes(named.log)
+        cascades, probabilities = self._state.hawkes.causes(named.log)
         ids, markers = named.sequence_ids[named.log.sequences], pd.Index(named.labels).astype("str")
         frame = _tree_frame(cascades, ids, named.clock, markers)
         frame.insert(1, "event", named.log.positions)
@@ -122,7 +122,7 @@ class Model:
         return pd.DataFrame({"marker": self._names[markers], "reach": mean, **bounds})
 
     def save(self, folder: str | Path) -> None:
-        storage.write(self._parts, Path(folder))
+        storage.write(self._state, Path(folder))
 
     def _read(self, events: pd.DataFrame) -> NamedLog:
         return read_log(events, self.config.seed, self._names)
@@ -138,9 +138,9 @@ class Model:
         return self._process.sample(lone_sources(markers, len(self._names)), count, rng)
 
 
-def load(folder: str | Path, device: str | torch.device = "cpu") -> Model:
+def load(folder: str | Path, device: Device = "cpu") -> Model:
     """Open a saved model on any device. Raises ValueError if it is damaged or of a newer format."""
-    return Model(storage.read(Path(folder), torch.device(device)))
+    return Model(storage.read(Path(folder), device))
 
 
 def _tree_frame(cascades: Cascades, ids: Any, times: np.ndarray, markers: pd.Index) -> pd.DataFrame:

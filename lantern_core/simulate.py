@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from lantern_core.log import offsets_of
-from lantern_core.reading import DataError
+from eventlens_base.ragged import offsets_of
+from lantern_core.data.reading import DataError
 
 
 def simulate_events(

@@ -1,11 +1,10 @@
 """The stages of a fit as the user sees them, and roughly how long each takes."""
 
-from lantern_core.config import GENERATOR_MODELS, Config
+from lantern_core.analysis.significance import count_copies
+from lantern_core.config import Config
+from lantern_core.data.log import EventLog
 from lantern_core.evaluation.realism import cascades_to_generate
-from lantern_core.generator.likelihood import EVENTS_IN_EPOCH, FOLDS
 from lantern_core.limits import count_pairs
-from lantern_core.log import EventLog
-from lantern_core.network.significance import count_copies
 
 READING = "Reading the log"
 NETWORK = "Finding the network"
@@ -21,20 +20,19 @@ CREDITING = "Crediting events to edges"
 def expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
     """Rough timings on one CPU core. Only their proportions matter."""
     events, pairs = len(log.times), count_pairs(log.sizes, config.look_back)
-    slowness = {"netrate": 8, "kernel-cascade": 6}.get(config.model, 1)
-    table = slowness * (0.01 + 0.5e-6 * pairs + 2e-6 * events)
+    table = config.spec.slowness * (0.01 + 0.5e-6 * pairs + 2e-6 * events)
     generated = cascades_to_generate(log) * log.sizes.mean()
     seconds = {
         NETWORK: 1.2 * table,
         SHUFFLES: count_copies(pairs) * table,
         BASELINES: table + 0.4e-6 * pairs + 2e-6 * events,
     }
-    if config.model not in GENERATOR_MODELS:
+    if not config.spec.generator:
         return seconds | {TESTING: 3e-6 * generated}
     forward = 3e-6 + 0.3e-6 * min(pairs / events, config.context)  # for one event
     return seconds | {
-        FOLDING: 0.7 * FOLDS * table,
-        LIKELIHOOD: config.epochs * (0.2 + 2.5 * forward * min(0.8 * events, EVENTS_IN_EPOCH)),
+        FOLDING: 3.5 * table,
+        LIKELIHOOD: config.epochs * (0.2 + 2 * forward * min(events, 200_000)),
         IMITATION: 0.05 * config.adversarial_steps,
         TESTING: forward * (0.2 * events + 2 * generated),
         CREDITING: forward * events,

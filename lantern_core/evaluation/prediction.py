@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from lantern_core.forecast import Ranker
-from lantern_core.log import EventLog
-from lantern_core.process import Forecaster
-from lantern_core.progress import Tick
+from eventlens_base.bootstrap import paired_bootstrap
+from eventlens_base.progress import Span
+from lantern_core.data.log import EventLog
+from lantern_core.models.forecast import Forecaster, TopMarkers
 
 SHARES = (0.2, 0.4, 0.6, 0.8)
-_RESAMPLES = 1000
 _FEW_MARKERS = 40  # among fewer, ten guesses can hardly miss, so the first guess is judged
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class EventScores:
     """One method's result for each test event that has a successor."""
 
     method: str
@@ -28,23 +27,23 @@ class Outcomes:
     gap_error: np.ndarray  # squared
 
 
-class Examiner:
-    def __init__(self, test: EventLog, ranker: Ranker) -> None:
-        self._test, self._ranker, self._events = test, ranker, test.followed
-        self.results: list[Outcomes] = []
+class Evaluator:
+    def __init__(self, test: EventLog, top_markers: TopMarkers) -> None:
+        self._test, self._top_markers, self._events = test, top_markers, test.followed
+        self.results: list[EventScores] = []
 
-    def examine(self, method: str, role: str, forecaster: Forecaster, tick: Tick) -> None:
+    def evaluate(self, method: str, role: str, forecaster: Forecaster, span: Span) -> None:
         test, count, done = self._test, len(self._events), 0
-        result = Outcomes(method, role, *np.zeros((4, count)))
+        result = EventScores(method, role, *np.zeros((4, count)))
         for forecast in forecaster.forecast(test, self._events):
-            ranking = self._ranker.rank(test, forecast, 10)
+            ranking = self._top_markers.rank(test, forecast, 10)
             at, following = np.searchsorted(self._events, forecast.events), forecast.events + 1
             right = ranking.markers == test.markers[following, None]
             result.first[at], result.in_ten[at] = right[:, 0], right.any(axis=1)
             result.log_chance[at] = np.log(np.maximum(ranking.actual, 1e-12))
             result.gap_error[at] = (forecast.gap - test.gaps[following]) ** 2
             done += len(at)
-            tick(done / count)
+            span.report(done / count)
         self.results.append(result)
 
     def figures(self, rng: np.random.Generator) -> dict[str, Any]:
@@ -65,30 +64,17 @@ class Examiner:
             "by_observed_share": [row for result in results for row in self._by_share(result)],
         }
 
-    def _verdict(self, model: Outcomes, rng: np.random.Generator) -> dict[str, Any]:
-        """The lead in hits over the best baseline, with a 95% bootstrap interval.
-
-        Whole sequences are resampled, since the events of one are not independent.
-        """
+    def _verdict(self, model: EventScores, rng: np.random.Generator) -> dict[str, Any]:
+        """The lead in hits over the best baseline, with a 95% bootstrap interval."""
         guesses = 1 if self._test.marker_count < _FEW_MARKERS else 10
         hits = attrgetter("first" if guesses == 1 else "in_ten")
         baselines = (result for result in self.results if result.role == "baseline")
         best = max(baselines, key=lambda result: (hits(result).sum(), result.first.sum()))
-        ahead = hits(model) - hits(best)
-        sequence = np.unique(self._test.sequences[self._events], return_inverse=True)[1]
-        totals = np.stack([np.bincount(sequence, ahead), np.bincount(sequence)])
-        low = high = None
-        if totals.shape[1] > 1:
-            # Sequences with the same totals are interchangeable, which keeps a huge log cheap.
-            kinds, counts = np.unique(totals, axis=1, return_counts=True)
-            lead, events = (
-                kinds @ rng.multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES).T
-            )
-            low, high = np.quantile(lead / events, [0.025, 0.975]).tolist()
-        interval = {"difference": _mean(ahead), "low": low, "high": high}
+        units = self._test.sequences[self._events]  # the events of one are not independent
+        interval = paired_bootstrap(hits(model) - hits(best), units, rng)
         return {"baseline": best.method, "guesses": guesses, **interval}
 
-    def _by_share(self, result: Outcomes) -> list[dict[str, Any]]:
+    def _by_share(self, result: EventScores) -> list[dict[str, Any]]:
         """The paper's Figure 3: one prediction for each sequence, after a share of its events."""
         long = self._test.sizes > 1
         starts, sizes = self._test.offsets[:-1][long], self._test.sizes[long]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lantern_core.log import EventLog
-from lantern_core.process import Process, lone_sources
+from lantern_core.data.cascades import lone_sources
+from lantern_core.data.log import EventLog
+from lantern_core.models.forecast import Process
 
 _MOST_EVENTS = 30_000
 _MOST_CASCADES = 2000
@@ -34,7 +35,7 @@ def realism(
 
 
 def ks_distance(first: np.ndarray, second: np.ndarray) -> float | None:
-    """The statistic of `scipy.stats.ks_2samp`, whose import alone takes a second."""
+    """The statistic of `scipy.stats.ks_2samp`, whose import alone takes 0.6 CPU seconds."""
     if not (len(first) and len(second)):
         return None
     points = np.concatenate([first, second])

@@ -9,8 +9,8 @@ import torch
 from pandas.testing import assert_frame_equal
 
 from lantern_core import Config, DataError, fit, load, score_network, simulate_events, stages
-from lantern_core.generator import likelihood
-from lantern_core.generator.training import Trainer
+from lantern_core.models.generator import likelihood
+from lantern_core.models.generator.training import Trainer
 
 QUICK = Config(epochs=2, adversarial_steps=2)
 STRUCTURE = Config(model="structure")
@@ -73,7 +73,7 @@ def test_test_sequences_shape_no_weight(small, model):
     changed.loc[held_out, "time"] *= 3
     other = fit(changed, QUICK)
     assert other.metrics != model.metrics
-    weights = [each._parts.generator.policy.state_dict() for each in (model, other)]
+    weights = [each._state.generator.policy.state_dict() for each in (model, other)]
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
@@ -159,8 +159,8 @@ def test_a_loss_that_is_not_finite_is_reported(small, monkeypatch):
 def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(small, monkeypatch):
     steps, run = [], Trainer.run
 
-    def fail_once(trainer, course, *more):
-        steps.append(run(trainer, course, *more))
+    def fail_once(trainer, stage, *more):
+        steps.append(run(trainer, stage, *more))
         if len(steps) == 1:
             raise torch.OutOfMemoryError
         return steps[-1]

@@ -8,18 +8,18 @@ import pytest
 import torch
 from pandas.testing import assert_frame_equal
 
+from eventlens_base.progress import SILENT
 from lantern_core import Config, fit, load, score_network, simulate_events
-from lantern_core.forecast import Ranker
-from lantern_core.generator.adversarial import adversarial_course
-from lantern_core.generator.generator import Generator
-from lantern_core.generator.policy import Facts
-from lantern_core.generator.rows import EDGE_FEATURES, MARKER_FEATURES, Rows
-from lantern_core.generator.sampler import Sampler
-from lantern_core.process import lone_sources
-from lantern_core.progress import silent
-from lantern_core.reading import read_log
-
-CPU = torch.device("cpu")
+from lantern_core.data.cascades import lone_sources
+from lantern_core.data.reading import read_log
+from lantern_core.models.forecast import TopMarkers
+from lantern_core.models.generator.adversarial import adversarial_stage
+from lantern_core.models.generator.descendants import (
+    EDGE_FEATURES,
+    MARKER_FEATURES,
+)
+from lantern_core.models.generator.generator import Generator
+from lantern_core.models.generator.sampler import Sampler
 
 
 def blank_generator(log, rule, repeats):
@@ -35,8 +35,7 @@ def blank_generator(log, rule, repeats):
         "marker_features": np.zeros((count + 1, MARKER_FEATURES), np.float32),
         "tickets": np.append(np.ones(count, np.int64), 0),
     }
-    rows, facts = Rows.from_arrays(arrays, CPU), Facts.of(log, repeats)
-    generator = Generator.untrained(Config(parent_rule=rule), facts, rows, np.random.default_rng(0))
+    generator = Generator.untrained(Config(parent_rule=rule), log, repeats, arrays, "cpu")
     with torch.no_grad():
         for layer in (
             generator.policy.row_query,
@@ -67,9 +66,9 @@ def test_the_fast_sampler_draws_from_the_walks_distribution():
     table = np.array([[0, 0.8, 0.2], [0.3, 0, 0.7], [0.5, 0.5, 0]])
     log = read_log(simulate_events(markers=3, degree=2, sequences=20)[0], seed=0).log
     generator = blank_generator(log, "walk", repeats=True)
-    generator.rows.logits[:-1] = torch.tensor(table[table > 0]).log()
+    generator.table.logits[:-1] = torch.tensor(table[table > 0]).log()
     rng, count = np.random.default_rng(0), 10_000
-    sampler = Sampler(generator.policy, generator.rows, rng)
+    sampler = Sampler(generator.policy, generator.table, rng)
     drawn = sampler.sample(lone_sources(np.array([0]), 3), count, most_new=3)
     columns = [each.reshape(count, 4)[:, 1:] for each in (drawn.log.markers, drawn.parents)]
     fast = Counter(map(tuple, np.hstack(columns).tolist()))
@@ -85,11 +84,14 @@ def test_the_fast_sampler_draws_from_the_walks_distribution():
 def test_the_cached_sampler_agrees_with_the_whole_forward_pass(log, variant, repeats):
     config = Config(epochs=1, adversarial_steps=0, repeats=repeats, **variant)
     model = fit(log.head(300), config)
-    generator, ranker = model._parts.generator, Ranker(model._parts.rates.popularity, repeats)
+    generator, top_markers = (
+        model._state.generator,
+        TopMarkers(model._state.hawkes.popularity, repeats),
+    )
     seen = model._read(log[log["sequence_id"] == "1"].head(3)).log
     (forecast,) = generator.forecast(seen, np.array([2]))
-    ranking = ranker.rank(seen, forecast, 5)
-    drawn = Sampler(generator.policy, generator.rows, np.random.default_rng(0)).sample(
+    ranking = top_markers.rank(seen, forecast, 5)
+    drawn = Sampler(generator.policy, generator.table, np.random.default_rng(0)).sample(
         seen, 20_000, most_new=1
     )
     following = drawn.log.markers[drawn.log.positions == 3]
@@ -103,15 +105,15 @@ def test_imitation_alone_recovers_a_planted_network_from_a_uniform_table():
     generator, rng = blank_generator(named.log, "walk", repeats=False), np.random.default_rng(0)
 
     def true_share():
-        source, target = (named.marker_names[end] for end in generator.rows.ends())
-        logits = generator.rows.logits.detach()[:-1].numpy()
+        source, target = (named.marker_names[end] for end in generator.table.ends())
+        logits = generator.table.logits.detach()[:-1].numpy()
         edges = pd.DataFrame({"source": source, "target": target, "score": logits})
         return score_network(edges, truth)["true_share_of_best"]
 
     assert true_share() < 0.4
-    course = adversarial_course(generator, named.log, steps=250, heuristic=False, rng=rng, shrink=2)
-    for round_ in range(course.rounds):
-        course.run_round(round_, rng, silent)
+    stage = adversarial_stage(generator, named.log, Config(adversarial_steps=250), shrink=2)
+    for round_ in range(stage.rounds):
+        stage.run_round(round_, rng, SILENT)
     assert true_share() > 0.85
 
 

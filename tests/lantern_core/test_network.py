@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from lantern_core import score_network
-from lantern_core.evaluation.baselines import baselines
+from lantern_core.analysis.significance import lowest_cut
+from lantern_core.data.reading import COLUMNS, read_log
 from lantern_core.evaluation.realism import ks_distance
-from lantern_core.forecast import Ranker
-from lantern_core.network.pairs import find_pairs
-from lantern_core.network.significance import lowest_cut
-from lantern_core.reading import COLUMNS, read_log
+from lantern_core.models.baselines import baselines
+from lantern_core.models.forecast import TopMarkers
+from lantern_core.models.hawkes.pairs import find_pairs
 
 ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 6), st.integers(0, 5)), min_size=1)
 BOUNDS = np.array([0, 1.5, 3.5, 7])
@@ -64,7 +64,7 @@ def test_ranking_equals_sorting_every_marker(log, repeats):
     for row, event in enumerate([] if repeats else forecast.events):
         dense[row, events.markers[event - events.positions[event] : event + 1]] = 0
     dense /= dense.sum(axis=1, keepdims=True)
-    ranking = Ranker(events.popularity, repeats).rank(events, forecast, 5)
+    ranking = TopMarkers(events.popularity, repeats).rank(events, forecast, 5)
     np.testing.assert_allclose(ranking.probabilities, -np.sort(-dense)[:, :5])
     following = events.markers[forecast.events + 1]
     np.testing.assert_allclose(ranking.actual, dense[np.arange(len(dense)), following])

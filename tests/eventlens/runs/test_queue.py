@@ -7,7 +7,7 @@ import pytest
 from eventlens.runs import Home, Run, State, StoreError, admission
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import Queue
-from lantern_core.generator import likelihood
+from lantern_core.models.generator import likelihood
 from tests.waiting import wait_until
 
 CPU = Placement("cpu")

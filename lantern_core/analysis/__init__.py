@@ -1,0 +1,1 @@
+"""What a fitted network says about a log."""

@@ -1,0 +1,1 @@
+"""The log: how it is read, held and split."""

@@ -1,0 +1,51 @@
+"""The table of models. Nothing else in the project tells one model from another by its name."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A form of the paper's generator."""
+
+    recurrent: bool = False  # a GRU in place of attention
+    heuristic_reward: bool = False  # closeness to a real sequence in place of the discriminator
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    title: str
+    summary: str
+    # A function (log, repeats, look_back, span) -> HawkesFit in this folder, imported on first use.
+    fit: str = "hawkes.em:fit_hawkes"
+    generator: Variant | None = None  # trained on top of that network
+    slowness: float = 1  # the time of `fit`, beside that of `fit_hawkes`
+    bytes_per_candidate: int = 220  # of peak memory, from the scalability benchmark
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        """The fields of `Config` that it reads, besides the model and the seed."""
+        of_generator = ("parent_rule", "epochs", "adversarial_steps", "context")
+        return ("repeats", "look_back", *(of_generator if self.generator else ()))
+
+
+MODEL_TABLE = {
+    "lantern": ModelSpec("LANTERN", "the whole model", generator=Variant()),
+    "lantern-rnn": ModelSpec(
+        "LANTERN-RNN", "a GRU in place of attention", generator=Variant(recurrent=True)
+    ),
+    "lantern-pr": ModelSpec(
+        "LANTERN-PR", "a fixed reward for imitation", generator=Variant(heuristic_reward=True)
+    ),
+    "structure": ModelSpec("Network alone", "the same edges, in seconds"),
+    "netrate": ModelSpec(
+        "NetRate", "a competitor with one rate an edge", "competitors:fit_netrate", None, 8, 600
+    ),
+    "kernel-cascade": ModelSpec(
+        "KernelCascade",
+        "a competitor with free delays",
+        "competitors:fit_kernel_cascade",
+        None,
+        6,
+        600,
+    ),
+}

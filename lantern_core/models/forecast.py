@@ -1,0 +1,109 @@
+"""Predictions of the next event, in the one form that every model and baseline gives them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+
+from lantern_core.data.cascades import Cascades
+from lantern_core.data.log import EventLog
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """After each of some events, a marker's chance is in proportion to
+    `weights[event, marker] + background[event] * popularity[marker]`."""
+
+    events: np.ndarray  # [n] places in the log
+    weights: csr_array  # [n, markers]
+    background: np.ndarray  # [n]
+    gap: np.ndarray  # [n] the expected time to the next event
+
+
+class Forecaster(Protocol):
+    def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
+        """What follows each of these events, from its sequence up to it alone; in pieces."""
+
+
+class Process(Forecaster, Protocol):
+    def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
+        """Continue each of these sequences, all of one length, `copies` times to its end."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    markers: np.ndarray  # [n, top] most likely first; -1 where the possible markers run out
+    probabilities: np.ndarray  # [n, top]
+    actual: np.ndarray  # [n] the probability of the log's next marker, for events that have one
+
+
+class TopMarkers:
+    """Normalises forecasts and finds their likeliest markers, without visiting every marker."""
+
+    def __init__(self, popularity: np.ndarray, repeats: bool) -> None:
+        self._popularity = np.append(popularity, 0.0)  # the unknown marker is never predicted
+        self._by_popularity = np.argsort(-popularity, kind="stable")
+        self._repeats = repeats
+
+    def rank(self, log: EventLog, forecast: Forecast, top: int) -> Ranking:
+        events, weights = forecast.events, forecast.weights
+        shape = (len(events), min(top, len(self._by_popularity)))
+        ranking = Ranking(np.full(shape, -1), np.zeros(shape), np.zeros(len(events)))
+        barred_from = events + 1 if self._repeats else log.offsets[log.sequences[events]]
+        _rank(
+            (weights.indptr.astype(np.int64), weights.indices.astype(np.int64)),
+            (weights.data.astype(np.float64), forecast.background.astype(np.float64)),
+            (self._popularity, self._by_popularity),
+            (log.markers, barred_from, events),
+            (ranking.markers, ranking.probabilities, ranking.actual),
+        )
+        return ranking
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _rank(layout: tuple, values: tuple, prior: tuple, history: tuple, out: tuple) -> None:
+    (offsets, targets), (weights, background), (popularity, by_popularity) = layout, values, prior
+    (markers, barred_from, events), (best, probabilities, actual) = history, out
+    top = best.shape[1]
+    done = np.zeros(len(popularity), np.int64)  # 1 + the latest row that barred or ranked a marker
+    for row in range(len(events)):
+        following = markers[min(events[row] + 1, len(markers) - 1)]
+        total = background[row]
+        for marker in markers[barred_from[row] : events[row] + 1]:
+            if done[marker] <= row:
+                done[marker] = row + 1
+                total -= background[row] * popularity[marker]
+        total = max(total, 0.0)
+        if done[following] <= row:
+            actual[row] = background[row] * popularity[following]
+
+        # First the markers with a weight; then, of the others, only the most popular can rank.
+        listed, others = offsets[row + 1] - offsets[row], 0
+        for at in range(listed + len(by_popularity)):
+            marker = targets[offsets[row] + at] if at < listed else by_popularity[at - listed]
+            if done[marker] > row:
+                continue
+            done[marker] = row + 1
+            weight = weights[offsets[row] + at] if at < listed else 0.0
+            total += weight
+            if marker == following:
+                actual[row] += weight
+            weight += background[row] * popularity[marker]
+            place = top
+            while place > 0 and weight > probabilities[row, place - 1]:
+                place -= 1
+                if place + 1 < top:
+                    best[row, place + 1] = best[row, place]
+                    probabilities[row, place + 1] = probabilities[row, place]
+            if place < top:
+                best[row, place], probabilities[row, place] = marker, weight
+            others += at >= listed
+            if others == top:
+                break
+        if total > 0:
+            actual[row] /= total
+            for place in range(top):
+                probabilities[row, place] /= total

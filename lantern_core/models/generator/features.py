@@ -1,0 +1,61 @@
+"""What the generator takes from a fitted network: each marker's best edges, and their features."""
+
+import numpy as np
+
+from eventlens_base.arrays import Arrays
+from eventlens_base.ragged import offsets_of
+from lantern_core.data.log import EventLog
+from lantern_core.models.hawkes.em import HawkesFit
+
+WIDEST = 64
+_MERIT_KEPT = 0.995  # rows are cut to the least width that keeps this much of their merit
+_ONE_OFF = 2.0  # events of support
+
+
+def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
+    """The arrays of a `DescendantTable`."""
+    pairs, markers = fit.pairs, log.marker_count
+    kept = _best_edges(fit)
+    kept = kept[np.argsort(pairs.source[kept] * np.int64(markers) + pairs.target[kept])]
+    source, target = pairs.source[kept], pairs.target[kept]
+    support, closeness = fit.support[kept], pairs.closeness[kept]
+    count, events = np.diff(pairs.offsets)[kept], log.counts[source]
+    frequency = 2 * np.bincount(log.markers[log.positions > 0], minlength=markers) + 1
+    edge_features = (
+        np.log((support + 0.1) / (events + 1)),
+        np.log(closeness / (events + 3)),
+        np.log(count / (events + 3)),
+        np.log(frequency[target] / frequency.mean()),
+        np.log1p(support),
+        np.log1p(closeness),
+    )
+    counts = np.append(log.counts, 0)
+    lengths = np.bincount(source, minlength=markers + 1)
+    marker_features = (
+        np.log((counts + 1) / (counts.mean() + 1)),
+        np.log((np.bincount(source, support, markers + 1) + 0.5) / (counts + 1)),
+        np.log1p(lengths) / 2,
+    )
+    return {
+        "offsets": offsets_of(lengths),
+        "slots": np.arange(max(lengths.max(), 1)),
+        "targets": np.append(target, markers + 1).astype(np.int64),
+        "edge_features": np.pad(np.stack(edge_features, 1, dtype=np.float32), ((0, 1), (0, 0))),
+        "logits": np.zeros(len(kept) + 1, np.float32),
+        "marker_features": np.stack(marker_features, 1, dtype=np.float32),
+        "tickets": np.append(frequency, 0),
+    }
+
+
+def _best_edges(fit: HawkesFit) -> np.ndarray:
+    """The more of the support lies in one-off edges, the less it says about new sequences, and
+    the more mere closeness counts. So a thin log gets wide rows, and a clear network short ones."""
+    pairs, support = fit.pairs, fit.support
+    doubt = support[support < _ONE_OFF].sum() / max(support.sum(), 1e-12)
+    merit = (support + doubt * pairs.closeness).astype(np.float32)
+    # A positive float's bits sort as it does, so one integer key orders by source, then merit.
+    order = np.argsort((pairs.source.astype(np.int64) << 32) - merit.view(np.int32), kind="stable")
+    rank = np.arange(len(order)) - offsets_of(np.bincount(pairs.source))[pairs.source]
+    held = np.cumsum(np.bincount(rank, merit[order], minlength=1))
+    width = 1 + np.searchsorted(held, _MERIT_KEPT * held[-1])
+    return order[rank < min(width, WIDEST)]

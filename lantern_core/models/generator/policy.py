@@ -1,0 +1,205 @@
+"""The generator: the distribution of the next event, given the history and the table's rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lantern_core.config import Config
+from lantern_core.data.log import EventLog
+from lantern_core.models.generator import timing
+from lantern_core.models.generator.batches import Batch, Events
+from lantern_core.models.generator.descendants import EDGE_FEATURES, DescendantTable
+from lantern_core.models.generator.encoders import (
+    WIDTH,
+    AttentionEncoder,
+    EventEmbedding,
+    RecurrentEncoder,
+    in_context,
+)
+from lantern_core.models.generator.layers import NEVER, TINY, Embedding, Linear, pick
+from lantern_core.models.generator.parents import AttentionRule, PossibleParents, WalkRule, attach
+from lantern_core.models.generator.timing import Timing
+
+MOST_WORDS = 4096  # markers with a vector of their own; the rarer ones share a vector
+FEWEST_EVENTS = 5  # that earn a marker its own vector
+_DESCENDANT = 8  # the size of d_j in Equation 3
+_FIRST_SLOPES = (0.5, 0.5, 0.0, 0.0, 0.0, 0.0)  # of an edge's logit in its features
+
+
+@dataclass(frozen=True)
+class LogStatistics:
+    """What the generator takes from its training log as given."""
+
+    words: np.ndarray  # [markers + 2] each marker's vector; 0 is the shared one
+    unit: float  # the typical gap, in the user's unit
+    duration: float  # of a long sequence, in typical gaps
+    longest_gap: float  # in typical gaps
+    longest: int  # sequence, in events
+    ties: bool
+    repeats: bool
+
+    @classmethod
+    def of(cls, log: EventLog, repeats: bool) -> "LogStatistics":
+        common = np.argsort(-log.counts, kind="stable")[:MOST_WORDS]
+        common = common[log.counts[common] >= FEWEST_EVENTS]
+        words = np.zeros(log.marker_count + 2, np.int64)
+        words[common] = 1 + np.arange(len(common))
+        unit = log.typical_gap
+        return cls(
+            words,
+            unit,
+            max(float(np.quantile(log.durations, 0.9)) / unit, 1.0),
+            max(float(log.gaps.max()) / unit, 1.0),
+            int(log.sizes.max()),
+            bool((log.gaps[log.positions > 0] == 0).any()),
+            repeats,
+        )
+
+
+@dataclass(frozen=True)
+class DescendantChances:
+    """Equation 3 for some events: each one's row of the table, as a distribution."""
+
+    edges: Tensor  # [..., width]
+    targets: Tensor  # [..., width]
+    probabilities: Tensor  # [..., width]
+    log_mass: Tensor  # [...] the softmax's normaliser: how much the table expects of this event
+
+
+@dataclass(frozen=True)
+class NextEvent:
+    """What the generator expects after each event k of a batch. n runs over possible parents."""
+
+    descendants: DescendantChances  # [batch, n, width]
+    weights: Tensor  # [batch, k, n] scaled so that the chances of the open edges and of
+    background: Tensor  # [batch, k] the background's possible markers sum to one
+    timing: Timing  # [batch, k]
+    next_slots: Tensor  # [batch, k, n] where the next marker is in the parent's row, if it is
+    next_by_parent: Tensor  # [batch, k, n] the chance of the next marker from each parent
+    next_chance: Tensor  # [batch, k] and in all
+    spent: Tensor | None  # [batch, k, n] the chance of the edge that a walk closes at each step
+
+
+class Policy(nn.Module):
+    words: Tensor
+    duration: Tensor
+    longest_gap: Tensor
+    first_slopes: Tensor
+
+    def __init__(self, config: Config, stats: LogStatistics) -> None:
+        super().__init__()
+        self.stats, self.context = stats, config.context
+        words = int(stats.words.max()) + 1
+        self.embed = EventEmbedding(words)
+        recurrent = config.spec.generator and config.spec.generator.recurrent
+        self.encoder = RecurrentEncoder() if recurrent else AttentionEncoder(config.context)
+        self.rule = WalkRule() if config.parent_rule == "walk" else AttentionRule()
+        self.descendant = Embedding(words, _DESCENDANT)
+        self.row_query = Linear(WIDTH, EDGE_FEATURES + _DESCENDANT)
+        self.gate = Linear(WIDTH, 1)
+        self.clock = nn.Sequential(
+            Linear(WIDTH + 1, WIDTH), nn.ReLU(), Linear(WIDTH, timing.PARAMETERS)
+        )
+        for name in ("words", "duration", "longest_gap"):
+            self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)
+        self.register_buffer("first_slopes", torch.tensor(_FIRST_SLOPES), persistent=False)
+
+    def encode(
+        self, events: Events, table: DescendantTable, memory: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        embedded = self.embed(events, self.words[events.markers], table, self.duration)
+        return self.encoder(embedded, memory)
+
+    def descendants(
+        self, states: Tensor, markers: Tensor, table: DescendantTable
+    ) -> DescendantChances:
+        """Equation 3, with a product of h_n and d_j: in the paper's sum, the parent cancels out.
+
+        An edge's logit also weighs what the table knows of it, with slopes that depend on h_n.
+        """
+        edges = table.edges_of(markers)
+        targets, present = pick(table.targets, edges), edges != table.padding
+        slopes, query = self.row_query(states).unsqueeze(-1).split([EDGE_FEATURES, _DESCENDANT], -2)
+        slopes = slopes / 8 + self.first_slopes.unsqueeze(-1)
+        logits = pick(table.edge_features, edges) @ slopes
+        logits = logits + self.descendant(pick(self.words, targets)) @ query / 2
+        logits = (logits.squeeze(-1) + pick(table.logits, edges)).masked_fill(~present, NEVER)
+        log_mass = logits.logsumexp(-1)
+        probabilities = (logits - log_mass.unsqueeze(-1)).exp() * present
+        return DescendantChances(edges, targets, probabilities, log_mass.clamp(min=-30))
+
+    def weigh(
+        self,
+        states: Tensor,
+        candidates: PossibleParents,
+        open_mass: Tensor,
+        open_background: Tensor,
+    ) -> tuple[Tensor, Tensor, Timing]:
+        """The parents' weights [batch, k, n], the background's [batch, k], and the timing.
+
+        `open_mass` and `open_background`, of the same shapes, say how much of each is still open.
+        """
+        visible = in_context(open_mass.shape[1], open_mass.shape[2], self.context, states.device)
+        scores = self.rule(states, candidates).masked_fill(~visible | (open_mass < 1e-6), NEVER)
+        gate = self.gate(states).squeeze(-1) - 2
+        peak = scores.detach().amax(-1).maximum(gate.detach())
+        weights, background = (scores - peak.unsqueeze(-1)).exp(), (gate - peak).exp()
+        caused = (weights * open_mass).sum(-1)
+        total = caused + background * open_background + TINY
+        # How much is waiting to happen tells the clock how soon something will.
+        activity = ((caused + TINY).log() + peak).clamp(min=-8).detach().unsqueeze(-1) / 2
+        clock = Timing.of(self.clock(torch.cat([states, activity], -1)), self.stats.ties)
+        return weights / total.unsqueeze(-1), background / total, clock
+
+    def forward(self, batch: Batch, table: DescendantTable) -> NextEvent:
+        """Every step of observed sequences at once. The sampler takes the same steps one by one."""
+        events, windowed = batch.events, batch.windowed
+        states, _ = self.encode(events, table)
+        descendants = self.descendants(states, events.markers, table)
+        targets, probabilities = descendants.targets, descendants.probabilities
+        if windowed.is_cut and not self.stats.repeats:
+            probabilities = probabilities * ~windowed.came_before(batch, targets)
+
+        # Look up, in every event's row, the window's first marker and each one that follows.
+        length = targets.shape[1]
+        wanted = torch.cat([events.markers[:, :1], batch.next_markers], 1)
+        wanted = wanted.unsqueeze(1).expand(-1, length, -1).contiguous()
+        slots = torch.searchsorted(targets, wanted).clamp(max=targets.shape[-1] - 1)
+        chances = (probabilities.gather(-1, slots) * (targets.gather(-1, slots) == wanted)).mT
+        of_own, of_next = chances[:, :-1], chances[:, 1:]  # [batch, k, n]
+
+        open_mass = probabilities.sum(-1).unsqueeze(1).expand_as(of_next)
+        log_paths, spent = torch.zeros_like(events.gaps), None
+        if self.rule.follows_paths:
+            visible = in_context(length, length, self.context, states.device)
+            still_open, taken, log_paths = attach(of_next * visible, batch.next_markers)
+            if self.stats.repeats:
+                spent = of_next * taken
+                open_mass, of_next = open_mass - spent.cumsum(1) + spent, of_next * still_open
+        total = table.frequency.sum()
+        open_background = torch.ones_like(events.gaps)
+        if not self.stats.repeats:
+            open_mass = open_mass - of_own.cumsum(1)
+            # Padding repeats a marker, which could use up more frequency than there is.
+            left = (total - windowed.running_total(batch, table.frequency)).clamp(min=1)
+            open_background = left / total
+
+        keys = self.rule.key(states, descendants.log_mass)
+        weights, background, clock = self.weigh(
+            states, PossibleParents(keys, events.times, log_paths), open_mass, open_background
+        )
+        by_parent = weights * of_next
+        chance = by_parent.sum(-1) + background * table.frequency[batch.next_markers] / total
+        next_slots = slots.mT[:, 1:]
+        return NextEvent(
+            descendants, weights, background, clock, next_slots, by_parent, chance, spent
+        )
+
+    def log_probs(self, batch: Batch, table: DescendantTable) -> tuple[Tensor, Tensor]:
+        """Of each step's marker and gap, and of ending or going on; zero where not scored."""
+        expected = self(batch, table)
+        action = (expected.next_chance + TINY).log() + expected.timing.gap_log_prob(batch.next_gaps)
+        ending = expected.timing.end_log_prob(batch.last)
+        return action * (batch.scored & ~batch.last), ending * batch.scored

@@ -1,0 +1,179 @@
+"""Algorithm 1: generating many cascades at once, at a bounded cost for each event.
+
+The paper keeps ρ, the chance of each open edge, up to date as events arrive. Here ρ is held in two
+factors: an event's weight (for the walk, its path's probability b_k) and its row's open chances.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lantern_core.data.cascades import NO_PARENT, Cascades
+from lantern_core.data.log import EventLog
+from lantern_core.models.generator.batches import Events
+from lantern_core.models.generator.descendants import DescendantTable
+from lantern_core.models.generator.layers import TINY, draw
+from lantern_core.models.generator.parents import PossibleParents
+from lantern_core.models.generator.policy import Policy
+from lantern_core.models.generator.timing import Timing
+
+_CELLS_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 26}  # cascades x recent events x row width
+
+
+@dataclass
+class Frontier:
+    """The growing cascades, along each tensor's first axis. `recent` is their last events."""
+
+    ids: Tensor  # [cascades]
+    history: Tensor  # [cascades, events] every marker so far
+    state: Tensor  # [cascades, 1, WIDTH] the latest h_n
+    memory: Tensor  # the encoder's cache
+    keys: Tensor  # [cascades, recent, ...]
+    times: Tensor  # [cascades, recent]
+    log_paths: Tensor  # [cascades, recent]
+    targets: Tensor  # [cascades, recent, width]
+    chances: Tensor  # [cascades, recent, width] zero once an edge is closed
+
+    def select(self, cascades: Tensor) -> "Frontier":
+        return Frontier(*(getattr(self, f.name).index_select(0, cascades) for f in fields(self)))
+
+
+class Sampler:
+    def __init__(self, policy: Policy, table: DescendantTable, rng: np.random.Generator) -> None:
+        self.policy, self.table, self.device = policy, table, table.targets.device
+        self.generator = torch.Generator(self.device).manual_seed(int(rng.integers(1 << 62)))
+        self.cumulative = table.frequency.cumsum(0)
+
+    @torch.no_grad()
+    def sample(self, starts: EventLog, copies: int, most_new: int) -> Cascades:
+        markers = torch.as_tensor(starts.markers, device=self.device).view(len(starts), -1)
+        times = torch.as_tensor(starts.times, device=self.device).view(len(starts), -1)
+        recent = min(markers.shape[1] + most_new, self.policy.context, 16)
+        cells = _CELLS_AT_ONCE.get(self.device.type, 1 << 20)
+        at_once = max(cells // (recent * len(self.table.slots)), 1)
+        none = markers.new_zeros(0)
+        new: list[tuple[Tensor, ...]] = [(none, none.double(), none, none)]
+        for first in range(0, len(starts) * copies, at_once):
+            ids = torch.arange(
+                first, min(first + at_once, len(starts) * copies), device=self.device
+            )
+            given = slice(first // copies, (first + at_once - 1) // copies + 1)
+            frontier = self.observe(markers[given], times[given] / self.policy.stats.unit)
+            frontier = frontier.select(ids // copies - given.start)
+            frontier.ids = ids
+            new += self._grow(frontier, most_new)
+        cascade, time, marker, parent = (
+            torch.cat(c).numpy(force=True) for c in zip(*new, strict=True)
+        )
+        time = np.maximum(time * self.policy.stats.unit, starts.durations[cascade // copies])
+        return Cascades.join(starts, copies, (cascade, time, marker, parent))
+
+    def observe(self, markers: Tensor, times: Tensor) -> Frontier:
+        """The frontier after these events [cascades, events], each under its likeliest parent."""
+        first = max(markers.shape[1] - 2 * self.policy.context, 0)
+        gaps = times.diff(prepend=times[:, :1]).float()
+        root = torch.zeros_like(gaps[:, 0])
+        frontier = self._add(None, markers[:, : first + 1], times[:, first], gaps[:, first], root)
+        for at in range(first + 1, markers.shape[1]):
+            matches = frontier.targets == markers[:, at, None, None]
+            paths = frontier.log_paths.exp().unsqueeze(-1) * frontier.chances * matches
+            best, edge = paths.flatten(1).max(-1)
+            log_path = self._take(frontier, edge, best > 0)
+            frontier = self._add(
+                frontier, markers[:, : at + 1], times[:, at], gaps[:, at], log_path
+            )
+        return frontier
+
+    def weigh(self, frontier: Frontier) -> tuple[Tensor, Timing]:
+        """The chance [cascades, recent + 1] of each parent and, last, of the background."""
+        open_mass = frontier.chances.sum(-1).unsqueeze(1)
+        open_background = self._open_frequency(frontier.history) / self.cumulative[-1]
+        candidates = PossibleParents(frontier.keys, frontier.times, frontier.log_paths)
+        weights, background, clock = self.policy.weigh(
+            frontier.state, candidates, open_mass, open_background
+        )
+        return torch.cat([(weights * open_mass)[:, 0], background * open_background], -1), clock
+
+    def _grow(self, frontier: Frontier, most_new: int) -> list[tuple[Tensor, ...]]:
+        new: list[tuple[Tensor, ...]] = []
+        for _ in range(most_new):
+            by_parent, clock = self.weigh(frontier)
+            ended, gaps = clock.sample(self.policy.longest_gap, self.generator)
+            # The one wait for the device in a step: finished cascades leave the batch.
+            going = (~ended & (by_parent.sum(-1) > 0)).nonzero().squeeze(-1)
+            if len(going) == 0:
+                break
+            if len(going) < len(ended):
+                frontier, by_parent, gaps = frontier.select(going), by_parent[going], gaps[going]
+
+            count, recent, width = frontier.chances.shape
+            parent = draw(by_parent, self.generator)
+            caused, parent = parent < recent, parent.clamp(max=recent - 1)
+            row = frontier.chances[torch.arange(count, device=self.device), parent]
+            edge = parent * width + draw(row, self.generator)
+            target = frontier.targets.flatten(1).gather(1, edge.unsqueeze(-1)).squeeze(-1)
+            marker = target.long().where(caused, self._draw_background(frontier.history))
+            time = frontier.times[:, -1] + gaps
+            position = (parent + frontier.history.shape[1] - recent).where(caused, NO_PARENT)
+            new.append((frontier.ids, time, marker, position))
+
+            history = torch.cat([frontier.history, marker.unsqueeze(-1)], 1)
+            frontier = self._add(frontier, history, time, gaps, self._take(frontier, edge, caused))
+        return new
+
+    def _take(self, frontier: Frontier, edge: Tensor, caused: Tensor) -> Tensor:
+        """Lines 5 and 6 of Algorithm 1: close the edge, and return the new event's log b_k."""
+        if not self.policy.rule.follows_paths:
+            return frontier.log_paths[:, -1]
+        edge, caused = edge.unsqueeze(-1), caused.unsqueeze(-1)
+        chances, parent = frontier.chances.view(len(edge), -1), edge // frontier.chances.shape[-1]
+        chance = chances.gather(1, edge)
+        chances.scatter_(1, edge, chance * ~caused)
+        return ((frontier.log_paths.gather(1, parent) + (chance + TINY).log()) * caused).squeeze(-1)
+
+    def _add(
+        self, old: Frontier | None, history: Tensor, time: Tensor, gap: Tensor, log_path: Tensor
+    ) -> Frontier:
+        """Lines 7 and 8: the last event of `history` joins the frontier, with its row of edges."""
+        marker, time, log_path = history[:, -1:], time.unsqueeze(-1), log_path.unsqueeze(-1)
+        position = torch.full_like(marker, history.shape[1] - 1)
+        event = Events(marker, time, gap.unsqueeze(-1), position)
+        state, memory = self.policy.encode(event, self.table, old.memory if old else None)
+        row = self.policy.descendants(state, marker, self.table)
+        targets, chances = row.targets.int(), row.probabilities
+        if not self.policy.stats.repeats:
+            # Rows are sorted, so a seen marker has one place to be in; a miss goes past the end.
+            width = targets.shape[-1]
+            slots = torch.searchsorted(row.targets[:, 0], history.contiguous()).clamp(max=width - 1)
+            slots = slots.where(row.targets[:, 0].gather(1, slots) == history, width)
+            chances = torch.nn.functional.pad(chances, (0, 1)).scatter_(2, slots[:, None], 0.0)
+            chances = chances[..., :-1].contiguous()
+            if old:
+                old.chances.masked_fill_(old.targets == marker.unsqueeze(-1).int(), 0.0)
+
+        recent = [self.policy.rule.key(state, row.log_mass), time, log_path, targets, chances]
+        if old:
+            since = max(old.times.shape[1] + 1 - self.policy.context, 0)
+            earlier = (old.keys, old.times, old.log_paths, old.targets, old.chances)
+            recent = [torch.cat([a[:, since:], b], 1) for a, b in zip(earlier, recent, strict=True)]
+        return Frontier(old.ids if old else position[:, 0], history, state, memory, *recent)
+
+    def _open_frequency(self, history: Tensor) -> Tensor:
+        """[cascades, 1] the popularity of the markers that may still come."""
+        barred = history[:, :0] if self.policy.stats.repeats else history
+        return self.cumulative[-1] - self.table.frequency[barred].sum(-1, keepdim=True)
+
+    def _draw_background(self, history: Tensor) -> Tensor:
+        """A marker by popularity. The draw steps over the markers that cannot recur."""
+        uniform = torch.rand(
+            len(history), 1, generator=self.generator, device=self.device, dtype=torch.float64
+        )
+        drawn = (uniform * self._open_frequency(history)).long()
+        if not self.policy.stats.repeats:
+            barred = history.sort(-1).values
+            held = self.table.frequency[barred]
+            open_before = self.cumulative[barred] - held.cumsum(-1)
+            drawn += (held * (open_before <= drawn)).sum(-1, keepdim=True)
+        return torch.searchsorted(self.cumulative, drawn.squeeze(-1), right=True)

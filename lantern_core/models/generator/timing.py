@@ -1,0 +1,64 @@
+"""When the next event comes, if it does. This replaces the paper's one softplus gap."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lantern_core.models.generator.layers import draw
+
+COMPONENTS = 4
+PARAMETERS = 2 + 3 * COMPONENTS
+_NARROWEST = 0.05  # times that were rounded would otherwise give a component of no width
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The cascade ends; or the next gap is zero; or it comes from a mixture of log-normals."""
+
+    end_logit: Tensor  # [...]
+    tie_logit: Tensor  # [...]
+    logits: Tensor  # [..., COMPONENTS]
+    means: Tensor  # of the gap's logarithm
+    scales: Tensor
+
+    @classmethod
+    def of(cls, outputs: Tensor, ties: bool) -> "Timing":
+        """From a layer's outputs [..., PARAMETERS]. A log without ties gets none generated."""
+        logits, means, scales = outputs[..., 2:].chunk(3, -1)
+        spread = torch.linspace(-1, 1, COMPONENTS, device=outputs.device)
+        tie_logit = outputs[..., 1] - (1 if ties else 30)
+        scales = F.softplus(scales) + _NARROWEST
+        return cls(3 * outputs[..., 0] - 1, tie_logit, logits, means + spread, scales)
+
+    def end_log_prob(self, ended: Tensor) -> Tensor:
+        return F.logsigmoid(self.end_logit.where(ended, -self.end_logit))
+
+    def gap_log_prob(self, gaps: Tensor) -> Tensor:
+        """The log density of the gap's logarithm, which is the same in any time unit."""
+        positive = gaps > 0
+        z = (gaps.where(positive, 1.0).log().unsqueeze(-1) - self.means) / self.scales
+        parts = self.logits.log_softmax(-1) - z.square() / 2 - self.scales.log()
+        density = parts.logsumexp(-1) - math.log(2 * math.pi) / 2
+        return torch.where(
+            positive, F.logsigmoid(-self.tie_logit) + density, F.logsigmoid(self.tie_logit)
+        )
+
+    def mean_gap(self, longest: Tensor) -> Tensor:
+        """The mean of min(gap, longest): a log-normal's own mean is ruled by its far tail."""
+        z = (longest.log() - self.means) / self.scales
+        below = self.means + self.scales.square() / 2 + torch.special.log_ndtr(z - self.scales)
+        means = below.exp() + longest * torch.special.ndtr(-z)
+        return (-self.tie_logit).sigmoid() * (self.logits.softmax(-1) * means).sum(-1)
+
+    def sample(self, longest: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Whether each cascade ends, and its next gap if not. Takes the shape [cascades, 1]."""
+        count, device = len(self.logits), self.logits.device
+        end, tie = torch.rand(2, count, 1, generator=generator, device=device)
+        noise = torch.randn(count, 1, 1, generator=generator, device=device)
+        chosen = draw(self.logits[:, 0].clamp(-30, 30).exp(), generator).view(count, 1, 1)
+        gaps = (self.means + self.scales * noise).gather(-1, chosen).squeeze(-1).exp()
+        gaps = gaps.minimum(longest) * (tie >= self.tie_logit.sigmoid())
+        return (end < self.end_logit.sigmoid())[:, 0], gaps[:, 0]

@@ -1,0 +1,86 @@
+"""The loop that both stages of training share: rounds, validation, best weights, checkpoints."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from eventlens_base.arrays import nest, unnest
+from eventlens_base.checkpoint import Checkpoint
+from eventlens_base.progress import Span
+from eventlens_base.seeds import stream
+from eventlens_base.tensors import restore, snapshot, to_arrays, to_tensors
+from lantern_core.models.generator.batches import WindowedLog
+from lantern_core.models.generator.generator import Generator
+
+
+@dataclass(frozen=True)
+class TrainingStage:
+    """One stage of training."""
+
+    name: str
+    rounds: int
+    learners: nn.Module  # everything that the optimiser changes
+    optimiser: torch.optim.Optimizer
+    # Takes the round's number. Returns how many steps it took and their mean loss, if it has one.
+    run_round: Callable[[int, np.random.Generator, Span], tuple[int, float | None]]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    generator: Generator
+    validation: WindowedLog
+    seed: int
+    checkpoint: Checkpoint
+
+    def run(self, stage: TrainingStage, span: Span, steps: int = 0) -> int:
+        """Train, and end on the weights that did best on validation, the starting ones included.
+
+        Returns the steps so far. Each round has a seed of its own, so a resumed run repeats it.
+        """
+        span.report(0)
+        if saved := self.checkpoint.read(stage.name):
+            done, steps, best_loss = (saved[name].item() for name in ("done", "steps", "best_loss"))
+            best = unnest("best", saved)
+            restore(saved, stage.learners, stage.optimiser)
+        else:
+            done, best_loss = 0, self.validation_loss()
+            best = to_arrays(stage.learners.state_dict())
+
+        for round_, part in list(enumerate(span.parts(stage.rounds)))[done:]:
+            taken, train_loss = stage.run_round(round_, stream(self.seed, round_, stage.name), part)
+            steps, loss = steps + taken, self.validation_loss()
+            if not math.isfinite(loss + (train_loss or 0.0)):
+                raise FloatingPointError(
+                    f"Training broke down at step {steps}: the loss is no longer a finite number. "
+                    "Check the log for extreme times, try another seed, or use the model "
+                    "'structure', which needs no such training."
+                )
+            if loss < best_loss:
+                best_loss, best = loss, to_arrays(stage.learners.state_dict())
+            counters = {"done": round_ + 1, "steps": steps, "best_loss": best_loss}
+            arrays = {name: np.asarray(value) for name, value in counters.items()}
+            arrays |= nest("best", best) | snapshot(stage.learners, stage.optimiser)
+            self.checkpoint.write(stage.name, arrays)
+            part.report(1, step=steps, train_loss=train_loss, validation_loss=loss)
+        stage.learners.load_state_dict(to_tensors(best))
+        return steps
+
+    @torch.no_grad()
+    def validation_loss(self) -> float:
+        """The negative log-likelihood of an event: its marker, its time, and whether it is last."""
+        policy, table = self.generator.policy, self.generator.table
+        batches = map(self.validation.gather, self.validation.plan(self.generator.events_at_once))
+        total = sum(part.sum() for batch in batches for part in policy.log_probs(batch, table))
+        return -float(total) / len(self.validation.log.times)
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    for group in optimiser.param_groups:
+        nn.utils.clip_grad_norm_(group["params"], 1.0, foreach=True)
+    optimiser.step()

@@ -1,0 +1,166 @@
+"""The compiled loops of `HawkesProcess`. `network` is its (offsets, targets, hazard, bounds)."""
+
+import heapq
+
+import numpy as np
+from numba import njit
+
+
+@njit(nogil=True, cache=True, error_model="numpy", fastmath=True)
+def next_event(network: tuple, background_rate: float, history: tuple, out: tuple) -> None:
+    """After each event, which marker fires first, and when.
+
+    The future is cut into cells at the bins' bounds, and the total rate is taken as constant
+    within a cell. Writes the rows of a `Forecast`.
+    """
+    offsets, targets, hazard, bounds = network
+    times, markers, barred_from, firsts, events = history
+    weights, columns, row_offsets, background, gap = out
+    bins = len(bounds) - 1
+    barred = np.zeros(len(offsets), np.int64)  # 1 + the latest row that barred each marker
+    slot = np.zeros(len(offsets), np.int64)  # 1 + where each marker's weight was last written
+    by_bin, by_cell = np.zeros(bins, np.float64), np.zeros(bins, np.float64)
+    used = 0
+    for row, event in enumerate(events):
+        for marker in markers[barred_from[row] : event + 1]:
+            barred[marker] = row + 1
+
+        for cell in range(bins):  # first, the expected number of events in each cell
+            by_cell[cell] = background_rate * (bounds[cell + 1] - bounds[cell])
+        for parent in range(firsts[row], event + 1):
+            by_bin[:] = 0.0
+            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
+                if barred[targets[edge]] <= row:
+                    for b in range(bins):
+                        by_bin[b] += hazard[edge, b]
+            _carry(bounds, times[event] - times[parent], by_bin, by_cell)
+
+        alive = 1.0  # then, in their place, the mean chance within each that nothing has fired
+        for cell in range(bins):
+            count, width = by_cell[cell], bounds[cell + 1] - bounds[cell]
+            fires = -np.expm1(-count)
+            wait = 1 / count - (1 - fires) / fires if count > 1e-4 else 0.5
+            gap[row] += alive * fires * (bounds[cell] + wait * width)
+            by_cell[cell] = alive * fires / count
+            background[row] += background_rate * width * by_cell[cell]
+            alive *= 1 - fires
+        gap[row] /= 1 - alive
+
+        for parent in range(firsts[row], event + 1):
+            by_bin[:] = 0.0
+            _carry(bounds, times[parent] - times[event], by_cell, by_bin)
+            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
+                target = targets[edge]
+                if barred[target] <= row:
+                    if slot[target] <= row_offsets[row]:
+                        columns[used], slot[target] = target, used + 1
+                        used += 1
+                    weight = 0.0
+                    for b in range(bins):
+                        weight += hazard[edge, b] * by_bin[b]
+                    weights[slot[target] - 1] += weight
+        row_offsets[row + 1] = used
+
+
+@njit(nogil=True, cache=True)
+def _carry(bounds: np.ndarray, shift: float, steps: np.ndarray, integrals: np.ndarray) -> None:
+    """Add to each bin the integral over it of `f(t + shift)`, where f is a step function."""
+    step = into = 0
+    while step < len(steps) and into < len(steps):
+        step_end, into_end = bounds[step + 1] - shift, bounds[into + 1]
+        overlap = min(step_end, into_end) - max(bounds[step] - shift, bounds[into])
+        integrals[into] += steps[step] * max(overlap, 0.0)
+        if step_end < into_end:
+            step += 1
+        else:
+            into += 1
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def simulate(
+    network: tuple, rules: tuple, starts: tuple, horizons: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Simulate cascades: each event schedules its children, and the earliest of all comes next.
+
+    Returns rows of (time, cascade, marker, parent's position).
+    """
+    offsets, targets, hazard, bounds = network
+    background_rate, popularity_cdf, repeats, most_new = rules
+    start_offsets, times, markers, copies = starts
+    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest cascade that had each marker
+    fired = [(0.0, 0, 0, 0) for _ in range(0)]
+    for cascade, horizon in enumerate(horizons):
+        first, stop = start_offsets[cascade // copies], start_offsets[cascade // copies + 1]
+        now = times[stop - 1]
+        waiting: list[tuple] = [(now - np.log1p(-rng.random()) / background_rate, -1, -1)]
+        position = 0
+        while position < stop - first + most_new:
+            if first + position < stop:
+                time, marker = times[first + position], markers[first + position]
+            else:
+                time, marker, parent = heapq.heappop(waiting)
+                if time > horizon:
+                    break
+                if parent < 0:
+                    wait = -np.log1p(-rng.random()) / background_rate
+                    heapq.heappush(waiting, (time + wait, -1, -1))
+                    marker = _bisect(popularity_cdf, 0, len(popularity_cdf) - 1, rng.random())
+                if seen[marker] > cascade and not repeats:
+                    continue
+                fired.append((time, cascade, marker, parent))
+            seen[marker] = cascade + 1
+            for edge in range(offsets[marker], offsets[marker + 1]):
+                delay = max(now - time, 0.0)
+                while repeats or seen[targets[edge]] <= cascade:
+                    delay = _next_firing(hazard[edge], bounds, delay, -np.log1p(-rng.random()))
+                    if time + delay > horizon:
+                        break
+                    heapq.heappush(waiting, (time + delay, np.int64(targets[edge]), position))
+                    if not repeats:
+                        break
+            position += 1
+    rows = np.zeros((len(fired), 4), np.float64)
+    for row, (time, cascade, marker, parent) in enumerate(fired):
+        rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = time, cascade, marker, parent
+    return rows
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _next_firing(hazard: np.ndarray, bounds: np.ndarray, delay: float, budget: float) -> float:
+    """The delay by which the hazard, integrated from `delay` on, has used up the budget."""
+    for b in range(len(hazard)):
+        since = max(delay, bounds[b])
+        spent = hazard[b] * max(bounds[b + 1] - since, 0.0)
+        if spent > budget:
+            return since + budget / hazard[b]
+        budget -= spent
+    return np.inf
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def likeliest_parents(network: tuple, background: np.ndarray, history: tuple, out: tuple) -> None:
+    """For each event, the earlier event that adds most to its rate, and its share of that rate."""
+    offsets, targets, hazard, bounds = network
+    (times, markers, firsts, stops), (parents, shares) = history, out
+    for event, marker in enumerate(markers):
+        total = best = background[event]
+        for parent in range(firsts[event], stops[event]):
+            stop = offsets[markers[parent] + 1]
+            edge = _bisect(targets, offsets[markers[parent]], stop, marker)
+            if edge < stop and targets[edge] == marker:
+                delay = times[event] - times[parent]
+                rate = hazard[edge, _bisect(bounds, 1, len(bounds) - 1, delay) - 1]
+                total += rate
+                if rate > best:
+                    best, parents[event] = rate, parent
+        if total > 0:
+            shares[event] = best / total
+
+
+@njit(nogil=True, cache=True)
+def _bisect(values: np.ndarray, low: int, high: int, value: float) -> int:
+    """`bisect.bisect_left`. NumPy's version takes Numba seconds to compile."""
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
+    return low

@@ -1,1 +1,0 @@
-"""Stage 1: which markers cause which, as rates in continuous time."""
