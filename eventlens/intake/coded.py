@@ -1,10 +1,10 @@
 """Columns of text, held as codes into their distinct values.
 
 Cleaning and parsing look at each distinct value once, so their cost hardly grows with the rows.
-A blank cell is a missing value, with the code -1.
+A blank cell is a missing value, with the code -1. What is here, pandas' `Categorical` lacks
+(categories that merge), or does by sorting the rows or by way of Python strings.
 """
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,8 +15,7 @@ import pyarrow.compute as pc
 Coded: TypeAlias = pd.Categorical
 
 
-def encode(texts: pa.Array | Sequence[str]) -> Coded:
-    texts = pa.array(texts, pa.large_string())
+def encode(texts: pa.Array) -> Coded:
     return from_codes(np.arange(len(texts), dtype=np.int32), texts)
 
 
@@ -33,9 +32,13 @@ def constant(text: str, rows: int) -> Coded:
     return from_codes(np.zeros(rows, np.int8), pa.array([text]))
 
 
-def distinct(column: Coded) -> pa.Array:
-    texts = pa.array(column.categories, pa.large_string())
+def text_array(names: pd.Index) -> pa.Array:
+    texts = pa.array(names, pa.large_string())
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+
+def distinct(column: Coded) -> pa.Array:
+    return text_array(column.categories)
 
 
 def rewrite(column: Coded, texts: pa.Array) -> Coded:
@@ -64,13 +67,8 @@ def uses(column: Coded) -> np.ndarray:
 
 def compact(column: Coded) -> Coded:
     """Only the values in use, in the order of their first rows."""
-    used = pd.unique(column.codes)
-    used = used[used >= 0]
-    if np.array_equal(used, np.arange(len(column.categories))):
-        return column
-    new_codes = np.full(len(column.categories) + 1, -1, column.codes.dtype)
-    new_codes[used] = np.arange(len(used))
-    return Coded.from_codes(new_codes[column.codes], column.categories[used], validate=False)
+    codes, used = pd.factorize(column)
+    return Coded.from_codes(codes, column.categories[used.codes], validate=False)
 
 
 def select(column: Any, rows: np.ndarray | slice) -> Any:
@@ -78,34 +76,20 @@ def select(column: Any, rows: np.ndarray | slice) -> Any:
     return compact(column[rows]) if isinstance(column, pd.Categorical) else column[rows]
 
 
-def stack(columns: Sequence[Coded]) -> Coded:
-    starts = np.cumsum([0, *(len(column.categories) for column in columns)], dtype=np.int32)
-    codes = [
-        np.where(column.codes < 0, -1, column.codes + start)
-        for column, start in zip(columns, starts, strict=False)
-    ]
-    return from_codes(np.concatenate(codes), pa.concat_arrays(list(map(distinct, columns))))
-
-
-def pair_codes(left: Coded, right: Coded) -> np.ndarray:
-    """One number for each row, equal where both columns are."""
-    return (left.codes.astype(np.int64) + 1) * (len(right.categories) + 1) + right.codes + 1
-
-
 def glue(left: Coded, right: Coded, between: str) -> Coded:
     """Both texts of each row, or the one that is not blank."""
-    codes, pairs = pd.factorize(pair_codes(left, right))
-    halves = [
-        distinct(column).take(pa.array(places - 1, mask=places == 0))
-        for column, places in zip(
-            (left, right), np.divmod(pairs, len(right.categories) + 1), strict=True
-        )
-    ]
+    width = len(right.categories) + 1
+    codes, pairs = pd.factorize((left.codes.astype(np.int64) + 1) * width + right.codes + 1)
+    halves = [_texts(left, pairs // width - 1), _texts(right, pairs % width - 1)]
     both = pc.binary_join_element_wise(*halves, pa.scalar(between, pa.large_string()))
     return from_codes(codes, pc.coalesce(both, *halves))
 
 
 def find(column: Coded, keys: Coded) -> np.ndarray:
     """For each row, the first row of `keys` with the same text, or -1."""
-    known = distinct(keys).take(pa.array(keys.codes, mask=keys.codes < 0))
-    return spread(column, pc.index_in(distinct(column), known).fill_null(-1).to_numpy(), -1)
+    rows = pc.index_in(distinct(column), _texts(keys, keys.codes))
+    return spread(column, rows.fill_null(-1).to_numpy(), -1)
+
+
+def _texts(column: Coded, codes: np.ndarray) -> pa.Array:
+    return distinct(column).take(pa.array(codes, mask=codes < 0))

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from pandas.api.types import union_categoricals
 
 from eventlens.intake import coded, limits
 from eventlens.intake.errors import IntakeError, counted, listed, quoted
-from eventlens.intake.ids import as_ids
 from eventlens.intake.layouts import key
 from eventlens.intake.options import Kind, Options
 from eventlens.intake.roles import assign
 from eventlens.intake.sheet import Sheet
+from eventlens.intake.values.ids import as_ids
 
 _ID = re.compile(r".*(id|key|no|number|code)|sku|sequence|cascade|case|customer|order|item|marker")
 
@@ -80,7 +81,7 @@ def _stack(sheets: list[Sheet]) -> Sheet:
         )
     limits.check_shape(sum(map(len, sheets)), len(names), "The input")
     columns = {
-        name: coded.stack(
+        name: union_categoricals(
             [
                 part[name] if name in part else coded.constant("", len(sheet))
                 for part, sheet in zip(renamed, sheets, strict=True)
@@ -91,7 +92,7 @@ def _stack(sheets: list[Sheet]) -> Sheet:
     return replace(
         sheets[0],
         columns=columns,
-        files=coded.stack([sheet.files for sheet in sheets]),
+        files=union_categoricals([sheet.files for sheet in sheets]),
         lines=np.concatenate([sheet.lines for sheet in sheets]),
         skipped=[row for sheet in sheets for row in sheet.skipped],
         forms={file: form for sheet in sheets for file, form in sheet.forms.items()},

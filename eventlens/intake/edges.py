@@ -4,15 +4,15 @@ from os import PathLike
 from pathlib import Path
 
 import pandas as pd
+from pandas.api.types import union_categoricals
 
-from eventlens.intake import coded
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats import open_sheets
-from eventlens.intake.ids import as_ids
+from eventlens.intake.formats.tabulating import LAYOUT_REASONS
 from eventlens.intake.layouts import EDGE_ENDS, key
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.tabulating import LAYOUT_REASONS
+from eventlens.intake.values.ids import as_ids
 
 
 def read_edges(path: str | PathLike[str]) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def read_edges(path: str | PathLike[str]) -> pd.DataFrame:
         )
     if not len(sheet):
         raise IntakeError(f"{quoted(sheet.name)} has a header, but no edges below it.")
-    both = as_ids(coded.stack(ends))
+    both = as_ids(union_categoricals(ends))
     edges = pd.DataFrame({"source": both[: len(sheet)], "target": both[len(sheet) :]})
     return edges.drop_duplicates(ignore_index=True).astype("str")
 

@@ -1,5 +1,6 @@
 """Refusals and questions, worded for the person who brought the file."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from typing import SupportsInt
 
@@ -22,7 +23,7 @@ class Question(IntakeError):
     """
 
     def __init__(self, cause: str, option: str, answers: Mapping[str, str]) -> None:
-        choices = " or ".join(f"{flag(option)} {_shell_word(answer)}" for answer in answers)
+        choices = " or ".join(f"{flag(option)} {shlex.quote(answer)}" for answer in answers)
         super().__init__(cause, f"Pass {choices}.")
         self.option = option
         self.answers = answers
@@ -50,7 +51,3 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 
 def counted(count: SupportsInt, noun: str) -> str:
     return f"{int(count):,} {noun}" + "s" * (int(count) != 1)
-
-
-def _shell_word(text: str) -> str:
-    return text if text.replace("-", "").isalnum() else f'"{text}"'

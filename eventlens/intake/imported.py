@@ -48,8 +48,8 @@ def described(kind: Kind, table: pd.DataFrame, dropped: pd.DataFrame, told: Repo
     counts |= {noun: int(table[column].nunique()) for noun, column in _COUNTED[kind].items()}
     steps = table[["sequence_id", "time"] if kind == "events" else ["customer_id", "time"]]
     if kind == "orders":
-        steps = steps[~pd.Series(_codes(table["order_id"])).duplicated().to_numpy()]
-    owners, times = _codes(steps.iloc[:, 0]), steps["time"].to_numpy()
+        steps = steps[~table["order_id"].duplicated()]
+    owners, times = steps.iloc[:, 0].astype("category").array.codes, steps["time"].to_numpy()
     order = np.lexsort((times, owners))
     gaps, unit = _in_unit(np.diff(times[order])[np.diff(owners[order]) == 0], kind)
     lengths, ties = np.bincount(owners), float(np.sum(gaps == 0) / len(times))
@@ -71,10 +71,6 @@ def described(kind: Kind, table: pd.DataFrame, dropped: pd.DataFrame, told: Repo
 
 def time_text(time: pd.Timestamp | float) -> str:
     return str(time).removesuffix(" 00:00:00") if isinstance(time, pd.Timestamp) else f"{time:.15g}"
-
-
-def _codes(column: pd.Series) -> np.ndarray:
-    return column.astype("category").array.codes
 
 
 def _in_unit(gaps: np.ndarray, kind: Kind) -> tuple[np.ndarray, str]:
@@ -126,21 +122,10 @@ def _thinness(kind: Kind, counts: dict[str, int], lengths: np.ndarray, ties: flo
 
 
 def _drops(dropped: pd.DataFrame) -> list[Drop]:
-    return [
-        Drop(
-            reason,
-            int(rows),
-            _examples(dropped.iloc[np.flatnonzero(dropped["reason"] == reason)[:3]]),
-        )
-        for reason, rows in dropped["reason"].value_counts().items()
-    ]
-
-
-def _examples(rows: pd.DataFrame) -> list[Example]:
-    examples = []
-    for file, line, _, *cells in rows.itertuples(index=False):
+    counts = dropped["reason"].value_counts()
+    drops = {reason: Drop(reason, int(rows), []) for reason, rows in counts.items()}
+    for file, line, reason, *cells in dropped.groupby("reason").head(3).itertuples(index=False):
         text = shortened(" | ".join(str(cell) for cell in cells if pd.notna(cell)), 120)
-        examples.append(
-            Example(None, None, text) if pd.isna(line) else Example(file, int(line), text)
-        )
-    return examples
+        example = Example(None, None, text) if pd.isna(line) else Example(file, int(line), text)
+        drops[reason].examples.append(example)
+    return list(drops.values())

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from eventlens.intake.combining import Combined, combine
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.events import event_table
 from eventlens.intake.formats import open_sheets
 from eventlens.intake.imported import Imported, described
 from eventlens.intake.layouts import COMMON
-from eventlens.intake.ledger import Ledger
 from eventlens.intake.options import Kind, Options
-from eventlens.intake.orders import order_table
 from eventlens.intake.refining import refine
 from eventlens.intake.report import Report
 from eventlens.intake.roles import assign, require
+from eventlens.intake.tables.events import event_table
+from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.tables.orders import order_table
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 

@@ -12,13 +12,13 @@ import pyarrow as pa
 from eventlens.intake import coded
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats import open_sheets
-from eventlens.intake.header import column_names
-from eventlens.intake.ids import as_customers, as_ids
+from eventlens.intake.formats.header import column_names
 from eventlens.intake.imported import Imported, described
 from eventlens.intake.layouts import key
 from eventlens.intake.options import Kind, Options, Refinement
 from eventlens.intake.roles import find_column
 from eventlens.intake.sheet import Sheet
+from eventlens.intake.values.ids import as_customers, as_ids
 
 NAMED = {"events": "marker", "orders": "item"}
 _ID_COLUMNS = {

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eventlens.intake.formats import delimited, excel, json_lines, parquet, snap
+from eventlens.intake.formats.sources import Source, blaming, unpacked
 from eventlens.intake.formats.text import TextFile
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.sources import Source, blaming, unpacked
 
 
 def open_sheets(paths: Sequence[Path], options: Options, network: bool = False) -> list[Sheet]:

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import clevercsv
 
-from eventlens.intake import header, limits
+from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
+from eventlens.intake.formats import header
+from eventlens.intake.formats.tabulating import Row, tabulate
 from eventlens.intake.formats.text import TextFile
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.tabulating import Row, tabulate
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _SAMPLE = 20_000
@@ -50,39 +51,30 @@ def _separator(start: str) -> str:
 
 
 def _rows(file: TextFile, separator: str) -> Iterator[Row]:
+    done = records = 0
     with file.open() as text:
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
-        done = records = 0
         try:
             for row in reader:
                 yield done + 1, row
-                done = reader.line_num
-                records += 1
+                done, records = reader.line_num, records + 1
         except csv.Error as error:
-            if reader.line_num > done + 1:
-                raise _open_quote(file, done + 1) from error
+            _check_quotes(file, separator, done + 1)
             raise limits.CELL.refusal(f"Line {done + 1:,} of {quoted(file.name)}") from error
     if records < done:
-        _check_quotes(file, separator)
+        _check_quotes(file, separator, done)
 
 
-def _check_quotes(file: TextFile, separator: str) -> None:
+def _check_quotes(file: TextFile, separator: str, last_line: int) -> None:
     """A cell may span lines, but a stray quote would swallow the rows below it unnoticed."""
     with file.open() as text:
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-        while True:
-            done = reader.line_num
+        while (done := reader.line_num) < last_line:
             try:
                 next(reader)
-            except StopIteration:
-                return
             except csv.Error as error:
                 if reader.line_num > done + 1:
-                    raise _open_quote(file, done + 1) from error
-
-
-def _open_quote(file: TextFile, line: int) -> IntakeError:
-    return IntakeError(
-        f"A quotation mark on line {line:,} of {quoted(file.name)} opens a cell that is not "
-        "closed, and would swallow the rows below. Close it or remove it."
-    )
+                    raise IntakeError(
+                        f"A quotation mark on line {done + 1:,} of {quoted(file.name)} opens a "
+                        "cell that is not closed, and would swallow the rows below. Close it."
+                    ) from error

@@ -9,12 +9,13 @@ from itertools import islice
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from eventlens.intake import header, limits
+from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
+from eventlens.intake.formats import header
+from eventlens.intake.formats.sources import Source
+from eventlens.intake.formats.tabulating import Row, tabulate
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.sources import Source
-from eventlens.intake.tabulating import Row, tabulate
 
 EVERY_SHEET = "*"
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')

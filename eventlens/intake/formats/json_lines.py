@@ -2,15 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
+from eventlens.intake.formats.tabulating import EMPTY, collect
 from eventlens.intake.formats.text import TextFile
 from eventlens.intake.sheet import Sheet, Skipped
-from eventlens.intake.tabulating import EMPTY, collect
 
 NOT_JSON = "not a JSON object"
 # Numbers stay as they are written, since they may be ids.
@@ -38,28 +39,26 @@ def read(file: TextFile) -> Sheet:
 
 
 def _records(file: TextFile, skipped: list[Skipped]) -> Iterator[tuple[int, dict[str, str]]]:
-    for line, value, text in _values(file):
-        if isinstance(value, dict):
-            yield line, _flat(value)
-        else:
-            skipped.append(Skipped(file.name, line, NOT_JSON if text else EMPTY, text))
-            limits.BROKEN_ROWS.check(len(skipped), quoted(file.name))
-
-
-def _values(file: TextFile) -> Iterator[tuple[int, object, str]]:
-    """Each line's value and text. In an array, an element's place stands for its line."""
+    """In an array, an element's place stands for its line."""
     with file.open() as lines:
+        values: Iterable[Any] = map(_line, lines)
         if file.start(1000).lstrip().startswith("["):
             limits.DOCUMENT.check(file.source.size, quoted(file.name))
-            for place, value in enumerate(_DECODER.decode(lines.read()), start=1):
-                yield place, value, "" if isinstance(value, dict) else str(value)
-            return
-        for line, text in enumerate(map(str.strip, lines), start=1):
-            try:
-                value = _DECODER.decode(text.removesuffix(","))
-            except json.JSONDecodeError:
-                value = None
-            yield line, value, text
+            values = _DECODER.decode(lines.read())
+        for line, value in enumerate(values, start=1):
+            if isinstance(value, dict):
+                yield line, _flat(value)
+            else:
+                skipped.append(
+                    Skipped(file.name, line, EMPTY if value == "" else NOT_JSON, str(value))
+                )
+                limits.BROKEN_ROWS.check(len(skipped), quoted(file.name))
+
+
+def _line(text: str) -> object:
+    with suppress(json.JSONDecodeError):
+        return _DECODER.decode(text.strip().removesuffix(","))
+    return text.strip()
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:

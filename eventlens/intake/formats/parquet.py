@@ -9,11 +9,9 @@ import pyarrow.parquet as pq
 
 from eventlens.intake import limits
 from eventlens.intake.errors import quoted
+from eventlens.intake.formats.sources import Source
+from eventlens.intake.formats.tabulating import assemble, to_column
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.sources import Source
-from eventlens.intake.tabulating import assemble, to_column
-
-_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def read(source: Source) -> Sheet:
@@ -41,8 +39,7 @@ def _encoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _texts(values: pa.Array) -> pa.Array:
     if pa.types.is_duration(values.type):
-        ticks = values.cast(pa.int64()).cast(pa.float64(), safe=False)
-        values = pc.divide(ticks, _PER_SECOND[values.type.unit])
+        values = pa.array(values.to_pandas().dt.total_seconds())
     if not pa.types.is_floating(values.type):
         return values.cast(pa.large_string())
     # Ids turn into floats when a column has blanks, and must not come back as 1.2e+11.

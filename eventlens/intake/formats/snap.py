@@ -10,9 +10,9 @@ from itertools import dropwhile
 
 from eventlens.intake import limits
 from eventlens.intake.errors import quoted
+from eventlens.intake.formats.tabulating import RAGGED, Row, collect
 from eventlens.intake.formats.text import TextFile
 from eventlens.intake.sheet import Sheet, Skipped
-from eventlens.intake.tabulating import RAGGED, Row, collect
 
 _NODE = re.compile(r"(\d+)\s*,(.*)")
 _NUMBERS = re.compile(r"([^;]*;)?\s*\d+\s*,[-+\d.,;eE\s]+")

@@ -11,12 +11,11 @@ import charset_normalizer
 
 from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.sources import Source
+from eventlens.intake.formats.sources import Source
 
 _BLOCK = 1 << 20
 _STRICTEST_FIRST = ["utf_8", "utf_16", "cp1252"]
 _TITLES = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
-_NAME_IT = "Name its encoding with --encoding."
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class TextFile:
                 if not sample and not block.isascii():
                     # An even length keeps the last character of UTF-16 whole.
                     sample = block.removesuffix(b"\n") if len(block) % 2 else block
-        return cls(source, _codec(encoding or _encoding(sample, subject)), line_count)
+        return cls(source, codecs.lookup(encoding or _encoding(sample)).name, line_count)
 
     @property
     def name(self) -> str:
@@ -57,8 +56,8 @@ class TextFile:
         except UnicodeError as error:
             raise IntakeError(
                 f"{quoted(self.name)} is not {self.encoding_title} text throughout: it has "
-                "another encoding, or mixes two.",
-                _NAME_IT,
+                "another encoding, mixes two, or is not a table that Eventlens reads.",
+                "Name its encoding with --encoding.",
             ) from error
 
     def start(self, characters: int) -> str:
@@ -66,23 +65,9 @@ class TextFile:
             return file.read(characters)
 
 
-def _encoding(sample: bytes, subject: str) -> str:
-    # Names and ids look like noise to the library's ranking, so the strictest fit wins instead.
+def _encoding(sample: bytes) -> str:
+    # The library's own ranking takes names and ids for noise, so the strictest fit wins instead.
     fits = charset_normalizer.from_bytes(
         sample, cp_isolation=_STRICTEST_FIRST, threshold=1e9, preemptive_behaviour=False
     )
-    if not fits:
-        raise IntakeError(
-            f"{subject} is not a table that Eventlens reads, or its encoding is not UTF-8, "
-            "UTF-16 or Windows-1252.",
-            _NAME_IT,
-        )
-    return min((fit.encoding for fit in fits), key=_STRICTEST_FIRST.index)
-
-
-def _codec(encoding: str) -> str:
-    try:
-        "".encode(encoding)
-    except (LookupError, ValueError) as error:
-        raise IntakeError(f"There is no encoding called {quoted(encoding)}.") from error
-    return codecs.lookup(encoding).name
+    return min((fit.encoding for fit in fits), key=_STRICTEST_FIRST.index, default="utf_8")

@@ -1,20 +1,21 @@
 """The time column: dates, Unix and Excel times, or plain numbers."""
 
-import dataclasses
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from eventlens.intake import coded
-from eventlens.intake.dates import NOT_A_TIME, read_dates
 from eventlens.intake.errors import Question, quoted
 from eventlens.intake.layouts import key
-from eventlens.intake.numbers import read_numbers
 from eventlens.intake.options import Kind, Options
 from eventlens.intake.roles import Roles
 from eventlens.intake.sheet import Field, Sheet
+from eventlens.intake.values.dates import NOT_A_TIME, read_dates
+from eventlens.intake.values.numbers import read_numbers
 
 # A scale's title, its microseconds per unit, and its value on 1970-01-01.
 _SCALES = {
@@ -27,7 +28,7 @@ _SCALES = {
 _RECENT = np.array(["1990", "2070"], "M8[us]").astype(float)
 _READABLE = np.array(["1000", "9000"], "M8[us]").astype(float)
 _COMPACT_DATE = r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6})?(?:\.0)?"
-_STOPWATCH = r"^(?:(?P<h>\d{1,6}):)(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?$"
+_STOPWATCH = r"^\d{1,6}:[0-5]\d(:[0-5]\d(\.\d+)?)?$"
 _CENTURY_IN_DAYS = 36_525
 
 
@@ -36,8 +37,8 @@ class Times:
     field: Field
     values: np.ndarray  # For each distinct value: a datetime in UTC or NaT, or a float or NaN.
     local: np.ndarray  # The same as the clock showed it, which says what day it was.
-    notes: list[str] = dataclasses.field(default_factory=list)
-    warnings: list[str] = dataclasses.field(default_factory=list)
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     def of_rows(self) -> np.ndarray:
         blank = NOT_A_TIME if self.values.dtype.kind == "M" else np.nan
@@ -74,26 +75,21 @@ def read_times(sheet: Sheet, roles: Roles, options: Options) -> Times:
 def _dates(column: Field, options: Options) -> Times:
     local, offset, order = read_dates(column, options.date_order)
     zoned = ~np.isnat(offset) & ~np.isnat(local)
-    times = Times(column, np.where(zoned, local - offset, local), local)
-    if order != "auto":
-        times.notes.append(f"Dates are read {order.replace('-', ' ')}.")
+    notes, warnings = [f"Dates are read {order.replace('-', ' ')}."] * (order != "auto"), []
     if (offset[zoned] != np.timedelta64(0)).any():
-        times.notes.append("Times are converted to UTC.")
+        notes.append("Times are converted to UTC.")
         if (bare := ~zoned & ~np.isnat(local)).any():
-            times.warnings.append(
+            warnings.append(
                 f"Some times have an offset from UTC, but {column.cite(bare)} has none, and is "
                 "taken as UTC."
             )
-    return times
+    return Times(column, np.where(zoned, local - offset, local), local, notes, warnings)
 
 
 def _stopwatch(column: Field) -> Times:
-    found = pc.extract_regex(coded.distinct(column.cells), _STOPWATCH)
-    hours, minutes, seconds = (
-        pc.utf8_lpad(pc.struct_field(found, part), 1, "0").cast("float64").to_numpy(False)
-        for part in "hms"
-    )
-    seconds = seconds + 60 * minutes + 3600 * hours
+    texts = pd.Series(column.cells.categories).where(lambda each: each.str.match(_STOPWATCH))
+    seconds = pd.to_timedelta(texts.str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True))
+    seconds = seconds.dt.total_seconds().to_numpy()
     note = "Times have no date. They are read as hours:minutes:seconds, and given in seconds."
     return Times(column, seconds, seconds, warnings=[note])
 
@@ -146,14 +142,10 @@ def _scale(column: Field, numbers: np.ndarray, uses: np.ndarray, kind: Kind) -> 
     if "year" in name:
         return "year"
     if np.ptp(numbers[known]) > _CENTURY_IN_DAYS:
+        last = column.cite(numbers == np.nanmax(numbers))
         raise Question(
-            f"As day numbers, the times would span over a century, up to "
-            f"{column.cite(numbers == np.nanmax(numbers))}. What are they?",
+            f"As day numbers, the times would span over a century, up to {last}. What are they?",
             "time_format",
-            {
-                "unix-seconds": "Seconds",
-                "unix-milliseconds": "Milliseconds",
-                "number": "Days after all",
-            },
+            {"unix-seconds": "Seconds", "unix-milliseconds": "Milliseconds", "number": "Days"},
         )
     return "number"

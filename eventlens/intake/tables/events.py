@@ -1,29 +1,23 @@
 """A sheet -> an event log."""
 
 import re
+from contextlib import suppress
 from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake import coded, ids
+from eventlens.intake import coded
 from eventlens.intake.coded import Coded
 from eventlens.intake.errors import IntakeError, counted, quoted
-from eventlens.intake.ledger import Ledger
 from eventlens.intake.options import Options
 from eventlens.intake.roles import Roles
-from eventlens.intake.times import read_times
+from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.values import ids
+from eventlens.intake.values.times import read_times
 
 COLUMNS = ("sequence_id", "time", "marker")
-_SECONDS = {
-    0.001: "ms",
-    1: "s sec secs second seconds",
-    60: "m min mins minute minutes",
-    3600: "h hr hrs hour hours",
-    86_400: "d day days",
-    604_800: "w week weeks",
-}
 
 
 def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
@@ -52,16 +46,13 @@ def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
     return table
 
 
-def _idle_gap(text: str, dates: bool) -> float | np.timedelta64:
-    units = {unit: size for size, names in _SECONDS.items() for unit in names.split()}
-    found = re.fullmatch(r"(\d{1,9}(?:[.,]\d+)?|\.\d+) *([a-z]*)", text.strip().lower())
-    if found and (found[2] in units if dates else not found[2]):
-        amount = float(found[1].replace(",", "."))
-        return (
-            np.timedelta64(round(min(amount * units[found[2]], 1e12) * 1e6), "us")
-            if dates
-            else amount
-        )
+def _idle_gap(text: str, dates: bool) -> float | pd.Timedelta:
+    # pandas reads a bare number as nanoseconds, and knows neither plurals nor weeks in full.
+    spelt = re.sub(r"(?<=[cnr])s$|(?<=w)eeks?$", "", text.strip().lower())
+    spelt = re.sub(r"[dw]$", lambda unit: unit[0].upper(), f"0{spelt}".replace(",", "."))
+    with suppress(ValueError, OverflowError):
+        if re.match(r"0\.?\d", spelt) and spelt[-1].isalpha() == dates:
+            return pd.Timedelta(spelt) if dates else float(spelt)
     need = (
         "The times are dates, so it needs a unit, as in 90s, 30min, 2h or 1d."
         if dates
@@ -70,7 +61,7 @@ def _idle_gap(text: str, dates: bool) -> float | np.timedelta64:
     raise IntakeError(f"The idle gap {quoted(text)} cannot be used. {need}")
 
 
-def _split(sequences: Coded, times: np.ndarray, gap: float | np.timedelta64) -> Coded:
+def _split(sequences: Coded, times: np.ndarray, gap: float | pd.Timedelta) -> Coded:
     """Number the bursts of each sequence from 1, in order of time."""
     order = np.lexsort((times, sequences.codes))
     first = np.r_[True, np.diff(sequences.codes[order]) != 0]

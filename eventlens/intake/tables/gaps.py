@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from eventlens.intake import coded, ids
+from eventlens.intake import coded
 from eventlens.intake.combining import Combined
 from eventlens.intake.errors import counted
-from eventlens.intake.ledger import Ledger
-from eventlens.intake.numbers import read_numbers
 from eventlens.intake.options import Options
 from eventlens.intake.roles import Roles
 from eventlens.intake.sheet import Sheet
+from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.values import ids
+from eventlens.intake.values.numbers import read_numbers
 
 
 def day_numbers(combined: Combined, ledger: Ledger, roles: Roles, options: Options) -> np.ndarray:

@@ -6,15 +6,16 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from eventlens.intake import coded, ids
+from eventlens.intake import coded
 from eventlens.intake.coded import Coded
 from eventlens.intake.errors import IntakeError, Question, counted, quoted
-from eventlens.intake.header import column_names
+from eventlens.intake.formats.header import column_names
+from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED
 from eventlens.intake.options import MostRowsFail
 from eventlens.intake.roles import Roles
 from eventlens.intake.sheet import Field, Sheet, Skipped
-from eventlens.intake.tabulating import LAYOUT_REASONS, RAGGED
-from eventlens.intake.times import Times
+from eventlens.intake.values import ids
+from eventlens.intake.values.times import Times
 
 
 class Ledger:

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventlens.intake import coded, header, limits
+from eventlens.intake import coded, limits
 from eventlens.intake.coded import Coded
 from eventlens.intake.errors import IntakeError, quoted
+from eventlens.intake.formats import header
 from eventlens.intake.guard import unguard
 from eventlens.intake.sheet import Sheet, Skipped
 

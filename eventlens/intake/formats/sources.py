@@ -46,14 +46,11 @@ def unpacked(paths: Sequence[Path]) -> Iterator[list[Source]]:
     if not paths:
         raise IntakeError("There is no file to read.")
     limits.FILES.check(len(paths), "The input")
-    with ExitStack() as archives:
-        unpacker = _Unpacker(archives)
-        seen = set()
-        for path in paths:
+    with _Unpacker() as unpacker:
+        for place, path in enumerate(paths):
             with blaming(str(path)):
-                if path.resolve() in seen:
+                if any(map(path.samefile, paths[:place])):
                     raise IntakeError(f"{quoted(path.name)} is given twice.")
-                seen.add(path.resolve())
                 unpacker.add(_on_disk(path), depth=0)
         yield unpacker.sources
 
@@ -67,37 +64,33 @@ def _on_disk(path: Path) -> Source:
     return Source(name, size, lambda: path.open("rb"))
 
 
-@dataclass
-class _Unpacker:
-    archives: ExitStack
+class _Unpacker(ExitStack):
+    """Archives stay open until its end."""
 
-    def __post_init__(self) -> None:
+    def __init__(self) -> None:
+        super().__init__()
         self.sources: list[Source] = []
-
-    @property
-    def size(self) -> int:
-        return sum(source.size for source in self.sources)
+        self.size = 0
 
     def add(self, source: Source, depth: int) -> None:
-        subject = quoted(source.name)
+        subject, start = quoted(source.name), source.start(4)
         limits.NESTING.check(depth, subject)
         limits.UNPACKED.check(self.size + source.size, subject)
-        if source.size == 0:
+        if not start:
             raise IntakeError(f"{subject} is empty. Export it again.")
-        inside = None
-        if source.start(2) == b"\x1f\x8b":
-            inside = [self._gunzip(source)]
-        elif source.start(4) in (b"PK\x03\x04", b"PK\x05\x06"):
-            inside = self._unzip(source)
-        if inside is None:
+        if start.startswith(b"\x1f\x8b"):
+            self.add(self._gunzip(source), depth + 1)
+        elif start in (b"PK\x03\x04", b"PK\x05\x06") and (members := self._unzip(source)):
+            for member in members:
+                self.add(member, depth + 1)
+        else:
             self.sources.append(source)
+            self.size += source.size
             limits.FILES.check(len(self.sources), "The input")
-        for member in inside or []:
-            self.add(member, depth + 1)
 
     def _gunzip(self, source: Source) -> Source:
         def reopen() -> IO[bytes]:
-            return cast(IO[bytes], gzip.open(self.archives.enter_context(source.open())))
+            return cast(IO[bytes], gzip.open(self.enter_context(source.open())))
 
         size = 0
         with reopen() as file:
@@ -108,7 +101,7 @@ class _Unpacker:
 
     def _unzip(self, source: Source) -> list[Source] | None:
         """The members, or None for a workbook, which is a zip file too."""
-        archive = zipfile.ZipFile(self.archives.enter_context(source.open()))
+        archive = zipfile.ZipFile(self.enter_context(source.open()))
         size = sum(member.file_size for member in archive.infolist())
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
             limits.DOCUMENT.check(size, quoted(source.name))

@@ -6,18 +6,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake import coded, ids
+from eventlens.intake import coded
 from eventlens.intake.coded import Coded
 from eventlens.intake.combining import Combined
 from eventlens.intake.errors import counted, quoted
-from eventlens.intake.gaps import day_numbers
 from eventlens.intake.layouts import UNSOLD, key
-from eventlens.intake.ledger import Ledger
-from eventlens.intake.numbers import read_numbers
 from eventlens.intake.options import Options
 from eventlens.intake.roles import Roles
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.times import Times, read_times
+from eventlens.intake.tables.gaps import day_numbers
+from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.values import ids
+from eventlens.intake.values.numbers import read_numbers
+from eventlens.intake.values.times import Times, read_times
 
 COLUMNS = ("customer_id", "order_id", "time", "item", "category", "quantity")
 

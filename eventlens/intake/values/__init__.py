@@ -1,0 +1,1 @@
+"""Columns of text -> the ids, numbers and times that they spell."""

@@ -1,0 +1,149 @@
+"""Text -> dates and times, in the spellings that exports use.
+
+General parsers guess value by value, and so swap day and month in part of a column; and pandas
+finds no format for "13-Mar-24" or "3/13/2024 2:05 PM". So each value is cut into its day, clock
+and zone, and pandas reads the days with one order of day and month for the whole column.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eventlens.intake import coded
+from eventlens.intake.errors import Question
+from eventlens.intake.options import DateOrder
+from eventlens.intake.sheet import Field
+
+NOT_A_TIME = np.datetime64("NaT", "us")
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTHS = (
+    "jan([uv].*|eiro)?|ene(ro)?|gen(naio)? f[eé][bv]([rbe].*)? m[aä]r(ch|s|z|[zç]o)?|mr[zt]|maart "
+    "a[pvb]r(ile?)? ma[iy]o?|mag(gio)?|mei jun(e|io?|ho)?|juin|giu(gno)? "
+    "jul(y|io?|ho)?|juil(let)?|lug(lio)? aug(ust.*)?|août|ago(sto)? se[pt]t?(i?emb.*)? "
+    "o[ckt]t(ob.*|ubre)?|out(ubro)? nov(i?emb.*)? d[eéi][cz](i?emb.*)?"
+)
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+_ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_WORD, _MARK = r"(?:\d{1,4}(?:st|nd|rd|th)?|[a-zäçéû]{3,})", r"(?: de |[-/., 年月]+)"
+_PIECES = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    rf"(?P<day>\d{{8}}|\d\d?[-. ]*[a-z]{{3,}}[- ]?\d{{2,4}}|{_WORD}(?:{_MARK}{_WORD}){{1,2}})日?"
+    r"(?:(?:t|[ ,:_-]+(?:at )?)(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d)"
+    r"(?:[:.]?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)? ?(?:(?P<half>[ap])\.?m\.?)?)?"
+    rf" ?(?P<zone>{'|'.join(_ZONES)})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r"(?: utc| \(.*\)|\[.*\])?$"
+)
+_YEAR_LAST = r"^(.*[a-z]\.? \d\d?) (\d\d?:\d\d.*) (\d{4})$"
+# Formats of a day's words, in which "m3" stands for any name of March.
+_UNAMBIGUOUS = ("%Y %m %d", "%d m%m %Y", "%d m%m %y", "m%m %d %Y", "m%m %d %y", "%Y m%m %d")
+_WHOLE_MONTHS = ("%Y %m", "m%m %Y")
+_ORDERS: dict[DateOrder, tuple[str, ...]] = {
+    "day-first": ("%d %m %Y", "%d %m %y"),
+    "month-first": ("%m %d %Y", "%m %d %y"),
+    "year-first": ("%y %m %d",),
+}
+
+
+class Dates(NamedTuple):
+    """One entry for each distinct value."""
+
+    local: np.ndarray  # As the clock showed it; NaT where unreadable.
+    offset: np.ndarray  # From UTC; NaT where the value names none.
+    order: DateOrder  # "auto" where no value is spelt like 01/02/2024.
+
+
+def read_dates(field: Field, order: DateOrder) -> Dates:
+    texts = pc.replace_substring_regex(pc.utf8_lower(coded.distinct(field.cells)), r"[\s\pZ]+", " ")
+    pieces = pc.extract_regex(pc.replace_substring_regex(texts, _YEAR_LAST, r"\1 \3 \2"), _PIECES)
+    written = coded.encode(pc.struct_field(pieces, "day"))
+    words = pd.Series([_words(day) for day in written.categories], dtype="str")
+    days = {
+        each: coded.spread(written, _days(words, formats), NOT_A_TIME)
+        for each, formats in {"auto": _UNAMBIGUOUS + _WHOLE_MONTHS, **_ORDERS}.items()
+    }
+    if all(np.isnat(days[each]).all() for each in _ORDERS):
+        order = "auto"
+    elif order == "auto":
+        order = _date_order(field, days)
+    day = np.where(np.isnat(days["auto"]), days[order], days["auto"])
+    return Dates(day + _clock(pieces), _offset(pieces), order)
+
+
+def _words(day: str) -> str:
+    day = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", day)
+    months = list(enumerate(_MONTHS.split(), start=1))
+    return " ".join(
+        next((f"m{month}" for month, names in months if re.fullmatch(names, word)), word)
+        for word in re.findall(r"\d+|[^\W\d]{3,}", day)
+    )
+
+
+def _days(words: pd.Series, formats: Sequence[str]) -> np.ndarray:
+    readings = [pd.to_datetime(words, format=each, errors="coerce") for each in formats]
+    days = np.fmax.reduce([reading.to_numpy("M8[us]") for reading in readings])
+    # Databases write the years 1 and 9999 for "never".
+    return np.where(
+        (days > np.datetime64("0100")) & (days < np.datetime64("9000")), days, NOT_A_TIME
+    )
+
+
+def _number(pieces: pa.Array, name: str, prefix: str = "0") -> np.ndarray:
+    digits = pc.utf8_replace_slice(pc.struct_field(pieces, name), 0, 0, prefix)
+    return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _clock(pieces: pa.Array) -> np.ndarray:
+    hour, minute, second = (_number(pieces, name) for name in ("hour", "minute", "second"))
+    half = coded.encode(pc.struct_field(pieces, "half"))
+    seconds = np.where(half.isna(), hour, hour % 12 + 12 * (half == "p")) * 3600
+    seconds += minute * 60 + second
+    real = (hour <= 24) & (seconds <= 86_400) & (minute < 60) & (second <= 60)
+    ticks = seconds * 1e6 + np.floor(_number(pieces, "fraction", "0.") * 1e6 + 1e-4)
+    return np.where(real, ticks, np.nan).astype("m8[us]")
+
+
+def _offset(pieces: pa.Array) -> np.ndarray:
+    zone, sign = (coded.encode(pc.struct_field(pieces, name)) for name in ("zone", "sign"))
+    named = coded.spread(zone, np.array([60.0 * _ZONES[each] for each in zone.categories]), np.nan)
+    written = _number(pieces, "hours") * 60 + _number(pieces, "minutes")
+    return np.where(sign.isna(), named, np.where(sign == "-", -written, written)).astype("m8[m]")
+
+
+def _date_order(field: Field, days: dict[DateOrder, np.ndarray]) -> DateOrder:
+    """The only order that fits every value, or a question."""
+    fits = {order: ~np.isnat(days[order]) for order in _ORDERS}
+    readable = fits["day-first"] | fits["month-first"]
+    if not readable.any():
+        return "day-first"
+    possible = [order for order in _ORDERS if fits[order][readable].all()]
+    if len(possible) > 1 and possible[-1] == "year-first":
+        # Most dates with a short year also fit with the year first, but then scatter over decades.
+        spans = [np.ptp(days[order][readable]) for order in possible]
+        if spans[-1] > min(spans[:-1]):
+            possible.pop()
+    if not possible:
+        raise Question(
+            f"The dates disagree: {field.cite(fits['day-first'] & ~fits['month-first'])} has its "
+            f"day first, and {field.cite(fits['month-first'] & ~fits['day-first'])} its month. "
+            "Correct the file, or say which is right and lose the rows that do not fit.",
+            "date_order",
+            {"day-first": "Day first", "month-first": "Month first"},
+        )
+    differing = readable & (days[possible[0]] != days[possible[-1]])
+    if not differing.any():
+        return possible[0]
+    example = differing.argmax()
+    readings = {order: f"{days[order][example].item():%d %B %Y}".lstrip("0") for order in possible}
+    raise Question(
+        f"{field.cite(np.arange(len(differing)) == example)} may be "
+        f"{' or '.join(dict.fromkeys(readings.values()))}, and no other date tells day from month. "
+        "Which comes first?",
+        "date_order",
+        {order: f"{order.replace('-', ' ').capitalize()}: {readings[order]}" for order in possible},
+    )
