@@ -12,8 +12,9 @@ import mmrnn_core
 from benchmarks.measuring import eventlens, timed
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
-from mmrnn_core.network.training import Trainer, train
-from mmrnn_core.progress import Span
+from eventlens_base.checkpoint import Checkpoint
+from eventlens_base.progress import SILENT
+from mmrnn_core.models.recurrent.training import Trainer, train
 from mmrnn_core.sweep import Prepared, prepare
 
 _CASCADES = 200_000
@@ -55,7 +56,9 @@ def _mmrnn(device: torch.device) -> Iterator[Row]:
 
 def _training_rate(prepared: Prepared, device: torch.device) -> float:
     """Whole epochs: validation and the update of the topics count too."""
-    seconds = timed(lambda: train(prepared, prepared.config, device, Span.whole()))
+    seconds = timed(
+        lambda: train(prepared, prepared.config, device, SILENT, Checkpoint(None, None))
+    )
     return _EPOCHS * int(prepared.split.train_lengths.sum()) / seconds
 
 

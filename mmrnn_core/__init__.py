@@ -1,28 +1,39 @@
 """The Mixed Membership RNN: order histories in; errors by gap, topics and next baskets out."""
 
-from mmrnn_core import sweep
-from mmrnn_core.config import BASES, LOSSES, MODELS, Config
-from mmrnn_core.costs import memory_needed
-from mmrnn_core.fitting import fit
-from mmrnn_core.model import Model, load
-from mmrnn_core.network.gates import rho
-from mmrnn_core.progress import Progress
-from mmrnn_core.simulator import simulate_orders
-from mmrnn_core.table import DataError, check
+# ruff: noqa: F401
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "BASES",
-    "LOSSES",
-    "MODELS",
-    "Config",
-    "DataError",
-    "Model",
-    "Progress",
-    "check",
-    "fit",
-    "load",
-    "memory_needed",
-    "rho",
-    "simulate_orders",
-    "sweep",
-]
+from mmrnn_core.config import BASES, LOSSES, MODELS, Config
+
+# These load on first use, so that the command line reads the settings without pandas or torch.
+_SOURCES = {
+    "DataError": "mmrnn_core.data.reading:DataError",
+    "Model": "mmrnn_core.model:Model",
+    "Progress": "eventlens_base.progress:Progress",
+    "check": "mmrnn_core.models.preparation:check",
+    "fit": "mmrnn_core.fitting:fit",
+    "load": "mmrnn_core.model:load",
+    "memory_needed": "mmrnn_core.models.costs:memory_needed",
+    "rho": "mmrnn_core.models.recurrent.gates:rho",
+    "simulate_orders": "mmrnn_core.simulate:simulate_orders",
+    "sweep": "mmrnn_core.sweep:",
+}
+__all__ = ["BASES", "LOSSES", "MODELS", "Config", *_SOURCES]
+
+if TYPE_CHECKING:
+    from eventlens_base.progress import Progress
+    from mmrnn_core import sweep
+    from mmrnn_core.data.reading import DataError
+    from mmrnn_core.fitting import fit
+    from mmrnn_core.model import Model, load
+    from mmrnn_core.models.costs import memory_needed
+    from mmrnn_core.models.preparation import check
+    from mmrnn_core.models.recurrent.gates import rho
+    from mmrnn_core.simulate import simulate_orders
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _SOURCES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return resolve_name(_SOURCES[name])

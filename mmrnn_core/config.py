@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-MM_RNNS = ("mm-rnn", "basic", "topic")
-PAPER_BASELINES = ("impute-mean", "impute-forward", "impute-zero", "gru-d")
-AVERAGES = ("population-mean", "last-order", "personal-mean", "decayed-mean")
-MODELS = (*MM_RNNS, "lstm", "exchangeable", "constant-rho", *PAPER_BASELINES, *AVERAGES)
+from mmrnn_core.models import DEFAULT, LSTM, MODEL_TABLE, ModelSpec
+
+MODELS = tuple(MODEL_TABLE)
 LOSSES = ("cross-entropy", "squared", "poisson")
 BASES = ("history", "fitted")
 LEVELS = ("item", "category")
@@ -18,7 +17,7 @@ LEVELS = ("item", "category")
 class Config:
     """What to fit. One set of defaults serves every data set."""
 
-    model: str = "mm-rnn"  # "mm-rnn" picks "basic" or "topic" by level and vocabulary
+    model: str = DEFAULT
     level: str | None = None  # None picks "category" where the table has categories
     kappa: float = 0.1  # how fast memory fades with the gap; 0 is the plain LSTM
     t0: float = 1.0  # days added to each gap before it fades
@@ -32,7 +31,7 @@ class Config:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _require_choice("model", self.model, MODELS)
+        _require_choice("model", self.model, list(MODEL_TABLE))
         _require_choice("loss", self.loss, LOSSES)
         _require_choice("base", self.base, BASES)
         if self.level is not None:
@@ -41,7 +40,7 @@ class Config:
             raise ValueError(f"kappa must be a number from 0 up, not {self.kappa!r}.")
         if not (isinstance(self.t0, Real) and 0 < self.t0 < math.inf):
             raise ValueError(f"t0 must be a number of days above 0, not {self.t0!r}.")
-        if self.learn_kappa and self.model not in MM_RNNS:
+        if self.learn_kappa and "learn_kappa" not in self.spec.settings:
             raise ValueError(f"{self.model} has no kappa to learn. Choose the model mm-rnn.")
         require_count("topics", self.topics, least=2)
         require_count("hidden", self.hidden, least=1)
@@ -51,10 +50,14 @@ class Config:
             require_count("epochs", self.epochs, least=1)
 
     @property
+    def spec(self) -> ModelSpec:
+        return MODEL_TABLE[self.model]
+
+    @property
     def is_plain_lstm(self) -> bool:
         """Whether these settings amount to the LSTM, by name or through kappa = 0."""
-        never_fades = self.model in MM_RNNS and self.kappa == 0 and not self.learn_kappa
-        return never_fades or self.model == "lstm"
+        never_fades = "kappa" in self.spec.settings and self.kappa == 0 and not self.learn_kappa
+        return never_fades or self.model == LSTM
 
 
 def require_count(name: str, value: object, *, least: int) -> None:

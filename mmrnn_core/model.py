@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import torch
 
+from eventlens_base.progress import SILENT, OnProgress, Span
+from mmrnn_core.analysis.baskets import next_baskets
 from mmrnn_core.config import Config, require_count
-from mmrnn_core.orders import Orders
-from mmrnn_core.progress import OnProgress, Span
+from mmrnn_core.data.orders import Orders
+from mmrnn_core.data.reading import DataError, as_times, read_history
+from mmrnn_core.models.predictor import HasTopics, offered
 from mmrnn_core.storage import Contents, read_contents, write_contents
-from mmrnn_core.table import DataError, as_times, read_history
 
 
 class Model:
@@ -24,8 +26,10 @@ class Model:
         self.error_by_gap: pd.DataFrame = contents.error_by_gap
         self._contents = contents
         self._level = contents.metrics["data"]["level"]
-        self._catalogue = contents.ranker.proposer.catalogue
-        self._predictor = contents.ranker.proposer.predictor
+        self._catalogue = contents.proposer.catalogue
+        self._predictor = contents.proposer.predictor
+        topical = offered(self._predictor, HasTopics)
+        self._topics = topical.topic_matrix if topical else None
 
     def next_baskets(
         self,
@@ -44,9 +48,8 @@ class Model:
         require_count("top", top, least=1)
         span = Span.whole(on_progress, "Forecasting next baskets")
         history = read_history(orders, self._level, span.part(0, 0.15))
-        encoded = self._catalogue.encode(history)
-        ranker = self._contents.ranker
-        baskets = ranker.next_baskets(encoded, history.customers, gap_days, top, span.part(0.15, 1))
+        proposer, scorer = self._contents.proposer, self._contents.scorer
+        baskets = next_baskets(proposer, scorer, history, gap_days, top, span.part(0.15, 1))
         span.report(1)
         return baskets
 
@@ -57,9 +60,9 @@ class Model:
         """
         _require_gap(gap_days)
         history = self._one_customer(orders)
-        usual = history.median_gaps(self._contents.ranker.proposer.typical_gap)
+        usual = history.median_gaps(self._contents.proposer.typical_gap)
         gaps = usual if gap_days is None else np.array([gap_days])
-        trace, topics = self._predictor.trace(history.with_next(gaps)), self._predictor.topics
+        trace, topics = self._predictor.trace(history.with_next(gaps)), self._topics
         table = pd.DataFrame({"item": self._catalogue.columns["name"]})
         for view in ("base", "sequential", "prediction"):
             mixture = getattr(trace, view)[-1].astype(float)
@@ -75,7 +78,7 @@ class Model:
         """
         history = self._one_customer(orders)
         trace = self._predictor.trace(history)
-        if self._predictor.topics is None:
+        if self._topics is None:
             shown = np.unique(history.baskets.indices)
             names = self._catalogue.columns["name"].to_numpy()[shown]
         else:
@@ -93,7 +96,7 @@ class Model:
     def topics(self, top: int = 10) -> pd.DataFrame:
         """Each topic's heaviest items, if there are topics. Columns: topic, rank, item, weight."""
         require_count("top", top, least=1)
-        topics = self._predictor.topics
+        topics = self._topics
         if topics is None:
             return pd.DataFrame(columns=["topic", "rank", "item", "weight"])
         items = self._catalogue.columns.iloc[:-1]["pool"].isna()  # pools are not items
@@ -112,7 +115,7 @@ class Model:
         write_contents(self._contents, Path(folder))
 
     def _one_customer(self, orders: pd.DataFrame) -> Orders:
-        history = read_history(orders, self._level, Span.whole())
+        history = read_history(orders, self._level, SILENT)
         if len(history.customers) != 1:
             raise DataError(f"Pass one customer's orders, not those of {len(history.customers)}.")
         encoded = self._catalogue.encode(history)

@@ -9,8 +9,8 @@ import torch
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, DataError, fit, load, simulate_orders
-from mmrnn_core.network import training
-from mmrnn_core.ranker.evaluation import recall_and_ndcg
+from mmrnn_core.evaluation.ranking import recall_and_ndcg
+from mmrnn_core.models.recurrent import training
 
 QUICK = Config(epochs=2, topics=5)
 KINDS = [{}, {"model": "topic", "level": "item", "base": "fitted"}]
@@ -21,8 +21,8 @@ class Stop(Exception):
 
 
 def weights_of(model):
-    ranker = model._contents.ranker
-    return ranker.proposer.predictor.state_dict(), ranker.scorer.state_dict()
+    contents = model._contents
+    return contents.proposer.predictor.state_dict(), contents.scorer.state_dict()
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)

@@ -8,6 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import MODELS, Config, fit, load
+from mmrnn_core.models import MODEL_TABLE, ModelSpec
 
 VARIANTS = {name: {"model": name} for name in MODELS} | {
     "fitted base": {"base": "fitted"},
@@ -68,3 +69,15 @@ def test_a_saved_model_answers_alike(model, shop, tmp_path):
     assert loaded.metrics == model.metrics
     assert_frame_equal(loaded.next_baskets(shop), model.next_baskets(shop))
     assert_frame_equal(loaded.topics(), model.topics())
+
+
+def test_a_new_model_takes_one_file_and_one_line(shop, regular, monkeypatch, tmp_path):
+    line = ModelSpec("Uniform", "a toy", "tests.mmrnn_core.toy_model:Uniform", "rival")
+    monkeypatch.setitem(MODEL_TABLE, "uniform", line)
+    fit(shop, Config(model="uniform", epochs=1)).save(tmp_path)
+    model = load(tmp_path)
+    errors = {row["model"]: row["error"] for row in model.metrics["errors"]}
+    assert errors["uniform"] > errors["population-mean"]
+    assert model.metrics["kappa"] is None
+    assert model.explain(regular)["prediction"].nunique() == 1
+    assert len(model.next_baskets(regular, top=3)) == 3

@@ -8,13 +8,11 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from eventlens_base.progress import SILENT
 from mmrnn_core import LOSSES, Config, rho
-from mmrnn_core.averages import Average
-from mmrnn_core.network.bases import decayed_sums
-from mmrnn_core.network.batches import Loader
-from mmrnn_core.network.losses import LOSS_FUNCTIONS, update_topics
-from mmrnn_core.network.mmrnn import Network
-from mmrnn_core.progress import Span
+from mmrnn_core.models.recurrent.bases import decayed_sums
+from mmrnn_core.models.recurrent.batches import Loader
+from mmrnn_core.models.recurrent.losses import LOSS_FUNCTIONS, update_topics
 from mmrnn_core.sweep import prepare
 
 
@@ -26,7 +24,7 @@ def prepared(shop):
 @pytest.fixture(scope="module")
 def batch(prepared):
     loader = Loader(prepared.orders, torch.device("cpu"))
-    (everything,) = loader.batches(prepared.orders.lengths, 10**6, Span.whole())
+    (everything,) = loader.batches(prepared.orders.lengths, 10**6, SILENT)
     return everything
 
 
@@ -37,8 +35,7 @@ def dense(prepared, batch):
 
 
 def make(prepared, topics=False, **settings):
-    population, start = prepared.catalogue.population, prepared.topics if topics else None
-    network = Network(Config(**settings), population, start, len(prepared.orders.customers))
+    network = (prepared if topics else replace(prepared, topics=None)).build(Config(**settings))
     nn.init.normal_(network.readout.weight, generator=torch.Generator().manual_seed(0))
     return network.requires_grad_(False)
 
@@ -126,7 +123,7 @@ def test_averages_equal_a_loop(prepared, name, decay, prior):
         weights = decay ** np.arange(len(earlier))[::-1]
         mean = (weights @ earlier + prior * population) / (weights.sum() + prior)
         expected.append(np.square(histograms[target] - mean).sum())
-    errors = Average(name, population).errors(orders, tests, Span.whole())
+    errors = prepared.build(Config(model=name)).errors(orders, tests, SILENT)
     np.testing.assert_allclose(errors, expected, atol=1e-6)
 
 

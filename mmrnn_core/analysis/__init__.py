@@ -1,0 +1,1 @@
+"""What a fitted model says about customers, and sweeps over its settings."""

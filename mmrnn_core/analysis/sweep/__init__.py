@@ -1,0 +1,1 @@
+"""Sweeps over kappa, t0 and seeds."""

@@ -1,0 +1,1 @@
+"""Order histories as arrays: how they are read, named and split."""

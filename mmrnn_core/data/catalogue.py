@@ -1,0 +1,99 @@
+"""What the training orders contain, and the columns in which a model sees it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mmrnn_core.data.history import History
+from mmrnn_core.data.orders import Orders
+from mmrnn_core.data.reading import NO_CATEGORY
+
+# The most columns for which the basic model is the default, and nothing is pooled.
+BASIC_LIMIT = {"item": 500, "category": 2000}
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A table's orders in a catalogue's terms. Items that it lacks follow those that it has."""
+
+    orders: Orders  # over items
+    items: pd.Index
+    columns: np.ndarray  # [items] the column that holds each item
+    width: int
+
+    def pooled(self, orders: Orders) -> Orders:
+        """Orders over items as a model sees them, over columns."""
+        return orders.recoded(self.columns, self.width)
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Common items have a column each. Rare ones share their category's, or the last column."""
+
+    items: pd.DataFrame  # name, column, orders
+    columns: pd.DataFrame  # name, pool (the category that it pools, if any), share (the mean of y)
+    customers: pd.DataFrame  # name
+
+    @classmethod
+    def of(cls, history: History, training: Orders, level: str) -> "Catalogue":
+        counts = np.bincount(training.baskets.indices, minlength=len(history.items))
+        seen = counts > 0
+        cut = rare_cut(counts.sum()) if seen.sum() > BASIC_LIMIT[level] else 1
+        common = counts >= cut
+        pools = history.categories[seen & ~common & (level == "item")].unique()
+        pools = pools.drop(NO_CATEGORY, errors="ignore").sort_values()
+        names = [*history.items[common], *(f"(other: {pool})" for pool in pools), "(other)"]
+        columns = pd.DataFrame({"name": names})
+        columns["pool"] = pd.Series(pools, index=common.sum() + np.arange(len(pools)), dtype="str")
+
+        codes = np.where(common, common.cumsum() - 1, _pool_columns(columns, history.categories))
+        shares = training.histograms().T @ np.full(len(training), 1 / len(training))
+        columns["share"] = np.bincount(codes, shares, minlength=len(columns))
+        items = {"name": history.items[seen], "column": codes[seen], "orders": counts[seen]}
+        return cls(pd.DataFrame(items), columns, pd.DataFrame({"name": history.customers}))
+
+    @property
+    def population(self) -> np.ndarray:
+        """The mean training order, [columns]."""
+        return self.columns["share"].to_numpy(dtype=np.float32)
+
+    def encode(self, history: History) -> Encoded:
+        codes = self._item_names.get_indexer(history.items)
+        unseen = codes < 0
+        codes[unseen] = len(self.items) + np.arange(unseen.sum())
+        names = self._item_names.append(history.items[unseen])
+        unseen_columns = _pool_columns(self.columns, history.categories[unseen])
+        orders = replace(
+            history.orders.recoded(codes, len(names)),
+            customers=self._customer_names.get_indexer(history.customers),
+        )
+        columns = np.concatenate([self.items["column"], unseen_columns])
+        return Encoded(orders, names, columns, len(self.columns))
+
+    @cached_property
+    def _item_names(self) -> pd.Index:
+        return _hashed(self.items["name"])
+
+    @cached_property
+    def _customer_names(self) -> pd.Index:
+        return _hashed(self.customers["name"])
+
+
+def rare_cut(lines: int) -> int:
+    """Items bought less often than this are pooled: the paper's 20, scaled down for small files."""
+    return int(np.clip(round(lines**0.5 / 100), 2, 20))
+
+
+def _pool_columns(columns: pd.DataFrame, categories: pd.Index) -> np.ndarray:
+    pools = columns["pool"].dropna()
+    lookup = np.append(pools.index, len(columns) - 1)  # a category without a pool finds -1
+    return lookup[pd.Index(pools).get_indexer(categories)]
+
+
+def _hashed(names: pd.Series) -> pd.Index:
+    """An index whose hash table is already built: building it is not safe across threads."""
+    index = pd.Index(names)
+    index.get_indexer(index[:1])
+    return index

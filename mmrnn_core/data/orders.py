@@ -1,0 +1,95 @@
+"""Order histories as flat arrays: one sequence of orders after another."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from eventlens_base.ragged import offsets_of, ranges
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Sequences of orders, oldest first. A sequence is a customer's history, or the start of it."""
+
+    customers: np.ndarray  # [sequences] index among the customers of the fit; -1 for a new one
+    starts: np.ndarray  # [sequences + 1] where each sequence's orders begin
+    days: np.ndarray  # [orders]
+    baskets: sparse.csr_array  # [orders, items] counts
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @cached_property
+    def sequences(self) -> np.ndarray:
+        """The sequence that each order belongs to."""
+        return np.repeat(np.arange(len(self.customers)), self.lengths)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """How many orders come before each order in its sequence."""
+        return np.arange(len(self)) - self.starts[self.sequences]
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """Days since the previous order; 0 for a first order."""
+        return np.where(self.positions > 0, np.diff(self.days, prepend=0), 0)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The paper's n: the number of items in each order."""
+        return self.baskets.sum(axis=1)
+
+    def histograms(self) -> sparse.csr_array:
+        """The paper's y: each order's counts, normalised to sum to one."""
+        baskets = self.baskets
+        shares = baskets.data / np.repeat(self.sizes, np.diff(baskets.indptr))
+        return sparse.csr_array((shares, baskets.indices, baskets.indptr), shape=baskets.shape)
+
+    def lines(self, sequences: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The number of lines in the first `lengths` orders of the given sequences."""
+        first = self.starts[sequences]
+        return self.baskets.indptr[first + lengths] - self.baskets.indptr[first]
+
+    def lengths_through(self, targets: np.ndarray) -> np.ndarray:
+        """How many orders of each sequence it takes to include all the target orders."""
+        lengths = np.zeros_like(self.lengths)
+        np.maximum.at(lengths, self.sequences[targets], self.positions[targets] + 1)
+        return lengths
+
+    def take(self, sequences: np.ndarray, lengths: np.ndarray) -> "Orders":
+        """The first `lengths` orders of the given sequences, which may repeat."""
+        starts, rows = offsets_of(lengths), ranges(self.starts[sequences], lengths)
+        return Orders(self.customers[sequences], starts, self.days[rows], self.baskets[rows])
+
+    def before(self, targets: np.ndarray) -> "Orders":
+        """For each target order, the sequence of that customer's earlier orders."""
+        return self.take(self.sequences[targets], self.positions[targets])
+
+    def with_next(self, gaps: np.ndarray) -> "Orders":
+        """Each sequence followed, after its gap, by an empty order: the one to forecast."""
+        ends, baskets = self.starts[1:], self.baskets
+        days = np.insert(self.days, ends, self.days[ends - 1] + gaps)
+        indptr = np.insert(baskets.indptr, ends, baskets.indptr[ends])
+        shape = (len(days), baskets.shape[1])
+        baskets = sparse.csr_array((baskets.data, baskets.indices, indptr), shape=shape)
+        return Orders(self.customers, offsets_of(self.lengths + 1), days, baskets)
+
+    def recoded(self, codes: np.ndarray, width: int) -> "Orders":
+        """The same orders with item i counted under `codes[i]`."""
+        baskets, shape = self.baskets, (len(self), width)
+        columns = codes.astype(np.int32)[baskets.indices]
+        recoded = sparse.csr_array((baskets.data.copy(), columns, baskets.indptr.copy()), shape)
+        recoded.sum_duplicates()
+        return replace(self, baskets=recoded)
+
+    def median_gaps(self, default: float) -> np.ndarray:
+        """Each sequence's median gap, or the default where it has one order."""
+        gaps = pd.Series(np.where(self.positions > 0, self.gaps, np.nan))
+        return gaps.groupby(self.sequences).median().fillna(default).to_numpy()

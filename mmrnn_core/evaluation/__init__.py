@@ -1,0 +1,1 @@
+"""Measuring models on held-out orders, beside the baselines."""

@@ -1,0 +1,67 @@
+"""The simple averages that every result stands beside."""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from eventlens_base.progress import Span
+from eventlens_base.ragged import chunks
+from mmrnn_core.config import Config
+from mmrnn_core.data.catalogue import Catalogue
+from mmrnn_core.data.orders import Orders
+from mmrnn_core.models.predictor import Trace
+
+_CHUNK_LINES = 1_000_000
+
+
+class Average:
+    """A weighted mean of the customer's earlier orders and of the population's mean."""
+
+    def __init__(
+        self, decay: float | None, shrinkage: float, _: Config, catalogue: Catalogue, topics: object
+    ) -> None:
+        self.decay = decay  # what each step back multiplies an order's weight by; None uses none
+        self.shrinkage = shrinkage  # how many orders' weight the population's mean gets
+        self.population = catalogue.population
+
+    def errors(self, orders: Orders, targets: np.ndarray, span: Span) -> np.ndarray:
+        histograms, errors = orders.histograms(), []
+        lines = orders.lines(orders.sequences[targets], orders.positions[targets] + 1)
+        for chunk in span.each(chunks(lines, _CHUNK_LINES)):
+            own, rest = self._mean(orders, targets[chunk])
+            miss = histograms[targets[chunk]] - own  # the error is |miss - rest * population|²
+            shared = rest * (self.population @ self.population) - 2 * (miss @ self.population)
+            errors.append(miss.power(2).sum(axis=1) + rest * shared)
+        return np.concatenate(errors)
+
+    def predict_last(self, orders: Orders) -> np.ndarray:
+        return self._predict(orders, orders.starts[1:] - 1)
+
+    def trace(self, orders: Orders) -> Trace:
+        means = self._predict(orders, np.arange(len(orders)))
+        return Trace(orders.histograms().toarray(), means, means, means)
+
+    def _predict(self, orders: Orders, targets: np.ndarray) -> np.ndarray:
+        own, rest = self._mean(orders, targets)
+        return own.toarray() + np.outer(rest, self.population)
+
+    def _mean(self, orders: Orders, targets: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+        """The customer's own part, [targets, columns], and the weight of the population's mean."""
+        if self.decay is None:
+            nothing = sparse.csr_array((len(targets), len(self.population)), dtype=np.float32)
+            return nothing, np.ones(len(targets))
+        earlier = orders.before(targets)
+        weights = self.decay ** (earlier.lengths[earlier.sequences] - 1 - earlier.positions)
+        rest = np.where(earlier.lengths > 0, self.shrinkage, 1.0)
+        totals = np.bincount(earlier.sequences, weights, len(targets)) + rest
+        weights /= totals[earlier.sequences]
+        means = sparse.csr_array(
+            (weights.astype(np.float32), np.arange(len(earlier)), earlier.starts),
+            shape=(len(targets), len(earlier)),
+        )
+        return means @ earlier.histograms(), rest / totals
+
+
+population, last_order = partial(Average, None, 1.0), partial(Average, 0.0, 0.0)
+personal, decayed = partial(Average, 1.0, 0.0), partial(Average, 0.9, 1.0)

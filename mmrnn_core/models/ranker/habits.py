@@ -1,0 +1,67 @@
+"""What a customer's earlier orders say about each item in them, and about the customer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmrnn_core.data.orders import Orders
+
+
+@dataclass(frozen=True)
+class Habits:
+    """One row for each item that a sequence has bought."""
+
+    sequences: np.ndarray
+    items: np.ndarray
+    of_item: dict[str, np.ndarray]  # [rows]
+    of_customer: dict[str, np.ndarray]  # [sequences]
+
+
+def find_habits(history: Orders, gaps: np.ndarray, usual_gaps: np.ndarray) -> Habits:
+    """Features for the order that comes `gaps` days after each sequence's last."""
+    baskets, lengths, width = history.baskets, history.lengths, history.baskets.shape[1]
+    lasts = history.starts[1:] - 1
+    ages = lasts[history.sequences] - np.arange(len(history))  # [orders] 0 for the latest
+    days_ago = history.days[lasts][history.sequences] - history.days
+    sizes = np.diff(baskets.indptr)
+
+    line_orders = np.repeat(np.arange(len(history)), sizes)
+    keys = history.sequences[line_orders] * width + baskets.indices
+    by_item = np.argsort(keys, kind="stable")
+    keys, line_orders = keys[by_item], line_orders[by_item]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    sequences, items = np.divmod(keys[firsts], width)
+    counts = np.diff(firsts, append=len(keys))
+    first, last = line_orders[firsts], line_orders[firsts + counts - 1]
+
+    def share(weights: np.ndarray) -> np.ndarray:
+        """The weighted share of the customer's orders that hold the item."""
+        totals = np.bincount(history.sequences, weights)
+        return np.add.reduceat(weights[line_orders], firsts) / totals[sequences]
+
+    interval = (days_ago[first] - days_ago[last] + usual_gaps[sequences]) / counts
+    of_item = {
+        "repeat": np.ones(len(items)),
+        "count": np.log1p(counts),
+        "share": counts / lengths[sequences],
+        "share_decayed_slowly": share(0.9**ages),
+        "share_decayed_fast": share(0.6**ages),
+        "share_of_recent_days": share(np.exp(-days_ago / 60)),
+        "share_of_small_orders": share(1 / sizes),
+        "share_since_first": counts / (ages[first] + 1),
+        "orders_since_last": np.log1p(ages[last]),
+        "orders_since_first": np.log1p(ages[first]),
+        "days_since_last": np.log1p(days_ago[last]),
+        "interval": np.log1p(interval),
+        "wait": np.log1p(days_ago[last] + gaps[sequences]),
+    }
+    lines, distinct = np.bincount(history.sequences, sizes), np.bincount(sequences)
+    of_customer = {
+        "orders": np.log(lengths),
+        "mean_size": np.log(lines / lengths),
+        "last_size": np.log(sizes[lasts]),
+        "loyalty": 1 - distinct / lines,
+        "usual_gap": np.log1p(usual_gaps),
+        "gap": np.log1p(gaps),
+    }
+    return Habits(sequences, items, of_item, of_customer)

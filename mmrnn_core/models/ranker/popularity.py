@@ -1,0 +1,31 @@
+"""What other customers say about an item."""
+
+import numpy as np
+from scipy import sparse
+
+from mmrnn_core.data.orders import Orders
+
+FOLDS = 16
+POPULARITY_FEATURES = ("popularity", "buyers", "repeat_rate")
+
+
+def popularity_by_fold(training: Orders, items: int) -> np.ndarray:
+    """Features of each item, [FOLDS, items + 1, 3]; the last row is for items never seen.
+
+    Customers are dealt into folds, and a fold's figures come from all the other folds. Otherwise
+    they would count the very orders that the ranker learns to predict.
+    """
+    baskets, customers = training.baskets, len(training.customers)
+    bought = (np.ones(baskets.nnz, np.float32), baskets.indices, baskets.indptr[training.starts])
+    counts = sparse.csr_array(bought, shape=(customers, items + 1), copy=True)
+    counts.sum_duplicates()  # [customers, items + 1] orders that hold the item
+    folds = np.repeat(training.customers % FOLDS, np.diff(counts.indptr))
+    cells = folds * (items + 1) + counts.indices
+
+    def among_others(values: np.ndarray | None) -> np.ndarray:
+        sums = np.bincount(cells, values, minlength=FOLDS * (items + 1)).reshape(FOLDS, -1)
+        return sums.sum(axis=0) - sums
+
+    orders, buyers = among_others(counts.data), among_others(None)
+    repeat_rate = (orders - buyers + 1) / (orders + 3)
+    return np.stack([np.log1p(orders), np.log1p(buyers), repeat_rate], axis=-1, dtype=np.float32)

@@ -1,0 +1,122 @@
+"""The ranker's two-layer network, and its training."""
+
+from collections.abc import Collection
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.optimize import minimize
+from scipy.special import expit
+from torch import Tensor, nn
+from torch.nn import functional
+
+from eventlens_base.progress import Span
+from eventlens_base.seeds import stream
+from mmrnn_core.models.layers import materialise
+
+HIDDEN = 32
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 0.05
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Candidates whose fate is known."""
+
+    features: pd.DataFrame
+    bought: np.ndarray
+
+    def tensors(self) -> tuple[Tensor, Tensor]:
+        return as_tensor(self.features), torch.from_numpy(self.bought.astype(np.float32))
+
+
+class Scorer(nn.Module):
+    """Features of a candidate -> the log-odds that it is in the order. It runs on the CPU."""
+
+    centre: Tensor
+    scale: Tensor  # zero for a feature that is left out
+    calibration: Tensor  # slope and intercept, fitted on validation orders
+    direct: Tensor  # weights of features that bypass the layers, fitted there too
+
+    def __init__(self, features: int, seed: int = 0) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(features, HIDDEN, device="meta"),
+            nn.ReLU(),
+            nn.Linear(HIDDEN, 1, device="meta"),
+        )
+        materialise(self.layers, HIDDEN**-0.5, seed)
+        self.register_buffer("centre", torch.zeros(features, device="cpu"))
+        self.register_buffer("scale", torch.ones(features, device="cpu"))
+        self.register_buffer("calibration", torch.tensor([1.0, 0.0], device="cpu"))
+        self.register_buffer("direct", torch.zeros(features, device="cpu"))
+
+    def forward(self, features: Tensor) -> Tensor:
+        slope, intercept = self.calibration
+        learned = self.layers((features - self.centre) * self.scale)[:, 0]
+        return slope * learned + intercept + features @ self.direct
+
+    @torch.no_grad()
+    def probabilities(self, features: pd.DataFrame) -> np.ndarray:
+        return self(as_tensor(features)).sigmoid().numpy()
+
+
+def as_tensor(features: pd.DataFrame) -> Tensor:
+    return torch.from_numpy(np.array(features, dtype=np.float32, order="C"))
+
+
+def train_scorer(
+    training: Examples, *, without: Collection[str], epochs: int, seed: int, span: Span
+) -> Scorer:
+    """Minimise the log loss on training orders."""
+    span.report(0)
+    features, bought = training.tensors()
+    scorer = Scorer(features.shape[1], seed)
+    used = torch.from_numpy(~training.features.columns.isin(without))
+    spread, scorer.centre = torch.std_mean(
+        features[:: 1 + len(features) // 100_000], 0, correction=0
+    )
+    scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
+    scorer.calibration[1] = bought.mean().logit(eps=1e-4)
+
+    size = int(np.clip(len(features) // 64, 256, 2048))
+    steps = range(epochs * -(-len(features) // size))
+    rng = stream(seed)
+    optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    for step in span.each(steps):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(steps))
+        rows = torch.from_numpy(rng.integers(len(features), size=size))
+        logits = scorer(features.index_select(0, rows))
+        optimiser.zero_grad()
+        functional.binary_cross_entropy_with_logits(logits, bought[rows]).backward()
+        optimiser.step()
+    return scorer
+
+
+@torch.no_grad()
+def calibrated(scorer: Scorer, validation: Examples, adding: Collection[str]) -> Scorer:
+    """A copy after Platt scaling, with the features `adding` as more terms of the same line.
+
+    A prior leaves the log-odds alone where examples are few.
+    """
+    features, bought = validation.tensors()
+    added = torch.from_numpy(validation.features.columns.isin(adding))
+    logits, labels = scorer(features), bought.numpy()
+    terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added]])
+    inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]
+
+    def objective(line: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled, change = inputs @ line, line - start
+        loss = (np.logaddexp(0, scaled) - labels * scaled).sum() + 10 * change @ change
+        gradient = (expit(scaled) - labels) @ inputs + 20 * change
+        return loss / len(labels), gradient / len(labels)
+
+    bounds = [(0.1, 10)] + [(-10, 10)] * (len(start) - 1)
+    line = torch.from_numpy(minimize(objective, start, jac=True, bounds=bounds).x).float()
+    scorer = deepcopy(scorer)
+    scorer.calibration *= line[0]
+    scorer.calibration[1] += line[1]
+    scorer.direct[added] = line[2:]
+    return scorer

@@ -1,0 +1,113 @@
+"""Orders kept on the device, and padded batches of whole sequences gathered there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eventlens_base.progress import Span
+from eventlens_base.ragged import offsets_of
+from mmrnn_core.data.orders import Orders
+
+LONGEST_FILL = 60  # daily steps for one gap; a longer gap would only repeat the same input
+
+
+@dataclass(frozen=True)
+class Batch:
+    """C sequences padded to T orders, with their L lines. Padding is an order with no lines."""
+
+    sequences: Tensor  # [C] indices
+    customers: Tensor  # [C]
+    lengths: Tensor  # [C]
+    orders: Tensor  # [C, T] indices
+    gaps: Tensor  # [C, T] days
+    sizes: Tensor  # [C, T] n
+    steps: Tensor  # [C, T] whole days since the previous order, for the models that step daily
+    most_steps: int  # in any one sequence
+    rows: Tensor  # [L] each line's place in the flattened [C, T]
+    columns: Tensor  # [L]
+    shares: Tensor  # [L] the entries of y
+    first_lines: Tensor  # [C * T] where each order's lines begin
+
+    def sum_by_order(self, values: Tensor) -> Tensor:
+        """[L] -> [C, T]"""
+        sums = values.new_zeros(self.sizes.numel()).index_add(0, self.rows, values)
+        return sums.view_as(self.sizes)
+
+
+class Loader:
+    """Sizes are worked out on the host, so that gathering a batch never waits for the device."""
+
+    def __init__(self, orders: Orders, device: torch.device) -> None:
+        self.orders, self.device = orders, device
+        steps = np.rint(orders.gaps).clip(1, LONGEST_FILL).astype(np.int64)
+        self._step_offsets = offsets_of(steps)
+        self._customers = self.put(orders.customers)
+        self._starts = self.put(orders.starts)
+        self._columns = self.put(orders.baskets.indices)
+        self._shares = self.put(orders.histograms().data)
+        self._first_lines = self.put(orders.baskets.indptr).long()
+        # One more order, an empty one, serves as padding.
+        self._lines = self.put(np.append(np.diff(orders.baskets.indptr), 0)).long()
+        self._gaps = self.put(np.append(orders.gaps, 0)).float()
+        self._sizes = self.put(np.append(orders.sizes, 0)).float()
+        self._steps = self.put(np.append(steps, 0))
+
+    def put(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self.device)
+
+    def batches(
+        self, lengths: np.ndarray, size: int, span: Span, rng: np.random.Generator | None = None
+    ) -> Iterator[Batch]:
+        """The first `lengths` orders of each sequence, about `size` at a time; `rng` shuffles."""
+        groups = _group_by_length(lengths, size, rng)
+        plan = self.put(np.concatenate(groups)).split([len(group) for group in groups])
+        device_lengths = self.put(lengths)
+        for group, sequences in zip(span.each(groups), plan, strict=True):
+            yield self._gather(group, lengths[group], sequences, device_lengths[sequences])
+
+    def _gather(
+        self, group: np.ndarray, group_lengths: np.ndarray, sequences: Tensor, lengths: Tensor
+    ) -> Batch:
+        first = self.orders.starts[group]
+        steps = self._step_offsets[first + group_lengths] - self._step_offsets[first]
+        line_count = int(self.orders.lines(group, group_lengths).sum())
+
+        positions = torch.arange(int(group_lengths.max()), device=self.device)
+        orders = self._starts[sequences, None] + positions
+        orders = orders.masked_fill(positions >= lengths[:, None], len(self.orders))
+        counts = self._lines[orders.flatten()]
+        first_lines = counts.cumsum(0) - counts
+        rows = torch.repeat_interleave(counts, output_size=line_count)
+        shifts = self._first_lines[orders.flatten()] - first_lines
+        lines = torch.arange(line_count, device=self.device) + shifts.index_select(0, rows)
+        return Batch(
+            sequences=sequences,
+            customers=self._customers[sequences],
+            lengths=lengths,
+            orders=orders,
+            gaps=self._gaps[orders],
+            sizes=self._sizes[orders],
+            steps=self._steps[orders],
+            most_steps=int(steps.max()),
+            rows=rows,
+            columns=self._columns.index_select(0, lines).long(),
+            shares=self._shares.index_select(0, lines),
+            first_lines=first_lines,
+        )
+
+
+def _group_by_length(
+    lengths: np.ndarray, size: int, rng: np.random.Generator | None
+) -> list[np.ndarray]:
+    """Sequences of like length go together, which keeps padding small."""
+    jitter = rng.uniform(0.9, 1.1, len(lengths)) if rng else 1
+    ranked = np.argsort(-lengths * jitter, kind="stable")[: np.count_nonzero(lengths)]
+    groups = []
+    while len(ranked):
+        count = max(1, size // lengths[ranked[0]])
+        groups.append(ranked[:count])
+        ranked = ranked[count:]
+    return [groups[index] for index in rng.permutation(len(groups))] if rng else groups

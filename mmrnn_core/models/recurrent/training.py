@@ -1,0 +1,161 @@
+"""MAP training: gradient steps on the weights, and multiplicative updates of B between epochs."""
+
+import math
+from dataclasses import astuple, dataclass
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim import Adagrad, Adam, Optimizer
+
+from eventlens_base.arrays import Arrays, nest, unnest
+from eventlens_base.checkpoint import Checkpoint
+from eventlens_base.devices import within_memory
+from eventlens_base.progress import Span
+from eventlens_base.seeds import stream
+from eventlens_base.tensors import restore, snapshot
+from mmrnn_core.config import Config
+from mmrnn_core.models.costs import epoch_count
+from mmrnn_core.models.preparation import Prepared
+from mmrnn_core.models.recurrent.bases import FittedBase
+from mmrnn_core.models.recurrent.batches import Batch, Loader
+from mmrnn_core.models.recurrent.heads import TopicHead
+from mmrnn_core.models.recurrent.losses import LOSS_FUNCTIONS, squared_error, update_topics
+from mmrnn_core.models.recurrent.network import Network
+
+WEIGHT_PRECISION = 1.0  # of the Gaussian prior on the recurrent weights and the readout
+PHI_PRECISION = 1.0  # of the Gaussian prior on a fitted base
+LEARNING_RATE = 0.01
+SCALAR_RATE = 0.05  # for kappa, the decay and the like, which are few and have far to go
+PHI_RATE = 0.5  # a fitted base gets only one step in an epoch
+STEPS_PER_EPOCH = 32  # batches are sized for this many, where the data and the device allow
+MOST_VALIDATION_ORDERS = 20_000  # enough to choose an epoch
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """The figures after one pass. Losses and the objective are per item bought."""
+
+    objective: float
+    train_loss: float
+    validation_loss: float
+    validation_error: float
+
+
+def train(
+    prepared: Prepared, config: Config, device: torch.device, span: Span, checkpoint: Checkpoint
+) -> tuple[Network, list[Epoch]]:
+    """Train a network and return it as it was at its best epoch on validation orders."""
+    return within_memory(
+        lambda shrink: Trainer(prepared, config, device, shrink).run(span, checkpoint),
+        device,
+        "Use the category level or fewer customers, or train on the CPU.",
+    )
+
+
+class Trainer:
+    """Minimises Σ n * loss(y, prediction) + Gaussian priors, per item bought."""
+
+    def __init__(
+        self, prepared: Prepared, config: Config, device: torch.device, shrink: int = 1
+    ) -> None:
+        orders, population = prepared.orders, prepared.catalogue.population
+        self.config, self.loss = config, LOSS_FUNCTIONS[config.loss]
+        self.network = cast(Network, prepared.build(config)).to(device)
+        self.is_chosen = config == prepared.config  # only that model's losses make the curve
+        self.loader = Loader(orders, device)
+        self.lengths = prepared.split.train_lengths
+        self.items = float(orders.sizes[orders.positions < self.lengths[orders.sequences]].sum())
+        stride = math.ceil(len(prepared.split.validation) / MOST_VALIDATION_ORDERS)
+        self.validation = prepared.split.validation[::stride]
+
+        size = min(max(self.lengths.sum() // STEPS_PER_EPOCH, 256), self.network.batch_size)
+        self.batch_size = max(1, int(size) // shrink)
+        self.network.largest_batch = max(1, self.network.largest_batch // shrink)
+        # Squared error is a Gaussian likelihood, whose variance for shares is about Σp².
+        self.prior_scale = 2 * float(population @ population) if config.loss == "squared" else 1.0
+        self.weights = list(self.network.recurrent_layers().parameters())
+        self.optimisers = self._optimisers()
+
+    def run(self, span: Span, checkpoint: Checkpoint) -> tuple[Network, list[Epoch]]:
+        total = epoch_count(int(self.lengths.sum()), self.config)
+        epochs: list[Epoch] = []
+        best: Arrays = {}
+        if kept := checkpoint.read(self.config.model):
+            restore(kept, self.network, *self.optimisers)
+            epochs, best = [Epoch(*row) for row in kept["epochs"].tolist()], unnest("best", kept)
+        for done, part in list(enumerate(span.parts(total)))[len(epochs) :]:
+            objective, train_loss = self.descend(done, total, part.part(0, 0.6))
+            if isinstance(self.network.head, TopicHead):
+                mixtures = self.network.mixtures(self.loader, self.lengths, part.part(0.6, 0.9))
+                update_topics(self.network.head, self.config.loss, mixtures)
+            epoch = Epoch(objective, train_loss, *self.validate(part.part(0.9, 1)))
+            if not np.isfinite(astuple(epoch)).all():
+                raise FloatingPointError(
+                    f"The loss stopped being a finite number in epoch {done + 1}. "
+                    "Try another loss or seed, and check the times for extreme values."
+                )
+            if all(epoch.validation_error < past.validation_error for past in epochs):
+                best = snapshot(self.network)
+            epochs.append(epoch)
+            kept = snapshot(self.network, *self.optimisers) | nest("best", best)
+            checkpoint.write(
+                self.config.model, kept | {"epochs": np.array([*map(astuple, epochs)])}
+            )
+            if self.is_chosen:
+                losses = {"train_loss": train_loss, "validation_loss": epoch.validation_loss}
+                part.report(1, step=done + 1, **losses)
+        restore(best, self.network)
+        return self.network, epochs
+
+    def descend(self, done: int, total: int, span: Span) -> tuple[float, float]:
+        """One pass of gradient steps. Returns the objective and its loss term."""
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = group["first_lr"] * (1 + math.cos(math.pi * done / total)) / 2
+        rng = stream(self.config.seed, done)
+        sums = self.network.bias.new_zeros(2)
+        for batch in self.loader.batches(self.lengths, self.batch_size, span, rng):
+            losses = self.loss(self.network.head, self.network(batch), batch)
+            loss = (batch.sizes * losses).sum()
+            objective = loss + self._prior(batch)
+            self.network.zero_grad()
+            objective.backward()
+            with torch.sparse.check_sparse_tensor_invariants(False):  # or Adagrad warns
+                for optimiser in self.optimisers:
+                    optimiser.step()
+            sums += torch.stack([objective, loss]).detach()
+        objective_sum, loss_sum = sums.tolist()
+        return objective_sum / self.items, loss_sum / self.items
+
+    def validate(self, span: Span) -> tuple[float, float]:
+        """The loss, weighted as in training, and the plain squared error, on validation orders."""
+        orders, head = self.loader.orders, self.network.head
+        figures = self.network.bias.new_zeros(2, len(orders) + 1)
+        lengths = orders.lengths_through(self.validation)
+        for mixture, batch in self.network.mixtures(self.loader, lengths, span):
+            figures[0, batch.orders] = self.loss(head, mixture, batch)
+            figures[1, batch.orders] = squared_error(head, mixture, batch)
+        losses, errors = figures[:, self.loader.put(self.validation)].cpu().numpy()
+        loss = np.average(losses, weights=orders.sizes[self.validation])
+        return float(loss), float(errors.mean())
+
+    def _prior(self, batch: Batch) -> Tensor:
+        """The batch's share of the negative log prior."""
+        weights = torch.cat([weight.flatten() for weight in self.weights])
+        penalty = WEIGHT_PRECISION * batch.sizes.sum() / self.items * weights.square().sum()
+        if isinstance(self.network.base, FittedBase):
+            penalty = penalty + PHI_PRECISION * self.network.base.vectors(batch).square().sum()
+        return self.prior_scale * penalty / 2
+
+    def _optimisers(self) -> list[Optimizer]:
+        scalars = [parameter for parameter in self.network.parameters() if parameter.ndim == 0]
+        groups = [
+            {"params": [*self.weights, self.network.bias], "first_lr": LEARNING_RATE},
+            {"params": scalars, "first_lr": SCALAR_RATE},
+        ]
+        optimisers: list[Optimizer] = [Adam(groups, fused=True)]
+        if isinstance(self.network.base, FittedBase):  # sparse steps touch only a batch's customers
+            optimisers.append(Adagrad([{"params": [self.network.base.phi], "first_lr": PHI_RATE}]))
+        return optimisers

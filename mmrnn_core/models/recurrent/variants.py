@@ -1,0 +1,48 @@
+"""The MM-RNN, and the recurrent baselines: the same network with a part swapped or left out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from torch import nn
+
+from mmrnn_core.config import Config
+from mmrnn_core.data.catalogue import Catalogue
+from mmrnn_core.models.recurrent.bases import FittedBase, HistoryBase
+from mmrnn_core.models.recurrent.gates import ConstantRho, FixedKappa, FixedRho, LearnedKappa
+from mmrnn_core.models.recurrent.heads import BasicHead, TopicHead
+from mmrnn_core.models.recurrent.memories import DailyLstm, GruD, Lstm
+from mmrnn_core.models.recurrent.network import Network
+
+
+@dataclass(frozen=True)
+class Variant:
+    gate: Callable[[Config], nn.Module] = lambda config: FixedRho(1)
+    memory: Callable[[int, int], nn.Module] | None = Lstm
+
+    def __call__(self, config: Config, catalogue: Catalogue, topics: np.ndarray | None) -> Network:
+        population = catalogue.population
+        head = BasicHead(population) if topics is None else TopicHead(population, topics)
+        components, base = len(head.population), None
+        if "base" in config.spec.settings and not config.is_plain_lstm:
+            fitted = config.base == "fitted"
+            base = FittedBase(len(catalogue.customers), components) if fitted else HistoryBase()
+        memory = self.memory(components, config.hidden) if self.memory else None
+        return Network(config, head, self.gate(config), base, memory)
+
+
+def _power_law(config: Config) -> nn.Module:
+    if config.learn_kappa:
+        return LearnedKappa(config.kappa or Config.kappa, config.t0)
+    return FixedKappa(config.kappa, config.t0)
+
+
+MM_RNN = Variant(_power_law)
+LSTM = Variant(lambda config: FixedKappa(0, config.t0))
+BASE = Variant(lambda config: FixedRho(0), memory=None)
+CONSTANT = Variant(lambda config: ConstantRho())
+MEAN = Variant(memory=partial(DailyLstm, fill="mean"))
+FORWARD = Variant(memory=partial(DailyLstm, fill="forward"))
+ZERO = Variant(memory=partial(DailyLstm, fill="zero"))
+GRU_D = Variant(memory=GruD)
