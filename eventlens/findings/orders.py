@@ -1,23 +1,9 @@
 """What a run or a sweep on an order history found."""
 
 from eventlens.findings.sentence import Figures, Finding, Metrics
+from mmrnn_core.models import MODEL_TABLE
 
-METHOD_NAMES = {
-    "mm-rnn": "MM-RNN",
-    "basic": "MM-RNN, basic",
-    "topic": "MM-RNN, topics",
-    "lstm": "LSTM (κ = 0)",
-    "exchangeable": "Exchangeable (ρ = 0)",
-    "constant-rho": "Constant ρ",
-    "impute-mean": "Impute Mean",
-    "impute-forward": "Impute Forward",
-    "impute-zero": "Impute Zero",
-    "gru-d": "GRU-D",
-    "population-mean": "Population mean",
-    "last-order": "Last order",
-    "personal-mean": "Personal mean",
-    "decayed-mean": "Decayed personal mean",
-}
+METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
 
 
 def finding(metrics: Metrics) -> Finding:
@@ -27,6 +13,8 @@ def finding(metrics: Metrics) -> Finding:
 
     def standing(other: str, name: str) -> str:
         row = against[other]
+        if row["high"] is None:
+            return f"with too few customers to tell it from {name} ({errors[other]:.4f})"
         word = "below" if row["high"] < 0 else "above" if row["low"] > 0 else "level with"
         return f"{word} {name} ({errors[other]:.4f})"
 
@@ -35,7 +23,7 @@ def finding(metrics: Metrics) -> Finding:
         simple: f"the best simple average, the {METHOD_NAMES[simple].lower()}",
     }
     standings = " and ".join(standing(*rival) for rival in rivals.items() if rival[0] in against)
-    better = simple in against and against[simple]["high"] < 0
+    better = simple in against and (against[simple]["high"] or 0) < 0
     return Finding(
         f"On {metrics['data']['test_orders']:,} held-out orders, the error of "
         f"{METHOD_NAMES[metrics['model']]} is {errors[metrics['model']]:.4f}: {standings}."
@@ -74,7 +62,7 @@ def sweep_finding(metrics: Metrics) -> Finding:
     if best is None:
         return Finding("Too few trials have ended to recommend a κ.", False)
     simple = best["against_simple"]
-    return Finding(best["statement"], simple is not None and simple["high"] < 0)
+    return Finding(best["statement"], simple is not None and (simple["high"] or 0) < 0)
 
 
 def sweep_figures(metrics: Metrics) -> Figures:
