@@ -8,7 +8,7 @@ import typer
 from eventlens.cli import flags
 from eventlens.runs import Home, Run, StoreError
 from eventlens.runs.archive import export_run, import_archive, import_folder
-from eventlens.runs.files import atomically
+from eventlens_base.files import atomically
 
 
 def resume(

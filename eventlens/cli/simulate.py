@@ -9,7 +9,8 @@ from typer import Option
 
 from eventlens.cli import flags
 from eventlens.intake import write_csv
-from eventlens.runs.files import StoreError, atomically
+from eventlens.runs.files import StoreError
+from eventlens_base.files import atomically
 
 app = typer.Typer(help="Write synthetic data with a known answer.", no_args_is_help=True)
 

@@ -16,13 +16,13 @@ from eventlens.runs import Dataset, Home, Run, State, StoreError
 from eventlens.runs.admission import admit
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.execution import execute, mark_queued
-from eventlens.runs.files import remove
 from eventlens.runs.grid import Grid
 from eventlens.runs.home import new_id
 from eventlens.runs.label import LONGEST_NAME
 from eventlens.runs.placement import Placement
 from eventlens.runs.run import RunKind, Settings
 from eventlens.runs.status import Status, duration
+from eventlens_base.files import remove
 
 _INTERRUPTED_EXIT = 130
 
@@ -91,7 +91,7 @@ def _execute_with_bar(run: Run, placement: Placement) -> Status:
     stage = TextColumn("{task.description}", markup=False)
     left = TextColumn("{task.fields[left]}")
     columns = (stage, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), left)
-    say(f"Training on {placement.name}.")
+    say(f"Training on {placement.name}. {run.status().notice}".strip())
     with Progress(*columns, console=console) as bar:
         task = bar.add_task("", total=1, left="")
 

@@ -6,9 +6,10 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from eventlens.runs.files import StoreError, atomically
+from eventlens.runs.files import StoreError
 from eventlens.runs.home import Home
 from eventlens.runs.run import Run
+from eventlens_base.files import atomically
 
 MOST_FILES = 50_000
 MOST_BYTES = 20 * 10**9

@@ -8,8 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from eventlens.intake import Imported, Kind, Report
-from eventlens.runs.files import FORMAT, atomically, read_json, read_manifest, reading, write_json
+from eventlens.runs.files import FORMAT, read_json, read_manifest, reading, write_json
 from eventlens.runs.label import Label
+from eventlens_base.files import atomically
 
 
 def fingerprint(table: pd.DataFrame) -> str:

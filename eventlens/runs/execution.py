@@ -12,6 +12,7 @@ from eventlens.runs.placement import Placement
 from eventlens.runs.run import Run
 from eventlens.runs.status import State, Status
 from eventlens.runs.tracker import Halt, Tracker
+from eventlens_base.checkpoint import is_outdated
 
 _RESERVE_BYTES = 1 << 20
 
@@ -19,7 +20,21 @@ _RESERVE_BYTES = 1 << 20
 def mark_queued(run: Run, placement: Placement) -> None:
     """The first step after claiming a run, new or resumed."""
     run.cancel_flag.unlink(missing_ok=True)
-    run.write_status(replace(run.status(), state=State.QUEUED, device=placement.name, error=""))
+    status, notice = run.status(), ""
+    if is_outdated(run.checkpoint):
+        discard(run.checkpoint)
+        status = Status()
+        notice = "It restarts from its stored data, as its checkpoint is from an earlier release."
+    elif any(run.folder.glob("trials/*.safetensors")):
+        notice = "It resumes, and keeps its finished trials."
+    elif run.checkpoint.exists():
+        notice = "It resumes from its last checkpoint."
+    elif status.seconds:
+        status = Status()
+        notice = "It restarts from its stored data, as it stopped before its first checkpoint."
+    run.write_status(
+        replace(status, state=State.QUEUED, device=placement.name, error="", notice=notice)
+    )
 
 
 def execute(
@@ -29,7 +44,7 @@ def execute(
     on_status: Callable[[Status], None] = lambda _: None,
 ) -> Status:
     """Train a run that the caller has claimed, from its checkpoint if it has one."""
-    tracker = Tracker(run, placement.name, stopping, on_status)
+    tracker = Tracker(run, stopping, on_status)
     # Space that is given back at the end, so that even a full disk can be reported as the cause.
     reserve = run.folder / ".reserve"
     state, cause = State.FINISHED, ""

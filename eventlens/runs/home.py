@@ -14,8 +14,9 @@ from platformdirs import user_data_path
 
 from eventlens.intake import Imported
 from eventlens.runs.dataset import Dataset
-from eventlens.runs.files import SCRATCH_PREFIX, StoreError, discard, remove
+from eventlens.runs.files import StoreError, discard
 from eventlens.runs.run import Run, RunKind, Settings
+from eventlens_base.files import SCRATCH_PREFIX, remove
 
 Stored = TypeVar("Stored", Dataset, Run)
 

@@ -17,7 +17,6 @@ from eventlens.runs.dataset import Dataset
 from eventlens.runs.files import (
     FORMAT,
     StoreError,
-    atomically,
     discard,
     read_json,
     read_manifest,
@@ -26,6 +25,7 @@ from eventlens.runs.files import (
 )
 from eventlens.runs.label import Label
 from eventlens.runs.status import LossPoint, State, Status
+from eventlens_base.files import atomically
 
 RunKind = Literal["network", "baskets", "sweep"]
 Settings = dict[str, Any]

@@ -38,6 +38,7 @@ class Status:
     seconds_left: float | None = None
     error: str = ""
     losses: list[LossPoint] = field(default_factory=list)
+    notice: str = ""  # what else the user should know, such as that the run was restarted
 
 
 def estimate_seconds_left(seconds: float, progress: float, fraction: float) -> float | None:

@@ -4,27 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from threading import Event
-from typing import Protocol
 
 from eventlens.runs.run import Run
 from eventlens.runs.status import LossPoint, State, Status, estimate_seconds_left
+from eventlens_base.progress import Progress
 
 _SECONDS_BETWEEN_WRITES = 0.5
-
-
-class Progress(Protocol):
-    """What the progress reports of both cores have in common."""
-
-    @property
-    def stage(self) -> str: ...
-    @property
-    def fraction(self) -> float: ...
-    @property
-    def step(self) -> int: ...
-    @property
-    def train_loss(self) -> float | None: ...
-    @property
-    def validation_loss(self) -> float | None: ...
 
 
 class Halt(BaseException):
@@ -35,14 +20,12 @@ class Halt(BaseException):
 
 
 class Tracker:
-    def __init__(
-        self, run: Run, device: str, stopping: Event, on_status: Callable[[Status], None]
-    ) -> None:
+    def __init__(self, run: Run, stopping: Event, on_status: Callable[[Status], None]) -> None:
         self._run, self._stopping, self._on_status = run, stopping, on_status
         earlier = run.status()
         self._losses = {(point.stage, point.step): point for point in earlier.losses}
         self._earlier_seconds, self._earlier_fraction = earlier.seconds, earlier.fraction
-        self._status = Status(State.RUNNING, device, fraction=earlier.fraction)
+        self._status = replace(earlier, state=State.RUNNING, stage="")
         self._started = self._written = time.monotonic()
         self._pace_since = (self._started, 0.0)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mmrnn_core
 from eventlens.runs.admission import admit
-from eventlens.runs.files import atomically, reading
+from eventlens.runs.files import reading
 from eventlens.runs.grid import Grid
 from eventlens.runs.jobs.cluster import run_on_cluster
 from eventlens.runs.placement import Placement, resolve_device
@@ -21,7 +21,6 @@ _SUMMARY_SHARE = 0.1
 
 def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     trials = Grid(**run.grid).trials()
-    (run.folder / "trials").mkdir(exist_ok=True)
     outcomes = {trial: _load(run, trial) for trial in trials if _path(run, trial).exists()}
 
     def report(share_of_trial: float) -> None:
@@ -40,8 +39,7 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     try:
         with closing(runner(prepared, missing, placement, report)) as results:
             for outcome in results:
-                with atomically(_path(run, outcome.trial)) as scratch:
-                    outcome.save(scratch)
+                outcome.save(_path(run, outcome.trial))
                 outcomes[outcome.trial] = outcome
                 if (started := time.monotonic()) > summary_due:
                     write_summary()

@@ -48,7 +48,7 @@ def test_a_killed_run_shows_as_interrupted_and_resumes_to_the_same_result(
     process.kill()
     process.wait()
     assert killed.status().state is State.INTERRUPTED
-    assert finish(killed).state is State.FINISHED
+    assert finish(killed).notice == "It resumes from its last checkpoint."
     finish(unbroken := new_run(epochs=6, adversarial_steps=20))
     assert killed.metrics() == unbroken.metrics()
 

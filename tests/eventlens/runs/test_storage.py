@@ -121,3 +121,19 @@ def test_format_1_opens_whole(home, finish):
     widen(sweep, Grid([2], [1], 1))
     assert finish(sweep).state is State.FINISHED
     assert len(sweep.read_table("sweep.csv").merge(before)) == len(before)
+
+
+@pytest.mark.parametrize(
+    ("kind", "notice"),
+    [("network", "restarts from"), ("baskets", "restarts from"), ("sweep", "keeps its finished")],
+)
+def test_an_interrupted_run_of_format_1_goes_on_and_says_how(home, finish, kind, notice):
+    shutil.unpack_archive(FORMAT_1.with_name("format-1-interrupted.zip"), home.folder)
+    run = home.run(kind)
+    assert run.status().state is State.INTERRUPTED
+    trials = {path: path.stat().st_mtime_ns for path in run.folder.glob("trials/*")}
+    status = finish(run)
+    assert status.state is State.FINISHED
+    assert notice in status.notice
+    assert finding(run.kind, run.metrics()).text
+    assert trials == {path: path.stat().st_mtime_ns for path in trials}
