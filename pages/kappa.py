@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from eventlens.ui import state
 from eventlens.ui.frame import page
 from eventlens.ui.session import choose_run, home
 from eventlens.ui.sweeps.form import show_new_sweep
@@ -10,7 +11,7 @@ from eventlens.ui.sweeps.results import show_sweep
 corner = page("Compare κ")
 
 has_sweeps = any(run.kind == "sweep" for run in home().runs())
-if has_sweeps and "dataset" not in st.query_params:
+if has_sweeps and not state.value("dataset", None):
     with corner.container(horizontal=True, vertical_alignment="bottom"):
         run = choose_run("sweep")
         meaning = "Compare κ on other data or settings."

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from eventlens.ui import state
 from eventlens.ui.frame import page
 from eventlens.ui.library.comparison import show_comparison
 from eventlens.ui.library.listing import choose_runs, show_datasets, show_unreadable
@@ -10,10 +11,11 @@ from eventlens.ui.library.managing import show_import, show_run
 page("Runs")
 
 show_unreadable()
+meaning = "Looks in names, notes, models and states."
 search = st.text_input(
-    "Search", icon=":material/search:", help="Looks in names, notes, models and states."
+    "Search", icon=":material/search:", help=meaning, **state.linked("search", "")
 )
-runs_tab, datasets_tab, import_tab = st.tabs(["Runs", "Data sets", "Import a run"])
+runs_tab, datasets_tab, import_tab = state.tabs(["Runs", "Data sets", "Import a run"])
 with datasets_tab:
     show_datasets(search)
 with import_tab:

@@ -8,7 +8,7 @@ import lantern_core
 import mmrnn_core
 from eventlens.ui import settings as controls
 from eventlens.ui.frame import page
-from eventlens.ui.launch import RUN_KINDS, launch, model_run
+from eventlens.ui.launch import RUN_KINDS, choose_run_name, launch, link_with, model_run
 from eventlens.ui.session import choose_dataset
 from eventlens.ui.text import plain
 
@@ -23,7 +23,7 @@ if dataset := choose_dataset():
     st.caption(dataset.report.headline())
     for warning in dataset.report.warnings:
         st.warning(plain(warning))
-    name = st.text_input("Run name", dataset.name, help="What the run is called in lists.")
+    name = choose_run_name(dataset)
     if kind == "network":
         settings = controls.network_basics(start)
     else:
@@ -41,9 +41,4 @@ if dataset := choose_dataset():
     if st.button("Start training", type="primary", help="Queue the run, and watch its progress."):
         launch(name, kind, dataset, start | settings, placement)
     if kind == "baskets":
-        st.page_link(
-            "pages/kappa.py",
-            label="Or compare several values of κ",
-            icon=":material/tune:",
-            query_params={"dataset": dataset.id},
-        )
+        link_with(dataset, "kappa", "Or compare several values of κ", "tune")

@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from eventlens.charts.bars import named_bars
-from eventlens.charts.theme import BLUE, GREY, ORANGE, colour, escape, figure, shorten
+from eventlens.charts.theme import BLUE, GREY, ORANGE, add_line, colour, escape, figure, shorten
 
 _MOST_COMPONENTS = 6
 
@@ -20,12 +20,8 @@ def next_basket(basket: pd.DataFrame) -> go.Figure:
 def base_against_sequence(explanation: pd.DataFrame, top: int) -> go.Figure:
     rows = explanation.nlargest(top, "prediction").set_index("item")
     names = {"base": "Their base", "sequential": "Recent orders", "prediction": "Blend"}
-    return named_bars(
-        rows[list(names)].rename(columns=names),
-        "Expected share of the next order",
-        percent=True,
-        colours=(GREY, ORANGE, BLUE),
-    )
+    parts, title = rows[list(names)].rename(columns=names), "Expected share of the next order"
+    return named_bars(parts, title, percent=True, colours=(GREY, ORANGE, BLUE))
 
 
 def path(steps: pd.DataFrame, measure: str) -> go.Figure:
@@ -34,12 +30,8 @@ def path(steps: pd.DataFrame, measure: str) -> go.Figure:
     largest = steps.groupby("component", observed=True)["base"].mean().nlargest(_MOST_COMPONENTS)
     chart = figure("Order", "Share of the order", height=340)
     for index, name in enumerate(largest.index):
-        chart.add_bar(
-            x=shares.index,
-            y=shares[name],
-            name=escape(shorten(name, 28)),
-            marker_color=colour(index),
-        )
+        label = escape(shorten(name, 28))
+        chart.add_bar(x=shares.index, y=shares[name], name=label, marker_color=colour(index))
     rest = (1 - shares[largest.index].sum(axis=1)).clip(lower=0)
     chart.add_bar(x=shares.index, y=rest, name="All else", marker={"color": GREY, "opacity": 0.3})
     chart.update_yaxes(tickformat=".0%", range=[0, 1])
@@ -48,15 +40,8 @@ def path(steps: pd.DataFrame, measure: str) -> go.Figure:
 
 def calibration(bins: pd.DataFrame) -> go.Figure:
     chart = figure("Chance that the model gave", "Share that was bought", height=340)
-    line = {"color": GREY, "dash": "dot"}
-    chart.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=line, name="Perfect")
-    chart.add_scatter(
-        x=bins["predicted"],
-        y=bins["observed"],
-        customdata=bins["items"],
-        mode="lines+markers",
-        line={"color": BLUE},
-        name="Held-out orders",
-        hovertemplate="%{y:.0%} of %{customdata:,} items were bought<extra></extra>",
-    )
+    add_line(chart, [0, 1], [0, 1], "Perfect", GREY, "dot")
+    hover = "%{y:.0%} of %{customdata:,} items were bought<extra></extra>"
+    points = {"marker": {}, "customdata": bins["items"], "hovertemplate": hover}
+    add_line(chart, bins["predicted"], bins["observed"], "Held-out orders", BLUE, **points)
     return chart.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 import plotly.graph_objects as go
 
-from eventlens.charts.theme import GREY, escape, faded, figure
+from eventlens.charts.theme import GREY, add_line, faded, figure
 
 _Z_95 = 1.96
 
@@ -41,19 +41,11 @@ def error_by_gap(curves: list[Curve], *, difference: bool = False) -> go.Figure:
                 legendgroup=curve.name,
                 showlegend=False,
             )
-        chart.add_scatter(
-            x=rows["gap_days"],
-            y=mean,
-            name=escape(curve.name),
-            legendgroup=curve.name,
-            mode="lines+markers",
-            line={"color": curve.colour, "dash": curve.dash},
-            marker={"size": 5},
-            hovertemplate="%{y:.4f}",
-        )
+        style = {"legendgroup": curve.name, "marker": {"size": 5}, "hovertemplate": "%{y:.4f}"}
+        add_line(chart, rows["gap_days"], mean, curve.name, curve.colour, curve.dash, **style)
     if curves:
         _add_counts(chart, curves[0].rows)
-    return chart.update_layout(hovermode="x unified", yaxis_zeroline=difference, showlegend=True)
+    return chart.update_layout(hovermode="x unified", yaxis_zeroline=difference)
 
 
 def _add_counts(chart: go.Figure, rows: pd.DataFrame) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from eventlens.charts.theme import GREY, PALETTE, escape, figure
+from eventlens.charts.theme import GREY, PALETTE, add_line, escape, figure
 from eventlens.findings import METHOD_NAMES
 from eventlens.runs.grid import Grid
 from mmrnn_core import rho
@@ -59,8 +59,8 @@ def rho_curves(grid: Grid, longest_gap: int = 30) -> go.Figure:
     days = np.linspace(0, longest_gap, 121)
     for setting in settings(grid):
         weights = rho(days, setting.kappa, setting.t0)
-        chart.add_scatter(x=days, y=weights, name=setting.name, mode="lines", line=_line(setting))
-    return chart.update_yaxes(range=[0, 1.03]).update_layout(showlegend=True)
+        add_line(chart, days, weights, setting.name, setting.colour, setting.dash)
+    return chart.update_yaxes(range=[0, 1.03])
 
 
 def error_boxes(trials: pd.DataFrame, grid: Grid, measure: str, rivals: list[str]) -> go.Figure:
@@ -78,10 +78,8 @@ def error_boxes(trials: pd.DataFrame, grid: Grid, measure: str, rivals: list[str
     names = [box.name for box in chart.data]
     for rival, dash in zip(rivals, _DASHES[1:], strict=False):
         if len(errors := trials.loc[trials["model"] == rival, measure]):
-            line = {"color": GREY, "dash": dash}
-            level = [errors.mean()] * len(names)
-            chart.add_scatter(x=names, y=level, name=METHOD_NAMES[rival], mode="lines", line=line)
-    return chart.update_layout(showlegend=True)
+            add_line(chart, names, [errors.mean()] * len(names), METHOD_NAMES[rival], GREY, dash)
+    return chart
 
 
 def objective_curves(objective: pd.DataFrame, grid: Grid, measure: str, title: str) -> go.Figure:
@@ -90,11 +88,9 @@ def objective_curves(objective: pd.DataFrame, grid: Grid, measure: str, title: s
     for setting, rows in rows_by_setting(objective, grid):
         ends = rows.drop_duplicates("seed").assign(**{"epoch": np.inf, measure: np.nan})
         broken = pd.concat([rows, ends]).sort_values(["seed", "epoch"])
-        line = _line(setting) | {"width": 1.3}
-        chart.add_scatter(
-            x=broken["epoch"], y=broken[measure], name=setting.name, mode="lines", line=line
-        )
-    return chart.update_layout(showlegend=True)
+        line = setting.name, setting.colour, setting.dash
+        add_line(chart, broken["epoch"], broken[measure], *line, line_width=1.3)
+    return chart
 
 
 def error_by_kappa(sweeps: dict[str, pd.DataFrame]) -> go.Figure:
@@ -104,7 +100,3 @@ def error_by_kappa(sweeps: dict[str, pd.DataFrame]) -> go.Figure:
         means = trials.groupby("kappa")["error"].mean()
         chart.add_scatter(x=means.index, y=means, name=escape(name), mode="lines+markers")
     return chart
-
-
-def _line(setting: Setting) -> dict[str, object]:
-    return {"color": setting.colour, "dash": setting.dash}

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 import plotly.graph_objects as go
 
-from eventlens.charts.theme import BLUE, ORANGE, colour, escape, figure
+from eventlens.charts.theme import BLUE, ORANGE, add_line, colour, figure
 from eventlens.runs.status import LossPoint
 
 
@@ -14,11 +14,8 @@ def loss_curves(points: list[LossPoint]) -> dict[str, go.Figure]:
     charts = {}
     for stage, rows in _by_stage(points).items():
         chart = charts[stage] = figure("Step", height=230)
-        for column, name, line, axis in (
-            ("train", "Training", BLUE, "y"),
-            ("validation", "Validation", ORANGE, "y2"),
-        ):
-            _add_curve(chart, rows, column, name, line, axis)
+        _add_curve(chart, rows, "train", "Training", BLUE, "y")
+        _add_curve(chart, rows, "validation", "Validation", ORANGE, "y2")
         second = {"overlaying": "y", "side": "right", "showgrid": False, "automargin": True}
         ticks = {"tickmode": "auto", "tickfont": {"color": ORANGE}}
         chart.update_layout(yaxis={"tickfont_color": BLUE}, yaxis2=second | ticks)
@@ -33,7 +30,7 @@ def compared_losses(runs: dict[str, list[LossPoint]]) -> dict[str, go.Figure]:
             column = "validation" if rows["validation"].notna().any() else "train"
             title = {"validation": "Validation", "train": "Training"}[column]
             chart = charts.setdefault(stage, figure("Step", title, height=260))
-            _add_curve(chart, rows, column, escape(name), colour(index), "y")
+            _add_curve(chart, rows, column, name, colour(index), "y")
     return charts
 
 
@@ -45,15 +42,5 @@ def _by_stage(points: list[LossPoint]) -> dict[str, pd.DataFrame]:
 def _add_curve(
     chart: go.Figure, rows: pd.DataFrame, column: str, name: str, line: str, axis: str
 ) -> None:
-    known = rows.dropna(subset=column)
-    if len(known):
-        chart.add_scatter(
-            x=known["step"],
-            y=known[column],
-            name=name,
-            yaxis=axis,
-            mode="lines+markers",
-            line={"color": line},
-            marker={"size": 4},
-            showlegend=True,
-        )
+    if len(known := rows.dropna(subset=column)):
+        add_line(chart, known["step"], known[column], name, line, yaxis=axis, marker={"size": 4})

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from eventlens.charts.bars import named_bars
 from eventlens.charts.clock import Clock
-from eventlens.charts.theme import BLUE, ORANGE, colour, escape, figure
+from eventlens.charts.theme import BLUE, ORANGE, add_line, colour, figure
 
 _MARKERS_COMPARED = 20
 
@@ -48,28 +48,20 @@ def reach(estimates: dict[str, pd.DataFrame]) -> go.Figure:
 
 def by_observed_share(table: pd.DataFrame, measure: str, title: str) -> go.Figure:
     chart = figure("Share of the sequence already seen", title)
-    for index, (method, rows) in enumerate(
-        table.dropna(subset=measure).groupby("method", sort=False)
-    ):
-        chart.add_scatter(
-            x=rows["share"],
-            y=rows[measure],
-            name=escape(method),
-            mode="lines+markers",
-            line={"color": colour(index)},
-            marker={"symbol": index},
-        )
+    methods = table.dropna(subset=measure).groupby("method", sort=False)
+    for index, (name, rows) in enumerate(methods):
+        add_line(chart, rows["share"], rows[measure], name, colour(index), marker={"symbol": index})
     chart.update_yaxes(rangemode="tozero", tickformat=".0%" if measure == "accuracy" else None)
-    return chart.update_xaxes(tickformat=".0%").update_layout(showlegend=True)
+    return chart.update_xaxes(tickformat=".0%")
 
 
 def _cumulative(samples: dict[str, pd.Series], title: str) -> go.Figure:
     chart = figure(title, "Share at or below", height=320)
     shares = np.linspace(0, 1, 201)
-    lines = ({"color": BLUE}, {"color": ORANGE, "dash": "dash"})
+    lines = ((BLUE, "solid"), (ORANGE, "dash"))
     for (name, sample), line in zip(samples.items(), lines, strict=True):
         values = np.quantile(sample, shares, method="inverted_cdf") if len(sample) else []
-        chart.add_scatter(x=values, y=shares, name=name, mode="lines", line=line | {"shape": "hv"})
+        add_line(chart, values, shares, name, *line, line_shape="hv")
     everything = pd.concat(samples.values())
     positive = everything[everything > 0]
     if positive.max() > 30 * positive.median():

@@ -1,6 +1,7 @@
 """What every chart shares: colours, layout, and the escaping of users' text."""
 
 import html
+from typing import Any
 
 import plotly.graph_objects as go
 
@@ -45,6 +46,15 @@ def figure(x_title: str = "", y_title: str = "", height: int = 380) -> go.Figure
             "yaxis": {"title": y_title, "automargin": True, "zeroline": False},
         }
     )
+
+
+def add_line(
+    chart: go.Figure, x: Any, y: Any, name: str, colour: str, dash: str = "solid", **options: Any
+) -> None:
+    """A line under its name in the legend. With a `marker`, its points are drawn too."""
+    mode = "lines+markers" if "marker" in options else "lines"
+    line = {"color": colour, "dash": dash}
+    chart.add_scatter(x=x, y=y, name=escape(name), mode=mode, line=line, showlegend=True, **options)
 
 
 def shorten(text: object, length: int = 24) -> str:

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from eventlens.ui import state
 from eventlens.ui.text import plain
 
 _MOST_LISTED = 2000
@@ -12,36 +13,46 @@ _TYPING = " Type any name that is not listed, and press Enter."
 
 
 def choose_name(
-    label: str, names: pd.Index, key: str, meaning: str, *, blank: str | None = None
+    label: str,
+    names: pd.Index,
+    name: str,
+    meaning: str,
+    *,
+    blank: str | None = None,
+    of: state.Owners = (),
 ) -> str | None:
     """List the first names, and let the user type any other. `blank` stands for no choice."""
-    is_long = len(names) > _MOST_LISTED
-    chosen = st.selectbox(
+    default = None if blank else names[0]
+    asked = state.value(name, default) or default
+    chosen = None if asked is None else _look_up(asked, names)
+    st.selectbox(
         label,
-        names[:_MOST_LISTED].tolist(),
-        index=None if blank else 0,
+        index=None if blank or chosen is None else 0,
         placeholder=blank,
-        accept_new_options=is_long,
-        key=key,
-        bind="query-params",
-        help=meaning + _TYPING * is_long,
+        **_listing(names, [] if chosen is None else [chosen], meaning),
+        **state.control(name, None if chosen is None else default, chosen, of),
     )
-    return None if chosen is None else _look_up(chosen, names)
+    return chosen
 
 
-def choose_names(label: str, names: pd.Index, key: str, meaning: str, *, blank: str) -> list[str]:
-    is_long = len(names) > _MOST_LISTED
-    chosen = st.multiselect(
+def choose_names(
+    label: str, names: pd.Index, name: str, meaning: str, *, blank: str, of: state.Owners = ()
+) -> list[str]:
+    asked = state.value(name, [], lambda it: isinstance(it, str))[:_MOST_CHOSEN]
+    chosen = [each for each in asked if _look_up(each, names) is not None]
+    return st.multiselect(
         label,
-        names[:_MOST_LISTED].tolist(),
         placeholder=blank,
-        accept_new_options=is_long,
         max_selections=_MOST_CHOSEN,
-        key=key,
-        bind="query-params",
-        help=meaning + _TYPING * is_long,
+        **_listing(names, chosen, meaning),
+        **state.control(name, [], chosen, of),
     )
-    return [found for name in chosen if (found := _look_up(name, names)) is not None]
+
+
+def _listing(names: pd.Index, chosen: list[str], meaning: str) -> state.Control:
+    is_long = len(names) > _MOST_LISTED
+    listed = list(dict.fromkeys([*names[:_MOST_LISTED], *chosen]))
+    return {"options": listed, "accept_new_options": is_long, "help": meaning + _TYPING * is_long}
 
 
 def _look_up(typed: str, names: pd.Index) -> str | None:

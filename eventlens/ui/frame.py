@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from eventlens.failures import EXPECTED, describe
+from eventlens.ui import state
 from eventlens.ui.text import plain
 
 # Without an icon of the app's own, the browser would fetch each page's from a font server.
@@ -54,6 +55,7 @@ def page(title: str) -> DeltaGenerator:
     st.html("<style>[data-testid=stMainBlockContainer]{padding:3.8rem 2.5rem 4rem}</style>")
     heading, beside = st.columns(2, vertical_alignment="bottom")
     heading.header(title, anchor=False)
+    state.open_page(title)
     return beside
 
 

@@ -19,9 +19,8 @@ def edit_label(stored: Dataset | Run) -> None:
     st.caption(plain(f"Stored in {stored.folder}"))
 
 
-def confirm_deletion(
-    question: str, meaning: str, *, disabled: bool = False, key: str = "delete"
-) -> bool:
+def confirm_deletion(question: str, meaning: str, *, key: str, disabled: bool = False) -> bool:
+    """`key` names what goes, so that a late click cannot reach whatever took its place."""
     with st.popover("Delete", disabled=disabled, help=meaning, key=f"ask-{key}"):
         st.write(plain(question))
         return st.button("Yes, delete it", type="primary", key=f"confirm-{key}")

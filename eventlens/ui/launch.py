@@ -16,10 +16,16 @@ from eventlens.runs.placement import Placement
 from eventlens.runs.queue import QUEUE
 from eventlens.runs.run import RunKind, Settings
 from eventlens.samples import Sample
+from eventlens.ui import state
 from eventlens.ui.session import home
 
 RESULT_PAGES = {"network": "network", "baskets": "orders", "sweep": "kappa"}
 RUN_KINDS: dict[str, RunKind] = {"events": "network", "orders": "baskets"}
+
+
+def choose_run_name(dataset: Dataset) -> str:
+    meaning = "What the run is called in lists."
+    return st.text_input("Run name", help=meaning, **state.linked("name", dataset.name))
 
 
 def launch(
@@ -49,6 +55,12 @@ def launch_sample(sample: Sample) -> NoReturn:
     launch(sample.name, RUN_KINDS[sample.kind], dataset, {}, Placement(), truth=truth)
 
 
+def link_with(dataset: Dataset, script: str, label: str, icon: str) -> None:
+    """A link to another page that opens on this data set."""
+    address = {"dataset": dataset.id}
+    st.page_link(f"pages/{script}.py", label=label, icon=f":material/{icon}:", query_params=address)
+
+
 def go_to(run: Run) -> NoReturn:
     st.switch_page(f"pages/{RESULT_PAGES[run.kind]}.py", query_params={"run": run.id})
 
@@ -62,5 +74,5 @@ def rerun_with_changes(run: Run) -> NoReturn:
 
 def model_run(kind: RunKind) -> Run | None:
     """The run whose settings a form starts from, if the address names one of this kind."""
-    like = st.query_params.get("like")
+    like = state.value("like", None)
     return next((run for run in home().runs() if (run.id, run.kind) == (like, kind)), None)

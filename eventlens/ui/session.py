@@ -11,7 +11,7 @@ from eventlens.intake import Kind
 from eventlens.runs import Dataset, Home, Run
 from eventlens.runs.home import Stored
 from eventlens.runs.run import RunKind
-from eventlens.ui.text import plain
+from eventlens.ui import state
 
 
 def home() -> Home:
@@ -28,24 +28,16 @@ def _tidy_once(folder: Path) -> None:
 def choose_dataset(kind: Kind | None = None) -> Dataset | None:
     """A selector of stored data sets, tied to `?dataset=`. With none, it says what to do."""
     datasets = [dataset for dataset in home().datasets() if kind in (None, dataset.kind)]
-    if not datasets:
+    if not (chosen := _choose("Data set", "dataset", datasets, f"{kind} data")) and not datasets:
         noun = {"events": "event log", "orders": "order history", None: "data set"}[kind]
         st.info(f"There is no {noun} yet. Upload a file, or try a sample on the Start page.")
         st.page_link("pages/upload.py", label="Upload a file", icon=":material/upload_file:")
-        return None
-    return _choose("Data set", "dataset", datasets, memory=f"dataset-{kind}")
+    return chosen
 
 
 def choose_run(kind: RunKind) -> Run | None:
     """A selector of runs, tied to `?run=`."""
-    runs = [run for run in home().runs() if run.kind == kind]
-    if (linked := st.query_params.get("run")) and linked not in [run.id for run in runs]:
-        del st.query_params["run"]
-        try:
-            home().run(linked)
-        except ValueError as error:
-            st.warning(plain(error))
-    return _choose("Run", "run", runs, memory=f"run-{kind}") if runs else None
+    return _choose("Run", "run", [run for run in home().runs() if run.kind == kind], kind)
 
 
 def distinct_names(stored: Sequence[Dataset | Run]) -> dict[str, str]:
@@ -57,21 +49,18 @@ def distinct_names(stored: Sequence[Dataset | Run]) -> dict[str, str]:
     }
 
 
-def _choose(label: str, parameter: str, stored: list[Stored], memory: str) -> Stored:
-    """The address wins, then this tab's last choice, then the newest."""
-    by_id = {each.id: each for each in stored}
-    wishes = [st.query_params.get(parameter), st.session_state.get(memory), stored[0].id]
-    chosen = next(wish for wish in wishes if wish in by_id)
-    widget = f"{memory}-selector"
-    st.session_state[widget] = st.session_state[memory] = chosen
-    if st.query_params.get(parameter) != chosen:
-        st.query_params[parameter] = chosen
-    st.selectbox(
-        label,
-        list(by_id),
-        format_func=distinct_names(stored).__getitem__,
-        key=widget,
-        on_change=lambda: st.query_params.update({parameter: st.session_state[widget]}),
-        help="The page's address keeps your choices, so a link to it reopens the same view.",
-    )
-    return by_id[chosen]
+def _choose(label: str, name: str, stored: list[Stored], kind: str) -> Stored | None:
+    names = distinct_names(stored)
+    chosen = state.subject(name, names, kind)
+    if chosen and chosen not in names:
+        state.warn(f"There is no {label.lower()} “{chosen}” here. It may have been deleted.")
+    if names:
+        st.selectbox(
+            label,
+            list(names),
+            index=0 if chosen in names else None,
+            format_func=lambda it: names.get(it, it),
+            help="The page's address keeps your choices, so a link to it reopens the same view.",
+            **state.control(name, None, chosen if chosen in names else None),
+        )
+    return next((each for each in stored if each.id == chosen), None)

@@ -1,13 +1,14 @@
 """Tables on a page, and files to download."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from eventlens.intake import csv_bytes
+from eventlens.ui import state
 
 _MOST_ROWS = 5000
 
@@ -26,6 +27,30 @@ def show_table(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> 
     st.dataframe(shown, column_config=columns, hide_index=True, placeholder="", **options)
     if len(table) > _MOST_ROWS:
         st.caption(f"The first {_MOST_ROWS:,} of {len(table):,} rows. The download has them all.")
+
+
+def choose_rows(
+    table: pd.DataFrame,
+    columns: dict[str, Any],
+    ids: Sequence[str],
+    name: str,
+    several: bool = False,
+    **options: Any,
+) -> list[str]:
+    """A table whose ticks belong to the `ids` of its rows. Those of unlisted rows are kept."""
+    ticked, ids = state.value(name, [], lambda it: isinstance(it, str)), list(ids)[:_MOST_ROWS]
+    key = state.key(name, hash(tuple(ids)))
+
+    def tick() -> None:
+        unlisted = [each for each in ticked if several and each not in ids]
+        rows = st.session_state[key]["selection"]["rows"]
+        state.change(name, [*unlisted, *(ids[row] for row in rows)] or None)
+
+    rows = [ids.index(each) for each in ticked if each in ids][: None if several else 1]
+    st.session_state[key] = {"selection": {"rows": rows}}
+    mode = "multi-row" if several else "single-row"
+    show_table(table, columns, key=key, on_select=tick, selection_mode=mode, **options)
+    return ticked
 
 
 def download(

@@ -64,6 +64,7 @@ def settle(page):
     """Wait until the script that the last action started has ended."""
     page.wait_for_timeout(300)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    assert not page.get_by_test_id("stException").all_inner_texts()
 
 
 def pick(page, label, option):

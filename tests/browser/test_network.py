@@ -54,13 +54,6 @@ def test_filters_truth_tables_and_downloads(page, alerts):
         expect(page.locator(shown).first).to_be_attached()
 
 
-def test_a_stale_link_falls_back_and_says_so(page, alerts):
-    visit(page, "/network?run=gone")
-    expect(page.get_by_text("There is no run “gone” here")).to_be_visible()
-    visit(page, f"/network?run={alerts.id}&marker=gone&edges=999&depth=x&tab=Nothing")
-    expect(page.locator(".network")).to_have_attribute("data-markers", "27")
-
-
 def test_a_large_network_says_what_is_hidden_and_noise_is_marked(page, trained):
     noise = pd.DataFrame({"marker": range(300)}).sample(3000, replace=True, random_state=0)
     noise = noise.assign(time=range(3000), sequence=[row // 5 for row in range(3000)])

@@ -4,7 +4,16 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from eventlens.charts.theme import BLUE, GREY, colour, escape, faded, figure, name_rows, shorten
+from eventlens.charts.theme import (
+    BLUE,
+    GREY,
+    add_line,
+    escape,
+    faded,
+    figure,
+    name_rows,
+    shorten,
+)
 
 
 def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
@@ -34,18 +43,9 @@ def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
     return name_rows(chart, names).update_layout(xaxis_tickfont_size=10, yaxis_tickfont_size=10)
 
 
-def precision_recall(curves: dict[str, pd.DataFrame], chance: float | None = None) -> go.Figure:
+def precision_recall(curve: pd.DataFrame, chance: float) -> go.Figure:
     chart = figure("Recall: share of the true edges found", "Precision: share that are true")
-    for index, (name, curve) in enumerate(curves.items()):
-        chart.add_scatter(
-            x=curve["recall"],
-            y=curve["precision"],
-            name=escape(name),
-            mode="lines",
-            line={"color": colour(index)},
-        )
-    if chance is not None:
-        line = {"color": GREY, "dash": "dot"}
-        chart.add_scatter(x=[0, 1], y=[chance] * 2, name="Random pairs", mode="lines", line=line)
+    add_line(chart, curve["recall"], curve["precision"], "This run", BLUE)
+    add_line(chart, [0, 1], [chance] * 2, "Random pairs", GREY, "dot")
     axis = {"range": [-0.01, 1.02], "tickformat": ".0%", "hoverformat": ".1%"}
-    return chart.update_layout(xaxis=axis, yaxis=axis, showlegend=True)
+    return chart.update_layout(xaxis=axis, yaxis=axis)

@@ -6,7 +6,7 @@ import streamlit as st
 from eventlens.charts import sequences
 from eventlens.charts.cascade import MOST_EVENTS, tree
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.tables import download_table, number, show_table
 
@@ -23,19 +23,17 @@ def show_tree(run: Run, events: pd.DataFrame, note: str) -> None:
     )
 
 
-def browse(run: Run, cascades: pd.DataFrame, note: str) -> None:
+def browse(run: Run, cascades: pd.DataFrame, note: str, name: str, of: state.Owners) -> None:
     """Step through generated cascades, and download them all."""
     sizes = cascades.groupby("sequence_id").size()
-    ids = sizes.index
+    ids, usual = sizes.index, 1 + int((sizes >= sizes.median()).argmax())
+    if name != "cascade":  # Older links use this name for continuations too.
+        usual = min(max(state.value("cascade", usual), 1), len(ids))
     position = st.number_input(
         f"Cascade, of {len(ids):,}",
-        min_value=1,
-        max_value=len(ids),
-        value=1 + int((sizes >= sizes.median()).argmax()),
-        key="cascade",
-        bind="query-params",
         width=220,
         help="Step through the cascades that were drawn. It starts at one of usual size or more.",
+        **state.between(name, 1, len(ids), usual, of=of),
     )
     show_tree(run, cascades[cascades["sequence_id"] == ids[position - 1]], note)
     download_table("All these cascades", cascades, run.name, "cascades.csv")
@@ -43,7 +41,7 @@ def browse(run: Run, cascades: pd.DataFrame, note: str) -> None:
 
 def choose_seed() -> int:
     meaning = "Another seed draws other cascades."
-    return st.number_input("Seed", 0, 2**32 - 1, key="seed", bind="query-params", help=meaning)
+    return st.number_input("Seed", help=meaning, **state.between("seed", 0, 2**32 - 1, 0))
 
 
 def show_generated(run: Run) -> None:
@@ -54,12 +52,13 @@ def show_generated(run: Run) -> None:
             "Source", network.names, "source", "Where cascades start.", blank="Drawn as in the log"
         )
     count = counts.number_input(
-        "Count", 1, _MOST_CASCADES, 20, key="count", bind="query-params", help="How many to draw."
+        "Count", help="How many to draw.", **state.between("count", 1, _MOST_CASCADES, 20)
     )
     with seeds:
         seed = choose_seed()
     cascades = _generated(run, count, source, seed)
-    browse(run, cascades, f"These cascades have {len(cascades) / count:,.1f} events on average.")
+    note = f"These cascades have {len(cascades) / count:,.1f} events on average."
+    browse(run, cascades, note, "cascade", ("source", "count", "seed"))
 
 
 def show_realism(run: Run) -> None:

@@ -18,21 +18,11 @@ def show_reach(run: Run) -> None:
     network = loaded.network(run)
     left, right = st.columns(2)
     with left:
-        sources = choose_names(
-            "Sources",
-            network.names,
-            "sources",
-            "Where the simulated cascades start.",
-            blank=f"The {_SOURCES} most influential",
-        )
+        meaning, blank = "Where the simulated cascades start.", f"The {_SOURCES} most influential"
+        sources = choose_names("Sources", network.names, "sources", meaning, blank=blank)
     with right:
-        removed = choose_names(
-            "Remove markers",
-            network.names,
-            "without",
-            "Simulate as if these markers could not occur.",
-            blank="None",
-        )
+        meaning = "Simulate as if these markers could not occur."
+        removed = choose_names("Remove markers", network.names, "without", meaning, blank="None")
     sources = [name for name in sources or network.names[:_SOURCES] if name not in removed]
     if not sources:
         st.info("Every source is removed. Choose another source.")

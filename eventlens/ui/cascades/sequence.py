@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.cascades.generated import show_tree
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.tables import number, show_table
@@ -17,16 +17,17 @@ def show_predictions(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     """List what may follow `events`, and return the list."""
     network = loaded.network(run)
     guesses = network.model.next(events, _TOP)
-    wait = network.clock.spans(guesses["expected_time"] - events["time"].max())
-    columns = {
-        "marker": "Predicted next",
-        "probability": st.column_config.ProgressColumn(
-            "Chance", format="percent", min_value=0, max_value=1
-        ),
-        "wait": number(f"After ({network.clock.unit})", "%.3g"),
-    }
-    show_table(guesses.assign(wait=wait), columns)
+    chance = st.column_config.ProgressColumn("Chance", format="percent", min_value=0, max_value=1)
+    columns = {"marker": "Predicted next", "probability": chance}
+    _show_waits(network, guesses, guesses["expected_time"] - events["time"].max(), columns)
     return guesses
+
+
+def _show_waits(
+    network: loaded.Network, rows: pd.DataFrame, waits: pd.Series, columns: dict
+) -> None:
+    heading = number(f"After ({network.clock.unit})", "%.3g")
+    show_table(rows.assign(wait=network.clock.spans(waits)), columns | {"wait": heading})
 
 
 def show_real_sequence(run: Run) -> None:
@@ -44,23 +45,15 @@ def show_real_sequence(run: Run) -> None:
     if len(events) > 2:
         cut = st.slider(
             "Events seen",
-            1,
-            len(events) - 1,
-            key="cut",
-            bind="query-params",
             help="The model sees this many events, and predicts the next.",
+            **state.between("cut", 1, len(events) - 1, 1, of="sequence"),
         )
     seen, rest = events.iloc[:cut], events.iloc[cut : cut + _TOP]
     left, right = st.columns([3, 2])
     with left:
         guesses = show_predictions(run, seen[["sequence_id", "time", "marker"]])
     with right:
-        wait = network.clock.spans(rest["time"] - seen["time"].max())
-        columns = {
-            "marker": "What happened",
-            "wait": number(f"After ({network.clock.unit})", "%.3g"),
-        }
-        show_table(rest.assign(wait=wait), columns)
+        _show_waits(network, rest, rest["time"] - seen["time"].max(), {"marker": "What happened"})
     actual = rest["marker"].iloc[0]
     ranks = guesses.loc[guesses["marker"] == actual, "rank"]
     outcome = f"guess number {ranks.iloc[0]}" if len(ranks) else f"not among the {_TOP} guesses"

@@ -7,7 +7,7 @@ import streamlit as st
 
 from eventlens.charts.bars import named_bars
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.cascades.generated import browse, choose_seed
 from eventlens.ui.cascades.sequence import show_predictions
 from eventlens.ui.text import plain
@@ -22,10 +22,9 @@ def show_typed_sequence(run: Run) -> None:
     text = left.text_area(
         "Events so far",
         placeholder=f"{network.names[0]}, 0\n{network.names[-1]}, 1.5",
-        key="events",
-        bind="query-params",
         help=f"One event a line: a marker, a comma, and its time in {network.clock.unit} since the "
         "start. Without a time, it comes one typical gap after the line above.",
+        **state.linked("events", ""),
     )
     with right:
         seed = choose_seed()
@@ -44,7 +43,8 @@ def show_typed_sequence(run: Run) -> None:
         show_predictions(run, events)
     title = f"Share of {_CONTINUATIONS} continuations that reach it"
     right.plotly_chart(named_bars(shares.to_frame(), title, percent=True))
-    browse(run, futures, "Blue events are yours, and orange ones are generated.")
+    note = "Blue events are yours, and orange ones are generated."
+    browse(run, futures, note, "continuation", ("events", "seed"))
 
 
 def parse_events(text: str, network: loaded.Network) -> pd.DataFrame:

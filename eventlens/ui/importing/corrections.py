@@ -1,6 +1,5 @@
 """The controls that correct how files are read. Each field of `Options` has one."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -9,6 +8,7 @@ from eventlens.intake import Kind
 from eventlens.intake.errors import Question
 from eventlens.intake.formats.delimited import SEPARATORS
 from eventlens.intake.roles import Roles
+from eventlens.ui import state
 from eventlens.ui.text import plain
 
 _ENCODINGS = {
@@ -70,98 +70,81 @@ _ROLES: dict[Kind, dict[str, str]] = {
         "time_of_day": "The clock time, where it has a column apart from the date.",
     },
 }
+OPENING = ("encoding", "separator", "header_line", "sheet")  # These decide what columns there are.
 _ABREAST = 5
 
 
-@dataclass(frozen=True)
-class Corrections:
-    """Controls for one upload. Another upload gets controls of its own, which start afresh."""
-
-    upload: str
-
-    def form(self) -> dict[str, Any]:
-        """How the files are written, as far as the user has said."""
-        *columns, last = st.columns(4)
-        chosen: dict[str, Any] = {}
-        for index, (field, (label, choices, meaning)) in enumerate(_FORMS.items()):
-            chosen[field] = columns[index % len(columns)].selectbox(
-                label,
-                list(choices),
-                index=None,
-                format_func=choices.__getitem__,
-                placeholder="Automatic",
-                key=self.key(field),
-                help=meaning,
-            )
-        chosen["header_line"] = last.number_input(
-            "Header line",
-            min_value=0,
-            value=None,
+def correct_form() -> dict[str, Any]:
+    """How the files are written, as far as the user has said."""
+    *columns, last = st.columns(4)
+    chosen: dict[str, Any] = {}
+    for index, (field, (label, choices, meaning)) in enumerate(_FORMS.items()):
+        chosen[field] = columns[index % len(columns)].selectbox(
+            label,
+            index=None,
             placeholder="Automatic",
-            key=self.key("header_line"),
-            help="The line that names the columns; 0 if there is none.",
+            help=meaning,
+            **state.one_of(field, choices, None),
         )
-        sheet = last.text_input(
-            "Sheet",
-            placeholder="Automatic",
-            key=self.key("sheet"),
-            help="The name of a workbook’s sheet, or * for all of them.",
-        )
-        chosen["sheet"] = sheet or None
-        return {field: value for field, value in chosen.items() if value is not None}
+    chosen["header_line"] = last.number_input(
+        "Header line",
+        value=None,
+        placeholder="Automatic",
+        help="The line that names the columns; 0 if there is none.",
+        **state.between("header_line", 0, None, None),
+    )
+    meaning = "The name of a workbook’s sheet, or * for all of them."
+    sheet = last.text_input(
+        "Sheet", placeholder="Automatic", help=meaning, **state.linked("sheet", "")
+    )
+    return {
+        field: value
+        for field, value in (chosen | {"sheet": sheet or None}).items()
+        if value is not None
+    }
 
-    def columns(self, names: list[str], guessed: Roles) -> dict[str, Any]:
-        """Each role's column, starting from the guess."""
-        scope = f"{guessed.kind}-{hash(tuple(names))}"
-        places = st.columns(_ABREAST) + st.columns(_ABREAST)
-        chosen: dict[str, Any] = {}
-        for place, (role, meaning) in zip(places, _ROLES[guessed.kind].items(), strict=False):
-            guess, key = guessed.columns.get(role, []), self.key(f"{role}-{scope}")
-            label = role.replace("_", " ").capitalize()
-            if role == "marker":
-                picked = place.multiselect(label, names, guess, key=key, help=meaning)
-            else:
-                one = place.selectbox(
-                    label,
-                    ["", *names],
-                    1 + names.index(guess[0]) if guess else 0,
-                    format_func=lambda name: name or "(none)",
-                    key=key,
-                    help=meaning,
-                )
-                picked = [one] if one else []
-            chosen[role] = picked if role == "marker" else "".join(picked)
-            if picked and (twin := f"{picked[0]} (2)") in names:
-                place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
-        place = places[len(_ROLES[guessed.kind])]
-        if guessed.kind == "events":
-            gap = place.text_input(
-                "Split at a pause of",
-                placeholder="Never",
-                key=self.key("idle_gap"),
-                help="A longer pause starts a new sequence: 30min or 2h for dates, or a number "
-                "in the file’s own unit. A log with no sequence column needs it.",
+
+def correct_columns(names: list[str], guessed: Roles) -> dict[str, Any]:
+    """Each role's column, starting from the guess."""
+    places = st.columns(_ABREAST) + st.columns(_ABREAST)
+    chosen: dict[str, Any] = {}
+    of = ("kind", *OPENING)
+    for place, (role, meaning) in zip(places, _ROLES[guessed.kind].items(), strict=False):
+        guess, label = guessed.columns.get(role, []), role.replace("_", " ").capitalize()
+        if role == "marker":
+            picked = place.multiselect(
+                label, help=meaning, **state.some_of(role, names, guess, of=of)
             )
-            return chosen | {"idle_gap": gap.strip() or None}
-        keep = place.checkbox(
-            "Keep cancelled",
-            key=self.key("keep_cancelled"),
-            help="Orders that the file marks as cancelled or refunded are dropped otherwise.",
+        else:
+            options = {"": "(none)"} | {name: name for name in names}
+            column = state.one_of(role, options, guess[0] if guess else "", of=of)
+            picked = [one] if (one := place.selectbox(label, help=meaning, **column)) else []
+        chosen[role] = picked if role == "marker" else "".join(picked)
+        if picked and (twin := f"{picked[0]} (2)") in names:
+            place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
+    place = places[len(_ROLES[guessed.kind])]
+    if guessed.kind == "events":
+        gap = place.text_input(
+            "Split at a pause of",
+            placeholder="Never",
+            help="A longer pause starts a new sequence: 30min or 2h for dates, or a number "
+            "in the file’s own unit. A log with no sequence column needs it.",
+            **state.linked("idle_gap", ""),
         )
-        return chosen | {"keep_cancelled": keep}
+        return chosen | {"idle_gap": gap.strip() or None}
+    meaning = "Orders that the file marks as cancelled or refunded are dropped otherwise."
+    keep = place.checkbox("Keep cancelled", help=meaning, **state.linked("keep_cancelled", False))
+    return chosen | {"keep_cancelled": keep}
 
-    def ask(self, question: Question) -> None:
-        """An answer sets the control that the question is about."""
-        st.warning(plain(question.cause), icon=":material/help:")
-        with st.container(horizontal=True):
-            for answer, meaning in question.answers.items():
-                st.button(
-                    plain(meaning),
-                    key=f"answer-{answer}",
-                    on_click=st.session_state.update,
-                    args=[{self.key(question.option): answer}],
-                    help="You can change it later, under “How the file is written”.",
-                )
 
-    def key(self, field: str) -> str:
-        return f"{self.upload}-{field}"
+def ask(question: Question) -> None:
+    """An answer sets the control that the question is about."""
+    st.warning(plain(question.cause), icon=":material/help:")
+    with st.container(horizontal=True):
+        for answer, meaning in question.answers.items():
+            st.button(
+                plain(meaning),
+                on_click=state.change,
+                args=[question.option, answer],
+                help="You can change it later, under “How the file is written”.",
+            )

@@ -28,6 +28,7 @@ def show_table_start(dataset: Dataset) -> None:
 
 def show_managing(dataset: Dataset) -> None:
     edit_label(dataset)
-    if confirm_deletion(f"Delete “{dataset.name}” for good?", "Its runs must be deleted first."):
+    question = f"Delete “{dataset.name}” for good?"
+    if confirm_deletion(question, "Its runs must be deleted first.", key=dataset.id):
         home().delete_dataset(dataset.id)
         st.switch_page("pages/datasets.py")

@@ -8,10 +8,11 @@ import streamlit as st
 from eventlens.findings import headline
 from eventlens.runs import Run, StoreError
 from eventlens.runs.files import discard
+from eventlens.ui import state
 from eventlens.ui.labels import confirm_deletion
 from eventlens.ui.launch import RESULT_PAGES
 from eventlens.ui.session import distinct_names, home
-from eventlens.ui.tables import show_table
+from eventlens.ui.tables import choose_rows, show_table
 from eventlens.ui.text import plain
 
 _CREATED = st.column_config.DatetimeColumn("Created", format="D MMM, HH:mm")
@@ -26,9 +27,6 @@ def choose_runs(search: str) -> list[Run]:
         return []
     table = _matching(pd.DataFrame([_row(run) for run in runs.values()]), search)
 
-    def select(ids: list[str]) -> None:
-        st.query_params["runs"] = ids
-
     columns = {
         "open": _OPEN,
         "name": "Run",
@@ -39,25 +37,12 @@ def choose_runs(search: str) -> list[Run]:
         "created": _CREATED,
         "note": "Note",
     }
-    show_table(
-        table,
-        columns,
-        key="run-table",
-        on_select=lambda: select(
-            table["id"].iloc[st.session_state["run-table"].selection.rows].tolist()
-        ),
-    )
-    st.session_state["selected"] = [
-        each for each in st.query_params.get_all("runs") if each in runs
-    ]
+    choose_rows(table, columns, table["id"], "runs", several=True)
     chosen = st.multiselect(
         "Selected runs",
-        list(runs),
-        format_func=distinct_names(list(runs.values())).__getitem__,
-        key="selected",
-        on_change=lambda: select(st.session_state["selected"]),
         placeholder="One to rename, rerun, export or delete; several to compare",
         help="You can also tick rows at the left edge of the table.",
+        **state.some_of("runs", distinct_names(list(runs.values()))),
     )
     return [runs[each] for each in chosen]
 

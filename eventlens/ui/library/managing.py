@@ -8,6 +8,7 @@ import streamlit as st
 from eventlens.findings import finding
 from eventlens.runs import Run
 from eventlens.runs.archive import export_run, import_archive, import_folder
+from eventlens.ui import state
 from eventlens.ui.frame import messages
 from eventlens.ui.labels import confirm_deletion, edit_label
 from eventlens.ui.launch import go_to, rerun_with_changes
@@ -30,8 +31,9 @@ def show_run(run: Run) -> None:
             meaning = "One zip file with the data, the weights and the results."
             download("Export", lambda: _archive(run), run.name, "run.zip", meaning)
         question = f"Delete “{run.name}” and its results for good?"
-        if confirm_deletion(question, "Cancel it first if it is training.", disabled=active):
+        if confirm_deletion(question, "Cancel it if it is training.", key=run.id, disabled=active):
             home().delete_run(run.id)
+            state.change("runs", None)
             st.rerun()
     edit_label(run)
 

@@ -1,6 +1,7 @@
 """The controls that choose which edges the graph, the table and the matrix show."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import streamlit as st
 
 from eventlens.charts.network.selection import ranked, strongest
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 
 _RANKINGS = {"Evidence in the log": "score", "The generator’s view": "generator_score"}
 _CANDIDATES_PER_MARKER = 2
@@ -29,41 +30,35 @@ def choose_edges(run: Run) -> Choice:
         everything = st.toggle(
             "Include edges that may be chance",
             disabled=not significant,
-            key="all",
-            bind="query-params",
             help="An edge is significant when shuffled copies of the log rarely give one as "
             "strong. That rules out chance, not a cause that both markers share.",
+            **state.linked("all", False),
         )
         per_marker = st.number_input(
             "Top K per marker",
-            min_value=1,
             value=None,
             placeholder="No limit",
-            key="top",
-            bind="query-params",
             help="Keep only each marker’s K strongest effects.",
+            **state.between("top", 1, None, None),
         )
-        ranking = st.radio(
+        ranking: Any = st.radio(
             "Rank by",
-            list(_RANKINGS),
-            key="rank",
-            bind="query-params",
             help="Evidence is how much worse the log would be explained without the edge. "
             "The generator’s view is the number of events that it attributes to the edge.",
+            **state.one_of("rank", list(_RANKINGS)),
         )
     only_significant = bool(significant) and not everything
     pool = _pool(run, _RANKINGS[ranking], only_significant)
-    count = len(pool)
+    count: Any = len(pool)
     if count > 1:
         start = significant or _CANDIDATES_PER_MARKER * len(network.names)
         start = min(start if only_significant else 2 * start if significant else start, count)
         count = slider.select_slider(
             f"Strongest {'significant' if only_significant else 'candidate'} edges",
-            _steps(count, start),
-            start,
-            key="edges" if only_significant else "candidates",
-            bind="query-params",
             help="How many edges to keep, from the strongest down.",
+            **state.one_of(
+                "edges" if only_significant else "candidates", _steps(count, start), start
+            ),
         )
     return Choice(pool, strongest(pool, count, per_marker), _RANKINGS[ranking])
 

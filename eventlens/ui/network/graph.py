@@ -1,5 +1,7 @@
 """The graph, with its search, its downloads and a note on what is hidden."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -10,7 +12,7 @@ from eventlens.charts.network.layout import Layout, lay_out
 from eventlens.charts.network.scene import Scene, build_scene
 from eventlens.charts.theme import shorten
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.network.canvas import show_scene
 from eventlens.ui.network.choice import Choice, choose_edges
@@ -33,55 +35,36 @@ def show_graph(run: Run) -> None:
         st.info("No marker ever comes strictly after another in this log, so there is no graph.")
         return
     with search:
-        name = choose_name(
-            "Marker",
-            network.names,
-            "marker",
-            "See one marker’s causes and effects.",
-            blank="Search, or click a node",
-        )
+        meaning, blank = "See one marker’s causes and effects.", "Search, or click a node"
+        name = choose_name("Marker", network.names, "marker", meaning, blank=blank)
     depth = steps.segmented_control(
         "Depth",
-        [1, 2, 3],
-        default=1,
         required=True,
         disabled=name is None,
-        key="depth",
-        bind="query-params",
         help="How many steps from the chosen marker its neighbourhood reaches.",
+        **state.one_of("depth", [1, 2, 3]),
     )
     canvas, truth = st.container(), true_edges(run)
     if truth is not None and not st.toggle(
         "Colour by the truth",
-        key="truth",
-        bind="query-params",
         help="Show which edges are right, wrong or missed, by the true network of this run.",
+        **state.linked("truth", False),
     ):
         truth = None
 
     focus = None if name is None else network.names.get_loc(name)
     scene = _scene(network, choice, focus, depth, truth)
     with canvas:
-        show_scene(scene, on_click=lambda clicked: st.session_state.update(marker=clicked))
+        show_scene(scene, on_click=lambda clicked: state.change("marker", clicked))
         st.caption(_note(network, choice, scene))
     if focus is not None:
         show_marker(run, choice.edges, focus)
     with st.container(horizontal=True):
         download_edges(run, choice.edges)
-        download(
-            "GraphML",
-            lambda: to_graphml(choice.edges, network.markers),
-            run.name,
-            "network.graphml",
-            "All the chosen edges, for Gephi.",
-        )
-        download(
-            "HTML",
-            lambda: to_html(scene, run.name),
-            run.name,
-            "network.html",
-            "This view as one page that works offline.",
-        )
+        graphml = partial(to_graphml, choice.edges, network.markers)
+        download("GraphML", graphml, run.name, "network.graphml", "The chosen edges, for Gephi.")
+        page = partial(to_html, scene, run.name)
+        download("HTML", page, run.name, "network.html", "This view as a page that works offline.")
 
 
 @st.cache_data(max_entries=64, show_spinner=False)
@@ -125,10 +108,8 @@ def _scene(
 
 def _note(network: loaded.Network, choice: Choice, scene: Scene) -> str:
     drawn = sum(not edge["missed"] for edge in scene["edges"])
-    hidden_markers, hidden_edges = (
-        len(network.names) - len(scene["nodes"]),
-        len(choice.edges) - drawn,
-    )
+    hidden_markers = len(network.names) - len(scene["nodes"])
+    hidden_edges = len(choice.edges) - drawn
     note = f"Showing {len(scene['nodes']):,} markers and {drawn:,} edges. "
     if hidden_markers or hidden_edges:
         note += (

@@ -5,7 +5,7 @@ import streamlit as st
 
 from eventlens.evidence import examples
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.network.listings import edge_figures, with_delay
 from eventlens.ui.tables import number, show_table
 from eventlens.ui.text import plain
@@ -30,12 +30,12 @@ def show_marker(run: Run, edges: pd.DataFrame, focus: int) -> None:
     pairs = {f"{row.source} → {row.target}": (row.source, row.target) for row in own.itertuples()}
     edge = st.selectbox(
         "Example sequences behind an edge",
-        list(pairs),
         index=None,
         placeholder="Choose an edge",
-        key="edge",
-        bind="query-params",
         help="Sequences of the log in which the model sees this edge at work.",
+        **state.one_of(
+            "edge", list(pairs), None, of=("marker", "edges", "candidates", "all", "top")
+        ),
     )
     if edge:
         _show_examples(run, *pairs[edge])

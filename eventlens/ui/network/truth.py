@@ -9,7 +9,7 @@ from eventlens.findings import truth_finding
 from eventlens.intake import read_edges
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import TRUTH, attach_truth
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.frame import messages
 from eventlens.ui.tables import number, show_table
 from eventlens.ui.uploads import saved
@@ -30,7 +30,7 @@ def show_truth(run: Run) -> None:
             column.metric(label, scores[key], format="percent", help=meaning)
         chart, table = st.columns([3, 2])
         curve = pd.DataFrame(scores["curve"], columns=["recall", "precision"])
-        chart.plotly_chart(precision_recall({"This run": curve}, chance))
+        chart.plotly_chart(precision_recall(curve, chance))
         with table:
             st.caption("Keeping each marker’s K strongest effects")
             shares = {name: number(name.capitalize(), "percent") for name in _TOP_K_MEASURES}
@@ -39,7 +39,7 @@ def show_truth(run: Run) -> None:
     else:
         st.write("If you know the true network, upload it to score this run. No model sees it.")
 
-    with st.form("true-network", clear_on_submit=True, border=False):
+    with st.form(state.key("true network"), clear_on_submit=True, border=False):
         upload = st.file_uploader(
             "True network", help="A table with the columns source and target, or SNAP’s format."
         )

@@ -5,7 +5,7 @@ import streamlit as st
 
 from eventlens.charts import baskets
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.tables import number, show_table
 
@@ -27,13 +27,9 @@ def show_customer(run: Run) -> None:
     usual = round(history["gap"].median()) if len(history) > 1 else 7
     gap = right.slider(
         "Days until the next order",
-        0,
-        max(90, 2 * usual),
-        usual,
-        key="days",
-        bind="query-params",
         help="It starts at this customer’s median gap. The longer the wait, the less their recent "
         "orders count, and the more their base does.",
+        **state.between("days", 0, max(90, 2 * usual), usual, of="customer"),
     )
 
     left, right = st.columns(2)
@@ -47,12 +43,9 @@ def show_customer(run: Run) -> None:
 
     measure = st.segmented_control(
         "Order by order",
-        list(_PATHS),
-        default=next(iter(_PATHS)),
         required=True,
-        key="path",
-        bind="query-params",
         help="The base is the customer’s lasting taste, as known before each order.",
+        **state.one_of("path", list(_PATHS)),
     )
     st.plotly_chart(baskets.path(model.path(lines), _PATHS[measure]))
     columns = {

@@ -7,7 +7,7 @@ from eventlens.charts.gaps import Curve, error_by_gap
 from eventlens.charts.theme import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW
 from eventlens.findings import METHOD_NAMES
 from eventlens.runs import Run
-from eventlens.ui import loaded
+from eventlens.ui import loaded, state
 from eventlens.ui.tables import download_table, number, show_table
 
 _COLOURS = {
@@ -26,10 +26,9 @@ GAP_NOTE = (
 def difference_switch() -> bool:
     return st.toggle(
         "Difference from κ = 0",
-        key="difference",
-        bind="query-params",
         help="Compare each method with the plain LSTM on the same orders. Customers differ so "
         "much that the raw errors hide this. Below zero is better than the LSTM.",
+        **state.linked("difference", False),
     )
 
 
@@ -41,12 +40,9 @@ def show_errors(run: Run) -> None:
     left, right = st.columns([3.4, 1], vertical_alignment="bottom")
     overlaid = left.multiselect(
         "Baselines",
-        list(others),
-        [label for label, name in others.items() if name in usual],
-        key="baselines",
-        bind="query-params",
         help="The LSTM ignores the gap and the exchangeable model ignores the order of orders. "
         "The rest are simple averages.",
+        **state.some_of("baselines", list(others), [it for it in others if others[it] in usual]),
     )
     with right:
         difference = difference_switch()

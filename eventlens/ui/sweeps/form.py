@@ -13,8 +13,9 @@ from eventlens.runs.queue import QUEUE
 from eventlens.runs.run import Settings
 from eventlens.runs.status import duration
 from eventlens.ui import settings as controls
+from eventlens.ui import state
 from eventlens.ui.frame import messages
-from eventlens.ui.launch import launch, model_run
+from eventlens.ui.launch import choose_run_name, launch, model_run
 from eventlens.ui.session import choose_dataset
 from mmrnn_core.sweep import Trial, estimate_seconds
 
@@ -39,7 +40,7 @@ def show_new_sweep() -> None:
         st.plotly_chart(rho_curves(grid))
         st.caption(RHO_NOTE)
     with st.expander("Advanced settings"):
-        name = st.text_input("Run name", dataset.name, help="What the sweep is called in lists.")
+        name = choose_run_name(dataset)
         settings |= controls.order_advanced(start)
         placement = controls.choose_placement(cluster=True)
     st.write(_estimate(dataset, settings, grid.trials(), placement))
@@ -61,23 +62,24 @@ def show_widening(run: Run) -> None:
 
 
 def _choose_grid(start: Grid) -> Grid:
-    def listed(label: str, values: list[float], meaning: str) -> list[float]:
-        text = ", ".join(f"{value:g}" for value in values)
-        return parse_numbers(st.text_input(f"{label} values", text, help=meaning), label)
+    def listed(label: str, name: str, meaning: str) -> str:
+        text = ", ".join(f"{value:g}" for value in getattr(start, name))
+        return st.text_input(f"{label} values", help=meaning, **state.linked(name, text))
 
-    kappas = listed("κ", [*start.kappas], "Separated by commas. 0, the plain LSTM, always runs.")
+    kappas = listed("κ", "kappas", "Separated by commas. 0, the plain LSTM, always runs.")
     left, right = st.columns(2)
     with left:
-        t0s = listed("t0", [*start.t0s], "Days added to every gap. Larger flattens the curve.")
+        t0s = listed("t0", "t0s", "Days added to every gap. Larger flattens the curve.")
+    meaning = "Repeats of each setting, to show what is noise."
     seeds = right.number_input(
-        "Seeds", 1, 1000, start.seeds, help="Repeats of each setting, to show what is noise."
+        "Seeds", help=meaning, **state.between("seeds", 1, 1000, start.seeds)
     )
     paper = st.toggle(
         "Also the paper’s baselines",
-        start.paper_baselines,
         help="Impute Mean, Impute Forward, Impute Zero and GRU-D. They are slow.",
+        **state.linked("paper", start.paper_baselines),
     )
-    return Grid(kappas, t0s, seeds, paper)
+    return Grid(parse_numbers(kappas, "κ"), parse_numbers(t0s, "t0"), seeds, paper)
 
 
 def _estimate(

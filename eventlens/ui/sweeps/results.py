@@ -9,6 +9,7 @@ from eventlens.charts.theme import GREY
 from eventlens.findings import METHOD_NAMES, finding
 from eventlens.runs import Run
 from eventlens.runs.grid import Grid
+from eventlens.ui import state
 from eventlens.ui.orders.errors import GAP_NOTE, difference_switch
 from eventlens.ui.progress import show_unfinished
 from eventlens.ui.result import show_finding
@@ -78,12 +79,9 @@ def _show_boxes(trials: pd.DataFrame, grid: Grid, best: dict | None) -> None:
     title.write("**Error by κ**, with a point for each seed")
     measure = switch.segmented_control(
         "Measured on",
-        list(_MEASURES),
-        default=next(iter(_MEASURES)),
         required=True,
-        key="on",
-        bind="query-params",
         help="κ is chosen on validation orders, and held-out orders give the fair figure.",
+        **state.one_of("on", list(_MEASURES)),
     )
     rivals = ["constant-rho", *([best["best_simple"]] if best and best["best_simple"] else [])]
     st.plotly_chart(kappa.error_boxes(trials, grid, _MEASURES[measure], rivals))

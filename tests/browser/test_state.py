@@ -1,0 +1,52 @@
+"""Each value on a page belongs to its subject, and the address holds it."""
+
+from playwright.sync_api import expect
+
+from tests.browser.driving import enter, pick, settle, switch_tab, visit
+
+
+def test_a_value_survives_a_visit_elsewhere_and_goes_with_its_run(page, alerts, awkward):
+    visit(page, f"/network?run={alerts.id}&edges=10")
+    pick(page, "Marker", "login")
+    address = page.url
+    page.get_by_role("link", name="Cascades").click()
+    switch_tab(page, "Prediction quality")
+    page.get_by_role("link", name="Network").click()
+    expect(page.get_by_role("heading", name="login")).to_be_visible()
+    expect(page).to_have_url(address)
+    pick(page, "Run", awkward.name)
+    expect(page).to_have_url(f"/network?run={awkward.id}")
+    page.go_back()
+    expect(page.locator(".network")).to_have_attribute("data-edges", "10")
+
+
+def test_two_quick_changes_both_hold_and_drop_what_belonged_to_them(page, alerts):
+    visit(page, f"/cascades?run={alerts.id}&cascade=7")
+    for label, text in (("Count", "5"), ("Seed", "3")):
+        page.get_by_role("spinbutton", name=label).fill(text)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"/cascades?run={alerts.id}&count=5&seed=3")
+
+
+def test_a_tick_stays_with_its_run_when_a_search_moves_the_rows(page, alerts, awkward):
+    visit(page, "/runs")
+    enter(page, "Search", alerts.id)
+    page.get_by_test_id("stDataFrame").first.click(position={"x": 15, "y": 52})
+    settle(page)
+    enter(page, "Search", awkward.id)
+    expect(page.get_by_role("textbox", name="Name")).to_have_value(alerts.name)
+    page.get_by_test_id("stDataFrame").first.click(position={"x": 15, "y": 52})
+    expect(page).to_have_url(f"/runs?search={awkward.id}&runs={alerts.id}&runs={awkward.id}")
+
+
+def test_a_dead_link_says_so_and_opens_nothing_else(page, alerts):
+    for address in ("/datasets?dataset=gone", "/network?run=gone"):
+        visit(page, address)
+        expect(page.get_by_text("“gone” here. It may have been deleted.")).to_be_visible()
+        expect(page.get_by_role("tab")).to_have_count(0)
+    visit(page, f"/cascades?run={alerts.id}&tab=A real sequence&sequence=gone")
+    expect(page.get_by_text("There is no “gone” here.")).to_be_visible()
+    expect(page.locator(".js-plotly-plot")).to_have_count(0)
+    visit(page, f"/network?run={alerts.id}&edges=999&depth=x&tab=Nothing")
+    expect(page.get_by_text("which is not here, so it is ignored")).to_have_count(3)
+    expect(page.locator(".network")).to_have_attribute("data-markers", "27")
