@@ -4,8 +4,7 @@ from dataclasses import asdict
 
 import streamlit as st
 
-import lantern_core
-import mmrnn_core
+from eventlens.runs.admission import core_of
 from eventlens.ui import settings as controls
 from eventlens.ui.frame import page
 from eventlens.ui.launch import RUN_KINDS, choose_run_name, launch, link_with, model_run
@@ -16,29 +15,22 @@ page("Train")
 
 if dataset := choose_dataset():
     kind = RUN_KINDS[dataset.kind]
-    defaults = lantern_core.Config() if kind == "network" else mmrnn_core.Config()
     like = model_run(kind)
-    start = asdict(defaults) | (like.config if like else {})
+    start = asdict(core_of(kind).Config()) | (like.config if like else {})
 
     st.caption(dataset.report.headline())
     for warning in dataset.report.warnings:
         st.warning(plain(warning))
     name = choose_run_name(dataset)
-    if kind == "network":
-        settings = controls.network_basics(start)
-    else:
-        settings = controls.order_level(start, dataset) | controls.basket_basics(start)
+    settings = controls.basic_settings(kind, start, dataset)
     with st.expander("Advanced settings"):
-        if kind == "network":
-            settings |= controls.network_advanced(start)
-        else:
-            settings |= controls.basket_advanced(start) | controls.order_advanced(start)
+        settings = controls.advanced_settings(kind, settings)
         placement = controls.choose_placement()
 
     st.caption(
         f"It trains in the background on {placement.name}. Some data is held out to test it."
     )
     if st.button("Start training", type="primary", help="Queue the run, and watch its progress."):
-        launch(name, kind, dataset, start | settings, placement)
+        launch(name, kind, dataset, settings, placement)
     if kind == "baskets":
         link_with(dataset, "kappa", "Or compare several values of κ", "tune")

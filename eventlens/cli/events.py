@@ -10,6 +10,7 @@ from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
 from eventlens.intake import Options, read, read_edges, write_csv
 from eventlens.runs import Run
+from lantern_core.models import MODEL_TABLE
 
 MOST_CASCADES = 10_000_000
 
@@ -22,13 +23,7 @@ def network(
     truth: Annotated[
         Path | None, Option(metavar="EDGES", help="A true network, used for scoring only.")
     ] = None,
-    model: Annotated[
-        str | None,
-        Option(
-            help="lantern (the default), lantern-rnn, lantern-pr, structure, netrate "
-            "or kernel-cascade."
-        ),
-    ] = None,
+    model: Annotated[str | None, flags.model(MODEL_TABLE)] = None,
     parent_rule: Annotated[str | None, Option(help="attention (the default) or walk.")] = None,
     repeats: Annotated[
         bool | None,

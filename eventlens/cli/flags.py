@@ -1,5 +1,6 @@
 """Arguments and flags that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +21,12 @@ Top = Annotated[int, Option(min=1, help="How many to list for each.")]
 Scheduler = Annotated[
     str, Option(metavar="ADDRESS", help="Send a sweep's trials to this Dask scheduler.")
 ]
+
+
+def model(table: Mapping[str, Any]) -> Any:
+    """The flag that picks from a core's table of models, whose first is the default."""
+    listed = "; ".join(f"{name}: {spec.summary}" for name, spec in table.items())
+    return Option(help=f"By default the first of these. {listed}.")
 
 
 def given(**flags: object) -> dict[str, Any]:

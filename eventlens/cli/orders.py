@@ -9,6 +9,7 @@ from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
 from eventlens.intake import Options, read, write_csv
 from eventlens.runs import Run
+from mmrnn_core.models import MODEL_TABLE
 
 Level = Annotated[
     str | None, Option(help="item or category. By default category, where there are categories.")
@@ -25,14 +26,7 @@ def baskets(
     intake: Options,
     out: flags.Out = None,
     level: Level = None,
-    model: Annotated[
-        str | None,
-        Option(
-            help="mm-rnn (the default, which picks basic or topic), or a baseline: lstm, "
-            "exchangeable, constant-rho, impute-mean, impute-forward, impute-zero, gru-d, "
-            "population-mean, last-order, personal-mean or decayed-mean."
-        ),
-    ] = None,
+    model: Annotated[str | None, flags.model(MODEL_TABLE)] = None,
     kappa: Annotated[float | None, Option(help="How fast memory fades with the gap.")] = None,
     t0: Annotated[float | None, Option(help="Days added to every gap.")] = None,
     learn_kappa: Annotated[bool, Option("--learn-kappa", help="Learn κ by gradient.")] = False,

@@ -1,7 +1,7 @@
 """What a run or a sweep on an order history found."""
 
 from eventlens.findings.sentence import Figures, Finding, Metrics
-from mmrnn_core.models import MODEL_TABLE
+from mmrnn_core.models import LSTM, MODEL_TABLE
 
 METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
 
@@ -19,7 +19,7 @@ def finding(metrics: Metrics) -> Finding:
         return f"{word} {name} ({errors[other]:.4f})"
 
     rivals = {
-        "lstm": "the plain LSTM",
+        LSTM: "the plain LSTM",
         simple: f"the best simple average, the {METHOD_NAMES[simple].lower()}",
     }
     standings = " and ".join(standing(*rival) for rival in rivals.items() if rival[0] in against)
@@ -37,7 +37,7 @@ def figures(metrics: Metrics) -> Figures:
     ranker = next(row for row in metrics["ranking"] if row["role"] == "model")
     return {
         "Error": errors[metrics["model"]],
-        "Error of the LSTM": errors.get("lstm"),
+        "Error of the LSTM": errors.get(LSTM),
         "Error of the best simple average": errors[metrics["best_simple"]],
         "Recall@10": ranker["recall_at_10"],
         "NDCG@10": ranker["ndcg_at_10"],

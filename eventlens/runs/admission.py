@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 import psutil
@@ -17,9 +18,13 @@ _TO_REDUCE = {
 }
 
 
+def core_of(kind: RunKind) -> ModuleType:
+    return lantern_core if kind == "network" else mmrnn_core
+
+
 def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
     """Check the settings, the data and the memory. Returns the config with its defaults filled."""
-    core = lantern_core if kind == "network" else mmrnn_core
+    core = core_of(kind)
     config = core.Config(**settings)
     core.check(table, config)
     needed, present = core.memory_needed(table, config), memory_present()

@@ -1,4 +1,4 @@
-"""Controls for the models' settings. Each starts from `start`, and returns the user's choices."""
+"""Controls for the models' settings. The tables of models say which of them a form shows."""
 
 import os
 
@@ -6,21 +6,61 @@ import streamlit as st
 
 import lantern_core
 import mmrnn_core
-from eventlens.findings import METHOD_NAMES
 from eventlens.runs import Dataset
+from eventlens.runs.admission import core_of
 from eventlens.runs.placement import Placement, devices
-from eventlens.runs.run import Settings
+from eventlens.runs.run import RunKind, Settings
+from eventlens.ui import state
 
-_NETWORK_MODELS = {
-    "lantern": "LANTERN: the whole model",
-    "structure": "Structure: the network alone, in seconds",
-    "lantern-rnn": "LANTERN-RNN: a recurrent encoder in place of attention",
-    "lantern-pr": "LANTERN-PR: a fixed reward in place of the discriminator",
-    "netrate": "NetRate: a competitor with one rate for each edge",
-    "kernel-cascade": "KernelCascade: a competitor with flexible delays",
+# Field of a `Config` -> its label, its choices or its least value or a switch, and its meaning.
+_CONTROLS: dict[str, tuple[str, object, str]] = {
+    "model": ("Model", None, "The first suits most data. The others are there to compare."),
+    "level": ("Predict", None, "Categories train fastest. Items name the basket."),
+    "kappa": ("κ, how fast memory fades", 0.0, "Recent orders weigh (t0 + gap) to the power −κ."),
+    "t0": ("t0", 0.0, "Days that are added to every gap."),
+    "learn_kappa": ("Learn κ", bool, "Fit κ by gradient, from the value above."),
+    "parent_rule": ("Parent rule", lantern_core.PARENT_RULES, "How an event’s cause is picked."),
+    "repeats": (
+        "Can a marker recur in a sequence?",
+        {None: "As the log shows", True: "Yes", False: "No"},
+        "By default it cannot, if under 1% of the log’s events repeat a marker.",
+    ),
+    "look_back": ("Look-back", 1, "How many events back a cause can be."),
+    "loss": ("Loss", mmrnn_core.LOSSES, "What training minimises. Errors are always squared."),
+    "base": ("Customer’s base", mmrnn_core.BASES, "Their earlier orders, or the paper’s vector."),
+    "topics": ("Topics", 2, "How many topics the topic model has."),
+    "held_out": ("Held-out orders per customer", 1, "More smooths the errors, and trains on less."),
+    "epochs": ("Epochs", 1, "The most passes over the training data. The best is kept."),
+    "adversarial_steps": ("Adversarial steps", 0, "Steps of learning to imitate real cascades."),
+    "seed": ("Seed", 0, "The same seed gives the same result on the CPU."),
 }
-_REPEATS = {None: "As the log shows", True: "Yes", False: "No"}
-_SEED_HELP = "The same seed gives the same result on the CPU."
+_BASIC = ("model", "level", "kappa")
+_SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed")
+
+
+def basic_settings(kind: RunKind, start: Settings, dataset: Dataset) -> Settings:
+    """The first controls of a form. Returns `start` with the user's choices."""
+    models = core_of(kind).models.MODEL_TABLE
+    levels = {"category": "Categories"} if dataset.report.counts.get("categories") else {}
+    choices = {
+        "model": {name: f"{spec.title}: {spec.summary}" for name, spec in models.items()},
+        "level": levels | {"item": "Items"},
+    }
+    chosen = dict(start)
+    for name in _BASIC:
+        if name in _asked(kind, chosen):
+            chosen[name] = _control(name, start[name], choices.get(name))
+    return chosen
+
+
+def advanced_settings(kind: RunKind, chosen: Settings) -> Settings:
+    """The rest. A setting that the chosen model does not read is left to its default."""
+    asked, columns = _asked(kind, chosen), st.columns(2)
+    settings = {name: it for name, it in chosen.items() if name in asked or name not in _CONTROLS}
+    for place, name in enumerate(name for name in asked if name not in _BASIC):
+        with columns[place % 2]:
+            settings[name] = _control(name, chosen[name])
+    return settings
 
 
 def choose_placement(cluster: bool = False) -> Placement:
@@ -36,126 +76,23 @@ def choose_placement(cluster: bool = False) -> Placement:
     return Placement(scheduler=scheduler.strip()) if scheduler else Placement(device)
 
 
-def network_basics(start: Settings) -> Settings:
-    meaning = "LANTERN suits most logs. Choose Structure for a first look at a large one."
-    return {"model": _select("Model", _NETWORK_MODELS, start["model"], meaning)}
+def _asked(kind: RunKind, settings: Settings) -> list[str]:
+    models = core_of(kind).models.MODEL_TABLE
+    unread = {name for spec in models.values() for name in spec.settings}
+    unread -= set(models[settings["model"]].settings)
+    unread |= set(_SET_BY_A_SWEEP if kind == "sweep" else ())
+    return [name for name in _CONTROLS if name in settings and name not in unread]
 
 
-def network_advanced(start: Settings) -> Settings:
-    left, right = st.columns(2)
-    with left:
-        rule = _select(
-            "Parent rule",
-            {rule: rule.capitalize() for rule in lantern_core.PARENT_RULES},
-            start["parent_rule"],
-            "How the model picks the earlier event that triggers the next: by learned attention, "
-            "or by the paper’s random walk.",
-        )
-        repeats = _select(
-            "Can a marker recur in a sequence?",
-            _REPEATS,
-            start["repeats"],
-            "By default it cannot, if under 1% of the log’s events repeat a marker.",
-        )
-        look_back = _count("Look-back", start["look_back"], "How many events back a cause can be.")
-    with right:
-        epochs = _epochs(start)
-        steps = _count(
-            "Adversarial steps",
-            start["adversarial_steps"],
-            "Steps in which the generator learns to imitate real cascades.",
-            least=0,
-        )
-        seed = _count("Seed", start["seed"], _SEED_HELP, least=0)
-    return {
-        "parent_rule": rule,
-        "repeats": repeats,
-        "look_back": look_back,
-        "epochs": epochs,
-        "adversarial_steps": steps,
-        "seed": seed,
-    }
-
-
-def order_level(start: Settings, dataset: Dataset) -> Settings:
-    levels = {"category": "Categories", "item": "Items"}
-    if not dataset.report.counts["categories"]:
-        del levels["category"]
-    meaning = "Categories train fastest and show the effect of the gap best. Items name the basket."
-    return {"level": _select("Predict", levels, start["level"], meaning)}
-
-
-def basket_basics(start: Settings) -> Settings:
-    kappa = st.number_input(
-        "κ, how fast memory fades",
-        min_value=0.0,
-        value=float(start["kappa"]),
-        step=0.1,
-        format="%g",
-        help="The weight on recent orders is (t0 + days since the last order) to the power −κ. "
-        "0 is a plain LSTM. Compare κ finds the best value.",
-    )
-    return {"kappa": kappa}
-
-
-def basket_advanced(start: Settings) -> Settings:
-    left, right = st.columns(2)
-    with left:
-        model = _select(
-            "Model",
-            {name: METHOD_NAMES[name] for name in mmrnn_core.MODELS},
-            start["model"],
-            "MM-RNN picks its basic or topic form to suit the catalogue. The rest are baselines.",
-        )
-        seed = _count("Seed", start["seed"], _SEED_HELP, least=0)
-    t0 = right.number_input(
-        "t0", value=float(start["t0"]), format="%g", help="Days that are added to every gap."
-    )
-    learn = right.toggle(
-        "Learn κ", start["learn_kappa"], help="Fit κ by gradient, from the value above."
-    )
-    return {"model": model, "seed": seed, "t0": t0, "learn_kappa": learn}
-
-
-def order_advanced(start: Settings) -> Settings:
-    """What single runs and sweeps share."""
-    left, right = st.columns(2)
-    with left:
-        loss = _select(
-            "Loss",
-            {loss: loss.capitalize() for loss in mmrnn_core.LOSSES},
-            start["loss"],
-            "What training minimises. The reported error is always the squared error.",
-        )
-        base = _select(
-            "Customer’s base",
-            {base: base.capitalize() for base in mmrnn_core.BASES},
-            start["base"],
-            "History averages the customer’s earlier orders. Fitted is the paper’s free vector.",
-        )
-        topics = _count("Topics", start["topics"], "How many topics the topic model has.")
-    with right:
-        epochs = _epochs(start)
-        held_out = _count(
-            "Held-out orders per customer",
-            start["held_out"],
-            "More gives a smoother error curve, and leaves less to train on.",
-        )
-    return {"loss": loss, "base": base, "topics": topics, "epochs": epochs, "held_out": held_out}
-
-
-def _select(label: str, names: dict, start: object, meaning: str) -> object:
-    values = {name: value for value, name in names.items()}
-    index = list(names).index(start) if start in names else 0
-    return values[st.selectbox(label, list(values), index, help=meaning)]
-
-
-def _count(label: str, start: int | None, meaning: str, least: int = 1) -> int | None:
-    return st.number_input(
-        label, min_value=least, value=start, step=1, placeholder="To suit the data", help=meaning
-    )
-
-
-def _epochs(start: Settings) -> int | None:
-    meaning = "The most passes over the training data. The best pass on validation data is kept."
-    return _count("Epochs", start["epochs"], meaning)
+def _control(name: str, start: object, choices: dict | None = None) -> object:
+    label, values, meaning = _CONTROLS[name]
+    if values is bool:
+        return st.toggle(label, help=meaning, **state.linked(name, start))
+    if isinstance(values, tuple):
+        values = {value: value.capitalize() for value in values}
+    if isinstance(values := choices or values, dict):
+        start = start if start in values else next(iter(values))
+        return st.selectbox(label, help=meaning, **state.one_of(name, values, start))
+    look = {"step": 0.1, "format": "%g"} if isinstance(values, float) else {"step": 1}
+    number = look | state.between(name, values, None, start)
+    return st.number_input(label, placeholder="To suit the data", help=meaning, **number)

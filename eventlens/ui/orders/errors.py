@@ -9,14 +9,11 @@ from eventlens.findings import METHOD_NAMES
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.tables import download_table, number, show_table
+from mmrnn_core.models import LSTM, named
 
-_COLOURS = {
-    "lstm": ORANGE,
-    "exchangeable": GREEN,
-    "decayed-mean": PINK,
-    "personal-mean": SKY,
-    "last-order": RED,
-}
+_BASELINES = named("baseline")
+_COLOURS = dict(zip(_BASELINES, (ORANGE, GREEN), strict=False))
+_COLOURS |= zip(reversed(named("average")), (PINK, SKY, RED), strict=False)
 GAP_NOTE = (
     "Bands are 95% intervals, and the bars count the held-out orders behind each point. "
     "Days with few orders are pooled."
@@ -36,7 +33,7 @@ def show_errors(run: Run) -> None:
     model = loaded.baskets(run)
     table, own = model.error_by_gap, model.metrics["model"]
     others = {METHOD_NAMES[name]: name for name in table["model"].unique() if name != own}
-    usual = ("lstm", "exchangeable", model.metrics["best_simple"])
+    usual = (*_BASELINES, model.metrics["best_simple"])
     left, right = st.columns([3.4, 1], vertical_alignment="bottom")
     overlaid = left.multiselect(
         "Baselines",
@@ -51,8 +48,8 @@ def show_errors(run: Run) -> None:
             METHOD_NAMES[name],
             table[table["model"] == name],
             BLUE if name == own else _COLOURS.get(name, YELLOW),
-            dash="solid" if name in (own, "lstm", "exchangeable") else "dot",
-            band=name in (own, "lstm"),
+            dash="solid" if name in (own, *_BASELINES) else "dot",
+            band=name in (own, LSTM),
         )
         for name in (own, *(others[label] for label in overlaid))
     ]

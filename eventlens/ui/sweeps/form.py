@@ -34,14 +34,14 @@ def show_new_sweep() -> None:
             return
         like = model_run("sweep")
         start = asdict(mmrnn_core.Config()) | (like.config if like else {})
-        settings = start | controls.order_level(start, dataset)
+        settings = controls.basic_settings("sweep", start, dataset)
         grid = _choose_grid(Grid(**like.grid) if like else _USUAL)
     with right:
         st.plotly_chart(rho_curves(grid))
         st.caption(RHO_NOTE)
     with st.expander("Advanced settings"):
         name = choose_run_name(dataset)
-        settings |= controls.order_advanced(start)
+        settings = controls.advanced_settings("sweep", settings)
         placement = controls.choose_placement(cluster=True)
     st.write(_estimate(dataset, settings, grid.trials(), placement))
     if st.button("Start the sweep", type="primary", help="Results fill in as the trials end."):

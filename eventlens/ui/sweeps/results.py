@@ -16,6 +16,7 @@ from eventlens.ui.result import show_finding
 from eventlens.ui.sweeps.form import RHO_NOTE, show_widening
 from eventlens.ui.tables import download_table, number, show_table
 from eventlens.ui.text import plain
+from mmrnn_core.models import named
 
 _MEASURES = {"Held-out orders": "error", "Validation orders": "validation_error"}
 _COMPARISONS = {
@@ -83,7 +84,7 @@ def _show_boxes(trials: pd.DataFrame, grid: Grid, best: dict | None) -> None:
         help="κ is chosen on validation orders, and held-out orders give the fair figure.",
         **state.one_of("on", list(_MEASURES)),
     )
-    rivals = ["constant-rho", *([best["best_simple"]] if best and best["best_simple"] else [])]
+    rivals = [*named("control"), *([best["best_simple"]] if best and best["best_simple"] else [])]
     st.plotly_chart(kappa.error_boxes(trials, grid, _MEASURES[measure], rivals))
 
 
@@ -97,8 +98,8 @@ def _show_gaps(table: pd.DataFrame, grid: Grid, best: dict | None) -> None:
         Curve(each.name, rows, each.colour, each.dash, band=(each.kappa, each.t0) == recommended)
         for each, rows in kappa.rows_by_setting(table, grid)
     ]
-    if len(constant := table[table["model"] == "constant-rho"]):
-        curves.append(Curve(METHOD_NAMES["constant-rho"], constant, GREY, "dash"))
+    for name, rows in table[table["model"].isin(named("control"))].groupby("model"):
+        curves.append(Curve(METHOD_NAMES[name], rows, GREY, "dash"))
     st.plotly_chart(error_by_gap(curves, difference=difference))
     st.caption(f"{GAP_NOTE} Only the recommended κ has a band.")
 
