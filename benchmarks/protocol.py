@@ -31,7 +31,7 @@ def _rows(sets: Sets, name: str, device: str) -> Iterator[Row]:
     yield row("random scores", rng.random(len(pairs)))
     for model in MODELS:
         edges = fit(log, Config(model=model), device=device).edges
-        ranking = "generator_score" if model.startswith("lantern") else "score"
+        ranking = "generator_score" if Config(model=model).spec.generator else "score"
         yield row(model, pairs.merge(edges, how="left")[ranking].fillna(0).to_numpy())
 
 

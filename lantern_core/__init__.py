@@ -6,24 +6,24 @@ score_network(model.edges, truth)
 """
 
 # ruff: noqa: F401
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from lantern_core.config import MODELS, PARENT_RULES, Config
 
 # These load on first use, so that the command line reads the settings without pandas or Numba.
-_MODULES = {
-    "DataError": "data.reading",
-    "Model": "model",
-    "Progress": "fitting",
-    "check": "limits",
-    "fit": "fitting",
-    "load": "model",
-    "memory_needed": "limits",
-    "score_network": "evaluation.scoring",
-    "simulate_events": "simulate",
+_SOURCES = {
+    "DataError": "lantern_core.data.reading",
+    "Model": "lantern_core.model",
+    "Progress": "eventlens_base.progress",
+    "check": "lantern_core.limits",
+    "fit": "lantern_core.fitting",
+    "load": "lantern_core.model",
+    "memory_needed": "lantern_core.limits",
+    "score_network": "lantern_core.evaluation.scoring",
+    "simulate_events": "lantern_core.simulate",
 }
-__all__ = ["MODELS", "PARENT_RULES", "Config", *_MODULES]
+__all__ = ["MODELS", "PARENT_RULES", "Config", *_SOURCES]
 
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress
@@ -36,6 +36,6 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES:
+        if name not in _SOURCES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return resolve_name(f"{_SOURCES[name]}:{name}")

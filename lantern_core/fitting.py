@@ -13,7 +13,6 @@ from eventlens_base.arrays import Arrays, nest, unnest
 from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.devices import Device, within_memory
 from eventlens_base.progress import OnProgress, Span
-from eventlens_base.progress import Progress as Progress
 from eventlens_base.seeds import stream
 from lantern_core import stages
 from lantern_core.analysis.edges import describe_edges, edge_frame, marker_frame, provisional_edges
@@ -77,13 +76,14 @@ def fit(
             credit = generator.attribute(log, spans[stages.CREDITING])
             credit = credit[generator.table.find(edges["source"], edges["target"])]
 
+        found = {"candidates": len(credit), "significant": int(edges["significant"].sum())}
         return Model(
             ModelState(
                 config,
                 edge_frame(edges, credit, named.marker_names),
                 marker_frame(named.log, edges, named.marker_names),
                 named.sequence_ids[split.test_sequences].tolist(),
-                _counts(job, named.log, edges) | figures,
+                {"log": _log_figures(job, named.log), "network": found} | figures,
                 HawkesProcess.from_arrays(unnest("hawkes", network)),
                 generator,
             )
@@ -137,9 +137,7 @@ def _fit_and_test(job: _Job, shrink: int) -> tuple[dict[str, Any], "Generator | 
         del fitted, model  # the largest things in memory, and training fits more networks
         model = generator = _train_generator(job, descendants, evaluator, shrink)
 
-    evaluator.evaluate(
-        job.config.spec.title, "model", model, job.spans[stages.TESTING].part(0, 0.5)
-    )
+    evaluator.evaluate(job.config.spec.title, "model", model, job.spans[stages.TESTING])
     figures = evaluator.figures(job.rng("bootstrap"))
     return figures | {"realism": realism(model, train, test, job.rng("realism"))}, generator
 
@@ -169,19 +167,7 @@ def _train_generator(
     return generator
 
 
-def _counts(job: _Job, log: EventLog, edges: Arrays) -> dict[str, dict[str, int]]:
-    return {
-        "log": {
-            "sequences": len(log),
-            "events": len(log.times),
-            "markers": log.marker_count,
-            "repeats": job.repeats,
-            "dated": log.dated,
-            "test_sequences": len(job.split.test),
-            "test_events": len(job.split.test.times),
-        },
-        "network": {
-            "candidates": len(edges["source"]),
-            "significant": int(edges["significant"].sum()),
-        },
-    }
+def _log_figures(job: _Job, log: EventLog) -> dict[str, int]:
+    sizes = {"sequences": len(log), "events": len(log.times), "markers": log.marker_count}
+    held_out = {"test_sequences": len(job.split.test), "test_events": len(job.split.test.times)}
+    return sizes | {"repeats": job.repeats, "dated": log.dated} | held_out

@@ -62,10 +62,9 @@ class Model:
         are drawn as in the log. The parent is blank for a source or a background event.
         """
         _require_positive(count=count)
-        rng = np.random.default_rng(seed)
+        rng, chances = np.random.default_rng(seed), self._starts / self._starts.sum()
         if source is None:
-            sources = rng.choice(len(self._names), count, p=self._starts / self._starts.sum())
-            cascades = self._process.sample(lone_sources(sources, len(self._names)), 1, rng)
+            cascades = self._spread_from(rng.choice(len(chances), count, p=chances), 1, rng)
         else:
             cascades = self._spread_from(self._known([source]), count, rng)
         log = cascades.log

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from eventlens_base.compiling import compiled
 from eventlens_base.ragged import offsets_of
 from lantern_core.data.reading import DataError
 
@@ -58,7 +58,7 @@ def simulate_events(
     return pd.DataFrame(events), pd.DataFrame({"source": labels[source], "target": labels[target]})
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _spread(
     offsets: np.ndarray,
     targets: np.ndarray,

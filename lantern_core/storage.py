@@ -35,9 +35,8 @@ def write(state: ModelState, folder: Path) -> None:
     arrays = nest("rates", state.hawkes.to_arrays())
     if state.generator:
         arrays |= nest("generator", state.generator.to_arrays())
-    save_model(
-        folder, manifest, {"edges": state.edges, "markers": state.markers}, {"weights": arrays}
-    )
+    tables = {"edges": state.edges, "markers": state.markers}
+    save_model(folder, manifest, tables, {"weights": arrays})
 
 
 def read(folder: Path, device: Device) -> ModelState:

@@ -61,8 +61,6 @@ def truth_finding(scores: Metrics) -> str:
 
 
 def _next_event_rows(metrics: Metrics) -> tuple[Metrics, Metrics]:
+    """The model's, which comes first, and the best baseline's."""
     rows = metrics["next_event"]
-    return (
-        next(row for row in rows if row["role"] == "model"),
-        next(row for row in rows if row["method"] == metrics["verdict"]["baseline"]),
-    )
+    return rows[0], next(row for row in rows if row["method"] == metrics["verdict"]["baseline"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eventlens_base.ragged import offsets_of, ranges
+from eventlens_base.ragged import offsets_of
 from lantern_core.data.log import EventLog
 
 NO_PARENT = -1
@@ -22,17 +22,10 @@ class Cascades:
         """Put new events (cascade, time, marker, parent), each cascade's in time order, after
         `copies` copies of each of the given starts."""
         given = starts.take(np.repeat(np.arange(len(starts)), copies))
-        cascade, *columns = new
-        added = np.bincount(cascade, minlength=len(given))
-        offsets = offsets_of(given.sizes + added)
-        order = np.argsort(cascade, kind="stable")
-        old_at, new_at = ranges(offsets[:-1], given.sizes), ranges(offsets[1:] - added, added)
-        joined = []
-        olds = (given.times, given.markers, np.full(len(old_at), NO_PARENT))
-        for old, column in zip(olds, columns, strict=True):
-            joined.append(np.empty(offsets[-1], old.dtype))
-            joined[-1][old_at], joined[-1][new_at] = old, column[order]
-        times, markers, parents = joined
+        old = given.sequences, given.times, given.markers, np.full(len(given.times), NO_PARENT)
+        cascade, *columns = map(np.concatenate, zip(old, new, strict=True))
+        order, offsets = np.argsort(cascade, kind="stable"), offsets_of(np.bincount(cascade))
+        times, markers, parents = (column[order] for column in columns)
         return cls(EventLog.from_zero(offsets, times, markers, starts.marker_count), parents)
 
     @property

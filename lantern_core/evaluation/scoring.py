@@ -26,15 +26,12 @@ def score_network(edges: pd.DataFrame, truth: pd.DataFrame, *, by: str = "score"
     total = len(truth)
 
     edges = edges.sort_values(by, ascending=False, kind="stable")
-    ends = [frame[end].astype("str") for end in ("source", "target") for frame in (edges, truth)]
-    codes, names = pd.factorize(pd.concat(ends))
-    sources, targets = codes.astype(np.int64).reshape(2, -1)
-    keys = sources * len(names) + targets
-    right = pd.Series(keys[: len(edges)]).isin(keys[len(edges) :]).to_numpy()
+    pairs = edges[["source", "target"]].astype("str")
+    right = pairs.merge(truth, how="left", indicator=True)["_merge"].eq("both").to_numpy()
 
     found = np.cumsum(right)
     precision = found / np.arange(1, len(right) + 1)
-    rank_in_source = edges.groupby(sources[: len(edges)]).cumcount().to_numpy()
+    rank_in_source = pairs.groupby("source", sort=False).cumcount().to_numpy()
     passed = edges["significant"].to_numpy() if "significant" in edges else np.zeros_like(right)
     hits = np.flatnonzero(right)
     shown = hits[np.linspace(0, len(hits) - 1, min(len(hits), _CURVE_POINTS)).astype(int)]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
+from eventlens_base.compiling import compiled
 from lantern_core.data.cascades import Cascades
 from lantern_core.data.log import EventLog
 
@@ -63,7 +63,7 @@ class TopMarkers:
         return ranking
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _rank(layout: tuple, values: tuple, prior: tuple, history: tuple, out: tuple) -> None:
     (offsets, targets), (weights, background), (popularity, by_popularity) = layout, values, prior
     (markers, barred_from, events), (best, probabilities, actual) = history, out

@@ -44,9 +44,8 @@ class Generator:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, config: Config, device: Device) -> "Generator":
-        stats = with_scalars(unnest("facts", arrays))
         with torch.device(device):
-            policy = Policy(config, LogStatistics(**stats))
+            policy = Policy(config, LogStatistics(**with_scalars(unnest("facts", arrays))))
         policy.load_state_dict(to_tensors(unnest("policy", arrays)))
         return cls(policy, DescendantTable.from_arrays(unnest("rows", arrays), device))
 

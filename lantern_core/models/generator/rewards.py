@@ -32,21 +32,17 @@ class Discriminator(nn.Module):
 
     def logits(self, batch: Batch) -> Tensor:
         """[sequences, length] the log odds that the step after each event is real."""
-        policy = self.generator.policy
+        policy, table = self.generator.policy, self.generator.table
         words = policy.words[batch.events.markers]
-        states, _ = self.encoder(
-            self.embed(batch.events, words, self.generator.table, policy.duration)
-        )
+        states, _ = self.encoder(self.embed(batch.events, words, table, policy.duration))
         match = (states[:, :-1] * self.descendant(words[:, 1:])).sum(-1)
         return F.pad(match + self.readout(states[:, 1:]).squeeze(-1), (0, 1))
 
     def forward(self, generated: Batch, real: Batch) -> tuple[Tensor, Tensor]:
         """The reward is the log odds; the loss is Equation 5."""
         of_generated, of_real = self.logits(generated), self.logits(real)
-        loss = step_mean(F.softplus(of_generated), generated) + step_mean(
-            F.softplus(-of_real), real
-        )
-        return of_generated.detach(), loss
+        fooled = step_mean(F.softplus(of_generated), generated)
+        return of_generated.detach(), fooled + step_mean(F.softplus(-of_real), real)
 
 
 class Closeness(nn.Module):

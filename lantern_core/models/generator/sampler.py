@@ -4,7 +4,7 @@ The paper keeps ρ, the chance of each open edge, up to date as events arrive. H
 factors: an event's weight (for the walk, its path's probability b_k) and its row's open chances.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -37,7 +37,7 @@ class Frontier:
     chances: Tensor  # [cascades, recent, width] zero once an edge is closed
 
     def select(self, cascades: Tensor) -> "Frontier":
-        return Frontier(*(getattr(self, f.name).index_select(0, cascades) for f in fields(self)))
+        return Frontier(*(tensor.index_select(0, cascades) for tensor in vars(self).values()))
 
 
 class Sampler:
@@ -55,15 +55,10 @@ class Sampler:
         at_once = max(cells // (recent * len(self.table.slots)), 1)
         none = markers.new_zeros(0)
         new: list[tuple[Tensor, ...]] = [(none, none.double(), none, none)]
-        for first in range(0, len(starts) * copies, at_once):
-            ids = torch.arange(
-                first, min(first + at_once, len(starts) * copies), device=self.device
-            )
-            given = slice(first // copies, (first + at_once - 1) // copies + 1)
+        for ids in torch.arange(len(starts) * copies, device=self.device).split(at_once):
+            given, copy_of = (ids // copies).unique_consecutive(return_inverse=True)
             frontier = self.observe(markers[given], times[given] / self.policy.stats.unit)
-            frontier = frontier.select(ids // copies - given.start)
-            frontier.ids = ids
-            new += self._grow(frontier, most_new)
+            new += self._grow(replace(frontier.select(copy_of), ids=ids), most_new)
         cascade, time, marker, parent = (
             torch.cat(c).numpy(force=True) for c in zip(*new, strict=True)
         )

@@ -3,10 +3,11 @@
 import heapq
 
 import numpy as np
-from numba import njit
+
+from eventlens_base.compiling import compiled
 
 
-@njit(nogil=True, cache=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def next_event(network: tuple, background_rate: float, history: tuple, out: tuple) -> None:
     """After each event, which marker fires first, and when.
 
@@ -62,7 +63,7 @@ def next_event(network: tuple, background_rate: float, history: tuple, out: tupl
         row_offsets[row + 1] = used
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _carry(bounds: np.ndarray, shift: float, steps: np.ndarray, integrals: np.ndarray) -> None:
     """Add to each bin the integral over it of `f(t + shift)`, where f is a step function."""
     step = into = 0
@@ -76,7 +77,7 @@ def _carry(bounds: np.ndarray, shift: float, steps: np.ndarray, integrals: np.nd
             into += 1
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def simulate(
     network: tuple, rules: tuple, starts: tuple, horizons: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
@@ -125,7 +126,7 @@ def simulate(
     return rows
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _next_firing(hazard: np.ndarray, bounds: np.ndarray, delay: float, budget: float) -> float:
     """The delay by which the hazard, integrated from `delay` on, has used up the budget."""
     for b in range(len(hazard)):
@@ -137,7 +138,7 @@ def _next_firing(hazard: np.ndarray, bounds: np.ndarray, delay: float, budget: f
     return np.inf
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def likeliest_parents(network: tuple, background: np.ndarray, history: tuple, out: tuple) -> None:
     """For each event, the earlier event that adds most to its rate, and its share of that rate."""
     offsets, targets, hazard, bounds = network
@@ -157,7 +158,7 @@ def likeliest_parents(network: tuple, background: np.ndarray, history: tuple, ou
             shares[event] = best / total
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _bisect(values: np.ndarray, low: int, high: int, value: float) -> int:
     """`bisect.bisect_left`. NumPy's version takes Numba seconds to compile."""
     while low < high:
