@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test
+.PHONY: run test quick
 
 run: .venv/requirements.installed
 	$(BIN)/eventlens app
@@ -11,6 +11,9 @@ test: .venv/requirements-dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+quick: .venv/requirements-dev.installed
+	$(BIN)/pytest -m "not slow"
 
 .venv/%.installed: %.txt requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --requirement $<

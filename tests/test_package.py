@@ -1,6 +1,5 @@
 """The wheel works away from the checkout, and the packages keep to their layers."""
 
-import ast
 import subprocess
 import sys
 import zipfile
@@ -20,30 +19,13 @@ print(eventlens.__file__, app.header[0].value, len(app.exception))
 """
 
 
-def imported_by(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                module = getattr(node, "module", None) or node.names[0].name
-                yield module.partition(".")[0]
+def test_imports_keep_to_the_layers_in_pyproject():
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    linted = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
+    assert linted.returncode == 0, linted.stdout
 
 
-@pytest.mark.parametrize(
-    ("folder", "barred"),
-    [
-        ("lantern_core", {"streamlit", "eventlens", "mmrnn_core"}),
-        ("mmrnn_core", {"streamlit", "eventlens", "lantern_core"}),
-        ("eventlens/intake", {"streamlit", "torch"}),
-        ("eventlens/runs", {"streamlit"}),
-        ("eventlens/charts", {"streamlit"}),
-    ],
-)
-def test_layers(folder, barred):
-    imports = set(imported_by(folder))
-    assert "pandas" in imports
-    assert not imports & barred
-
-
+@pytest.mark.slow
 def test_the_wheel_carries_the_dashboard_inside_the_package(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
