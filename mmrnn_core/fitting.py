@@ -14,7 +14,8 @@ from mmrnn_core.evaluation.comparison import HeldOut
 from mmrnn_core.evaluation.ranking import evaluate_ranker
 from mmrnn_core.evaluation.scoring import Score, fit_and_score, stage_name
 from mmrnn_core.model import Model
-from mmrnn_core.models import LSTM, costs, named
+from mmrnn_core.models import LSTM, named
+from mmrnn_core.models.costs import training_seconds
 from mmrnn_core.models.predictor import HasKappa, Predictor, offered
 from mmrnn_core.models.preparation import Prepared, encode_table
 from mmrnn_core.models.ranker.training import train_ranker
@@ -72,17 +73,12 @@ def _contestants(config: Config) -> list[Config]:
 
 
 def _stage_costs(prepared: Prepared, contestants: list[Config]) -> dict[str, float]:
-    orders, topics = prepared.orders, prepared.topics
+    orders, topics, lines = prepared.orders, prepared.topics, prepared.orders.baskets.nnz
     components = (orders.baskets if topics is None else topics).shape[1]
-    ranker = costs.ranker_seconds(orders.baskets.nnz)
-    return {
-        **{
-            stage_name(config): costs.training_seconds(len(orders), components, config)
-            for config in contestants
-        },
-        "Training the next-basket ranker": ranker,
-        "Measuring next baskets": ranker / 5,
-    }
+    models = {stage_name(it): training_seconds(len(orders), components, it) for it in contestants}
+    ranker = 0.2 + min(lines * 1e-4, 30) + lines * 1e-7
+    ranking = {"Training the next-basket ranker": ranker, "Measuring next baskets": ranker / 5}
+    return models | ranking
 
 
 def _metrics(

@@ -12,7 +12,7 @@ from eventlens_base.progress import SILENT, OnProgress, Span
 from mmrnn_core.analysis.baskets import next_baskets
 from mmrnn_core.config import Config, require_count
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.data.reading import DataError, as_times, read_history
+from mmrnn_core.data.reading import DataError, read_history
 from mmrnn_core.models.predictor import HasTopics, offered
 from mmrnn_core.storage import Contents, read_contents, write_contents
 
@@ -84,9 +84,11 @@ class Model:
         else:
             shown = np.arange(self.config.topics)
             names = np.array([f"Topic {topic + 1}" for topic in shown])
+        dated = pd.api.types.is_datetime64_dtype(orders["time"])
+        times = pd.to_datetime(history.days, unit="D").round("ms") if dated else history.days
         table = {
             "order": np.repeat(np.arange(len(history)) + 1, len(shown)),
-            "time": np.repeat(as_times(history.days, like=orders["time"]), len(shown)),
+            "time": np.repeat(times, len(shown)),
             "component": np.tile(names, len(history)),
         }
         for view in ("observed", "base", "prediction"):
@@ -96,20 +98,15 @@ class Model:
     def topics(self, top: int = 10) -> pd.DataFrame:
         """Each topic's heaviest items, if there are topics. Columns: topic, rank, item, weight."""
         require_count("top", top, least=1)
-        topics = self._topics
-        if topics is None:
+        if self._topics is None:
             return pd.DataFrame(columns=["topic", "rank", "item", "weight"])
-        items = self._catalogue.columns.iloc[:-1]["pool"].isna()  # pools are not items
-        weights = (topics / topics.sum(axis=0))[items[items].index].T  # [topics, items]
-        best = np.argsort(-weights, axis=1, kind="stable")[:, :top]
-        topic, rank = np.indices(best.shape).reshape(2, -1)
-        table = {
-            "topic": topic + 1,
-            "rank": rank + 1,
-            "item": self._catalogue.columns["name"].to_numpy()[best.ravel()],
-            "weight": weights[topic, best.ravel()].astype(float),
-        }
-        return pd.DataFrame(table)
+        columns, numbers = self._catalogue.columns, np.arange(self.config.topics) + 1
+        weights = pd.DataFrame(self._topics / self._topics.sum(0), columns["name"], numbers, float)
+        items = weights[columns["pool"].isna().to_numpy()].iloc[:-1]  # pools are not items
+        best = pd.concat({it: items[it].nlargest(top) for it in numbers}, names=["topic", "item"])
+        table = best.reset_index(name="weight")
+        table.insert(1, "rank", table.groupby("topic").cumcount() + 1)
+        return table
 
     def save(self, folder: str | Path) -> None:
         write_contents(self._contents, Path(folder))

@@ -82,14 +82,14 @@ def error_boxes(trials: pd.DataFrame, grid: Grid, measure: str, rivals: list[str
     return chart
 
 
-def objective_curves(objective: pd.DataFrame, grid: Grid, measure: str, title: str) -> go.Figure:
+def objective_curves(objective: pd.DataFrame, grid: Grid) -> go.Figure:
     """A line for each seed."""
-    chart = figure("Epoch", title, height=320)
+    chart = figure("Epoch", "Objective", height=320)
     for setting, rows in rows_by_setting(objective, grid):
-        ends = rows.drop_duplicates("seed").assign(**{"epoch": np.inf, measure: np.nan})
+        ends = rows.drop_duplicates("seed").assign(epoch=np.inf, objective=np.nan)
         broken = pd.concat([rows, ends]).sort_values(["seed", "epoch"])
         line = setting.name, setting.colour, setting.dash
-        add_line(chart, broken["epoch"], broken[measure], *line, line_width=1.3)
+        add_line(chart, broken["epoch"], broken["objective"], *line, line_width=1.3)
     return chart
 
 

@@ -77,13 +77,6 @@ def read_history(table: pd.DataFrame, level: str, span: Span) -> History:
     return History(orders, *names, attributes.set_axis(customer_names), ends, dated)
 
 
-def as_times(days: np.ndarray, like: pd.Series) -> np.ndarray:
-    """Day numbers back in the unit of a table's time column."""
-    if pd.api.types.is_datetime64_dtype(like):
-        return pd.to_datetime(days, unit="D").round("ms").to_numpy()
-    return days
-
-
 def _as_days(times: pd.Series) -> np.ndarray:
     if pd.api.types.is_datetime64_dtype(times):
         return (times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")

@@ -63,6 +63,12 @@ class HeldOut:
         return np.where(uncapped, bins, current + 1)[inverse]
 
 
+def verdict(interval: Interval | None) -> str:
+    """Whether the first of two errors is "better", "worse" or, for all that is known, "level"."""
+    low, high = (interval["low"] or 0, interval["high"] or 0) if interval else (0, 0)
+    return "better" if high < 0 else "worse" if low > 0 else "level"
+
+
 def _find_cap(days: np.ndarray) -> int | None:
     """The longest gap, if orders pile up on it after a run of days that each have some."""
     longest = int(days.max())

@@ -33,10 +33,6 @@ def training_seconds(orders: int, components: int, config: Config) -> float:
     return training or 0.01 + orders * 4e-7
 
 
-def ranker_seconds(lines: int) -> float:
-    return 0.2 + min(lines * 1e-4, 30) + lines * 1e-7
-
-
 def memory_needed(table: pd.DataFrame, config: Config) -> int:
     """About how many bytes a fit needs at its peak, beyond the table itself."""
     level = choose_level(table, config.level)

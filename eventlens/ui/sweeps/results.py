@@ -53,7 +53,7 @@ def show_sweep(run: Run) -> None:
     with right:
         st.write("**Objective by epoch**")
         objective = run.read_table("objective.csv")
-        st.plotly_chart(kappa.objective_curves(objective, grid, "objective", "Objective"))
+        st.plotly_chart(kappa.objective_curves(objective, grid))
         st.caption("A line for each seed. The epoch with the lowest validation error is kept.")
     _show_methods(run.read_table("methods.csv"))
     download_table("Every trial", trials, run.name, "sweep.csv")
@@ -115,5 +115,5 @@ def _show_methods(methods: pd.DataFrame) -> None:
         "error": number("Held-out error", "%.4f", "Squared error. Lower is better."),
         "std": number("Spread over seeds", "%.4f", "The standard deviation of the held-out error."),
     }
-    named = methods.assign(method=methods["model"].map(METHOD_NAMES))
-    show_table(named.sort_values("validation_error"), columns, height="content")
+    titled = methods.assign(method=methods["model"].map(METHOD_NAMES))
+    show_table(titled.sort_values("validation_error"), columns, height="content")

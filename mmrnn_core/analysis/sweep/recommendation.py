@@ -5,7 +5,7 @@ from typing import Any
 
 from eventlens_base.bootstrap import Interval
 from mmrnn_core.analysis.sweep.outcome import Method, find_lstm
-from mmrnn_core.evaluation.comparison import HeldOut
+from mmrnn_core.evaluation.comparison import HeldOut, verdict
 from mmrnn_core.models import named
 
 
@@ -26,7 +26,7 @@ def recommend(methods: list[Method], held_out: HeldOut) -> dict[str, Any] | None
     against_constant = against(constant)
 
     sentences = [_on_lstm(best, lstm, against_lstm)]
-    if runner_up and _verdict(against(runner_up)) != "better":
+    if runner_up and verdict(against(runner_up)) != "better":
         sentences.append(f"The test orders do not show it to be better than {_name(runner_up)}.")
     if simple:
         sentences.append(_on_simple(simple, against_simple))
@@ -46,14 +46,6 @@ def _best(methods: Iterable[Method]) -> Method | None:
     return min(methods, key=lambda method: method.validation_error, default=None)
 
 
-def _verdict(interval: Interval | None) -> str:
-    if interval is None:
-        return "unknown"
-    if interval["low"] is None or interval["high"] is None:
-        return "level"
-    return "better" if interval["high"] < 0 else "worse" if interval["low"] > 0 else "level"
-
-
 def _name(method: Method) -> str:
     return f"κ = {method.kappa:g}" + (f" with t0 = {method.t0:g}" if method.t0 != 1 else "")
 
@@ -67,7 +59,7 @@ def _on_lstm(best: Method, lstm: Method, interval: Interval | None) -> str:
         "worse": f"but its test error is {change:.1%} above the plain LSTM's",
         "level": "but on test orders it cannot be told apart from the plain LSTM",
     }
-    return f"{_name(best)} did best on validation orders, {ending[_verdict(interval)]} (κ = 0)."
+    return f"{_name(best)} did best on validation orders, {ending[verdict(interval)]} (κ = 0)."
 
 
 def _on_simple(simple: Method, interval: Interval | None) -> str:
@@ -76,18 +68,19 @@ def _on_simple(simple: Method, interval: Interval | None) -> str:
         "better": f"It beats the best simple average, the {name}.",
         "worse": f"A simple average wins: the {name} has a lower test error.",
         "level": f"It cannot be told apart from a simple average, the {name}.",
-    }[_verdict(interval)]
+    }[verdict(interval)]
 
 
 def _on_gap(best: Method, interval: Interval | None) -> str:
     if best.kappa == 0:
         return "There is no sign that the gap matters: the best setting, κ = 0, ignores it."
+    if interval is None:
+        return "Whether the gap matters is not known until the constant ρ has been trained."
     return {
-        "unknown": "Whether the gap matters is not known until the constant ρ has been trained.",
         "better": f"The gap matters: {_name(best)} beats a constant ρ, which ignores the gap.",
         "worse": f"Fading with the gap does not help: a constant ρ beats {_name(best)}.",
         "level": (
             f"There is no sign that the gap matters: {_name(best)} cannot be told apart "
             "from a constant ρ, which ignores the gap."
         ),
-    }[_verdict(interval)]
+    }[verdict(interval)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmrnn_core.analysis.sweep.outcome import Method, Outcome, find_lstm, group_methods
+from mmrnn_core.analysis.sweep.outcome import Outcome, find_lstm, group_methods
 from mmrnn_core.analysis.sweep.recommendation import recommend
 
 _SETTING = ["model", "kappa", "t0"]
@@ -44,23 +44,20 @@ def summarise(outcomes: Iterable[Outcome]) -> Summary:
         held_out.by_gap(method.errors, lstm.errors if lstm else None).assign(**method.setting)
         for method in methods
     )
+    by_trial = _table(trials, ["seed", "validation_error", "error"])
+    by_method = by_trial.groupby(_SETTING, dropna=False, sort=False).agg(
+        seeds=("seed", "size"),
+        validation_error=("validation_error", "mean"),
+        error=("error", "mean"),
+        std=("error", "std"),
+    )
     return Summary(
-        trials=_table(trials, ["seed", "validation_error", "error"]),
-        methods=_table(map(_method_row, methods), ["seeds", "validation_error", "error", "std"]),
+        trials=by_trial,
+        methods=by_method.fillna(0).reset_index(),
         error_by_gap=_table(curves.to_dict("records"), list(curves.columns.drop(_SETTING))),
         objective=_table(epochs, ["seed", "epoch", "objective", "validation_error"]),
         recommendation=recommend(methods, held_out),
     )
-
-
-def _method_row(method: Method) -> dict[str, Any]:
-    errors = [outcome.score.error for outcome in method.outcomes]
-    return method.setting | {
-        "seeds": len(errors),
-        "validation_error": method.validation_error,
-        "error": np.mean(errors),
-        "std": np.std(errors, ddof=1) if len(errors) > 1 else 0.0,
-    }
 
 
 def _table(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:

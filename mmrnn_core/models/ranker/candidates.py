@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eventlens_base.ragged import chunks
+from eventlens_base.ragged import chunks, offsets_of
 from mmrnn_core.data.catalogue import Catalogue, Encoded
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.predictor import Predictor
@@ -30,10 +30,7 @@ class Candidates:
     def ranks(self, scores: np.ndarray) -> np.ndarray:
         """Each row's place among its sequence's candidates, from 0. Ties go to popular items."""
         order = np.lexsort([-self.features["popularity"].to_numpy(), -scores, self.sequences])
-        counts = np.bincount(self.sequences)
-        ranks = np.empty_like(order)
-        ranks[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
-        return ranks
+        return np.argsort(order) - offsets_of(np.bincount(self.sequences))[self.sequences]
 
 
 @dataclass(frozen=True)
@@ -58,29 +55,30 @@ class Proposer:
         """Candidates for the order `gaps` days after each sequence; by default, its median gap."""
         usual_gaps = history.median_gaps(self.typical_gap)
         gaps = usual_gaps if gaps is None else gaps
-        habits = find_habits(history, gaps, usual_gaps)
+        owners, own_items, of_item, of_customer = find_habits(history, gaps, usual_gaps)
         prediction = self.predictor.predict_last(encoded.pooled(history).with_next(gaps))
 
+        known = len(self.catalogue.items)
         sold = np.full(len(encoded.items), 0.5)  # an unseen item counts as half a sale
-        sold[: len(self.catalogue.items)] = self.catalogue.items["orders"]
-        in_column = sold / self._column_sales()[encoded.columns]
+        sold[:known] = self.catalogue.items["orders"]
+        by_column = np.bincount(self.catalogue.items["column"], sold[:known], encoded.width)
+        in_column = sold / by_column.clip(1)[encoded.columns]
 
-        shortlist = np.argsort(-sold[: len(self.catalogue.items)], kind="stable")
+        shortlist = np.argsort(-sold[:known], kind="stable")
         shortlist = shortlist[: max(_SHORTLIST, 2 * new_items)]
         scores = prediction[:, encoded.columns[shortlist]] * in_column[shortlist].astype(np.float32)
-        places = pd.Index(shortlist).get_indexer(habits.items)
-        owned = habits.sequences[places >= 0], places[places >= 0]
+        places = pd.Index(shortlist).get_indexer(own_items)
+        owned = owners[places >= 0], places[places >= 0]
         new_sequences, new_places = _best_new(scores, owned, new_items)
 
-        sequences = np.concatenate([habits.sequences, new_sequences])
-        items = np.concatenate([habits.items, shortlist[new_places]])
+        sequences = np.concatenate([owners, new_sequences])
+        items = np.concatenate([own_items, shortlist[new_places]])
         columns = encoded.columns[items]
         shares = prediction[sequences, columns]
-        folds, known = history.customers % FOLDS, np.minimum(items, len(self.catalogue.items))
-        popularity = self.popularity[folds[sequences], known]
+        popularity = self.popularity[history.customers[sequences] % FOLDS, items.clip(max=known)]
         features = {
-            **{name: np.pad(own, (0, len(new_places))) for name, own in habits.of_item.items()},
-            **{name: values[sequences] for name, values in habits.of_customer.items()},
+            **{name: np.pad(own, (0, len(new_places))) for name, own in of_item.items()},
+            **{name: values[sequences] for name, values in of_customer.items()},
             **dict(zip(POPULARITY_FEATURES, popularity.T, strict=True)),
             # Relative to the population's, so that it does not give away an item's training count.
             "log_probability": np.log(
@@ -89,10 +87,6 @@ class Proposer:
         }
         table = pd.DataFrame(features, dtype=np.float32)
         return Candidates(sequences, items, shares * in_column[items], table)
-
-    def _column_sales(self) -> np.ndarray:
-        items = self.catalogue.items
-        return np.bincount(items["column"], items["orders"], len(self.catalogue.columns)).clip(1)
 
 
 def _best_new(

@@ -1,24 +1,17 @@
 """What a customer's earlier orders say about each item in them, and about the customer."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mmrnn_core.data.orders import Orders
 
-
-@dataclass(frozen=True)
-class Habits:
-    """One row for each item that a sequence has bought."""
-
-    sequences: np.ndarray
-    items: np.ndarray
-    of_item: dict[str, np.ndarray]  # [rows]
-    of_customer: dict[str, np.ndarray]  # [sequences]
+Features = dict[str, np.ndarray]
 
 
-def find_habits(history: Orders, gaps: np.ndarray, usual_gaps: np.ndarray) -> Habits:
-    """Features for the order that comes `gaps` days after each sequence's last."""
+def find_habits(
+    history: Orders, gaps: np.ndarray, usual_gaps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Features, Features]:
+    """For the order `gaps` days after each sequence's last: the sequence, item and features of all
+    that was bought before, and the features of each sequence."""
     baskets, lengths, width = history.baskets, history.lengths, history.baskets.shape[1]
     lasts = history.starts[1:] - 1
     ages = lasts[history.sequences] - np.arange(len(history))  # [orders] 0 for the latest
@@ -64,4 +57,4 @@ def find_habits(history: Orders, gaps: np.ndarray, usual_gaps: np.ndarray) -> Ha
         "usual_gap": np.log1p(usual_gaps),
         "gap": np.log1p(gaps),
     }
-    return Habits(sequences, items, of_item, of_customer)
+    return sequences, items, of_item, of_customer

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from copy import deepcopy
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -19,17 +18,6 @@ from mmrnn_core.models.layers import materialise
 HIDDEN = 32
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.05
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Candidates whose fate is known."""
-
-    features: pd.DataFrame
-    bought: np.ndarray
-
-    def tensors(self) -> tuple[Tensor, Tensor]:
-        return as_tensor(self.features), torch.from_numpy(self.bought.astype(np.float32))
 
 
 class Scorer(nn.Module):
@@ -68,13 +56,19 @@ def as_tensor(features: pd.DataFrame) -> Tensor:
 
 
 def train_scorer(
-    training: Examples, *, without: Collection[str], epochs: int, seed: int, span: Span
+    table: pd.DataFrame,
+    bought: Tensor,
+    *,
+    without: Collection[str],
+    epochs: int,
+    seed: int,
+    span: Span,
 ) -> Scorer:
     """Minimise the log loss on training orders."""
     span.report(0)
-    features, bought = training.tensors()
+    features = as_tensor(table)
     scorer = Scorer(features.shape[1], seed)
-    used = torch.from_numpy(~training.features.columns.isin(without))
+    used = torch.from_numpy(~table.columns.isin(without))
     spread, scorer.centre = torch.std_mean(
         features[:: 1 + len(features) // 100_000], 0, correction=0
     )
@@ -96,13 +90,15 @@ def train_scorer(
 
 
 @torch.no_grad()
-def calibrated(scorer: Scorer, validation: Examples, adding: Collection[str]) -> Scorer:
+def calibrated(
+    scorer: Scorer, table: pd.DataFrame, bought: Tensor, adding: Collection[str]
+) -> Scorer:
     """A copy after Platt scaling, with the features `adding` as more terms of the same line.
 
     A prior leaves the log-odds alone where examples are few.
     """
-    features, bought = validation.tensors()
-    added = torch.from_numpy(validation.features.columns.isin(adding))
+    features = as_tensor(table)
+    added = torch.from_numpy(table.columns.isin(adding))
     logits, labels = scorer(features), bought.numpy()
     terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added]])
     inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from torch import Tensor, from_numpy
 
 from eventlens_base.progress import Span
 from eventlens_base.seeds import stream
@@ -13,7 +14,7 @@ from mmrnn_core.models.predictor import Predictor
 from mmrnn_core.models.preparation import Prepared
 from mmrnn_core.models.ranker.candidates import BEST_SELLERS, NEW_ITEMS, Candidates, Proposer
 from mmrnn_core.models.ranker.popularity import popularity_by_fold
-from mmrnn_core.models.ranker.scorer import Examples, Scorer, calibrated, train_scorer
+from mmrnn_core.models.ranker.scorer import Scorer, calibrated, train_scorer
 
 EPOCHS = 10
 LATEST_ORDERS = 12  # of each customer's training orders, so that a few regulars do not dominate
@@ -36,14 +37,11 @@ def train_ranker(
     typical_gap = float(np.median(training.gaps[training.positions > 0]))
     proposer = Proposer(prepared.catalogue, predictor, popularity, typical_gap)
 
-    def examples(targets: np.ndarray, lines: int, part: Span) -> Examples:
+    def examples(targets: np.ndarray, lines: int, part: Span) -> tuple[pd.DataFrame, Tensor]:
         targets = sample_targets(orders, targets, lines)
-        found = [
-            (candidates.features, bought)
-            for _, candidates, bought in replay(proposer, encoded, targets, part, tell_gap=True)
-        ]
-        features, bought = zip(*found, strict=True)
-        return Examples(pd.concat(features, ignore_index=True), np.concatenate(bought))
+        chunks = replay(proposer, encoded, targets, part, tell_gap=True)
+        _, found, bought = zip(*chunks, strict=True)
+        return pd.concat(it.features for it in found), from_numpy(np.concatenate(bought)).float()
 
     to_go = split.train_lengths[orders.sequences] - orders.positions
     latest = np.flatnonzero((orders.positions > 0) & (to_go > 0) & (to_go <= LATEST_ORDERS))
@@ -52,7 +50,7 @@ def train_ranker(
 
     epochs = min(EPOCHS, config.epochs or EPOCHS)
     full, gapless = (
-        train_scorer(train_set, without=without, epochs=epochs, seed=config.seed, span=part)
+        train_scorer(*train_set, without=without, epochs=epochs, seed=config.seed, span=part)
         for without, part in (
             (_MODEL_SCORE, span.part(0.5, 0.75)),
             (_MODEL_SCORE + _GAP, span.part(0.75, 1)),
@@ -60,10 +58,10 @@ def train_ranker(
     )
     return (
         proposer,
-        calibrated(full, validation, adding=_MODEL_SCORE),
+        calibrated(full, *validation, adding=_MODEL_SCORE),
         {
-            "ranker without the model's score": calibrated(full, validation, adding=()),
-            "ranker without the gap": calibrated(gapless, validation, adding=_MODEL_SCORE),
+            "ranker without the model's score": calibrated(full, *validation, adding=()),
+            "ranker without the gap": calibrated(gapless, *validation, adding=_MODEL_SCORE),
         },
     )
 

@@ -1,6 +1,7 @@
 """rho: the weight of the sequential prediction against the customer's base."""
 
 import math
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 Array = TypeVar("Array", np.ndarray, Tensor)
+Gate = Callable[[Tensor], Tensor]  # from gaps to rho
 
 
 def rho(gaps: ArrayLike, kappa: float, t0: float) -> np.ndarray:
@@ -53,14 +55,3 @@ class ConstantRho(nn.Module):
 
     def forward(self, gaps: Tensor) -> Tensor:
         return self.logit.sigmoid().expand_as(gaps)
-
-
-class FixedRho(nn.Module):
-    """0 is the exchangeable model, with the base alone; 1 is the memory alone."""
-
-    def __init__(self, value: float) -> None:
-        super().__init__()
-        self.value = value
-
-    def forward(self, gaps: Tensor) -> Tensor:
-        return torch.full_like(gaps, self.value)

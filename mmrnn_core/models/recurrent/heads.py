@@ -36,10 +36,6 @@ class BasicHead(nn.Module):
         """The prediction for each line that was bought, [L]."""
         return mixture.flatten().gather(0, batch.rows * mixture.shape[-1] + batch.columns)
 
-    def total(self, mixture: Tensor) -> Tensor:
-        """The sum of each prediction, [C, T]."""
-        return mixture.sum(-1)
-
     def squared_norm(self, mixture: Tensor) -> Tensor:
         """The sum of the squares of each prediction, [C, T]."""
         return mixture.square().sum(-1)
@@ -74,9 +70,6 @@ class TopicHead(BasicHead):
     def at_lines(self, mixture: Tensor, batch: Batch) -> Tensor:
         by_line = mixture.flatten(0, 1).index_select(0, batch.rows)  # [L, K]
         return torch.linalg.vecdot(by_line, self.topics.index_select(0, batch.columns))
-
-    def total(self, mixture: Tensor) -> Tensor:
-        return mixture @ self.topics.sum(0)
 
     def squared_norm(self, mixture: Tensor) -> Tensor:
         """|Bs|² = sᵀ(BᵀB)s"""

@@ -22,7 +22,8 @@ def squared_error(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:
 
 def poisson(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:
     """Σp - 1 - y · log p: counts that are Poisson with mean n·p, per item and up to a constant."""
-    return head.total(mixture) - 1 + cross_entropy(head, mixture, batch)
+    total = mixture @ head.topics.sum(0) if isinstance(head, TopicHead) else 1
+    return total - 1 + cross_entropy(head, mixture, batch)
 
 
 LOSS_FUNCTIONS = {"cross-entropy": cross_entropy, "squared": squared_error, "poisson": poisson}

@@ -13,6 +13,7 @@ from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.layers import materialise
 from mmrnn_core.models.predictor import Trace
 from mmrnn_core.models.recurrent.batches import Batch, Loader
+from mmrnn_core.models.recurrent.gates import Gate
 from mmrnn_core.models.recurrent.heads import BasicHead
 from mmrnn_core.models.recurrent.losses import squared_error
 from mmrnn_core.models.recurrent.memories import DailyLstm
@@ -25,7 +26,7 @@ class Network(nn.Module):
         self,
         config: Config,
         head: BasicHead,
-        gate: nn.Module,
+        gate: Gate,
         base: nn.Module | None,
         memory: nn.Module | None,
     ) -> None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import torch
 from torch import nn
 
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.models.recurrent.bases import FittedBase, HistoryBase
-from mmrnn_core.models.recurrent.gates import ConstantRho, FixedKappa, FixedRho, LearnedKappa
+from mmrnn_core.models.recurrent.gates import ConstantRho, FixedKappa, Gate, LearnedKappa
 from mmrnn_core.models.recurrent.heads import BasicHead, TopicHead
 from mmrnn_core.models.recurrent.memories import DailyLstm, GruD, Lstm
 from mmrnn_core.models.recurrent.network import Network
@@ -18,7 +19,7 @@ from mmrnn_core.models.recurrent.network import Network
 
 @dataclass(frozen=True)
 class Variant:
-    gate: Callable[[Config], nn.Module] = lambda config: FixedRho(1)
+    gate: Callable[[Config], Gate] = lambda config: torch.ones_like
     memory: Callable[[int, int], nn.Module] | None = Lstm
 
     def __call__(self, config: Config, catalogue: Catalogue, topics: np.ndarray | None) -> Network:
@@ -32,7 +33,7 @@ class Variant:
         return Network(config, head, self.gate(config), base, memory)
 
 
-def _power_law(config: Config) -> nn.Module:
+def _power_law(config: Config) -> Gate:
     if config.learn_kappa:
         return LearnedKappa(config.kappa or Config.kappa, config.t0)
     return FixedKappa(config.kappa, config.t0)
@@ -40,7 +41,7 @@ def _power_law(config: Config) -> nn.Module:
 
 MM_RNN = Variant(_power_law)
 LSTM = Variant(lambda config: FixedKappa(0, config.t0))
-BASE = Variant(lambda config: FixedRho(0), memory=None)
+BASE = Variant(lambda config: torch.zeros_like, memory=None)
 CONSTANT = Variant(lambda config: ConstantRho())
 MEAN = Variant(memory=partial(DailyLstm, fill="mean"))
 FORWARD = Variant(memory=partial(DailyLstm, fill="forward"))
