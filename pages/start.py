@@ -15,39 +15,28 @@ st.write(
 )
 
 events, orders = st.columns(2, border=True)
-with events:
-    st.subheader("Who triggers whom?", anchor=False)
-    st.write(
-        "From an **event log**, recover the network along which things spread, predict the next "
-        "event and generate cascades."
-    )
-    st.code("sequence,time,marker\nincident-1,0.0,main-db\nincident-1,1.4,checkout", language=None)
-    if st.button(
-        "Try the service alerts sample",
-        icon=":material/hub:",
-        help="Synthetic alerts that spread through a company’s services.",
-    ):
-        launch_sample(ALERTS)
-with orders:
-    st.subheader("What will they buy next?", anchor=False)
-    st.write(
-        "From an **order history**, predict each customer’s next basket, and see how the days "
-        "since their last order change it."
-    )
-    st.code("customer,date,item\nC-17,2025-03-02,Milk\nC-17,2025-03-09,Coffee", language=None)
-    if st.button(
-        "Try the grocery shop sample",
-        icon=":material/shopping_basket:",
-        help="A synthetic shop whose customers have tastes and a fading memory.",
-    ):
-        launch_sample(GROCERY)
+events.subheader("Who triggers whom?", anchor=False)
+events.write(
+    "From an **event log**, recover the network along which things spread, predict the next "
+    "event and generate cascades."
+)
+events.code("sequence,time,marker\nincident-1,0.0,main-db\nincident-1,1.4,checkout", language=None)
+meaning = "Synthetic alerts that spread through a company’s services."
+if events.button("Try the service alerts sample", icon=":material/hub:", help=meaning):
+    launch_sample(ALERTS)
 
-if st.button(
-    "Upload your own file",
-    type="primary",
-    icon=":material/upload_file:",
-    help="CSV, Excel, Parquet, JSON Lines and more, as they were exported.",
-):
+orders.subheader("What will they buy next?", anchor=False)
+orders.write(
+    "From an **order history**, predict each customer’s next basket, and see how the days "
+    "since their last order change it."
+)
+orders.code("customer,date,item\nC-17,2025-03-02,Milk\nC-17,2025-03-09,Coffee", language=None)
+meaning = "A synthetic shop whose customers have tastes and a fading memory."
+if orders.button("Try the grocery shop sample", icon=":material/shopping_basket:", help=meaning):
+    launch_sample(GROCERY)
+
+meaning = "CSV, Excel, Parquet, JSON Lines and more, as they were exported."
+if st.button("Upload your own file", type="primary", icon=":material/upload_file:", help=meaning):
     st.switch_page("pages/upload.py")
 
 if runs := home().runs()[:5]:

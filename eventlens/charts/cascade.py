@@ -17,7 +17,8 @@ _FRAMES = 24
 def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
     """`events` are in time order, with `parent_event`, and maybe `probability` or `observed`."""
     events = events.head(MOST_EVENTS).reset_index(drop=True)
-    events = events.assign(x=clock.since_start(events["time"]), y=_rows(events["parent_event"]))
+    events["x"] = clock.spans(events["time"] - events["time"].min())
+    events["y"] = _rows(events["parent_event"])
     end = max(events["x"].max(), 1e-9)
     chart = figure(f"Since the first event ({clock.unit})", height=170 + 24 * max(len(events), 5))
     chart.add_traces(_traces(events, end, clock))

@@ -24,6 +24,3 @@ class Clock:
         if pd.api.types.is_timedelta64_dtype(spans):
             spans = spans.dt.total_seconds()
         return spans / self.size
-
-    def since_start(self, times: pd.Series) -> pd.Series:
-        return self.spans(times - times.min())

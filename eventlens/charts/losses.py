@@ -1,7 +1,5 @@
 """The loss curves of one run or several, with a panel for each stage."""
 
-from dataclasses import asdict
-
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -35,8 +33,7 @@ def compared_losses(runs: dict[str, list[LossPoint]]) -> dict[str, go.Figure]:
 
 
 def _by_stage(points: list[LossPoint]) -> dict[str, pd.DataFrame]:
-    table = pd.DataFrame([asdict(point) for point in points])
-    return dict(list(table.groupby("stage", sort=False))) if points else {}
+    return dict(list(pd.DataFrame(points).groupby("stage", sort=False))) if points else {}
 
 
 def _add_curve(

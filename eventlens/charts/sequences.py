@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from eventlens.charts.bars import named_bars
 from eventlens.charts.clock import Clock
-from eventlens.charts.theme import BLUE, ORANGE, add_line, colour, figure
+from eventlens.charts.theme import BLUE, GREY, ORANGE, add_line, colour, figure
 
 _MARKERS_COMPARED = 20
 
@@ -42,7 +42,7 @@ def reach(estimates: dict[str, pd.DataFrame]) -> go.Figure:
     for bars, table in zip(chart.data, tables.values(), strict=True):
         rows = table.loc[means.index]
         above, below = rows["high"] - rows["reach"], rows["reach"] - rows["low"]
-        bars.error_x = {"array": above, "arrayminus": below, "color": "#8C8C8C", "thickness": 1.2}
+        bars.error_x = {"array": above, "arrayminus": below, "color": GREY, "thickness": 1.2}
     return chart
 
 

@@ -41,9 +41,8 @@ def network(run: Run) -> Network:
     # Numba loads its compiled code on first use: better now than at a click.
     model.causes(pd.DataFrame({"sequence_id": 0, "time": [0, 1], "marker": names[0]}))
     clock = Clock.suiting(model.metrics["log"]["dated"], model.edges["median_delay"].median())
-    return Network(
-        model, markers.reset_index(drop=True), names, numbered(model.edges, names), clock
-    )
+    edges = numbered(model.edges, names).assign(delay=clock.spans(model.edges["median_delay"]))
+    return Network(model, markers.reset_index(drop=True), names, edges, clock)
 
 
 @_per_run

@@ -62,12 +62,8 @@ def _live(run: Run, news: Callable[[], object], seen: object) -> None:
             st.rerun()
         with st.container(horizontal=True, vertical_alignment="center"):
             st.progress(min(max(status.fraction, 0.0), 1.0), plain(_summary(run, status)))
-            st.button(
-                "Cancel",
-                on_click=QUEUE.cancel,
-                args=[run],
-                help="Stop now. The run can be resumed later.",
-            )
+            meaning = "Stop now. The run can be resumed later."
+            st.button("Cancel", on_click=QUEUE.cancel, args=[run], help=meaning)
         st.caption("Training goes on if you refresh, switch pages or close this tab.")
         show_panels(loss_curves(status.losses))
 

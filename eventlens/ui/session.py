@@ -26,18 +26,16 @@ def _tidy_once(folder: Path) -> None:
 
 
 def choose_dataset(kind: Kind | None = None) -> Dataset | None:
-    """A selector of stored data sets, tied to `?dataset=`. With none, it says what to do."""
+    """A selector of stored data sets, tied to `?dataset=`."""
     datasets = [dataset for dataset in home().datasets() if kind in (None, dataset.kind)]
-    if not (chosen := _choose("Data set", "dataset", datasets, f"{kind} data")) and not datasets:
-        noun = {"events": "event log", "orders": "order history", None: "data set"}[kind]
-        st.info(f"There is no {noun} yet. Upload a file, or try a sample on the Start page.")
-        st.page_link("pages/upload.py", label="Upload a file", icon=":material/upload_file:")
-    return chosen
+    noun = {"events": "event log", "orders": "order history", None: "data set"}[kind]
+    return _choose("Data set", "dataset", datasets, noun)
 
 
 def choose_run(kind: RunKind) -> Run | None:
     """A selector of runs, tied to `?run=`."""
-    return _choose("Run", "run", [run for run in home().runs() if run.kind == kind], kind)
+    noun = {"network": "run on an event log", "baskets": "run on an order history"}.get(kind, kind)
+    return _choose("Run", "run", [run for run in home().runs() if run.kind == kind], noun)
 
 
 def distinct_names(stored: Sequence[Dataset | Run]) -> dict[str, str]:
@@ -54,13 +52,17 @@ def _choose(label: str, name: str, stored: list[Stored], kind: str) -> Stored | 
     chosen = state.subject(name, names, kind)
     if chosen and chosen not in names:
         state.warn(f"There is no {label.lower()} “{chosen}” here. It may have been deleted.")
-    if names:
-        st.selectbox(
-            label,
-            list(names),
-            index=0 if chosen in names else None,
-            format_func=lambda it: names.get(it, it),
-            help="The page's address keeps your choices, so a link to it reopens the same view.",
-            **state.control(name, None, chosen if chosen in names else None),
-        )
+    if not names:
+        state.notices().info(f"There is no {kind} yet. Try a sample, or bring your own file.")
+        links = state.notices().container(horizontal=True)
+        links.page_link("pages/start.py", label="Try a sample", icon=":material/home:")
+        links.page_link("pages/upload.py", label="Upload a file", icon=":material/upload_file:")
+        links.page_link("pages/train.py", label="Train", icon=":material/play_circle:")
+        return None
+    st.selectbox(
+        label,
+        index=0 if chosen in names else None,
+        help="The page's address keeps your choices, so a link to it reopens the same view.",
+        **state.control(name, None, chosen if chosen in names else None) | state.listed(names),
+    )
     return next((each for each in stored if each.id == chosen), None)

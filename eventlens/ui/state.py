@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.elements.lib.mutable_tab_container import TabContainer
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
@@ -98,9 +99,13 @@ def change(name: str, new: Any) -> None:
         view.address[name] = [it if isinstance(it, str) else json.dumps(it) for it in parts]
 
 
+def notices() -> DeltaGenerator:
+    """The space under the page's title."""
+    return st.session_state["notices"]
+
+
 def warn(text: str) -> None:
-    """Say at the top of the page what is wrong with its address."""
-    st.session_state["notices"].warning(plain(text), icon=":material/link_off:")
+    notices().warning(plain(text), icon=":material/link_off:")
 
 
 def linked(name: str, default: Any, *, of: Owners = ()) -> Control:
@@ -111,10 +116,14 @@ def linked(name: str, default: Any, *, of: Owners = ()) -> Control:
 def one_of(name: str, options: Collection, default: Any = _FIRST, *, of: Owners = ()) -> Control:
     """`options` may map values to their labels."""
     default = next(iter(options)) if default is _FIRST else default
-    # Streamlit may still ask for the label of an option that has gone.
-    labels = {"format_func": lambda it: options.get(it, it)} if isinstance(options, Mapping) else {}
     chosen = value(name, default, lambda it: it in options)
-    return control(name, default, chosen, of) | labels | {"options": list(options)}
+    return control(name, default, chosen, of) | listed(options)
+
+
+def listed(options: Collection) -> Control:
+    # Streamlit may still ask for the label of an option that has gone.
+    labels = options if isinstance(options, Mapping) else {}
+    return {"options": list(options), "format_func": lambda it: labels.get(it, str(it))}
 
 
 def some_of(name: str, options: Collection, default: Sequence = (), *, of: Owners = ()) -> Control:

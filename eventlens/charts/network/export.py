@@ -6,11 +6,11 @@ import json
 import re
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from eventlens.charts.network import view
 from eventlens.charts.network.scene import Scene
-from eventlens.charts.network.selection import markers_of
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _EDGE_FIGURES = ["score", "significant", "support", "probability", "median_delay"]
@@ -19,7 +19,7 @@ _EDGE_FIGURES = ["score", "significant", "support", "probability", "median_delay
 def to_graphml(edges: pd.DataFrame, markers: pd.DataFrame) -> bytes:
     """For Gephi, which reads `label` and `weight`."""
     graph = nx.DiGraph()
-    for row in markers.iloc[markers_of(edges)].itertuples():
+    for row in markers.iloc[np.unique(edges[["tail", "head"]])].itertuples():
         name = _xml_name(row.marker)
         graph.add_node(name, label=name, events=int(row.events), influence=float(row.influence))
     figures = edges[_EDGE_FIGURES].assign(weight=edges["strength"]).to_dict("records")

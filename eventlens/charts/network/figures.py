@@ -4,33 +4,17 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from eventlens.charts.theme import (
-    BLUE,
-    GREY,
-    add_line,
-    escape,
-    faded,
-    figure,
-    name_rows,
-    shorten,
-)
+from eventlens.charts.theme import BLUE, GREY, add_line, escape, faded, figure, name_rows
 
 
 def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
-    """Causes as rows and effects as columns, both in the order of `names`."""
-    order = pd.Index(names)
-    rows, columns = order.get_indexer(edges["source"]), order.get_indexer(edges["target"])
+    """Causes as rows and effects as columns. `tail` and `head` are places in `names`."""
     strength = np.full((len(names), len(names)), np.nan)
-    strength[rows, columns] = edges["strength"]
-    pairs = np.full(strength.shape, "", dtype=object)
-    pairs[rows, columns] = [
-        f"{escape(source)} → {escape(target)}"
-        for source, target in zip(edges["source"], edges["target"], strict=True)
-    ]
+    strength[edges["tail"], edges["head"]] = edges["strength"]
     chart = figure("Effect", "Cause", height=200 + max(300, 14 * len(names)))
     chart.add_heatmap(
         z=strength,
-        text=pairs,
+        text=[[escape(f"{source} → {target}") for target in names] for source in names],
         colorscale=[faded(BLUE, 0.2), faded(BLUE, 1)],
         colorbar={"title": "Strength"},
         hoverongaps=False,
@@ -38,9 +22,9 @@ def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
         xgap=1,
         ygap=1,
     )
-    ticks = [escape(shorten(name)) for name in names]
-    chart.update_xaxes(tickvals=list(range(len(names))), ticktext=ticks, tickangle=-60)
-    return name_rows(chart, names).update_layout(xaxis_tickfont_size=10, yaxis_tickfont_size=10)
+    rows = name_rows(chart, names).layout.yaxis
+    chart.update_xaxes(tickvals=rows.tickvals, ticktext=rows.ticktext, tickangle=-60)
+    return chart.update_layout(xaxis_tickfont_size=10, yaxis_tickfont_size=10)
 
 
 def precision_recall(curve: pd.DataFrame, chance: float) -> go.Figure:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eventlens.charts.clock import Clock
 from eventlens.charts.network.layout import Layout
 from eventlens.charts.network.selection import is_among
 from eventlens.charts.theme import BLUE, GREY, PALETTE, RED, shorten
@@ -18,7 +17,7 @@ def build_scene(
     layout: Layout,
     markers: pd.DataFrame,
     edges: pd.DataFrame,
-    clock: Clock,
+    unit: str,
     *,
     focus: int | None = None,
     lit: Collection[int] | None = None,
@@ -56,7 +55,7 @@ def build_scene(
     ]
     widths = 0.6 + 3.4 * _relative(edges["strength"])
     arrows = [
-        _arrow(row, _describe(row, clock), width, colour, lit)
+        _arrow(row, _describe(row, unit), width, colour, lit)
         | {"dashes": truth is None and not row.significant, "missed": False}
         for row, width, colour in zip(edges.itertuples(), widths, edge_colours, strict=True)
     ]
@@ -103,10 +102,10 @@ def _arrow(row: Any, note: str, width: float, colour: str, lit: set[int]) -> dic
     }
 
 
-def _describe(edge: Any, clock: Clock) -> str:
+def _describe(edge: Any, unit: str) -> str:
     if not hasattr(edge, "support"):
         return "provisional"
     return (
         f"support {edge.support:,.1f} events\nprobability {edge.probability:.1%}\n"
-        f"typical delay {edge.median_delay / clock.size:,.3g} {clock.unit}"
+        f"typical delay {edge.delay:,.3g} {unit}"
     )

@@ -25,10 +25,6 @@ def strongest(pool: pd.DataFrame, count: int, per_marker: int | None = None) -> 
     return chosen[chosen["place"] < per_marker] if per_marker else chosen
 
 
-def markers_of(edges: pd.DataFrame) -> np.ndarray:
-    return np.flatnonzero(np.bincount(edges[["tail", "head"]].to_numpy().ravel()))
-
-
 def among(edges: pd.DataFrame, markers: np.ndarray) -> pd.DataFrame:
     return edges[edges["tail"].isin(markers) & edges["head"].isin(markers)]
 
@@ -60,8 +56,5 @@ def readable_part(edges: pd.DataFrame, most: int) -> np.ndarray:
 
 def is_among(edges: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     """For each edge, whether `others` has the same pair."""
-
-    def pairs(table: pd.DataFrame) -> pd.Series:
-        return table["tail"].astype("int64") * 2**32 + table["head"]
-
-    return pairs(edges).isin(pairs(others)).to_numpy()
+    own, other = (pd.MultiIndex.from_frame(table[["tail", "head"]]) for table in (edges, others))
+    return own.isin(other)

@@ -43,11 +43,9 @@ def show_real_sequence(run: Run) -> None:
 
     cut = 1
     if len(events) > 2:
-        cut = st.slider(
-            "Events seen",
-            help="The model sees this many events, and predicts the next.",
-            **state.between("cut", 1, len(events) - 1, 1, of="sequence"),
-        )
+        meaning = "The model sees this many events, and predicts the next."
+        control = state.between("cut", 1, len(events) - 1, 1, of="sequence")
+        cut = st.slider("Events seen", help=meaning, **control)
     seen, rest = events.iloc[:cut], events.iloc[cut : cut + _TOP]
     left, right = st.columns([3, 2])
     with left:

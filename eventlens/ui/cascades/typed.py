@@ -54,7 +54,7 @@ def parse_events(text: str, network: loaded.Network) -> pd.DataFrame:
             f"That is {len(lines):,} events, and the limit here is {_MOST_LINES}. "
             "For more, use the command “eventlens next”."
         )
-    typical_gap = network.clock.spans(network.edges["median_delay"].head(1000)).median()
+    typical_gap = network.edges["delay"].head(1000).median()
     markers: list[str] = []
     times: list[float] = []
     for line in lines:

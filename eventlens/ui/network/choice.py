@@ -11,6 +11,7 @@ from eventlens.charts.network.selection import ranked, strongest
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 
+FILTERS = ("edges", "candidates", "all", "top", "rank")  # their names in the address
 _RANKINGS = {"Evidence in the log": "score", "The generator’s view": "generator_score"}
 _CANDIDATES_PER_MARKER = 2
 
@@ -19,7 +20,6 @@ _CANDIDATES_PER_MARKER = 2
 class Choice:
     pool: pd.DataFrame  # what the slider runs over
     edges: pd.DataFrame  # what it has chosen
-    by: str
 
 
 def choose_edges(run: Run) -> Choice:
@@ -53,14 +53,11 @@ def choose_edges(run: Run) -> Choice:
     if count > 1:
         start = significant or _CANDIDATES_PER_MARKER * len(network.names)
         start = min(start if only_significant else 2 * start if significant else start, count)
-        count = slider.select_slider(
-            f"Strongest {'significant' if only_significant else 'candidate'} edges",
-            help="How many edges to keep, from the strongest down.",
-            **state.one_of(
-                "edges" if only_significant else "candidates", _steps(count, start), start
-            ),
-        )
-    return Choice(pool, strongest(pool, count, per_marker), _RANKINGS[ranking])
+        name, kind = ("edges", "significant") if only_significant else ("candidates", "candidate")
+        meaning = "How many edges to keep, from the strongest down."
+        control = state.one_of(name, _steps(count, start), start)
+        count = slider.select_slider(f"Strongest {kind} edges", help=meaning, **control)
+    return Choice(pool, strongest(pool, count, per_marker))
 
 
 def _steps(count: int, start: int) -> list[int]:

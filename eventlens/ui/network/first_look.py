@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from eventlens.charts.clock import Clock
 from eventlens.charts.network import selection
 from eventlens.charts.network.scene import build_scene
 from eventlens.runs import Run
@@ -26,7 +25,7 @@ def show_first_look(run: Run) -> None:
     part = selection.readable_part(edges, _MARKERS)
     edges = selection.among(edges, part).head(_EDGES)
     influence = np.bincount(edges["tail"], edges["score"], len(names))
-    layout = layout_of(part, names[part].tolist(), edges[["tail", "head"]].to_numpy())
+    layout = layout_of(part, names, edges)
     st.write("**A first look** at the strongest edges, not yet checked against chance.")
     markers = pd.DataFrame({"marker": names, "influence": influence})
-    show_scene(build_scene(layout, markers, edges, Clock()))
+    show_scene(build_scene(layout, markers, edges, unit=""))

@@ -67,10 +67,11 @@ def show_graph(run: Run) -> None:
         download("HTML", page, run.name, "network.html", "This view as a page that works offline.")
 
 
-@st.cache_data(max_entries=64, show_spinner=False)
-def layout_of(markers: np.ndarray, names: list[str], pairs: np.ndarray) -> Layout:
-    edges = pd.DataFrame(pairs, columns=["tail", "head"])
-    return lay_out(markers, [shorten(name) for name in names], edges)
+_cached_layout = st.cache_data(max_entries=64, show_spinner=False)(lay_out)
+
+
+def layout_of(markers: np.ndarray, names: pd.Index, edges: pd.DataFrame) -> Layout:
+    return _cached_layout(markers, list(map(shorten, names[markers])), edges[["tail", "head"]])
 
 
 def _scene(
@@ -95,10 +96,10 @@ def _scene(
         in_view = selection.among(truth, markers)
         missed = in_view[~selection.is_among(in_view, edges)].head(_MOST_EDGES)
     return build_scene(
-        layout_of(markers, network.names[markers].tolist(), pulling[["tail", "head"]].to_numpy()),
+        layout_of(markers, network.names, pulling),
         network.markers,
         edges.head(_MOST_EDGES),
-        network.clock,
+        network.clock.unit,
         focus=focus,
         lit=near,
         truth=truth,

@@ -17,16 +17,11 @@ _MATRIX_MARKERS = 60
 
 
 def edge_figures(network: loaded.Network) -> dict[str, Any]:
-    """Headings for the tables that `with_delay` returns."""
     return {
         "support": number("Support", "%.1f", "How many of the effect’s events this edge explains."),
         "probability": number("Probability", "percent", "The chance that the cause triggers it."),
         "delay": number(f"Delay ({network.clock.unit})", "%.3g", "The median delay."),
     }
-
-
-def with_delay(edges: pd.DataFrame, network: loaded.Network) -> pd.DataFrame:
-    return edges.assign(delay=network.clock.spans(edges["median_delay"]))
 
 
 def download_edges(run: Run, edges: pd.DataFrame) -> None:
@@ -39,7 +34,7 @@ def show_edges(run: Run) -> None:
     edges = choose_edges(run).edges
     columns = {"source": "Cause", "target": "Effect", "strength": number("Strength", "%.1f")}
     columns |= edge_figures(network) | {"significant": "Significant"}
-    show_table(with_delay(edges, network), columns, height=480)
+    show_table(edges, columns, height=480)
     with st.container(horizontal=True):
         download_edges(run, edges)
         download_table("Every candidate", network.model.edges, run.name, "all-edges.csv")

@@ -6,7 +6,8 @@ import streamlit as st
 from eventlens.evidence import examples
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
-from eventlens.ui.network.listings import edge_figures, with_delay
+from eventlens.ui.network.choice import FILTERS
+from eventlens.ui.network.listings import edge_figures
 from eventlens.ui.tables import number, show_table
 from eventlens.ui.text import plain
 
@@ -22,7 +23,7 @@ def show_marker(run: Run, edges: pd.DataFrame, focus: int) -> None:
         with column:
             st.write(f"**{title}** ({len(rows):,})")
             if len(rows):
-                show_table(with_delay(rows, network), {other: "Marker"} | edge_figures(network))
+                show_table(rows, {other: "Marker"} | edge_figures(network))
             else:
                 st.caption("None among the chosen edges.")
 
@@ -33,9 +34,7 @@ def show_marker(run: Run, edges: pd.DataFrame, focus: int) -> None:
         index=None,
         placeholder="Choose an edge",
         help="Sequences of the log in which the model sees this edge at work.",
-        **state.one_of(
-            "edge", list(pairs), None, of=("marker", "edges", "candidates", "all", "top")
-        ),
+        **state.one_of("edge", list(pairs), None, of=("marker", *FILTERS)),
     )
     if edge:
         _show_examples(run, *pairs[edge])
