@@ -8,9 +8,10 @@ import typer
 from typer import Option
 
 from eventlens.cli import flags
+from eventlens.cli.messages import say
 from eventlens.intake import write_csv
 from eventlens.runs.files import StoreError
-from eventlens_base.files import atomically
+from eventlens_base.files import write_together
 
 app = typer.Typer(help="Write synthetic data with a known answer.", no_args_is_help=True)
 
@@ -34,8 +35,7 @@ def events(
     tables = simulate_events(
         markers=markers, sequences=sequences, degree=degree, length=length, seed=seed
     )
-    for path, table in zip(paths, tables, strict=True):
-        _write(path, table)
+    _write(dict(zip(paths, tables, strict=True)))
 
 
 @app.command()
@@ -61,7 +61,7 @@ def orders(
         kappa=kappa,
         seed=seed,
     )
-    _write(path, table)
+    _write({path: table})
 
 
 def _free_paths(out: Path, names: list[str], replace: bool) -> list[Path]:
@@ -72,8 +72,7 @@ def _free_paths(out: Path, names: list[str], replace: bool) -> list[Path]:
     return paths
 
 
-def _write(path: Path, table: pd.DataFrame) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomically(path) as scratch:
-        write_csv(table, scratch)
-    typer.echo(f"Wrote {len(table):,} rows to {path}", err=True)
+def _write(tables: dict[Path, pd.DataFrame]) -> None:
+    write_together(list(tables), lambda path, scratch: write_csv(tables[path], scratch))
+    for path, table in tables.items():
+        say(f"Wrote {len(table):,} rows to {path}")

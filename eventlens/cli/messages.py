@@ -1,0 +1,40 @@
+"""The two streams of a command: messages that are only text, and output that is whole or fails."""
+
+import io
+import re
+import sys
+from typing import Any
+
+from eventlens_base.files import naming
+
+# A name from a file could otherwise move the cursor, recolour the screen or retitle the window.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str) -> None:
+    print(_CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text), file=sys.stderr)
+
+
+def prepare_output() -> None:
+    """CSV is UTF-8, whatever the locale. It needs a buffer, whatever `PYTHONUNBUFFERED` says,
+    since without one Python does not notice when a disk takes only part of a write."""
+    if sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(_Output(1, "w", closefd=False)))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+
+
+class _Output(io.FileIO):
+    """Fails once, by name. Python's last flush would otherwise report the same failure again."""
+
+    has_failed = False
+
+    def write(self, data: Any) -> int:
+        if self.has_failed:
+            return len(data)
+        try:
+            with naming("The output"):
+                return super().write(data)
+        except OSError:
+            self.has_failed = True
+            raise
