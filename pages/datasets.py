@@ -3,11 +3,13 @@
 from eventlens.ui.frame import page
 from eventlens.ui.importing.deriving import show_joining, show_slicing
 from eventlens.ui.importing.stored import show_managing, show_stored_report, show_table_start
+from eventlens.ui.labels import show_undo
 from eventlens.ui.launch import link_with
 from eventlens.ui.result import show_tabs
 from eventlens.ui.session import choose_dataset
 
 page("Data sets")
+show_undo()
 if dataset := choose_dataset():
     link_with(dataset, "train", "Train on it", "play_circle")
     views = {

@@ -10,6 +10,7 @@ from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
 from eventlens.intake import Options, read, read_edges, write_csv
 from eventlens.runs import Run
+from eventlens.runs.results import TRUTH
 from lantern_core.models import MODEL_TABLE
 
 MOST_CASCADES = 10_000_000
@@ -40,15 +41,17 @@ def network(
     """Recover who triggers whom from an event log."""
     from eventlens.cli.training import open_run, say, train
     from eventlens.findings import truth_finding
-    from eventlens.runs.jobs.network import attach_truth, check_truth
+    from eventlens.runs.jobs.truth import check_truth, truth_warning
     from eventlens.runs.placement import Placement
 
     placement = Placement(device)
     imported = read(files, "events", intake)
     say(imported.report.text())
-    true_edges = read_edges(truth) if truth else None
-    if true_edges is not None:
-        check_truth(true_edges, imported.table)
+    inputs = {TRUTH: read_edges(truth)} if truth else {}
+    if truth:
+        check_truth(inputs[TRUTH], imported.table)
+        if warning := truth_warning(inputs[TRUTH], imported.table):
+            say(f"Warning: {warning}")
     settings = flags.given(
         model=model,
         parent_rule=parent_rule,
@@ -58,11 +61,11 @@ def network(
         look_back=look_back,
         seed=seed,
     )
-    run = open_run("network", files, imported, settings, out=out, name=name, replace=replace)
-    if true_edges is not None:
-        attach_truth(run, true_edges)
+    run = open_run(
+        "network", files, imported, settings, out=out, name=name, replace=replace, inputs=inputs
+    )
     train(run, placement)
-    if true_edges is not None:
+    if truth:
         say(truth_finding(run.metrics()["truth"]))
 
 

@@ -6,8 +6,11 @@ from typing import Annotated
 import typer
 
 from eventlens.cli import flags
+from eventlens.cli.training import train
 from eventlens.runs import Home, Run, StoreError
-from eventlens.runs.archive import export_run, import_archive, import_folder
+from eventlens.runs.archive import export_run, import_archive, import_folder, own_files
+from eventlens.runs.placement import Placement
+from eventlens.runs.replacement import replacement_of
 from eventlens_base.files import atomically
 
 
@@ -15,10 +18,8 @@ def resume(
     run: flags.RunFolder, device: flags.Device = "auto", scheduler: flags.Scheduler = ""
 ) -> None:
     """Go on with a run that was interrupted, cancelled or failed, from its last checkpoint."""
-    from eventlens.cli.training import train
-    from eventlens.runs.placement import Placement
-
     stored = Run(run.resolve())
+    stored = replacement_of(stored) or stored
     if scheduler and stored.kind != "sweep":
         raise StoreError("Only a sweep can go to a cluster. Leave out --scheduler.")
     train(stored, Placement(device, scheduler))
@@ -30,11 +31,10 @@ def export(
     replace: flags.Replace = False,
 ) -> None:
     """Pack a run, with its data, into one archive."""
-    if out.exists() and not replace:
-        raise StoreError(f"{out} exists. Choose another --out, or add --replace.")
-    out.parent.mkdir(parents=True, exist_ok=True)
+    stored = Run(run)
+    _make_way(out, stored, replace)
     with atomically(out) as scratch:
-        export_run(Run(run), scratch)
+        export_run(stored, scratch)
 
 
 def import_run(
@@ -43,3 +43,11 @@ def import_run(
     """Copy a run to where the dashboard finds it, and print its new folder."""
     importer = import_folder if source.is_dir() else import_archive
     typer.echo(importer(Home(), source).folder)
+
+
+def _make_way(out: Path, run: Run, replace: bool) -> None:
+    if out.resolve() in {(run.folder / name).resolve() for name in own_files(run)}:
+        raise StoreError(f"{out} is part of the run. Choose another --out.")
+    if out.exists() and not replace:
+        raise StoreError(f"{out} exists. Choose another --out, or add --replace.")
+    out.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ def say(text: str) -> None:
 def prepare_output() -> None:
     """CSV is UTF-8, whatever the locale. It needs a buffer, whatever `PYTHONUNBUFFERED` says,
     since without one Python does not notice when a disk takes only part of a write."""
-    if sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+    if not sys.stdout.isatty() and sys.stdout is sys.__stdout__:
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(_Output(1, "w", closefd=False)))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")

@@ -5,24 +5,38 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
+from typing import TYPE_CHECKING
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from eventlens.cli.messages import say
 from eventlens.findings import finding
 from eventlens.intake import Imported
 from eventlens.runs import Dataset, Home, Run, State, StoreError
-from eventlens.runs.admission import admit
+from eventlens.runs.admission import admit, complete_settings
+from eventlens.runs.checking import check_whole
+from eventlens.runs.contents import complete_change
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.execution import execute, mark_queued
-from eventlens.runs.grid import Grid
 from eventlens.runs.home import new_id
+from eventlens.runs.jobs.truth import attach_truth
 from eventlens.runs.label import LONGEST_NAME
 from eventlens.runs.placement import Placement
+from eventlens.runs.replacement import (
+    claim_on_replaced,
+    clear_replacement,
+    destination,
+    replacement_of,
+    take_place,
+)
+from eventlens.runs.results import TRUTH, Inputs
 from eventlens.runs.run import RunKind, Settings
 from eventlens.runs.status import Status, duration
-from eventlens_base.files import remove
+
+if TYPE_CHECKING:  # It brings in torch.
+    from eventlens.runs.grid import Grid
 
 _INTERRUPTED_EXIT = 130
 
@@ -36,54 +50,83 @@ def open_run(
     out: Path | None,
     name: str | None,
     replace: bool,
-    grid: Grid | None = None,
+    grid: "Grid | None" = None,
+    inputs: Inputs | None = None,
 ) -> Run:
     """A new run, or the one in `out` if it has the same data and settings."""
-    config = admit(kind, imported.table, settings)
+    config, inputs = admit(kind, imported.table, settings), inputs or {}
     folder = out.resolve() if out else Home().new_run_folder()
+    data_name = files[0].name[:LONGEST_NAME]
+    name = name or (folder.name[:LONGEST_NAME] if out else data_name)
+    complete_change(folder)
     if (folder / "run.json").exists():
-        run = Run(folder)
-        asked = (kind, config, fingerprint(imported.table))
-        if not replace and (run.kind, run.config, run.dataset.fingerprint) == asked:
-            return run
         if not replace:
-            raise StoreError(
-                f"{out} holds a run with other data or settings. Choose another --out, "
-                "or add --replace."
-            )
-        with run.claimed():
-            for path in list(folder.iterdir()):
-                remove(path)
-    elif folder.exists() and any(folder.iterdir()):
+            asked = _request(kind, config, fingerprint(imported.table), inputs)
+            return _reopen(Run(folder), asked, inputs)
+        folder = clear_replacement(Run(folder))
+    elif any(folder.glob("[!.]*")) or folder.is_file():
         raise StoreError(f"{out} is not empty, and is not a run folder. Choose another --out.")
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    data_name = files[0].name[:LONGEST_NAME]
     with TemporaryDirectory() as scratch:
         dataset = Dataset.create(Path(scratch) / new_id(), data_name, imported)
-        name = name or (folder.name[:LONGEST_NAME] if out else data_name)
-        return Run.create(folder, name, kind, dataset, config, asdict(grid) if grid else None)
+        varied = asdict(grid) if grid else None
+        return Run.create(folder, name, kind, dataset, config, varied, inputs)
 
 
 def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = None) -> None:
     """Bring a run to its end, and say what it found. `prepare` changes it once it is claimed."""
-    if prepare or not run.is_finished():
-        with run.claimed():
-            mark_queued(run, placement)
-            if prepare:
-                prepare()
-            status = _execute_with_bar(run, placement)
-        if status.state is State.FAILED:
-            raise ValueError(status.error)
-        if status.state is not State.FINISHED:
-            say(f"The run was {status.state}. To go on: eventlens resume {run.folder}")
-            raise typer.Exit(_INTERRUPTED_EXIT)
+    with claim_on_replaced(run):
+        if run.is_finished():
+            _check_finished(run)
+        if prepare or run.wider_grid not in ({}, run.grid) or not run.is_finished():
+            with run.claimed():
+                if prepare:
+                    prepare()
+                mark_queued(run, placement := placement.suiting(run))
+                status = _execute_with_bar(run, placement)
+            _exit_unless_finished(run, status)
+        take_place(run)
     say(finding(run.kind, run.metrics()).text)
     say(f"The results are in {run.folder}")
 
 
-def say(text: str) -> None:
-    typer.echo(text, err=True)
+def _request(kind: RunKind, config: Settings, data: str, inputs: Inputs) -> object:
+    """All that shapes a run's results."""
+    tables = {name: fingerprint(table) for name, table in inputs.items() if name != TRUTH}
+    return kind, complete_settings(kind, config), data, tables
+
+
+def _reopen(stored: Run, asked: object, inputs: Inputs) -> Run:
+    """The folder's run, or the one that was begun to replace it, whichever is the one asked for."""
+    for run in filter(None, (replacement_of(stored), stored)):
+        if _request(run.kind, run.config, run.dataset.fingerprint, run.inputs()) == asked:
+            if TRUTH in inputs:
+                attach_truth(run, inputs[TRUTH])
+            if run is stored:
+                clear_replacement(stored)
+            return run
+    raise StoreError(
+        f"{stored.folder} holds a run with other data or settings. Choose another --out, "
+        "or add --replace."
+    )
+
+
+def _check_finished(run: Run) -> None:
+    try:
+        check_whole(run)
+    except StoreError as error:
+        raise StoreError(f"{error} To train it again, add --replace to its command.") from error
+
+
+def _exit_unless_finished(run: Run, status: Status) -> None:
+    if status.state is State.FINISHED:
+        return
+    if run.wider_grid or destination(run) != run.folder:
+        say(f"The earlier results in {destination(run)} are unchanged.")
+    if status.state is State.FAILED:
+        raise ValueError(status.error)
+    say(f"The run was {status.state}. To go on: eventlens resume {destination(run)}")
+    raise typer.Exit(_INTERRUPTED_EXIT)
 
 
 def _execute_with_bar(run: Run, placement: Placement) -> Status:

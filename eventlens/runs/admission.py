@@ -1,5 +1,6 @@
 """Refusing a run that cannot work, before anything is stored or trained."""
 
+import json
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -33,7 +34,12 @@ def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
             f"This run needs about {needed / 1e9:,.1f} GB of memory, and the machine has "
             f"{present / 1e9:,.1f} GB. {_TO_REDUCE.get(kind, _TO_REDUCE['baskets'])}"
         )
-    return asdict(config)
+    return complete_settings(kind, asdict(config))
+
+
+def complete_settings(kind: RunKind, settings: Settings) -> Settings:
+    """With the defaults of those that are not given, or that a run's release did not have."""
+    return json.loads(json.dumps(asdict(core_of(kind).Config()) | settings))  # as a run stores them
 
 
 def memory_present() -> int:

@@ -1,23 +1,43 @@
 """Moving runs between machines: a run folder as one zip file, and back."""
 
+import os
 import shutil
 import zipfile
 import zlib
+from collections.abc import Callable, Mapping
+from functools import partial
+from io import FileIO
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from eventlens.runs.checking import check_whole
+from eventlens.runs.contents import (
+    CONTENTS,
+    check_contents,
+    is_hidden,
+    is_inside,
+    listed,
+    visible_files,
+)
 from eventlens.runs.files import StoreError
 from eventlens.runs.home import Home
 from eventlens.runs.run import Run
-from eventlens_base.files import atomically
+from eventlens_base.files import atomically, naming
 
 MOST_FILES = 50_000
 MOST_BYTES = 20 * 10**9
 
 
+def own_files(run: Run) -> list[str]:
+    """Whatever else the user keeps in the folder does not travel."""
+    own = {CONTENTS, *listed(run.folder), *(f"checkpoint/{it.name}" for it in run.checkpoints())}
+    return [name for name in visible_files(run.folder) if name in own]
+
+
 def export_run(run: Run, target: Path | IO[bytes]) -> None:
     with run.claimed(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
-        for name in _contents(run.folder):
+        check_contents(run.folder)
+        for name in own_files(run):
             out.write(run.folder / name, name)
 
 
@@ -26,45 +46,38 @@ def import_folder(home: Home, folder: Path) -> Run:
     run = Run(folder)
     if run.status().state.active:
         raise StoreError(f"The run “{run.name}” is still training. Import it when it has ended.")
-    with atomically(target := home.new_run_folder()) as scratch:
-        for name in _contents(folder):
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(folder / name, scratch / name)
-    return Run(target)
+    return _import(home, {name: partial(FileIO, folder / name) for name in own_files(run)})
 
 
 def import_archive(home: Home, source: Path | IO[bytes]) -> Run:
     """Unpack an exported run, or a run folder zipped by hand. Only plain files are written."""
     try:
         with zipfile.ZipFile(source) as archive:
-            members = _members(archive)
-            with atomically(target := home.new_run_folder()) as scratch:
-                for name, member in members.items():
-                    (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                    with archive.open(member) as packed, (scratch / name).open("wb") as unpacked:
-                        shutil.copyfileobj(packed, unpacked)
-                _check_opens(scratch)
+            members = _members(archive).items()
+            return _import(home, {name: partial(archive.open, member) for name, member in members})
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise StoreError(f"The file cannot be read as a zip archive: {error}") from error
+
+
+def _import(home: Home, openers: Mapping[str, Callable[[], IO[bytes]]]) -> Run:
+    with atomically(target := home.new_run_folder()) as scratch:
+        for name, opener in openers.items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            with opener() as source, naming(scratch / name), (scratch / name).open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        try:
+            check_whole(Run(scratch))
+        except StoreError as error:
+            cause = str(error).replace(f"{scratch}{os.sep}", "").replace(str(scratch), "It")
+            raise StoreError(f"The run was not imported. {cause}") from error
     return Run(target)
 
 
-def _is_hidden(name: PurePosixPath) -> bool:
-    """Locks, flags and half-written files belong to the machine that made them."""
-    return any(part.startswith(".") for part in name.parts)
-
-
-def _contents(folder: Path) -> list[PurePosixPath]:
-    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
-    names = [PurePosixPath(path.relative_to(folder).as_posix()) for path in files]
-    return [name for name in names if not _is_hidden(name)]
-
-
-def _members(archive: zipfile.ZipFile) -> dict[PurePosixPath, zipfile.ZipInfo]:
+def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     """The run's files, by their place in its folder."""
     files = {PurePosixPath(each.filename): each for each in archive.infolist() if not each.is_dir()}
     for name in files:
-        if name.is_absolute() or ".." in name.parts or {"\\", ":"} & set(str(name)):
+        if not is_inside(str(name)):
             raise StoreError(f"The archive was refused: “{name}” points outside its folder.")
     size = sum(member.file_size for member in files.values())
     if len(files) > MOST_FILES or size > MOST_BYTES:
@@ -76,11 +89,4 @@ def _members(archive: zipfile.ZipFile) -> dict[PurePosixPath, zipfile.ZipInfo]:
     if len(roots) != 1:
         raise StoreError(f"The archive holds {len(roots)} runs, and must hold exactly one.")
     inside = {name.relative_to(roots[0]): files[name] for name in files if roots[0] in name.parents}
-    return {name: member for name, member in inside.items() if not _is_hidden(name)}
-
-
-def _check_opens(folder: Path) -> None:
-    try:
-        Run(folder).status()
-    except StoreError as error:
-        raise StoreError(str(error).replace(str(folder), "The archive’s run")) from error
+    return {str(name): member for name, member in inside.items() if not is_hidden(str(name))}

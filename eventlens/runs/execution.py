@@ -6,13 +6,13 @@ from dataclasses import replace
 from threading import Event
 
 from eventlens.failures import EXPECTED, describe
-from eventlens.runs.files import discard
-from eventlens.runs.jobs import JOBS
+from eventlens.runs.jobs import run_job
 from eventlens.runs.placement import Placement
 from eventlens.runs.run import Run
 from eventlens.runs.status import State, Status
 from eventlens.runs.tracker import Halt, Tracker
 from eventlens_base.checkpoint import is_outdated
+from eventlens_base.files import naming
 
 _RESERVE_BYTES = 1 << 20
 
@@ -20,18 +20,20 @@ _RESERVE_BYTES = 1 << 20
 def mark_queued(run: Run, placement: Placement) -> None:
     """The first step after claiming a run, new or resumed."""
     run.cancel_flag.unlink(missing_ok=True)
-    status, notice = run.status(), ""
+    run.upgrade()
+    status, start = run.status(), ""
     if is_outdated(run.checkpoint):
-        discard(run.checkpoint)
+        run.clear_checkpoint()
         status = Status()
-        notice = "It restarts from its stored data, as its checkpoint is from an earlier release."
+        start = "It restarts from its stored data, as its checkpoint is from an earlier release."
     elif any(run.folder.glob("trials/*.safetensors")):
-        notice = "It resumes, and keeps its finished trials."
-    elif run.checkpoint.exists():
-        notice = "It resumes from its last checkpoint."
+        start = "It resumes, and keeps its finished trials."
+    elif run.checkpoints():
+        start = "It resumes from its last checkpoint."
     elif status.seconds:
         status = Status()
-        notice = "It restarts from its stored data, as it stopped before its first checkpoint."
+        start = "It restarts from its stored data, as it stopped before its first checkpoint."
+    notice = f"{placement.notice} {start}".strip()
     run.write_status(
         replace(status, state=State.QUEUED, device=placement.name, error="", notice=notice)
     )
@@ -49,9 +51,10 @@ def execute(
     reserve = run.folder / ".reserve"
     state, cause = State.FINISHED, ""
     try:
-        reserve.write_bytes(bytes(_RESERVE_BYTES))
+        with naming(run.folder):
+            reserve.write_bytes(bytes(_RESERVE_BYTES))
         tracker.report("Reading the data")
-        JOBS[run.kind](run, placement, tracker)
+        run_job(run, placement, tracker)
     except Halt as halt:
         state = halt.state
     except KeyboardInterrupt:
@@ -64,5 +67,5 @@ def execute(
     run.cancel_flag.unlink(missing_ok=True)
     status = tracker.end(state, cause)
     if state is State.FINISHED:
-        discard(run.checkpoint)
+        run.clear_checkpoint()
     return status

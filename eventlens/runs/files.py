@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from eventlens_base.files import remove, scratch_beside, write_atomically
+from eventlens_base.files import move, patiently, remove, scratch_beside, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 
 
 class StoreError(ValueError):
@@ -18,7 +18,8 @@ class StoreError(ValueError):
 def discard(path: Path) -> None:
     """Delete a folder so that it is never seen half deleted."""
     if path.exists():
-        remove(path.rename(scratch_beside(path)))
+        move(path, aside := scratch_beside(path))
+        remove(aside)
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def reading(path: Path) -> Iterator[Path]:
         raise
     except FileNotFoundError as error:
         raise StoreError(f"{path} is missing.") from error
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
         raise StoreError(f"{path} is damaged: {error}") from error
 
 
@@ -40,14 +41,14 @@ def write_json(path: Path, content: object) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     with reading(path):
-        return {**json.loads(path.read_bytes())}
+        return {**json.loads(patiently(path.read_bytes))}
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
     """Read the file that describes a folder, and refuse a format from a later release."""
     manifest = read_json(path)
     with reading(path):
-        if (found := manifest.pop("format")) > FORMAT:
+        if (found := manifest["format"]) > FORMAT:
             raise StoreError(
                 f"{path.parent} is in format {found}, and this Eventlens reads up to format "
                 f"{FORMAT}. Upgrade Eventlens to open it."

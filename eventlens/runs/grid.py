@@ -1,5 +1,6 @@
 """What a sweep varies."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
@@ -11,9 +12,16 @@ MOST_TRIALS = 10_000
 
 
 def parse_numbers(text: str, what: str) -> list[float]:
-    """Read a list as people type it: `0, 0.1, 0.5`."""
+    """Read a list as people type it: `0, 0.1, 0.5` or `0,0.1,0.5`."""
+    # Where spaces or semicolons part the values, a bare comma may be a decimal one.
+    decimal_comma = re.search(r"(?<![.\d])\d+,\d+(?![.\d])", text)
+    if re.search(r"[\s;]", text.strip()) and decimal_comma:
+        raise ValueError(
+            f"“{decimal_comma[0]}” could be one {what} value or two. Write decimals with a point, "
+            "and separate the values with commas: 0, 0.1, 0.5."
+        )
     try:
-        return sorted({float(word) for word in text.replace(",", " ").split()})
+        return sorted({float(word) for word in re.findall(r"[^\s,;]+", text)})
     except ValueError:
         raise ValueError(
             f"“{text}” is not a list of {what} values. Separate them with commas: 0, 0.1, 0.5."
@@ -49,5 +57,10 @@ class Grid:
 
 
 def widen(run: Run, more: Grid) -> None:
-    """Add settings to a claimed sweep. Its finished trials are kept."""
-    run.write_grid(asdict(Grid(**run.grid).joined(more)))
+    """Add settings to a claimed sweep. A finished one keeps its results until all have run."""
+    stored = Run(run.folder)  # Another tab may have widened it since `run` was opened.
+    wider = asdict(Grid(**stored.grid).joined(more))
+    if stored.wider_grid or stored.is_finished():
+        run.amend(grid=stored.grid, wider_grid=wider)
+    else:
+        run.amend(grid=wider)

@@ -14,8 +14,10 @@ from platformdirs import user_data_path
 
 from eventlens.intake import Imported
 from eventlens.runs.dataset import Dataset
-from eventlens.runs.files import StoreError, discard
+from eventlens.runs.files import StoreError
+from eventlens.runs.results import Inputs
 from eventlens.runs.run import Run, RunKind, Settings
+from eventlens.runs.trash import Trash
 from eventlens_base.files import SCRATCH_PREFIX, remove
 
 Stored = TypeVar("Stored", Dataset, Run)
@@ -31,6 +33,7 @@ class Home:
         self._runs = self.folder / "runs"
         self._datasets.mkdir(parents=True, exist_ok=True)
         self._runs.mkdir(exist_ok=True)
+        self.trash = Trash(self.folder)
 
     def add_dataset(self, name: str, imported: Imported) -> Dataset:
         return Dataset.create(self._datasets / new_id(), name, imported)
@@ -56,7 +59,7 @@ class Home:
             if users := [run for run in self.runs() if run.dataset.id == dataset.id]:
                 names = ", ".join(f"“{run.name}”" for run in users)
                 raise StoreError(f"“{dataset.name}” is used by {names}. Delete those runs first.")
-            discard(dataset.folder)
+            self.trash.put(dataset.folder)
 
     def add_run(
         self,
@@ -65,9 +68,10 @@ class Home:
         dataset: Dataset,
         config: Settings,
         grid: Settings | None = None,
+        inputs: Inputs | None = None,
     ) -> Run:
         with self._changing():
-            return Run.create(self.new_run_folder(), name, kind, dataset, config, grid)
+            return Run.create(self.new_run_folder(), name, kind, dataset, config, grid, inputs)
 
     def new_run_folder(self) -> Path:
         return self._runs / new_id()
@@ -82,7 +86,8 @@ class Home:
     def delete_run(self, run_id: str) -> None:
         run = self.run(run_id)
         with run.claimed():
-            discard(run.folder)
+            pass  # Nobody trains it. Windows cannot move a folder while its lock is held.
+        self.trash.put(run.folder)
 
     def unreadable(self) -> dict[Path, str]:
         """The folders that do not open, each with the reason."""
@@ -96,7 +101,8 @@ class Home:
         return reasons
 
     def remove_leftovers(self) -> None:
-        """Delete what killed processes had half written."""
+        """Delete what killed processes had half written, and what has lain in the trash long."""
+        self.trash.expire()
         for depth in ("*/", "*/*/"):
             for path in self.folder.glob(f"{depth}{SCRATCH_PREFIX}[0-9]*-*"):
                 writer = path.name.removeprefix(SCRATCH_PREFIX).partition("-")[0]

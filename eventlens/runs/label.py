@@ -1,11 +1,15 @@
 """The name and note that a user gives to a data set or a run."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from eventlens.runs.files import StoreError, read_json, reading, write_json
 
 LONGEST_NAME = 200
+
+
+class EditConflict(StoreError):
+    """Two people changed the same text."""
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,12 @@ class Label:
                 f"The name has {len(self.name):,} characters; the limit is {LONGEST_NAME}."
             )
         write_json(folder / "label.json", asdict(self))
+
+    def write_edit(self, folder: Path, seen: "Label") -> None:
+        """Store the fields that differ from those `seen`, unless someone else changed them too."""
+        stored, before = Label.read(folder), asdict(seen)
+        edits = {part: text for part, text in asdict(self).items() if text != before[part]}
+        for part, text in edits.items():
+            if (theirs := getattr(stored, part)) not in (before[part], text):
+                raise EditConflict(f"Someone else has just changed the {part} to: “{theirs}”")
+        replace(stored, **edits).write(folder)

@@ -36,8 +36,8 @@ class Queue:
         """Queue a new or unfinished run. `prepare` may change it once it is claimed."""
         with ExitStack() as claim:
             claim.enter_context(run.claimed())
-            mark_queued(run, placement)
             prepare()
+            mark_queued(run, placement := placement.suiting(run))
             with self._guard:
                 self._waiting.append(_Entry(run, placement, claim.pop_all()))
                 if (lane := placement.name) not in self._workers:

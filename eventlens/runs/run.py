@@ -2,30 +2,29 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
-import pandas as pd
 from filelock import BaseFileLock, FileLock, Timeout
 
-from eventlens.intake import write_csv
+from eventlens.runs.contents import changing, complete_change, visible_files
 from eventlens.runs.dataset import Dataset
 from eventlens.runs.files import (
     FORMAT,
     StoreError,
-    discard,
     read_json,
     read_manifest,
     reading,
     write_json,
 )
 from eventlens.runs.label import Label
+from eventlens.runs.results import Inputs, Results
 from eventlens.runs.status import LossPoint, State, Status
-from eventlens_base.files import atomically
+from eventlens_base.files import SCRATCH_PREFIX, atomically
 
 RunKind = Literal["network", "baskets", "sweep"]
 Settings = dict[str, Any]
@@ -36,20 +35,26 @@ _LIBRARIES = ("eventlens", "torch", "numpy", "pandas", "scipy", "scikit-learn", 
 _CLAIM_SECONDS = 1.0
 
 
-class Run:
+class Run(Results):
     """A handle on a run folder. The status and the results are read from disk at every call."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        super().__init__(folder)
+        with reading(folder):
+            complete_change(folder)
         if not (folder / "run.json").is_file():
             raise StoreError(f"{folder} is not a run folder: it has no run.json.")
         with reading(folder / "run.json") as path:
             manifest = read_manifest(path)
             if manifest["kind"] not in get_args(RunKind):
                 raise ValueError(f"{manifest['kind']!r} is not a kind of run")
+            self.format = int(manifest["format"])
+            self.first_format = int(manifest.get("first_format", self.format))  # when it was made
             self.kind: RunKind = manifest["kind"]
             self.config: Settings = {**manifest["config"]}
             self.grid: Settings = {**manifest["grid"]}
+            # The wider grid that a finished sweep was last asked for. Once done, it is the grid.
+            self.wider_grid: Settings = {**manifest.get("wider_grid", {})}
             self.versions: dict[str, str] = {**manifest["versions"]}
             self.created = datetime.fromisoformat(manifest["created"]).astimezone()
         self.label = Label.read(folder)
@@ -64,23 +69,29 @@ class Run:
         dataset: Dataset,
         config: Settings,
         grid: Settings | None = None,
+        inputs: Inputs | None = None,
     ) -> "Run":
         """Make the folder. `config` is the model's; `grid` is what a sweep varies."""
+        manifest = {
+            "format": FORMAT,
+            "kind": kind,
+            "config": config,
+            "grid": grid or {},
+            "data_fingerprint": dataset.fingerprint,
+            "versions": _library_versions(),
+            "created": datetime.now(UTC).isoformat(),
+        }
         # An empty folder that is already there may be a mount point, which cannot be replaced.
-        with nullcontext(folder) if folder.exists() else atomically(folder) as scratch:
-            shutil.copytree(dataset.folder, scratch / "data")
-            Label(name).write(scratch)
-            write_json(scratch / "status.json", asdict(Status()))
-            manifest = {
-                "format": FORMAT,
-                "kind": kind,
-                "config": config,
-                "grid": grid or {},
-                "data_fingerprint": dataset.fingerprint,
-                "versions": {library: version(library) for library in _LIBRARIES},
-                "created": datetime.now(UTC).isoformat(),
-            }
-            write_json(scratch / "run.json", manifest)
+        with nullcontext(folder) if folder.exists() else atomically(folder) as place:
+            place.mkdir(parents=True, exist_ok=True)
+            with changing(place) as change:
+                Label(name).write(change.draft)
+                for file in visible_files(dataset.folder):
+                    shutil.copyfile(dataset.folder / file, change.path(f"data/{file}"))
+                for file, table in (inputs or {}).items():
+                    table.to_parquet(change.path(file), index=False)
+                write_json(change.path("status.json"), asdict(Status()))
+                write_json(change.path("run.json"), manifest)
         return cls(folder)
 
     @property
@@ -103,46 +114,41 @@ class Run:
     def status(self) -> Status:
         """The stored status, except that an active run whose process has gone is interrupted."""
         status = self._stored_status()
-        if not status.state.active:
-            return status
-        try:
-            with self._lock().acquire(blocking=False):
-                status = self._stored_status()  # It may have ended since the first look.
-        except Timeout:
-            return status
-        return replace(status, state=State.INTERRUPTED) if status.state.active else status
+        if status.state.active:
+            try:
+                with self._lock().acquire(blocking=False):
+                    status = self._stored_status()  # It may have ended since the first look.
+            except Timeout:
+                return status
+        if status.state.active:
+            status = replace(status, state=State.INTERRUPTED)
+        return status.as_finished_before() if self.wider_grid else status
 
     def is_finished(self) -> bool:
-        return self._stored_status().state is State.FINISHED
+        return self.status().state is State.FINISHED
 
     def write_status(self, status: Status) -> None:
         write_json(self.folder / "status.json", asdict(status))
 
-    def write_grid(self, grid: Settings) -> None:
-        path = self.folder / "run.json"
-        write_json(path, read_json(path) | {"grid": grid})
-        self.grid = grid
+    def upgrade(self) -> None:
+        """Before this release trains on in a folder that an earlier one made."""
+        if self.format < FORMAT:
+            self.amend(format=FORMAT, first_format=self.format, versions=_library_versions())
 
-    def write_table(self, name: str, table: pd.DataFrame) -> None:
-        """Store a result as CSV or Parquet, by the ending of its name."""
-        with atomically(self.folder / name) as scratch:
-            if name.endswith(".csv"):
-                write_csv(table, scratch)
-            else:
-                table.to_parquet(scratch, index=False)
+    def checkpoints(self) -> list[Path]:
+        return list(self.checkpoint.glob("*.safetensors"))
 
-    def read_table(self, name: str) -> pd.DataFrame | None:
-        """A result, if it is there yet. Tables that hold users' names are stored as Parquet."""
-        with reading(self.folder / name) as path:
-            if not path.exists():
-                return None
-            return pd.read_csv(path) if name.endswith(".csv") else pd.read_parquet(path)
+    def clear_checkpoint(self) -> None:
+        for path in (*self.checkpoints(), *self.checkpoint.glob(f"{SCRATCH_PREFIX}*")):
+            path.unlink()
+        with suppress(OSError):  # It is gone, or holds something of the user's.
+            self.checkpoint.rmdir()
 
-    def write_model(self, save: Callable[[Path], None]) -> None:
-        discard(self.folder / "model")
-        with atomically(self.folder / "model") as scratch:
-            scratch.mkdir()
-            save(scratch)
+    def amend(self, **entries: object) -> None:
+        """Change entries of the manifest, each of which is also an attribute."""
+        with self.changing() as change:
+            write_json(change.path("run.json"), read_json(self.folder / "run.json") | entries)
+        vars(self).update(entries)
 
     def read_model(self, kind: RunKind, load: Callable[[Path], Model]) -> Model:
         if self.kind != kind:
@@ -151,12 +157,6 @@ class Run:
             raise StoreError(f"The run “{self.name}” is {self.status().state}, not finished.")
         with reading(self.folder / "model") as path:
             return load(path)
-
-    def metrics(self) -> dict[str, Any]:
-        return read_json(self.folder / "metrics.json")
-
-    def write_metrics(self, metrics: dict[str, Any]) -> None:
-        write_json(self.folder / "metrics.json", metrics)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -179,3 +179,7 @@ class Run:
             stored["losses"] = [LossPoint(**point) for point in stored["losses"]]
             stored["state"] = State(stored["state"])
             return Status(**stored)
+
+
+def _library_versions() -> dict[str, str]:
+    return {library: version(library) for library in _LIBRARIES}

@@ -1,6 +1,6 @@
 """Where a run stands: its state, its progress and its loss curves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 # The first moments of a run go on reading and compiling, and say little about the rest.
@@ -39,6 +39,17 @@ class Status:
     error: str = ""
     losses: list[LossPoint] = field(default_factory=list)
     notice: str = ""  # what else the user should know, such as that the run was restarted
+
+    def as_finished_before(self) -> "Status":
+        """The status of a finished sweep, however an attempt to add trials to it has ended."""
+        if self.state is State.FINISHED:
+            return self
+        ending = f"failed. {self.error}" if self.error else f"was {self.state}."
+        notice = (
+            f"Adding trials {ending} The sweep is as it was. Trials that ended meanwhile are "
+            "kept, in case you add them again."
+        )
+        return replace(self, state=State.FINISHED, fraction=1.0, error="", notice=notice)
 
 
 def estimate_seconds_left(seconds: float, progress: float, fraction: float) -> float | None:

@@ -1,26 +1,79 @@
-"""Renaming and deleting, for data sets and runs alike."""
+"""Renaming, deleting and undoing that, for data sets and runs alike."""
+
+from datetime import datetime, timedelta
 
 import streamlit as st
 
 from eventlens.runs import Dataset, Run
-from eventlens.runs.label import Label
+from eventlens.runs.label import EditConflict, Label
+from eventlens.runs.trash import KEPT_FOR, Deleted
+from eventlens.ui import state
+from eventlens.ui.frame import messages
+from eventlens.ui.session import home
 from eventlens.ui.text import plain
+
+_UNDO_SHOWN_FOR = timedelta(minutes=10)
+TRASH_NOTE = f"It stays in the trash, on the Runs page, for {KEPT_FOR.days} days."
 
 
 def edit_label(stored: Dataset | Run) -> None:
-    with st.form(f"label-{stored.id}"):
-        name = st.text_input("Name", stored.name, help="What it is called in lists.")
-        note = st.text_area(
-            "Note", stored.label.note, help="Anything worth remembering. Searchable."
-        )
-        if st.form_submit_button("Save"):
-            Label(name, note).write(stored.folder)
-            st.rerun()
+    name, note, seen = (state.key("label", stored.id, part) for part in ("name", "note", "seen"))
+    memory = st.session_state
+    typed = Label(memory[name], memory[note]) if name in memory else None
+    if typed in (None, memory.get(seen)) and typed != stored.label:  # No edit is under way.
+        memory.update({name: stored.name, note: stored.label.note, seen: stored.label})
+    with st.container(border=True):
+        with st.form(f"label-{stored.id}", border=False):
+            st.text_input("Name", key=name, help="What it is called in lists.")
+            st.text_area("Note", key=note, help="Anything worth remembering. Searchable.")
+            saving = st.form_submit_button("Save")
+        if saving and typed:
+            with messages():
+                _save(stored, typed, seen)
     st.caption(plain(f"Stored in {stored.folder}"))
 
 
-def confirm_deletion(question: str, meaning: str, *, key: str, disabled: bool = False) -> bool:
+def offer_deletion(stored: Dataset | Run) -> bool:
+    """Returns whether it was just deleted."""
+    is_run = isinstance(stored, Run)
+    active = isinstance(stored, Run) and stored.status().state.active
+    meaning = "Cancel it if it is training." if is_run else "Its runs must be deleted first."
+    question = f"Delete “{stored.name}”? {TRASH_NOTE}"
+    if confirmed := confirm_deletion(question, meaning, key=stored.id, disabled=active):
+        (home().delete_run if is_run else home().delete_dataset)(stored.id)
+    return confirmed
+
+
+def confirm_deletion(
+    question: str, meaning: str, *, key: str, disabled: bool = False, label: str = "Delete"
+) -> bool:
     """`key` names what goes, so that a late click cannot reach whatever took its place."""
-    with st.popover("Delete", disabled=disabled, help=meaning, key=f"ask-{key}"):
+    with st.popover(label, disabled=disabled, help=meaning, key=f"ask-{key}"):
         st.write(plain(question))
         return st.button("Yes, delete it", type="primary", key=f"confirm-{key}")
+
+
+def show_undo() -> None:
+    """The last deletion, while it is fresh."""
+    for item in home().trash.items()[:1]:
+        if datetime.now().astimezone() - item.when < _UNDO_SHOWN_FOR:
+            with st.container(horizontal=True, vertical_alignment="center", border=True):
+                st.markdown(plain(f"The {item.noun} “{item.name}” was deleted."), width="stretch")
+                offer_restoring(item, "Undo")
+
+
+def offer_restoring(item: Deleted, label: str) -> None:
+    if st.button(label, icon=":material/undo:", key=f"{label}-{item.id}", help="Put it back."):
+        home().trash.restore(item.id)
+        st.rerun()
+
+
+def _save(stored: Dataset | Run, typed: Label, seen: str) -> None:
+    try:
+        typed.write_edit(stored.folder, st.session_state[seen])
+    except EditConflict as conflict:
+        st.session_state[seen] = Label.read(stored.folder)
+        st.warning(plain(f"{conflict}\nYour text is not saved yet. Save again to replace theirs."))
+    else:
+        st.session_state[seen] = typed
+        st.rerun()

@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import NoReturn
 
-import pandas as pd
 import streamlit as st
 
 from eventlens.intake import read, read_edges
@@ -11,9 +10,10 @@ from eventlens.runs import Dataset, Run
 from eventlens.runs.admission import admit
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.grid import Grid
-from eventlens.runs.jobs.network import attach_truth
+from eventlens.runs.jobs.truth import check_truth
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import QUEUE
+from eventlens.runs.results import TRUTH, Inputs
 from eventlens.runs.run import RunKind, Settings
 from eventlens.samples import Sample
 from eventlens.ui import state
@@ -36,13 +36,13 @@ def launch(
     placement: Placement,
     *,
     grid: Grid | None = None,
-    truth: pd.DataFrame | None = None,
+    inputs: Inputs | None = None,
 ) -> NoReturn:
     with st.spinner("Checking the data"):
-        config = admit(kind, dataset.table(), settings)
-        run = home().add_run(name, kind, dataset, config, asdict(grid) if grid else None)
-        if truth is not None:
-            attach_truth(run, truth)
+        config = admit(kind, table := dataset.table(), settings)
+        if inputs and TRUTH in inputs:
+            check_truth(inputs[TRUTH], table)
+        run = home().add_run(name, kind, dataset, config, asdict(grid) if grid else None, inputs)
         QUEUE.submit(run, placement)
     go_to(run)
 
@@ -51,8 +51,8 @@ def launch_sample(sample: Sample) -> NoReturn:
     imported = read([sample.file], sample.kind)
     stored = home().find_dataset(fingerprint(imported.table))
     dataset = stored or home().add_dataset(sample.name, imported)
-    truth = read_edges(sample.truth) if sample.truth else None
-    launch(sample.name, RUN_KINDS[sample.kind], dataset, {}, Placement(), truth=truth)
+    inputs = {TRUTH: read_edges(sample.truth)} if sample.truth else {}
+    launch(sample.name, RUN_KINDS[sample.kind], dataset, {}, Placement(), inputs=inputs)
 
 
 def link_with(dataset: Dataset, script: str, label: str, icon: str) -> None:

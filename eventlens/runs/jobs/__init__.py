@@ -1,16 +1,12 @@
 """One job function for each kind of run."""
 
-from collections.abc import Callable
+from pkgutil import resolve_name
 
-from eventlens.runs.jobs.baskets import train_baskets
-from eventlens.runs.jobs.network import train_network
-from eventlens.runs.jobs.sweep import train_sweep
 from eventlens.runs.placement import Placement
-from eventlens.runs.run import Run, RunKind
+from eventlens.runs.run import Run
 from eventlens.runs.tracker import Tracker
 
-JOBS: dict[RunKind, Callable[[Run, Placement, Tracker], None]] = {
-    "network": train_network,
-    "baskets": train_baskets,
-    "sweep": train_sweep,
-}
+
+def run_job(run: Run, placement: Placement, tracker: Tracker) -> None:
+    """Only this kind's job is imported, since the others may bring in torch."""
+    resolve_name(f"{__name__}.{run.kind}:train_{run.kind}")(run, placement, tracker)

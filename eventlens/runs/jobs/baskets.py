@@ -29,10 +29,11 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
     )
     baskets = model.next_baskets(table, on_progress=on_forecast)
     tracker.report("Saving the results")
-    run.write_model(model.save)
-    run.write_table("error_by_gap.csv", model.error_by_gap)
-    run.write_table("next_baskets.csv", baskets)
-    run.write_metrics(model.metrics)
+    with run.changing():
+        run.write_model(model.save)
+        run.write_table("error_by_gap.csv", model.error_by_gap)
+        run.write_table("next_baskets.csv", baskets)
+        run.write_metrics(model.metrics)
 
 
 def load_baskets(run: Run) -> mmrnn_core.Model:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from pathlib import Path
 
 import mmrnn_core
 from eventlens.runs.admission import admit
@@ -20,8 +19,8 @@ _SUMMARY_SHARE = 0.1
 
 
 def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
-    trials = Grid(**run.grid).trials()
-    outcomes = {trial: _load(run, trial) for trial in trials if _path(run, trial).exists()}
+    trials = Grid(**run.wider_grid or run.grid).trials()
+    outcomes = {it: _load(run, it) for it in trials if (run.folder / _name(it)).exists()}
 
     def report(share_of_trial: float) -> None:
         stage = f"Trial {min(len(outcomes) + 1, len(trials))} of {len(trials)}"
@@ -36,16 +35,17 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     missing = [trial for trial in trials if trial not in outcomes]
     runner = run_on_cluster if placement.scheduler else _run_here
     summary_due = 0.0
+    shows_progress = not run.wider_grid  # A finished sweep's summary stands until all have run.
     try:
         with closing(runner(prepared, missing, placement, report)) as results:
             for outcome in results:
-                outcome.save(_path(run, outcome.trial))
+                run.write(_name(outcome.trial), outcome.save)
                 outcomes[outcome.trial] = outcome
-                if (started := time.monotonic()) > summary_due:
+                if shows_progress and (started := time.monotonic()) > summary_due:
                     write_summary()
                     summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
     finally:
-        if outcomes:
+        if len(outcomes) == len(trials) or (outcomes and shows_progress):
             write_summary()
 
 
@@ -58,19 +58,22 @@ def _run_here(
         yield run_trial(prepared, trial, device=device, on_progress=lambda at: report(at.fraction))
 
 
-def _path(run: Run, trial: Trial) -> Path:
-    return run.folder / "trials" / f"{trial.key}.safetensors"
+def _name(trial: Trial) -> str:
+    return f"trials/{trial.key}.safetensors"
 
 
 def _load(run: Run, trial: Trial) -> Outcome:
-    with reading(_path(run, trial)) as path:
+    with reading(run.folder / _name(trial)) as path:
         return Outcome.load(path)
 
 
 def _write_summary(run: Run, outcomes: list[Outcome]) -> None:
     summary = summarise(outcomes)
-    run.write_table("error_by_gap.csv", summary.error_by_gap)
-    run.write_table("objective.csv", summary.objective)
-    run.write_table("methods.csv", summary.methods)
-    run.write_metrics({"recommendation": summary.recommendation})
-    run.write_table("sweep.csv", summary.trials)  # Last: readers take it as a sign of the rest.
+    with run.changing():
+        run.write_table("sweep.csv", summary.trials)
+        run.write_table("error_by_gap.csv", summary.error_by_gap)
+        run.write_table("objective.csv", summary.objective)
+        run.write_table("methods.csv", summary.methods)
+        run.write_metrics({"recommendation": summary.recommendation})
+        if run.wider_grid:
+            run.amend(grid=run.wider_grid)

@@ -5,8 +5,7 @@ import streamlit as st
 from eventlens.runs import Dataset
 from eventlens.ui import loaded
 from eventlens.ui.importing.report import show_report, show_rows
-from eventlens.ui.labels import confirm_deletion, edit_label
-from eventlens.ui.session import home
+from eventlens.ui.labels import edit_label, offer_deletion
 from eventlens.ui.tables import download_table
 from eventlens.ui.text import plain
 
@@ -28,7 +27,5 @@ def show_table_start(dataset: Dataset) -> None:
 
 def show_managing(dataset: Dataset) -> None:
     edit_label(dataset)
-    question = f"Delete “{dataset.name}” for good?"
-    if confirm_deletion(question, "Its runs must be deleted first.", key=dataset.id):
-        home().delete_dataset(dataset.id)
+    if offer_deletion(dataset):
         st.switch_page("pages/datasets.py")

@@ -10,7 +10,7 @@ from eventlens.runs import Run
 from eventlens.runs.archive import export_run, import_archive, import_folder
 from eventlens.ui import state
 from eventlens.ui.frame import messages
-from eventlens.ui.labels import confirm_deletion, edit_label
+from eventlens.ui.labels import edit_label, offer_deletion
 from eventlens.ui.launch import go_to, rerun_with_changes
 from eventlens.ui.result import show_finding
 from eventlens.ui.session import home
@@ -30,9 +30,7 @@ def show_run(run: Run) -> None:
         if not active:
             meaning = "One zip file with the data, the weights and the results."
             download("Export", lambda: _archive(run), run.name, "run.zip", meaning)
-        question = f"Delete “{run.name}” and its results for good?"
-        if confirm_deletion(question, "Cancel it if it is training.", key=run.id, disabled=active):
-            home().delete_run(run.id)
+        if offer_deletion(run):
             state.change("runs", None)
             st.rerun()
     edit_label(run)

@@ -8,7 +8,8 @@ from eventlens.charts.network.selection import numbered
 from eventlens.findings import truth_finding
 from eventlens.intake import read_edges
 from eventlens.runs import Run
-from eventlens.runs.jobs.network import TRUTH, attach_truth
+from eventlens.runs.jobs.truth import attach_truth
+from eventlens.runs.results import TRUTH
 from eventlens.ui import loaded, state
 from eventlens.ui.frame import messages
 from eventlens.ui.tables import number, show_table

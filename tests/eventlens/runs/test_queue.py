@@ -54,7 +54,7 @@ def test_a_full_disk_is_named_and_the_run_resumes_later(new_run, finish, monkeyp
 
     run = new_run()
     with monkeypatch.context() as patch:
-        patch.setattr("eventlens.runs.run.write_csv", write_half)
+        patch.setattr("eventlens.runs.results.write_csv", write_half)
         assert finish(run).error.startswith("The disk is full")
     assert not list(run.folder.glob("*.csv"))
     assert finish(Run(run.folder)).state is State.FINISHED

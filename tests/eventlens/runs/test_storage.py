@@ -40,7 +40,7 @@ def test_a_data_set_comes_back_as_it_was_read(home, dataset, log_file):
         ("run.json", "{", "run.json is damaged"),
         ("status.json", "[]", "status.json is damaged"),
         ("data/dataset.json", "{}", "dataset.json is damaged"),
-        ("run.json", json.dumps({"format": 2}), "in format 2.*Upgrade"),
+        ("run.json", json.dumps({"format": 3}), "in format 3.*Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_run_is_explained_and_others_open(home, new_run, name, content, message):

@@ -1,0 +1,150 @@
+"""The list of what Eventlens wrote in a run folder, and changes to several files in one step.
+
+A change is drafted in a hidden folder, and takes effect when that is renamed to `.change`. Its
+files then move into place, the list last. Whoever opens the run next completes a change that was
+cut short. Files that are not on the list are the user's, and are never removed or overwritten.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
+
+from eventlens.runs.files import StoreError, discard, read_json, write_json
+from eventlens_base.files import drafting, flush, move, scratch_beside
+
+CONTENTS = "contents.json"
+_PENDING = ".change"
+_REWRITTEN_IN_PLACE = ("run.json", "label.json", "status.json")  # so they have no checksum
+# Format 1 kept no list. These are the files that it wrote, for every run and for each kind.
+_FORMAT_1 = {
+    "": "run.json label.json status.json metrics.json data/dataset.json data/label.json "
+    "data/report.json data/table.parquet data/dropped.parquet",
+    "network": "edges.csv first_edges.parquet truth.parquet model/model.json "
+    "model/edges.parquet model/markers.parquet model/weights.safetensors",
+    "baskets": "error_by_gap.csv next_baskets.csv model/model.json model/*.safetensors "
+    "model/columns.parquet model/customers.parquet model/items.parquet model/error_by_gap.parquet",
+    "sweep": "sweep.csv error_by_gap.csv objective.csv methods.csv trials/*_seed-*.safetensors",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    draft: Path  # laid out like the run's folder
+    removed: set[str] = field(default_factory=set)  # names of files or folders
+
+    def path(self, name: str) -> Path:
+        """Where to write the file or folder that is to replace `name`."""
+        self.removed.add(name)
+        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.draft / name
+
+    def keeps(self, name: str) -> bool:
+        return not any(PurePosixPath(name).is_relative_to(gone) for gone in self.removed)
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[Change]:
+    with drafting(scratch_beside(folder / _PENDING), folder) as draft:
+        draft.mkdir()
+        yield (change := Change(draft))
+        flush(draft)
+        written = {name: _checksum(draft, name) for name in visible_files(draft)}
+        with _settled(folder):
+            kept = {name: digest for name, digest in listed(folder).items() if change.keeps(name)}
+            write_json(draft / CONTENTS, kept | written)
+            _commit(draft, folder)
+
+
+def replace_contents(folder: Path, source: Path) -> None:
+    """Let the run in `source` take the place of the one in `folder`."""
+    complete_change(source)
+    with _settled(folder):
+        _commit(source, folder)
+
+
+def complete_change(folder: Path) -> None:
+    if (folder / _PENDING).exists():
+        with _settled(folder):
+            pass
+
+
+def listed(folder: Path) -> dict[str, str]:
+    """Eventlens's files by name, each with its checksum or a blank."""
+    if (folder / CONTENTS).exists():
+        return {name: it for name, it in read_json(folder / CONTENTS).items() if is_inside(name)}
+    if not (folder / "run.json").exists():
+        return {}
+    patterns = f"{_FORMAT_1['']} {_FORMAT_1[read_json(folder / 'run.json')['kind']]}".split()
+    paths = (path for pattern in patterns for path in folder.glob(pattern))
+    return {path.relative_to(folder).as_posix(): "" for path in paths}
+
+
+def check_contents(folder: Path) -> None:
+    for name, checksum in listed(folder).items():
+        if not (folder / name).is_file():
+            raise StoreError(f"{folder / name} is missing.")
+        if checksum and checksum != _checksum(folder, name):
+            raise StoreError(f"{folder / name} is damaged: it has changed since it was saved.")
+
+
+def visible_files(folder: Path) -> list[str]:
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
+    names = [path.relative_to(folder).as_posix() for path in files]
+    return [name for name in names if not is_hidden(name)]
+
+
+def is_hidden(name: str) -> bool:
+    """Locks, flags and half-written files belong to the machine that made them."""
+    return any(part.startswith(".") for part in PurePosixPath(name).parts)
+
+
+def is_inside(name: str) -> bool:
+    return not (name.startswith("/") or ".." in name.split("/") or {"\\", ":"} & set(name))
+
+
+def _checksum(folder: Path, name: str) -> str:
+    if name in _REWRITTEN_IN_PLACE:
+        return ""
+    with (folder / name).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _settled(folder: Path) -> Iterator[None]:
+    """Hold the folder, with no change under way."""
+    with FileLock(folder / ".changing"):
+        _apply(folder)
+        yield
+
+
+def _commit(draft: Path, folder: Path) -> None:
+    for name in sorted(listed(draft).keys() - listed(folder).keys()):
+        if (folder / name).exists():
+            raise StoreError(
+                f"Eventlens did not write {folder / name}, and will not overwrite it. "
+                "Move it away, and resume the run."
+            )
+    if not (folder / CONTENTS).exists() and (known := listed(folder)):
+        write_json(folder / CONTENTS, known)  # Format 1's list cannot be told from half a change.
+    move(draft, folder / _PENDING)
+    _apply(folder)
+
+
+def _apply(folder: Path) -> None:
+    """Any number of attempts, cut short anywhere, lead to the same end."""
+    pending = folder / _PENDING
+    if (pending / CONTENTS).exists():
+        names = listed(pending)
+        for name in listed(folder).keys() - names.keys():
+            (folder / name).unlink(missing_ok=True)
+            with suppress(OSError):  # A folder goes with its last file.
+                for parent in PurePosixPath(name).parents[:-1]:
+                    (folder / parent).rmdir()
+        for name in [*filter(names.__contains__, visible_files(pending)), CONTENTS]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            move(pending / name, folder / name)
+    discard(pending)
