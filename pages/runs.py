@@ -4,22 +4,28 @@ import streamlit as st
 
 from eventlens.ui import state
 from eventlens.ui.frame import page
+from eventlens.ui.labels import show_undo
 from eventlens.ui.library.comparison import show_comparison
-from eventlens.ui.library.listing import choose_runs, show_datasets, show_unreadable
+from eventlens.ui.library.listing import choose_runs, show_datasets, show_trash, show_unreadable
 from eventlens.ui.library.managing import show_import, show_run
 
 page("Runs")
 
+show_undo()
 show_unreadable()
 meaning = "Looks in names, notes, models and states."
 search = st.text_input(
     "Search", icon=":material/search:", help=meaning, **state.linked("search", "")
 )
-runs_tab, datasets_tab, import_tab = state.tabs(["Runs", "Data sets", "Import a run"])
+runs_tab, datasets_tab, import_tab, trash_tab = state.tabs(
+    ["Runs", "Data sets", "Import a run", "Trash"]
+)
 with datasets_tab:
     show_datasets(search)
 with import_tab:
     show_import()
+with trash_tab:
+    show_trash()
 with runs_tab:
     chosen = choose_runs(search)
     if len(chosen) == 1:

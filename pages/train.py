@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from eventlens.runs.admission import core_of
+from eventlens.runs.settings import core_of
 from eventlens.ui import settings as controls
 from eventlens.ui.frame import page
 from eventlens.ui.launch import RUN_KINDS, choose_run_name, launch, link_with, model_run

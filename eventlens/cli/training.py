@@ -15,7 +15,7 @@ from eventlens.cli.messages import say
 from eventlens.findings import finding
 from eventlens.intake import Imported
 from eventlens.runs import Dataset, Home, Run, State, StoreError
-from eventlens.runs.admission import admit, complete_settings
+from eventlens.runs.admission import admit
 from eventlens.runs.checking import check_whole
 from eventlens.runs.contents import complete_change
 from eventlens.runs.dataset import fingerprint
@@ -33,6 +33,7 @@ from eventlens.runs.replacement import (
 )
 from eventlens.runs.results import TRUTH, Inputs
 from eventlens.runs.run import RunKind, Settings
+from eventlens.runs.settings import complete_settings
 from eventlens.runs.status import Status, duration
 
 if TYPE_CHECKING:  # It brings in torch.

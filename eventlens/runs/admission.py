@@ -1,26 +1,19 @@
 """Refusing a run that cannot work, before anything is stored or trained."""
 
-import json
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from types import ModuleType
 
 import pandas as pd
 import psutil
 
-import lantern_core
-import mmrnn_core
 from eventlens.runs.run import RunKind, Settings
+from eventlens.runs.settings import complete_settings, core_of
 
 _TO_REDUCE = {
     "network": "Shorten the look-back, choose the model “structure”, or train on a slice.",
     "baskets": "Train at category level, with fewer topics, or on a slice of the orders.",
 }
-
-
-def core_of(kind: RunKind) -> ModuleType:
-    return lantern_core if kind == "network" else mmrnn_core
 
 
 def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
@@ -35,11 +28,6 @@ def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
             f"{present / 1e9:,.1f} GB. {_TO_REDUCE.get(kind, _TO_REDUCE['baskets'])}"
         )
     return complete_settings(kind, asdict(config))
-
-
-def complete_settings(kind: RunKind, settings: Settings) -> Settings:
-    """With the defaults of those that are not given, or that a run's release did not have."""
-    return json.loads(json.dumps(asdict(core_of(kind).Config()) | settings))  # as a run stores them
 
 
 def memory_present() -> int:

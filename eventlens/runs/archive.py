@@ -13,7 +13,6 @@ from typing import IO
 from eventlens.runs.checking import check_whole
 from eventlens.runs.contents import (
     CONTENTS,
-    check_contents,
     is_hidden,
     is_inside,
     listed,
@@ -36,7 +35,7 @@ def own_files(run: Run) -> list[str]:
 
 def export_run(run: Run, target: Path | IO[bytes]) -> None:
     with run.claimed(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
-        check_contents(run.folder)
+        check_whole(run)
         for name in own_files(run):
             out.write(run.folder / name, name)
 

@@ -5,10 +5,10 @@ import pandas as pd
 import lantern_core
 import mmrnn_core
 from eventlens.findings import finding
-from eventlens.runs.admission import core_of
 from eventlens.runs.contents import CONTENTS, check_contents
 from eventlens.runs.files import StoreError, read_json, reading
 from eventlens.runs.run import Run
+from eventlens.runs.settings import core_of
 
 
 def check_whole(run: Run) -> None:

@@ -7,10 +7,11 @@ import streamlit as st
 import lantern_core
 import mmrnn_core
 from eventlens.runs import Dataset
-from eventlens.runs.admission import core_of
-from eventlens.runs.placement import Placement, devices
+from eventlens.runs.placement import Placement, devices, gpu_faults
 from eventlens.runs.run import RunKind, Settings
+from eventlens.runs.settings import core_of, settings_in_use
 from eventlens.ui import state
+from eventlens.ui.text import plain
 
 # Field of a `Config` -> its label, its choices or its least value or a switch, and its meaning.
 _CONTROLS: dict[str, tuple[str, object, str]] = {
@@ -35,7 +36,6 @@ _CONTROLS: dict[str, tuple[str, object, str]] = {
     "seed": ("Seed", 0, "The same seed gives the same result on the CPU."),
 }
 _BASIC = ("model", "level", "kappa")
-_SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed")
 
 
 def basic_settings(kind: RunKind, start: Settings, dataset: Dataset) -> Settings:
@@ -64,9 +64,11 @@ def advanced_settings(kind: RunKind, chosen: Settings) -> Settings:
 
 
 def choose_placement(cluster: bool = False) -> Placement:
-    device = st.selectbox(
-        "Device", devices(), help="Each device trains one run at a time. A GPU is listed first."
-    )
+    meaning = "Each device trains one run at a time. A GPU is listed first."
+    device = st.selectbox("Device", help=meaning, **state.one_of("device", devices()))
+    if faults := gpu_faults():
+        st.warning(plain(faults))
+    # Not in the address, where a link could name a host to send the data to.
     scheduler = cluster and st.text_input(
         "Dask scheduler",
         os.environ.get("EVENTLENS_SCHEDULER", ""),
@@ -77,11 +79,7 @@ def choose_placement(cluster: bool = False) -> Placement:
 
 
 def _asked(kind: RunKind, settings: Settings) -> list[str]:
-    models = core_of(kind).models.MODEL_TABLE
-    unread = {name for spec in models.values() for name in spec.settings}
-    unread -= set(models[settings["model"]].settings)
-    unread |= set(_SET_BY_A_SWEEP if kind == "sweep" else ())
-    return [name for name in _CONTROLS if name in settings and name not in unread]
+    return [name for name in _CONTROLS if name in settings_in_use(kind, settings)]
 
 
 def _control(name: str, start: object, choices: dict | None = None) -> object:

@@ -1,5 +1,6 @@
 """Several runs side by side."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -10,6 +11,7 @@ from eventlens.charts.sequences import by_observed_share
 from eventlens.charts.theme import colour
 from eventlens.findings import headline_figures, model_method
 from eventlens.runs import Run
+from eventlens.runs.settings import differences, why_incomparable
 from eventlens.ui import loaded
 from eventlens.ui.progress import show_panels
 from eventlens.ui.session import distinct_names
@@ -24,17 +26,15 @@ def show_comparison(runs: list[Run]) -> None:
         st.info("Choose finished runs of one kind to compare them.")
         return
     named = dict(zip(distinct_names(runs).values(), runs, strict=True))
-    if len({run.dataset.fingerprint for run in runs}) > 1:
-        st.caption("These runs are on different data, so compare each with its own baseline.")
-
+    if reasons := why_incomparable(named):
+        st.warning(
+            f"These runs’ figures measure different things. {'. '.join(reasons)}. So compare each "
+            "run with its own baseline, not with the others.",
+            icon=":material/warning:",
+        )
     st.write("**Settings that differ**")
-    settings = {
-        name: {"data set": run.dataset.name, **run.config, **run.grid}
-        for name, run in named.items()
-    }
-    table = pd.DataFrame(settings, dtype=object).map(str)
-    if len(differing := table[table.nunique(axis=1) > 1]):
-        st.dataframe(differing)
+    if len(differing := differences(named)):
+        st.dataframe(differing.rename(index=lambda it: it.replace("_", " ")), placeholder="unused")
     else:
         st.caption("None.")
     st.write("**Held-out figures**")
@@ -100,6 +100,12 @@ def _baskets(named: dict[str, Run]) -> None:
 
 
 def _sweeps(named: dict[str, Run]) -> None:
-    st.plotly_chart(
-        error_by_kappa({name: run.read_table("sweep.csv") for name, run in named.items()})
-    )
+    """A line for each sweep and t0. At κ = 0, where t0 makes no difference, they meet."""
+    lines = {}
+    for name, run in named.items():
+        trials = pd.DataFrame(run.read_table("sweep.csv")).dropna(subset="kappa")
+        for t0 in run.grid["t0s"]:
+            is_on_line = np.isclose(trials["t0"], t0) | (trials["kappa"] == 0)
+            lines[f"{name}, t0 = {t0:g}"] = trials[is_on_line]
+    st.plotly_chart(error_by_kappa(lines))
+    st.caption("Held-out error, averaged over seeds.")

@@ -7,9 +7,9 @@ import streamlit as st
 
 from eventlens.findings import headline
 from eventlens.runs import Run, StoreError
-from eventlens.runs.files import discard
+from eventlens.runs.trash import KEPT_FOR
 from eventlens.ui import state
-from eventlens.ui.labels import confirm_deletion
+from eventlens.ui.labels import TRASH_NOTE, confirm_deletion, offer_restoring
 from eventlens.ui.launch import RESULT_PAGES
 from eventlens.ui.session import distinct_names, home
 from eventlens.ui.tables import choose_rows, show_table
@@ -26,6 +26,8 @@ def choose_runs(search: str) -> list[Run]:
         st.info("There are no runs yet. Try a sample on the Start page, or import a run.")
         return []
     table = _matching(pd.DataFrame([_row(run) for run in runs.values()]), search)
+    if table.empty:
+        st.caption("No run matches the search.")
 
     columns = {
         "open": _OPEN,
@@ -75,8 +77,24 @@ def show_unreadable() -> None:
         message, action = st.columns([6, 1], vertical_alignment="center")
         message.warning(plain(reason), icon=":material/broken_image:")
         with action:
-            if confirm_deletion("Delete this folder for good?", "It is lost.", key=str(folder)):
-                discard(folder)
+            question = f"Delete this folder? {TRASH_NOTE}"
+            if confirm_deletion(question, "It cannot be opened.", key=str(folder)):
+                home().trash.put(folder)
+                st.rerun()
+
+
+def show_trash() -> None:
+    st.caption(f"What you delete stays here for {KEPT_FOR.days} days.")
+    if not (items := home().trash.items()):
+        st.info("The trash is empty.")
+    for item in items:
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            line = f"The {item.noun} “{item.name}”, deleted on {item.when:%d %b at %H:%M}"
+            st.markdown(plain(line), width="stretch")
+            offer_restoring(item, "Restore")
+            question, label = f"Delete “{item.name}” for good?", "Delete for good"
+            if confirm_deletion(question, "Frees its space.", key=item.folder.name, label=label):
+                home().trash.destroy(item.id)
                 st.rerun()
 
 
@@ -100,5 +118,6 @@ def _row(run: Run) -> dict[str, object]:
 
 def _matching(table: pd.DataFrame, search: str) -> pd.DataFrame:
     """The rows that hold every word of the search."""
-    text = table.drop(columns="open").astype(str).fillna("").agg(" ".join, axis=1).str.casefold()
+    shown = table.drop(columns=["open", "created"]).astype(str).fillna("")
+    text = shown.agg(" ".join, axis=1).str.casefold()
     return table[[all(word in row for word in search.casefold().split()) for row in text]]

@@ -15,10 +15,12 @@ from eventlens.ui.launch import go_to, rerun_with_changes
 from eventlens.ui.result import show_finding
 from eventlens.ui.session import home
 from eventlens.ui.tables import download
+from eventlens.ui.text import plain
 
 
 def show_run(run: Run) -> None:
     active = run.status().state.active
+    st.subheader(plain(run.name), anchor=False)
     if run.is_finished():
         with messages():
             show_finding(finding(run.kind, run.metrics()))
@@ -44,11 +46,13 @@ def show_import() -> None:
         )
         typed = st.text_input("Or a run folder on this machine", help="The one given as --out.")
         folder = typed.strip().strip('"')
-        if st.form_submit_button("Import") and (archive or folder):
+        if st.form_submit_button("Import"):
             with messages():
                 if archive:
                     go_to(import_archive(home(), archive))
-                go_to(import_folder(home(), Path(folder).expanduser()))
+                if folder:
+                    go_to(import_folder(home(), Path(folder).expanduser()))
+                st.warning("Choose an archive, or type a folder, first.")
 
 
 def _archive(run: Run) -> bytes:

@@ -1,0 +1,101 @@
+"""A run's settings as they took effect, and how those of several runs differ."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from types import ModuleType
+
+import pandas as pd
+
+import lantern_core
+import mmrnn_core
+from eventlens.runs.dataset import fingerprint
+from eventlens.runs.results import TOPOLOGY, TRUTH
+from eventlens.runs.run import Run, RunKind, Settings
+from eventlens.wording import counted
+
+_SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed")
+# Runs that differ in one of these have figures that measure different things.
+_MEASURED = {
+    "data": "They are on different data",
+    "level": "One predicts items and another categories",
+    "held_out": "They hold out different orders",
+    "as_of": "They are tested on different periods",
+    "split": "They hold out different events",
+    "repeats": "They differ in whether a marker can recur",
+}
+
+
+def core_of(kind: RunKind) -> ModuleType:
+    return lantern_core if kind == "network" else mmrnn_core
+
+
+def complete_settings(kind: RunKind, settings: Settings) -> Settings:
+    """With the defaults of those that are not given, or that a run's release did not have."""
+    return json.loads(json.dumps(asdict(core_of(kind).Config()) | settings))  # as a run stores them
+
+
+def settings_in_use(kind: RunKind, settings: Settings) -> Settings:
+    """Without those that only other models read, or that a sweep varies."""
+    models = core_of(kind).models.MODEL_TABLE
+    unread = {name for spec in models.values() for name in spec.settings}
+    unread -= set(models[settings["model"]].settings)
+    unread |= set(_SET_BY_A_SWEEP if kind == "sweep" else ())
+    return {name: value for name, value in settings.items() if name not in unread}
+
+
+def resolved_settings(run: Run) -> Settings:
+    """Of a finished run, with what the data decided in place of “decide from the data”."""
+    settings, counts = complete_settings(run.kind, run.config), run.dataset.report.counts
+    if run.kind == "network":
+        settings["split"] = run.metrics().get("split", {}).get("by", "sequence")
+    else:
+        from mmrnn_core.models.costs import epoch_count  # which imports torch
+
+        settings["level"] = settings["level"] or ("category" if counts["categories"] else "item")
+        settings["epochs"] = epoch_count(counts["orders"], mmrnn_core.Config(**settings))
+    grid = {"kappas": sorted({0, *run.grid["kappas"]})} if run.grid else {}
+    return settings_in_use(run.kind, settings) | run.grid | grid
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(as_text, value))
+    if isinstance(value, bool | None):
+        return {True: "yes", False: "no", None: "not set"}[value]
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def differences(runs: Mapping[str, Run]) -> pd.DataFrame:
+    """A row for each setting or input that differs, and a column for each run.
+
+    Data is told apart by its content. A cell is missing where a run's model has no such setting.
+    """
+    table = pd.DataFrame({name: _described(run) for name, run in runs.items()})
+    table = table[table.nunique(axis=1) > 1]
+    if "data" in table.index:
+        table.loc["data"] = [
+            f"{run.dataset.name}: {run.dataset.report.headline()} ({run.dataset.fingerprint[:8]})"
+            for run in runs.values()
+        ]
+    return table
+
+
+def why_incomparable(runs: Mapping[str, Run]) -> list[str]:
+    """The reasons, if any, that one run's figures cannot be set against another's."""
+    differing = differences(runs).index
+    reasons = [reason for name, reason in _MEASURED.items() if name in differing]
+    if len({run.first_format for run in runs.values()}) > 1:
+        reasons.append("An earlier release made one of them, and measured in another way")
+    return reasons
+
+
+def _described(run: Run) -> dict[str, str]:
+    described = {"data": run.dataset.fingerprint}
+    described |= {name: as_text(value) for name, value in resolved_settings(run).items()}
+    inputs = run.inputs()
+    for file, name in ((TOPOLOGY, "topology"), (TRUTH, "true network")):
+        described[name] = "none"
+        if (links := inputs.get(file)) is not None:
+            described[name] = f"{counted(len(links), 'link')} ({fingerprint(links)[:8]})"
+    return described
