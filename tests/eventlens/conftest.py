@@ -1,7 +1,20 @@
 import pytest
 
+from eventlens.cli import main
 from eventlens.intake import Options, read, write_csv
 from eventlens.runs import Home
+
+
+@pytest.fixture
+def eventlens(capsys):
+    def command(*arguments, status=0):
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert ending.value.code == status, printed.err
+        return printed
+
+    return command
 
 
 @pytest.fixture

@@ -10,18 +10,6 @@ from eventlens.cli import main
 from eventlens.intake import write_csv
 
 
-@pytest.fixture
-def eventlens(capsys):
-    def command(*arguments, status=0):
-        with pytest.raises(SystemExit) as ending:
-            main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        assert ending.value.code == status, printed.err
-        return printed
-
-    return command
-
-
 def table_of(text, columns):
     assert text.startswith(columns)
     return pd.read_csv(io.StringIO(text))

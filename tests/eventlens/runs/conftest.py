@@ -1,9 +1,19 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from eventlens.intake import read
 from eventlens.runs.admission import admit
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import Queue
+
+
+@pytest.fixture
+def released(home):
+    """The finished runs that version 0.1.0 stored, by name. They cost no training."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), home.folder)
+    return {run.name: run for run in home.runs()}
 
 
 @pytest.fixture

@@ -1,0 +1,128 @@
+"""GPUs that do not work, Windows' rules for open files, and what a command loads."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock, Timeout
+
+from eventlens.failures import describe
+from eventlens.intake import write_csv
+from eventlens.runs import Run, placement
+from eventlens.runs.execution import mark_queued
+from eventlens.runs.placement import Placement
+from eventlens.runs.status import Status
+
+OLD = "no kernel image is available"
+LOADED = """
+import sys
+from eventlens.cli import main
+try:
+    main(sys.argv[1:])
+finally:
+    print(*sys.modules)
+"""
+
+
+def test_auto_passes_over_a_gpu_that_does_not_work_and_says_why(released, monkeypatch):
+    monkeypatch.setattr(placement, "gpus", lambda: {"cuda:0": OLD, "cuda:1": ""})
+    assert (Placement().name, Placement().notice) == ("cuda:1", "")
+    monkeypatch.setattr(placement, "gpus", lambda: {"cuda:0": OLD})
+    mark_queued(run := released["lantern"], Placement())
+    assert run.status().device == "cpu"
+    assert f"The GPU cuda:0 cannot be used: {OLD}." in run.status().notice
+    with pytest.raises(ValueError, match=f"{OLD}. Choose auto or cpu"):
+        Placement("cuda")
+
+
+@pytest.mark.parametrize(
+    ("error", "start"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 7 GiB"), "The GPU ran"),
+        (torch.AcceleratorError("CUDA error: out of memory"), "The GPU ran"),
+        (RuntimeError("CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"), "The GPU ran"),
+        (MemoryError("The device cuda:0 ran out of memory. Shorten the context."), "The device"),
+        (MemoryError("Unable to allocate 74.5 GiB for an array"), "The machine ran"),
+    ],
+)
+def test_an_error_about_memory_keeps_its_message(error, start):
+    assert describe(error).startswith(start)
+    assert str(error) in describe(error)
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    """Nothing can be moved while a lock in it is held. Returns the files being read, each with
+    the number of attempts that the reader outlasts."""
+    really_replace, being_read = os.replace, {}
+
+    def replace(source, target):
+        if being_read.get(Path(target)):
+            being_read[Path(target)] -= 1
+            raise PermissionError(13, "Access is denied", str(target))
+        for lock in (*Path(source).rglob(".lock"), *Path(source).rglob(".changing")):
+            try:
+                FileLock(lock).acquire(blocking=False).lock.release()
+            except Timeout:
+                raise PermissionError(13, "The file is in use", str(lock)) from None
+        really_replace(source, target)
+
+    monkeypatch.setattr(os, "replace", replace)
+    return being_read
+
+
+def test_on_windows_a_status_is_replaced_while_a_page_reads_it(windows, released):
+    run = released["structure"]
+    windows[run.folder / "status.json"] = 2
+    run.write_status(Status(stage="Later"))
+    assert (run.status().stage, windows[run.folder / "status.json"]) == ("Later", 0)
+
+
+@pytest.mark.slow
+def test_on_windows_a_run_is_replaced_deleted_and_restored(windows, eventlens, home, released):
+    run, log = released["structure"], home.folder / "log.csv"
+    write_csv(run.dataset.table(), log)
+    flags = ("--model", "structure", "--name", "New", "--replace")
+    eventlens("network", log, "--out", run.folder, *flags)
+    home.delete_run(run.id)
+    assert not run.folder.exists()
+    home.trash.restore(run.id)
+    assert Run(run.folder).name == "New"
+
+
+def loaded_by(*arguments):
+    command = [sys.executable, "-c", LOADED, *map(str, arguments)]
+    return set(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split())
+
+
+def test_help_loads_no_library_for_data():
+    assert loaded_by("--help") & {"numpy", "pandas", "pyarrow", "streamlit", "torch"} == set()
+
+
+@pytest.mark.slow
+def test_a_network_alone_loads_only_what_it_needs(log_file):
+    unneeded = {"torch", "streamlit", "plotly", "sklearn", "networkx", "scipy.stats", "distributed"}
+    unneeded |= {"mmrnn_core.data"}
+    assert loaded_by("network", log_file, "--model", "structure") & unneeded == set()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits the size of files")
+def test_unbuffered_output_that_is_cut_short_is_an_error(file, tmp_path):
+    import resource
+
+    log = file("sequence,time,marker\n" + "".join(f"1,{time},a\n" for time in range(500)))
+    with (tmp_path / "out.csv").open("wb") as output:
+        ending = subprocess.run(
+            [sys.executable, "-B", "-m", "eventlens", "read", log, "--as", "events"],
+            env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    assert ending.returncode == 2
+    assert ending.stderr.splitlines()[-1] == "Error: The output: File too large."
