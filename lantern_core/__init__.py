@@ -20,8 +20,10 @@ _SOURCES = {
     "fit": "lantern_core.fitting",
     "load": "lantern_core.model",
     "memory_needed": "lantern_core.limits",
+    "ring_topology": "lantern_core.stream_simulation",
     "score_network": "lantern_core.evaluation.scoring",
     "simulate_events": "lantern_core.simulate",
+    "simulate_stream": "lantern_core.stream_simulation",
 }
 __all__ = ["MODELS", "PARENT_RULES", "Config", *_SOURCES]
 
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from lantern_core.limits import check, memory_needed
     from lantern_core.model import Model, load
     from lantern_core.simulate import simulate_events
+    from lantern_core.stream_simulation import ring_topology, simulate_stream
 else:
 
     def __getattr__(name: str) -> object:
