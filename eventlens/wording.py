@@ -1,6 +1,21 @@
 """Figures in sentences."""
 
+from collections.abc import Sequence
 
-def counted(count: float, noun: str) -> str:
+_MOST_NAMED = 8
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
     """`1 day`, and `1,200 days`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """To one decimal, in sentences and tables alike."""
+    return f"{share:.1%}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -89,12 +89,13 @@ def _player(moments: np.ndarray) -> dict[str, Any]:
     ]
     above = {"y": 1, "yanchor": "bottom", "xanchor": "left"}
     button = {"type": "buttons", "buttons": [play], "x": 0, "showactive": False, "pad": {"b": 14}}
+    button |= {"bgcolor": "#F0F2F6", "font": {"color": "#31333F"}}  # Hovering lightens it always.
     slider = {
         "steps": steps,
         "active": len(steps) - 1,
-        "x": 0.12,
-        "len": 0.65,
-        "pad": {"t": 0, "b": 0},
+        "x": 0,
+        "len": 0.8,
+        "pad": {"t": 0, "b": 0, "l": 70},
         "font": {"color": "rgba(0,0,0,0)"},  # Its labels would read as a second time axis.
         "ticklen": 0,
         "minorticklen": 0,

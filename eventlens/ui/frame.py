@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from eventlens.failures import EXPECTED, describe
-from eventlens.ui import state
+from eventlens.ui import figures, state
 from eventlens.ui.text import plain
 
 # Without an icon of the app's own, the browser would fetch each page's from a font server.
@@ -15,6 +15,7 @@ _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" stroke="#
 <circle cx="13" cy="13" r="10" fill="none" stroke-width="4"/>
 <path d="M20 20 30 30" stroke-width="5"/>
 <circle cx="13" cy="13" r="4" fill="#E69F00" stroke="none"/></svg>"""
+_MARGINS = "[data-testid=stMainBlockContainer] {padding: 3.8rem min(2.5rem, 3.5vw) 4rem}"
 _SECTIONS = {
     "": [("start", "Start", "home")],
     "Data": [
@@ -52,7 +53,7 @@ def page(title: str) -> DeltaGenerator:
         navigation()
         st.rerun()
     st.set_page_config(page_title=f"{title} · Eventlens")
-    st.html("<style>[data-testid=stMainBlockContainer]{padding:3.8rem 2.5rem 4rem}</style>")
+    st.html(f"<style>{_MARGINS}{figures.STYLE}</style>")
     heading, beside = st.columns(2, vertical_alignment="bottom")
     heading.header(title, anchor=False)
     state.open_page(title)

@@ -9,6 +9,7 @@ from eventlens.charts.losses import loss_curves
 from eventlens.runs import Run, State
 from eventlens.runs.queue import QUEUE
 from eventlens.runs.status import Status, duration
+from eventlens.ui.figures import show_chart
 from eventlens.ui.frame import messages
 from eventlens.ui.settings import choose_placement
 from eventlens.ui.text import plain
@@ -43,7 +44,7 @@ def show_panels(charts: dict[str, go.Figure]) -> None:
     for index, (title, chart) in enumerate(charts.items()):
         with columns[index % len(columns)]:
             st.caption(plain(title))
-            st.plotly_chart(chart, key=f"panel-{title}")
+            show_chart(chart, title)
 
 
 def show_training(run: Run) -> None:

@@ -1,22 +1,27 @@
 """Tables on a page, and files to download."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from eventlens.charts.clock import Clock
 from eventlens.intake import csv_bytes
 from eventlens.ui import state
+from eventlens.ui.text import file_stem
 
 _MOST_ROWS = 5000
 
 
 def number(label: str, pattern: str, meaning: str | None = None) -> Any:
     """A column's heading. `pattern` is printf's, or `percent`, or `localized`."""
-    step = 0.001 if pattern == "percent" else None  # One decimal, so that a column lines up.
-    return st.column_config.NumberColumn(label, format=pattern, step=step, help=meaning)
+    return st.column_config.NumberColumn(label, format=pattern, help=meaning)
+
+
+def span(label: str, clock: Clock, meaning: str | None = None) -> Any:
+    """The heading of a column of `clock.spans`."""
+    return number(f"{label} ({clock.unit})", "%.3g", meaning)
 
 
 def show_table(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> None:
@@ -24,9 +29,20 @@ def show_table(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> 
     shown = table.head(_MOST_ROWS)[list(columns)]
     # A categorical column would take every name in the log to the browser.
     shown = shown.astype(dict.fromkeys(shown.select_dtypes("category"), "str"))
+    columns = dict(columns)
+    for name, column in columns.items():
+        if isinstance(column, dict) and column["type_config"].get("format") == "percent":
+            shown[name], columns[name] = _in_percent(shown[name], column)
     st.dataframe(shown, column_config=columns, hide_index=True, placeholder="", **options)
     if len(table) > _MOST_ROWS:
         st.caption(f"The first {_MOST_ROWS:,} of {len(table):,} rows. The download has them all.")
+
+
+def _in_percent(shares: pd.Series, column: dict[str, Any]) -> tuple[pd.Series, dict[str, Any]]:
+    """Streamlit's own percentages are cut off, where sentences round them."""
+    look = column["type_config"] | {"format": "%.1f%%"}
+    look |= {end: 100 * look[end] for end in ("min_value", "max_value") if look.get(end)}
+    return shares.astype(float).map(lambda it: round(100 * it, 1)), column | {"type_config": look}
 
 
 def choose_rows(
@@ -57,9 +73,9 @@ def download(
     label: str, make: Callable[[], bytes | str], owner: str, file: str, meaning: str
 ) -> None:
     """A button for a file that is made when it is asked for, and named after its `owner`."""
-    stem = "-".join(re.findall(r"\w+", owner))[:60] or "eventlens"
+    name = f"{file_stem(owner)}-{file}"
     st.download_button(
-        label, make, f"{stem}-{file}", on_click="ignore", icon=":material/download:", help=meaning
+        label, make, name, on_click="ignore", icon=":material/download:", help=meaning
     )
 
 

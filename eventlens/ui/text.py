@@ -1,4 +1,4 @@
-"""Users' text in places where Streamlit renders Markdown."""
+"""Users' text in places where Streamlit renders Markdown, and in the names of files."""
 
 import re
 
@@ -12,3 +12,7 @@ def plain(text: object) -> str:
     """`text` as Markdown that displays exactly as typed."""
     guarded = _REWRITTEN.sub("\\g<0>\N{WORD JOINER}", str(text))
     return _PUNCTUATION.sub(r"\\\g<0>", guarded).replace("\n", "  \n")
+
+
+def file_stem(name: str) -> str:
+    return "-".join(re.findall(r"\w+", name))[:60] or "eventlens"

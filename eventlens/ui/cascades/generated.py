@@ -8,6 +8,7 @@ from eventlens.charts.cascade import MOST_EVENTS, tree
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
+from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download_table, number, show_table
 
 _MOST_CASCADES = 10_000
@@ -15,7 +16,7 @@ _EVENTS_COMPARED = 20_000
 
 
 def show_tree(run: Run, events: pd.DataFrame, note: str) -> None:
-    st.plotly_chart(tree(events, loaded.network(run).clock))
+    show_chart(tree(events, loaded.network(run).clock), "cascade")
     cut = f" These are the first {MOST_EVENTS} of {len(events):,} events."
     st.caption(
         f"Lines join each event to its cause, and a diamond has none. {note}"
@@ -67,8 +68,10 @@ def show_realism(run: Run) -> None:
     count = max(20, round(_EVENTS_COMPARED * log["sequences"] / log["events"]))
     logs = {"Real, held out": real, "Generated": _generated(run, count, None, 0)}
     left, right = st.columns(2)
-    left.plotly_chart(sequences.sizes(logs))
-    right.plotly_chart(sequences.gaps(logs, network.clock))
+    with left:
+        show_chart(sequences.sizes(logs), "sizes")
+    with right:
+        show_chart(sequences.gaps(logs, network.clock), "gaps")
 
     realism = network.model.metrics["realism"]
     rows = [
@@ -83,7 +86,7 @@ def show_realism(run: Run) -> None:
     }
     show_table(pd.DataFrame(rows, columns=list(columns)), columns)
     st.caption(meaning)
-    st.plotly_chart(sequences.marker_shares(logs))
+    show_chart(sequences.marker_shares(logs), "marker-shares")
 
 
 @st.cache_resource(max_entries=8, show_spinner="Generating", hash_funcs={Run: loaded.identity})

@@ -5,6 +5,7 @@ import streamlit as st
 
 from eventlens.charts.sequences import by_observed_share
 from eventlens.runs import Run
+from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import number, show_table
 
 _ROLES = {"model": "This model", "stage": "An earlier stage", "baseline": "Simple baseline"}
@@ -30,8 +31,12 @@ def show_quality(run: Run) -> None:
     if metrics["by_observed_share"]:
         shares = pd.DataFrame(metrics["by_observed_share"])
         left, right = st.columns(2)
-        left.plotly_chart(by_observed_share(shares, "accuracy", "First guess is right"))
+        with left:
+            show_chart(by_observed_share(shares, "accuracy", "First guess is right"), "first-guess")
         # Every baseline expects the median gap.
         simple = dict.fromkeys(methods.loc[methods["role"] == "baseline", "method"], "Median gap")
         times = shares.replace({"method": simple}).drop_duplicates(["method", "share"])
-        right.plotly_chart(by_observed_share(times, "time_mse", "Squared error of the time"))
+        with right:
+            show_chart(
+                by_observed_share(times, "time_mse", "Squared error of the time"), "time-error"
+            )

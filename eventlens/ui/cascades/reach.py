@@ -7,6 +7,7 @@ from eventlens.charts.sequences import reach
 from eventlens.runs import Run
 from eventlens.ui import loaded
 from eventlens.ui.chooser import choose_names
+from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download_table
 
 _SOURCES = 12
@@ -32,7 +33,7 @@ def show_reach(run: Run) -> None:
         estimates["With markers removed"] = _reach(run, sources, removed)
         before, after = (table["reach"].mean() for table in estimates.values())
         st.write(f"Removing them takes the average reach from {before:,.1f} to {after:,.1f}.")
-    st.plotly_chart(reach(estimates))
+    show_chart(reach(estimates), "reach")
     st.caption(
         "Reach is how many other markers a cascade from the source touches, with a 95% interval "
         "for the simulation. It is the model’s estimate, not proof of cause."

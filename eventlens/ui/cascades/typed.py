@@ -10,6 +10,7 @@ from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.cascades.generated import browse, choose_seed
 from eventlens.ui.cascades.sequence import show_predictions
+from eventlens.ui.figures import show_chart
 from eventlens.ui.text import plain
 
 _CONTINUATIONS = 100
@@ -42,7 +43,8 @@ def show_typed_sequence(run: Run) -> None:
     with left:
         show_predictions(run, events)
     title = f"Share of {_CONTINUATIONS} continuations that reach it"
-    right.plotly_chart(named_bars(shares.to_frame(), title, percent=True))
+    with right:
+        show_chart(named_bars(shares.to_frame(), title, percent=True), "continuations")
     note = "Blue events are yours, and orange ones are generated."
     browse(run, futures, note, "continuation", ("events", "seed"))
 

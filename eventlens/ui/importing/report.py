@@ -7,6 +7,7 @@ import streamlit as st
 
 from eventlens.charts.profile import histogram
 from eventlens.intake import Report, csv_bytes
+from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download, number, show_table
 from eventlens.ui.text import plain
 
@@ -33,8 +34,10 @@ def show_report(report: Report, dropped: Callable[[], pd.DataFrame], owner: str)
     steps, wholes = ("Events", "Sequences") if is_log else ("Orders", "Customers")
     lengths = f"{steps} {'in a sequence' if is_log else 'of a customer'}"
     gaps = f"Gap between {steps.lower()} ({report.gap_unit or 'the file’s own unit'})"
-    left.plotly_chart(histogram(report.lengths, lengths, wholes))
-    right.plotly_chart(histogram(report.gaps, gaps, "Gaps"))
+    with left:
+        show_chart(histogram(report.lengths, lengths, wholes), "lengths")
+    with right:
+        show_chart(histogram(report.gaps, gaps, "Gaps"), "gaps")
 
 
 def show_rows(table: pd.DataFrame, count: int) -> None:

@@ -13,6 +13,7 @@ from eventlens.findings import headline_figures, model_method
 from eventlens.runs import Run
 from eventlens.runs.settings import differences, why_incomparable
 from eventlens.ui import loaded
+from eventlens.ui.figures import show_chart
 from eventlens.ui.progress import show_panels
 from eventlens.ui.session import distinct_names
 from eventlens.ui.tables import download_table, number, show_table
@@ -56,7 +57,9 @@ def _networks(named: dict[str, Run]) -> None:
         if row["method"] == model_method(run.metrics())
     ]
     if rows:
-        st.plotly_chart(by_observed_share(pd.DataFrame(rows), "accuracy", "First guess is right"))
+        show_chart(
+            by_observed_share(pd.DataFrame(rows), "accuracy", "First guess is right"), "first-guess"
+        )
 
 
 def _shared_edges(named: dict[str, Run]) -> None:
@@ -96,7 +99,7 @@ def _baskets(named: dict[str, Run]) -> None:
         table = loaded.baskets(run).error_by_gap
         own = table[table["model"] == run.metrics()["model"]]
         curves.append(Curve(name, own, colour(index), band=True))
-    st.plotly_chart(error_by_gap(curves))
+    show_chart(error_by_gap(curves), "error-by-gap")
 
 
 def _sweeps(named: dict[str, Run]) -> None:
@@ -107,5 +110,5 @@ def _sweeps(named: dict[str, Run]) -> None:
         for t0 in run.grid["t0s"]:
             is_on_line = np.isclose(trials["t0"], t0) | (trials["kappa"] == 0)
             lines[f"{name}, t0 = {t0:g}"] = trials[is_on_line]
-    st.plotly_chart(error_by_kappa(lines))
+    show_chart(error_by_kappa(lines), "error-by-kappa")
     st.caption("Held-out error, averaged over seeds.")

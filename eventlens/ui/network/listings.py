@@ -10,6 +10,7 @@ from eventlens.charts.network.figures import matrix
 from eventlens.charts.network.selection import among
 from eventlens.runs import Run
 from eventlens.ui import loaded
+from eventlens.ui.figures import show_chart
 from eventlens.ui.network.choice import choose_edges
 from eventlens.ui.tables import download_table, number, show_table
 
@@ -62,7 +63,7 @@ def show_markers(run: Run) -> None:
 def show_matrix(run: Run) -> None:
     names = loaded.network(run).names
     first = np.arange(min(len(names), _MATRIX_MARKERS))
-    st.plotly_chart(matrix(among(choose_edges(run).edges, first), names[first].tolist()))
+    show_chart(matrix(among(choose_edges(run).edges, first), names[first].tolist()), "matrix")
     hidden = len(names) - len(first)
     st.caption(
         "Markers run from the most influential down."

@@ -11,6 +11,7 @@ from eventlens.runs import Run
 from eventlens.runs.jobs.truth import attach_truth
 from eventlens.runs.results import TRUTH
 from eventlens.ui import loaded, state
+from eventlens.ui.figures import show_chart
 from eventlens.ui.frame import messages
 from eventlens.ui.tables import number, show_table
 from eventlens.ui.uploads import saved
@@ -31,7 +32,8 @@ def show_truth(run: Run) -> None:
             column.metric(label, scores[key], format="percent", help=meaning)
         chart, table = st.columns([3, 2])
         curve = pd.DataFrame(scores["curve"], columns=["recall", "precision"])
-        chart.plotly_chart(precision_recall(curve, chance))
+        with chart:
+            show_chart(precision_recall(curve, chance), "precision-recall")
         with table:
             st.caption("Keeping each marker’s K strongest effects")
             shares = {name: number(name.capitalize(), "percent") for name in _TOP_K_MEASURES}

@@ -6,6 +6,7 @@ import streamlit as st
 from eventlens.charts.baskets import calibration
 from eventlens.findings import METHOD_NAMES, ranking_finding
 from eventlens.runs import Run
+from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download, number, show_table
 from eventlens.ui.text import plain
 
@@ -37,4 +38,4 @@ def show_baskets(run: Run) -> None:
     )
     if metrics["calibration"]:
         st.write("**Can the chances be trusted?** The closer to the dotted line, the more.")
-        st.plotly_chart(calibration(pd.DataFrame(metrics["calibration"])))
+        show_chart(calibration(pd.DataFrame(metrics["calibration"])), "calibration")

@@ -7,6 +7,7 @@ from eventlens.charts import baskets
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
+from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import number, show_table
 
 _TOP = 10
@@ -35,10 +36,15 @@ def show_customer(run: Run) -> None:
     left, right = st.columns(2)
     with left:
         st.write(f"**Next basket**, {gap} days after the last order")
-        st.plotly_chart(baskets.next_basket(model.next_baskets(lines, gap_days=gap, top=_TOP)))
+        show_chart(
+            baskets.next_basket(model.next_baskets(lines, gap_days=gap, top=_TOP)), "next-basket"
+        )
     with right:
         st.write("**Their base against their recent orders**")
-        st.plotly_chart(baskets.base_against_sequence(model.explain(lines, gap_days=gap), top=6))
+        show_chart(
+            baskets.base_against_sequence(model.explain(lines, gap_days=gap), top=6),
+            "base-against-recent",
+        )
         st.caption("The base alone is what the model would expect after an endless gap.")
 
     measure = st.segmented_control(
@@ -47,7 +53,7 @@ def show_customer(run: Run) -> None:
         help="The base is the customer’s lasting taste, as known before each order.",
         **state.one_of("path", list(_PATHS)),
     )
-    st.plotly_chart(baskets.path(model.path(lines), _PATHS[measure]))
+    show_chart(baskets.path(model.path(lines), _PATHS[measure]), "order-by-order")
     columns = {
         "order_id": "Order",
         "time": "When",

@@ -8,6 +8,7 @@ from eventlens.charts.theme import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW
 from eventlens.findings import METHOD_NAMES
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
+from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download_table, number, show_table
 from mmrnn_core.models import LSTM, named
 
@@ -53,7 +54,7 @@ def show_errors(run: Run) -> None:
         )
         for name in (own, *(others[label] for label in overlaid))
     ]
-    st.plotly_chart(error_by_gap(curves, difference=difference))
+    show_chart(error_by_gap(curves, difference=difference), "error-by-gap")
     st.caption(GAP_NOTE)
     _show_methods(model.metrics)
     download_table("Error by gap", table, run.name, "error-by-gap.csv")

@@ -14,6 +14,7 @@ from eventlens.runs.run import Settings
 from eventlens.runs.status import duration
 from eventlens.ui import settings as controls
 from eventlens.ui import state
+from eventlens.ui.figures import show_chart
 from eventlens.ui.frame import messages
 from eventlens.ui.launch import choose_run_name, launch, model_run
 from eventlens.ui.session import choose_dataset
@@ -37,7 +38,7 @@ def show_new_sweep() -> None:
         settings = controls.basic_settings("sweep", start, dataset)
         grid = _choose_grid(Grid(**like.grid) if like else _USUAL)
     with right:
-        st.plotly_chart(rho_curves(grid))
+        show_chart(rho_curves(grid), "rho")
         st.caption(RHO_NOTE)
     with st.expander("Advanced settings"):
         name = choose_run_name(dataset)

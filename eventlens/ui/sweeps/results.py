@@ -10,6 +10,7 @@ from eventlens.findings import METHOD_NAMES, finding
 from eventlens.runs import Run
 from eventlens.runs.grid import Grid
 from eventlens.ui import state
+from eventlens.ui.figures import show_chart
 from eventlens.ui.orders.errors import GAP_NOTE, difference_switch
 from eventlens.ui.progress import show_unfinished
 from eventlens.ui.result import show_finding
@@ -33,7 +34,7 @@ def show_sweep(run: Run) -> None:
         show_unfinished(run, news=lambda: summary.exists() and summary.stat().st_size)
     trials = run.read_table("sweep.csv")
     if trials is None:
-        st.plotly_chart(kappa.rho_curves(grid))
+        show_chart(kappa.rho_curves(grid), "rho")
         return
     best = run.metrics()["recommendation"]
     if finished:
@@ -48,12 +49,12 @@ def show_sweep(run: Run) -> None:
     left, right = st.columns(2)
     with left:
         st.write("**Weight on recent orders**")
-        st.plotly_chart(kappa.rho_curves(grid))
+        show_chart(kappa.rho_curves(grid), "rho")
         st.caption(RHO_NOTE)
     with right:
         st.write("**Objective by epoch**")
         objective = run.read_table("objective.csv")
-        st.plotly_chart(kappa.objective_curves(objective, grid))
+        show_chart(kappa.objective_curves(objective, grid), "objective")
         st.caption("A line for each seed. The epoch with the lowest validation error is kept.")
     _show_methods(run.read_table("methods.csv"))
     download_table("Every trial", trials, run.name, "sweep.csv")
@@ -85,7 +86,7 @@ def _show_boxes(trials: pd.DataFrame, grid: Grid, best: dict | None) -> None:
         **state.one_of("on", list(_MEASURES)),
     )
     rivals = [*named("control"), *([best["best_simple"]] if best and best["best_simple"] else [])]
-    st.plotly_chart(kappa.error_boxes(trials, grid, _MEASURES[measure], rivals))
+    show_chart(kappa.error_boxes(trials, grid, _MEASURES[measure], rivals), "error-by-kappa")
 
 
 def _show_gaps(table: pd.DataFrame, grid: Grid, best: dict | None) -> None:
@@ -100,7 +101,7 @@ def _show_gaps(table: pd.DataFrame, grid: Grid, best: dict | None) -> None:
     ]
     for name, rows in table[table["model"].isin(named("control"))].groupby("model"):
         curves.append(Curve(METHOD_NAMES[name], rows, GREY, "dash"))
-    st.plotly_chart(error_by_gap(curves, difference=difference))
+    show_chart(error_by_gap(curves, difference=difference), "error-by-gap")
     st.caption(f"{GAP_NOTE} Only the recommended κ has a band.")
 
 
