@@ -4,12 +4,12 @@ import ast
 from pathlib import Path
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
 import lantern_core.models
 import mmrnn_core.models
 from eventlens.cli import main
 from eventlens.intake import read
+from tests.visiting import control, visit
 
 ROOT = Path(__file__).parents[2]
 TABLES = {"network": lantern_core.models.MODEL_TABLE, "baskets": mmrnn_core.models.MODEL_TABLE}
@@ -39,10 +39,9 @@ def test_help_lists_every_model(command, capsys, monkeypatch):
 def test_the_form_offers_a_new_model_with_only_the_settings_it_reads(home, log_file, monkeypatch):
     monkeypatch.setitem(TABLES["network"], "toy", lantern_core.models.ModelSpec("Toy", "small"))
     home.add_dataset("Alerts", read(log_file, "events"))
-    app = AppTest.from_file(ROOT / "app.py", default_timeout=60).run()
-    app.switch_page("pages/train.py").run()
+    app = visit("train")
     assert "Epochs" in [each.label for each in app.number_input]
-    (model,) = (each for each in app.selectbox if each.label == "Model")
+    model = control(app, "Model")
     assert model.options[-1] == "Toy: small"
     model.set_value("toy").run()
     assert {"Epochs", "Look-back"} & {each.label for each in app.number_input} == {"Look-back"}

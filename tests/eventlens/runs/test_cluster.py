@@ -13,30 +13,37 @@ from eventlens.runs import State
 from eventlens.runs.admission import admit
 from eventlens.runs.grid import Grid
 from eventlens.runs.placement import Placement
+from eventlens.runs.queue import QUEUE
+from tests.visiting import control, visit
 from tests.waiting import wait_until
 
 
 @pytest.fixture
 def new_sweep(home, shop_file):
     dataset = home.add_dataset("Shop", read(shop_file, "orders"))
-    config, grid = admit("sweep", dataset.table(), {"epochs": 8}), Grid([0.1, 0.5], [1], seeds=3)
+    config, grid = admit("sweep", dataset.table(), {"epochs": 8}), Grid([0, 0.5], [1], seeds=3)
     return lambda: home.add_run("Sweep", "sweep", dataset, config, asdict(grid))
 
 
-def test_results_equal_the_local_ones_though_a_worker_is_killed(new_sweep, queue, finish):
-    local, remote = new_sweep(), new_sweep()
+@pytest.mark.slow
+def test_the_dashboard_sends_a_sweep_to_a_cluster_that_loses_a_worker(home, new_sweep, finish):
+    local = new_sweep()
+    form = visit(f"kappa?dataset={local.dataset.id}&like={local.id}")
     loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        queue.submit(remote, Placement("cpu", cluster.scheduler_address))
+        control(form, "Dask scheduler").set_value(cluster.scheduler_address)
+        control(form, "Start the sweep").click().run()
+        remote = home.runs()[0]
+        assert remote.status().device == f"cluster at {cluster.scheduler_address}"
         wait_until(lambda: list(remote.folder.glob("trials/mm-rnn*")))
         work = client.processing()
         busy = max(cluster.workers.values(), key=lambda worker: len(work[worker.worker_address]))
         assert work[busy.worker_address]
         psutil.Process(busy.pid).kill()
-        queue.join()
+        QUEUE.join()
     assert remote.status().state is finish(local).state is State.FINISHED
     assert_frame_equal(
         remote.read_table("sweep.csv"), local.read_table("sweep.csv"), check_exact=True
@@ -44,6 +51,7 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(new_sweep, queue
     assert remote.metrics() == local.metrics()
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_does_not_answer_is_named(new_sweep, queue, monkeypatch):
     monkeypatch.setattr("eventlens.runs.jobs.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:

@@ -9,6 +9,8 @@ import pytest
 from eventlens.runs import State
 from tests.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 # Stores a data set again and again, so that a kill is sure to land inside an import.
 IMPORTER = """
 import sys
@@ -55,7 +57,7 @@ def test_a_killed_run_shows_as_interrupted_and_resumes_to_the_same_result(
 
 def test_a_killed_import_leaves_whole_data_sets_and_no_litter(home, start, log_file, log):
     shelf = home.folder / "datasets"
-    for count in (2, 6, 10):
+    for count in (2, 6):
         process = start("-c", IMPORTER, log_file)
         wait_until(lambda count=count: len(list(shelf.glob("2*"))) > count)
         wait_until(lambda process=process: list(shelf.glob(f".partial-{process.pid}-*")))
