@@ -1,13 +1,14 @@
-"""The two synthetic samples in `data/`. `python -m eventlens.samples` writes them again."""
+"""The synthetic samples in `data/`. `python -m eventlens.samples` writes them again."""
 
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pandas as pd
 
 from eventlens.bundle import DASHBOARD
 from eventlens.intake import Kind, write_csv
-from lantern_core import simulate_events
+from lantern_core import ring_topology, simulate_events, simulate_stream
 from mmrnn_core import simulate_orders
 
 
@@ -17,6 +18,7 @@ class Sample:
     kind: Kind
     file: Path
     truth: Path | None = None
+    topology: Path | None = None
 
 
 _DATA = DASHBOARD / "data"
@@ -24,6 +26,10 @@ _ALERT_EDGES = _DATA / "service-alerts" / "edges.csv"
 ALERTS = Sample(
     "Service alerts (synthetic)", "events", _DATA / "service-alerts" / "events.csv", _ALERT_EDGES
 )
+_ALARM_FILES = [
+    _DATA / "network-alarms" / f"{name}.csv" for name in ("events", "edges", "topology")
+]
+STREAM = Sample("Network alarms (synthetic)", "events", *_ALARM_FILES)
 GROCERY = Sample("Grocery shop (synthetic)", "orders", _DATA / "grocery-shop" / "orders.csv")
 
 _SERVICES = """
@@ -31,6 +37,11 @@ _SERVICES = """
     fraud, invoices, ledger, orders, shipping, tracking, returns, reviews, images, email, sms,
     cache, queue, main-db, replica-db, scheduler, reports, dns, storage
 """
+_ALARMS = """
+    Power failure, Fan failure, Overheating, Card reset, Optical loss, Link down, Route flap,
+    Session lost, Packet loss, High latency, Queue full, Service timeout
+"""  # from causes to symptoms
+_ROUTERS = 8
 _SHELVES = {
     "Fruit": "Apples, Bananas, Oranges, Grapes, Lemons, Pears, Strawberries",
     "Vegetables": "Carrots, Onions, Tomatoes, Potatoes, Spinach, Peppers, Broccoli",
@@ -48,22 +59,42 @@ _SHELVES = {
 
 
 def write_samples() -> None:
-    services = _names(_SERVICES)
-    events, edges = simulate_events(
-        markers=len(services), sequences=900, degree=2, length=6, seed=1, names=services
-    )
-    events["sequence_id"] = [
-        f"incident-{1 + each}" for each in pd.factorize(events["sequence_id"])[0]
-    ]
     catalogue = {shelf: _names(items) for shelf, items in _SHELVES.items()}
     orders = simulate_orders(customers=250, orders=12, kappa=0.5, seed=1, catalogue=catalogue)
-    for path, table in (
-        (ALERTS.file, events.round({"time": 3})),
-        (_ALERT_EDGES, edges),
-        (GROCERY.file, orders),
-    ):
+    paths = [ALERTS.file, _ALERT_EDGES, *_ALARM_FILES, GROCERY.file]
+    for path, table in zip(paths, [*_alerts(), *_alarms(), orders], strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_csv(table, path)
+
+
+def _alerts() -> tuple[pd.DataFrame, pd.DataFrame]:
+    events, edges = simulate_events(
+        sequences=1400, degree=2, length=15, chance=0.6, seed=1, names=_names(_SERVICES)
+    )
+    events["sequence_id"] = [f"incident-{1 + it}" for it in pd.factorize(events["sequence_id"])[0]]
+    return events.round({"time": 3}), edges
+
+
+def _alarms() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Four weeks of a ring of routers: the alarms, their true network, and the ring."""
+    kinds = _names(_ALARMS)
+    traits = {"flapping": 0.25, "storms": 4, "crossing": 0.3, "changes": 2}
+    events, edges = simulate_stream(
+        markers=len(kinds), sequences=_ROUTERS, days=28, events=4000, degree=1.2, seed=1, **traits
+    )
+    causes = {it: edges.loc[edges["target"] == it, "source"] for it in events["marker"].unique()}
+    names = dict(zip(TopologicalSorter(causes).static_order(), kinds, strict=True))
+    ring = ring_topology(_ROUTERS)
+    routers = {host: f"router-{1 + number}" for number, host in enumerate(ring["source"])}
+    sites = {host: "North" if n < _ROUTERS / 2 else "South" for n, host in enumerate(routers)}
+    columns = {
+        "time": pd.Timestamp("2025-03-03") + pd.to_timedelta(events["time"].round(), unit="s"),
+        "host": events["sequence_id"].map(routers),
+        "alarm": events["marker"].map(names),
+        "site": events["sequence_id"].map(sites),
+    }
+    alarms = pd.DataFrame(columns).sort_values("time", kind="stable")
+    return alarms, edges[["source", "target"]].replace(names), ring.replace(routers)
 
 
 def _names(listing: str) -> list[str]:

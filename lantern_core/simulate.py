@@ -19,13 +19,15 @@ def simulate_events(
     length: int = 6,
     seed: int = 0,
     names: Sequence[str] | None = None,
+    chance: float = 1.0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A log (sequence_id, time, marker) and its true network (source, target).
 
     Every pair of markers is an edge with the same chance, which gives a marker `degree`
     descendants on average. A cascade starts at a random marker that has some, and crosses each
-    edge after a Rayleigh delay. It reaches a marker once, and ends after `length` events or when
-    it can go no further. `markers` defaults to the number of `names`, or to 100.
+    edge with this `chance`, after a Rayleigh delay. It reaches a marker once, and ends after
+    `length` events or when it can go no further. `markers` defaults to the number of `names`, or
+    to 100.
     """
     if markers is None:
         markers = 100 if names is None else len(names)
@@ -35,6 +37,8 @@ def simulate_events(
         )
     if not 0 < degree <= markers - 1:
         raise DataError(f"The degree must be above 0 and at most {markers - 1}, not {degree}.")
+    if not 0 < chance <= 1:
+        raise DataError(f"The chance must be above 0 and at most 1, not {chance}.")
     if names is not None and len(set(names[:markers])) < markers:
         raise DataError(f"{markers} markers need as many different names.")
     labels = pd.Index(np.arange(markers) if names is None else names[:markers]).astype("str")
@@ -48,7 +52,7 @@ def simulate_events(
 
     times, reached = np.zeros((sequences, length)), np.full((sequences, length), -1)
     reached[:, 0] = rng.choice(np.flatnonzero(degrees), sequences)
-    _spread(offsets_of(degrees), target, times, reached, rng)
+    _spread(offsets_of(degrees), target, times, reached, chance, rng)
     happened = reached >= 0
     events = {
         "sequence_id": pd.RangeIndex(sequences).astype("str")[np.nonzero(happened)[0]],
@@ -64,6 +68,7 @@ def _spread(
     targets: np.ndarray,
     times: np.ndarray,
     reached: np.ndarray,
+    chance: float,
     rng: np.random.Generator,
 ) -> None:
     """Fill each row of `times` and `reached` from its source: the earliest arrival comes next."""
@@ -78,4 +83,5 @@ def _spread(
                 size += 1
                 for target in targets[offsets[marker] : offsets[marker + 1]]:
                     delay = np.sqrt(-np.log1p(-rng.random()))  # Rayleigh with a = 0 and b = 1
-                    heapq.heappush(arrivals, (time + delay, target))
+                    if chance == 1 or rng.random() < chance:
+                        heapq.heappush(arrivals, (time + delay, target))

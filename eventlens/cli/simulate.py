@@ -39,6 +39,41 @@ def events(
 
 
 @app.command()
+def stream(
+    out: Out,
+    markers: Annotated[int, Option(min=3, help="Kinds of alarm.")] = 15,
+    sequences: Annotated[int, Option(min=1, help="Hosts, each with a stream.")] = 10,
+    days: Annotated[int, Option(min=1, help="How long the log runs.")] = 30,
+    incidents: Annotated[int, Option(min=1, help="Events that nothing caused.")] = 10_000,
+    flapping: Annotated[float, Option(min=0, max=1, help="The share of markers that do.")] = 0.2,
+    storms: Annotated[int, Option(min=0, help="Bursts with an unlogged cause.")] = 0,
+    crossing: Annotated[
+        float, Option(min=0, max=1, help="The chance that an effect is on a neighbouring host.")
+    ] = 0.0,
+    changes: Annotated[int, Option(min=0, help="Edges that appear or vanish.")] = 0,
+    seed: flags.Seed = 0,
+    replace: flags.Replace = False,
+) -> None:
+    """Alarms in seconds with their true incidents: events.csv, edges.csv and topology.csv."""
+    from lantern_core import ring_topology, simulate_stream
+
+    paths = _free_paths(out, ["events.csv", "edges.csv", "topology.csv"], replace)
+    log, edges = simulate_stream(
+        markers=markers,
+        sequences=sequences,
+        days=days,
+        events=incidents,
+        flapping=flapping,
+        storms=storms,
+        crossing=crossing,
+        changes=changes,
+        seed=seed,
+    )
+    log = log.rename(columns={"incident": "true_incident"})
+    _write(dict(zip(paths, (log, edges, ring_topology(sequences)), strict=True)))
+
+
+@app.command()
 def orders(
     out: Out,
     customers: Annotated[int, Option(min=1, help="Customers of the shop.")] = 500,

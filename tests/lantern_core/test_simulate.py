@@ -21,3 +21,11 @@ def test_the_sizes_are_those_asked_for():
 def test_an_impossible_degree_is_refused():
     with pytest.raises(DataError, match="at most 2"):
         simulate_events(markers=3, degree=5)
+
+
+def test_edges_that_pass_by_chance_give_cascades_of_differing_sizes():
+    log, truth = simulate_events(markers=50, sequences=2000, chance=0.3, length=20)
+    first = log[log["time"] == 0]["marker"].map(truth["source"].value_counts())
+    sizes = log.groupby("sequence_id").size()
+    assert (sizes == 1).mean() == pytest.approx((0.7**first).mean(), abs=0.03)
+    assert sizes.nunique() > 10
