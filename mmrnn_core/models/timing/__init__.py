@@ -1,0 +1,1 @@
+"""When customers order: the hazard model, and the baselines that it is judged against."""

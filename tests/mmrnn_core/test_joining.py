@@ -1,0 +1,52 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mmrnn_core import DataError, join_orders
+
+NAMES = ["customer_id", "order_id", "item"]
+
+
+def lines(*rows, **more):
+    table = pd.DataFrame([row.split() for row in rows], columns=[*NAMES, "time"]).assign(**more)
+    return table.astype(dict.fromkeys(NAMES, "category") | {"time": "datetime64[s]"})
+
+
+def rows(table):
+    return [" ".join(row) for row in table[NAMES].astype(str).to_numpy()]
+
+
+@settings(max_examples=10)
+@given(st.integers(1, 300), st.integers(0, 300))
+def test_overlapping_exports_give_the_whole_however_they_are_cut(shop, end, overlap):
+    whole = shop.sort_values("time", kind="stable").head(400).reset_index(drop=True)
+    later = whole[max(0, end - overlap) :]
+    joined = join_orders(whole[:end], later)
+    pd.testing.assert_frame_equal(joined, whole)
+    pd.testing.assert_frame_equal(join_orders(joined, later), whole)
+
+
+def test_an_order_is_known_with_or_without_its_customer_in_front():
+    history = lines("a a/1 tea 2024-01-01", "b b/1 tea 2024-01-01")
+    joined = join_orders(history, lines("a 1 tea 2024-01-01", "a 1 jam 2024-01-01"))
+    assert rows(joined) == ["a a/1 tea", "b b/1 tea", "a a/1 jam"]
+
+
+def test_an_export_that_numbers_from_one_again_loses_no_order():
+    week = lines("a 1 tea 2024-02-01")
+    joined = join_orders(lines("a 1 tea 2024-01-01"), week)
+    assert joined["order_id"].nunique() == 2
+    assert rows(join_orders(joined, week)) == rows(joined)
+
+
+def test_columns_that_one_table_lacks_survive():
+    history = lines("a 1 tea 2024-01-01", town=pd.Categorical(["Oslo"]))
+    joined = join_orders(history, lines("b 2 jam 2024-01-09", mail="b@example.org"))
+    assert joined[["town", "mail"]].notna().to_numpy().tolist() == [[True, False], [False, True]]
+    assert joined["item"].dtype == "category"
+
+
+def test_gaps_alone_cannot_be_joined(shop):
+    with pytest.raises(DataError, match="without dates"):
+        join_orders(shop, shop.assign(time=1.0))
