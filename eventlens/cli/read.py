@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
 from eventlens.intake import Kind, Options, write_csv
 from eventlens.intake import read as read_files
+from eventlens_base.files import atomically
 
 
 @with_intake_flags
@@ -22,12 +24,20 @@ def read(
     dropped: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the dropped rows here, as CSV.")
     ] = None,
+    replace: flags.Replace = False,
 ) -> None:
     """Write the table as understood to stdout, and the import report to stderr."""
-    if dropped and dropped.exists() and any(map(dropped.samefile, files)):
-        raise ValueError(f"--dropped would overwrite the input file {dropped}.")
+    if dropped and dropped.is_file():
+        tables = (intake.refinement.names, intake.refinement.attributes)
+        if any(dropped.samefile(path) for path in (*files, *tables) if path):
+            raise ValueError(f"--dropped would overwrite the input file {dropped}.")
+        if not replace:
+            raise ValueError(f"{dropped} exists. Choose another --dropped, or add --replace.")
     imported = read_files(files, kind, intake)
-    if dropped:
-        write_csv(imported.dropped, dropped)
+    if dropped and dropped.exists() and not dropped.is_file():
+        write_csv(imported.dropped, dropped)  # A pipe or a device, which must stay what it is.
+    elif dropped:
+        with atomically(dropped.resolve()) as scratch:
+            write_csv(imported.dropped, scratch)
     print(imported.report.text(), file=sys.stderr)
     write_csv(imported.table if all_columns else imported.table[imported.main_columns], sys.stdout)

@@ -5,13 +5,14 @@ print(imported.report.text())
 """
 
 from eventlens.intake.csv_output import csv_bytes, write_csv
-from eventlens.intake.edges import read_edges
+from eventlens.intake.edges import read_edges, read_topology
 from eventlens.intake.errors import IntakeError
 from eventlens.intake.imported import Imported
 from eventlens.intake.options import Kind, Options, Refinement
 from eventlens.intake.reading import read
 from eventlens.intake.refining import refine
 from eventlens.intake.report import Report
+from eventlens.intake.reusing import read_like
 
 __all__ = [
     "Imported",
@@ -23,6 +24,8 @@ __all__ = [
     "csv_bytes",
     "read",
     "read_edges",
+    "read_like",
+    "read_topology",
     "refine",
     "write_csv",
 ]

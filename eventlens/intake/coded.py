@@ -46,6 +46,17 @@ def rewrite(column: Coded, texts: pa.Array) -> Coded:
     return column if texts.equals(distinct(column)) else from_codes(column.codes, texts)
 
 
+def respell(column: Coded, pattern: str, replacement: str) -> Coded:
+    return rewrite(column, pc.replace_substring_regex(distinct(column), pattern, replacement))
+
+
+def where(rows: np.ndarray, these: Coded, others: Coded) -> Coded:
+    """The text of `these` in the marked rows, and of `others` elsewhere."""
+    shifted = np.where(others.codes < 0, -1, others.codes + np.int32(len(these.categories)))
+    texts = pa.concat_arrays([distinct(these), distinct(others)])
+    return compact(from_codes(np.where(rows, these.codes, shifted), texts))
+
+
 def spread(column: Coded, per_value: np.ndarray, blank: object) -> np.ndarray:
     """From one result for each distinct value to one for each row."""
     return np.append(per_value, np.array(blank, per_value.dtype))[column.codes]
@@ -83,6 +94,32 @@ def glue(left: Coded, right: Coded, between: str) -> Coded:
     halves = [_texts(left, pairs // width - 1), _texts(right, pairs % width - 1)]
     both = pc.binary_join_element_wise(*halves, pa.scalar(between, pa.large_string()))
     return from_codes(codes, pc.coalesce(both, *halves))
+
+
+def one_per_group(groups: Coded, cells: Coded) -> tuple[np.ndarray, np.ndarray]:
+    """For each group, the last code that its rows hold (or -1), and whether they hold others."""
+    known = (groups.codes >= 0) & (cells.codes >= 0)
+    group_codes, cell_codes = groups.codes[known], cells.codes[known]
+    codes = np.full(len(groups.categories), -1, cells.codes.dtype)
+    codes[group_codes] = cell_codes
+    mixed = np.zeros(len(codes), bool)
+    mixed[group_codes[codes[group_codes] != cell_codes]] = True
+    return codes, mixed
+
+
+def commonest(groups: Coded, cells: Coded) -> np.ndarray:
+    """For each group, the code that most of its rows hold, or -1. Ties go to the first text."""
+    codes, mixed = one_per_group(groups, cells)
+    if mixed.any():
+        rows = spread(groups, mixed, False) & (cells.codes >= 0)
+        pairs = pd.DataFrame({"group": groups.codes[rows], "code": cells.codes[rows]})
+        counts = pairs.value_counts().reset_index()
+        counts["text"] = cells.categories[counts["code"]]
+        best = counts.sort_values(["count", "text"], ascending=[False, True]).drop_duplicates(
+            "group"
+        )
+        codes[best["group"]] = best["code"]
+    return codes
 
 
 def find(column: Coded, keys: Coded) -> np.ndarray:

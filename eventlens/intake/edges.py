@@ -1,15 +1,16 @@
-"""A true network, against which a recovered one is scored."""
+"""Networks that a user brings: a true one to score against, or a topology of sequences."""
 
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from eventlens.intake.columns.names import EDGE_ENDS, key
 from eventlens.intake.errors import IntakeError, listed, quoted
-from eventlens.intake.formats import open_sheets
+from eventlens.intake.formats import matrix, open_sheets
 from eventlens.intake.formats.tabulating import LAYOUT_REASONS
-from eventlens.intake.layouts import EDGE_ENDS, key
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
 from eventlens.intake.values.ids import as_ids
@@ -20,14 +21,35 @@ def read_edges(path: str | PathLike[str]) -> pd.DataFrame:
 
     There is no report to tell of a dropped edge, so a row that is not an edge is an error.
     """
-    sheets = open_sheets([Path(path)], Options(), network=True)
+    return _read(Path(path), directed=True)
+
+
+def read_topology(path: str | PathLike[str]) -> pd.DataFrame:
+    """The links between sequences, each once whatever its direction, and none to itself."""
+    edges = _read(Path(path), directed=False)
+    ends = pd.DataFrame(np.sort(edges.to_numpy(), axis=1))
+    links = edges[~ends.duplicated() & (edges["source"] != edges["target"])]
+    if links.empty:
+        raise IntakeError(f"{quoted(Path(path).name)} links no sequence to another.")
+    return links.reset_index(drop=True)
+
+
+def _read(path: Path, directed: bool) -> pd.DataFrame:
+    sheets = open_sheets([path], Options(), network=True)
     if len(sheets) > 1:
-        raise IntakeError(f"{quoted(Path(path).name)} holds several files; a network is one.")
+        raise IntakeError(f"{quoted(path.name)} holds several files; a network is one.")
     sheet = sheets[0]
-    if not (names := _named_ends(sheet)):
-        if sheet.has_header and _header_is_an_edge(sheet):
-            sheet = open_sheets([Path(path)], Options(header_line=0), network=True)[0]
-        names = _first_columns(sheet)
+    if not _named_ends(sheet) or len(sheet.columns) > 2:
+        bare = sheet
+        if sheet.has_header and (
+            abs(len(sheet) - len(sheet.columns)) <= 2 or _header_is_an_edge(sheet)
+        ):
+            bare = open_sheets([path], Options(header_line=0), network=True)[0]
+        if abs(len(bare) - len(bare.columns)) <= 1 and (square := matrix.from_cells(bare)):
+            sheet = square
+        elif not _named_ends(sheet) and _header_is_an_edge(sheet):
+            sheet = bare
+    names = _named_ends(sheet) or _first_columns(sheet, directed)
     broken = [row.line for row in sheet.skipped if row.reason not in LAYOUT_REASONS]
     ends = [sheet.columns[name] for name in names]
     broken += sheet.lines[(ends[0].codes < 0) | (ends[1].codes < 0)].tolist()
@@ -54,10 +76,11 @@ def _header_is_an_edge(sheet: Sheet) -> bool:
     return any(name in column.categories for name in names for column in columns)
 
 
-def _first_columns(sheet: Sheet) -> list[str]:
-    if sheet.has_header or len(sheet.columns) < 2:
+def _first_columns(sheet: Sheet, directed: bool) -> list[str]:
+    """Under an unknown header, they will do only where the direction does not matter."""
+    if len(sheet.columns) < 2 or (sheet.has_header and (directed or len(sheet.columns) > 2)):
         raise IntakeError(
-            f"{quoted(sheet.name)} needs the columns “source” and “target”. Its first row has "
-            f"{listed(sheet.columns)}."
+            f"{quoted(sheet.name)} needs the columns “source” and “target”, or a square matrix. "
+            f"Its first row has {listed(sheet.columns)}."
         )
     return list(sheet.columns)[:2]

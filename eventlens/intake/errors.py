@@ -12,8 +12,8 @@ class IntakeError(ValueError):
     """
 
     def __init__(self, cause: str, flags: str = "") -> None:
-        super().__init__(f"{cause} {flags}".strip())
-        self.cause = cause
+        super().__init__(printable(f"{cause} {flags}".strip()))
+        self.cause = printable(cause)
 
 
 class Question(IntakeError):
@@ -22,9 +22,11 @@ class Question(IntakeError):
     `answers` maps each value of that field to its meaning.
     """
 
-    def __init__(self, cause: str, option: str, answers: Mapping[str, str]) -> None:
+    def __init__(
+        self, cause: str, option: str, answers: Mapping[str, str], otherwise: str = ""
+    ) -> None:
         choices = " or ".join(f"{flag(option)} {shlex.quote(answer)}" for answer in answers)
-        super().__init__(cause, f"Pass {choices}.")
+        super().__init__(cause, f"Pass {choices}. {otherwise}")
         self.option = option
         self.answers = answers
 
@@ -39,8 +41,12 @@ def quoted(text: object, longest: int = 60) -> str:
 
 
 def shortened(text: str, longest: int) -> str:
-    shown = "".join(letter if letter.isprintable() else " " for letter in text[:longest])
-    return shown + "…" * (len(text) > longest)
+    return printable(text[:longest]) + "…" * (len(text) > longest)
+
+
+def printable(text: str) -> str:
+    """Without line breaks, and without the codes that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from eventlens.intake.errors import IntakeError, listed, quoted
 
@@ -11,7 +11,10 @@ Kind = Literal["events", "orders"]
 DateOrder = Literal["auto", "day-first", "month-first", "year-first"]
 DecimalMark = Literal["auto", "point", "comma"]
 TimeFormat = Literal["auto", "number", "unix-seconds", "unix-milliseconds", "excel", "year"]
+WideRows = Literal["events", "markers", "sequences"]
 MostRowsFail = Literal["stop", "continue"]
+
+OPENING = ("encoding", "separator", "header_line", "sheet")  # These decide what columns there are.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +26,10 @@ class Refinement:
     leave_out: Sequence[str] = ()  # Markers or items.
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Column -> values to keep.
     since: str | None = None
-    until: str | None = None  # Inclusive: a date stands for its whole day.
+    until: str | None = None  # Inclusive: a date stands for its whole day, on the file's clock.
+    # Each a column, one of != < <= > >=, and a value. All must hold.
+    conditions: Sequence[tuple[str, str, str]] = ()
+    by_start: bool = False  # `since` and `until` keep or drop whole sequences, by when they began.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +45,8 @@ class Options:
     quantity: str | None = None
     order_number: str | None = None
     days_since_prior: str | None = None
-    time: str | None = None
-    time_of_day: str | None = None
+    time: str | Sequence[str] | None = None  # Several are a year, a month and a day.
+    time_of_day: str | Sequence[str] | None = None  # Several are an hour, a minute and a second.
 
     encoding: str | None = None
     separator: str | None = None
@@ -55,8 +61,32 @@ class Options:
     if_most_fail: MostRowsFail = "stop"
     refinement: Refinement = field(default_factory=Refinement)
 
+    item_code: str | None = None
+    item_name: str | None = None
+    item_separator: str | None = None  # Between the items of a basket in one cell; "" never splits.
+    year: int | None = None  # Of the first date, where dates have none.
+    time_zone: str | None = None  # Such as "Asia/Kolkata" or "+05:30".
+    wide_rows: WideRows = "events"  # What a row is, where each cell is a time.
+    row_kind: str | Sequence[str] | None = None  # Such as "start" or "cart"; "*" keeps every kind.
+    count_once: bool = False  # The rows that several files share.
+
     def __post_init__(self) -> None:
         for each in fields(self):
             value, choices = getattr(self, each.name), get_args(each.type)
             if get_origin(each.type) is Literal and value not in choices:
                 raise IntakeError(f"{each.name} is {quoted(value)}; it may be {listed(choices)}.")
+
+
+def said(options: Options) -> dict[str, Any]:
+    """The fields that are not at their default, but for the refinement."""
+    names = (each.name for each in fields(options) if each.name != "refinement")
+    return {
+        name: value for name in names if (value := getattr(options, name)) != getattr(Options, name)
+    }
+
+
+def several(values: str | float | Sequence[str] | None) -> list[str]:
+    """The value of a field that takes one text or more."""
+    if values is None:
+        return []
+    return [str(values)] if isinstance(values, str | int | float) else list(map(str, values))

@@ -1,15 +1,18 @@
 """The import report: what was read, what was dropped and why, and what the data looks like."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from eventlens.intake.errors import counted, listed
+import pandas as pd
+
+from eventlens.intake.errors import counted, listed, printable
 
 
 @dataclass(frozen=True)
 class Example:
     file: str | None
-    line: int | None  # None for a row dropped from a stored data set, which keeps no lines.
+    line: int | None  # None for a row dropped from a data set of format 1, which has no lines.
     text: str
 
     @property
@@ -43,12 +46,39 @@ class Report:
     files: dict[str, str] = field(default_factory=dict)  # Name -> format and encoding.
     columns: dict[str, list[str]] = field(default_factory=dict)  # Role -> the file's columns.
     drops: list[Drop] = field(default_factory=list)
-    first_time: str = ""
+    first_time: str = ""  # On the file's own clock, as is the last.
     last_time: str = ""
     tie_share: float = 0.0  # Of events or orders, those at the same time as the one before.
     lengths: Histogram = field(default_factory=Histogram)  # Of sequences, or orders per customer.
     gaps: Histogram = field(default_factory=Histogram)  # Without the ties.
     gap_unit: str = ""  # Empty for the file's own unit.
+    end_time: str = ""  # See `end`.
+    settings: dict[str, Any] = field(default_factory=dict)  # For reading another file alike.
+
+    @property
+    def end(self) -> pd.Timestamp | float | None:
+        """When observation ended, in UTC: with the whole file, or with a slice in time."""
+        if not self.end_time:
+            return None
+        dated = re.match(r"\d+-", self.end_time)
+        return pd.Timestamp(self.end_time) if dated else float(self.end_time)
+
+    def reading_settings(self) -> dict[str, Any]:
+        """A copy of `settings`. A report of format 1 has none, but its words tell the main ones."""
+        if self.settings:
+            return dict(self.settings)
+        found: dict[str, Any] = {"row_kind": "*", "item_separator": ""}
+        found |= {
+            role: names[0] if len(names) == 1 else names for role, names in self.columns.items()
+        }
+        for note in self.notes:
+            if told := re.fullmatch(r"Dates are read (\w+) first\.", note):
+                found["date_order"] = f"{told[1]}-first"
+            elif told := re.fullmatch(r"A pause of more than (.*) starts a new sequence\.", note):
+                found["idle_gap"] = told[1]
+            elif note.startswith("Left out: "):
+                found["leave_out"] = found.get("leave_out", []) + re.findall("“(.*?)”", note)
+        return found
 
     @property
     def kept(self) -> int:
@@ -93,4 +123,5 @@ class Report:
                 "    " + ": ".join(filter(None, [example.place, example.text]))
                 for example in drop.examples
             ]
-        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+        lines += [f"Warning: {warning}" for warning in self.warnings]
+        return "\n".join(map(printable, lines))

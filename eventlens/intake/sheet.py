@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from eventlens.intake import coded
+from eventlens.intake import coded, limits
 from eventlens.intake.coded import Coded
 from eventlens.intake.errors import quoted
 
@@ -38,6 +38,14 @@ class Sheet:
         columns = {name: coded.compact(column[rows]) for name, column in self.columns.items()}
         return replace(self, columns=columns, files=self.files[rows], lines=self.lines[rows])
 
+    def repeat(self, counts: np.ndarray) -> "Sheet":
+        """Each row as often as `counts` says, for rows that stand for several."""
+        limits.check_shape(int(counts.sum()), len(self.columns), quoted(self.name))
+        return self.take(np.repeat(np.arange(len(self)), counts))
+
+    def with_columns(self, columns: dict[str, Coded]) -> "Sheet":
+        return replace(self, columns=self.columns | columns)
+
     def head(self, count: int) -> pd.DataFrame:
         """The first rows as they are written, indexed by line."""
         cells = {name: coded.compact(column[:count]) for name, column in self.columns.items()}
@@ -54,13 +62,17 @@ class Field:
     name: str
     cells: Coded
     sheet: Sheet
+    pieces: tuple[str, ...] = ()  # The sheet's columns, where `cells` were respelt from them.
+
+    def written(self, row: int) -> str:
+        columns = [self.sheet.columns[name] for name in self.pieces] or [self.cells]
+        return " ".join(column[row] for column in columns if pd.notna(column[row]))
 
     def cite(self, values: np.ndarray) -> str:
         """Quote the first cell that holds one of the marked distinct values."""
         return self.cite_row(int(coded.spread(self.cells, values, False).argmax()))
 
     def cite_row(self, row: int) -> str:
-        cell = self.cells[row]
         place = f"line {self.sheet.lines[row]:,} of {quoted(self.sheet.files[row])}"
-        shown = "a blank" if pd.isna(cell) else quoted(cell)
+        shown = quoted(text) if (text := self.written(row)) else "a blank"
         return f"{shown} (column {quoted(self.name)}, {place})"

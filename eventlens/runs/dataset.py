@@ -36,6 +36,8 @@ class Dataset:
             Label(name).write(scratch)
             imported.table.to_parquet(scratch / "table.parquet", index=False)
             imported.dropped.to_parquet(scratch / "dropped.parquet", index=False)
+            if imported.origins is not None:
+                imported.origins.to_parquet(scratch / "origins.parquet", index=False)
             write_json(scratch / "report.json", imported.report.to_dict())
             manifest = {
                 "format": FORMAT,
@@ -64,7 +66,10 @@ class Dataset:
         with reading(self.folder / "dropped.parquet") as path:
             return pd.read_parquet(path)
 
+    def origins(self) -> pd.DataFrame | None:
+        """The file and line of each row, which format 1 did not keep."""
+        with reading(self.folder / "origins.parquet") as path:
+            return pd.read_parquet(path) if path.exists() else None
+
     def imported(self) -> Imported:
-        return Imported(
-            kind=self.kind, table=self.table(), report=self.report, dropped=self.dropped()
-        )
+        return Imported(self.kind, self.table(), self.report, self.dropped(), self.origins())

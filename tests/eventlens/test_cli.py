@@ -16,9 +16,9 @@ def table_of(text, columns):
 
 
 def test_read_writes_the_table_and_reports_apart(eventlens, file, tmp_path):
-    path = file("Kunde;Date;Item\n007;01.02.2024;=Tea\n007;;Mug\n")
+    path = file("Wer;Date;Item\n007;01.02.2024;=Tea\n007;;Mug\n")
     assert "--customer" in eventlens("read", path, "--as", "orders", status=2).err
-    flags = ("read", path, "--as", "orders", "--customer", "Kunde")
+    flags = ("read", path, "--as", "orders", "--customer", "Wer")
     assert "--date-order day-first" in eventlens(*flags, status=2).err
     printed = eventlens(*flags, "--date-order", "day-first", "--dropped", tmp_path / "dropped.csv")
     assert printed.out.splitlines() == [

@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eventlens.intake.formats import delimited, excel, json_lines, parquet, snap
+from eventlens.intake.formats import (
+    cascade_lines,
+    delimited,
+    excel,
+    json_lines,
+    matrix,
+    parquet,
+    snap,
+    unread,
+    xes,
+)
 from eventlens.intake.formats.sources import Source, blaming, unpacked
 from eventlens.intake.formats.text import TextFile
 from eventlens.intake.options import Options
@@ -11,7 +21,7 @@ from eventlens.intake.sheet import Sheet
 
 
 def open_sheets(paths: Sequence[Path], options: Options, network: bool = False) -> list[Sheet]:
-    """Every table in the files. `network` says that SNAP's lines are edges, not cascades."""
+    """Every table in the files. `network` says that they hold edges, not cascades."""
     sheets = []
     with unpacked(paths) as sources:
         for number, source in enumerate(sources, start=1):
@@ -26,9 +36,17 @@ def _open(source: Source, options: Options, network: bool, id_prefix: str) -> li
         return [parquet.read(source)]
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return excel.read(source, options)
+    if network and source.start(len(matrix.NPY)) == matrix.NPY:
+        return [matrix.read_npy(source)]
+    if xes.recognises(source):
+        return [xes.read(source, id_prefix)]
+    unread.refuse_if_known(source)
     file = TextFile.survey(source, options.encoding)
     if json_lines.recognises(file):
         return [json_lines.read(file)]
     if options.header_line is None and (nodes := snap.node_names(file)):
         return [snap.edges(file, nodes) if network else snap.cascades(file, nodes, id_prefix)]
+    unsaid = not network and options.header_line is options.separator is None
+    if unsaid and (spelling := cascade_lines.spelling(file)):
+        return [cascade_lines.read(file, spelling, id_prefix)]
     return [delimited.read(file, options)]

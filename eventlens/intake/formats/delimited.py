@@ -21,12 +21,6 @@ _SAMPLE = 20_000
 
 def read(file: TextFile, options: Options) -> Sheet:
     start = file.start(_SAMPLE)
-    if start.count("\0") > len(start) / 20:
-        raise IntakeError(
-            f"{quoted(file.name)} is not a table that Eventlens reads, or its encoding is UTF-16 "
-            "without a byte-order mark.",
-            "If it is, pass --encoding utf-16-le.",
-        )
     separator = _chosen(options.separator) if options.separator else _separator(start)
     sheet = tabulate(file.name, _rows(file, separator), options.header_line, file.line_count)
     form = f"{SEPARATORS.get(separator, quoted(separator))}-separated, {file.encoding_title}"

@@ -1,5 +1,7 @@
 """Parquet."""
 
+import json
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from eventlens.intake import limits
-from eventlens.intake.errors import quoted
+from eventlens.intake.errors import listed, quoted
 from eventlens.intake.formats.sources import Source
 from eventlens.intake.formats.tabulating import assemble, to_column
 from eventlens.intake.sheet import Sheet
@@ -21,23 +23,40 @@ def read(source: Source) -> Sheet:
         size = sum(layout.row_group(n).total_byte_size for n in range(layout.num_row_groups))
         limits.UNPACKED.check(size, quoted(source.name))
         reader = pq.ParquetFile(file, read_dictionary=range(layout.num_columns))
-        table = reader.read(use_threads=False).flatten()
-    columns = [to_column(_encoded(column), source.name) for column in table.columns]
-    lines = np.arange(1, len(table) + 1, dtype=np.int32)
-    sheet = assemble(source.name, [name.strip() for name in table.column_names], columns, lines, [])
-    return replace(sheet, forms={source.name: "Parquet"})
+        names, columns, unread = [], [], dict.fromkeys(reader.schema_arrow.names)
+        for field in list(unread):
+            # A column that has no form as text is left out, since it may well not be needed.
+            with suppress(pa.ArrowException, ValueError, OverflowError):
+                table = reader.read([field], use_threads=False).flatten()
+                columns += [to_column(_encoded(column), source.name) for column in table.columns]
+                names += [name.strip() for name in table.column_names]
+                del unread[field]
+    lines = np.arange(1, layout.num_rows + 1, dtype=np.int32)
+    form = "Parquet" + f" (not read: {listed(unread)})" * bool(unread)
+    return replace(assemble(source.name, names, columns, lines, []), forms={source.name: form})
 
 
 def _encoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        cells = [None if cell is None else str(cell) for cell in column.to_pylist()]
+        cells = [None if cell is None else _text(cell) for cell in column.to_pylist()]
         column = pa.chunked_array([cells], pa.large_string())
+    elif pa.types.is_float16(column.type):
+        column = column.cast(pa.float32())
     whole = column.dictionary_encode().combine_chunks()
     texts = _texts(whole.dictionary).fill_null("")
     return pa.chunked_array([pa.DictionaryArray.from_arrays(whole.indices, texts)])
 
 
+def _text(cell: object) -> str:
+    is_nested = isinstance(cell, list | dict)
+    return json.dumps(cell, default=str, ensure_ascii=False) if is_nested else str(cell)
+
+
 def _texts(values: pa.Array) -> pa.Array:
+    if "binary" in str(values.type):
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.large_string())
+        return pa.array([cell.hex() for cell in values.to_pylist()], pa.large_string())
     if pa.types.is_duration(values.type):
         values = pa.array(values.to_pandas().dt.total_seconds())
     if not pa.types.is_floating(values.type):

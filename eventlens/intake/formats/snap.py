@@ -8,11 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import dropwhile
 
-from eventlens.intake import limits
-from eventlens.intake.errors import quoted
-from eventlens.intake.formats.tabulating import RAGGED, Row, collect
+from eventlens.intake.formats.tabulating import collect_lines
 from eventlens.intake.formats.text import TextFile
-from eventlens.intake.sheet import Sheet, Skipped
+from eventlens.intake.sheet import Sheet
 
 _NODE = re.compile(r"(\d+)\s*,(.*)")
 _NUMBERS = re.compile(r"([^;]*;)?\s*\d+\s*,[-+\d.,;eE\s]+")
@@ -58,18 +56,8 @@ def edges(file: TextFile, nodes: dict[str, str]) -> Sheet:
 
 
 def _read(file: TextFile, names: list[str], split: Callable[[int, str], list[list[str]]]) -> Sheet:
-    skipped: list[Skipped] = []
-
-    def rows() -> Iterator[Row]:
-        for number, (line, text) in enumerate(_body(file)):
-            if not (found := split(number, text)):
-                skipped.append(Skipped(file.name, line, RAGGED, text))
-                limits.BROKEN_ROWS.check(len(skipped), quoted(file.name))
-            yield from ((line, cells) for cells in found)
-
-    sheet = collect(file.name, names, rows())
-    forms = {file.name: f"SNAP text, {file.encoding_title}"}
-    return replace(sheet, skipped=skipped + sheet.skipped, forms=forms)
+    sheet = collect_lines(file.name, names, _body(file), split)
+    return replace(sheet, forms={file.name: f"SNAP text, {file.encoding_title}"})
 
 
 def _body(file: TextFile) -> Iterator[tuple[int, str]]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -37,6 +37,8 @@ def tabulate(name: str, rows: Iterable[Row], header_line: int | None, most_rows:
     first, has_header = _first_row(top, header_line, name)
     titles = [_skip(name, row, TITLE) for row in top[:first]]
     cells = list(top[first][1]) if has_header else [""] * len(top[first][1])
+    if has_header:
+        cells = header.completed(cells, [row for _, row in top[first + 1 :] if len(row) > 1])
     limits.check_shape(most_rows, len(cells), quoted(name))
     cells = unguard(tidy(pa.array(cells, pa.string()))).to_pylist()
     sheet = collect(name, cells, chain(top[first + has_header :], rows), guarded=True)
@@ -76,6 +78,26 @@ def collect(name: str, names: list[str], rows: Iterable[Row], guarded: bool = Fa
     return assemble(name, names, columns, np.asarray(lines), skipped)
 
 
+def collect_lines(
+    name: str,
+    names: list[str],
+    lines: Iterable[tuple[int, str]],
+    split: Callable[[int, str], list[list[str]]],
+) -> Sheet:
+    """Gather lines that each hold several rows. `split` gets a line's place and its text."""
+    skipped: list[Skipped] = []
+
+    def rows() -> Iterator[Row]:
+        for place, (line, text) in enumerate(lines):
+            if not (found := split(place, text)):
+                skipped.append(Skipped(name, line, RAGGED, text))
+                limits.BROKEN_ROWS.check(len(skipped), quoted(name))
+            yield from ((line, cells) for cells in found)
+
+    sheet = collect(name, names, rows())
+    return replace(sheet, skipped=skipped + sheet.skipped)
+
+
 def assemble(
     name: str, names: list[str], columns: list[Coded], lines: np.ndarray, skipped: list[Skipped]
 ) -> Sheet:
@@ -96,7 +118,9 @@ def assemble(
 def to_column(chunks: pa.ChunkedArray, file: str, guarded: bool = False) -> Coded:
     """Dictionary-encoded text, tidied."""
     whole = chunks.combine_chunks()
-    limits.CELL.check(pc.max(pc.utf8_length(whole.dictionary)).as_py() or 0, quoted(file))
+    long = whole.dictionary.filter(pc.greater(pc.utf8_length(whole.dictionary), limits.CELL.most))
+    if not coded.matches(long, r"\[.*\]").all():  # A list, such as a whole sequence, is many cells.
+        raise limits.CELL.refusal(quoted(file))
     texts = tidy(whole.dictionary)
     codes = whole.indices.fill_null(-1).to_numpy()
     return coded.from_codes(codes, unguard(texts) if guarded else texts)

@@ -1,7 +1,5 @@
 """A sheet -> an event log."""
 
-import re
-from contextlib import suppress
 from functools import partial, reduce
 
 import numpy as np
@@ -9,35 +7,50 @@ import pandas as pd
 import pyarrow as pa
 
 from eventlens.intake import coded
+from eventlens.intake.clock import read_span
 from eventlens.intake.coded import Coded
-from eventlens.intake.errors import IntakeError, counted, quoted
+from eventlens.intake.columns import wide
+from eventlens.intake.columns.roles import Roles
+from eventlens.intake.errors import counted
 from eventlens.intake.options import Options
-from eventlens.intake.roles import Roles
+from eventlens.intake.tables import guesses
 from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.tables.row_kinds import keep_one_stage
 from eventlens.intake.values import ids
 from eventlens.intake.values.times import read_times
 
 COLUMNS = ("sequence_id", "time", "marker")
+STREAM = "stream"  # The id of a log's only sequence.
 
 
 def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
     sheet = ledger.sheet
-    sequences = coded.constant("", len(sheet))
+    sequences = coded.constant(STREAM if options.idle_gap is None else "", len(sheet))
     if "sequence" in roles:
         name = roles["sequence"]
         sequences = ledger.names(name, ids.as_ids(sheet.columns[name]), "sequence")
-    times = ledger.times(read_times(sheet, roles, options))
+    parsed = read_times(sheet, roles, options)
+    times = ledger.times(parsed)
     parts = [ids.as_ids(sheet.columns[name]) for name in roles.columns["marker"]]
-    markers = reduce(partial(coded.glue, between=" · "), parts)
-    ledger.names(roles["marker"], markers, "marker")
+    markers = ledger.names(
+        roles["marker"], reduce(partial(coded.glue, between=" · "), parts), "marker"
+    )
     ledger.warnings += ids.case_twins(roles["marker"], markers)
+    keep_one_stage(ledger, roles, options, sequences, markers)
+    columns = dict(zip(COLUMNS, (sequences, times, markers), strict=True))
+    ledger.count_shared(columns, options.count_once)
     ledger.check(options.if_most_fail)
 
-    table = ledger.table(dict(zip(COLUMNS, (sequences, times, markers), strict=True)), roles)
+    table = ledger.table(columns, roles, parsed)
+    ledger.warnings += guesses.of_events(sheet, roles, table)
+    if options.wide_rows == "events":
+        ledger.warnings += guesses.of_time_order(sheet, roles, sequences, times, options)
     if options.idle_gap is not None:
-        gap = _idle_gap(str(options.idle_gap), dates=times.dtype.kind == "M")
+        gap = read_span(str(options.idle_gap), parsed.dated)
         table["sequence_id"] = _split(table["sequence_id"].array, table["time"].to_numpy(), gap)
         ledger.notes.append(f"A pause of more than {options.idle_gap} starts a new sequence.")
+    elif "sequence" not in roles:
+        _tell_of_stream(ledger, roles, options)
     if repeats := int(table.duplicated(list(COLUMNS)).sum()):
         ledger.warnings.append(
             f"The sequence, time and marker of an earlier row come again in "
@@ -46,19 +59,15 @@ def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
     return table
 
 
-def _idle_gap(text: str, dates: bool) -> float | pd.Timedelta:
-    # pandas reads a bare number as nanoseconds, and knows neither plurals nor weeks in full.
-    spelt = re.sub(r"(?<=[cnr])s$|(?<=w)eeks?$", "", text.strip().lower())
-    spelt = re.sub(r"[dw]$", lambda unit: unit[0].upper(), f"0{spelt}".replace(",", "."))
-    with suppress(ValueError, OverflowError):
-        if re.match(r"0\.?\d", spelt) and spelt[-1].isalpha() == dates:
-            return pd.Timedelta(spelt) if dates else float(spelt)
-    need = (
-        "The times are dates, so it needs a unit, as in 90s, 30min, 2h or 1d."
-        if dates
-        else "The times are plain numbers, so it must be a plain number in their unit."
-    )
-    raise IntakeError(f"The idle gap {quoted(text)} cannot be used. {need}")
+def _tell_of_stream(ledger: Ledger, roles: Roles, options: Options) -> None:
+    if options.sequence is not None:
+        ledger.notes.append("The log is read as one stream.")
+        return
+    others = guesses.advice(guesses.likelier(ledger.sheet, roles, "sequence"), "sequence")
+    if wide.is_likely(ledger.sheet):
+        others += " If each cell is a time, say what a row is (--wide-rows)."
+    told = ledger.warnings if others else ledger.notes
+    told.append(f"No sequence column was found, so the log is read as one stream.{others}")
 
 
 def _split(sequences: Coded, times: np.ndarray, gap: float | pd.Timedelta) -> Coded:

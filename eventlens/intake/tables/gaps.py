@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from eventlens.intake import coded
-from eventlens.intake.combining import Combined
+from eventlens.intake.columns.combining import Combined
+from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import counted
 from eventlens.intake.options import Options
-from eventlens.intake.roles import Roles
 from eventlens.intake.sheet import Sheet
 from eventlens.intake.tables.ledger import Ledger
 from eventlens.intake.values import ids

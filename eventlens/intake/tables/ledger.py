@@ -2,19 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eventlens.intake import coded
+from eventlens.intake.clock import OFFSET, time_text
 from eventlens.intake.coded import Coded
-from eventlens.intake.errors import IntakeError, Question, counted, quoted
+from eventlens.intake.columns.roles import Roles
+from eventlens.intake.errors import IntakeError, Question, counted, listed, quoted
 from eventlens.intake.formats.header import column_names
 from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED
+from eventlens.intake.imported import RESERVED
 from eventlens.intake.options import MostRowsFail
-from eventlens.intake.roles import Roles
 from eventlens.intake.sheet import Field, Sheet, Skipped
 from eventlens.intake.values import ids
+from eventlens.intake.values.strays import strays
 from eventlens.intake.values.times import Times
 
 
@@ -25,6 +29,8 @@ class Ledger:
         self.sheet = sheet
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self.settled: dict[str, Any] = {}  # Options, as they were worked out.
+        self.end = ""
         self._reasons = [""]
         self._verdicts = np.zeros(len(sheet), np.int8)  # Places in `_reasons`.
         self._faults: Counter[str] = Counter()
@@ -51,6 +57,12 @@ class Ledger:
 
     def names(self, column: str, cells: Coded, noun: str | None = None) -> Coded:
         """Take a column of ids, which no row may lack if it has a `noun`."""
+        cells, merged = ids.without_twins(cells)
+        if merged:
+            self.notes.append(
+                f"In {quoted(column)}, spellings that differ only in unseen spaces or Unicode form "
+                f"are one name: {listed(merged, 3)}."
+            )
         field = Field(column, cells, self.sheet)
         self.warnings += ids.doubts(field)
         if noun:
@@ -60,10 +72,32 @@ class Ledger:
     def times(self, times: Times) -> np.ndarray:
         self.notes += times.notes
         self.warnings += times.warnings
+        self.settled |= times.settled
         values = times.of_rows()
         self.drop(times.field.cells.codes < 0, "no time", times.field)
         self.drop(pd.isna(values), "unreadable time", times.field)
         return values
+
+    def count_shared(self, columns: Mapping[str, Coded | np.ndarray], once: bool) -> None:
+        """Drop the rows that an earlier file has too, or else warn of them."""
+        files, times = self.sheet.files, np.asarray(columns["time"])
+        if len(files.categories) < 2:
+            return
+        # Only a time that several files have can be shared, which spares most of the work.
+        rows = self.kept
+        for name in [name for name in ("order_id", "time") if name in columns]:
+            column = columns[name]
+            groups = column[rows] if isinstance(column, pd.Categorical) else Coded(times[rows])
+            rows[rows] = coded.spread(groups, coded.one_per_group(groups, files[rows])[1], False)
+        suspects = pd.DataFrame({name: column[rows] for name, column in columns.items()})
+        rows[rows] = _repeated(suspects, files.codes[rows])
+        if once:
+            self.drop(rows, "also in an earlier file")
+        elif rows.any():
+            self.warnings.append(
+                f"The files share {counted(rows.sum(), 'row')}, which count twice. If the exports "
+                "overlap, count them once (--count-once)."
+            )
 
     def check(self, if_most_fail: MostRowsFail) -> None:
         kept, failed = int(self.kept.sum()), self._faults.total()
@@ -85,7 +119,9 @@ class Ledger:
         elif not kept:
             raise IntakeError(f"Every row is dropped: {', '.join(self._reasons[1:])}.")
 
-    def table(self, columns: Mapping[str, Coded | np.ndarray], roles: Roles) -> pd.DataFrame:
+    def table(
+        self, columns: Mapping[str, Coded | np.ndarray], roles: Roles, times: Times | None
+    ) -> pd.DataFrame:
         """The kept rows of `columns`, then of the file's other columns, for slicing."""
         spent = roles.used() - set(roles.columns.get("marker", [])[1:] and roles.columns["marker"])
         others = {
@@ -93,12 +129,20 @@ class Ledger:
             for name, column in self.sheet.columns.items()
             if name not in spent and len(column.categories)
         }
-        # Whatever is called order_number breaks ties in time, so no other column may be.
-        names = column_names([*columns, "order_number", *others])
-        del names[len(columns)]
+        if times:
+            self._review(times)
+            if (offsets := times.offsets()) is not None:
+                columns = {**columns, OFFSET: offsets}
+        reserved = [name for name in RESERVED if name not in columns]
+        names = column_names([*reserved, *columns, *others])[len(reserved) :]
         rows = slice(None) if self.kept.all() else self.kept
         cells = (coded.select(column, rows) for column in (*columns.values(), *others.values()))
         return pd.DataFrame(dict(zip(names, cells, strict=True)), copy=False)
+
+    def origins(self) -> pd.DataFrame:
+        rows = slice(None) if self.kept.all() else self.kept
+        places = {"file": self.sheet.files[rows], "line": self.sheet.lines[rows]}
+        return pd.DataFrame(places, copy=False)
 
     def dropped(self) -> pd.DataFrame:
         """`file`, `line` and `reason`, then the row's cells, or its `text` if it has none."""
@@ -115,8 +159,37 @@ class Ledger:
         parts = [part.reindex(columns=names).astype(types) for part in parts]
         return pd.concat(parts).sort_values(["file", "line"], kind="stable", ignore_index=True)
 
+    def _review(self, times: Times) -> None:
+        """Show the first and the last time beside their text, and warn of stray ones."""
+        cells, values = times.field.cells, times.values
+        uses = coded.uses(cells[self.kept])
+        used = np.flatnonzero(uses)
+        ends = dict.fromkeys(used[[values[used].argmin(), values[used].argmax()]])
+        texts = {end: times.field.written(int((cells.codes == end).argmax())) for end in ends}
+        shown = [
+            f"{quoted(texts[end])} is {time_text(pd.Index(values[[end]])[0])}"
+            + " UTC" * bool(values[end] != times.local[end])
+            for end in ends
+        ]
+        self.notes.append(f"The first and last time: {', and '.join(shown)}.")
+        stray = strays(values, uses)
+        if stray.any():
+            self.warnings.append(
+                f"A stray time: {times.field.cite(stray)} lies far from the others "
+                f"({counted(uses[stray].sum(), 'such row')}). If it stands for “unknown”, leave it "
+                "out with a slice (--since, --until)."
+            )
+        self.end = time_text(pd.Index(values[(uses > 0) & ~stray]).max())
+
     def _describe(self, row: Skipped) -> str:
         example = f"{quoted(row.text)} (line {row.line:,} of {quoted(row.file)})"
         if row.reason == RAGGED:
             example += ", which has more or fewer cells than the header"
         return example
+
+
+def _repeated(rows: pd.DataFrame, files: np.ndarray) -> np.ndarray:
+    """The rows that an earlier file has too. A row that one file has twice is two rows."""
+    same = rows.groupby(list(rows), sort=False, dropna=False).ngroup().to_numpy()
+    turn = pd.Series(same).groupby([same, files]).cumcount()
+    return pd.DataFrame({"same": same, "turn": turn}).duplicated().to_numpy()

@@ -7,6 +7,7 @@ and zone, and pandas reads the days with one order of day and month for the whol
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventlens.intake import coded
+from eventlens.intake.coded import Coded
 from eventlens.intake.errors import Question
 from eventlens.intake.options import DateOrder
 from eventlens.intake.sheet import Field
+from eventlens.intake.values import zones
 
 NOT_A_TIME = np.datetime64("NaT", "us")
 
@@ -28,18 +31,29 @@ _MONTHS = (
     "jul(y|io?|ho)?|juil(let)?|lug(lio)? aug(ust.*)?|août|ago(sto)? se[pt]t?(i?emb.*)? "
     "o[ckt]t(ob.*|ubre)?|out(ubro)? nov(i?emb.*)? d[eéi][cz](i?emb.*)?"
 )
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
-_ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _WORD, _MARK = r"(?:\d{1,4}(?:st|nd|rd|th)?|[a-zäçéû]{3,})", r"(?: de |[-/., 年月]+)"
-_PIECES = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-    rf"(?P<day>\d{{8}}|\d\d?[-. ]*[a-z]{{3,}}[- ]?\d{{2,4}}|{_WORD}(?:{_MARK}{_WORD}){{1,2}})日?"
-    r"(?:(?:t|[ ,:_-]+(?:at )?)(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d)"
-    r"(?:[:.]?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)? ?(?:(?P<half>[ap])\.?m\.?)?)?"
-    rf" ?(?P<zone>{'|'.join(_ZONES)})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
-    r"(?: utc| \(.*\)|\[.*\])?$"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_NAME, _DAY = r"[a-zäçéû]{3,}\.?", r"\d\d?(?:st|nd|rd|th|\.)?"
+YEARLESS = (
+    rf"^{_WEEKDAY}(?P<day>{_NAME} +{_DAY}|{_DAY}[-/ ]{_NAME}|\d\d?[-/.]\d\d?\.?)"
+    r"(?P<rest>[ ,@]+(?:at )?\d\d?[:.-]\d\d?(?:[:.,-]\d+)*(?: ?[a-z.]+)*(?: ?[+-][\d:]+)?|)$"
 )
-_YEAR_LAST = r"^(.*[a-z]\.? \d\d?) (\d\d?:\d\d.*) (\d{4})$"
+_RESPELLINGS = (
+    (r"  +", " "),
+    (r"^(.*[a-z]\.? \d\d?) (\d\d?:\d\d.*?) (\d{4})\b", r"\1 \3 \2"),  # The year after the clock.
+    (rf"^{_WEEKDAY}{_WORD}{_MARK}{_WORD}[ ,]+\d\d?[:-]\d.*", ""),  # An hour is not a year or a day.
+    (r"^(\S{8,10}[t_ -]\d\d)-(\d\d)-(\d\d)", r"\1:\2:\3"),
+    (r":(\d)\b", r":0\1"),
+)
+_PIECES = (
+    rf"^{_WEEKDAY}(?P<day>\d{{8}}|\d\d?[-. ]*[a-z]{{3,}}[- ]?\d{{2,4}}"
+    rf"|{_WORD}(?:{_MARK}{_WORD}){{1,2}})日?"
+    r"(?:(?:t|[ ,:_/@|-]+(?:at |um |à |a las )?)(?P<hour>\d\d?)(?:[:.h-]?(?P<minute>\d\d)"
+    r"(?:[:.]?(?P<second>\d\d)(?::(?P<millis>\d{1,3})|[.,:](?P<fraction>\d+))?)?)?"
+    r"(?: uhr)? ?(?:(?P<half>[ap])\.? ?m\.?)?)?"
+    rf" ?(?P<zone>{zones.PATTERN})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r"(?: [a-z]{3,4}| \(.*\)|\[.*\])?$"
+)
 # Formats of a day's words, in which "m3" stands for any name of March.
 _UNAMBIGUOUS = ("%Y %m %d", "%d m%m %Y", "%d m%m %y", "m%m %d %Y", "m%m %d %y", "%Y m%m %d")
 _WHOLE_MONTHS = ("%Y %m", "m%m %Y")
@@ -54,13 +68,22 @@ class Dates(NamedTuple):
     """One entry for each distinct value."""
 
     local: np.ndarray  # As the clock showed it; NaT where unreadable.
-    offset: np.ndarray  # From UTC; NaT where the value names none.
+    offset: np.ndarray  # From UTC; NaT where the value gives none in figures.
+    zone: Coded  # In lower case, where the value names one.
     order: DateOrder  # "auto" where no value is spelt like 01/02/2024.
 
 
 def read_dates(field: Field, order: DateOrder) -> Dates:
-    texts = pc.replace_substring_regex(pc.utf8_lower(coded.distinct(field.cells)), r"[\s\pZ]+", " ")
-    pieces = pc.extract_regex(pc.replace_substring_regex(texts, _YEAR_LAST, r"\1 \3 \2"), _PIECES)
+    texts = coded.distinct(field.cells)
+    with suppress(pa.ArrowInvalid):  # Plain ISO, which Arrow reads thirty times as fast.
+        local = _real(texts.cast(pa.timestamp("us")).to_numpy())
+        return Dates(
+            local, np.full(len(local), "NaT", "m8[m]"), coded.constant("", len(local)), "auto"
+        )
+    texts = pc.utf8_lower(texts)
+    for pattern, replacement in _RESPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    pieces = pc.extract_regex(texts, _PIECES)
     written = coded.encode(pc.struct_field(pieces, "day"))
     words = pd.Series([_words(day) for day in written.categories], dtype="str")
     days = {
@@ -72,7 +95,8 @@ def read_dates(field: Field, order: DateOrder) -> Dates:
     elif order == "auto":
         order = _date_order(field, days)
     day = np.where(np.isnat(days["auto"]), days[order], days["auto"])
-    return Dates(day + _clock(pieces), _offset(pieces), order)
+    zone = coded.encode(pc.struct_field(pieces, "zone"))
+    return Dates(day + _clock(pieces), _offset(pieces), zone, order)
 
 
 def _words(day: str) -> str:
@@ -86,11 +110,13 @@ def _words(day: str) -> str:
 
 def _days(words: pd.Series, formats: Sequence[str]) -> np.ndarray:
     readings = [pd.to_datetime(words, format=each, errors="coerce") for each in formats]
-    days = np.fmax.reduce([reading.to_numpy("M8[us]") for reading in readings])
-    # Databases write the years 1 and 9999 for "never".
-    return np.where(
-        (days > np.datetime64("0100")) & (days < np.datetime64("9000")), days, NOT_A_TIME
-    )
+    return _real(np.fmax.reduce([reading.to_numpy("M8[us]") for reading in readings]))
+
+
+def _real(times: np.ndarray) -> np.ndarray:
+    """Databases write the years 1 and 9999 for "never"."""
+    real = (times > np.datetime64("0100")) & (times < np.datetime64("9000"))
+    return np.where(real, times, NOT_A_TIME)
 
 
 def _number(pieces: pa.Array, name: str, prefix: str = "0") -> np.ndarray:
@@ -105,14 +131,13 @@ def _clock(pieces: pa.Array) -> np.ndarray:
     seconds += minute * 60 + second
     real = (hour <= 24) & (seconds <= 86_400) & (minute < 60) & (second <= 60)
     ticks = seconds * 1e6 + np.floor(_number(pieces, "fraction", "0.") * 1e6 + 1e-4)
-    return np.where(real, ticks, np.nan).astype("m8[us]")
+    return np.where(real, ticks + _number(pieces, "millis") * 1e3, np.nan).astype("m8[us]")
 
 
 def _offset(pieces: pa.Array) -> np.ndarray:
-    zone, sign = (coded.encode(pc.struct_field(pieces, name)) for name in ("zone", "sign"))
-    named = coded.spread(zone, np.array([60.0 * _ZONES[each] for each in zone.categories]), np.nan)
-    written = _number(pieces, "hours") * 60 + _number(pieces, "minutes")
-    return np.where(sign.isna(), named, np.where(sign == "-", -written, written)).astype("m8[m]")
+    sign = coded.encode(pc.struct_field(pieces, "sign"))
+    minutes = _number(pieces, "hours") * 60 + _number(pieces, "minutes")
+    return np.select([sign == "+", sign == "-"], [minutes, -minutes], np.nan).astype("m8[m]")
 
 
 def _date_order(field: Field, days: dict[DateOrder, np.ndarray]) -> DateOrder:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from eventlens.intake import coded
@@ -10,6 +11,8 @@ from eventlens.intake.coded import Coded
 from eventlens.intake.errors import counted, listed, quoted
 from eventlens.intake.sheet import Field
 
+# Soft hyphens, spaces of no width and marks of direction. Joiners are not: they shape letters.
+INVISIBLE = "[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
 _DOUBTS = {
     r"na|n/a|nan|null|none|\\n|<na>|#(n/a|ref!|value!|name\?|div/0!)": (
         "is kept as a name. If it means “missing”, blank those cells"
@@ -42,6 +45,30 @@ def as_customers(column: Coded) -> Coded:
     return coded.rewrite(column, pc.if_else(addresses, pc.utf8_lower(texts), texts))
 
 
+def look_alike(names: pd.Index) -> pd.Index:
+    """Equal for names that differ only in their kind of space or their Unicode form."""
+    texts = pc.replace_substring_regex(coded.text_array(names), INVISIBLE, "")
+    texts = pc.replace_substring_regex(texts, r" *(?:\t|[^\PZ ])[\t\pZ]*", " ")
+    texts = pc.utf8_normalize(texts, "NFKC")
+    return pd.Index(pc.utf8_trim(texts, " "), dtype="str")
+
+
+def without_twins(column: Coded) -> tuple[Coded, list[str]]:
+    """Names that look alike take the plain spelling, or the commonest. Also gives those names."""
+    if not coded.matches(coded.distinct(column), r".*[^ -~].*").any():
+        return column, []
+    looks = coded.from_codes(column.codes, coded.text_array(look_alike(column.categories)))
+    if len(looks.categories) == len(column.categories):
+        return column, []
+    plain, mixed = (
+        column.categories.get_indexer(looks.categories),
+        coded.one_per_group(looks, column)[1],
+    )
+    kept = np.where(plain >= 0, plain, coded.commonest(looks, column))
+    merged = Coded.from_codes(coded.spread(looks, kept, -1), dtype=column.dtype)
+    return coded.compact(merged), list(column.categories[kept[mixed]])
+
+
 def doubts(field: Field) -> Iterator[str]:
     """Warnings about names that are kept as they are, but may not be meant so."""
     texts = coded.distinct(field.cells)
@@ -52,7 +79,11 @@ def doubts(field: Field) -> Iterator[str]:
 
 
 def case_twins(name: str, column: Coded) -> Iterator[str]:
-    folded = pc.utf8_lower(coded.distinct(column)).dictionary_encode().indices.to_numpy()
+    lower = pc.replace_substring_regex(pc.utf8_lower(coded.distinct(column)), "  +", " ")
+    folded = lower.dictionary_encode().indices.to_numpy()
     if len(twins := np.flatnonzero(np.bincount(folded) > 1)):
         example = listed(column.categories[folded == twins[0]], most=3)
-        yield f"Names in {quoted(name)} that differ only in letter case are kept apart: {example}."
+        yield (
+            f"Names in {quoted(name)} that differ only in letter case or doubled spaces are kept "
+            f"apart: {example}."
+        )

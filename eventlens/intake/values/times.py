@@ -1,35 +1,32 @@
-"""The time column: dates, Unix and Excel times, or plain numbers."""
+"""The time of each row, from one column or several."""
 
+import dataclasses
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from eventlens.intake import coded
-from eventlens.intake.errors import Question, quoted
-from eventlens.intake.layouts import key
+from eventlens.intake.coded import Coded
+from eventlens.intake.columns import contents
+from eventlens.intake.columns.contents import mostly
+from eventlens.intake.columns.names import key
+from eventlens.intake.columns.roles import Roles
+from eventlens.intake.columns.time_columns import unused_pieces
+from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.options import Kind, Options
-from eventlens.intake.roles import Roles
 from eventlens.intake.sheet import Field, Sheet
-from eventlens.intake.values.dates import NOT_A_TIME, read_dates
+from eventlens.intake.values import scales, zones
+from eventlens.intake.values.dates import NOT_A_TIME, YEARLESS, read_dates
 from eventlens.intake.values.numbers import read_numbers
+from eventlens.intake.values.pieces import clock_text, date_text
+from eventlens.intake.values.years import with_years
 
-# A scale's title, its microseconds per unit, and its value on 1970-01-01.
-_SCALES = {
-    "unix-seconds": ("Unix seconds", 1e6, 0),
-    "unix-milliseconds": ("Unix milliseconds", 1e3, 0),
-    "unix-microseconds": ("Unix microseconds", 1.0, 0),
-    "unix-nanoseconds": ("Unix nanoseconds", 1e-3, 0),
-    "excel": ("Excel dates", 86_400e6, 25_569),
-}
-_RECENT = np.array(["1990", "2070"], "M8[us]").astype(float)
-_READABLE = np.array(["1000", "9000"], "M8[us]").astype(float)
 _COMPACT_DATE = r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6})?(?:\.0)?"
+_SPELT_DATE = r".*(\d[-/:]\w|\pL\pL|\d\.\d\d?\.\d|\d\. \d|\d \d\d? \d|年).*"
 _STOPWATCH = r"^\d{1,6}:[0-5]\d(:[0-5]\d(\.\d+)?)?$"
-_CENTURY_IN_DAYS = 36_525
 
 
 @dataclass
@@ -37,115 +34,162 @@ class Times:
     field: Field
     values: np.ndarray  # For each distinct value: a datetime in UTC or NaT, or a float or NaN.
     local: np.ndarray  # The same as the clock showed it, which says what day it was.
-    notes: Sequence[str] = ()
-    warnings: Sequence[str] = ()
+    notes: list[str] = dataclasses.field(default_factory=list)
+    warnings: list[str] = dataclasses.field(default_factory=list)
+    settled: dict[str, Any] = dataclasses.field(default_factory=dict)  # Options, as worked out.
+
+    @property
+    def dated(self) -> bool:
+        return self.values.dtype.kind == "M"
 
     def of_rows(self) -> np.ndarray:
-        blank = NOT_A_TIME if self.values.dtype.kind == "M" else np.nan
-        return coded.spread(self.field.cells, self.values, blank)
+        return coded.spread(self.field.cells, self.values, NOT_A_TIME if self.dated else np.nan)
+
+    def offsets(self) -> np.ndarray | None:
+        """Each row's minutes ahead of UTC, unless all are 0."""
+        if not self.dated:
+            return None
+        minutes = np.nan_to_num((self.local - self.values) / np.timedelta64(1, "m"))
+        return (
+            coded.spread(self.field.cells, minutes.astype(np.int16), 0) if minutes.any() else None
+        )
 
 
 def read_times(sheet: Sheet, roles: Roles, options: Options) -> Times:
     """A column is all dates or all numbers; the values of the rarer sort are unreadable."""
-    column = sheet.field(roles["time"])
-    if "time_of_day" in roles:
-        # Workbooks and databases give a midnight to dates that have no time.
-        days = pc.replace_substring_regex(
-            coded.distinct(column.cells), r"[ T]00:00(:00)?[.0]*$", ""
+    names, clock_names = roles.columns["time"], roles.columns.get("time_of_day", [])
+    days = date_text(sheet, names)
+    complete = contents.holds_moments(days)
+    pieces = (*names, *clock_names * (not complete))
+    column = Field(" + ".join(names), days, sheet, pieces)
+    if clock_names and not complete:
+        times = _with_clock(column, clock_text(sheet, clock_names), roles.kind, options)
+    else:
+        times = _alone(column, roles.kind, options)
+    if times.dated and options.time_zone:
+        times.local = zones.to_local(times.values, zones.chosen(options.time_zone))
+    unused = [*clock_names * complete, *unused_pieces(sheet, roles.kind, names[0], roles.used())]
+    if unused and times.dated and (complete or clock_names):
+        times.notes.append(f"The time is whole in {listed(pieces)}; not used: {listed(unused)}.")
+    elif unused:
+        times.warnings.append(
+            f"The time is read from {listed(names + clock_names)} alone, though {listed(unused)} "
+            "may hold part of it. If so, choose the columns with --time and --time-of-day."
         )
-        clocks = sheet.columns[roles["time_of_day"]]
-        cells = coded.glue(coded.rewrite(column.cells, days), clocks, " ")
-        return _dates(replace(column, cells=cells), options)
-    texts, uses = coded.distinct(column.cells), coded.uses(column.cells)
+    return times
 
-    def most(values: np.ndarray, share: float = 0.5) -> bool:
-        return bool(uses[values].sum() > share * uses.sum())
 
-    if options.time_format == "auto" and most(coded.matches(texts, _COMPACT_DATE), 0.9):
-        spaced = pc.replace_substring_regex(texts, f"^{_COMPACT_DATE}$", r"\1 \2")
-        spaced = pc.utf8_rtrim(spaced, " ")
-        return _dates(replace(column, cells=coded.rewrite(column.cells, spaced)), options)
-    if roles.kind == "events" and most(coded.matches(texts, _STOPWATCH)):
-        return _stopwatch(column)
-    if most(coded.matches(texts, r".*(\d[-/:]\w|\pL\pL|\d\.\d\d?\.\d|\d\. \d|年).*")):
-        return _dates(column, options)
-    return _numbers(column, uses, roles.kind, options)
+def _alone(column: Field, kind: Kind, options: Options) -> Times:
+    if days := _digits_as_dates(column, options):
+        return _dates(days, options)
+    if kind == "events" and mostly(column.cells, _STOPWATCH):
+        note = "Times have no date. They are read as hours:minutes:seconds, and given in seconds."
+        seconds = _seconds(column.cells)
+        return Times(column, seconds, seconds, warnings=[note])
+    return (
+        _dates(column, options)
+        if mostly(column.cells, _SPELT_DATE)
+        else _numbers(column, kind, options)
+    )
+
+
+def _with_clock(column: Field, clocks: Coded, kind: Kind, options: Options) -> Times:
+    column = _digits_as_dates(column, options) or column
+    if mostly(column.cells, _SPELT_DATE):
+        days = coded.respell(column.cells, contents.MIDNIGHT, "")
+        return _dates(replace(column, cells=coded.glue(days, clocks, " ")), options)
+    # The days are numbered, as in Excel, so the clock is a fraction.
+    days = coded.spread(column.cells, read_numbers(column, options.decimal_mark), np.nan)
+    codes, sums = pd.factorize(days + coded.spread(clocks, _seconds(clocks), 0) / 86_400)
+    cells = coded.from_codes(codes, coded.text_array(pd.Index(sums).astype("str")))
+    plain = replace(column, cells=cells, sheet=replace(column.sheet, semicolons=False))
+    return _numbers(plain, kind, replace(options, decimal_mark="point"))
+
+
+def _digits_as_dates(column: Field, options: Options) -> Field | None:
+    """20240313 under any header, and 240313 under one that says "date"."""
+    if options.time_format != "auto":
+        return None
+    if mostly(column.cells, _COMPACT_DATE, 0.9):
+        spaced = coded.respell(column.cells, f"^{_COMPACT_DATE}$", r"\1 \2")
+        return replace(
+            column, cells=coded.respell(spaced, r"^(\d{4})(\d\d)(\d\d)( $)?", r"\1-\2-\3")
+        )
+    named = re.search("date|datum|fecha", key(column.name))
+    if (
+        named
+        and mostly(column.cells, contents.SHORT_DAY, 0.99)
+        and mostly(column.cells, r"\d{6}", 0)
+    ):
+        padded = coded.respell(column.cells, r"^(\d{5})$", r"0\1")
+        return replace(column, cells=coded.respell(padded, r"^(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3"))
+    return None
 
 
 def _dates(column: Field, options: Options) -> Times:
-    local, offset, order = read_dates(column, options.date_order)
-    zoned = ~np.isnat(offset) & ~np.isnat(local)
-    notes, warnings = [f"Dates are read {order.replace('-', ' ')}."] * (order != "auto"), []
-    if (offset[zoned] != np.timedelta64(0)).any():
-        notes.append("Times are converted to UTC.")
-        if (bare := ~zoned & ~np.isnat(local)).any():
-            warnings.append(
-                f"Some times have an offset from UTC, but {column.cite(bare)} has none, and is "
-                "taken as UTC."
-            )
-    return Times(column, np.where(zoned, local - offset, local), local, notes, warnings)
+    year = None
+    if mostly(column.cells, YEARLESS):
+        column, year = with_years(column, options)
+    local, offset, zone, order = read_dates(column, options.date_order)
+    times = Times(column, np.where(np.isnat(offset), local, local - offset), local)
+    if order != "auto":
+        times.notes.append(f"Dates are read {order.replace('-', ' ')}.")
+        times.settled["date_order"] = order
+    if year is not None:
+        said = times.notes if options.year else times.warnings
+        said.append(f"The dates have no year. The first is taken to be in {year}; --year sets it.")
+        times.settled["year"] = year
+    _apply_zones(times, zone, np.isnat(offset) & ~np.isnat(local), options.time_zone)
+    return times
 
 
-def _stopwatch(column: Field) -> Times:
-    texts = pd.Series(column.cells.categories).where(lambda each: each.str.match(_STOPWATCH))
-    seconds = pd.to_timedelta(texts.str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True))
-    seconds = seconds.dt.total_seconds().to_numpy()
-    note = "Times have no date. They are read as hours:minutes:seconds, and given in seconds."
-    return Times(column, seconds, seconds, warnings=[note])
+def _apply_zones(times: Times, written: Coded, bare: np.ndarray, wish: str | None) -> None:
+    """`bare` marks the values without an offset in figures, and `written` has their zones."""
+    known = {name: zones.written(name) for name in written[bare].dropna().unique()}
+    for name, zone in known.items():
+        if zone and not (wish and name in zones.LIKELIEST):
+            named = bare & (written == name)
+            times.values[named] = zones.to_utc(times.local[named], zone)
+            bare = bare & ~named
+            if name in zones.LIKELIEST:
+                times.warnings.append(
+                    f"{quoted(name.upper())} has several meanings, and is taken as "
+                    f"{zones.LIKELIEST[name]}. --time-zone says otherwise."
+                )
+    if wish:
+        times.values[bare] = zones.to_utc(times.local[bare], zones.chosen(wish))
+        times.notes.append(f"The file's clock is that of {wish}. Times are converted to UTC.")
+        return
+    converted = (times.values != times.local)[~np.isnat(times.local)].any()
+    if converted:
+        times.notes.append("Times are converted to UTC.")
+    if (unclear := bare & written.notna()).any():
+        cause = f"The zone in {times.field.cite(unclear)} is unknown or has several meanings."
+        if len(known) > 1 or converted:
+            raise IntakeError(cause, "Name it with --time-zone, as in Asia/Kolkata.")
+        times.warnings.append(f"{cause} Times stay as written, unless --time-zone names it.")
+    elif converted and bare.any():
+        times.warnings.append(
+            f"Some times have an offset from UTC, but {times.field.cite(bare)} has none, and is "
+            "taken as UTC."
+        )
 
 
-def _numbers(column: Field, uses: np.ndarray, kind: Kind, options: Options) -> Times:
-    numbers = read_numbers(column, options.decimal_mark)
-    scale: str = options.time_format
-    if scale == "auto":
-        scale = _scale(column, numbers, uses, kind)
+def _seconds(clocks: Coded) -> np.ndarray:
+    texts = pd.Series(clocks.categories).where(lambda each: each.str.match(_STOPWATCH))
+    spans = pd.to_timedelta(texts.str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True))
+    return spans.dt.total_seconds().to_numpy()
+
+
+def _numbers(column: Field, kind: Kind, options: Options) -> Times:
+    numbers, guessed = read_numbers(column, options.decimal_mark), options.time_format == "auto"
+    scale = scales.guess_scale(column, numbers, kind) if guessed else options.time_format
     if scale == "number":
         unit = "day numbers" if kind == "orders" else "plain numbers, in the file's own unit"
-        return Times(column, numbers, numbers, [f"Times are {unit}."])
-    if scale == "year":
-        title, ticks = "years", _year_starts(numbers)
-    else:
-        title, ticks = _SCALES[scale][0], _microseconds(numbers, scale)
-    readable = (ticks >= _READABLE[0]) & (ticks < _READABLE[1])
-    if options.time_format == "auto" and scale != "year":
-        # A stray 0, or milliseconds among seconds, would land decades or millennia away.
-        readable &= ticks > 1e14 if scale != "excel" else numbers > 366
-    dates = np.where(readable, np.where(readable, ticks, 0).astype("M8[us]"), NOT_A_TIME)
-    return Times(column, dates, dates, [f"The numbers in {quoted(column.name)} are {title}."])
-
-
-def _microseconds(numbers: np.ndarray, scale: str) -> np.ndarray:
-    _, size, zero = _SCALES[scale]
-    ticks = (numbers - zero) * size
-    # Excel's days are often printed with five decimals, which is good to a second.
-    return np.round(ticks, -6 if scale == "excel" else 0)
-
-
-def _year_starts(numbers: np.ndarray) -> np.ndarray:
-    years = np.where((numbers >= 1000) & (numbers < 9000), numbers, 0)
-    starts = (years.astype(int) - 1970).astype("M8[Y]").astype("M8[us]").astype(float)
-    return starts + np.round(years % 1 * 365) * 86_400e6
-
-
-def _scale(column: Field, numbers: np.ndarray, uses: np.ndarray, kind: Kind) -> str:
-    """Numbers are dates only where nearly all of them then fall in recent decades."""
-    name, known = key(column.name), ~np.isnan(numbers)
-    for scale in _SCALES:
-        ticks = _microseconds(numbers, scale)
-        recent = uses[(ticks >= _RECENT[0]) & (ticks < _RECENT[1])].sum()
-        # Five-digit numbers are too common to be dates without a hint.
-        hinted = scale != "excel" or kind == "orders" or re.search("date|stamp", name)
-        if hinted and recent > 0.9 * uses[known].sum():
-            return scale
-    if kind == "events" or not known.any():
-        return "number"
-    if "year" in name:
-        return "year"
-    if np.ptp(numbers[known]) > _CENTURY_IN_DAYS:
-        last = column.cite(numbers == np.nanmax(numbers))
-        raise Question(
-            f"As day numbers, the times would span over a century, up to {last}. What are they?",
-            "time_format",
-            {"unix-seconds": "Seconds", "unix-milliseconds": "Milliseconds", "number": "Days"},
-        )
-    return "number"
+        return Times(column, numbers, numbers, [f"Times are {unit}."], [], {"time_format": scale})
+    dates = scales.to_dates(numbers, scale, guessed)
+    note = f"The numbers in {quoted(column.name)} are {scales.TITLES[scale]}."
+    local = scale in ("excel", "year") and options.time_zone
+    return Times(
+        column, zones.to_utc(dates, zones.chosen(local)) if local else dates, dates, [note]
+    )

@@ -5,9 +5,9 @@ from typing import Any
 import streamlit as st
 
 from eventlens.intake import Kind
+from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import Question
 from eventlens.intake.formats.delimited import SEPARATORS
-from eventlens.intake.roles import Roles
 from eventlens.ui import state
 from eventlens.ui.text import plain
 

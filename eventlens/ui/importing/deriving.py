@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from eventlens.intake import Refinement, refine
-from eventlens.intake.refining import NAMED
+from eventlens.intake.imported import NAMED
 from eventlens.runs import Dataset
 from eventlens.runs.label import LONGEST_NAME
 from eventlens.ui import loaded, state
@@ -78,7 +78,11 @@ def show_joining(dataset: Dataset) -> None:
         name := _confirmed("joined", f"{dataset.name}, with {field}", upload is not None)
     ) and upload:
         with saved([upload]) as (path,):
-            _save(name, dataset, Refinement(**{field: path}))
+            _save(
+                name,
+                dataset,
+                Refinement(names=path) if field == "names" else Refinement(attributes=path),
+            )
 
 
 def _values(column: pd.Series) -> pd.Index:

@@ -8,11 +8,11 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from eventlens.intake import Imported, IntakeError, Kind, Options
-from eventlens.intake.combining import combine
+from eventlens.intake.columns.combining import combine
+from eventlens.intake.columns.roles import assign, likely_kind
 from eventlens.intake.errors import Question
 from eventlens.intake.formats import open_sheets
 from eventlens.intake.reading import interpret
-from eventlens.intake.roles import assign, likely_kind
 from eventlens.intake.sheet import Sheet
 from eventlens.runs.label import LONGEST_NAME
 from eventlens.ui import state

@@ -153,7 +153,6 @@ def test_true_networks(file, content):
         ("", "is empty"),
         ("sequence,time,marker\n", "no rows"),
         ("sequence,time,colour\n1,2,red\n", "marker.*“colour”.*--marker"),
-        ("time,marker\n1,a\n", "--idle-gap"),
         ("sequence,time,time,marker\n1,2,3,a\n", "two columns called “time”"),
         ('sequence,time,marker\n1,2,"a\n1,3,b\n1,4,c\n', "quotation mark on line 2"),
         (log_at("soon", "later", "2024-01-01"), "2 of 3 rows.*unreadable time.*“soon”"),

@@ -35,6 +35,7 @@ WRITING = {
     f"{NETWORK} --look-back 2 --truth truth.csv --replace": [NETWORK],
     f"{NETWORK} --truth truth.csv": [NETWORK],
     BASKETS: [],
+    "read log.csv --as events --since 1 --dropped old.txt --replace": [],
     f"{SWEEP} --kappa 0.5": [SWEEP],
     "resume run": [NETWORK, "interrupt"],
     "export run --out old.txt --replace": [NETWORK],

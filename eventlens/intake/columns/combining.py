@@ -2,20 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pandas.api.types import union_categoricals
 
 from eventlens.intake import coded, limits
+from eventlens.intake.columns import wide
+from eventlens.intake.columns.layouts import layout_of
+from eventlens.intake.columns.names import key
+from eventlens.intake.columns.roles import Roles, assign
 from eventlens.intake.errors import IntakeError, counted, listed, quoted
-from eventlens.intake.layouts import key
 from eventlens.intake.options import Kind, Options
-from eventlens.intake.roles import assign
 from eventlens.intake.sheet import Sheet
 from eventlens.intake.values.ids import as_ids
 
-_ID = re.compile(r".*(id|key|no|number|code)|sku|sequence|cascade|case|customer|order|item|marker")
+_ID = re.compile(
+    r".*(id|key|no|number|code)|sku|sequence|cascade|case|customer|order|item|marker|.*categoryname"
+)
 
 
 @dataclass
@@ -28,6 +33,10 @@ class Combined:
 
 
 def combine(sheets: Sequence[Sheet], kind: Kind, options: Options) -> Combined:
+    if kind == "events" and options.wide_rows != "events":
+        sheets = [wide.lengthen(sheet, options.wide_rows) for sheet in sheets]
+    if len(sheets) == 1:
+        return Combined(sheets[0])
     groups: dict[object, list[Sheet]] = {}
     for sheet in sheets:
         groups.setdefault(_shape(sheet, kind, options), []).append(sheet)
@@ -39,31 +48,47 @@ def combine(sheets: Sequence[Sheet], kind: Kind, options: Options) -> Combined:
     main, plan = max(plans, key=lambda each: (len(each[1]), len(each[0])))
     reached = [main, *(table for table, _, _ in plan)]
     apart = [table for table in tables if not any(table is other for other in reached)]
-    if apart or len(whole) > 1:
+    combined = Combined(main)
+    for table, own, theirs in plan:
+        _join(combined, table, own, theirs)
+    if (
+        apart
+        and not whole
+        and layout_of(combined.sheet.columns, kind)
+        and _is_whole(combined.sheet, kind, options)
+    ):
+        # A well-known export comes with tables of its own that say nothing about the lines.
+        unread = listed(table.name for table in apart)
+        combined.warnings.append(f"Not read, since no id joins them to the rest: {unread}.")
+    elif apart or len(whole) > 1:
         one, other = (main, apart[0]) if apart else whole[:2]
         raise IntakeError(
             f"{quoted(one.name)} and {quoted(other.name)} have different columns, and neither is "
             f"a table of the other's ids with each id once. One has {listed(one.columns)}; the "
             f"other has {listed(other.columns)}."
         )
-    combined = Combined(main)
-    for table, own, theirs in plan:
-        _join(combined, table, own, theirs)
     return combined
 
 
 def _is_whole(sheet: Sheet, kind: Kind, options: Options) -> bool:
-    """Whether the sheet could be read on its own."""
-    try:
-        return not assign(sheet, kind, options).missing(options)
-    except IntakeError:
-        return False
+    """Whether the sheet has all that a data set can have, so that it is no table of ids."""
+    roles = _roles(sheet, kind, options)
+    grouped = "item" if kind == "orders" else "sequence" if options.idle_gap is None else "time"
+    return roles is not None and grouped in roles
+
+
+def _roles(sheet: Sheet, kind: Kind, options: Options) -> Roles | None:
+    """None unless the sheet could be read on its own."""
+    with suppress(IntakeError):
+        if not (roles := assign(sheet, kind, options)).missing():
+            return roles
+    return None
 
 
 def _shape(sheet: Sheet, kind: Kind, options: Options) -> object:
     """Equal for sheets that stack. Columns without a role may come and go between exports."""
-    whole = _is_whole(sheet, kind, options)
-    return frozenset(map(key, assign(sheet, kind, options).used() if whole else sheet.columns))
+    roles = _roles(sheet, kind, options)
+    return frozenset(map(key, roles.used() if roles else sheet.columns))
 
 
 def _stack(sheets: list[Sheet]) -> Sheet:

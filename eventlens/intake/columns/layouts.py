@@ -1,0 +1,109 @@
+"""Well-known exports, each known by a few of its columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from eventlens.intake.columns.names import COMMON, EDGE_ENDS, key
+from eventlens.intake.options import Kind
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An export that is known by its `signature`. Its `names` go before the common ones."""
+
+    title: str
+    kind: Kind
+    signature: str
+    names: Mapping[str, str] = field(default_factory=dict)
+    cancelled_order: str | None = None  # A pattern for the ids of cancelled orders.
+    guest: str | None = None  # The customer id that stands for nobody.
+    unpaid: str | None = None  # A pattern for statuses that mean "not paid" in this export only.
+    marker: str | None = None  # The columns that make a marker together.
+
+
+def _woocommerce(signature: str) -> Layout:
+    names = {
+        "customer": "email billingemail customeremail customerid customeruser customeruserid",
+        "order": "orderid ordernumber",
+    }
+    return Layout("WooCommerce", "orders", signature, names, guest="0", unpaid="pending|on[- ]hold")
+
+
+_AMAZON = {"order": "amazonorderid", "quantity": "quantitypurchased quantityshipped"}
+_STRIPE = {"order": "id", "time": "createddate created"}
+_GA4 = {"time": "eventtimestamp", "order": "ecommercetransactionid", "marker": "eventname"}
+_ELASTIC = {"time": "timestamp", "marker": "eventaction eventcode", "sequence": "traceid"}
+LAYOUTS = (
+    Layout("Instacart", "orders", "userid orderid productid dayssincepriororder"),
+    Layout("Online Retail", "orders", "invoiceno stockcode", cancelled_order=r"C\d+"),
+    Layout("Online Retail II", "orders", "invoice stockcode", cancelled_order=r"C\d+"),
+    Layout(
+        "Shopify",
+        "orders",
+        "name lineitemname",
+        {"customer": "email", "order": "name", "time": "createdat", "item": "lineitemname"},
+    ),
+    _woocommerce("ordernumber orderstatus itemname"),
+    _woocommerce("orderid billingemail"),
+    _woocommerce("orderno customertype netsales"),
+    Layout("dunnhumby", "orders", "householdkey basketid productid"),
+    Layout("dunnhumby", "orders", "householdid basketid productid"),
+    Layout("Superstore", "orders", "orderid customerid shipmode subcategory"),
+    Layout("Amazon", "orders", "purchasedate amazonorderid", _AMAZON, unpaid="pending"),
+    Layout("Amazon", "orders", "purchasedate buyeremail orderid", _AMAZON, unpaid="pending"),
+    Layout(
+        "Amazon's purchase histories",
+        "orders",
+        "surveyresponseid asinisbn",
+        {"customer": "surveyresponseid", "item": "title", "item_code": "asinisbn"},
+    ),
+    Layout(
+        "Amazon's reviews",
+        "orders",
+        "reviewerid asin unixreviewtime",
+        {"customer": "reviewerid", "time": "unixreviewtime"},
+    ),
+    Layout("Etsy", "orders", "saledate listingid", {"time": "saledate", "item_code": "listingid"}),
+    Layout("Etsy", "orders", "saledate buyeruserid", {"customer": "buyeruserid"}),
+    Layout("Stripe", "orders", "id amount amountrefunded", _STRIPE, unpaid="pending"),
+    Layout(
+        "Olist",
+        "orders",
+        "orderid orderpurchasetimestamp",
+        {"category": "productcategorynameenglish productcategoryname"},
+        unpaid="created|unavailable",
+    ),
+    Layout("GA4", "orders", "userpseudoid eventtimestamp", _GA4 | {"customer": "userpseudoid"}),
+    Layout("process mining", "events", "caseconceptname conceptname"),
+    Layout(
+        "GA4", "events", "userpseudoid eventname", _GA4 | {"sequence": "sessionid userpseudoid"}
+    ),
+    Layout("Elastic's common schema", "events", "timestamp eventaction", _ELASTIC),
+    Layout("Elastic's common schema", "events", "timestamp eventcode hostname", _ELASTIC),
+    Layout(
+        "EasyTPP",
+        "events",
+        "timesincestart typeevent",
+        {"time": "timesincestart", "marker": "typeevent"},
+    ),
+    Layout("Event Viewer", "events", "dateandtime source eventid", marker="source eventid"),
+    Layout(
+        "Event Viewer", "events", "datumunduhrzeit quelle ereignisid", marker="quelle ereignisid"
+    ),
+)
+
+KNOWN = frozenset(
+    " ".join(
+        [
+            *(names for roles in COMMON.values() for names in roles.values()),
+            *(layout.signature for layout in LAYOUTS),
+            *EDGE_ENDS.values(),
+        ]
+    ).split()
+)
+
+
+def layout_of(columns: Iterable[str], kind: Kind) -> Layout | None:
+    keys = set(map(key, columns))
+    fitting = (each for each in LAYOUTS if keys.issuperset(each.signature.split()))
+    return next((each for each in fitting if each.kind == kind), None)

@@ -1,0 +1,130 @@
+"""The usual names of columns, in English and then in German, French and Spanish.
+
+A role is what a column means to Eventlens, and a field of `Options`. Names are compared by `key`,
+and listed best first. A new name goes last, so that a file which was read keeps its meaning.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+from eventlens.intake.options import Kind
+
+_DECORATION = re.compile(r"(?<=.)[(\[][^()\[\]]*[)\]]\s*$|:(token|float)(_seq)?$|[\W_]")
+
+
+def key(name: str) -> str:
+    """A header without its case, accents, spacing, punctuation, bracketed unit and RecBole type."""
+    return _DECORATION.sub("", unicodedata.normalize("NFKD", name).casefold().replace("#", "no"))
+
+
+def known_as(names: str, columns: Iterable[str]) -> list[str]:
+    """The columns that have one of the names, best first."""
+    ranks = names.split()
+    found = (column for column in columns if key(column) in ranks)
+    return sorted(found, key=lambda column: ranks.index(key(column)))
+
+
+def _and_ids(nouns: str) -> str:
+    return " ".join(f"{noun} {noun}name {noun}id" for noun in nouns.split())
+
+
+PEOPLE = _and_ids("user customer visitor account patient member actor")
+_PEOPLE_ABROAD = _and_ids("benutzer nutzer kunde utilisateur usuario cliente")
+HOSTS = _and_ids("host device server machine equipment asset sensor ne node computer instance") + (
+    " networkelement alarmsource managedobject rechner gerat gerateid maschine anlage hote "
+    "appareil equipement serveur dispositivo equipo servidor maquina"
+)
+_TIME = (
+    "time timestamp timetimestamp datetime eventtime eventtimestamp date eventdate starttime "
+    "starttimestamp completetimestamp occurredat createdat created ts t unixtime epoch day year"
+)
+_OTHER_TIMES = (
+    "dateandtime timecreated timegenerated occurredon firstoccurrence firstoccurred raisedat "
+    "raisedtime alarmtime startsat zeitstempel zeitpunkt datumunduhrzeit datum zeit uhrzeit "
+    "horodatage dateheure dateetheure heure fechahora fechayhora marcadetiempo fecha hora tiempo"
+)
+_TIME_OF_DAY = "timeofday time ordertime eventtime transactiontime clock uhrzeit zeit heure hora"
+ITEM_NAMES = (
+    "item itemname productname product itemdescription productdescription producttitle "
+    "lineitemname article description"
+)
+_OTHER_ITEM_NAMES = (
+    "artikelbezeichnung artikelname artikel produktname produkt bezeichnung nomduproduit produit "
+    "designation libelle nombredelproducto producto articulo descripcion"
+)
+ITEM_CODES = (
+    "itemid productid articleid sku stockcode itemcode productcode lineitemsku itemno itemnumber "
+    "asin listingid ean upc barcode artikelnummer artikelnr produktid codeproduit codearticle "
+    "refproduit idproduit codigoproducto codigodeproducto idproducto"
+)
+# The stages of an activity, as values.
+COMPLETED = "complete[d]?|end(ed)?|finish(ed)?|stop(ped)?|done|ende|fin"
+STARTED = "start(ed)?|begin|scheduled?|assign(ed)?|suspend(ed)?|resumed?|beginn|début|inicio"
+# Lists of items. Under the same names, exports also count them.
+BASKETS = "products items lineitems itemlist productlist produkte produits articles productos"
+
+COMMON: Mapping[Kind, Mapping[str, str]] = {
+    # A user is the marker of a cascade, and the sequence of a click log. So the marker is
+    # guessed first, and takes the user only if nothing else will do.
+    "events": {
+        "time": f"{_TIME} {_OTHER_TIMES}",
+        "time_of_day": _TIME_OF_DAY,
+        "marker": "marker markername markerid mark activity activityname conceptname eventtype "
+        f"eventname event {_and_ids('node action alert alarm service page item product')} "
+        f"url site host state type {PEOPLE} eventid eventaction eventcode alarmtype alarmcode "
+        "alerttype alertgroup probablecause problem errorcode task taskname aktivitat "
+        "ereignis ereignistyp aktion meldung activite evenement typedevenement alarme alerte "
+        f"actividad evento tipodeevento accion alarma alerta {_PEOPLE_ABROAD}",
+        "sequence": "sequenceid sequence seqid caseconceptname "
+        + " ".join(f"{noun}id {noun}" for noun in ("cascade", "case", "session", "trace"))
+        + f" seq {_and_ids('incident episode thread policy meme ticket journey')} {PEOPLE} seqidx "
+        "usersession fallid fall fallnummer vorgang vorgangsnummer sitzung sitzungsid idcas cas "
+        f"dossier idsession idcaso caso sesion idsesion expediente {_PEOPLE_ABROAD}",
+    },
+    "orders": {
+        # Olist's `customer_id` changes with every order.
+        "customer": "customeruniqueid customerid customer customerno customernumber customerkey "
+        "custid userid user householdid householdkey household membernumber memberid member "
+        "clientid client shopperid buyerid buyer accountid customeremail email billingemail "
+        "customername buyeruserid buyeremail visitorid kundennummer kundennr kundenid kunde "
+        "kundenname idclient numeroclient numerodeclient noclient nclient codeclient idcliente "
+        "iddecliente iddelcliente clienteid codigocliente numerodecliente cliente",
+        "time": "orderdate invoicedate transactiondate purchasedate ordertimestamp "
+        f"transactiontimestamp orderedat {_TIME} ordertime orderpurchasetimestamp saledate "
+        "bestelldatum rechnungsdatum kaufdatum datedecommande datecommande datedachat "
+        f"fechadepedido fechadelpedido fechapedido fechadecompra {_OTHER_TIMES}",
+        "time_of_day": _TIME_OF_DAY,
+        "order": "orderid order invoiceno invoice invoiceid invoicenumber basketid basket "
+        "transactionid transaction transactionno receiptid receipt receiptno orderno ordernumber "
+        "bestellnummer bestellnr bestellung auftragsnummer rechnungsnummer numerodecommande "
+        "numerocommande nodecommande ndecommande ncommande idcommande commande facture "
+        "numerodepedido numeropedido nodepedido idpedido iddepedido pedido factura",
+        "item": f"{ITEM_NAMES} itemid productid articleid sku stockcode {_OTHER_ITEM_NAMES} "
+        f"{ITEM_CODES} {BASKETS}",
+        "category": "category categoryname productcategory itemcategory aisle commoditydesc "
+        "producttype department subcategory categoryid aisleid kategorie warengruppe categorie "
+        "rayon categoria",
+        "quantity": "quantity qty itemquantity lineitemquantity units quantityordered "
+        "quantitypurchased qtyordered orderquantity orderqty menge anzahl stuckzahl quantite qte "
+        "cantidad unidades",
+        "order_number": "ordernumber ordernum",
+        "days_since_prior": "dayssincepriororder dayssinceprior dayssincepreviousorder "
+        "dayssincelastorder gapdays",
+    },
+}
+# The roles that go with an item, each with the names under which the item itself then stands.
+ITEM_LABELS = {
+    "item_code": (ITEM_CODES, f"{ITEM_NAMES} {_OTHER_ITEM_NAMES} title"),
+    "item_name": (f"{ITEM_NAMES} {_OTHER_ITEM_NAMES} title", ITEM_CODES),
+}
+# Where no common name is there, the only header with one of these words takes the role.
+WORDS = {
+    "time": "date|datetime|time|timestamp",
+    "quantity": "quantity|qty",
+    "category": "category",
+}
+EDGE_ENDS = {
+    "source": "source src from fromnodeid sourceid sourcenode parent cause u",
+    "target": "target dst to tonodeid targetid targetnode destination child effect v",
+}

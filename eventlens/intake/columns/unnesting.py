@@ -1,0 +1,197 @@
+"""Cells that hold several things -> a row for each: a basket, or a whole sequence."""
+
+import json
+from ast import literal_eval
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from eventlens.intake import coded
+from eventlens.intake.coded import Coded
+from eventlens.intake.columns import baskets
+from eventlens.intake.columns.combining import Combined
+from eventlens.intake.columns.contents import holds
+from eventlens.intake.columns.names import key
+from eventlens.intake.columns.roles import Roles, assign
+from eventlens.intake.errors import IntakeError, counted, listed
+from eventlens.intake.formats.header import column_names
+from eventlens.intake.formats.json_lines import DECODER, flat
+from eventlens.intake.formats.tabulating import tidy
+from eventlens.intake.options import Kind, Options
+from eventlens.intake.sheet import Sheet
+from eventlens_base.ragged import offsets_of, ranges
+
+# For each distinct value of a column, the texts that it holds.
+Parts = list[list[str]]
+
+_LIST, _LIST_OF_RECORDS = r"\[.*\]", r"\[\s*(\{.*\})?\s*\]"
+_TRIAL_ROWS = 200
+
+
+def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
+    """Only lists that hold what the table needs are opened. Others, such as tags, stay text."""
+    for _ in range(2):  # Customers hold orders, which hold lines.
+        if name := _needed_records(combined.sheet, kind, options):
+            combined = _open_records(combined, name)
+    sheet = combined.sheet
+    roles = assign(sheet, kind, options)
+    role = "time" if kind == "events" else "item"
+    if role not in roles or (kind == "orders" and options.item_separator == ""):
+        return combined
+    if holds(sheet.columns[roles[role]], _LIST, 0.9):
+        return _open_lists(combined, roles, roles[role])
+    if kind == "orders":
+        parts, counts, warnings = baskets.split(sheet, roles, options.item_separator)
+        combined = replace(combined, warnings=combined.warnings + warnings)
+        if parts is not None:
+            return _open_baskets(combined, roles, parts, counts)
+    return combined
+
+
+def _needed_records(sheet: Sheet, kind: Kind, options: Options) -> str | None:
+    nested = [name for name, cells in sheet.columns.items() if holds(cells, _LIST_OF_RECORDS, 0.9)]
+    if not nested:
+        return None
+    top = sheet.take(np.arange(min(len(sheet), _TRIAL_ROWS)))
+    lacks = {
+        name: _lacks(_open_records(Combined(top), name).sheet, kind, options) for name in nested
+    }
+    best = min(nested, key=lacks.__getitem__)
+    return best if lacks[best] < _lacks(top, kind, options) else None
+
+
+def _lacks(sheet: Sheet, kind: Kind, options: Options) -> int:
+    plain = {name: it for name, it in sheet.columns.items() if not holds(it, _LIST_OF_RECORDS, 0.9)}
+    with suppress(IntakeError):
+        roles = assign(replace(sheet, columns=plain), kind, options)
+        return len(roles.missing()) + (kind == "orders" and "item" not in roles)
+    return len(sheet.columns) + 3
+
+
+def _open_records(combined: Combined, name: str) -> Combined:
+    sheet = combined.sheet
+    cells = sheet.columns[name]
+    records = [
+        [flat(it) for it in _entries(text) if isinstance(it, dict)] for text in cells.categories
+    ]
+    fields = list(dict.fromkeys(field for each in records for record in each for field in record))
+    others = [other for other in sheet.columns if other != name]
+    taken = {*map(key, others), "id", "name", "title"}
+    stem = "item" if key(name).endswith(("items", "products", "lines")) else name.removesuffix("s")
+    names = [f"{stem} {field}" if key(field) in taken else field for field in fields]
+    parts = {
+        new: (cells, [[record.get(field, "") for record in each] for each in records])
+        for new, field in zip(column_names([*others, *names])[len(others) :], fields, strict=True)
+    }
+    rest = replace(sheet, columns={other: sheet.columns[other] for other in others})
+    sizes = coded.spread(cells, np.array([len(each) for each in records], int), 0)
+    return _spread(replace(combined, sheet=rest), sizes, parts, [name])
+
+
+def _open_lists(combined: Combined, roles: Roles, name: str) -> Combined:
+    """Lists as long as those of column `name` are opened beside it, as in EasyTPP's layout."""
+    sheet = combined.sheet
+    lists = {
+        other: (
+            cells,
+            [[flat({"": it}).get("", "") for it in _entries(text)] for text in cells.categories],
+        )
+        for other, cells in sheet.columns.items()
+        if holds(cells, _LIST, 0.9)
+    }
+    sizes = {other: _sizes(*each) for other, each in lists.items()}
+    parts = {other: each for other, each in lists.items() if (sizes[other] == sizes[name]).all()}
+    for other in roles.used().intersection(lists).difference(parts):
+        row = int((sizes[other] != sizes[name]).argmax())
+        raise IntakeError(f"{sheet.field(other).cite_row(row)} is not as long as {listed([name])}.")
+    if roles.kind == "events":
+        sheet = _with_sequences(sheet, roles, parts)
+    return _spread(replace(combined, sheet=sheet), sizes[name], parts, list(parts))
+
+
+def _with_sequences(sheet: Sheet, roles: Roles, opened: Mapping[str, object]) -> Sheet:
+    """Each row is a sequence. Files of one data set number theirs from 0 again."""
+    name = roles.get("sequence", "sequence_id")
+    if name in opened:
+        return sheet
+    own = sheet.columns.get(name, coded.encode(pa.array(np.arange(len(sheet)))))
+    if coded.one_per_group(own, sheet.files)[1].any():
+        own = coded.glue(sheet.files, own, "/")
+    return sheet.with_columns({name: own})
+
+
+def _open_baskets(combined: Combined, roles: Roles, items: Parts, counts: Parts | None) -> Combined:
+    sheet, name = combined.sheet, roles["item"]
+    cells = sheet.columns[name]
+    sizes, parts = _sizes(cells, items), {name: (cells, items)}
+    if counts is not None:
+        parts[roles.get("quantity", "quantity")] = (cells, counts)
+    for role in ("quantity", "category", "item_code", "item_name"):
+        if role in roles and roles[role] not in parts and (sizes > 1).any():
+            own = sheet.columns[roles[role]]
+            parts[roles[role]] = _beside(own, sizes, _shares if role == "quantity" else _copies)
+    return _spread(combined, sizes, parts, [name])
+
+
+def _beside(
+    cells: Coded, sizes: np.ndarray, otherwise: Callable[[str, int], list[str]]
+) -> tuple[Coded, Parts]:
+    """A column beside the baskets has a list as long as each, or one value for all of it."""
+    both = coded.glue(coded.from_codes(sizes, pa.array(np.arange(sizes.max() + 1))), cells, " ")
+    parts = []
+    for size, _, text in (each.partition(" ") for each in both.categories):
+        splits = (text.split(sign) for sign in baskets.SEPARATORS)
+        fitting = (split for split in splits if len(split) == int(size))
+        parts.append(next(fitting, otherwise(text, int(size))))
+    return both, parts
+
+
+def _copies(text: str, size: int) -> list[str]:
+    return [text] * size
+
+
+def _shares(total: str, size: int) -> list[str]:
+    """A basket's total says nothing of each item, but for being a return."""
+    return [total if size == 1 or total == "0" else "-1" if total.startswith("-") else "1"] * size
+
+
+def _sizes(cells: Coded, parts: Parts) -> np.ndarray:
+    return coded.spread(cells, np.array([len(each) for each in parts], int), 0)
+
+
+def _spread(
+    combined: Combined,
+    sizes: np.ndarray,
+    parts: Mapping[str, tuple[Coded, Parts]],
+    opened: list[str],
+) -> Combined:
+    """A row with an empty list stays as one with blanks, so that the report accounts for it."""
+    counts = np.maximum(sizes, 1)
+    sheet = combined.sheet.repeat(counts)
+    columns = {}
+    for name, (cells, texts) in parts.items():
+        starts = coded.spread(
+            cells, offsets_of(np.array([len(each) for each in texts], int))[:-1], 0
+        )
+        codes = np.where(np.repeat(sizes, counts) > 0, ranges(starts, counts), -1)
+        columns[name] = coded.from_codes(codes, tidy(pa.array(chain(*texts), pa.large_string())))
+    note = (
+        f"The cells of {listed(opened)} hold several things, so "
+        f"{counted(len(sizes), 'row')} became {len(sheet):,}."
+    )
+    joined = [(table, np.repeat(rows, counts)) for table, rows in combined.joined]
+    return Combined(sheet.with_columns(columns), joined, [*combined.notes, note], combined.warnings)
+
+
+def _entries(text: str) -> list[Any]:
+    """Of a list as JSON or Python writes it, or of one without quotes."""
+    with suppress(ValueError, RecursionError):
+        return found if isinstance(found := DECODER.decode(text), list) else [text]
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return list(DECODER.decode(json.dumps(literal_eval(text.replace("' '", "', '")))))
+    return text.strip("[]").split(",")

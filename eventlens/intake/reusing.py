@@ -1,0 +1,166 @@
+"""Reading next week's file like the one that a run was trained on."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from eventlens.intake import lookups
+from eventlens.intake.columns.combining import Combined, combine
+from eventlens.intake.columns.names import key
+from eventlens.intake.columns.roles import ROLES, assign
+from eventlens.intake.errors import IntakeError, flag, quoted
+from eventlens.intake.formats import open_sheets
+from eventlens.intake.imported import NAMED, Imported
+from eventlens.intake.options import OPENING, Kind, Options, Refinement, said, several
+from eventlens.intake.reading import Paths, as_paths, interpret
+from eventlens.intake.refining import refine
+from eventlens.intake.report import Report
+from eventlens.intake.sheet import Sheet
+from eventlens.intake.slicing import holding, meeting
+
+Settings = dict[str, Any]
+
+_SPELLING = ("date_order", "decimal_mark", "time_format")
+_MEANING = ("idle_gap", "keep_cancelled", "item_separator", "year", "time_zone", "row_kind")
+_OFF_IN_FORMAT_1 = ("row_kind", "item_separator")
+_HALF_A_YEAR = pd.Timedelta(days=183)
+
+
+def read_like(
+    paths: Paths, report: Report, options: Options = Options(), *, same_slice: bool = False
+) -> Imported:
+    """Read files with the settings behind `report` where they fit, unless `options` differ.
+
+    The earlier period is never applied, and the earlier slice by columns only with `same_slice`.
+    """
+    kind: Kind = "events" if "events" in report.counts else "orders"
+    stored = {
+        name: it for name, it in report.reading_settings().items() if name not in said(options)
+    }
+    sheets = _open(as_paths(paths), options, stored, report)
+    columns = _fitting_columns(sheets, kind, options, stored)
+    options = replace(options, **columns)
+    combined = combine(sheets, kind, options)
+    if "sequence" in assign(combined.sheet, kind, options) and "sequence" not in report.columns:
+        stored.pop("idle_gap", None)  # A file that brings sequences of its own is not cut again.
+    imported, used = _interpret(combined, kind, options, stored)
+    if "year" in used and _is_a_year_behind(imported.report, report):
+        imported, used = _interpret(combined, kind, options, stored | {"year": used["year"] + 1})
+    shown = [
+        f"{flag(name)} {quoted(', '.join(several(it)))}"
+        for name, it in used.items()
+        if report.settings or name not in _OFF_IN_FORMAT_1
+    ]
+    if reused := ["its columns"] * bool(columns) + shown:
+        imported.report.notes.insert(0, f"Read like the run’s own file: {'; '.join(reused)}.")
+    return _refine(imported, options.refinement, stored, same_slice)
+
+
+def _open(files: Sequence[Path], options: Options, stored: Settings, report: Report) -> list[Sheet]:
+    """With the stored form, unless the files show the run's columns better without it."""
+    wanted = {key(name) for names in report.columns.values() for name in names}
+    form = {name: stored[name] for name in OPENING if name in stored}
+    if not form:
+        return open_sheets(files, options)
+    readings = []
+    with suppress(IntakeError):
+        readings.append(plain := open_sheets(files, options))
+        if all("UTF-" in each for sheet in plain for each in sheet.forms.values()):
+            form.pop("encoding", None)  # Text in another encoding is hardly ever valid UTF-8.
+    with suppress(IntakeError):
+        readings.insert(0, open_sheets(files, replace(options, **form)))
+    if not readings:
+        return open_sheets(files, options)
+    return max(readings, key=lambda sheets: len(wanted & _keys(sheets)))
+
+
+def _keys(sheets: Sequence[Sheet]) -> set[str]:
+    return {key(name) for sheet in sheets for name in sheet.columns}
+
+
+def _fitting_columns(
+    sheets: Sequence[Sheet], kind: Kind, options: Options, stored: Settings
+) -> Settings:
+    wide = {"wide_rows": stored["wide_rows"]} if "wide_rows" in stored else {}
+    if wide and not assign(sheets[0], kind, options).missing():
+        wide = {}
+    taken = {key(name) for role in ROLES[kind] for name in several(getattr(options, role))}
+    free = _keys(sheets) - taken
+    fitting = {
+        role: stored[role]
+        for role in ROLES[kind]
+        if stored.get(role) and free.issuperset(map(key, several(stored[role])))
+    }
+    if "time" not in fitting:
+        fitting.pop("time_of_day", None)
+    if all(role in fitting for role in ROLES[kind] if stored.get(role)):
+        fitting |= {role: "" for role in ROLES[kind] if role in stored and not stored[role]}
+    return wide or fitting
+
+
+def _interpret(
+    combined: Combined, kind: Kind, options: Options, stored: Settings
+) -> tuple[Imported, Settings]:
+    """With as many of the stored settings as leave the most rows readable."""
+    readings, errors, tried = [], [], []
+    for names in (_SPELLING + _MEANING, _MEANING, _SPELLING, ()):
+        used = {name: stored[name] for name in names if name in stored}
+        if used in tried:
+            continue
+        tried.append(used)
+        try:
+            readings.append((interpret(combined, kind, replace(options, **used)), used))
+        except IntakeError as error:
+            errors.append(error)
+        if readings and not _unreadable(readings[-1][0]):
+            break
+    if not readings:
+        raise errors[0]
+    return min(readings, key=lambda reading: _unreadable(reading[0]))
+
+
+def _unreadable(imported: Imported) -> int:
+    return sum(drop.rows for drop in imported.report.drops if drop.reason.startswith("unreadable"))
+
+
+def _is_a_year_behind(new: Report, old: Report) -> bool:
+    """Whether a file without years, such as January's after December's, is of the next year."""
+    if not isinstance(new.end, pd.Timestamp) or "year" not in new.settings:
+        return False
+    return bool(pd.Timestamp(old.first_time) - new.end > _HALF_A_YEAR)
+
+
+def _refine(imported: Imported, own: Refinement, stored: Settings, same_slice: bool) -> Imported:
+    table = imported.table.copy(deep=False)
+    for target, names in [] if own.names else stored.get("names", []):
+        table[target] = lookups.renamed(table[target], names)
+    joins = Refinement(names=own.names, attributes=own.attributes)
+    imported = refine(replace(imported, table=table), joins)
+    table, own = imported.table, replace(own, names=None, attributes=None)
+    if not own.leave_out:
+        own = replace(
+            own, leave_out=_present(table[NAMED[imported.kind]], stored.get("leave_out", []))
+        )
+    if same_slice and not own.where and not own.conditions:
+        where, conditions = stored.get("where", []), stored.get("conditions", [])
+        for name in {each[0] for each in where + conditions}.difference(table.columns):
+            imported.report.warnings.append(
+                f"The run’s data is a slice by {quoted(name)}, which this file lacks. No row is "
+                "left out for it."
+            )
+        where = {name: _present(table[name], values) for name, values in where if name in table}
+        conditions = [
+            (name, sign, value)
+            for name, sign, value in conditions
+            if name in table and not meeting(table, name, sign, value, lenient=True).all()
+        ]
+        own = replace(own, where=where, conditions=tuple(conditions))
+    return refine(imported, own)
+
+
+def _present(column: pd.Series, values: Sequence[str]) -> tuple[str, ...]:
+    return tuple(value for value in values if holding(column, [value], lenient=True).any())

@@ -1,0 +1,87 @@
+"""Next week's file reads like the first, and rows that exports share count once."""
+
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from eventlens.intake import Options, Refinement, Report, read, read_like
+
+HEADER = "Ref,When,What,Site\n"
+FIRST = HEADER + "a,13/02/2025,1,north\na,14/02/2025,2,north\nb,15/02/2025,9,south\n"
+LATER = HEADER + "c,01/03/2025,1,north\nc,02/03/2025,9,north\nd,02/03/2025,2,south\n"
+COLUMNS = {"sequence": "Ref", "time": "When", "marker": "What"}
+
+
+def stored(imported):
+    return Report.from_dict(imported.report.to_dict())
+
+
+def test_columns_date_order_names_and_what_was_left_out_are_reused(imports, file):
+    names = file("id,name\n1,Open\n2,Close\n9,Ping\n", "names.csv")
+    refinement = Refinement(names=names, leave_out=["Ping"], until="2025-02-20")
+    report = stored(imports(FIRST, **COLUMNS, refinement=refinement))
+    names.unlink()
+    later = read_like(file(LATER), report)
+    assert later.table[later.main_columns].to_numpy().tolist() == [
+        ["c", pd.Timestamp("2025-03-01"), "Open"],
+        ["d", pd.Timestamp("2025-03-02"), "Close"],
+    ]
+    assert "its columns; --date-order “day-first”" in later.report.notes[0]
+
+
+def test_a_flag_wins(imports, file):
+    options = Options(marker="Ref", sequence="Site", date_order="month-first")
+    report = stored(imports(FIRST, **COLUMNS))
+    table = read_like(file(LATER), report, options).table
+    assert table.iloc[0].tolist()[:3] == ["north", pd.Timestamp("2025-01-03"), "c"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sequence_id,time,marker\ns,2025-03-13,é\n",
+        HEADER + "s,03/13/2025,é,north\n",
+        "Exported today\n" + HEADER.replace(",", ";") + "s;13.03.2025;é;north\n",
+    ],
+)
+def test_settings_that_do_not_fit_give_way(imports, file, content):
+    first = imports(FIRST, **COLUMNS, separator=",", header_line=1, encoding="cp1251")
+    table = read_like(file(content), stored(first)).table
+    assert table.iloc[0].tolist()[:3] == ["s", pd.Timestamp("2025-03-13"), "é"]
+
+
+def test_a_slice_by_columns_is_reused_only_on_request(imports, file):
+    where = Refinement(where={"Site": ["north"]}, conditions=[("What", "!=", "2")])
+    report = stored(imports(FIRST, **COLUMNS, refinement=where))
+    assert len(read_like(file(LATER), report).table) == 3
+    assert list(read_like(file(LATER), report, same_slice=True).table["marker"]) == ["1", "9"]
+
+
+@pytest.mark.parametrize("forget", [{}, {"settings": {}}], ids=["format 2", "format 1"])
+def test_the_idle_gap_is_reused_but_cuts_no_sequences_that_a_file_brings(imports, file, forget):
+    stream = "time,Code\n1,a\n2,b\n9,a\n"
+    report = replace(stored(imports(stream, marker="Code", idle_gap=3)), **forget)
+    assert list(read_like(file(stream), report).table["sequence_id"]) == ["1", "1", "2"]
+    own = read_like(file("sequence_id,time,marker\nx,1,a\nx,9,b\n"), report)
+    assert list(own.table["sequence_id"]) == ["x", "x"]
+
+
+def test_january_follows_december_where_dates_have_no_year(imports, file):
+    report = stored(imports("time,event\nDec 30 10:00:00,a\n", year=2021))
+    later = read_like(file("time,event\nJan  2 10:00:00,a\n"), report)
+    assert later.report.first_time == "2022-01-02 10:00:00"
+
+
+@pytest.mark.parametrize(
+    ("kind", "header"), [("events", "case,time,event"), ("orders", "customer,day,item")]
+)
+def test_shared_rows_count_once_but_one_files_twins_stay(file, kind, header):
+    files = [
+        file(f"{header}\na,1,x\na,2,y\na,2,y\n", "1.csv"),
+        file(f"{header}\na,2,y\na,2,y\na,2,y\na,3,x\n", "2.csv"),
+    ]
+    assert "share 2 rows" in " ".join(read(files, kind).report.warnings)
+    once = read(files, kind, Options(count_once=True))
+    assert list(once.table["time"]) == [1, 2, 2, 2, 3]
+    assert once.dropped[["file", "line"]].to_numpy().tolist() == [["2.csv", 2], ["2.csv", 3]]
