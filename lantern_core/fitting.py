@@ -1,17 +1,16 @@
 """A whole fit, from the user's table to a model."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eventlens_base.arrays import Arrays, nest, unnest
 from eventlens_base.checkpoint import Checkpoint
-from eventlens_base.devices import Device, within_memory
+from eventlens_base.devices import Device
 from eventlens_base.progress import OnProgress, Span
 from eventlens_base.seeds import stream
 from lantern_core import stages
@@ -19,34 +18,33 @@ from lantern_core.analysis.edges import describe_edges, edge_frame, marker_frame
 from lantern_core.analysis.significance import significant_edges
 from lantern_core.config import Config
 from lantern_core.data.log import EventLog
-from lantern_core.data.reading import read_log
-from lantern_core.data.split import Split
-from lantern_core.evaluation.prediction import Evaluator
-from lantern_core.evaluation.realism import realism
+from lantern_core.data.reading import NamedLog, read_log, read_topology
+from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.split import Split, is_stream
+from lantern_core.holdout import HeldOutFit
 from lantern_core.limits import check
 from lantern_core.model import Model
-from lantern_core.models.baselines import baselines
-from lantern_core.models.forecast import Process, TopMarkers
 from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.hawkes.em import HawkesFit
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.storage import ModelState
 
-if TYPE_CHECKING:
-    from lantern_core.models.generator.generator import Generator
-
-_LESS_MEMORY = "Lower the setting 'context', free the device, or run on the CPU."
+_UNKNOWN_NAMES_LISTED = 20
 
 
 def fit(
     table: pd.DataFrame,
     config: Config = Config(),
     *,
+    topology: pd.DataFrame | None = None,
     device: Device = "cpu",
     on_progress: OnProgress | None = None,
     checkpoint: Path | None = None,
 ) -> Model:
     """Fit a model to a table of `sequence_id`, `time` and `marker`.
+
+    Without a `sequence_id` the table is one stream. A `topology` (source, target) names
+    neighbouring sequences, between which an event can cause another in either direction.
 
     `on_progress` is called at least once a second, sometimes from another thread. To cancel the
     fit, raise an exception in it. A fit that is given the `checkpoint` folder of an interrupted
@@ -54,20 +52,24 @@ def fit(
     """
     with Span.whole(on_progress, stages.READING).heartbeat() as whole:
         check(table, config)
-        named = read_log(table, config.seed)
+        topology = None if topology is None else read_topology(topology)
+        named = read_log(table, config.seed).with_topology(topology)
+        named = named.as_stream(config.repeats is not False and is_stream(named.log))
         whole.report(0, edges=provisional_edges(named.log, named.marker_names))
-        log, repeats = named.log.settle_repeats(config.repeats)
-        split = Split.by_sequence(log, stream(config.seed, "split"))
+        log = with_recurrence(named.log, config.repeats)
+        split = Split.of(log, config.split, stream(config.seed, "split"))
+        split = replace(split, train=with_recurrence(split.train, config.repeats))
         spans = whole.stages(stages.expected_seconds(log, config))
-        saved = Checkpoint(checkpoint, config, log.offsets, log.times, log.markers)
-        job = _Job(config, repeats, split, device, spans, saved)
+        links = () if log.neighbours is None else log.neighbours.nonzero()
+        saved = Checkpoint(checkpoint, config, log.offsets, log.clock, log.markers, *links)
+        job = _Job(config, spans)
 
         # The network that the user sees comes from all sequences.
         network = saved.once("network", lambda: _find_network(job, log))
         edges = unnest("edges", network)
 
-        # Held-out figures come from a second fit, which never sees the test sequences.
-        figures, generator = within_memory(partial(_fit_and_test, job), device, _LESS_MEMORY)
+        # Held-out figures come from a second fit, which never sees the held-out events.
+        figures, generator = HeldOutFit(config, split, job.fit_network, device, spans, saved).run()
 
         # That fit's generator then moves to the network of all sequences.
         credit = edges["support"]
@@ -83,9 +85,11 @@ def fit(
                 edge_frame(edges, credit, named.marker_names),
                 marker_frame(named.log, edges, named.marker_names),
                 named.sequence_ids[split.test_sequences].tolist(),
-                {"log": _log_figures(job, named.log), "network": found} | figures,
+                _describe(named, log, split, topology) | {"network": found} | figures,
                 HawkesProcess.from_arrays(unnest("hawkes", network)),
                 generator,
+                named.attributes(table),
+                topology,
             )
         )
 
@@ -93,18 +97,14 @@ def fit(
 @dataclass(frozen=True)
 class _Job:
     config: Config
-    repeats: bool
-    split: Split
-    device: Device
     spans: dict[str, Span]
-    checkpoint: Checkpoint
 
     def fit_network(self, log: EventLog, span: Span) -> HawkesFit:
         fit_model = resolve_name(f"lantern_core.models.{self.config.spec.fit}")
-        return fit_model(log, self.repeats, self.config.look_back, span)
+        return fit_model(log, log.repeats, self.config.look_back, span)
 
     def as_process(self, fitted: HawkesFit, log: EventLog) -> HawkesProcess:
-        return HawkesProcess.of(fitted, log, self.repeats, self.config.look_back)
+        return HawkesProcess.of(fitted, log, self.config.look_back)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return stream(self.config.seed, purpose)
@@ -113,7 +113,7 @@ class _Job:
 def _find_network(job: _Job, log: EventLog) -> Arrays:
     fitted = job.fit_network(log, job.spans[stages.NETWORK])
     rng, span = job.rng("shuffles"), job.spans[stages.SHUFFLES]
-    passed = significant_edges(log, job.repeats, fitted, job.fit_network, rng, span)
+    passed = significant_edges(log, log.repeats, fitted, job.fit_network, rng, span)
     return (
         nest("edges", describe_edges(log, fitted, passed))
         | nest("hawkes", job.as_process(fitted, log).to_arrays())
@@ -121,53 +121,32 @@ def _find_network(job: _Job, log: EventLog) -> Arrays:
     )
 
 
-def _fit_and_test(job: _Job, shrink: int) -> tuple[dict[str, Any], "Generator | None"]:
-    train, test = job.split.train, job.split.test
-    evaluator = Evaluator(test, TopMarkers(train.popularity, job.repeats))
-    of_baselines, of_fit, of_network = job.spans[stages.BASELINES].parts(3)
-    for (name, baseline), span in zip(baselines(train), of_baselines.parts(3), strict=True):
-        evaluator.evaluate(name, "baseline", baseline, span)
-
-    fitted = job.fit_network(train, of_fit)
-    model: Process = job.as_process(fitted, train)
-    generator = None
-    if job.config.spec.generator:
-        evaluator.evaluate("Network alone", "stage", model, of_network)
-        descendants = descendant_arrays(fitted, train)
-        del fitted, model  # the largest things in memory, and training fits more networks
-        model = generator = _train_generator(job, descendants, evaluator, shrink)
-
-    evaluator.evaluate(job.config.spec.title, "model", model, job.spans[stages.TESTING])
-    figures = evaluator.figures(job.rng("bootstrap"))
-    return figures | {"realism": realism(model, train, test, job.rng("realism"))}, generator
-
-
-def _train_generator(
-    job: _Job, descendants: Arrays, evaluator: Evaluator, shrink: int
-) -> "Generator":
-    # Torch takes seconds to import, and the other models never need it.
-    from lantern_core.models.generator import adversarial, likelihood
-    from lantern_core.models.generator.generator import Generator
-    from lantern_core.models.generator.training import Trainer
-
-    config, train, spans = job.config, job.split.train, job.spans
-    generator = Generator.untrained(config, train, job.repeats, descendants, job.device)
-    trainer = Trainer(
-        generator, generator.windowed(job.split.validation), config.seed, job.checkpoint
-    )
-    folds = likelihood.make_folds(
-        generator, train, job.fit_network, job.rng("folds"), spans[stages.FOLDING]
-    )
-    stage = likelihood.likelihood_stage(generator, folds, config.epochs, shrink)
-    steps = trainer.run(stage, spans[stages.LIKELIHOOD])
-    if config.adversarial_steps:
-        span = spans[stages.IMITATION]
-        evaluator.evaluate("Generator before imitation", "stage", generator, span.part(0, 0))
-        trainer.run(adversarial.adversarial_stage(generator, train, config, shrink), span, steps)
-    return generator
-
-
-def _log_figures(job: _Job, log: EventLog) -> dict[str, int]:
-    sizes = {"sequences": len(log), "events": len(log.times), "markers": log.marker_count}
-    held_out = {"test_sequences": len(job.split.test), "test_events": len(job.split.test.times)}
-    return sizes | {"repeats": job.repeats, "dated": log.dated} | held_out
+def _describe(
+    named: NamedLog, log: EventLog, split: Split, topology: pd.DataFrame | None
+) -> dict[str, Any]:
+    """What was fitted, and how it was split."""
+    start = split.test.since
+    if start is not None:
+        (start,) = named.on_clock(np.array([start]))
+        start = pd.Timestamp(start).isoformat() if log.dated else float(start)
+    figures: dict[str, Any] = {
+        "log": {
+            "sequences": len(log),
+            "events": len(named.rows),
+            "markers": log.marker_count,
+            "repeats": log.repeats,
+            "dated": log.dated,
+            "stream": log.is_stream,
+            "test_sequences": len(split.test_sequences),
+            "test_events": split.test_events,
+        },
+        "split": {"by": split.by, "units": len(np.unique(split.test.units)), "test_from": start},
+    }
+    if topology is not None and log.neighbours is not None:
+        unknown = pd.Index(topology.stack().unique()).difference(named.sequence_ids)
+        figures["topology"] = {
+            "links": log.neighbours.nnz // 2,
+            "unknown": unknown[:_UNKNOWN_NAMES_LISTED].tolist(),
+            "unknown_count": len(unknown),
+        }
+    return figures

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from lantern_core.config import Config
-from lantern_core.data.reading import DataError, read_clock
-
-FEWEST_SEQUENCES = 5  # three to train on, one to validate and one to test
+from lantern_core.data.reading import DataError, number_sequences, read_clock
+from lantern_core.data.split import FEWEST_MOMENTS, FEWEST_SEQUENCES
 
 # Peak bytes, from the scalability benchmark.
 _FIXED = 400_000_000
@@ -22,23 +21,36 @@ def check(table: pd.DataFrame, config: Config = Config()) -> None:
             "Every event has the same marker, so there is no network to find. "
             "Choose a marker column with at least two different values."
         )
-    sequences = pd.factorize(table["sequence_id"])[0]
+    sequences, _ = number_sequences(table)
     if config.repeats is False:
         firsts = clock.groupby([sequences, pd.factorize(table["marker"])[0]]).min()
         clock, sequences = firsts, firsts.index.get_level_values(0)
-    by_sequence = clock.groupby(sequences)
-    usable = int((by_sequence.max() > by_sequence.min()).sum())
-    if usable < FEWEST_SEQUENCES:
+    later = (clock > clock.groupby(sequences).transform("min")).to_numpy()
+    usable = len(pd.unique(np.asarray(sequences)[later]))
+    if usable >= FEWEST_SEQUENCES and config.split != "time":
+        return
+    if config.split == "sequence":
+        raise DataError(
+            f"To hold out whole sequences, at least {FEWEST_SEQUENCES} must have events at two or "
+            f"more different times, and this log has {usable}. Split it by time instead."
+        )
+    if (moments := clock[later].nunique()) < FEWEST_MOMENTS:
+        if config.split == "time":
+            raise DataError(
+                f"To hold out a stretch of time, events must follow others at {FEWEST_MOMENTS} or "
+                f"more different times, and this log has {moments}. Split it by sequence instead."
+            )
         raise DataError(
             f"At least {FEWEST_SEQUENCES} sequences must have events at two or more different "
-            f"times, and this log has {usable}. Check that the sequence column groups related "
-            "events, split long sequences (by day or by incident, say), or add more data."
+            f"times, and this log has {usable}; or, in a stream, events must follow others at "
+            f"{FEWEST_MOMENTS} different times, and it has {moments}. Check that the sequence "
+            "column groups related events, or add more data."
         )
 
 
 def memory_needed(table: pd.DataFrame, config: Config = Config()) -> int:
     """An estimate of a fit's peak memory, in bytes. A smaller `look_back` lowers it."""
-    pairs = count_pairs(table["sequence_id"].value_counts().to_numpy(), config.look_back)
+    pairs = count_pairs(np.bincount(number_sequences(table)[0]), config.look_back)
     # Pairs of markers drawn by popularity: the distinct ones level off at the square of this.
     shares = table["marker"].value_counts(normalize=True).to_numpy()
     shares = shares[shares > 0]

@@ -9,9 +9,14 @@ import pandas as pd
 
 from eventlens_base.devices import Device
 from lantern_core import storage
+from lantern_core.analysis import reach
+from lantern_core.analysis.next_events import next_events
 from lantern_core.data.cascades import NO_PARENT, Cascades, lone_sources
 from lantern_core.data.reading import DataError, NamedLog, look_up, read_log
-from lantern_core.models.forecast import Process, TopMarkers
+from lantern_core.models.branching import Branching, as_cascades
+from lantern_core.models.forecast import Process, Simulator, TopMarkers
+
+_EVENTS_IN_CONTINUATION = 20  # of a stream's sequence, on average
 
 
 class Model:
@@ -22,44 +27,60 @@ class Model:
     markers: marker, events, starts, influence
     test_sequences: the ids of the sequences that `metrics` was measured on
     metrics: held-out figures, ready for JSON
+    attributes: by sequence id, the log's further columns that are constant in each sequence
+    topology: the links between sequences that it was given, if any
+    is_stream: whether the sequences were histories, and not cascades
     """
 
     def __init__(self, state: storage.ModelState) -> None:
         self.config, self.metrics = state.config, state.metrics
         self.edges, self.markers = state.edges, state.markers
         self.test_sequences = state.test_sequences
+        self.attributes, self.topology = state.attributes, state.topology
+        self.is_stream: bool = state.metrics["log"].get("stream", False)
         self._state = state
         self._process: Process = state.generator or state.hawkes
         self._names = pd.Index(state.markers["marker"])
-        self._starts = state.markers["starts"].to_numpy()
-        self._top_markers = TopMarkers(state.hawkes.popularity, state.hawkes.repeats)
+        self._top_markers = TopMarkers(state.hawkes.popularity, self._process.recurrence)
+        # A stream never ends, so its cascades are what single events set off in the network.
+        links = state.metrics.get("topology", {}).get("links", 0)
+        self._branching = Branching(state.hawkes, 2 * links / state.metrics["log"]["sequences"])
+        self._simulator: Simulator = self._branching if self.is_stream else self._process
+        self._starts = state.markers["events" if self.is_stream else "starts"].to_numpy()
 
     def next(self, events: pd.DataFrame, top: int = 10) -> pd.DataFrame:
-        """The likeliest next markers of each sequence, and the expected time of its next event,
-        given that there is one: sequence_id, rank, marker, probability, expected_time."""
+        """The likeliest next markers of each sequence, given that it goes on: sequence_id, rank,
+        marker, probability, expected_time, next_event_time.
+
+        `expected_time` is when that marker comes if it is next, and `next_event_time` is when the
+        next event comes, whichever it is. In a model of format 1 they are the same.
+        """
         _require_positive(top=top)
-        named = self._read(events)
-        pieces = []
-        for forecast in self._process.forecast(named.log, named.log.offsets[1:] - 1):
-            ranking = self._top_markers.rank(named.log, forecast, top)
-            row, rank = np.nonzero(ranking.markers >= 0)
-            found = ranking.markers[row, rank], ranking.probabilities[row, rank]
-            pieces.append((forecast.events[row], rank + 1, *found, forecast.gap[row]))
-        last, rank, marker, probability, gap = map(np.concatenate, zip(*pieces, strict=True))
+        named, hawkes = self._read(events), self._state.hawkes if self._state.own_waits else None
+        guesses = next_events(named.log, self._process, self._top_markers, hawkes, top)
+        last = guesses["event"].to_numpy()
         columns = {
             "sequence_id": named.sequence_ids[named.log.sequences[last]],
-            "rank": rank,
-            "marker": self._names[marker],
-            "probability": probability,
-            "expected_time": named.after(last, gap),
+            "rank": guesses["rank"],
+            "marker": self._names[guesses["marker"]],
+            "probability": guesses["probability"],
+            "expected_time": named.after(last, guesses["wait"].to_numpy()),
+            "next_event_time": named.after(last, guesses["gap"].to_numpy()),
         }
-        return pd.DataFrame(columns).take(np.lexsort((rank, last))).reset_index(drop=True)
+        return pd.DataFrame(columns)
+
+    def unknown_share(self, events: pd.DataFrame) -> float:
+        """The share of these events whose marker the model has never seen."""
+        counts = events["marker"].value_counts()
+        unknown = look_up(counts.index.astype("str"), self._names) == len(self._names)
+        return float(counts[unknown].sum() / max(counts.sum(), 1))
 
     def generate(self, count: int, *, source: str | None = None, seed: int = 0) -> pd.DataFrame:
         """New cascades, numbered from 0: sequence_id, time, marker, parent, parent_event.
 
         Times count from the source, in seconds if the log was dated. Without a `source`, sources
-        are drawn as in the log. The parent is blank for a source or a background event.
+        are drawn as in the log. The parent is blank for a source or a background event. In a
+        stream, a cascade is what one event sets off.
         """
         _require_positive(count=count)
         rng, chances = np.random.default_rng(seed), self._starts / self._starts.sum()
@@ -77,7 +98,14 @@ class Model:
         named = self._read(events)
         if len(named.log) > 1:
             raise DataError(f"Give one sequence to continue; this table has {len(named.log):,}.")
-        cascades = self._process.sample(named.log, count, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        if self.is_stream:
+            watched = named.log.durations[0] + 1 / self._state.hawkes.background
+            span = _EVENTS_IN_CONTINUATION * watched / len(named.rows)
+            future = self._branching.continue_stream(named.log, span, count, rng)
+            cascades = as_cascades(named.log, count, future)
+        else:
+            cascades = self._process.sample(named.log, count, rng)
         log, given = cascades.log, len(named.log.times)
         observed, latest = log.positions < given, np.minimum(log.positions, given - 1)
         causes, _ = self._state.hawkes.causes(named.log)
@@ -87,15 +115,52 @@ class Model:
         times = named.after(latest, log.times - named.log.times[latest])
         return _tree_frame(cascades, log.sequences, times, markers).assign(observed=observed)
 
+    def continue_stream(
+        self, events: pd.DataFrame, span: float, *, count: int = 1, seed: int = 0
+    ) -> pd.DataFrame:
+        """`count` futures in which all the sequences of `events` go on from its last time for a
+        `span`, in the log's unit or in seconds: the columns of `generate`, and `future`.
+
+        `parent_event` counts the rows of a future. It is blank if the parent is one of `events`.
+        """
+        _require_positive(count=count)
+        if not 0 < span < np.inf:
+            raise DataError(f"The span must be a length of time above 0, not {span}.")
+        if not self.metrics["log"]["repeats"]:
+            raise DataError(
+                "This run's sequences are cascades, in which a marker comes once, so there is no "
+                "stream to continue. Generate whole cascades, without a span."
+            )
+        named = self._read(events)
+        new = self._branching.continue_stream(named.log, span, count, np.random.default_rng(seed))
+        markers = np.append(named.log.markers, new["marker"])
+        new = new.sort_values(["copy", "clock"], kind="stable")
+        parents = np.append(markers, -1)[new["parent"]]
+        columns = {
+            "sequence_id": named.sequence_ids[new["sequence"]],
+            "time": named.on_clock(new["clock"].to_numpy()),
+            "marker": self._names[new["marker"]],
+            "parent": self._names.array.take(parents, allow_fill=True),
+            "parent_event": new.groupby("copy")
+            .cumcount()
+            .reindex(new["parent"])
+            .astype("Int64")
+            .array,
+            "future": new["copy"].to_numpy(),
+        }
+        return pd.DataFrame(columns)
+
     def causes(self, events: pd.DataFrame) -> pd.DataFrame:
         """Each event's likeliest cause: sequence_id, event, time, marker, parent, parent_event,
-        probability. Where the parent is blank, the probability is that of having none."""
+        probability, tied. Where the parent is blank, the probability is that of having none.
+        A `tied` event shares its time with another of its sequence, and their order is random."""
         named = self._read(events)
         cascades, probabilities = self._state.hawkes.causes(named.log)
         ids, markers = named.sequence_ids[named.log.sequences], pd.Index(named.labels).astype("str")
         frame = _tree_frame(cascades, ids, named.clock, markers)
         frame.insert(1, "event", named.log.positions)
-        return frame.assign(probability=probabilities)
+        moments = named.log.moments
+        return frame.assign(probability=probabilities, tied=np.bincount(moments)[moments] > 1)
 
     def reach(
         self,
@@ -112,19 +177,44 @@ class Model:
         """
         _require_positive(count=count)
         markers, removed = self._known(sources), self._known(without)
-        reached = np.zeros((len(markers), count))
-        if len(markers):
-            cascades = self._spread_from(markers, count, np.random.default_rng(seed))
-            reached = cascades.reach(removed).reshape(reached.shape)
-        mean, margin = reached.mean(axis=1), 1.96 * reached.std(axis=1) / max(count - 1, 1) ** 0.5
-        bounds = {"low": np.maximum(mean - margin, 0.0), "high": mean + margin}
-        return pd.DataFrame({"marker": self._names[markers], "reach": mean, **bounds})
+        rng = np.random.default_rng(seed)
+        (_, reached), _ = reach.simulate(
+            self._simulator, markers, len(self._names), removed, count, rng
+        )
+        error = reached.std(axis=1) / max(count - 1, 1) ** 0.5
+        figures = reach.with_interval(reached.mean(axis=1), error)
+        return pd.DataFrame({"marker": self._names[markers], **figures})
+
+    def rank_reach(
+        self,
+        sources: Iterable[str] | None = None,
+        *,
+        top: int = 12,
+        without: Iterable[str] = (),
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """These sources by their reach, or else the `top` of all markers: the columns of `reach`,
+        and simulations, settled, reach_without.
+
+        It simulates until the order is certain or a budget is spent. A row is `settled` if it is
+        clearly above all that follow. Only `reach_without` depends on `without`.
+        """
+        _require_positive(top=top)
+        if sources is None:
+            markers = reach.shortlist(self._state.hawkes, max(reach.SHORTLIST, 2 * top))
+        else:
+            markers = np.unique(self._known(sources))
+            top = len(markers)
+        rng, removed = np.random.default_rng(seed), self._known(without)
+        ranked = reach.rank(self._simulator, markers, len(self._names), removed, top, rng)
+        return ranked.assign(marker=self._names[ranked["marker"]])
 
     def save(self, folder: str | Path) -> None:
         storage.write(self._state, Path(folder))
 
     def _read(self, events: pd.DataFrame) -> NamedLog:
-        return read_log(events, self.config.seed, self._names)
+        named = read_log(events, self.config.seed, self._names)
+        return named.with_topology(self.topology).as_stream(self.is_stream)
 
     def _known(self, names: Iterable[str]) -> np.ndarray:
         wanted = pd.Index([names] if isinstance(names, str) else list(names)).astype("str")
@@ -134,7 +224,7 @@ class Model:
         return markers
 
     def _spread_from(self, markers: np.ndarray, count: int, rng: np.random.Generator) -> Cascades:
-        return self._process.sample(lone_sources(markers, len(self._names)), count, rng)
+        return self._simulator.sample(lone_sources(markers, len(self._names)), count, rng)
 
 
 def load(folder: str | Path, device: Device = "cpu") -> Model:

@@ -1,6 +1,6 @@
 """What a fitted model consists of, and its folder on disk."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,15 +27,21 @@ class ModelState:
     metrics: dict[str, Any]
     hawkes: HawkesProcess
     generator: "Generator | None"
+    attributes: pd.DataFrame
+    topology: pd.DataFrame | None
+    own_waits: bool = True  # Format 1 gave all markers one waiting time, and still does.
 
 
 def write(state: ModelState, folder: Path) -> None:
     manifest = {"format": FORMAT, "config": asdict(state.config)}
     manifest |= {"metrics": state.metrics, "test_sequences": state.test_sequences}
+    manifest |= {"own_waits": state.own_waits, "has_topology": state.topology is not None}
     arrays = nest("rates", state.hawkes.to_arrays())
     if state.generator:
         arrays |= nest("generator", state.generator.to_arrays())
-    tables = {"edges": state.edges, "markers": state.markers}
+    tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
+    if state.topology is not None:
+        tables["topology"] = state.topology
     save_model(folder, manifest, tables, {"weights": arrays})
 
 
@@ -50,4 +56,12 @@ def read(folder: Path, device: Device) -> ModelState:
         tables = saved.table("edges"), saved.table("markers")
         figures = manifest["test_sequences"], manifest["metrics"]
         hawkes = HawkesProcess.from_arrays(unnest("rates", arrays))
-        return ModelState(config, *tables, *figures, hawkes, generator)
+        state = ModelState(config, *tables, *figures, hawkes, generator, pd.DataFrame(), None)
+        if manifest["format"] == 1:
+            return replace(state, own_waits=False)
+        return replace(
+            state,
+            attributes=saved.table("attributes"),
+            topology=saved.table("topology") if manifest["has_topology"] else None,
+            own_waits=manifest["own_waits"],
+        )

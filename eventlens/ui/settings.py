@@ -24,14 +24,19 @@ _CONTROLS: dict[str, tuple[str, object, str]] = {
     "repeats": (
         "Can a marker recur in a sequence?",
         {None: "As the log shows", True: "Yes", False: "No"},
-        "By default it cannot, if under 1% of the log’s events repeat a marker.",
+        "By default this is learned from the log, for each marker.",
+    ),
+    "split": (
+        "Hold out",
+        {"auto": "As suits the log", "sequence": "Whole sequences", "time": "The latest events"},
+        "What the model is tested on. Streams and a few long sequences are split by time.",
     ),
     "look_back": ("Look-back", 1, "How many events back a cause can be."),
     "loss": ("Loss", mmrnn_core.LOSSES, "What training minimises. Errors are always squared."),
     "base": ("Customer’s base", mmrnn_core.BASES, "Their earlier orders, or the paper’s vector."),
     "topics": ("Topics", 2, "How many topics the topic model has."),
     "held_out": ("Held-out orders per customer", 1, "More smooths the errors, and trains on less."),
-    "epochs": ("Epochs", 1, "The most passes over the training data. The best is kept."),
+    "epochs": ("Epochs", 0, "The most passes over the training data. The best is kept."),
     "adversarial_steps": ("Adversarial steps", 0, "Steps of learning to imitate real cascades."),
     "seed": ("Seed", 0, "The same seed gives the same result on the CPU."),
 }

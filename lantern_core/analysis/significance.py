@@ -8,6 +8,7 @@ from scipy.special import xlogy
 
 from eventlens_base.progress import Span
 from lantern_core.data.log import EventLog
+from lantern_core.data.recurrence import with_recurrence
 from lantern_core.models.hawkes.em import HawkesFit
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -43,7 +44,7 @@ def significant_edges(
     copies = count_copies(len(table.shares))
     by_chance = []
     for part in span.parts(copies):
-        shuffled, _ = replace(log, markers=rng.permutation(log.markers)).settle_repeats(repeats)
+        shuffled = with_recurrence(replace(log, markers=rng.permutation(log.markers)), repeats)
         by_chance.append(surprise(refit(shuffled, part)))
     observed = surprise(table)
     return observed >= lowest_cut(observed, np.concatenate(by_chance), copies)

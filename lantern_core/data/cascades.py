@@ -43,7 +43,7 @@ class Cascades:
             blocked |= blocked[ancestor]
             ancestor = ancestor[ancestor]
         reached = log.keep((log.positions == 0) | (~blocked & (log.positions[ancestor] == 0)))
-        return np.bincount(reached.sequences[reached.is_new()]) - 1
+        return np.bincount(reached.sequences[reached.firsts]) - 1
 
 
 def lone_sources(markers: np.ndarray, marker_count: int) -> EventLog:

@@ -1,13 +1,13 @@
 """Event sequences as flat arrays: the form in which every model reads them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
 
 from eventlens_base.ragged import offsets_of, ranges
-
-STRAY_REPEATS = 0.01  # below this share of repeated markers, a log counts as never repeating
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,11 @@ class EventLog:
     origins: np.ndarray  # [sequences] the absolute time of each one's first event
     ends: np.ndarray  # [sequences] for how long each was observed from then
     dated: bool = False  # if so, absolute times are seconds since 1970
+    is_stream: bool = False  # the sequences are excerpts of histories with no start and no end
+    neighbours: csr_array | None = None  # [sequences, sequences] bool and symmetric: the topology
+    # [markers] from 0 to 1: the factor on a marker's rate once it has occurred in its sequence.
+    # `with_recurrence` sets it; until then it is empty.
+    recurrence: np.ndarray = field(default_factory=lambda: np.ones(0))
 
     @classmethod
     def from_zero(
@@ -63,6 +68,21 @@ class EventLog:
         """The number of events of each marker."""
         return np.bincount(self.markers, minlength=self.marker_count)
 
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """Whether each event is the first with its marker in its sequence."""
+        keys = self.sequences * (self.marker_count + 1) + self.markers
+        return ~pd.Series(keys).duplicated().to_numpy()
+
+    @cached_property
+    def first_events(self) -> np.ndarray:
+        return np.flatnonzero(self.firsts)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether markers mostly do recur in a sequence."""
+        return bool(np.average(self.recurrence, weights=self.counts) > 0.5)
+
     @property
     def clock(self) -> np.ndarray:
         """The absolute time of each event."""
@@ -103,23 +123,27 @@ class EventLog:
         log = self.keep(self.clock < moment)
         return replace(log, ends=np.clip(moment - log.origins, log.durations, log.ends))
 
-    def is_new(self) -> np.ndarray:
-        """Whether each event is the first with its marker in its sequence."""
-        keys = self.sequences * (self.marker_count + 1) + self.markers
-        new = np.zeros(len(keys), dtype=bool)
-        new[np.unique(keys, return_index=True)[1]] = True
-        return new
+    def since(self, moment: float) -> "EventLog":
+        """The events from this absolute time on. Each sequence starts anew at its first one."""
+        log = self.keep(self.clock >= moment)
+        lost = log.times[log.offsets[:-1]]
+        times = log.times - lost[log.sequences]
+        return replace(log, times=times, origins=log.origins + lost, ends=log.ends - lost)
 
-    def settle_repeats(self, repeats: bool | None) -> tuple["EventLog", bool]:
-        """Decide whether markers repeat, unless told; if they do not, drop the stray repeats."""
-        if repeats:
-            return self, True
-        new = self.is_new()
-        if repeats is None and 1 - new.mean() >= STRAY_REPEATS:
-            return self, True
-        return self.keep(new), False
+    def latest(self, events: int) -> "EventLog":
+        """About the last so many events by the clock."""
+        if len(self.times) <= events:
+            return self
+        return self.since(np.partition(self.clock, -events)[-events])
 
     def _select(self, sequences: np.ndarray, sizes: np.ndarray, events: np.ndarray) -> "EventLog":
-        arrays = offsets_of(sizes), self.times[events], self.markers[events]
-        window = self.origins[sequences], self.ends[sequences]
-        return EventLog(*arrays, self.marker_count, *window, self.dated)
+        links = self.neighbours
+        return replace(
+            self,
+            offsets=offsets_of(sizes),
+            times=self.times[events],
+            markers=self.markers[events],
+            origins=self.origins[sequences],
+            ends=self.ends[sequences],
+            neighbours=None if links is None else links[sequences][:, sequences].sorted_indices(),
+        )

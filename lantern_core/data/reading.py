@@ -1,16 +1,19 @@
 """From the user's table to an `EventLog`, and back to the user's names and times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
 from eventlens_base.ragged import offsets_of
 from lantern_core.data.log import EventLog
 
 COLUMNS = ("sequence_id", "time", "marker")
+STREAM = "stream"  # the one sequence of a table that has no `sequence_id`
+_NO_ATTRIBUTES = (*COLUMNS, "utc_offset")
 _SECOND = np.timedelta64(1, "s")
 
 
@@ -27,13 +30,47 @@ class NamedLog:
     marker_names: pd.Index  # [markers]
     labels: pd.Categorical  # [events] each event's marker as written, known to the model or not
     clock: np.ndarray  # [events] each event's time as written: float64 or datetime64
-    attributes: pd.DataFrame  # [sequences] the further columns that are constant in each sequence
+    rows: np.ndarray  # [events] each event's row in the table
 
     def after(self, events: np.ndarray, delays: np.ndarray) -> np.ndarray:
         """The times, on the user's clock, that lie `delays` after these events."""
         if self.log.dated:
             return self.clock[events] + np.round(delays * 1e6).astype("timedelta64[us]")
         return self.clock[events] + delays
+
+    def on_clock(self, absolute: np.ndarray) -> np.ndarray:
+        """The log's absolute times, as the user would write them."""
+        return (
+            pd.to_datetime(absolute, unit="s").round("us").to_numpy()
+            if self.log.dated
+            else absolute
+        )
+
+    def attributes(self, table: pd.DataFrame) -> pd.DataFrame:
+        """By sequence id, the table's further columns that are constant in each sequence."""
+        further = table.drop(columns=list(_NO_ATTRIBUTES), errors="ignore").rename(columns=str)
+        further = further.astype({name: "str" for name in further if further[name].dtype == object})
+        by_sequence = further.take(self.rows).groupby(self.log.sequences)
+        constant = by_sequence.first().loc[:, by_sequence.nunique().max() == 1]
+        return constant.set_axis(self.sequence_ids.rename("sequence_id"))
+
+    def with_topology(self, topology: pd.DataFrame | None) -> "NamedLog":
+        """Link the sequences that a table from `read_topology` names, and skip its other names."""
+        if topology is None:
+            return self
+        count = len(self.log)
+        ends = np.stack([look_up(pd.Index(topology[end]), self.sequence_ids) for end in topology])
+        ends = ends[:, (ends < count).all(axis=0)]
+        links = csr_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
+        return replace(self, log=replace(self.log, neighbours=(links + links.T).sorted_indices()))
+
+    def as_stream(self, is_stream: bool) -> "NamedLog":
+        """All sequences of a stream are watched until the log's last event."""
+        if not is_stream:
+            return self
+        log = self.log
+        ends = np.maximum((log.origins + log.ends).max() - log.origins, log.ends)
+        return replace(self, log=replace(log, ends=ends, is_stream=True))
 
 
 def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = None) -> NamedLog:
@@ -43,14 +80,17 @@ def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = Non
     With `marker_names`, markers are numbered as in that list.
     """
     clock = read_clock(table)
-    sequences, sequence_ids = _number(table["sequence_id"])
+    sequences, sequence_ids = number_sequences(table)
     markers, written = _number(table["marker"])
 
-    order = np.lexsort((markers, clock, sequences))
-    sequences, clock = sequences[order], clock[order]
-    opens_moment = np.r_[True, (sequences[1:] != sequences[:-1]) | (clock[1:] != clock[:-1])]
-    draws = np.random.default_rng(seed).integers(1 << 30, size=len(order))
-    markers = markers[order[np.argsort((np.cumsum(opens_moment) << 30) + draws, kind="stable")]]
+    rows = np.lexsort((clock, sequences))
+    sequences, clock = sequences[rows], clock[rows]
+    same = (sequences[1:] == sequences[:-1]) & (clock[1:] == clock[:-1])
+    tied = np.flatnonzero(np.r_[False, same] | np.r_[same, False])
+    moments = np.cumsum(np.r_[True, ~same])[tied] << 30
+    for keys in (markers[rows], np.random.default_rng(seed).integers(1 << 30, size=len(rows))):
+        rows[tied] = rows[tied[np.argsort(moments + keys[tied], kind="stable")]]
+    markers = markers[rows]
 
     offsets = offsets_of(np.bincount(sequences))
     origins = clock[offsets[:-1]]
@@ -64,20 +104,33 @@ def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = Non
         markers = look_up(written, marker_names)[markers]
     ends = times[offsets[1:] - 1]
     log = EventLog(offsets, times, markers, len(marker_names), origins, ends, dated)
-    by_sequence = table.drop(columns=list(COLUMNS)).take(order).groupby(sequences)
-    attributes = by_sequence.first().loc[:, by_sequence.nunique().max() == 1]
-    return NamedLog(log, sequence_ids, marker_names, labels, clock, attributes)
+    return NamedLog(log, sequence_ids, marker_names, labels, clock, rows)
+
+
+def read_topology(topology: pd.DataFrame) -> pd.DataFrame:
+    """The links between different sequences, as text: source, target."""
+    if not {"source", "target"} <= set(topology.columns):
+        raise DataError("The topology needs the columns source and target.")
+    links = topology[["source", "target"]].dropna().astype("str").drop_duplicates()
+    return links[links["source"] != links["target"]].reset_index(drop=True)
+
+
+def number_sequences(table: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
+    if "sequence_id" in table:
+        return _number(table["sequence_id"])
+    return np.zeros(len(table), np.int64), pd.Index([STREAM], dtype="str")
 
 
 def read_clock(table: pd.DataFrame) -> np.ndarray:
     """The table's times, once its columns have been found complete."""
-    if missing := [name for name in COLUMNS if name not in table.columns]:
+    if missing := [name for name in ("time", "marker") if name not in table.columns]:
         raise DataError(
-            f"The table has no column {', '.join(missing)}. It needs {', '.join(COLUMNS)}."
+            f"The table has no column {', '.join(missing)}. It needs time and marker, "
+            "and sequence_id unless it is one stream."
         )
     if table.empty:
         raise DataError("The table has no events. Give at least one row.")
-    for name in COLUMNS:
+    for name in table.columns.intersection(COLUMNS):
         if blanks := int(table[name].isna().sum()):
             raise DataError(f"{blanks:,} rows have no {name}. Fill them in or remove them.")
     if pd.api.types.is_datetime64_dtype(table["time"]):

@@ -1,41 +1,52 @@
-"""How well each method predicts the next event of the test sequences."""
+"""How well each method predicts the held-out events, and whether the model beats the baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eventlens_base.bootstrap import paired_bootstrap
+from eventlens_base.bootstrap import Interval, paired_bootstrap
 from eventlens_base.progress import Span
 from lantern_core.data.log import EventLog
+from lantern_core.data.split import HeldOut
+from lantern_core.models.baselines import gap_baselines
 from lantern_core.models.forecast import Forecaster, TopMarkers
 
 ROLES = ("model", "stage", "baseline")
 SHARES = (0.2, 0.4, 0.6, 0.8)
 _FEW_MARKERS = 40  # among fewer, ten guesses can hardly miss, so the first guess is judged
+_MARKER_MEASURES = ("hits_at_1", "hits_at_10", "log_likelihood")
+# Each error of time, its column, and the prediction that makes it least.
+_TIME_MEASURES = {"squared": ("time_mse", "mean"), "absolute": ("time_mae", "median")}
 
 
 class Evaluator:
-    def __init__(self, test: EventLog, top_markers: TopMarkers) -> None:
-        self._test, self._top_markers, self._events = test, top_markers, test.followed
-        # By role and method: the scores of each test event that has a successor.
+    def __init__(self, train: EventLog, test: HeldOut, top_markers: TopMarkers) -> None:
+        self._test, self._top_markers = test, top_markers
+        # By role and method: the scores of each held-out event.
         self._scores: dict[str, dict[str, pd.DataFrame]] = {role: {} for role in ROLES}
+        self._by_gap_baseline = {
+            name: pd.DataFrame(self._time_errors(test.events, gaps), test.events)
+            for name, gaps in gap_baselines(train, test)
+        }
 
     def evaluate(self, method: str, role: str, forecaster: Forecaster, span: Span) -> None:
-        test, pieces = self._test, []
-        for forecast in forecaster.forecast(test, self._events):
-            ranking, following = self._top_markers.rank(test, forecast, 10), forecast.events + 1
-            right = ranking.markers == test.markers[following, None]
-            scores = {
-                "hits_at_1": right[:, 0],
-                "hits_at_10": right.any(axis=1),
-                "log_likelihood": np.log(np.maximum(ranking.actual, 1e-12)),
-                "time_mse": (forecast.gap - test.gaps[following]) ** 2,
-            }
+        log, events, pieces, done = self._test.log, self._test.events, [], 0
+        for forecast in forecaster.forecast(log, events):
+            ranking = self._top_markers.rank(log, forecast, 10)
+            right = ranking.markers == log.markers[forecast.events + 1, None]
+            chance = np.log(np.maximum(ranking.actual, 1e-12))
+            scores = dict(zip(_MARKER_MEASURES, (right[:, 0], right.any(1), chance), strict=True))
+            if forecast.gaps is not None:
+                scores |= self._time_errors(forecast.events, forecast.gaps)
             pieces.append(pd.DataFrame(scores, forecast.events, dtype=float))
-            span.report(sum(map(len, pieces)) / len(self._events))
-        self._scores[role][method] = pd.concat(pieces).sort_index()
+            span.report((done := done + len(right)) / len(events))
+        table = pd.concat(pieces).sort_index()
+        for column, _ in _TIME_MEASURES.values():
+            if column not in table:  # A baseline for markers takes the best one for times.
+                table[column] = self._by_gap_baseline[self._best_for_time(column)][column]
+        self._scores[role][method] = table
 
     def figures(self, rng: np.random.Generator) -> dict[str, Any]:
         rows, by_share = [], []
@@ -43,27 +54,73 @@ class Evaluator:
             for method, scores in self._scores[role].items():
                 rows.append({"method": method, "role": role, **_means(scores)})
                 by_share += [{"method": method, **row} for row in self._by_share(scores)]
-        return {"next_event": rows, "verdict": self._verdict(rng), "by_observed_share": by_share}
+        return {
+            "next_event": rows,
+            "verdict": self._verdict(rng),
+            "time": {name: self._time_verdict(*it, rng) for name, it in _TIME_MEASURES.items()},
+            "by_observed_share": by_share,
+        }
+
+    @property
+    def _model(self) -> pd.DataFrame:
+        (scores,) = self._scores["model"].values()
+        return scores
+
+    def _time_errors(self, events: np.ndarray, gaps: np.ndarray) -> dict[str, np.ndarray]:
+        of_mean, of_median = gaps - self._test.log.gaps[events + 1]
+        return {"time_mse": of_mean**2, "time_mae": np.abs(of_median)}
+
+    def _best_for_time(self, column: str) -> str:
+        return min(self._by_gap_baseline, key=lambda it: self._by_gap_baseline[it][column].sum())
+
+    def _difference(self, other: pd.DataFrame, column: str, rng: np.random.Generator) -> Interval:
+        differences = (self._model[column] - other[column]).to_numpy()
+        return paired_bootstrap(differences, self._test.units, rng)
 
     def _verdict(self, rng: np.random.Generator) -> dict[str, Any]:
-        """The lead in hits over the best baseline, with a 95% bootstrap interval."""
-        guesses = 1 if self._test.marker_count < _FEW_MARKERS else 10
-        (model,), baselines = self._scores["model"].values(), self._scores["baseline"]
-        hits = f"hits_at_{guesses}"
-        best = max(baselines, key=lambda name: list(baselines[name][[hits, "hits_at_1"]].sum()))
-        units = self._test.sequences[self._events]  # the events of one are not independent
-        interval = paired_bootstrap((model - baselines[best])[hits].to_numpy(), units, rng)
-        return {"baseline": best, "guesses": guesses, **interval}
+        """The lead in hits over the baseline that did best on the test itself, with a 95% interval,
+        and each measure on which some baseline is clearly ahead."""
+        baselines = self._scores["baseline"]
+
+        def against_best(measure: str) -> dict[str, Any]:
+            best = max(baselines, key=lambda it: list(baselines[it][[measure, "hits_at_1"]].sum()))
+            return {"baseline": best, **self._difference(baselines[best], measure, rng)}
+
+        leads = {measure: against_best(measure) for measure in _MARKER_MEASURES}
+        lost_to = [
+            {"baseline": lead["baseline"], "measure": measure}
+            for measure, lead in leads.items()
+            if lead["high"] is not None and lead["high"] < 0
+        ]
+        guesses = 1 if self._test.log.marker_count < _FEW_MARKERS else 10
+        return leads[f"hits_at_{guesses}"] | {"guesses": guesses, "lost_to": lost_to}
+
+    def _time_verdict(self, column: str, suited: str, rng: np.random.Generator) -> dict[str, Any]:
+        """The model's error less the best baseline's, with a 95% interval."""
+        name = self._best_for_time(column)
+        own, best = (it[column].mean() for it in (self._model, self._by_gap_baseline[name]))
+        figures = {"model": own, "best": best, "ratio": own / best if best else np.inf}
+        interval = self._difference(self._by_gap_baseline[name], column, rng)
+        label = f"the {suited} gap {name}".removesuffix(" overall")
+        return {"baseline": label, **_finite(figures | interval)}
 
     def _by_share(self, scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
         """The paper's Figure 3: one prediction for each sequence, after a share of its events."""
-        long = self._test.sizes > 1
-        starts, sizes = self._test.offsets[:-1][long], self._test.sizes[long]
-        for share in SHARES:
+        log = self._test.log
+        starts, sizes = log.offsets[:-1][log.sizes > 1], log.sizes[log.sizes > 1]
+        for share in SHARES if self._test.since is None else ():
             seen = np.clip(np.round(share * sizes).astype(int), 1, sizes - 1)
-            means = _means(scores.loc[starts + seen - 1])
+            means = _means(scores.reindex(starts + seen - 1))
             yield {"share": share, "accuracy": means["hits_at_1"], "time_mse": means["time_mse"]}
 
 
 def _means(scores: pd.DataFrame) -> dict[str, float | None]:
-    return {name: mean if np.isfinite(mean) else None for name, mean in scores.mean().items()}
+    return _finite(scores.mean().to_dict())
+
+
+def _finite(figures: Mapping[str, Any]) -> dict[str, float | None]:
+    """JSON has no infinity."""
+    return {
+        name: float(it) if it is not None and np.isfinite(it) else None
+        for name, it in figures.items()
+    }

@@ -25,7 +25,7 @@ class ModelSpec:
     def settings(self) -> tuple[str, ...]:
         """The fields of `Config` that it reads, besides the model and the seed."""
         of_generator = ("parent_rule", "epochs", "adversarial_steps", "context")
-        return ("repeats", "look_back", *(of_generator if self.generator else ()))
+        return ("repeats", "look_back", "split", *(of_generator if self.generator else ()))
 
 
 MODEL_TABLE = {

@@ -1,16 +1,24 @@
 """Simple predictors of the next event, which a model has to beat to be worth its time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+import pandas as pd
+from scipy.sparse import csr_array, diags_array, eye_array
 
 from eventlens_base.ragged import offsets_of, ranges
 from lantern_core.data.log import EventLog
-from lantern_core.models.forecast import Forecast
+from lantern_core.data.split import HeldOut
+from lantern_core.models.forecast import Forecast, TopMarkers
 
 _FORECASTS_AT_ONCE = 2048
+_TUNING_EVENTS = 1500
+_DISTANCES = (1, 4, 20)  # how far apart the events of a counted pair may be
+_FADINGS = (0.4, 0.7, 0.85, 0.95)
+_BACKGROUNDS = (0.01, 0.05, 0.25, 1.0, 4.0)
+_MOST_GAPS = 500_000
+_FEWEST_GAPS = 5  # that a group needs for figures of its own
 
 
 @dataclass(frozen=True)
@@ -19,9 +27,8 @@ class Counts:
 
     table: csr_array  # [markers, markers]
     memory: int  # events
-    fading: float
-    background: float
-    gap: float
+    fading: float = 0.7
+    background: float = 0.05
 
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
         for at in range(0, len(events), _FORECASTS_AT_ONCE):
@@ -32,24 +39,79 @@ class Counts:
                 (self.fading**back, log.markers[np.repeat(piece, depth) - back], offsets_of(depth)),
                 (len(piece), log.marker_count),
             )
-            ones = np.ones(len(piece))
-            yield Forecast(piece, history @ self.table, self.background * ones, self.gap * ones)
+            yield Forecast(piece, history @ self.table, np.full(len(piece), self.background))
 
 
-def baselines(log: EventLog) -> Iterator[tuple[str, Counts]]:
-    """Each by name. All of them expect the median gap."""
-    gap = float(np.median(log.gaps[log.positions > 0]))
-    following = _pair_table(log, 1)
-    yield "Popularity", Counts(following, 0, 0.0, 1.0, gap)
-    yield "First-order Markov", Counts(following, 1, 1.0, 0.05, gap)
-    yield "Decayed counts", Counts(_pair_table(log, 20), 24, 0.7, 0.05, gap)
+def marker_baselines(
+    train: EventLog, validation: HeldOut, top_markers: TopMarkers
+) -> Iterator[tuple[str, Counts]]:
+    """Each by name, with the settings that do best on validation, chosen one at a time."""
+    tuning = validation.thinned(_TUNING_EVENTS, run=8)
+    log, events = tuning.log, tuning.events
+
+    def by_rank(candidates: Iterable[Counts]) -> Counts:
+        """A hit in the top ten counts once, and again by the inverse of its rank."""
+
+        def merit(counts: Counts) -> float:
+            (forecast,) = counts.forecast(log, events)
+            right = top_markers.rank(log, forecast, 10).markers == log.markers[events + 1, None]
+            return float((1 + 1 / (1 + np.nonzero(right)[1])).sum())
+
+        return max(candidates, key=merit)
+
+    def smoothed(counts: Counts) -> Counts:
+        (forecast,) = counts.forecast(log, events)
+
+        def likelihood(level: float) -> float:
+            mixed = replace(forecast, background=np.full(len(events), level))
+            return float(np.log(top_markers.rank(log, mixed, 1).actual + 1e-12).sum())
+
+        return replace(counts, background=max(_BACKGROUNDS, key=likelihood))
+
+    def faded(counts: Counts) -> Counts:
+        return smoothed(by_rank(replace(counts, fading=fading) for fading in _FADINGS))
+
+    tables = _pair_tables(train)
+    yield "Popularity", Counts(tables[0], 0)
+    yield "First-order Markov", smoothed(Counts(tables[0], 1))
+    yield "Decayed counts", faded(by_rank(Counts(table, 24) for table in tables))
+    if train.repeats:
+        yield "Recent markers", faded(Counts(eye_array(train.marker_count, format="csr"), 64))
 
 
-def _pair_table(log: EventLog, farthest: int) -> csr_array:
-    """Pairs up to `farthest` events apart, each worth 1 / distance, over their row's sum plus 3."""
-    table = csr_array((log.marker_count, log.marker_count))
-    for distance in range(1, min(farthest + 1, log.sizes.max())):
+def gap_baselines(train: EventLog, test: HeldOut) -> Iterator[tuple[str, np.ndarray]]:
+    """Each by name, with the mean and the median gap [2, events] of like training events."""
+    unit = train.typical_gap
+
+    def pace(log: EventLog, events: np.ndarray) -> np.ndarray:
+        """The mean of the last eight gaps, to the nearest power of two."""
+        back = np.minimum(log.positions[events], 8)
+        mean = (log.times[events] - log.times[events - back]) / np.maximum(back, 1)
+        return np.where(back > 0, np.log2(mean / unit + 2**-10).round(), -11)
+
+    groupings = {
+        "overall": lambda log, events: 0 * events,
+        "by position": lambda log, events: np.minimum(log.positions[events], 32),
+        "by last marker": lambda log, events: log.markers[events],
+        "by recent pace": pace,
+    }
+    known = train.followed
+    known = known[:: -(-len(known) // _MOST_GAPS)]
+    gaps = pd.Series(train.gaps[known + 1])
+    for name, group in groupings.items():
+        figures = gaps.groupby(group(train, known)).agg(["mean", "median", "size"])
+        figures = figures[figures.pop("size") >= _FEWEST_GAPS].reindex(group(test.log, test.events))
+        yield name, figures.fillna({"mean": gaps.mean(), "median": gaps.median()}).to_numpy().T
+
+
+def _pair_tables(log: EventLog) -> list[csr_array]:
+    """For each of `_DISTANCES`: pairs, each worth 1 / distance, over their row's sum plus 3."""
+    table, tables = csr_array((log.marker_count, log.marker_count)), []
+    farthest = min(_DISTANCES[-1], log.sizes.max() - 1)
+    for distance in range(1, farthest + 1):
         later = np.flatnonzero(log.positions >= distance)
         pairs = (log.markers[later - distance], log.markers[later])
         table += csr_array((np.full(len(later), 1 / distance), pairs), table.shape)
-    return csr_array(diags_array(1 / (table.sum(axis=1) + 3)) @ table)
+        if distance in (*_DISTANCES, farthest):
+            tables.append(csr_array(diags_array(1 / (table.sum(axis=1) + 3)) @ table))
+    return tables

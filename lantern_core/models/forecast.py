@@ -10,17 +10,19 @@ from scipy.sparse import csr_array
 from eventlens_base.compiling import compiled
 from lantern_core.data.cascades import Cascades
 from lantern_core.data.log import EventLog
+from lantern_core.data.recurrence import held_back
 
 
 @dataclass(frozen=True)
 class Forecast:
     """After each of some events, a marker's chance is in proportion to
-    `weights[event, marker] + background[event] * popularity[marker]`."""
+    `weights[event, marker] + background[event] * popularity[marker]`, times its
+    recurrence if the sequence has had it."""
 
     events: np.ndarray  # [n] places in the log
     weights: csr_array  # [n, markers]
     background: np.ndarray  # [n]
-    gap: np.ndarray  # [n] the expected time to the next event
+    gaps: np.ndarray | None = None  # [2, n] the mean and the median time to the next event
 
 
 class Forecaster(Protocol):
@@ -28,9 +30,15 @@ class Forecaster(Protocol):
         """What follows each of these events, from its sequence up to it alone; in pieces."""
 
 
-class Process(Forecaster, Protocol):
+class Simulator(Protocol):
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
         """Continue each of these sequences, all of one length, `copies` times to its end."""
+
+
+class Process(Forecaster, Simulator, Protocol):
+    @property
+    def recurrence(self) -> np.ndarray:
+        """[markers] the factor on a marker's chance once its sequence has had it."""
 
 
 @dataclass(frozen=True)
@@ -43,21 +51,20 @@ class Ranking:
 class TopMarkers:
     """Normalises forecasts and finds their likeliest markers, without visiting every marker."""
 
-    def __init__(self, popularity: np.ndarray, repeats: bool) -> None:
+    def __init__(self, popularity: np.ndarray, recurrence: np.ndarray) -> None:
         self._popularity = np.append(popularity, 0.0)  # the unknown marker is never predicted
         self._by_popularity = np.argsort(-popularity, kind="stable")
-        self._repeats = repeats
+        self._recurrence = np.append(recurrence, 1.0)
 
     def rank(self, log: EventLog, forecast: Forecast, top: int) -> Ranking:
         events, weights = forecast.events, forecast.weights
         shape = (len(events), min(top, len(self._by_popularity)))
         ranking = Ranking(np.full(shape, -1), np.zeros(shape), np.zeros(len(events)))
-        barred_from = events + 1 if self._repeats else log.offsets[log.sequences[events]]
         _rank(
             (weights.indptr.astype(np.int64), weights.indices.astype(np.int64)),
             (weights.data.astype(np.float64), forecast.background.astype(np.float64)),
-            (self._popularity, self._by_popularity),
-            (log.markers, barred_from, events),
+            (self._popularity, self._by_popularity, self._recurrence),
+            (log.markers, events, *held_back(log, self._recurrence, events)),
             (ranking.markers, ranking.probabilities, ranking.actual),
         )
         return ranking
@@ -65,20 +72,19 @@ class TopMarkers:
 
 @compiled(error_model="numpy")
 def _rank(layout: tuple, values: tuple, prior: tuple, history: tuple, out: tuple) -> None:
-    (offsets, targets), (weights, background), (popularity, by_popularity) = layout, values, prior
-    (markers, barred_from, events), (best, probabilities, actual) = history, out
+    (offsets, targets), (weights, background) = layout, values
+    popularity, by_popularity, recurrence = prior
+    (markers, events, firsts, starts, stops), (best, probabilities, actual) = history, out
     top = best.shape[1]
-    done = np.zeros(len(popularity), np.int64)  # 1 + the latest row that barred or ranked a marker
+    # 1 + the latest row whose sequence had had each marker, and the latest that ranked it.
+    seen, done = np.zeros(len(popularity), np.int64), np.zeros(len(popularity), np.int64)
     for row in range(len(events)):
         following = markers[min(events[row] + 1, len(markers) - 1)]
         total = background[row]
-        for marker in markers[barred_from[row] : events[row] + 1]:
-            if done[marker] <= row:
-                done[marker] = row + 1
-                total -= background[row] * popularity[marker]
-        total = max(total, 0.0)
-        if done[following] <= row:
-            actual[row] = background[row] * popularity[following]
+        for first in firsts[starts[row] : stops[row]]:
+            seen[markers[first]] = row + 1
+            total -= background[row] * popularity[markers[first]] * (1 - recurrence[markers[first]])
+        total, actual[row] = max(total, 0.0), background[row] * popularity[following]
 
         # First the markers with a weight; then, of the others, only the most popular can rank.
         listed, others = offsets[row + 1] - offsets[row], 0
@@ -88,10 +94,11 @@ def _rank(layout: tuple, values: tuple, prior: tuple, history: tuple, out: tuple
                 continue
             done[marker] = row + 1
             weight = weights[offsets[row] + at] if at < listed else 0.0
-            total += weight
+            factor = recurrence[marker] if seen[marker] > row else 1.0
+            total += weight * factor
             if marker == following:
                 actual[row] += weight
-            weight += background[row] * popularity[marker]
+            weight = (weight + background[row] * popularity[marker]) * factor
             place = top
             while place > 0 and weight > probabilities[row, place - 1]:
                 place -= 1
@@ -100,9 +107,11 @@ def _rank(layout: tuple, values: tuple, prior: tuple, history: tuple, out: tuple
                     probabilities[row, place + 1] = probabilities[row, place]
             if place < top:
                 best[row, place], probabilities[row, place] = marker, weight
-            others += at >= listed
+            others += at >= listed and factor == 1
             if others == top:
                 break
+        if seen[following] > row:
+            actual[row] *= recurrence[following]
         if total > 0:
             actual[row] /= total
             for place in range(top):

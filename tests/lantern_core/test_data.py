@@ -20,7 +20,7 @@ TABLE = pd.DataFrame(
 def test_a_log_keeps_its_clock_and_the_attributes_of_its_sequences():
     named = read_log(TABLE, seed=0)
     np.testing.assert_array_equal(named.log.clock / DAY, [1, 3, 2, 6, 7])
-    assert named.attributes.to_dict("list") == {"site": ["north", "south", "north"]}
+    assert named.attributes(TABLE).to_dict("list") == {"site": ["north", "south", "north"]}
 
 
 def test_a_cut_at_a_date_closes_the_windows_that_were_open():

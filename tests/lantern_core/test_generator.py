@@ -1,6 +1,7 @@
 """The paper's system: Algorithm 1 and Theorem 2, imitation alone, and devices."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,19 @@ from pandas.testing import assert_frame_equal
 from eventlens_base.progress import SILENT
 from lantern_core import Config, fit, load, score_network, simulate_events
 from lantern_core.data.cascades import lone_sources
+from lantern_core.data.log import EventLog
 from lantern_core.data.reading import read_log
+from lantern_core.data.recurrence import with_recurrence
 from lantern_core.models.forecast import TopMarkers
 from lantern_core.models.generator.adversarial import adversarial_stage
 from lantern_core.models.generator.descendants import (
     EDGE_FEATURES,
     MARKER_FEATURES,
 )
+from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.generator.generator import Generator
 from lantern_core.models.generator.sampler import Sampler
+from lantern_core.models.hawkes.em import fit_hawkes
 
 
 def blank_generator(log, rule, repeats):
@@ -35,7 +40,9 @@ def blank_generator(log, rule, repeats):
         "marker_features": np.zeros((count + 1, MARKER_FEATURES), np.float32),
         "tickets": np.append(np.ones(count, np.int64), 0),
     }
-    generator = Generator.untrained(Config(parent_rule=rule), log, repeats, arrays, "cpu")
+    generator = Generator.untrained(
+        Config(parent_rule=rule), with_recurrence(log, repeats), arrays, "cpu"
+    )
     with torch.no_grad():
         for layer in (
             generator.policy.row_query,
@@ -77,24 +84,25 @@ def test_the_fast_sampler_draws_from_the_walks_distribution():
     assert (fast - naive).total() / count < 0.03
 
 
-@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("factors", [[0.0], [1.0], [0.0, 0.4, 0.7]], ids=str)
 @pytest.mark.parametrize(
     "variant", [{}, {"parent_rule": "walk"}, {"model": "lantern-rnn"}, {"context": 2}], ids=str
 )
-def test_the_cached_sampler_agrees_with_the_whole_forward_pass(log, variant, repeats):
-    config = Config(epochs=1, adversarial_steps=0, repeats=repeats, **variant)
-    model = fit(log.head(300), config)
-    generator, top_markers = (
-        model._state.generator,
-        TopMarkers(model._state.hawkes.popularity, repeats),
-    )
-    seen = model._read(log[log["sequence_id"] == "1"].head(3)).log
-    (forecast,) = generator.forecast(seen, np.array([2]))
-    ranking = top_markers.rank(seen, forecast, 5)
+def test_the_cached_sampler_agrees_with_the_whole_forward_pass(variant, factors):
+    table, _ = simulate_events(markers=7, sequences=60, degree=3, seed=1)
+    log = read_log(table, seed=0).log
+    log = replace(log, recurrence=np.resize(factors, 7))
+    descendants = descendant_arrays(fit_hawkes(with_recurrence(log, True), True, 8), log)
+    generator = Generator.untrained(Config(**variant), log, descendants, "cpu")
+    top_markers = TopMarkers(log.popularity, log.recurrence)
+    markers = np.array([1, 2, 1, 4, 0] if any(factors) else [1, 2, 3, 4, 0])
+    seen = EventLog.from_zero(np.array([0, 5]), np.arange(5.0), markers, 7)
+    (forecast,) = generator.forecast(seen, np.array([4]))
+    ranking = top_markers.rank(seen, forecast, 2)
     drawn = Sampler(generator.policy, generator.table, np.random.default_rng(0)).sample(
         seen, 20_000, most_new=1
     )
-    following = drawn.log.markers[drawn.log.positions == 3]
+    following = drawn.log.markers[drawn.log.positions == 5]
     shares = np.bincount(following, minlength=seen.marker_count) / len(following)
     np.testing.assert_allclose(shares[ranking.markers[0]], ranking.probabilities[0], atol=0.015)
 

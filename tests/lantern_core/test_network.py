@@ -7,13 +7,15 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import random_array
 from scipy.stats import ks_2samp
 
 from lantern_core import score_network
 from lantern_core.analysis.significance import lowest_cut
 from lantern_core.data.reading import COLUMNS, read_log
+from lantern_core.data.recurrence import with_recurrence
 from lantern_core.evaluation.realism import ks_distance
-from lantern_core.models.baselines import baselines
+from lantern_core.models.baselines import Counts
 from lantern_core.models.forecast import TopMarkers
 from lantern_core.models.hawkes.pairs import find_pairs
 
@@ -44,7 +46,7 @@ def test_pairs_are_the_latest_strictly_earlier_events(rows, look_back):
 
 @given(ROWS, st.booleans())
 def test_exposure_is_the_time_in_which_the_target_could_have_come(rows, repeats):
-    log, naive = as_log(rows).settle_repeats(repeats)[0], defaultdict(lambda: np.zeros(3))
+    log, naive = with_recurrence(as_log(rows), repeats), defaultdict(lambda: np.zeros(3))
     for events in sequences_of(log):
         arrivals = {} if repeats else {marker: time for time, marker in events}
         for time, source in events:
@@ -56,15 +58,18 @@ def test_exposure_is_the_time_in_which_the_target_could_have_come(rows, repeats)
         np.testing.assert_allclose(exposure, naive[source, target], atol=1e-4)
 
 
-@pytest.mark.parametrize("repeats", [True, False])
-def test_ranking_equals_sorting_every_marker(log, repeats):
-    events = read_log(log.head(400), seed=0).log
-    (forecast,) = dict(baselines(events))["Decayed counts"].forecast(events, events.followed)
+@pytest.mark.parametrize("factors", [[1.0], [0.0], [0.0, 0.3, 1.0]], ids=str)
+def test_ranking_equals_sorting_every_marker(log, factors):
+    events = read_log(log.head(400).replace({"marker": {"1": "2", "3": "2"}}), seed=0).log
+    table = random_array((events.marker_count,) * 2, density=0.1, format="csr", rng=0)
+    (forecast,) = Counts(table, 24).forecast(events, events.followed)
     dense = forecast.weights.toarray() + np.outer(forecast.background, events.popularity)
-    for row, event in enumerate([] if repeats else forecast.events):
-        dense[row, events.markers[event - events.positions[event] : event + 1]] = 0
+    recurrence = np.resize(factors, events.marker_count)
+    for row, event in enumerate(forecast.events):
+        seen = np.unique(events.markers[event - events.positions[event] : event + 1])
+        dense[row, seen] *= recurrence[seen]
     dense /= dense.sum(axis=1, keepdims=True)
-    ranking = TopMarkers(events.popularity, repeats).rank(events, forecast, 5)
+    ranking = TopMarkers(events.popularity, recurrence).rank(events, forecast, 5)
     np.testing.assert_allclose(ranking.probabilities, -np.sort(-dense)[:, :5])
     following = events.markers[forecast.events + 1]
     np.testing.assert_allclose(ranking.actual, dense[np.arange(len(dense)), following])

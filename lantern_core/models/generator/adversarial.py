@@ -15,6 +15,7 @@ from lantern_core.models.generator.generator import Generator
 from lantern_core.models.generator.layers import initialise
 from lantern_core.models.generator.rewards import Closeness, Discriminator, step_mean, steps_of
 from lantern_core.models.generator.sampler import Sampler
+from lantern_core.models.generator.timing import expect_size
 from lantern_core.models.generator.training import TrainingStage, descend
 
 DISCOUNT = 0.5  # the paper's γ
@@ -23,6 +24,7 @@ HORIZON = 16  # events of a cascade that are imitated
 STEPS_IN_ROUND = 10  # between validations
 EVENTS_IN_STEP = 1500
 POLICY_RATE = 2e-4  # small, since the policy arrives trained
+UNTRAINED_POLICY_RATE = 0.01  # for imitation alone
 EDGE_RATE = 0.02
 DISCRIMINATOR_RATE = 0.01
 
@@ -39,18 +41,27 @@ def adversarial_stage(
     adversaries = nn.ModuleDict({"policy": policy, "reward": reward})
     adversaries.register_buffer("edge_logits", table.logits.requires_grad_())
     groups = [
-        {"params": list(policy.parameters()), "lr": POLICY_RATE},
+        {
+            "params": list(policy.parameters()),
+            "lr": POLICY_RATE if config.epochs else UNTRAINED_POLICY_RATE,
+        },
         {"params": [table.logits], "lr": EDGE_RATE},
         {"params": list(reward.parameters()), "lr": DISCRIMINATOR_RATE},
     ]
     optimiser = torch.optim.Adam([group for group in groups if group["params"]], fused=True)
 
     horizon = min(HORIZON, 2 * policy.context)
-    log = log.keep(log.positions < horizon)
+    if not config.epochs:  # The paper's cascades have a set length, so no reward teaches this.
+        expect_size(policy.clock[-1], log.sizes.mean())
+    log = _excerpts(log, horizon) if log.is_stream else log.keep(log.positions < horizon)
     count = int(np.clip(EVENTS_IN_STEP / log.sizes.mean() / shrink, 2, 4 * len(log)))
 
+    most_new = int(log.sizes.max()) - 1
+
     def whole(sequences: EventLog) -> Batch:
-        return generator.windowed(sequences).gather(np.arange(count))
+        return generator.windowed(sequences, np.arange(len(sequences.times))).gather(
+            np.arange(count)
+        )
 
     def run_round(round_: int, rng: np.random.Generator, span: Span) -> tuple[int, None]:
         sampler = Sampler(policy, table, rng)
@@ -58,15 +69,24 @@ def adversarial_stage(
         for _ in span.each(range(length)):
             real = log.take(rng.integers(len(log), size=count))
             sources = lone_sources(real.markers[real.offsets[:-1]], log.marker_count)
-            generated = whole(sampler.sample(sources, 1, int(log.sizes.max()) - 1).log)
+            generated = whole(sampler.sample(sources, 1, most_new, generator.events_at_once()).log)
             rewards, reward_loss = reward(generated, whole(real))
             log_probs, _ = policy.log_probs(generated, table)
             descend(optimiser, reward_loss + policy_loss(log_probs, rewards, generated))
         return length, None
 
+    rounds = -(-steps // STEPS_IN_ROUND)
     return TrainingStage(
-        "adversarial", -(-steps // STEPS_IN_ROUND), adversaries, optimiser, run_round
+        "adversarial", rounds, adversaries, optimiser, run_round, config.epochs > 0
     )
+
+
+def _excerpts(stream: EventLog, size: int) -> EventLog:
+    """A stream cut into short sequences, which stand in for cascades."""
+    starts = np.flatnonzero(stream.positions % size == 0)
+    times = stream.times - stream.times[np.arange(len(stream.times)) - stream.positions % size]
+    offsets = np.append(starts, len(times))
+    return EventLog.from_zero(offsets, times, stream.markers, stream.marker_count)
 
 
 def policy_loss(log_probs: Tensor, rewards: Tensor, generated: Batch) -> Tensor:

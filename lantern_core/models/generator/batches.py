@@ -1,13 +1,23 @@
 """A log on the device, cut into padded windows of similar length."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from eventlens_base.ragged import ranges
 from lantern_core.data.log import EventLog
+
+
+def known_steps(log: EventLog) -> np.ndarray:
+    """The events after which it is known what happened: another event, or the sequence's end.
+    A sequence that was cut off, as all those of a stream are, has not been seen to end."""
+    ended = (log.ends == log.durations) & (not log.is_stream)
+    return np.flatnonzero(ended[log.sequences] | np.append(log.positions[1:] > 0, False))
 
 
 @dataclass(frozen=True)
@@ -35,15 +45,18 @@ class Batch:
 
 class WindowedLog:
     """A sequence of more than `2 * context` events is cut into windows that overlap by `context`,
-    so that every event is scored once, with its context before it."""
+    so that each of the events to score, given in ascending order, has its context before it."""
 
-    def __init__(self, log: EventLog, unit: float, context: int, device: torch.device) -> None:
-        self.log, self.device = log, device
+    def __init__(
+        self, log: EventLog, events: np.ndarray, unit: float, context: int, device: torch.device
+    ) -> None:
+        self.log, self.events, self.device = log, events, device
         pieces = np.maximum(-(-log.sizes // context) - 1, 1)
         sequence, piece = np.repeat(np.arange(len(log)), pieces), ranges(0 * pieces, pieces)
-        self._starts = log.offsets[sequence] + piece * context
-        self._stops = np.minimum(self._starts + 2 * context, log.offsets[sequence + 1])
-        self._scored_from = self._starts + np.where(piece > 0, context, 0)
+        starts = log.offsets[sequence] + piece * context
+        stops = np.minimum(starts + 2 * context, log.offsets[sequence + 1])
+        bounds = np.stack([starts, starts + np.where(piece > 0, context, 0), stops])
+        self._bounds = bounds[:, np.diff(np.searchsorted(events, bounds[1:]), axis=0)[0] > 0]
         self.is_cut = len(piece) > len(log)
 
         self._markers = self._put(log.markers)
@@ -51,52 +64,64 @@ class WindowedLog:
         self._gaps = self._put((log.gaps / unit).astype(np.float32))
         self._positions = self._put(log.positions)
         self._last = self._put(np.append(log.positions[1:] == 0, True))
-        if self.is_cut:
-            self._span = log.marker_count + 2
-            keys = log.offsets[log.sequences] * self._span + log.markers
-            self._keys, self._firsts = map(self._put, np.unique(keys, return_index=True))
+        self._wanted = self._put(np.bincount(events, minlength=len(log.times)) > 0)
+        self._totals: Tensor | None = None
 
-    def plan(
-        self, size: int, rng: np.random.Generator | None = None, holding: np.ndarray | None = None
-    ) -> list[np.ndarray]:
-        """The windows of each batch of about `size` events: shuffled, if there is an `rng`; and
-        only those that score the events `holding`, if those are given."""
-        windows = np.arange(len(self._starts))
-        if holding is not None:
-            windows = np.unique(np.searchsorted(self._stops, holding, side="right"))
-        if rng is not None:
-            windows = rng.permutation(windows)
-        lengths = (self._stops - self._starts)[windows]
-        order = np.argsort(lengths, kind="stable")
-        batch_of = (np.cumsum(lengths[order]) - 1) // size
-        return np.split(windows[order], np.flatnonzero(np.diff(batch_of)) + 1)
+    def plan(self, size: int, rng: np.random.Generator | None = None) -> list[np.ndarray]:
+        """The windows of each batch, which holds at most `size` events with its padding, unless
+        one window is longer. They are shuffled if there is an `rng`."""
+        lengths = self._bounds[2] - self._bounds[0]
+        windows = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))
+        windows, batches = windows[np.argsort(-lengths[windows], kind="stable")], []
+        while len(windows):
+            batch, windows = np.split(windows, [max(size // lengths[windows[0]], 1)])
+            batches.append(batch)
+        return batches
 
     def gather(self, windows: np.ndarray) -> Batch:
-        bounds = np.stack([self._starts[windows], self._scored_from[windows], self._stops[windows]])
+        bounds = self._bounds[:, windows]
         start, scored_from, stop = self._put(bounds).unsqueeze(-1)
         places = start + torch.arange(int((bounds[2] - bounds[0]).max()), device=self.device)
         scored = (places >= scored_from) & (places < stop)
         places = places.minimum(stop - 1)
-        following = (places + 1).clamp(max=len(self._markers) - 1)
+        scored &= self._wanted[places]
+        following = self.following(places)
         events = Events(
             self._markers[places], self._times[places], self._gaps[places], self._positions[places]
         )
         next_markers, next_gaps = self._markers[following], self._gaps[following]
         return Batch(events, places, scored, self._last[places], next_markers, next_gaps, self)
 
+    def following(self, places: Tensor) -> Tensor:
+        return (places + 1).clamp(max=len(self._markers) - 1)
+
+    @cached_property
+    def firsts(self) -> Tensor:
+        """[events] whether each is the first with its marker in its sequence."""
+        return self._put(self.log.firsts)
+
+    @cached_property
+    def _first_keys(self) -> tuple[Tensor, Tensor]:
+        """Each sequence's start and each of its markers in one sorted key, and where that came."""
+        log, places = self.log, self.log.first_events
+        keys = log.offsets[log.sequences[places]] * (log.marker_count + 2) + log.markers[places]
+        order = np.argsort(keys)
+        return self._put(keys[order]), self._put(places[order])
+
     def came_before(self, batch: Batch, markers: Tensor) -> Tensor:
         """Whether each of `markers` [windows, ...] occurred in its sequence before its window."""
-        start = batch.places[:, :1]
-        keys = (start - batch.events.positions[:, :1]) * self._span + markers.flatten(1)
-        at = torch.searchsorted(self._keys, keys).clamp(max=len(self._keys) - 1)
-        return ((self._keys[at] == keys) & (self._firsts[at] < start)).view_as(markers)
+        start, (known, places) = batch.places[:, :1], self._first_keys
+        keys = (start - batch.events.positions[:, :1]) * (self.log.marker_count + 2)
+        keys = keys + markers.flatten(1)
+        at = torch.searchsorted(known, keys).clamp(max=len(known) - 1)
+        return ((known[at] == keys) & (places[at] < start)).view_as(markers)
 
-    def running_total(self, batch: Batch, by_marker: Tensor) -> Tensor:
-        """The sum of `by_marker` over each event's sequence, up to and including the event."""
-        if not self.is_cut:
-            return by_marker[batch.events.markers].cumsum(1)
-        totals = torch.nn.functional.pad(by_marker[self._markers].cumsum(0), (1, 0))
-        return totals[batch.places + 1] - totals[batch.places - batch.events.positions]
+    def running_total(self, batch: Batch, by_marker: Callable[[Tensor], Tensor]) -> Tensor:
+        """A sum over the different markers of each event's sequence, up to and including it.
+        A log serves one table, so `by_marker` is the same at every call."""
+        if self._totals is None:
+            self._totals = F.pad((by_marker(self._markers) * self.firsts).cumsum(0), (1, 0))
+        return self._totals[batch.places + 1] - self._totals[batch.places - batch.events.positions]
 
     def _put(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)

@@ -1,6 +1,7 @@
 """The descendant table as the generator reads it: each marker's best edges, as tensors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from eventlens_base.devices import Device
 
 EDGE_FEATURES = 6
 MARKER_FEATURES = 3
+# The fields' names on disk, as format 1 has them.
 _STORED = ("offsets", "slots", "targets", "edge_features", "logits", "marker_features", "tickets")
 
 
@@ -34,12 +36,16 @@ class DescendantTable:
         return cls(*(torch.as_tensor(arrays[name], device=device) for name in _STORED))
 
     def to_arrays(self) -> Arrays:
-        tensors = zip(_STORED, vars(self).values(), strict=True)
+        tensors = zip(_STORED, (getattr(self, it.name) for it in fields(self)), strict=True)
         return {name: tensor.numpy(force=True) for name, tensor in tensors}
 
     @property
     def padding(self) -> int:
         return len(self.targets) - 1
+
+    @cached_property
+    def total_frequency(self) -> Tensor:
+        return self.frequency.sum()
 
     def edges_of(self, markers: Tensor) -> Tensor:
         """[...] -> [..., width]"""

@@ -56,9 +56,10 @@ def distances(queries: int, keys: int, device: torch.device) -> Tensor:
 class AttentionEncoder(nn.Module):
     """Causal multi-head attention. Its memory is the keys and values of the recent events."""
 
-    def __init__(self, context: int) -> None:
+    def __init__(self, context: int, by_recency: bool = False) -> None:
+        """Where events have no positions, `by_recency` tilts each head towards the latest."""
         super().__init__()
-        self.context = context
+        self.context, self.by_recency = context, by_recency
         self.query, self.key_value = Linear(WIDTH, WIDTH), Linear(WIDTH, 2 * WIDTH)
         self.merge, self.refine = Linear(WIDTH, WIDTH), Linear(WIDTH, WIDTH)
 
@@ -69,7 +70,11 @@ class AttentionEncoder(nn.Module):
         memory = fresh if memory is None else torch.cat([memory, fresh], 2)
         key, value = memory.chunk(2, -1)  # [batch, HEADS, seen, WIDTH / HEADS]
         visible = in_context(query.shape[2], key.shape[2], self.context, query.device)
-        scores = (query @ key.mT * key.shape[-1] ** -0.5).masked_fill(~visible, NEVER)
+        scores = query @ key.mT * key.shape[-1] ** -0.5
+        if self.by_recency:
+            slopes = 0.5 / 10 ** torch.arange(HEADS, device=query.device).view(-1, 1, 1)
+            scores = scores - slopes * distances(query.shape[2], key.shape[2], query.device)
+        scores = scores.masked_fill(~visible, NEVER)
         mixed = embedded + self.merge((scores.softmax(-1) @ value).transpose(1, 2).flatten(2))
         return mixed + self.refine(mixed.relu()), memory[:, :, -self.context :]
 

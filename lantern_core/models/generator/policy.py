@@ -1,6 +1,7 @@
 """The generator: the distribution of the next event, given the history and the table's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -38,10 +39,11 @@ class LogStatistics:
     longest_gap: float  # in typical gaps
     longest: int  # sequence, in events
     ties: bool
-    repeats: bool
+    recurrence: np.ndarray  # [markers] the factor on a chance once the sequence has had the marker
+    is_stream: bool = False
 
     @classmethod
-    def of(cls, log: EventLog, repeats: bool) -> "LogStatistics":
+    def of(cls, log: EventLog) -> "LogStatistics":
         common = np.argsort(-log.counts, kind="stable")[:MOST_WORDS]
         common = common[log.counts[common] >= FEWEST_EVENTS]
         words = np.zeros(log.marker_count + 2, np.int64)
@@ -54,7 +56,8 @@ class LogStatistics:
             max(float(log.gaps.max()) / unit, 1.0),
             int(log.sizes.max()),
             bool((log.gaps[log.positions > 0] == 0).any()),
-            repeats,
+            log.recurrence,
+            log.is_stream,
         )
 
 
@@ -87,6 +90,7 @@ class Policy(nn.Module):
     duration: Tensor
     longest_gap: Tensor
     first_slopes: Tensor
+    recurrence: Tensor  # [markers + 2]
 
     def __init__(self, config: Config, stats: LogStatistics) -> None:
         super().__init__()
@@ -94,7 +98,9 @@ class Policy(nn.Module):
         words = int(stats.words.max()) + 1
         self.embed = EventEmbedding(words)
         recurrent = config.spec.generator and config.spec.generator.recurrent
-        self.encoder = RecurrentEncoder() if recurrent else AttentionEncoder(config.context)
+        self.encoder = (
+            RecurrentEncoder() if recurrent else AttentionEncoder(config.context, stats.is_stream)
+        )
         self.rule = WalkRule() if config.parent_rule == "walk" else AttentionRule()
         self.descendant = Embedding(words, _DESCENDANT)
         self.row_query = Linear(WIDTH, EDGE_FEATURES + _DESCENDANT)
@@ -105,10 +111,19 @@ class Policy(nn.Module):
         for name in ("words", "duration", "longest_gap"):
             self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)
         self.register_buffer("first_slopes", torch.tensor(_FIRST_SLOPES), persistent=False)
+        recurrence = torch.tensor(np.append(stats.recurrence, [1, 1]), dtype=torch.float32)
+        self.register_buffer("recurrence", recurrence, persistent=False)
+        self.holds_back = bool(stats.recurrence.min() < 1)
+
+    def lost_frequency(self, table: DescendantTable, markers: Tensor) -> Tensor:
+        """How much of the background each of these markers loses by having occurred."""
+        return (table.frequency[markers] * (1 - self.recurrence[markers].double())).round().long()
 
     def encode(
         self, events: Events, table: DescendantTable, memory: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
+        if self.stats.is_stream:  # Its start is only where the file begins, and tells nothing.
+            events = replace(events, times=0 * events.times, positions=0 * events.positions)
         embedded = self.embed(events, self.words[events.markers], table, self.duration)
         return self.encoder(embedded, memory)
 
@@ -155,12 +170,10 @@ class Policy(nn.Module):
 
     def forward(self, batch: Batch, table: DescendantTable) -> NextEvent:
         """Every step of observed sequences at once. The sampler takes the same steps one by one."""
-        events, windowed = batch.events, batch.windowed
+        events = batch.events
         states, _ = self.encode(events, table)
         descendants = self.descendants(states, events.markers, table)
         targets, probabilities = descendants.targets, descendants.probabilities
-        if windowed.is_cut and not self.stats.repeats:
-            probabilities = probabilities * ~windowed.came_before(batch, targets)
 
         # Look up, in every event's row, the window's first marker and each one that follows.
         length = targets.shape[1]
@@ -170,32 +183,47 @@ class Policy(nn.Module):
         chances = (probabilities.gather(-1, slots) * (targets.gather(-1, slots) == wanted)).mT
         of_own, of_next = chances[:, :-1], chances[:, 1:]  # [batch, k, n]
 
-        open_mass = probabilities.sum(-1).unsqueeze(1).expand_as(of_next)
+        open_mass, open_background, factor = self._still_open(batch, table, descendants, of_own)
         log_paths, spent = torch.zeros_like(events.gaps), None
         if self.rule.follows_paths:
             visible = in_context(length, length, self.context, states.device)
-            still_open, taken, log_paths = attach(of_next * visible, batch.next_markers)
-            if self.stats.repeats:
-                spent = of_next * taken
-                open_mass, of_next = open_mass - spent.cumsum(1) + spent, of_next * still_open
-        total = table.frequency.sum()
-        open_background = torch.ones_like(events.gaps)
-        if not self.stats.repeats:
-            open_mass = open_mass - of_own.cumsum(1)
-            # Padding repeats a marker, which could use up more frequency than there is.
-            left = (total - windowed.running_total(batch, table.frequency)).clamp(min=1)
-            open_background = left / total
+            still_open, taken, log_paths = attach(of_next * factor * visible, batch.next_markers)
+            spent, of_next = of_next * taken, of_next * still_open
+            closed = spent * self.recurrence[batch.next_markers].unsqueeze(-1)
+            open_mass = open_mass - closed.cumsum(1) + closed
 
         keys = self.rule.key(states, descendants.log_mass)
         weights, background, clock = self.weigh(
             states, PossibleParents(keys, events.times, log_paths), open_mass, open_background
         )
-        by_parent = weights * of_next
-        chance = by_parent.sum(-1) + background * table.frequency[batch.next_markers] / total
+        by_parent = weights * of_next * factor
+        popularity = table.frequency[batch.next_markers] / table.total_frequency
+        chance = by_parent.sum(-1) + background * popularity * factor.squeeze(-1)
         next_slots = slots.mT[:, 1:]
         return NextEvent(
             descendants, weights, background, clock, next_slots, by_parent, chance, spent
         )
+
+    def _still_open(
+        self, batch: Batch, table: DescendantTable, rows: DescendantChances, of_own: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """With the markers that have occurred held back: what is left of each parent's row
+        [batch, k, n], what is left of the background [batch, k], and the factor on the next
+        marker's chance [batch, k, 1]."""
+        windowed, chances = batch.windowed, rows.probabilities
+        ones = torch.ones_like(batch.next_gaps)
+        if not self.holds_back:
+            return chances.sum(-1).unsqueeze(1).expand_as(of_own), ones, ones.unsqueeze(-1)
+        if windowed.is_cut:
+            before = windowed.came_before(batch, rows.targets)
+            chances = chances * pick(self.recurrence, rows.targets).where(before, 1.0)
+        lost = (1 - self.recurrence[batch.events.markers]) * windowed.firsts[batch.places]
+        open_mass = chances.sum(-1).unsqueeze(1) - (of_own * lost.unsqueeze(-1)).cumsum(1)
+        total = table.total_frequency
+        left = total - windowed.running_total(batch, partial(self.lost_frequency, table))
+        is_first = windowed.firsts[windowed.following(batch.places)]
+        factor = ones.where(is_first, self.recurrence[batch.next_markers])
+        return open_mass, left.clamp(min=1) / total, factor.unsqueeze(-1)
 
     def log_probs(self, batch: Batch, table: DescendantTable) -> tuple[Tensor, Tensor]:
         """Of each step's marker and gap, and of ending or going on; zero where not scored."""

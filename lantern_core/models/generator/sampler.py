@@ -19,7 +19,7 @@ from lantern_core.models.generator.parents import PossibleParents
 from lantern_core.models.generator.policy import Policy
 from lantern_core.models.generator.timing import Timing
 
-_CELLS_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 26}  # cascades x recent events x row width
+_CELLS_FOR_AN_EVENT = 512  # of cascades x recent events x row width: as large as one in a batch
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Frontier:
     """The growing cascades, along each tensor's first axis. `recent` is their last events."""
 
     ids: Tensor  # [cascades]
-    history: Tensor  # [cascades, events] every marker so far
+    history: Tensor  # [cascades, events] every marker so far; a repeat counts as unknown
     state: Tensor  # [cascades, 1, WIDTH] the latest h_n
     memory: Tensor  # the encoder's cache
     keys: Tensor  # [cascades, recent, ...]
@@ -44,20 +44,23 @@ class Sampler:
     def __init__(self, policy: Policy, table: DescendantTable, rng: np.random.Generator) -> None:
         self.policy, self.table, self.device = policy, table, table.targets.device
         self.generator = torch.Generator(self.device).manual_seed(int(rng.integers(1 << 62)))
-        self.cumulative = table.frequency.cumsum(0)
+        self.cumulative, self.unknown = table.frequency.cumsum(0), len(table.frequency) - 1
 
     @torch.no_grad()
-    def sample(self, starts: EventLog, copies: int, most_new: int) -> Cascades:
+    def sample(self, starts: EventLog, copies: int, most_new: int, size: int = 2048) -> Cascades:
+        """Cascades grow in groups that take about the memory of a batch of `size` events."""
         markers = torch.as_tensor(starts.markers, device=self.device).view(len(starts), -1)
         times = torch.as_tensor(starts.times, device=self.device).view(len(starts), -1)
+        firsts = torch.as_tensor(starts.firsts, device=self.device).view(len(starts), -1)
         recent = min(markers.shape[1] + most_new, self.policy.context, 16)
-        cells = _CELLS_AT_ONCE.get(self.device.type, 1 << 20)
-        at_once = max(cells // (recent * len(self.table.slots)), 1)
+        at_once = max(size * _CELLS_FOR_AN_EVENT // (recent * len(self.table.slots)), 1)
         none = markers.new_zeros(0)
         new: list[tuple[Tensor, ...]] = [(none, none.double(), none, none)]
         for ids in torch.arange(len(starts) * copies, device=self.device).split(at_once):
             given, copy_of = (ids // copies).unique_consecutive(return_inverse=True)
-            frontier = self.observe(markers[given], times[given] / self.policy.stats.unit)
+            frontier = self.observe(
+                markers[given], firsts[given], times[given] / self.policy.stats.unit
+            )
             new += self._grow(replace(frontier.select(copy_of), ids=ids), most_new)
         cascade, time, marker, parent = (
             torch.cat(c).numpy(force=True) for c in zip(*new, strict=True)
@@ -65,20 +68,21 @@ class Sampler:
         time = np.maximum(time * self.policy.stats.unit, starts.durations[cascade // copies])
         return Cascades.join(starts, copies, (cascade, time, marker, parent))
 
-    def observe(self, markers: Tensor, times: Tensor) -> Frontier:
+    def observe(self, markers: Tensor, firsts: Tensor, times: Tensor) -> Frontier:
         """The frontier after these events [cascades, events], each under its likeliest parent."""
         first = max(markers.shape[1] - 2 * self.policy.context, 0)
         gaps = times.diff(prepend=times[:, :1]).float()
         root = torch.zeros_like(gaps[:, 0])
-        frontier = self._add(None, markers[:, : first + 1], times[:, first], gaps[:, first], root)
+        history = markers.where(firsts, self.unknown)
+        event = markers[:, first], times[:, first], gaps[:, first]
+        frontier = self._add(None, history[:, : first + 1], *event, root)
         for at in range(first + 1, markers.shape[1]):
             matches = frontier.targets == markers[:, at, None, None]
             paths = frontier.log_paths.exp().unsqueeze(-1) * frontier.chances * matches
             best, edge = paths.flatten(1).max(-1)
             log_path = self._take(frontier, edge, best > 0)
-            frontier = self._add(
-                frontier, markers[:, : at + 1], times[:, at], gaps[:, at], log_path
-            )
+            event = markers[:, at], times[:, at], gaps[:, at]
+            frontier = self._add(frontier, history[:, : at + 1], *event, log_path)
         return frontier
 
     def weigh(self, frontier: Frontier) -> tuple[Tensor, Timing]:
@@ -114,8 +118,12 @@ class Sampler:
             position = (parent + frontier.history.shape[1] - recent).where(caused, NO_PARENT)
             new.append((frontier.ids, time, marker, position))
 
-            history = torch.cat([frontier.history, marker.unsqueeze(-1)], 1)
-            frontier = self._add(frontier, history, time, gaps, self._take(frontier, edge, caused))
+            again = (frontier.history == marker.unsqueeze(-1)).any(-1)
+            history = torch.cat(
+                [frontier.history, marker.masked_fill(again, self.unknown)[:, None]], 1
+            )
+            log_path = self._take(frontier, edge, caused)
+            frontier = self._add(frontier, history, marker, time, gaps, log_path)
         return new
 
     def _take(self, frontier: Frontier, edge: Tensor, caused: Tensor) -> Tensor:
@@ -128,25 +136,26 @@ class Sampler:
         chances.scatter_(1, edge, chance * ~caused)
         return ((frontier.log_paths.gather(1, parent) + (chance + TINY).log()) * caused).squeeze(-1)
 
-    def _add(
-        self, old: Frontier | None, history: Tensor, time: Tensor, gap: Tensor, log_path: Tensor
-    ) -> Frontier:
-        """Lines 7 and 8: the last event of `history` joins the frontier, with its row of edges."""
-        marker, time, log_path = history[:, -1:], time.unsqueeze(-1), log_path.unsqueeze(-1)
+    def _add(self, old: Frontier | None, history: Tensor, *columns: Tensor) -> Frontier:
+        """Lines 7 and 8: the last event of `history` joins the frontier, with its row of edges.
+        The `columns` [cascades] are its marker, time, gap and log path."""
+        marker, time, gap, log_path = (column.unsqueeze(-1) for column in columns)
         position = torch.full_like(marker, history.shape[1] - 1)
-        event = Events(marker, time, gap.unsqueeze(-1), position)
+        event = Events(marker, time, gap, position)
         state, memory = self.policy.encode(event, self.table, old.memory if old else None)
         row = self.policy.descendants(state, marker, self.table)
         targets, chances = row.targets.int(), row.probabilities
-        if not self.policy.stats.repeats:
+        if self.policy.holds_back:
             # Rows are sorted, so a seen marker has one place to be in; a miss goes past the end.
             width = targets.shape[-1]
             slots = torch.searchsorted(row.targets[:, 0], history.contiguous()).clamp(max=width - 1)
             slots = slots.where(row.targets[:, 0].gather(1, slots) == history, width)
-            chances = torch.nn.functional.pad(chances, (0, 1)).scatter_(2, slots[:, None], 0.0)
-            chances = chances[..., :-1].contiguous()
+            factors = self.policy.recurrence[history]
+            scale = factors.new_ones(len(slots), width + 1).scatter_(1, slots, factors)
+            chances = chances * scale[:, None, :-1]
             if old:
-                old.chances.masked_fill_(old.targets == marker.unsqueeze(-1).int(), 0.0)
+                is_new = old.targets == history[:, -1:, None].int()
+                old.chances = torch.where(is_new, old.chances * factors[:, -1:, None], old.chances)
 
         recent = [self.policy.rule.key(state, row.log_mass), time, log_path, targets, chances]
         if old:
@@ -157,18 +166,19 @@ class Sampler:
 
     def _open_frequency(self, history: Tensor) -> Tensor:
         """[cascades, 1] the popularity of the markers that may still come."""
-        barred = history[:, :0] if self.policy.stats.repeats else history
-        return self.cumulative[-1] - self.table.frequency[barred].sum(-1, keepdim=True)
+        held = history if self.policy.holds_back else history[:, :0]
+        lost = self.policy.lost_frequency(self.table, held)
+        return self.cumulative[-1] - lost.sum(-1, keepdim=True)
 
     def _draw_background(self, history: Tensor) -> Tensor:
-        """A marker by popularity. The draw steps over the markers that cannot recur."""
+        """A marker by popularity. The draw steps over what the seen markers have lost."""
         uniform = torch.rand(
             len(history), 1, generator=self.generator, device=self.device, dtype=torch.float64
         )
         drawn = (uniform * self._open_frequency(history)).long()
-        if not self.policy.stats.repeats:
+        if self.policy.holds_back:
             barred = history.sort(-1).values
-            held = self.table.frequency[barred]
+            held = self.policy.lost_frequency(self.table, barred)
             open_before = self.cumulative[barred] - held.cumsum(-1)
             drawn += (held * (open_before <= drawn)).sum(-1, keepdim=True)
         return torch.searchsorted(self.cumulative, drawn.squeeze(-1), right=True)

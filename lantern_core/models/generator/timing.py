@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +12,14 @@ from lantern_core.models.generator.layers import draw
 
 COMPONENTS = 4
 PARAMETERS = 2 + 3 * COMPONENTS
+_BISECTIONS = 10
 _NARROWEST = 0.05  # times that were rounded would otherwise give a component of no width
+
+
+@torch.no_grad()
+def expect_size(layer: Any, events: float) -> None:
+    """Set the layer whose outputs `Timing.of` reads, so that cascades have this mean size."""
+    layer.weight[0], layer.bias[0] = 0.0, (1 - math.log(max(events - 1, 0.01))) / 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,17 @@ class Timing:
         below = self.means + self.scales.square() / 2 + torch.special.log_ndtr(z - self.scales)
         means = below.exp() + longest * torch.special.ndtr(-z)
         return (-self.tie_logit).sigmoid() * (self.logits.softmax(-1) * means).sum(-1)
+
+    def median_gap(self, longest: Tensor) -> Tensor:
+        """By bisection on the gap's logarithm."""
+        tie, weights = self.tie_logit.sigmoid(), self.logits.softmax(-1)
+        low, high = (self.means - 4 * self.scales).amin(-1), self.means.amax(-1)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            below = weights * torch.special.ndtr((middle.unsqueeze(-1) - self.means) / self.scales)
+            is_low = tie + (1 - tie) * below.sum(-1) < 0.5
+            low, high = middle.where(is_low, low), high.where(is_low, middle)
+        return high.exp().minimum(longest) * (tie < 0.5)
 
     def sample(self, longest: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Whether each cascade ends, and its next gap if not. Takes the shape [cascades, 1]."""

@@ -13,8 +13,12 @@ from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.progress import Span
 from eventlens_base.seeds import stream
 from eventlens_base.tensors import restore, snapshot, to_arrays, to_tensors
-from lantern_core.models.generator.batches import WindowedLog
+from lantern_core.config import Config
+from lantern_core.data.split import HeldOut
+from lantern_core.models.generator.batches import WindowedLog, known_steps
 from lantern_core.models.generator.generator import Generator
+
+_LEAST_GAIN = 0.005  # in validation loss; less is noise
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class TrainingStage:
     optimiser: torch.optim.Optimizer
     # Takes the round's number. Returns how many steps it took and their mean loss, if it has one.
     run_round: Callable[[int, np.random.Generator, Span], tuple[int, float | None]]
+    stops_early: bool = False  # after the first round that does not improve on validation
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,16 @@ class Trainer:
     validation: WindowedLog
     seed: int
     checkpoint: Checkpoint
+
+    @classmethod
+    def of(
+        cls, generator: Generator, validation: HeldOut, config: Config, checkpoint: Checkpoint
+    ) -> "Trainer":
+        """The steps to validate on are the held-out ones, and the ends that they lead to."""
+        log, events = validation.log, validation.events
+        ends = np.intersect1d(events + 1, np.intersect1d(known_steps(log), log.offsets[1:] - 1))
+        windowed = generator.windowed(log, np.union1d(events, ends))
+        return cls(generator, windowed, config.seed, checkpoint)
 
     def run(self, stage: TrainingStage, span: Span, steps: int = 0) -> int:
         """Train, and end on the weights that did best on validation, the starting ones included.
@@ -59,23 +74,27 @@ class Trainer:
                     "Check the log for extreme times, try another seed, or use the model "
                     "'structure', which needs no such training."
                 )
-            if loss < best_loss:
+            stops = stage.stops_early and loss > best_loss - _LEAST_GAIN
+            if loss < best_loss and not stops:
                 best_loss, best = loss, to_arrays(stage.learners.state_dict())
-            counters = {"done": round_ + 1, "steps": steps, "best_loss": best_loss}
+            finished = stage.rounds if stops else round_ + 1
+            counters = {"done": finished, "steps": steps, "best_loss": best_loss}
             arrays = {name: np.asarray(value) for name, value in counters.items()}
             arrays |= nest("best", best) | snapshot(stage.learners, stage.optimiser)
             self.checkpoint.write(stage.name, arrays)
             part.report(1, step=steps, train_loss=train_loss, validation_loss=loss)
+            if stops:
+                break
         stage.learners.load_state_dict(to_tensors(best))
         return steps
 
-    @torch.no_grad()
     def validation_loss(self) -> float:
-        """The negative log-likelihood of an event: its marker, its time, and whether it is last."""
+        """The negative log-likelihood of a step: its marker and its time, or the end."""
         policy, table = self.generator.policy, self.generator.table
-        batches = map(self.validation.gather, self.validation.plan(self.generator.events_at_once))
-        total = sum(part.sum() for batch in batches for part in policy.log_probs(batch, table))
-        return -float(total) / len(self.validation.log.times)
+        totals = self.generator.over_batches(
+            lambda batch: torch.add(*policy.log_probs(batch, table)).sum(), self.validation
+        )
+        return -float(sum(totals)) / len(self.validation.events)
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:

@@ -8,51 +8,55 @@ from eventlens_base.compiling import compiled
 
 
 @compiled(error_model="numpy", fastmath=True)
-def next_event(network: tuple, background_rate: float, history: tuple, out: tuple) -> None:
+def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None:
     """After each event, which marker fires first, and when.
 
     The future is cut into cells at the bins' bounds, and the total rate is taken as constant
-    within a cell. Writes the rows of a `Forecast`.
+    within a cell. Writes the rows of a `Forecast`; if `timed`, each chance is multiplied by the
+    mean time at which it comes about.
     """
     offsets, targets, hazard, bounds = network
-    times, markers, barred_from, firsts, events = history
-    weights, columns, row_offsets, background, gap = out
+    background_rates, recurrence, timed = rules
+    times, markers, events, oldest, firsts, starts, stops = history
+    weights, columns, row_offsets, background, gaps = out
     bins = len(bounds) - 1
-    barred = np.zeros(len(offsets), np.int64)  # 1 + the latest row that barred each marker
+    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest row whose sequence had had each marker
     slot = np.zeros(len(offsets), np.int64)  # 1 + where each marker's weight was last written
     by_bin, by_cell = np.zeros(bins, np.float64), np.zeros(bins, np.float64)
-    used = 0
+    counts, used = np.zeros(bins, np.float64), 0
     for row, event in enumerate(events):
-        for marker in markers[barred_from[row] : event + 1]:
-            barred[marker] = row + 1
+        for first in firsts[starts[row] : stops[row]]:
+            seen[markers[first]] = row + 1
 
         for cell in range(bins):  # first, the expected number of events in each cell
-            by_cell[cell] = background_rate * (bounds[cell + 1] - bounds[cell])
-        for parent in range(firsts[row], event + 1):
+            counts[cell] = background_rates[row] * (bounds[cell + 1] - bounds[cell])
+        for parent in range(oldest[row], event + 1):
             by_bin[:] = 0.0
             for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
-                if barred[targets[edge]] <= row:
+                factor = recurrence[targets[edge]] if seen[targets[edge]] > row else 1.0
+                if factor > 0:
                     for b in range(bins):
-                        by_bin[b] += hazard[edge, b]
-            _carry(bounds, times[event] - times[parent], by_bin, by_cell)
+                        by_bin[b] += factor * hazard[edge, b]
+            _carry(bounds, times[event] - times[parent], by_bin, counts)
 
-        alive = 1.0  # then, in their place, the mean chance within each that nothing has fired
+        alive = 1.0  # then the mean chance within each that nothing has fired
         for cell in range(bins):
-            count, width = by_cell[cell], bounds[cell + 1] - bounds[cell]
+            count, width = counts[cell], bounds[cell + 1] - bounds[cell]
             fires = -np.expm1(-count)
-            wait = 1 / count - (1 - fires) / fires if count > 1e-4 else 0.5
-            gap[row] += alive * fires * (bounds[cell] + wait * width)
-            by_cell[cell] = alive * fires / count
-            background[row] += background_rate * width * by_cell[cell]
+            wait = bounds[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
+            gaps[0, row] += alive * fires * wait
+            by_cell[cell] = alive * fires / count * (wait if timed else 1.0)
+            background[row] += background_rates[row] * width * by_cell[cell]
             alive *= 1 - fires
-        gap[row] /= 1 - alive
+        gaps[0, row] /= 1 - alive
+        gaps[1, row] = _reached(counts, bounds, -np.log1p((alive - 1) / 2))
 
-        for parent in range(firsts[row], event + 1):
+        for parent in range(oldest[row], event + 1):
             by_bin[:] = 0.0
             _carry(bounds, times[parent] - times[event], by_cell, by_bin)
             for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
                 target = targets[edge]
-                if barred[target] <= row:
+                if seen[target] <= row or recurrence[target] > 0:
                     if slot[target] <= row_offsets[row]:
                         columns[used], slot[target] = target, used + 1
                         used += 1
@@ -61,6 +65,16 @@ def next_event(network: tuple, background_rate: float, history: tuple, out: tupl
                         weight += hazard[edge, b] * by_bin[b]
                     weights[slot[target] - 1] += weight
         row_offsets[row + 1] = used
+
+
+@compiled(error_model="numpy")
+def _reached(counts: np.ndarray, bounds: np.ndarray, count: float) -> float:
+    """The time by which so many events are expected, given the number in each cell."""
+    for cell in range(len(counts)):
+        if count < counts[cell]:
+            return bounds[cell] + (bounds[cell + 1] - bounds[cell]) * count / counts[cell]
+        count -= counts[cell]
+    return bounds[-1]
 
 
 @compiled()
@@ -86,7 +100,7 @@ def simulate(
     Returns rows of (time, cascade, marker, parent's position).
     """
     offsets, targets, hazard, bounds = network
-    background_rate, popularity_cdf, repeats, most_new = rules
+    background_rate, popularity_cdf, recurrence, most_new = rules
     start_offsets, times, markers, copies = starts
     seen = np.zeros(len(offsets), np.int64)  # 1 + the latest cascade that had each marker
     fired = [(0.0, 0, 0, 0) for _ in range(0)]
@@ -106,12 +120,13 @@ def simulate(
                     wait = -np.log1p(-rng.random()) / background_rate
                     heapq.heappush(waiting, (time + wait, -1, -1))
                     marker = _bisect(popularity_cdf, 0, len(popularity_cdf) - 1, rng.random())
-                if seen[marker] > cascade and not repeats:
+                factor = recurrence[marker] if seen[marker] > cascade else 1.0
+                if factor == 0 or (factor < 1 and rng.random() > factor):
                     continue
                 fired.append((time, cascade, marker, parent))
             seen[marker] = cascade + 1
             for edge in range(offsets[marker], offsets[marker + 1]):
-                delay = max(now - time, 0.0)
+                delay, repeats = max(now - time, 0.0), recurrence[targets[edge]] > 0
                 while repeats or seen[targets[edge]] <= cascade:
                     delay = _next_firing(hazard[edge], bounds, delay, -np.log1p(-rng.random()))
                     if time + delay > horizon:

@@ -10,6 +10,7 @@ from eventlens_base.arrays import Arrays, with_scalars
 from eventlens_base.ragged import offsets_of
 from lantern_core.data.cascades import NO_PARENT, Cascades
 from lantern_core.data.log import EventLog
+from lantern_core.data.recurrence import held_back
 from lantern_core.models.forecast import Forecast
 from lantern_core.models.hawkes import hazards
 from lantern_core.models.hawkes.em import DEAD, HawkesFit
@@ -29,10 +30,11 @@ class HawkesProcess:
     background: float
     longest: int  # the size of the log's longest sequence
     look_back: int
-    repeats: bool
+    recurrence: np.ndarray  # [markers] the factor on a marker's rate once its sequence has had it
+    crossing: np.ndarray | None = None  # like `hazard`, for a source in a neighbouring sequence
 
     @classmethod
-    def of(cls, table: HawkesFit, log: EventLog, repeats: bool, look_back: int) -> "HawkesProcess":
+    def of(cls, table: HawkesFit, log: EventLog, look_back: int) -> "HawkesProcess":
         pairs = table.pairs
         live = np.flatnonzero(table.support > DEAD)
         live = live[
@@ -48,38 +50,54 @@ class HawkesProcess:
             float(table.background),
             int(log.sizes.max()),
             look_back,
-            repeats,
+            log.recurrence,
         )
 
     def to_arrays(self) -> Arrays:
-        return {name: np.asarray(value) for name, value in vars(self).items()}
+        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "HawkesProcess":
-        return cls(**with_scalars(arrays))
+        fields = with_scalars(arrays)
+        if "repeats" in fields:  # format 1 had one switch for all markers
+            fields["recurrence"] = np.full(len(fields["popularity"]), float(fields.pop("repeats")))
+        return cls(**fields)
 
     @property
     def _network(self) -> tuple:
         return self.offsets, self.targets, self.hazard, self.bounds
 
-    def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
+    def waits(self, log: EventLog, events: np.ndarray, markers: np.ndarray) -> np.ndarray:
+        """[events, n] the mean time from each event to each of its `markers`, if that is next."""
+        sums, at = np.zeros((2, *markers.shape)), 0
+        for pieces in zip(*(self.forecast(log, events, it) for it in (True, False)), strict=True):
+            rows = np.arange(len(pieces[0].events))[:, None]
+            wanted = markers[at : at + len(rows)]
+            for total, piece in zip(sums[:, at : at + len(rows)], pieces, strict=True):
+                total += piece.weights[rows, wanted].toarray()
+                total += piece.background[rows] * self.popularity[wanted]
+            at += len(rows)
+        return sums[0] / np.maximum(sums[1], np.finfo(float).tiny)
+
+    def forecast(
+        self, log: EventLog, events: np.ndarray, timed: bool = False
+    ) -> Iterator[Forecast]:
         row_ends = offsets_of(np.diff(self.offsets)[log.markers])
         for at in range(0, len(events), _FORECASTS_AT_ONCE):
             piece = events[at : at + _FORECASTS_AT_ONCE]
-            starts = log.offsets[log.sequences[piece]]
-            firsts = np.maximum(starts, piece + 1 - self.look_back)
-            room = np.minimum(row_ends[piece + 1] - row_ends[firsts], log.marker_count).sum()
+            oldest = np.maximum(log.offsets[log.sequences[piece]], piece + 1 - self.look_back)
+            room = np.minimum(row_ends[piece + 1] - row_ends[oldest], log.marker_count).sum()
             weights, targets = np.zeros(room), np.zeros(room, np.int64)
             offsets = np.zeros(len(piece) + 1, np.int64)
-            background, gap = np.zeros(len(piece)), np.zeros(len(piece))
+            background, gaps = np.zeros(len(piece)), np.zeros((2, len(piece)))
             hazards.next_event(
                 self._network,
-                self.background,
-                (log.times, log.markers, piece + 1 if self.repeats else starts, firsts, piece),
-                (weights, targets, offsets, background, gap),
+                (np.full(len(piece), self.background), self.recurrence, timed),
+                (log.times, log.markers, piece, oldest, *held_back(log, self.recurrence, piece)),
+                (weights, targets, offsets, background, gaps),
             )
             matrix = csr_array((weights, targets, offsets), (len(piece), log.marker_count))
-            yield Forecast(piece, matrix, background, gap)
+            yield Forecast(piece, matrix, background, gaps)
 
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
         """Rates never end a cascade, so each runs for as long as some sequence of the log did."""
@@ -88,7 +106,7 @@ class HawkesProcess:
         horizons = self.durations[rng.integers(shortest, len(self.durations))]
         new = hazards.simulate(
             self._network,
-            (self.background, np.cumsum(self.popularity), self.repeats, self.longest - 1),
+            (self.background, np.cumsum(self.popularity), self.recurrence, self.longest - 1),
             (starts.offsets, starts.times, starts.markers, copies),
             horizons,
             rng,

@@ -1,0 +1,176 @@
+"""The future of a stream under a Hawkes process, drawn one generation of events at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from eventlens_base.ragged import ranges
+from lantern_core.data.cascades import NO_PARENT, Cascades
+from lantern_core.data.log import EventLog
+from lantern_core.data.reading import DataError
+from lantern_core.models.hawkes.process import HawkesProcess
+
+MOST_EVENTS = 20_000_000
+_LARGEST_INCIDENT = 1000  # events after which a cascade is followed no further
+_MOST_CAUSED = 0.98  # of a marker's events; the rest, at least, come from the background
+
+
+@dataclass(frozen=True)
+class Branching:
+    """Events are rows of (copy, sequence, clock, marker, parent). A parent is a place in the given
+    log, or the size of that log plus a row's label, or `NO_PARENT`."""
+
+    process: HawkesProcess
+    degree: float = 0.0  # a sequence's neighbours on average, for events that belong to none
+
+    def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
+        """What these events alone set off, on any host, with no background."""
+        given, hazard = _latest(starts, copies, self.process.look_back), self._hazard_anywhere
+        now, sizes = starts.origins + starts.durations, np.zeros(len(starts) * copies, np.int64)
+        generations, label = [given], len(starts.times)
+        while len(generations[-1]):
+            born = self._children(generations[-1], hazard, rng)
+            cascade = born["sequence"] * copies + born["copy"]
+            born = born[
+                (born["clock"] > now[born["sequence"]]) & (sizes[cascade] < _LARGEST_INCIDENT)
+            ]
+            sizes += np.bincount(cascade[born.index], minlength=len(sizes))
+            generations.append(born.set_axis(label + np.arange(len(born))))
+            label += len(born)
+        return as_cascades(starts, copies, pd.concat(generations[1:]))
+
+    def continue_stream(
+        self, log: EventLog, span: float, copies: int, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """All sequences go on together, from the log's last time."""
+        now = (log.origins + log.ends).max()
+        parents = _latest(log, copies, self.process.look_back)
+        born = self._roots(log, now, span, copies, rng)
+        generations, label = [], len(log.times)
+        while len(born) or len(parents):
+            born = born[(born["clock"] > now) & (born["clock"] <= now + span)]
+            generations.append(born.set_axis(label + np.arange(len(born))))
+            label += len(born)
+            _require_room(label - len(log.times))
+            parents = pd.concat([parents, generations[-1]])
+            born = self._children(parents, self.process.hazard, rng)
+            if self.process.crossing is not None and log.neighbours is not None:
+                beside = _on_neighbours(parents, log.neighbours)
+                born = pd.concat([born, self._children(beside, self.process.crossing, rng)])
+            parents = parents[:0]
+        return pd.concat(generations)
+
+    def _offspring(self, hazard: np.ndarray) -> np.ndarray:
+        """[edges, bins] the events that each edge is expected to cause in each bin."""
+        return hazard * np.diff(self.process.bounds) * self._restraint[:, None]
+
+    @cached_property
+    def _restraint(self) -> np.ndarray:
+        """[edges] below 1 where the edges into a marker would cause more events than it has.
+        A fit sees only so far back, so the tails of its curves could make a stream explode."""
+        process = self.process
+        sources = np.repeat(np.arange(len(process.offsets) - 1), np.diff(process.offsets))
+        each = self._hazard_anywhere @ np.diff(process.bounds) * process.popularity[sources]
+        caused = np.bincount(process.targets, each, len(process.popularity))
+        room = _MOST_CAUSED * process.popularity
+        return (room / np.maximum(caused, room))[process.targets]
+
+    @cached_property
+    def _hazard_anywhere(self) -> np.ndarray:
+        hazard, crossing = self.process.hazard, self.process.crossing
+        return hazard if crossing is None else hazard + self.degree * crossing
+
+    def _children(
+        self, parents: pd.DataFrame, hazard: np.ndarray, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        process, bins = self.process, hazard.shape[1]
+        totals = np.append(0.0, self._offspring(hazard).cumsum())
+        low, high = (totals[bins * process.offsets[parents["marker"] + end]] for end in (0, 1))
+        parent = np.repeat(np.arange(len(parents)), rng.poisson(high - low))
+        cell = np.searchsorted(totals, rng.uniform(low[parent], high[parent]), side="right") - 1
+        edge, at = np.divmod(np.minimum(cell, hazard.size - 1), bins)
+        children = parents.take(parent)
+        return children.assign(
+            clock=children["clock"] + rng.uniform(process.bounds[at], process.bounds[at + 1]),
+            marker=process.targets[edge].astype(np.int64),
+            parent=children.index,
+        ).reset_index(drop=True)
+
+    def _roots(
+        self, log: EventLog, now: float, span: float, copies: int, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """Each sequence raises each marker as often as it did, less what the edges account for.
+        One event at the usual rate is added to each, so that a short log has a rate too."""
+        process, markers = self.process, log.marker_count
+        known = log.markers < markers
+        cells = log.sequences[known], log.markers[known]
+        counts = csr_array((np.ones(known.sum()), cells), (len(log), markers))
+
+        def caused(counts: csr_array, hazard: np.ndarray) -> csr_array:
+            edges = self._offspring(hazard).sum(axis=1), process.targets, process.offsets[:-1]
+            return counts @ csr_array(edges, (markers, markers))
+
+        own = counts - caused(counts, process.hazard)
+        if process.crossing is not None and log.neighbours is not None:
+            own -= caused(log.neighbours @ counts, process.crossing)
+        own = own.maximum((1 - _MOST_CAUSED) * counts).tocoo()
+        weights = np.append(own.data, np.ones(len(log)))
+        watched = now - log.origins.min() + 1 / process.background
+        _require_room(expected := weights.sum() * span / watched * copies)
+
+        clock = now + rng.uniform(0, span, rng.poisson(expected))
+        cell = rng.choice(len(weights), len(clock), p=weights / weights.sum())
+        marker = np.append(own.col, np.full(len(log), -1))[cell]
+        marker[marker < 0] = rng.choice(markers, (marker < 0).sum(), p=process.popularity)
+        columns = {
+            "copy": rng.integers(copies, size=len(clock)),
+            "sequence": np.append(own.row, np.arange(len(log)))[cell],
+            "clock": clock,
+            "marker": marker,
+        }
+        return pd.DataFrame(columns).assign(parent=NO_PARENT)
+
+
+def as_cascades(starts: EventLog, copies: int, new: pd.DataFrame) -> Cascades:
+    """New events after each copy of their sequence. No parent may lie in another sequence."""
+    new = new.sort_values("clock", kind="stable")
+    sequence = new["sequence"].to_numpy()
+    cascade = sequence * copies + new["copy"].to_numpy()
+    positions = np.full(len(starts.times) + len(new) + 1, NO_PARENT)
+    positions[: len(starts.times)] = starts.positions
+    positions[new.index] = starts.sizes[sequence] + new.groupby(cascade).cumcount()
+    times = np.maximum(
+        new["clock"].to_numpy() - starts.origins[sequence], starts.durations[sequence]
+    )
+    columns = cascade, times, new["marker"].to_numpy(), positions[new["parent"]]
+    return Cascades.join(starts, copies, columns)
+
+
+def _latest(log: EventLog, copies: int, count: int) -> pd.DataFrame:
+    """The last events of each sequence, for each copy, labelled by their places in the log."""
+    sizes = np.minimum(log.sizes, count)
+    _require_room(sizes.sum() * copies)
+    places = np.tile(ranges(log.offsets[1:] - sizes, sizes), copies)
+    columns = {
+        "copy": np.repeat(np.arange(copies), sizes.sum()),
+        "sequence": log.sequences[places],
+        "clock": log.clock[places],
+        "marker": log.markers[places],
+    }
+    return pd.DataFrame(columns, places).assign(parent=NO_PARENT)
+
+
+def _on_neighbours(events: pd.DataFrame, neighbours: csr_array) -> pd.DataFrame:
+    links = neighbours[events["sequence"].to_numpy()].tocoo()
+    return events.take(links.row).assign(sequence=links.col.astype(np.int64))
+
+
+def _require_room(events: float) -> None:
+    if events > MOST_EVENTS:
+        raise DataError(
+            f"That would take about {events:,.0f} events, and the limit is {MOST_EVENTS:,}. "
+            "Ask for a shorter span or a smaller count."
+        )
