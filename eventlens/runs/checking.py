@@ -18,8 +18,9 @@ def check_whole(run: Run) -> None:
     check_contents(run.folder)
     with reading(run.folder / "run.json"):
         core_of(run.kind).Config(**run.config)
-    data = run.dataset.imported()
-    _require(len(data.table) == data.report.kept, run, "data/table.parquet")
+    if run.first_format == 1:  # Its data has no checksums.
+        data = run.dataset.imported()
+        _require(len(data.table) == data.report.kept, run, "data/table.parquet")
     if run.is_finished():
         with reading(run.folder / "metrics.json"):
             finding(run.kind, run.metrics())

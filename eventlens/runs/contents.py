@@ -43,7 +43,7 @@ class Change:
         return self.draft / name
 
     def keeps(self, name: str) -> bool:
-        return not any(PurePosixPath(name).is_relative_to(gone) for gone in self.removed)
+        return not any(f"{name}/".startswith(f"{gone}/") for gone in self.removed)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import replace
 from threading import Event
 
 from eventlens.failures import EXPECTED, describe
+from eventlens.runs.files import remove_leftovers
 from eventlens.runs.jobs import run_job
 from eventlens.runs.placement import Placement
 from eventlens.runs.run import Run
@@ -20,6 +21,7 @@ _RESERVE_BYTES = 1 << 20
 def mark_queued(run: Run, placement: Placement) -> None:
     """The first step after claiming a run, new or resumed."""
     run.cancel_flag.unlink(missing_ok=True)
+    remove_leftovers(run.folder)
     run.upgrade()
     status, start = run.status(), ""
     if is_outdated(run.checkpoint):

@@ -6,7 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from eventlens_base.files import move, patiently, remove, scratch_beside, write_atomically
+import psutil
+
+from eventlens_base.files import (
+    SCRATCH_PREFIX,
+    move,
+    patiently,
+    remove,
+    scratch_beside,
+    write_atomically,
+)
 
 FORMAT = 2
 
@@ -20,6 +29,14 @@ def discard(path: Path) -> None:
     if path.exists():
         move(path, aside := scratch_beside(path))
         remove(aside)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete what killed processes had half written here."""
+    for path in folder.glob(f"{SCRATCH_PREFIX}[0-9]*-*"):
+        writer = path.name.removeprefix(SCRATCH_PREFIX).partition("-")[0]
+        if not psutil.pid_exists(int(writer)):
+            remove(path)
 
 
 @contextmanager

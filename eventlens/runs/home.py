@@ -8,17 +8,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-import psutil
 from filelock import FileLock
 from platformdirs import user_data_path
 
 from eventlens.intake import Imported
 from eventlens.runs.dataset import Dataset
-from eventlens.runs.files import StoreError
+from eventlens.runs.files import StoreError, remove_leftovers
 from eventlens.runs.results import Inputs
 from eventlens.runs.run import Run, RunKind, Settings
 from eventlens.runs.trash import Trash
-from eventlens_base.files import SCRATCH_PREFIX, remove
 
 Stored = TypeVar("Stored", Dataset, Run)
 
@@ -103,11 +101,8 @@ class Home:
     def remove_leftovers(self) -> None:
         """Delete what killed processes had half written, and what has lain in the trash long."""
         self.trash.expire()
-        for depth in ("*/", "*/*/"):
-            for path in self.folder.glob(f"{depth}{SCRATCH_PREFIX}[0-9]*-*"):
-                writer = path.name.removeprefix(SCRATCH_PREFIX).partition("-")[0]
-                if not psutil.pid_exists(int(writer)):
-                    remove(path)
+        for folder in (*self.folder.glob("*/"), *self.folder.glob("*/*/")):
+            remove_leftovers(folder)
 
     def _changing(self) -> FileLock:
         """Keeps a data set from being deleted while a run on it is being made."""

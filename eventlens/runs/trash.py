@@ -15,7 +15,6 @@ _NOUNS = {"datasets": "data set", "runs": "run"}
 
 @dataclass(frozen=True)
 class Deleted:
-    id: str
     name: str
     noun: str
     when: datetime
@@ -39,23 +38,20 @@ class Trash:
         paths = (path for shelf in _NOUNS for path in self._folder.glob(f"[0-9]*_{shelf}_*"))
         return [self._open(path) for path in sorted(paths, reverse=True)]
 
-    def restore(self, deleted_id: str) -> None:
-        item = next((each for each in self.items() if each.id == deleted_id), None)
-        if item is None:
+    def restore(self, item: Deleted) -> None:
+        if not item.folder.exists():
             raise StoreError("It is no longer in the trash: it was restored, or deleted for good.")
         if item.origin.exists():
             raise StoreError(f"“{item.name}” cannot go back: {item.origin} is taken.")
         move(item.folder, item.origin)
 
-    def destroy(self, deleted_id: str) -> None:
-        for item in self.items():
-            if item.id == deleted_id:
-                discard(item.folder)
+    def destroy(self, item: Deleted) -> None:
+        discard(item.folder)
 
     def expire(self) -> None:
         for item in self.items():
             if datetime.now().astimezone() - item.when > KEPT_FOR:
-                discard(item.folder)
+                self.destroy(item)
 
     def _open(self, folder: Path) -> Deleted:
         nanoseconds, shelf, stored_id = folder.name.split("_", 2)
@@ -64,4 +60,4 @@ class Trash:
         except StoreError:
             name = stored_id
         when = datetime.fromtimestamp(int(nanoseconds) / 1e9).astimezone()
-        return Deleted(stored_id, name, _NOUNS[shelf], when, folder, self._home / shelf / stored_id)
+        return Deleted(name, _NOUNS[shelf], when, folder, self._home / shelf / stored_id)

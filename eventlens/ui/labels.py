@@ -63,8 +63,8 @@ def show_undo() -> None:
 
 
 def offer_restoring(item: Deleted, label: str) -> None:
-    if st.button(label, icon=":material/undo:", key=f"{label}-{item.id}", help="Put it back."):
-        home().trash.restore(item.id)
+    if st.button(label, icon=":material/undo:", key=f"{label}-{item.folder}", help="Put it back."):
+        home().trash.restore(item)
         st.rerun()
 
 

@@ -94,7 +94,7 @@ def show_trash() -> None:
             offer_restoring(item, "Restore")
             question, label = f"Delete “{item.name}” for good?", "Delete for good"
             if confirm_deletion(question, "Frees its space.", key=item.folder.name, label=label):
-                home().trash.destroy(item.id)
+                home().trash.destroy(item)
                 st.rerun()
 
 

@@ -157,13 +157,14 @@ def test_a_deletion_can_be_undone_for_a_while(home, released, monkeypatch):
     with pytest.raises(StoreError, match="There is no run"):
         home.delete_run(run.id)
     assert len(home.runs()) == len(released) - 1
-    home.trash.restore(run.id)
+    home.trash.restore(*home.trash.items())
     assert files_of(home.run(run.id)) == before
     home.delete_run(run.id)
+    (deleted,) = home.trash.items()
     monkeypatch.setattr(trash, "KEPT_FOR", timedelta(0))
     home.remove_leftovers()
     with pytest.raises(StoreError, match="no longer in the trash"):
-        home.trash.restore(run.id)
+        home.trash.restore(deleted)
 
 
 DAMAGE = {
