@@ -14,7 +14,7 @@ import pytest
 
 import lantern_core
 import mmrnn_core
-from eventlens.cli import _COMMANDS, main
+from eventlens.cli import _COMMANDS, events, main, orders
 from eventlens.intake import write_csv
 from eventlens.runs import Home, Run
 from eventlens.runs.checking import check_whole
@@ -80,6 +80,8 @@ class Disk:
         patch.setattr(Tracker, "report", lambda *_: None)  # It writes by the clock.
         for module, name in ((lantern_core, "fit"), (mmrnn_core, "fit")):
             patch.setattr(module, name, self._remembered(getattr(module, name)))
+        for module in (events, orders):
+            patch.setattr(module, "read", self._remembered(module.read))
         for name in ("prepare", "run_trial"):
             patch.setattr(sweep, name, self._remembered(getattr(sweep, name)))
 
@@ -89,13 +91,13 @@ class Disk:
         return self.count == self.failing
 
     def _remembered(self, fit):
-        """A fit is repeated only if one of its own writes is to fail."""
+        """Slow work is repeated only if one of its own writes is to fail."""
 
-        def remembered(data, settings, **options):
+        def remembered(data, settings, *more, **options):
             key, start = (fit, settings), self.count
             result, writes = self._results.get(key, (None, 0))
             if result is None or start < (self.failing or 0) <= start + writes:
-                result = fit(data, settings, **options)
+                result = fit(data, settings, *more, **options)
                 writes = self.count - start
                 self._results[key] = result, writes
             self.count = start + writes
