@@ -1,11 +1,13 @@
 """Bring in a file, check how it was understood, and keep it."""
 
 from eventlens.ui.frame import page
+from eventlens.ui.importing.files import held_files, offer_upload
 from eventlens.ui.importing.templates import show_templates
-from eventlens.ui.importing.upload import choose_files, show_upload
+from eventlens.ui.importing.upload import show_upload
 
 page("Upload")
-if files := choose_files():
+if files := held_files():
     show_upload(files)
 else:
+    offer_upload("Your export, as it came", [])
     show_templates()

@@ -57,7 +57,7 @@ def open_run(
     """A new run, or the one in `out` if it has the same data and settings."""
     config, inputs = admit(kind, imported.table, settings), inputs or {}
     folder = out.resolve() if out else Home().new_run_folder()
-    data_name = files[0].name[:LONGEST_NAME]
+    data_name = imported.report.title(files)[:LONGEST_NAME]
     name = name or (folder.name[:LONGEST_NAME] if out else data_name)
     complete_change(folder)
     if (folder / "run.json").exists():

@@ -1,7 +1,9 @@
 """The import report: what was read, what was dropped and why, and what the data looks like."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -100,6 +102,14 @@ class Report:
         histograms = {name: Histogram(**stored[name]) for name in ("lengths", "gaps")}
         parts: dict[str, Any] = {**stored, **histograms, "drops": drops}
         return cls(**parts)
+
+    def title(self, files: Sequence[Path]) -> str:
+        """A name for the data set: its file's, or for several their layout's or the main one's."""
+        if len(files) == 1:
+            return files[0].name
+        layouts = (re.fullmatch(r"The layout is that of (.*)\.", note) for note in self.notes)
+        main = f"{next(iter(self.files), files[0].name)} and {len(files) - 1:,} more"
+        return next((layout[1] for layout in layouts if layout), main)
 
     def headline(self) -> str:
         return ", ".join(

@@ -12,6 +12,7 @@ from eventlens.intake import lookups
 from eventlens.intake.columns.combining import Combined, combine
 from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import ROLES, assign
+from eventlens.intake.columns.unnesting import openings
 from eventlens.intake.errors import IntakeError, flag, quoted
 from eventlens.intake.formats import open_sheets
 from eventlens.intake.imported import NAMED, Imported
@@ -79,7 +80,8 @@ def _open(files: Sequence[Path], options: Options, stored: Settings, report: Rep
 
 
 def _keys(sheets: Sequence[Sheet]) -> set[str]:
-    return {key(name) for sheet in sheets for name in sheet.columns}
+    opened = [each for sheet in sheets for each in openings(sheet).values()]
+    return {key(name) for sheet in (*sheets, *opened) for name in sheet.columns}
 
 
 def _fitting_columns(

@@ -55,14 +55,14 @@ def test_a_sample_starts_with_one_click_and_can_be_cancelled_and_resumed(page):
 
 def test_an_unclear_file_is_corrected_saved_and_sliced(page, tmp_path):
     (file := tmp_path / "shop.csv").write_text(
-        "Kunde;Date;Item;Land\n1;01.02.2024;Tea;DE\n2;03.02.2024;Mug;AT\n2;;Mug;AT\n"
+        "Wer;Date;Item;Land\n1;01.02.2024;Tea;DE\n2;03.02.2024;Mug;AT\n2;;Mug;AT\n"
     )
     visit(page, "/upload")
     expect(page.get_by_role("button", name="Template")).to_have_count(3)
     upload(page, file)
     page.get_by_text("An order history", exact=True).click()
     expect(page.get_by_text("was recognised as the customer")).to_be_visible()
-    pick(page, "Customer", "Kunde")
+    pick(page, "Customer", "Wer")
     press(page, "Day first: 1 February 2024")
     expect(page.get_by_text("Kept 2 of 3 rows, from 2024-02-01 to 2024-02-03")).to_be_visible()
     with page.expect_download() as download:

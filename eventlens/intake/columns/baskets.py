@@ -62,7 +62,7 @@ def split(sheet: Sheet, roles: Roles, separator: str | None) -> Split:
     example = quoted(next((text for text in cells.categories if sign in text), sign))
     if separator or plural or _mixes_freely(cells, sign):
         items = [[it for it in text.split(sign) if it.strip()] for text in cells.categories]
-        told = f"Cells like {example} are split into items. If each is one: --item-separator ''."
+        told = f"Cells like {example} are split into items. --item-separator says otherwise."
         return Split(items, None, [] if separator else [told])
     told = f"{example} is kept as one item. If it is a basket, name its --item-separator."
     return Split(None, None, [told])

@@ -17,7 +17,7 @@ from eventlens.intake.columns import baskets
 from eventlens.intake.columns.combining import Combined
 from eventlens.intake.columns.contents import holds
 from eventlens.intake.columns.names import key
-from eventlens.intake.columns.roles import Roles, assign
+from eventlens.intake.columns.roles import ROLES, Roles, assign
 from eventlens.intake.errors import IntakeError, counted, listed
 from eventlens.intake.formats.header import column_names
 from eventlens.intake.formats.json_lines import DECODER, flat
@@ -35,9 +35,7 @@ _TRIAL_ROWS = 200
 
 def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
     """Only lists that hold what the table needs are opened. Others, such as tags, stay text."""
-    for _ in range(2):  # Customers hold orders, which hold lines.
-        if name := _needed_records(combined.sheet, kind, options):
-            combined = _open_records(combined, name)
+    combined = open_records(combined, kind, options)
     sheet = combined.sheet
     roles = assign(sheet, kind, options)
     role = "time" if kind == "events" else "item"
@@ -53,16 +51,25 @@ def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
     return combined
 
 
-def _needed_records(sheet: Sheet, kind: Kind, options: Options) -> str | None:
+def open_records(combined: Combined, kind: Kind, options: Options) -> Combined:
+    """The part of `unnest` that brings new columns."""
+    for _ in range(2):  # Customers hold orders, which hold lines.
+        if name := _needed_records(combined.sheet, kind, options):
+            combined = _open_records(combined, name)
+    return combined
+
+
+def openings(sheet: Sheet) -> dict[str, Sheet]:
+    """For each column with lists of records, the first rows as they would be with it opened."""
     nested = [name for name, cells in sheet.columns.items() if holds(cells, _LIST_OF_RECORDS, 0.9)]
-    if not nested:
-        return None
-    top = sheet.take(np.arange(min(len(sheet), _TRIAL_ROWS)))
-    lacks = {
-        name: _lacks(_open_records(Combined(top), name).sheet, kind, options) for name in nested
-    }
-    best = min(nested, key=lacks.__getitem__)
-    return best if lacks[best] < _lacks(top, kind, options) else None
+    top = Combined(sheet.take(np.arange(min(len(sheet), _TRIAL_ROWS) * bool(nested))))
+    return {name: _open_records(top, name).sheet for name in nested}
+
+
+def _needed_records(sheet: Sheet, kind: Kind, options: Options) -> str | None:
+    lacks = {name: _lacks(opened, kind, options) for name, opened in openings(sheet).items()}
+    best = min(lacks, key=lacks.__getitem__, default=None)
+    return best if best and lacks[best] < _lacks(sheet, kind, options) else None
 
 
 def _lacks(sheet: Sheet, kind: Kind, options: Options) -> int:
@@ -70,7 +77,7 @@ def _lacks(sheet: Sheet, kind: Kind, options: Options) -> int:
     with suppress(IntakeError):
         roles = assign(replace(sheet, columns=plain), kind, options)
         return len(roles.missing()) + (kind == "orders" and "item" not in roles)
-    return len(sheet.columns) + 3
+    return len(ROLES[kind])
 
 
 def _open_records(combined: Combined, name: str) -> Combined:

@@ -121,7 +121,7 @@ def _keep(ledger: Ledger, name: str, kinds: list[str], blanks: bool) -> None:
         rest = listed(cells.categories[~wanted]) or "blank"
         ledger.notes.append(
             f"Only rows whose {quoted(name)} is {listed(cells.categories[wanted])} count, not "
-            f"{rest}. --row-kind chooses others, or '*' for all."
+            f"{rest}. --row-kind chooses others, or * for all."
         )
 
 

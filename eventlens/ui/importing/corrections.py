@@ -1,14 +1,14 @@
-"""The controls that correct how files are read. Each field of `Options` has one."""
+"""The controls that correct how files are read. Each is named after its flag."""
 
+from itertools import count
 from typing import Any
 
 import streamlit as st
 
-from eventlens.intake import Kind
-from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import Question
 from eventlens.intake.formats.delimited import SEPARATORS
 from eventlens.ui import state
+from eventlens.ui.importing.report import label_of
 from eventlens.ui.text import plain
 
 _ENCODINGS = {
@@ -38,6 +38,12 @@ _TIME_FORMATS = {
 _DATE_ORDERS = {"day-first": "Day first", "month-first": "Month first", "year-first": "Year first"}
 _DECIMAL_MARKS = {"point": "A point: 1,234.5", "comma": "A comma: 1.234,5"}
 _SEPARATORS = {sign: name.capitalize() for sign, name in SEPARATORS.items()}
+_WIDE_ROWS = {"markers": "A row is a marker", "sequences": "A row is a sequence"}
+_ITEM_SEPARATORS = {"none": "None: a cell is one item", ",": "Comma", ";": "Semicolon", "|": "Bar"}
+_NUMBERS = {
+    "header_line": (0, None, "The line that names the columns; 0 if there is none."),
+    "year": (1000, 8999, "The year of the first date, where dates have none."),
+}
 # Field -> its label, its choices and its help.
 _FORMS = {
     "encoding": ("Encoding", _ENCODINGS, "Choose one if names in the preview look garbled."),
@@ -45,96 +51,55 @@ _FORMS = {
     "date_order": ("Dates", _DATE_ORDERS, "How to read a date such as 01/02/03."),
     "decimal_mark": ("Decimal mark", _DECIMAL_MARKS, "How to read 1,234 and 1.234."),
     "time_format": ("Numeric times", _TIME_FORMATS, "What numbers in the time column mean."),
+    "wide_rows": ("Wide rows", _WIDE_ROWS, "What a row is, where each cell is a time."),
+    "item_separator": ("Item separator", _ITEM_SEPARATORS, "What splits a basket in one cell."),
     "if_most_fail": (
         "If most rows fail",
         {"continue": "Go on with the rest"},
         "By default the import stops, since a wrong column is the likely cause.",
     ),
 }
-_ROLES: dict[Kind, dict[str, str]] = {
-    "events": {
-        "sequence": "What groups related events: a cascade, a case, an incident or a session.",
-        "time": "Dates or numbers.",
-        "marker": "What happened, or to whom. Several columns are joined into one name.",
-        "time_of_day": "The clock time, where it has a column apart from the date.",
-    },
-    "orders": {
-        "customer": "Who bought.",
-        "time": "The order’s date. Without one, choose an order number and days since prior.",
-        "item": "What was bought.",
-        "order": "The order’s id. Without one, a customer’s day is an order.",
-        "category": "The item’s group, such as its aisle.",
-        "quantity": "Lines below zero are returns, and are dropped.",
-        "order_number": "The order’s place among its customer’s orders.",
-        "days_since_prior": "Days since the customer’s previous order, for files without dates.",
-        "time_of_day": "The clock time, where it has a column apart from the date.",
-    },
+_TYPED = {
+    "sheet": "The name of a workbook’s sheet, or * for all of them.",
+    "time_zone": "The file’s clock, as in Asia/Kolkata or +05:30.",
+    "row_kind": "The kinds of row that count, as in start, or cart, purchase. * stands for all.",
 }
-OPENING = ("encoding", "separator", "header_line", "sheet")  # These decide what columns there are.
-_ABREAST = 5
 
 
 def correct_form() -> dict[str, Any]:
     """How the files are written, as far as the user has said."""
-    *columns, last = st.columns(4)
+    places = (place for _ in count() for place in st.columns(4))
     chosen: dict[str, Any] = {}
-    for index, (field, (label, choices, meaning)) in enumerate(_FORMS.items()):
-        chosen[field] = columns[index % len(columns)].selectbox(
+    for field, (label, choices, meaning) in _FORMS.items():
+        chosen[field] = next(places).selectbox(
             label,
             index=None,
             placeholder="Automatic",
             help=meaning,
             **state.one_of(field, choices, None),
         )
-    chosen["header_line"] = last.number_input(
-        "Header line",
-        value=None,
-        placeholder="Automatic",
-        help="The line that names the columns; 0 if there is none.",
-        **state.between("header_line", 0, None, None),
-    )
-    meaning = "The name of a workbook’s sheet, or * for all of them."
-    sheet = last.text_input(
-        "Sheet", placeholder="Automatic", help=meaning, **state.linked("sheet", "")
-    )
-    return {
-        field: value
-        for field, value in (chosen | {"sheet": sheet or None}).items()
-        if value is not None
-    }
-
-
-def correct_columns(names: list[str], guessed: Roles) -> dict[str, Any]:
-    """Each role's column, starting from the guess."""
-    places = st.columns(_ABREAST) + st.columns(_ABREAST)
-    chosen: dict[str, Any] = {}
-    of = ("kind", *OPENING)
-    for place, (role, meaning) in zip(places, _ROLES[guessed.kind].items(), strict=False):
-        guess, label = guessed.columns.get(role, []), role.replace("_", " ").capitalize()
-        if role == "marker":
-            picked = place.multiselect(
-                label, help=meaning, **state.some_of(role, names, guess, of=of)
-            )
-        else:
-            options = {"": "(none)"} | {name: name for name in names}
-            column = state.one_of(role, options, guess[0] if guess else "", of=of)
-            picked = [one] if (one := place.selectbox(label, help=meaning, **column)) else []
-        chosen[role] = picked if role == "marker" else "".join(picked)
-        if picked and (twin := f"{picked[0]} (2)") in names:
-            place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
-    place = places[len(_ROLES[guessed.kind])]
-    if guessed.kind == "events":
-        gap = place.text_input(
-            "Split at a pause of",
-            placeholder="Never",
-            help="A longer pause starts a new sequence: 30min or 2h for dates, or a number "
-            "in the file’s own unit. A log with no sequence column needs it.",
-            **state.linked("idle_gap", ""),
+    for field, (least, most, meaning) in _NUMBERS.items():
+        chosen[field] = next(places).number_input(
+            label_of(field),
+            value=None,
+            placeholder="Automatic",
+            help=meaning,
+            **state.between(field, least, most, None),
         )
-        return chosen | {"idle_gap": gap.strip() or None}
-    meaning = "Orders that the file marks as cancelled or refunded are dropped otherwise."
-    keep = place.checkbox("Keep cancelled", help=meaning, **state.linked("keep_cancelled", False))
-    return chosen | {"keep_cancelled": keep}
+    for field, meaning in _TYPED.items():
+        text = next(places).text_input(
+            label_of(field), placeholder="Automatic", help=meaning, **state.linked(field, "")
+        )
+        chosen[field] = text.strip() or None
+    if chosen["row_kind"]:
+        chosen["row_kind"] = [kind.strip() for kind in chosen["row_kind"].split(",")]
+    if chosen["item_separator"] == "none":
+        chosen["item_separator"] = ""
+    meaning = "Rows that several files share, where exports overlap."
+    chosen["count_once"] = next(places).checkbox(
+        "Count once", help=meaning, **state.linked("count_once", False)
+    )
+    return {field: value for field, value in chosen.items() if value is not None}
 
 
 def ask(question: Question) -> None:

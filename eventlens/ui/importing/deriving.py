@@ -2,66 +2,54 @@
 
 from typing import Any, NoReturn
 
-import pandas as pd
 import streamlit as st
 
-from eventlens.intake import Refinement, refine
-from eventlens.intake.imported import NAMED
+from eventlens.intake import Imported, IntakeError, Refinement, refine
+from eventlens.intake.imported import NOT_GOODS
 from eventlens.runs import Dataset
 from eventlens.runs.label import LONGEST_NAME
 from eventlens.ui import loaded, state
-from eventlens.ui.chooser import choose_names
-from eventlens.ui.session import home
-from eventlens.ui.uploads import saved
+from eventlens.ui.importing import held
+from eventlens.ui.importing.filters import choose_filters, choose_left_out, choose_period
+from eventlens.ui.importing.report import worded
+from eventlens.ui.importing.stored import store
+from eventlens.ui.text import plain
 
 _TABLES = {"names": "Names for ids", "attributes": "Columns to slice by"}
+_MOST_PREVIEWED = 1_000_000  # rows
 
 
 def show_slicing(dataset: Dataset) -> None:
-    table, named = loaded.table(dataset), NAMED[dataset.kind]
+    table = loaded.table(dataset)
     st.write("Make a data set from part of this one, to clean it or to compare runs between parts.")
-    meaning = "Such as postage or a heartbeat, which say nothing about the rest."
-    names = _values(table[named])
-    left_out = choose_names(f"Leave out {named}s", names, "leave", meaning, blank="None")
-    left, right = st.columns(2)
-    column = left.selectbox(
-        "Keep rows by",
-        index=None,
-        placeholder="Any column",
-        help="Such as a country or a topic. “Add a table” brings in more columns.",
-        **state.one_of(
-            "by", table.columns[table.notna().any()].drop("time", errors="ignore"), None
-        ),
-    )
-    kept: list[str] = []
-    if column:
-        with right:
-            meaning = "Rows with any of these values are kept."
-            values = _values(table[column])
-            kept = choose_names("Values", values, "values", meaning, blank="All", of="by")
-    report = dataset.report
-    since, until = (
-        place.text_input(
-            label,
-            placeholder=time,
-            help=f"Written like {time}, and included.",
-            **state.linked(label.lower(), ""),
-        )
-        for place, label, time in zip(
-            st.columns(2), ("From", "Until"), (report.first_time, report.last_time), strict=True
-        )
-    )
+    left_out, filters = choose_left_out(dataset, table), choose_filters(table)
+    since, until, by_start = choose_period(dataset)
+    where: dict[str, list[str]] = {}
+    for column, sign, values in filters:
+        if sign == "=":
+            where.setdefault(column, []).extend(values)
     refinement = Refinement(
         leave_out=tuple(left_out),
-        where={column: kept} if column and kept else {},
-        since=since.strip() or None,
-        until=until.strip() or None,
+        where=where,
+        conditions=tuple(
+            (name, sign, it) for name, sign, its in filters if sign != "=" for it in its
+        ),
+        since=since or None,
+        until=until or None,
+        by_start=by_start,
     )
-    parts = [*kept, *filter(None, [since, until]), *(f"no {name}" for name in left_out)]
-    if name := _confirmed(
-        "name", f"{dataset.name}: {', '.join(parts)}" if parts else "", bool(parts)
-    ):
-        _save(name, dataset, refinement)
+    parts = [
+        *(
+            ", ".join(its) if sign == "=" else f"{name} {sign} {', '.join(its)}"
+            for name, sign, its in filters
+        ),
+        *(f"{word} {time}" for word, time in (("from", since), ("until", until)) if time),
+        *(f"no {name}" for name in left_out),
+    ]
+    ready = bool(parts) and (len(table) > _MOST_PREVIEWED or _preview(dataset, refinement))
+    suggestion = f"{dataset.name}: {', '.join(parts)}" if parts else ""
+    if name := _confirmed("name", suggestion, ready):
+        _save(name, refine(dataset.imported(), refinement))
 
 
 def show_joining(dataset: Dataset) -> None:
@@ -73,23 +61,36 @@ def show_joining(dataset: Dataset) -> None:
         "customer’s region, can be sliced by.",
         **state.one_of("gives", _TABLES),
     )
-    upload = st.file_uploader("Table", help="In any format of Upload’s.", key=state.key("table"))
-    if (
-        name := _confirmed("joined", f"{dataset.name}, with {field}", upload is not None)
-    ) and upload:
-        with saved([upload]) as (path,):
-            _save(
-                name,
-                dataset,
-                Refinement(names=path) if field == "names" else Refinement(attributes=path),
-            )
+    key = state.value("table", None)
+    meaning = "In any format of Upload’s."
+    if upload := st.file_uploader("Table", help=meaning, key=state.key("table", key)):
+        state.change("table", held.hold([upload]))
+        st.rerun()
+    for path in (files := held.files(key)):
+        st.button(
+            plain(path.name),
+            icon=":material/close:",
+            help="Remove this file.",
+            on_click=state.change,
+            args=["table", None],
+        )
+    if name := _confirmed("joined", f"{dataset.name}, with {field}", bool(files)):
+        table: dict[str, Any] = {field: files[0]}
+        _save(name, refine(dataset.imported(), Refinement(**table)))
 
 
-def _values(column: pd.Series) -> pd.Index:
-    """The commonest first."""
-    counts = column.value_counts()
-    values = counts.index[counts > 0]
-    return values.map("{:.15g}".format) if column.dtype.kind in "iuf" else values.astype(str)
+def _preview(dataset: Dataset, refinement: Refinement) -> bool:
+    """Say what the slice keeps, or why it cannot be made."""
+    try:
+        report = refine(dataset.imported(), refinement).report
+    except IntakeError as error:
+        st.error(worded(error.cause), icon=":material/error:")
+        return False
+    st.caption(plain(f"It keeps {report.headline()}."))
+    for warning in report.warnings:
+        if warning not in dataset.report.warnings and not warning.startswith(NOT_GOODS):
+            st.warning(worded(warning), icon=":material/warning:")
+    return True
 
 
 def _confirmed(key: str, suggestion: str, ready: bool) -> str | None:
@@ -97,13 +98,14 @@ def _confirmed(key: str, suggestion: str, ready: bool) -> str | None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         named = state.linked(key, suggestion[:LONGEST_NAME])
         name = st.text_input("New name", help="This one stays as it is.", **named)
-        meaning = "The rows that go are listed in its report."
-        if st.button("Save as a new data set", type="primary", disabled=not ready, help=meaning):
-            return name or suggestion[:LONGEST_NAME]
+        meaning = "The rows that go are listed in its report." if ready else "Make a choice above."
+        if (
+            st.button("Save as a new data set", type="primary", disabled=not ready, help=meaning)
+            and ready
+        ):
+            return name.strip() or suggestion[:LONGEST_NAME]
     return None
 
 
-def _save(name: str, dataset: Dataset, refinement: Refinement) -> NoReturn:
-    with st.spinner("Saving"):
-        made = home().add_dataset(name, refine(dataset.imported(), refinement))
-    st.switch_page("pages/datasets.py", query_params={"dataset": made.id})
+def _save(name: str, imported: Imported) -> NoReturn:
+    st.switch_page("pages/datasets.py", query_params={"dataset": store(name, imported).id})

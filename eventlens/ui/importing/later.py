@@ -8,6 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from eventlens.intake import Imported, IntakeError, Options, Report, read_like
 from eventlens.intake.errors import Question
 from eventlens.intake.imported import NOT_GOODS, THIN
+from eventlens.ui.importing.report import worded
 from eventlens.ui.text import plain
 from eventlens.ui.uploads import saved
 
@@ -34,7 +35,7 @@ def read_upload(
                 given = {question.option: answer}
                 st.button(plain(meaning), on_click=memory["answers"].update, args=[given])
     except IntakeError as error:
-        st.error(plain(error.cause), icon=":material/error:")
+        st.error(worded(error.cause), icon=":material/error:")
         st.caption("The file needs the columns of the one that this run was trained on.")
     else:
         _show_reading(memory["imported"].report)
@@ -44,7 +45,7 @@ def read_upload(
 def _show_reading(report: Report) -> None:
     for warning in report.warnings:
         if not warning.startswith((THIN, NOT_GOODS)):  # These are advice on training.
-            st.warning(plain(warning), icon=":material/warning:")
+            st.warning(worded(warning), icon=":material/warning:")
     drops = "".join(f" Dropped {drop.rows:,}: {drop.reason}." for drop in report.drops)
     st.caption(
         plain(f"Read {report.headline()}, from {report.first_time} to {report.last_time}.{drops}"),

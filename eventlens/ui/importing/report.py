@@ -1,31 +1,50 @@
 """The import report on a page."""
 
+import re
 from collections.abc import Callable
+from dataclasses import fields
 
 import pandas as pd
 import streamlit as st
 
 from eventlens.charts.profile import histogram
-from eventlens.intake import Report, csv_bytes
+from eventlens.intake import Options, Report, csv_bytes
 from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download, number, show_table
 from eventlens.ui.text import plain
 
+_FLAG = re.compile(
+    rf"--({'|'.join(each.name.replace('_', '-') for each in fields(Options))})(?![\w-])"
+)
 
-def show_report(report: Report, dropped: Callable[[], pd.DataFrame], owner: str) -> None:
+
+def label_of(field: str) -> str:
+    return field.replace("_", " ").replace("-", " ").capitalize()
+
+
+def worded(message: str) -> str:
+    """A message of the reader's as Markdown, with controls in place of flags."""
+    message = re.sub(r" \(--[a-z][^()]*\)", "", message)
+    return plain(_FLAG.sub(lambda flag: f"“{label_of(flag[1])}”", message))
+
+
+def show_warnings(report: Report) -> None:
     for warning in report.warnings:
-        st.warning(plain(warning), icon=":material/warning:")
+        st.warning(worded(warning), icon=":material/warning:")
+
+
+def show_figures(report: Report, dropped: Callable[[], pd.DataFrame], owner: str) -> None:
     counts = {noun: count for noun, count in report.counts.items() if count}
     for column, (noun, count) in zip(st.columns(5), counts.items(), strict=False):
         column.metric(noun.capitalize(), f"{count:,}")
     is_log = "events" in counts
+    # As code, a time is copied exactly as Slice takes it.
     st.write(
-        plain(
-            f"Kept {report.kept:,} of {report.rows:,} rows, from {report.first_time} to "
-            f"{report.last_time}. {report.tie_share:.1%} of {'events' if is_log else 'orders'} "
-            f"have the same time as the one before. {' '.join(report.notes)}"
-        )
+        f"Kept {report.kept:,} of {report.rows:,} rows, from `{report.first_time}` to "
+        f"`{report.last_time}`. {report.tie_share:.1%} of {'events' if is_log else 'orders'} "
+        "have the same time as the one before."
     )
+    st.write("\n".join(f"- {worded(note)}" for note in report.notes))
     if report.drops:
         _show_drops(report)
         meaning = "Every row that was not kept, with its line and the reason."

@@ -2,18 +2,32 @@
 
 import streamlit as st
 
+from eventlens.intake import Imported
 from eventlens.runs import Dataset
+from eventlens.runs.dataset import fingerprint
 from eventlens.ui import loaded
-from eventlens.ui.importing.report import show_report, show_rows
+from eventlens.ui.importing.report import show_figures, show_rows, show_warnings
 from eventlens.ui.labels import edit_label, offer_deletion
+from eventlens.ui.session import home
 from eventlens.ui.tables import download_table
 from eventlens.ui.text import plain
 
 _ROWS_SHOWN = 200
 
 
+def store(name: str, imported: Imported) -> Dataset:
+    """A second click finds what the first has saved."""
+    with st.spinner("Saving"):
+        for each in home().datasets():
+            same = each.name == name and each.report.text() == imported.report.text()
+            if same and each.fingerprint == fingerprint(imported.table):
+                return each
+        return home().add_dataset(name, imported)
+
+
 def show_stored_report(dataset: Dataset) -> None:
-    show_report(dataset.report, dataset.dropped, dataset.name)
+    show_warnings(dataset.report)
+    show_figures(dataset.report, dataset.dropped, dataset.name)
     files = "; ".join(f"{name}: {form}" for name, form in dataset.report.files.items())
     st.caption(plain(f"Read from {files}"))
 

@@ -6,14 +6,14 @@ from eventlens.ui.tables import download
 
 TEMPLATES = {
     "Event log": (
-        "A row for each event. Times are dates or numbers.",
+        "A row for each event. Times are dates or numbers. Without a sequence, it is one stream.",
         "sequence_id,time,marker\n"
         "case-1,2025-03-02 09:15,database\n"
         "case-1,2025-03-02 09:17,checkout\n"
         "case-2,2025-03-04 14:02,search\n",
     ),
     "Orders with dates": (
-        "A row for each item. The order id, the category and the quantity are optional.",
+        "A row for each item. Only the customer and the date are needed.",
         "customer_id,date,item,order_id,category,quantity\n"
         "C-17,2025-03-02,Milk,1001,Dairy,2\n"
         "C-17,2025-03-02,Apples,1001,Fruit,6\n"
@@ -32,7 +32,8 @@ TEMPLATES = {
 def show_templates() -> None:
     st.write(
         "Columns are recognised by their usual names, and you can correct the guess. Exports "
-        "from Shopify, WooCommerce, Instacart and process-mining tools work as they are."
+        "from Shopify, WooCommerce, Amazon, Etsy, Stripe, GA4, Elastic, alarm consoles and "
+        "process-mining tools work as they are."
     )
     for title, (meaning, text) in TEMPLATES.items():
         words, example = st.columns([2, 3])

@@ -1,0 +1,101 @@
+"""The Upload and Data sets pages, without a browser."""
+
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from eventlens.ui.text import plain
+
+APP = Path(__file__).parents[3] / "app.py"
+SHOP = "Wer,Date,Item\n1,2024-03-01,Tea\n1,2024-03-09,Postage\n2,2024-03-02,Mug\n"
+LOG = "case,time,event,size\n" + "".join(
+    f"{case},2024-03-0{day} 09:15:00,{event},{size}\n"
+    for case, day, event, size in ("a1x5", "a3y5", "b3x9", "b4y9", "c4x2")
+)
+
+pytestmark = pytest.mark.slow
+
+
+def visit(page, **address):
+    app = AppTest.from_file(APP, default_timeout=60)
+    app.query_params = address
+    return app.switch_page(f"pages/{page}.py").run()
+
+
+def control(app, kind, label):
+    assert not app.exception
+    return next(each for each in app.get(kind) if each.label in (label, plain(label)))
+
+
+def upload(app, **files):
+    named = [(f"{name}.csv", text.encode(), "text/csv") for name, text in files.items()]
+    return app.file_uploader[-1].set_value(named).run()
+
+
+def held(app):
+    return [each.label for each in app.button if each.help == "Remove this file."]
+
+
+def test_another_file_replaces_a_bad_one_and_joins_a_good_one(home):
+    app = upload(visit("upload"), bad="a,b\n")
+    assert app.error
+    app = upload(app, first=LOG)
+    assert (held(app), list(app.error)) == ([plain("first.csv")], [])
+    app = upload(app, second=LOG.replace("2024", "2025"))
+    assert control(app, "metric", "Events").value == "10"
+    control(app, "button", "first.csv").click().run()
+    assert (held(app), control(app, "metric", "Events").value) == ([plain("second.csv")], "5")
+    assert not list(home.folder.rglob("first.csv"))
+
+
+def test_files_and_corrections_survive_a_visit_and_a_refresh(home):
+    app = upload(visit("upload"), shop=SHOP)
+    app.segmented_control[0].set_value("orders").run()
+    control(app, "selectbox", "Customer").set_value("Wer").run()
+    address = dict(app.query_params)
+    app.switch_page("pages/start.py").run().switch_page("pages/upload.py").run()
+    assert control(app, "selectbox", "Customer").value == "Wer"
+
+    app = visit("upload", **address)
+    next(box for box in app.checkbox if "not goods" in box.label).check().run()
+    control(app, "button", "Save data set").click().run()
+    [dataset] = home.datasets()
+    assert (dataset.name, list(dataset.table()["item"])) == ("shop", ["Tea", "Mug"])
+    assert "no longer here" in visit("upload", **address).warning[0].value
+
+
+def test_a_question_is_answered_with_a_button():
+    app = upload(visit("upload"), wide="state,belts,lottery\nOhio,1986,1974\nUtah,1986,\n")
+    control(app, "button", "A row is a marker, and a column a sequence").click().run()
+    assert [metric.value for metric in app.metric] == ["3", "2", "2"]
+
+
+def test_a_slice_keeps_its_typed_name_and_its_filters(home, imports):
+    dataset = home.add_dataset("Log", imports(LOG))
+    app = visit("datasets", dataset=dataset.id, tab="Slice")
+    assert control(app, "button", "Save as a new data set").disabled
+    control(app, "text_input", "New name").set_value("Mine").run()
+    control(app, "selectbox", "Keep rows by").set_value("size").run()
+    control(app, "selectbox", "Which").set_value(">=").run()
+    control(app, "text_input", "Value").set_value("5").run()
+    copied = plain("2024-03-02 09:15:00").replace("\\", "")
+    control(app, "text_input", "From").set_value(copied).run()
+    assert "cuts 1 of its 2 sequences" in app.warning[0].value
+
+    app = visit("datasets", **app.query_params)
+    control(app, "checkbox", "Keep whole sequences, by when they began").check().run()
+    control(app, "button", "Save as a new data set").click().run()
+    made = home.datasets()[0]
+    assert (made.name, list(made.table()["sequence_id"])) == ("Mine", ["b", "b"])
+    assert list(made.dropped()["line"]) == [2, 3, 6]
+
+
+def test_a_deleted_data_set_comes_back_and_takes_no_other_with_it(home, imports):
+    older, newer = (home.add_dataset(name, imports(LOG)) for name in ("Older", "Newer"))
+    tabs = [visit("datasets", dataset=older.id, tab="Rename or delete") for _ in range(2)]
+    for app in tabs:
+        control(app, "button", "Yes, delete it").click().run()
+    assert [each.id for each in home.datasets()] == [newer.id]
+    control(tabs[1], "button", "Undo").click().run()
+    assert len(home.datasets()) == 2
