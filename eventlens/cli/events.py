@@ -4,13 +4,31 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+import pandas as pd
+from typer import Argument, BadParameter, Option
 
 from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
-from eventlens.intake import Options, read, read_edges, write_csv
+from eventlens.cli.messages import say
+from eventlens.cli.training import open_run, train
+from eventlens.findings import truth_finding
+from eventlens.findings.events import unknown_warning
+from eventlens.intake import (
+    Imported,
+    Options,
+    read,
+    read_edges,
+    read_like,
+    read_topology,
+    write_csv,
+)
+from eventlens.intake.clock import read_span
 from eventlens.runs import Run
-from eventlens.runs.results import TRUTH
+from eventlens.runs.jobs.network import load_network
+from eventlens.runs.jobs.topology import check_topology, topology_warning
+from eventlens.runs.jobs.truth import check_truth, truth_warning
+from eventlens.runs.placement import Placement
+from eventlens.runs.results import TOPOLOGY, TRUTH, Inputs
 from lantern_core.models import MODEL_TABLE
 
 MOST_CASCADES = 10_000_000
@@ -23,6 +41,13 @@ def network(
     out: flags.Out = None,
     truth: Annotated[
         Path | None, Option(metavar="EDGES", help="A true network, used for scoring only.")
+    ] = None,
+    topology: Annotated[
+        Path | None,
+        Option(metavar="LINKS", help="source,target: sequences between which events can spread."),
+    ] = None,
+    split: Annotated[
+        str | None, Option(help="What is held out: auto (the default), sequence or time.")
     ] = None,
     model: Annotated[str | None, flags.model(MODEL_TABLE)] = None,
     parent_rule: Annotated[str | None, Option(help="attention (the default) or walk.")] = None,
@@ -39,21 +64,13 @@ def network(
     replace: flags.Replace = False,
 ) -> None:
     """Recover who triggers whom from an event log."""
-    from eventlens.cli.training import open_run, say, train
-    from eventlens.findings import truth_finding
-    from eventlens.runs.jobs.truth import check_truth, truth_warning
-    from eventlens.runs.placement import Placement
-
     placement = Placement(device)
     imported = read(files, "events", intake)
     say(imported.report.text())
-    inputs = {TRUTH: read_edges(truth)} if truth else {}
-    if truth:
-        check_truth(inputs[TRUTH], imported.table)
-        if warning := truth_warning(inputs[TRUTH], imported.table):
-            say(f"Warning: {warning}")
+    inputs = _read_inputs(imported.table, truth, topology)
     settings = flags.given(
         model=model,
+        split=split,
         parent_rule=parent_rule,
         repeats=repeats,
         epochs=epochs,
@@ -77,26 +94,62 @@ def next_events(
     top: flags.Top = 10,
 ) -> None:
     """Predict what follows each sequence in FILE, and when. CSV on stdout."""
-    from eventlens.cli.training import say
-    from eventlens.runs.jobs.network import load_network
-
-    model = load_network(Run(run))
-    imported = read([file], "events", intake)
-    if len(imported.dropped):
-        say(imported.report.text())
-    write_csv(model.next(imported.table, top), sys.stdout)
+    model = load_network(stored := Run(run))
+    table = _read_later([file], stored, intake).table
+    _warn(unknown_warning(model.unknown_share(table)))
+    write_csv(model.next(table, top), sys.stdout)
 
 
 def generate(
     run: flags.RunFolder,
-    count: Annotated[int, Option(min=1, max=MOST_CASCADES, help="How many cascades.")],
+    count: Annotated[
+        int | None,
+        Option(min=1, max=MOST_CASCADES, help="How many cascades or, with --span, futures."),
+    ] = None,
     source: Annotated[
         str | None,
         Option(metavar="MARKER", help="Where they start. By default, drawn as in the log."),
     ] = None,
     seed: flags.Seed = 0,
+    span: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Continue the run's streams for so long, as in 2h or 2.5."),
+    ] = None,
 ) -> None:
-    """Generate cascades from a trained network. CSV on stdout."""
-    from eventlens.runs.jobs.network import load_network
+    """Generate cascades from a trained network, or continue its streams. CSV on stdout."""
+    if span is None:
+        if count is None:
+            raise BadParameter("Give --count for cascades, or --span to continue a stream.")
+        write_csv(load_network(Run(run)).generate(count, source=source, seed=seed), sys.stdout)
+        return
+    if source is not None:
+        raise BadParameter("A stream goes on from its own events, so --span takes no --source.")
+    model = load_network(stored := Run(run))
+    length = read_span(span, model.metrics["log"]["dated"], "span")
+    seconds = length.total_seconds() if isinstance(length, pd.Timedelta) else length
+    table = stored.dataset.table()
+    write_csv(model.continue_stream(table, seconds, count=count or 1, seed=seed), sys.stdout)
 
-    write_csv(load_network(Run(run)).generate(count, source=source, seed=seed), sys.stdout)
+
+def _read_inputs(log: pd.DataFrame, truth: Path | None, topology: Path | None) -> Inputs:
+    inputs = {}
+    if truth:
+        inputs[TRUTH] = read_edges(truth)
+        check_truth(inputs[TRUTH], log)
+        _warn(truth_warning(inputs[TRUTH], log))
+    if topology:
+        inputs[TOPOLOGY] = read_topology(topology)
+        check_topology(inputs[TOPOLOGY], log)
+        _warn(topology_warning(inputs[TOPOLOGY], log))
+    return inputs
+
+
+def _read_later(files: list[Path], run: Run, intake: Options) -> Imported:
+    imported = read_like(files, run.dataset.report, intake)
+    say(imported.report.text())
+    return imported
+
+
+def _warn(warning: str | None) -> None:
+    if warning:
+        say(f"Warning: {warning}")

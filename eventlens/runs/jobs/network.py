@@ -4,6 +4,7 @@ import lantern_core
 from eventlens.runs.admission import admit
 from eventlens.runs.jobs.truth import stored_truth, truth_scores
 from eventlens.runs.placement import Placement, resolve_device
+from eventlens.runs.results import TOPOLOGY
 from eventlens.runs.run import Run
 from eventlens.runs.tracker import Tracker
 
@@ -21,6 +22,7 @@ def train_network(run: Run, placement: Placement, tracker: Tracker) -> None:
     model = lantern_core.fit(
         table,
         lantern_core.Config(**admit(run.kind, table, run.config)),
+        topology=run.read_table(TOPOLOGY),
         device=resolve_device(placement.device),
         on_progress=on_progress,
         checkpoint=run.checkpoint,
