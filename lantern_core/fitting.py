@@ -14,8 +14,13 @@ from eventlens_base.devices import Device
 from eventlens_base.progress import OnProgress, Span
 from eventlens_base.seeds import stream
 from lantern_core import stages
-from lantern_core.analysis.edges import describe_edges, edge_frame, marker_frame, provisional_edges
-from lantern_core.analysis.significance import significant_edges
+from lantern_core.analysis.edges import (
+    count_edges,
+    describe_edges,
+    edge_frame,
+    marker_frame,
+    provisional_edges,
+)
 from lantern_core.config import Config
 from lantern_core.data.log import EventLog
 from lantern_core.data.reading import NamedLog, read_log, read_topology
@@ -25,7 +30,7 @@ from lantern_core.holdout import HeldOutFit
 from lantern_core.limits import check
 from lantern_core.model import Model
 from lantern_core.models.generator.features import descendant_arrays
-from lantern_core.models.hawkes.em import HawkesFit
+from lantern_core.models.hawkes.network import HawkesFit
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.storage import ModelState
 
@@ -53,7 +58,8 @@ def fit(
     with Span.whole(on_progress, stages.READING).heartbeat() as whole:
         check(table, config)
         topology = None if topology is None else read_topology(topology)
-        named = read_log(table, config.seed).with_topology(topology)
+        # Tied events are shuffled alike for every seed, so that the edges never depend on it.
+        named = read_log(table, seed=0).with_topology(topology)
         named = named.as_stream(config.repeats is not False and is_stream(named.log))
         whole.report(0, edges=provisional_edges(named.log, named.marker_names))
         log = with_recurrence(named.log, config.repeats)
@@ -78,14 +84,13 @@ def fit(
             credit = generator.attribute(log, spans[stages.CREDITING])
             credit = credit[generator.table.find(edges["source"], edges["target"])]
 
-        found = {"candidates": len(credit), "significant": int(edges["significant"].sum())}
         return Model(
             ModelState(
                 config,
                 edge_frame(edges, credit, named.marker_names),
                 marker_frame(named.log, edges, named.marker_names),
                 named.sequence_ids[split.test_sequences].tolist(),
-                _describe(named, log, split, topology) | {"network": found} | figures,
+                _describe(named, log, split, topology) | {"network": count_edges(edges)} | figures,
                 HawkesProcess.from_arrays(unnest("hawkes", network)),
                 generator,
                 named.attributes(table),
@@ -99,24 +104,16 @@ class _Job:
     config: Config
     spans: dict[str, Span]
 
-    def fit_network(self, log: EventLog, span: Span) -> HawkesFit:
+    def fit_network(self, log: EventLog, span: Span, tested: bool = False) -> HawkesFit:
         fit_model = resolve_name(f"lantern_core.models.{self.config.spec.fit}")
-        return fit_model(log, log.repeats, self.config.look_back, span)
-
-    def as_process(self, fitted: HawkesFit, log: EventLog) -> HawkesProcess:
-        return HawkesProcess.of(fitted, log, self.config.look_back)
-
-    def rng(self, purpose: str) -> np.random.Generator:
-        return stream(self.config.seed, purpose)
+        return fit_model(log, self.config.look_back, span, tested)
 
 
 def _find_network(job: _Job, log: EventLog) -> Arrays:
-    fitted = job.fit_network(log, job.spans[stages.NETWORK])
-    rng, span = job.rng("shuffles"), job.spans[stages.SHUFFLES]
-    passed = significant_edges(log, log.repeats, fitted, job.fit_network, rng, span)
+    fitted = job.fit_network(log, job.spans[stages.NETWORK], tested=True)
     return (
-        nest("edges", describe_edges(log, fitted, passed))
-        | nest("hawkes", job.as_process(fitted, log).to_arrays())
+        nest("edges", describe_edges(fitted, log.marker_count))
+        | nest("hawkes", HawkesProcess.of(fitted, log).to_arrays())
         | nest("descendants", descendant_arrays(fitted, log) if job.config.spec.generator else {})
     )
 

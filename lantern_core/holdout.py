@@ -18,7 +18,7 @@ from lantern_core.evaluation.realism import cascade_realism, stream_realism
 from lantern_core.models.baselines import marker_baselines
 from lantern_core.models.forecast import Process, TopMarkers
 from lantern_core.models.generator.features import descendant_arrays
-from lantern_core.models.hawkes.em import HawkesFit
+from lantern_core.models.hawkes.network import HawkesFit
 from lantern_core.models.hawkes.process import HawkesProcess
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class HeldOutFit:
             evaluator.evaluate(name, "baseline", baseline, span)
 
         fitted = self.fit_network(train, of_fit)
-        hawkes, generator = HawkesProcess.of(fitted, train, config.look_back), None
+        hawkes, generator = HawkesProcess.of(fitted, train), None
         if config.spec.generator:
             evaluator.evaluate("Network alone", "stage", hawkes, of_network)
             descendants = descendant_arrays(fitted, train)

@@ -10,6 +10,7 @@ import pandas as pd
 from eventlens_base.devices import Device
 from lantern_core import storage
 from lantern_core.analysis import reach
+from lantern_core.analysis.evidence import delay_counts
 from lantern_core.analysis.next_events import next_events
 from lantern_core.data.cascades import NO_PARENT, Cascades, lone_sources
 from lantern_core.data.reading import DataError, NamedLog, look_up, read_log
@@ -23,7 +24,9 @@ class Model:
     """What `fit` and `load` return. It never changes, so threads can share it.
 
     edges: every candidate pair, best first: source, target, score, significant, support,
-        probability, median_delay, generator_score
+        probability, median_delay, generator_score, q_value, relation, direction_q_value,
+        probability_low, probability_high, and with a topology, crossing. Format 1 stops
+        at generator_score
     markers: marker, events, starts, influence
     test_sequences: the ids of the sequences that `metrics` was measured on
     metrics: held-out figures, ready for JSON
@@ -161,6 +164,12 @@ class Model:
         frame.insert(1, "event", named.log.positions)
         moments = named.log.moments
         return frame.assign(probability=probabilities, tied=np.bincount(moments)[moments] > 1)
+
+    def evidence(self, events: pd.DataFrame, source: str, target: str) -> pd.DataFrame:
+        """How often the target comes at each delay from the source, beside what its background
+        alone would give: start, end, observed, expected. Delays before the source are negative."""
+        ends = self._known([source, target])
+        return delay_counts(self._read(events).log, self._state.hawkes, *ends)
 
     def reach(
         self,

@@ -1,6 +1,5 @@
 """The stages of a fit as the user sees them, and roughly how long each takes."""
 
-from lantern_core.analysis.significance import count_copies
 from lantern_core.config import Config
 from lantern_core.data.log import EventLog
 from lantern_core.evaluation.realism import cascades_to_generate
@@ -8,7 +7,6 @@ from lantern_core.limits import count_pairs
 
 READING = "Reading the log"
 NETWORK = "Finding the network"
-SHUFFLES = "Checking the edges against shuffled logs"
 BASELINES = "Testing the network and the baselines"
 FOLDING = "Preparing the generator"
 LIKELIHOOD = "Training the generator"
@@ -24,7 +22,6 @@ def expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
     generated = cascades_to_generate(log) * log.sizes.mean()
     seconds = {
         NETWORK: 1.2 * table,
-        SHUFFLES: count_copies(pairs) * table,
         BASELINES: table + 0.4e-6 * pairs + 2e-6 * events,
     }
     if not config.spec.generator:

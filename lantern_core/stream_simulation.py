@@ -9,7 +9,7 @@ from eventlens_base.ragged import offsets_of, ranges
 from lantern_core.data.reading import DataError
 
 _DAY = 86_400.0
-_DELAYS = (5.0, 300.0)  # seconds: the range of the edges' typical delays
+_FASTEST, _SLOWEST = 5.0, 300.0  # seconds: the range of the edges' mean delays
 _FLAP = {"probability": 0.45, "delay": 15.0}
 _STORM_EVENTS, _STORM_SECONDS = 30, 1200.0
 _MOST_GROWTH = 200  # events for each one that nothing caused
@@ -98,7 +98,7 @@ def _network(
         "source": order[pair - later * (later - 1) // 2],
         "target": order[later],
         "probability": rng.uniform(0.25, 0.55, count),
-        "delay": np.exp(rng.uniform(*np.log(_DELAYS), count)),
+        "delay": np.exp(rng.uniform(np.log(_FASTEST), np.log(_SLOWEST), count)),
         "start": np.where((index < changes) & (index % 2 == 0), moment, 0.0),
         "end": np.where((index < changes) & (index % 2 == 1), moment, np.inf),
     }

@@ -1,15 +1,21 @@
 """The network as the user sees it: tables of edges and of markers."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from eventlens_base.arrays import Arrays
+from lantern_core.analysis.significance import RELATIONS, judge_edges
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.em import HawkesFit
+from lantern_core.models.hawkes.network import HawkesFit
 
 _PROVISIONAL_EDGES = 10_000
-_FIGURES = ("score", "significant", "support", "probability", "median_delay")
+_COLUMNS = (
+    *("source", "target", "score", "significant", "support", "probability", "median_delay"),
+    *("generator_score", "q_value", "relation", "direction_q_value"),
+    *("probability_low", "probability_high", "crossing"),
+)
 
 
 def provisional_edges(log: EventLog, names: pd.Index) -> pd.DataFrame:
@@ -24,28 +30,40 @@ def provisional_edges(log: EventLog, names: pd.Index) -> pd.DataFrame:
     )
 
 
-def describe_edges(log: EventLog, table: HawkesFit, significant: np.ndarray) -> Arrays:
+def describe_edges(fit: HawkesFit, marker_count: int) -> Arrays:
     """The columns of the edge table, best edge first. A marker is not its own edge."""
-    pairs = table.pairs
-    score = table.score.astype(np.float32)  # so that rounding does not decide between equals
-    order = np.argsort(-score, kind="stable")
-    order = order[(pairs.source != pairs.target)[order]]
-    columns = {
-        "source": pairs.source,
-        "target": pairs.target,
-        "score": score,
-        "significant": significant,
-        "support": table.support,
-        "probability": np.minimum(table.support / log.counts[pairs.source], 1.0),
-        "median_delay": _weighted_medians(pairs.offsets, pairs.delay, table.shares),
+    order = np.argsort(-fit.score, kind="stable")
+    order = order[(fit.source != fit.target)[order]]
+    margin = 1.96 * fit.error
+    columns = judge_edges(fit, marker_count) | {
+        "source": fit.source,
+        "target": fit.target,
+        "score": fit.score,
+        "support": fit.support,
+        "probability": np.minimum(fit.probability, 1),
+        "probability_low": np.clip(fit.probability - margin, 0, 1),
+        "probability_high": np.minimum(fit.probability + margin, 1),
+        "median_delay": fit.median_delay,
     }
+    if fit.crossing is not None:
+        columns["crossing"] = fit.crossing
     return {name: column[order] for name, column in columns.items()}
 
 
+def count_edges(edges: Arrays) -> dict[str, int]:
+    _, together, triggers = np.bincount(edges["relation"], minlength=len(RELATIONS)).tolist()
+    return {"candidates": len(edges["relation"]), "significant": triggers, "together": together}
+
+
 def edge_frame(edges: Arrays, generator_score: np.ndarray, names: pd.Index) -> pd.DataFrame:
-    ends = {end: names[edges[end]] for end in ("source", "target")}
-    frame = pd.DataFrame(ends | {name: edges[name] for name in _FIGURES})
-    return frame.astype({"score": float}).assign(generator_score=generator_score.astype(float))
+    figures = edges | {"generator_score": generator_score}
+    columns: dict[str, Any] = {
+        name: figures[name].astype(float) for name in _COLUMNS if name in figures
+    }
+    columns |= {end: names[edges[end]] for end in ("source", "target")}
+    columns["relation"] = pd.Index(RELATIONS)[edges["relation"]]
+    columns["significant"] = edges["relation"] == RELATIONS.index("triggers")
+    return pd.DataFrame({name: columns[name] for name in _COLUMNS if name in columns}, copy=False)
 
 
 def marker_frame(log: EventLog, edges: Arrays, names: pd.Index) -> pd.DataFrame:
@@ -58,23 +76,3 @@ def marker_frame(log: EventLog, edges: Arrays, names: pd.Index) -> pd.DataFrame:
             "influence": np.bincount(edges["source"], edges["support"], len(names)),
         }
     )
-
-
-@njit(nogil=True, cache=True, error_model="numpy")
-def _weighted_medians(offsets: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each run, the least value with half of the weight at or below it, found by bisection."""
-    medians = np.zeros(len(offsets) - 1, np.float64)
-    for run in range(len(medians)):
-        low, high, half = np.inf, -np.inf, 0.0
-        for at in range(offsets[run], offsets[run + 1]):
-            low, high, half = min(low, values[at]), max(high, values[at]), half + weights[at] / 2
-        while low < high:
-            middle, below, under, over = (low + high) / 2, 0.0, low, high
-            for at in range(offsets[run], offsets[run + 1]):
-                if values[at] <= middle:
-                    below, under = below + weights[at], max(under, values[at])
-                else:
-                    over = min(over, values[at])
-            low, high = (low, under) if below >= half * (1 - 1e-6) else (over, high)
-        medians[run] = low
-    return medians

@@ -1,59 +1,61 @@
-"""Which edges are stronger than those that the same fit finds in a log of shuffled markers."""
-
-from collections.abc import Callable
-from dataclasses import replace
+"""The two tests of an edge: is there a link, and does it run one way? Neither draws at random."""
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import chdtrc, chdtri, log_ndtr
 
-from eventlens_base.progress import Span
-from lantern_core.data.log import EventLog
-from lantern_core.data.recurrence import with_recurrence
-from lantern_core.models.hawkes.em import HawkesFit
+from eventlens_base.arrays import Arrays
+from lantern_core.models.hawkes.network import HawkesFit
 
 FALSE_DISCOVERY_RATE = 0.05
-MOST_COPIES = 20
-_PAIRS_IN_ALL_COPIES = 600_000
+RELATIONS = ("", "together", "triggers")
+_MIXED_FROM = 3.5  # the support from which a link with no direction would show both orders
+_UNDIRECTED_PRIOR = 10  # links that are taken to have no direction, besides those that look so
+_LEAST_ASYMMETRY = 1.0  # however many other links run one way
 
 
-def count_copies(pairs: int) -> int:
-    """A large log has enough chance edges in one shuffled copy; a small one needs many."""
-    return int(np.clip(_PAIRS_IN_ALL_COPIES // max(pairs, 1), 1, MOST_COPIES))
+def judge_edges(fit: HawkesFit, marker_count: int) -> Arrays:
+    """Each candidate's `q_value` for a link, and if it has one, its `direction_q_value`; and its
+    `relation`, as a place in `RELATIONS`."""
+    gain = np.where(fit.source == fit.target, 0.0, fit.tests["gain"])
+    tested = np.flatnonzero(gain > 0)
+    # Pairs that never occurred in order were tried too. Half of all gains are zero by chance.
+    possible = len(fit.curves) * marker_count * (marker_count - 1)
+    link_q = np.ones(len(gain), np.float32)
+    chances = chdtrc(fit.tests["freedom"][tested].astype(np.float64), 2 * gain[tested]) / 2
+    link_q[tested] = q_values(chances, possible)
+
+    linked = np.flatnonzero(link_q <= FALSE_DISCOVERY_RATE)
+    freedom, z = (fit.tests[name][linked].astype(np.float64) for name in ("freedom", "asymmetry"))
+    cut = FALSE_DISCOVERY_RATE * len(linked) / max(possible, 1)
+    margin = np.maximum(np.sqrt(2 * gain[linked]) - np.sqrt(chdtri(freedom, 2 * cut)), 0)
+    direction_q = np.full(len(gain), np.nan, np.float32)
+    undirected = _undirected_share(z[fit.support[linked] >= _MIXED_FROM])
+    corrected = q_values(_one_way_chance(z, margin), undirected * len(linked))
+    direction_q[linked] = np.where(z >= _LEAST_ASYMMETRY, corrected, 1.0)
+
+    relation = (link_q <= FALSE_DISCOVERY_RATE).astype(np.int8)
+    relation += direction_q <= FALSE_DISCOVERY_RATE
+    return {"q_value": link_q, "direction_q_value": direction_q, "relation": relation}
 
 
-def surprise(table: HawkesFit) -> np.ndarray:
-    """How far each edge's support exceeds what the popularity of its two ends would give it."""
-    source, target = table.pairs.source, table.pairs.target
-    support = np.where(source == target, 0.0, table.support)
-    expected = np.bincount(source, support)[source] * np.bincount(target, support)[target]
-    expected = expected / max(support.sum(), 1e-300) + 1e-300
-    deviance = xlogy(support, support / expected) - (support - expected)
-    # Single precision makes edges that differ only by rounding pass or fail together.
-    return np.where(support > expected, deviance, 0.0).astype(np.float32)
+def q_values(p_values: np.ndarray, hypotheses: float) -> np.ndarray:
+    """Benjamini and Hochberg's: the least false discovery rate at which each would pass."""
+    order, q = np.argsort(p_values)[::-1], np.empty(len(p_values))
+    ranks = np.arange(len(order), 0, -1)
+    q[order] = np.minimum.accumulate(p_values[order] * hypotheses / ranks)
+    return np.minimum(q, 1.0)
 
 
-def significant_edges(
-    log: EventLog,
-    repeats: bool,
-    table: HawkesFit,
-    refit: Callable[[EventLog, Span], HawkesFit],
-    rng: np.random.Generator,
-    span: Span,
-) -> np.ndarray:
-    """A mask of the most edges whose estimated share of chance finds is within the limit."""
-    copies = count_copies(len(table.shares))
-    by_chance = []
-    for part in span.parts(copies):
-        shuffled = with_recurrence(replace(log, markers=rng.permutation(log.markers)), repeats)
-        by_chance.append(surprise(refit(shuffled, part)))
-    observed = surprise(table)
-    return observed >= lowest_cut(observed, np.concatenate(by_chance), copies)
+def _one_way_chance(z: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """The p-value of an asymmetry, given that the edge was picked for its many forward pairs.
+
+    With as many pairs in all, it would still have been picked down to a `z` that is lower by √2
+    times its `margin` over the first test's cut, in standard errors.
+    """
+    return np.exp(log_ndtr(-z) - log_ndtr(np.sqrt(2) * margin - z))
 
 
-def lowest_cut(observed: np.ndarray, by_chance: np.ndarray, copies: int) -> float:
-    cuts = np.sort(observed[observed > 0])
-    kept = len(cuts) - np.searchsorted(cuts, cuts)
-    false = len(by_chance) - np.searchsorted(np.sort(by_chance), cuts)
-    # Without the 1, pure noise would yield edges half the time.
-    passing = cuts[1 + false <= FALSE_DISCOVERY_RATE * copies * kept]
-    return float(passing[0]) if len(passing) else np.inf
+def _undirected_share(z: np.ndarray) -> float:
+    """Storey's estimate, on the cautious side: half of the links with no direction lean backwards.
+    Where hardly any does, a few concordant cascades are enough for an edge."""
+    return min(1.0, 2 * (_UNDIRECTED_PRIOR + np.count_nonzero(z <= 0)) / max(len(z), 1))

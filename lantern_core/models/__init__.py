@@ -15,8 +15,8 @@ class Variant:
 class ModelSpec:
     title: str
     summary: str
-    # A function (log, repeats, look_back, span) -> HawkesFit in this folder, imported on first use.
-    fit: str = "hawkes.em:fit_hawkes"
+    # A function (log, look_back, span, tested) -> HawkesFit in this folder, imported on first use.
+    fit: str = "hawkes.fit:fit_hawkes"
     generator: Variant | None = None  # trained on top of that network
     slowness: float = 1  # the time of `fit`, beside that of `fit_hawkes`
     bytes_per_candidate: int = 220  # of peak memory, from the scalability benchmark

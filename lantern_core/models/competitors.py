@@ -1,83 +1,114 @@
 """NetRate and KernelCascade, the methods that the paper compares itself with.
 
 Both maximise one survival likelihood, in which an edge's hazard is a weighted sum of fixed shapes.
-The problem is convex, and is solved here by multiplicative updates. A pair that never occurs in
-order has weight zero at the optimum, so only candidate edges are held.
+The problem is convex and separate for each target, and is solved here by multiplicative updates.
+A pair that never occurs in order has weight zero at the optimum, so only candidate edges are held.
 """
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
+from eventlens_base.arrays import Arrays
 from eventlens_base.progress import SILENT, Span
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.em import HawkesFit, sum_by_edge
-from lantern_core.models.hawkes.pairs import Pairs, delay_bounds, find_pairs
+from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.fit import fit_hawkes
+from lantern_core.models.hawkes.network import DEAD, HawkesFit, edge_arrays
+from lantern_core.models.hawkes.observation import Observation
+from lantern_core.models.hawkes.pairs import find_pairs
 
-BINS = 20  # the shapes are held as step functions
+BINS = 24  # the shapes are held as step functions
 ROUNDS = 60
 GAUSSIANS = 8
 GROUP_PENALTY = 1.0  # in units of the exposure that one average event brings
+_SAMPLED_EDGES, _SAMPLED_EVENTS = 100_000, 50_000  # on which NetRate's form is chosen
 
 
-def fit_netrate(log: EventLog, repeats: bool, look_back: int, span: Span = SILENT) -> HawkesFit:
+def fit_netrate(
+    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False
+) -> HawkesFit:
     """NetRate (Gomez-Rodriguez et al. 2011): one transmission rate for each edge.
 
     Of its exponential, power-law and Rayleigh models, the one with the best likelihood is kept.
     """
-    pairs = _watched_pairs(log, repeats, look_back)
-    middles = (pairs.bounds[:-1] + pairs.bounds[1:]) / 2 / log.typical_gap
-    hazards = (np.ones_like(middles), 1 / middles, middles)
-    fits = (
-        _maximise(log, pairs, hazard[None], 0.0, part)
-        for hazard, part in zip(hazards, span.parts(len(hazards)), strict=True)
-    )
-    return max(fits, key=lambda fit: fit[0])[1]
+    observation = _observe(log, look_back)
+    middles = (observation.bounds[:-1] + observation.bounds[1:]) / 2 / observation.bounds[-1]
+    sample = Batch.of(observation, observation.sample(_SAMPLED_EDGES, _SAMPLED_EVENTS))
+    forms = np.array([np.ones_like(middles), 1 / middles, middles])[:, None]
+    best = max(forms, key=lambda shapes: _maximise(sample, shapes, 0.0)[0])
+    return _fit(observation, best, 0.0, span, tested)
 
 
 def fit_kernel_cascade(
-    log: EventLog, repeats: bool, look_back: int, span: Span = SILENT
+    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False
 ) -> HawkesFit:
     """KernelCascade (Du et al. 2012): each edge's own sum of Gaussians, under a group lasso."""
-    pairs = _watched_pairs(log, repeats, look_back)
-    centres, spacing = np.linspace(0, pairs.bounds[-1], GAUSSIANS, retstep=True)
-    mass = np.diff(ndtr((pairs.bounds - centres[:, None]) / spacing))  # [shapes, bins]
-    return _maximise(log, pairs, spacing * mass / np.diff(pairs.bounds), GROUP_PENALTY, span)[1]
+    observation = _observe(log, look_back)
+    bounds = observation.bounds
+    centres, spacing = np.linspace(0, bounds[-1], GAUSSIANS, retstep=True)
+    mass = np.diff(ndtr((bounds - centres[:, None]) / spacing))  # [shapes, bins]
+    return _fit(observation, spacing * mass / np.diff(bounds), GROUP_PENALTY, span, tested)
 
 
-def _watched_pairs(log: EventLog, repeats: bool, look_back: int) -> Pairs:
+def _observe(log: EventLog, look_back: int) -> Observation:
     """Both methods take every cascade to be watched for the same time: here, the longest's."""
-    bounds = delay_bounds(log, look_back, BINS)
-    return find_pairs(log, repeats, look_back, bounds, window=float(log.durations.max()))
+    return Observation.of(log, look_back, BINS, np.full(len(log), log.durations.max()))
 
 
-def _maximise(
-    log: EventLog, pairs: Pairs, shapes: np.ndarray, penalty: float, span: Span
-) -> tuple[float, HawkesFit]:
-    """Returns the log-likelihood and the table, which ranks edges by the norm of their weights."""
-    edges, bins = pairs.exposure.shape
-    shapes = (shapes / log.typical_gap).astype(np.float32)
-    # A cell is an (edge, bin); `touches` counts how often each cell could have caused each event.
-    cells = np.repeat(np.arange(edges) * bins, np.diff(pairs.offsets)) + pairs.bin
-    touches = csr_array(
-        (np.ones(len(cells), np.float32), (pairs.child, cells)), (len(log.times), edges * bins)
+def _fit(
+    observation: Observation, shapes: np.ndarray, penalty: float, span: Span, tested: bool
+) -> HawkesFit:
+    log, (of_fit, of_tests) = observation.log, (span.part(0, 0.8), span.part(0.8, 1))
+    parts = [
+        _maximise(Batch.of(observation, targets), shapes, penalty)[1]
+        for targets in of_fit.each(observation.batches())
+    ]
+    # Neither model has a background. A faint one leaves no next marker impossible.
+    faint = 0.01 * len(log.times) / (len(log) * observation.bounds[-1])
+    fit = HawkesFit.of(observation, parts, faint)
+    # So neither can tell an edge from a rhythm, and the tests are those of the Hawkes process,
+    # which has the same candidates in the same order.
+    return (
+        replace(fit, tests=fit_hawkes(log, fit.look_back, of_tests, True).tests) if tested else fit
     )
-    typical = float((shapes @ pairs.mean_exposure).mean()) or 1.0
-    cost = pairs.exposure @ shapes.T + np.float32(1e-6 * typical)  # [edges, shapes]
-    weights = np.full_like(cost, 0.1 / typical)
-    for _ in span.each(range(ROUNDS)):
-        rates = touches @ (weights @ shapes).ravel() + np.float32(1e-12 / log.typical_gap)
-        pull = ((1 / rates) @ touches).reshape(edges, bins) @ shapes.T
+
+
+def _maximise(batch: Batch, shapes: np.ndarray, penalty: float) -> tuple[float, Arrays]:
+    """The log-likelihood, and a part of a `HawkesFit`."""
+    pairs, unit = find_pairs(batch), batch.observation.bounds[-1]
+    (edges, bins), shapes = pairs.exposure.shape, shapes.astype(np.float32)
+    # `touches` counts how often each bin of each edge could have caused each event.
+    cells = np.repeat(np.arange(edges) * bins, np.diff(pairs.cell_offsets)) + pairs.bin
+    touches = csr_array(
+        (pairs.parents, pairs.row, pairs.pair_offsets), (len(cells), len(batch.events))
+    )
+    of_cells, edge_of = shapes.T[pairs.bin], cells // bins
+    by_edge = csr_array(
+        (np.ones(len(cells), np.float32), np.arange(len(cells)), pairs.cell_offsets),
+        (edges, len(cells)),
+    )
+    typical = float((shapes @ batch.observation.mean_exposure).mean() / unit)
+    cost = pairs.exposure / np.float32(unit) @ shapes.T + np.float32(1e-6 * typical)
+    weights, counts = np.full_like(cost, 0.1 / typical), batch.weights.astype(np.float32)
+    by_row = touches.T
+    for _ in range(ROUNDS):
+        rates = by_row @ np.einsum("cs,cs->c", weights[edge_of], of_cells) + np.float32(1e-12)
+        pull = by_edge @ (of_cells * (touches @ (counts / rates))[:, None])
         norms = np.sqrt(np.einsum("es,es->e", weights, weights))[:, None]
         weights *= pull / (cost + penalty * typical * weights / norms)
         np.maximum(weights, 1e-12 / typical, out=weights)  # stay clear of slow denormal numbers
 
-    hazards = (weights @ shapes).ravel()[cells].astype(np.float64)
-    rates = np.bincount(pairs.child, hazards, len(log.times))
-    shares = hazards / rates[pairs.child]
-    likelihood = float(np.log(rates[rates > 0]).sum() - (weights * cost).sum(dtype=np.float64))
-    # Neither model has a background. A faint one leaves no next marker impossible.
-    background = 0.01 * len(log.times) / (len(log) * pairs.bounds[-1])
-    score = np.linalg.norm(weights, axis=1).astype(np.float64)
-    support = sum_by_edge(pairs, shares)
-    return likelihood, HawkesFit(pairs, weights, shapes, background, shares, support, score)
+    hazards = np.einsum("cs,cs->c", weights[edge_of], of_cells).astype(np.float64)
+    rates = by_row @ hazards + 1e-30
+    likelihood = batch.weights @ np.log(rates) - (weights * cost).sum(dtype=np.float64)
+    arrays = edge_arrays(batch, pairs, hazards, rates)
+    is_live = arrays["support"] > DEAD
+    curves = weights[is_live] @ shapes / np.float32(unit)
+    return float(likelihood), arrays | {
+        "score": arrays["support"],
+        "is_live": is_live,
+        "curves": curves,
+    }

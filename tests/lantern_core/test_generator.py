@@ -24,7 +24,7 @@ from lantern_core.models.generator.descendants import (
 from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.generator.generator import Generator
 from lantern_core.models.generator.sampler import Sampler
-from lantern_core.models.hawkes.em import fit_hawkes
+from lantern_core.models.hawkes.fit import fit_hawkes
 
 
 def blank_generator(log, rule, repeats):
@@ -92,7 +92,7 @@ def test_the_cached_sampler_agrees_with_the_whole_forward_pass(variant, factors)
     table, _ = simulate_events(markers=7, sequences=60, degree=3, seed=1)
     log = read_log(table, seed=0).log
     log = replace(log, recurrence=np.resize(factors, 7))
-    descendants = descendant_arrays(fit_hawkes(with_recurrence(log, True), True, 8), log)
+    descendants = descendant_arrays(fit_hawkes(with_recurrence(log, True), 8), log)
     generator = Generator.untrained(Config(**variant), log, descendants, "cpu")
     top_markers = TopMarkers(log.popularity, log.recurrence)
     markers = np.array([1, 2, 1, 4, 0] if any(factors) else [1, 2, 3, 4, 0])

@@ -1,6 +1,4 @@
-"""Stage 1's fast paths against naive versions, and the scoring of a network."""
-
-from collections import Counter, defaultdict
+"""Ranking against a naive version, and the scoring of a network."""
 
 import numpy as np
 import pandas as pd
@@ -11,51 +9,10 @@ from scipy.sparse import random_array
 from scipy.stats import ks_2samp
 
 from lantern_core import score_network
-from lantern_core.analysis.significance import lowest_cut
-from lantern_core.data.reading import COLUMNS, read_log
-from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.reading import read_log
 from lantern_core.evaluation.realism import ks_distance
 from lantern_core.models.baselines import Counts
 from lantern_core.models.forecast import TopMarkers
-from lantern_core.models.hawkes.pairs import find_pairs
-
-ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 6), st.integers(0, 5)), min_size=1)
-BOUNDS = np.array([0, 1.5, 3.5, 7])
-
-
-def as_log(rows):
-    return read_log(pd.DataFrame(rows, columns=COLUMNS), seed=0).log
-
-
-def sequences_of(log):
-    events = list(zip(log.times, log.markers, strict=True))
-    return [events[start:stop] for start, stop in zip(log.offsets, log.offsets[1:], strict=False)]
-
-
-@given(ROWS, st.integers(1, 8))
-def test_pairs_are_the_latest_strictly_earlier_events(rows, look_back):
-    log, naive = as_log(rows), Counter()
-    for events in sequences_of(log):
-        for time, marker in events:
-            earlier = [event for event in events if event[0] < time][-look_back:]
-            naive.update((source, marker, time - then) for then, source in earlier)
-    pairs = find_pairs(log, True, look_back, BOUNDS)
-    ends = (np.repeat(end, np.diff(pairs.offsets)) for end in (pairs.source, pairs.target))
-    assert Counter(zip(*ends, pairs.delay, strict=True)) == naive
-
-
-@given(ROWS, st.booleans())
-def test_exposure_is_the_time_in_which_the_target_could_have_come(rows, repeats):
-    log, naive = with_recurrence(as_log(rows), repeats), defaultdict(lambda: np.zeros(3))
-    for events in sequences_of(log):
-        arrivals = {} if repeats else {marker: time for time, marker in events}
-        for time, source in events:
-            for target in range(log.marker_count):
-                watched = arrivals.get(target, events[-1][0]) - time
-                naive[source, target] += np.diff(np.minimum(BOUNDS, max(watched, 0)))
-    pairs = find_pairs(log, repeats, 256, BOUNDS)
-    for source, target, exposure in zip(pairs.source, pairs.target, pairs.exposure, strict=True):
-        np.testing.assert_allclose(exposure, naive[source, target], atol=1e-4)
 
 
 @pytest.mark.parametrize("factors", [[1.0], [0.0], [0.0, 0.3, 1.0]], ids=str)
@@ -79,13 +36,6 @@ def test_ranking_equals_sorting_every_marker(log, factors):
 def test_the_distance_between_samples_is_scipys(first, second):
     expected = ks_2samp(first, second, method="asymp").statistic
     assert ks_distance(np.array(first), np.array(second)) == pytest.approx(expected)
-
-
-def test_the_cut_keeps_the_most_edges_within_five_percent_of_chance_finds():
-    observed = np.arange(1.0, 61)
-    assert lowest_cut(observed, np.array([5.5, 6.5]), copies=1) == 1  # (1 + 2) / 60
-    assert lowest_cut(observed, np.array([5.5, 6.5, 7.5]), copies=1) == 7  # (1 + 1) / 54
-    assert lowest_cut(observed[:19], np.array([]), copies=1) == np.inf  # (1 + 0) / 19
 
 
 def test_a_true_edge_that_is_no_candidate_counts_as_a_miss():

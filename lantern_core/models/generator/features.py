@@ -3,9 +3,9 @@
 import numpy as np
 
 from eventlens_base.arrays import Arrays
-from eventlens_base.ragged import offsets_of
+from eventlens_base.ragged import offsets_of, ranges
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.em import HawkesFit
+from lantern_core.models.hawkes.network import HawkesFit
 
 WIDEST = 64
 _MERIT_KEPT = 0.995  # rows are cut to the least width that keeps this much of their merit
@@ -14,12 +14,12 @@ _ONE_OFF = 2.0  # events of support
 
 def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
     """The arrays of a `DescendantTable`."""
-    pairs, markers = fit.pairs, log.marker_count
+    markers = log.marker_count
     kept = _best_edges(fit)
-    kept = kept[np.argsort(pairs.source[kept] * np.int64(markers) + pairs.target[kept])]
-    source, target = pairs.source[kept], pairs.target[kept]
-    support, closeness = fit.support[kept], pairs.closeness[kept]
-    count, events = np.diff(pairs.offsets)[kept], log.counts[source]
+    kept = kept[np.argsort(fit.source[kept] * np.int64(markers) + fit.target[kept])]
+    source, target = fit.source[kept], fit.target[kept]
+    support, closeness = fit.support[kept], fit.closeness[kept]
+    count, events = fit.count[kept], log.counts[source]
     frequency = 2 * np.bincount(log.markers[log.positions > 0], minlength=markers) + 1
     edge_features = (
         np.log((support + 0.1) / (events + 1)),
@@ -50,12 +50,13 @@ def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
 def _best_edges(fit: HawkesFit) -> np.ndarray:
     """The more of the support lies in one-off edges, the less it says about new sequences, and
     the more mere closeness counts. So a thin log gets wide rows, and a clear network short ones."""
-    pairs, support = fit.pairs, fit.support
+    support = fit.support
     doubt = support[support < _ONE_OFF].sum() / max(support.sum(), 1e-12)
-    merit = (support + doubt * pairs.closeness).astype(np.float32)
+    merit = (support + doubt * fit.closeness).astype(np.float32)
     # A positive float's bits sort as it does, so one integer key orders by source, then merit.
-    order = np.argsort((pairs.source.astype(np.int64) << 32) - merit.view(np.int32), kind="stable")
-    rank = np.arange(len(order)) - offsets_of(np.bincount(pairs.source))[pairs.source]
+    order = np.argsort((fit.source.astype(np.int64) << 32) - merit.view(np.int32), kind="stable")
+    lengths = np.bincount(fit.source)
+    rank = ranges(0 * lengths, lengths)
     held = np.cumsum(np.bincount(rank, merit[order], minlength=1))
     width = 1 + np.searchsorted(held, _MERIT_KEPT * held[-1])
     return order[rank < min(width, WIDEST)]

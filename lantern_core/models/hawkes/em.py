@@ -1,110 +1,126 @@
-"""Equation 2, the descendant table, as a multivariate Hawkes process.
+"""EM for the rates of one batch's targets.
 
-An event of marker i raises the rate of marker j by `strength[i, j] * kernel(delay)`. What nothing
-explains comes from a background rate. The table is fitted by EM.
+    rate of j at t = mixture[j] · guesses(t)                   the background
+                   + level[j] · Σ activity(t - time(e))        what any event brings, as in a storm
+                   + Σ curve[marker(e), j](t - time(e))        the edges, over earlier events e
+
+The E step shares each event among these in proportion to their rates. An edge's `support` is the
+sum of its shares. The M step makes each rate its support over its exposure, under a prior.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from scipy.special import digamma
 
-from eventlens_base.progress import SILENT, Span
-from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.pairs import Pairs, delay_bounds, find_pairs
+from lantern_core.models.hawkes import updates
+from lantern_core.models.hawkes.background import Features
+from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.network import DEAD
+from lantern_core.models.hawkes.pairs import Pairs, cells_of
 
-BINS = 12
-PLAIN_ROUNDS = 5  # of maximum likelihood, before the sparsity prior starts to act
-ROUNDS = 40
-SPARSITY = 0.3  # the shape of each strength's gamma prior; below 1, it favours zero
-DEAD = 0.02  # an edge that explains less than this much of one event takes no further part
-
-
-@dataclass(frozen=True)
-class HawkesFit:
-    """A fitted network of rates, and how it shares out the events that it was fitted to."""
-
-    pairs: Pairs
-    weights: np.ndarray  # [edges, shapes]: an edge's rate in each bin is `weights @ shapes`
-    shapes: np.ndarray  # [shapes, bins]
-    background: float  # events in a unit of time that nothing caused, over all markers
-    shares: np.ndarray  # [pairs] the chance that the earlier event caused the later one
-    support: np.ndarray  # [edges] the sum of its shares
-    score: np.ndarray  # [edges] what the model ranks edges by
+_OWN_MIXTURE = 10.0  # the support at which a marker's own mixture counts as much as the shared
+_ECHO_CONCENTRATION = 4.0  # a marker's echo of itself has little in common with other edges
+_PLAIN_ROUNDS = 5  # of maximum likelihood, before the sparsity prior starts to act
+_ROUNDS_ALONE = 8
+_FAINT = 0.03 * DEAD  # the events left to an edge that dropped out, so that it still has a rank
 
 
-def fit_hawkes(log: EventLog, repeats: bool, look_back: int, span: Span = SILENT) -> HawkesFit:
-    pairs = find_pairs(log, repeats, look_back, delay_bounds(log, look_back, BINS))
-    # Sources are given, not explained; so are events tied with them.
-    explained = log.times > 0
-    popularity = log.popularity[log.markers]
-    watched = max(log.durations.sum(), pairs.bounds[1])
-    background = 0.1 * explained.sum() / watched
+class Shared(NamedTuple):
+    """What all targets have in common."""
 
-    kernel = 1 / pairs.bounds[1:]
-    live = np.arange(len(pairs.source))
-    exposure = pairs.exposure + pairs.mean_exposure.astype(np.float32)  # [live, bins]
-    strength = np.zeros(len(live))
-    strength[:] = pairs.closeness / (exposure @ kernel.astype(np.float32))
-    for round_ in range(ROUNDS):
-        span.report(0.2 + 0.7 * (round_ / ROUNDS) ** 0.5)
-        rates = background * popularity
-        support, by_bin = _share_events(
-            pairs.offsets, pairs.child, pairs.bin, live, strength, kernel, rates
+    mixture: np.ndarray  # [guesses]
+    activity: np.ndarray  # [channels * bins] the rate of all markers after an event of any
+    kernel: np.ndarray  # [bins] the shape of an edge's curve, until it has support for its own
+    concentration: float  # the support at which an edge's own delays count as much as the kernel
+    clear_gain: float  # the marginal gain from which an edge is unlikely to be chance
+
+
+class BackgroundRates:
+    """The part of the rows' rates that owes nothing to any one marker."""
+
+    def __init__(self, batch: Batch, features: Features, shared: Shared) -> None:
+        self.batch, self.features = batch, features
+        self.mixture = np.tile(shared.mixture, (len(batch.targets), 1))
+        self.support = np.zeros_like(self.mixture)
+        self.steady = features.guesses @ shared.mixture
+        self._exposure = batch.sum_by_target(batch.weights) + _OWN_MIXTURE
+        self.adopt(shared)
+
+    @classmethod
+    def alone(cls, batch: Batch, features: Features, shared: Shared) -> np.ndarray:
+        """The rows' rates if there were no edges at all."""
+        background = cls(batch, features, shared)
+        for _ in range(_ROUNDS_ALONE):
+            background.step(batch.weights / background.rates)
+        return background.rates
+
+    @property
+    def rates(self) -> np.ndarray:
+        return self.steady + self.stirred
+
+    def adopt(self, shared: Shared) -> None:
+        self._prior = _OWN_MIXTURE * shared.mixture
+        by_any = self.features.earlier @ shared.activity.astype(np.float32)
+        never_zero = 1e-12 / self.batch.observation.bounds[-1]
+        self.stirred = self.features.levels[self.batch.groups] * by_any + never_zero
+
+    def step(self, inverse_rates: np.ndarray) -> None:
+        """One round, given each row's weight over its whole rate."""
+        rows = self.batch.offsets, self.features.guesses, inverse_rates, self.steady
+        updates.mix(*rows, self._prior, self._exposure, self.mixture, self.support)
+
+
+class EdgeRates:
+    """The part that the `live` edges give. Those that come to explain nothing drop out."""
+
+    def __init__(self, batch: Batch, pairs: Pairs, live: np.ndarray, shared: Shared) -> None:
+        self.batch, self.pairs, self.live, self._rounds = batch, pairs, live, 0
+        self.is_echo = pairs.source == np.repeat(batch.targets, np.diff(pairs.edge_offsets))
+        edges, cells = len(pairs.source), len(pairs.bin)
+        self.curves = updates.Curves(
+            np.zeros(edges), np.zeros(cells), np.zeros(edges), pairs.excess.astype(np.float64)
         )
-        background = (1 + (background * popularity / rates)[explained].sum()) / watched
-        if round_ >= PLAIN_ROUNDS and (alive := support > DEAD).mean() < 1:
-            live, strength, support = live[alive], strength[alive], support[alive]
-            exposure = exposure[alive]
-        kernel = (by_bin + 1e-3) / (
-            strength.astype(np.float32) @ exposure + 1e-3 * pairs.bounds[1:]
-        )
-        if round_ >= PLAIN_ROUNDS:
-            support = np.exp(digamma(support + SPARSITY))
-        strength = support / (exposure @ kernel.astype(np.float32))
+        self.adopt(shared)
+        self._maximise()
 
-    # One last round takes in the dead edges too, so that every candidate has a rank.
-    every = np.exp(digamma(SPARSITY)) * DEAD / ((pairs.exposure + pairs.mean_exposure) @ kernel)
-    every[live] = strength
-    shares = np.repeat(every, np.diff(pairs.offsets)) * kernel[pairs.bin]
-    rates = np.bincount(pairs.child, shares, len(log.times)) + background * popularity
-    shares /= rates[pairs.child]
-    gain = sum_by_edge(pairs, -np.log1p(-0.999 * shares))
-    return HawkesFit(
-        pairs, every[:, None], kernel[None], background, shares, sum_by_edge(pairs, shares), gain
-    )
+    def adopt(self, shared: Shared) -> None:
+        self.kernel = shared.kernel
+        self.costs = self.pairs.exposure @ shared.kernel.astype(np.float32)  # of a unit of strength
+        self.concentrations = np.where(self.is_echo, _ECHO_CONCENTRATION, shared.concentration)
 
+    def step(self, other_rates: np.ndarray) -> np.ndarray:
+        """One round, beside the rows' other rates. Returns their weights over their whole rates."""
+        inverse_rates = self.batch.weights / self.rates(other_rates)
+        updates.expect(self.pairs, self.live, self.curves, self.kernel, inverse_rates)
+        self._rounds += 1
+        if self._rounds > _PLAIN_ROUNDS:
+            self.live = self.live[self.curves.support[self.live] > DEAD]
+        self._maximise()
+        return inverse_rates
 
-def sum_by_edge(pairs: Pairs, values: np.ndarray) -> np.ndarray:
-    """[pairs] -> [edges]"""
-    return np.add.reduceat(values, pairs.offsets[:-1])
+    def rates(self, other_rates: np.ndarray) -> np.ndarray:
+        """[rows] the whole rates."""
+        rates = other_rates.copy()
+        updates.add_rates(self.pairs, self.live, self.curves, self.kernel, rates)
+        return rates
 
+    def hazards(self) -> np.ndarray:
+        """[cells] the rate that one event adds."""
+        strengths = _FAINT / self.costs.astype(np.float64)
+        strengths[self.live] = self.curves.pooled[self.live]
+        hazards = np.repeat(strengths, np.diff(self.pairs.cell_offsets))
+        hazards *= self.kernel[self.pairs.bin]
+        cells = cells_of(self.pairs, self.live)[1]
+        hazards[cells] += self.curves.own[cells]
+        return hazards
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def _share_events(
-    offsets: np.ndarray,
-    child: np.ndarray,
-    bin_of: np.ndarray,
-    live: np.ndarray,
-    strength: np.ndarray,
-    kernel: np.ndarray,
-    rates: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The E step: share each event among its possible parents, in proportion to their rates.
+    def whole_curves(self, edges: np.ndarray) -> np.ndarray:
+        """[edges, bins] for some live ones."""
+        curves = self.curves.pooled[edges, None] * self.kernel * (self.pairs.exposure[edges] > 0)
+        index, cells = cells_of(self.pairs, edges)
+        curves[index, self.pairs.bin[cells]] += self.curves.own[cells]
+        return curves
 
-    `rates` comes in as each event's background rate and leaves as its whole rate.
-    Returns the shares summed by live edge, and by bin.
-    """
-    for index in range(len(live)):
-        for pair in range(offsets[live[index]], offsets[live[index] + 1]):
-            rates[child[pair]] += strength[index] * kernel[bin_of[pair]]
-    support, by_bin = np.zeros(len(live), np.float64), np.zeros(len(kernel), np.float64)
-    for index in range(len(live)):
-        total = 0.0
-        for pair in range(offsets[live[index]], offsets[live[index] + 1]):
-            share = strength[index] * kernel[bin_of[pair]] / rates[child[pair]]
-            total += share
-            by_bin[bin_of[pair]] += share
-        support[index] = total
-    return support, by_bin
+    def _maximise(self) -> None:
+        priors = self.concentrations, self._rounds > _PLAIN_ROUNDS
+        updates.maximise(self.pairs, self.live, self.curves, self.costs, *priors)

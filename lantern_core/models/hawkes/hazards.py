@@ -5,6 +5,7 @@ import heapq
 import numpy as np
 
 from eventlens_base.compiling import compiled
+from lantern_core.models.hawkes.windows import bisect
 
 
 @compiled(error_model="numpy", fastmath=True)
@@ -13,10 +14,11 @@ def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None
 
     The future is cut into cells at the bins' bounds, and the total rate is taken as constant
     within a cell. Writes the rows of a `Forecast`; if `timed`, each chance is multiplied by the
-    mean time at which it comes about.
+    mean time at which it comes about. The background's two rows are its steady part, and what
+    the events add whatever their markers.
     """
     offsets, targets, hazard, bounds = network
-    background_rates, recurrence, timed = rules
+    steady_rates, activity, recurrence, timed = rules
     times, markers, events, oldest, firsts, starts, stops = history
     weights, columns, row_offsets, background, gaps = out
     bins = len(bounds) - 1
@@ -29,9 +31,10 @@ def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None
             seen[markers[first]] = row + 1
 
         for cell in range(bins):  # first, the expected number of events in each cell
-            counts[cell] = background_rates[row] * (bounds[cell + 1] - bounds[cell])
+            counts[cell] = steady_rates[row, cell] * (bounds[cell + 1] - bounds[cell])
         for parent in range(oldest[row], event + 1):
-            by_bin[:] = 0.0
+            for b in range(bins):
+                by_bin[b] = activity[b]
             for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
                 factor = recurrence[targets[edge]] if seen[targets[edge]] > row else 1.0
                 if factor > 0:
@@ -46,7 +49,7 @@ def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None
             wait = bounds[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
             gaps[0, row] += alive * fires * wait
             by_cell[cell] = alive * fires / count * (wait if timed else 1.0)
-            background[row] += background_rates[row] * width * by_cell[cell]
+            background[0, row] += steady_rates[row, cell] * width * by_cell[cell]
             alive *= 1 - fires
         gaps[0, row] /= 1 - alive
         gaps[1, row] = _reached(counts, bounds, -np.log1p((alive - 1) / 2))
@@ -54,6 +57,8 @@ def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None
         for parent in range(oldest[row], event + 1):
             by_bin[:] = 0.0
             _carry(bounds, times[parent] - times[event], by_cell, by_bin)
+            for b in range(bins):
+                background[1, row] += activity[b] * by_bin[b]
             for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
                 target = targets[edge]
                 if seen[target] <= row or recurrence[target] > 0:
@@ -119,7 +124,7 @@ def simulate(
                 if parent < 0:
                     wait = -np.log1p(-rng.random()) / background_rate
                     heapq.heappush(waiting, (time + wait, -1, -1))
-                    marker = _bisect(popularity_cdf, 0, len(popularity_cdf) - 1, rng.random())
+                    marker = bisect(popularity_cdf, 0, len(popularity_cdf) - 1, rng.random())
                 factor = recurrence[marker] if seen[marker] > cascade else 1.0
                 if factor == 0 or (factor < 1 and rng.random() > factor):
                     continue
@@ -151,32 +156,3 @@ def _next_firing(hazard: np.ndarray, bounds: np.ndarray, delay: float, budget: f
             return since + budget / hazard[b]
         budget -= spent
     return np.inf
-
-
-@compiled(error_model="numpy")
-def likeliest_parents(network: tuple, background: np.ndarray, history: tuple, out: tuple) -> None:
-    """For each event, the earlier event that adds most to its rate, and its share of that rate."""
-    offsets, targets, hazard, bounds = network
-    (times, markers, firsts, stops), (parents, shares) = history, out
-    for event, marker in enumerate(markers):
-        total = best = background[event]
-        for parent in range(firsts[event], stops[event]):
-            stop = offsets[markers[parent] + 1]
-            edge = _bisect(targets, offsets[markers[parent]], stop, marker)
-            if edge < stop and targets[edge] == marker:
-                delay = times[event] - times[parent]
-                rate = hazard[edge, _bisect(bounds, 1, len(bounds) - 1, delay) - 1]
-                total += rate
-                if rate > best:
-                    best, parents[event] = rate, parent
-        if total > 0:
-            shares[event] = best / total
-
-
-@compiled()
-def _bisect(values: np.ndarray, low: int, high: int, value: float) -> int:
-    """`bisect.bisect_left`. NumPy's version takes Numba seconds to compile."""
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
-    return low

@@ -1,170 +1,186 @@
-"""The candidate edges: pairs of markers (i, j) where an i came shortly and strictly before a j."""
+"""The candidate edges into a batch's targets: sources that came shortly and strictly before them.
 
-from dataclasses import dataclass
+A cell is an edge's bin of delay. A pair is a row with the events of one cell that preceded it.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from eventlens_base.ragged import offsets_of
-from lantern_core.data.log import EventLog
+from eventlens_base.compiling import compiled
+from eventlens_base.ragged import offsets_of, ranges
+from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.exposure import edge_exposure
+
+_FEW = 64  # pairs: a cell with no more costs too little to be screened out
+_LEAST_GAIN = 2.0  # over the background, that keeps a fuller cell: two standard errors
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """Pairs of events, grouped by edge. Edges are grouped by source."""
+class Pairs(NamedTuple):
+    """Edges are grouped by target, cells by edge, and pairs by cell."""
 
-    bounds: np.ndarray  # [bins + 1] the delays at which bins meet, from zero up
+    edge_offsets: np.ndarray  # [targets + 1]
     source: np.ndarray  # [edges]
-    target: np.ndarray  # [edges]
-    closeness: np.ndarray  # [edges] the sum over its pairs of 1 / (distance in events)
-    exposure: np.ndarray  # [edges, bins] time for which the source could have caused the target
-    mean_exposure: np.ndarray  # [bins] the same for an average single event
-    offsets: np.ndarray  # [edges + 1] where each edge's pairs start
-    child: np.ndarray  # [pairs] the later event
-    delay: np.ndarray  # [pairs]
-    bin: np.ndarray  # [pairs] the delay's bin
+    occurrences: np.ndarray  # [edges] of pairs of events
+    closeness: np.ndarray  # [edges] the sum over those of 1 / (distance in events)
+    marginal_gain: np.ndarray  # [edges] in log-likelihood over the background, for the edge alone
+    exposure: np.ndarray  # [edges, bins] time in which the source could have caused the target
+    cell_offsets: np.ndarray  # [edges + 1]
+    bin: np.ndarray  # [cells]
+    excess: np.ndarray  # [cells] roughly how many more pairs there are than the background gives
+    pair_offsets: np.ndarray  # [cells + 1]
+    row: np.ndarray  # [pairs]
+    parents: np.ndarray  # [pairs] how many
+    delay: np.ndarray  # [pairs] their mean
 
 
-def delay_bounds(log: EventLog, look_back: int, bins: int) -> np.ndarray:
-    """Bin edges at quantiles of the delays, denser near zero, so that no time unit is assumed."""
-    depth = np.minimum(log.moments - log.offsets[log.sequences], look_back)  # possible parents
-    if not depth.any():
-        return np.array([0.0, 1.0])
-    offsets = offsets_of(depth)
-    sample = np.random.default_rng(0).integers(offsets[-1], size=min(4 * offsets[-1], 50_000))
-    child = np.searchsorted(offsets, np.sort(sample), side="right") - 1
-    parent = log.moments[child] - 1 - (np.sort(sample) - offsets[child])
-    levels = (np.arange(1, bins) / bins) ** 2
-    inner = np.quantile(log.times[child] - log.times[parent], levels, method="lower")
-    # The nudge keeps equal delays in one bin, whatever rounding did to them.
-    bounds = np.r_[0.0, inner, log.durations.max()] * (1 + 1e-5)
-    return bounds[np.r_[True, bounds[1:] > bounds[:-1] * (1 + 1e-4)]]
+def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
+    """Given the rows' `rates` without any edge, crowded cells that show no excess over them are
+    left out, and get no exposure: in a stream, that is most of the pairs. The others get the
+    exposure of one average event more, as a prior."""
+    observation, log = batch.observation, batch.observation.log
+    bins, sources = len(observation.bounds) - 1, len(observation.exposure)
+    scan = (log.times, log.markers, log.marker_count, observation.links.crosses, observation.bounds)
+    rows = (batch.offsets, batch.weights, batch.windows)
 
-
-def find_pairs(
-    log: EventLog, repeats: bool, look_back: int, bounds: np.ndarray, window: float | None = None
-) -> Pairs:
-    """Pair each event with the `look_back` latest events that came strictly before it.
-
-    A sequence counts as watched until its last event, or for the time `window` if that is given.
-    """
-    events = np.arange(len(log.times))
-    start, end = log.offsets[log.sequences], log.offsets[log.sequences + 1]
-    first_child = np.searchsorted(log.moments, events, side="right")
-    stop_child = np.minimum(np.searchsorted(log.moments, events + look_back, side="right"), end)
-    watched_until = log.times[stop_child - 1]
-    if window is not None:
-        watched_until = np.where(stop_child == end, window, watched_until)
-    watched = watched_until - log.times
-
-    by_marker = np.argsort(log.markers, kind="stable")
-    marker_offsets = offsets_of(log.counts)
-    pair_count = int((stop_child - first_child).sum())
     # Pages of these arrays beyond the edges found are never touched, so they cost no memory.
-    room = min(pair_count, log.marker_count**2)
-    source, target = np.empty(room, np.int32), np.empty(room, np.int32)
-    offsets = np.zeros(room + 1, np.int64)
-    children = (log.markers, by_marker, marker_offsets, first_child, stop_child)
-    edges = _list_edges(*children, source, target, offsets)
+    earlier = batch.windows.cuts[:, 1] - batch.windows.cuts[:, 0]
+    room = min(int(earlier.sum()), sources * len(batch.targets))
+    edge_offsets, source = np.zeros(len(batch.targets) + 1, np.int64), np.empty(room, np.int64)
+    sums, tallies = np.zeros((room, 2), np.float32), np.zeros((room, bins, 3), np.float32)
+    slots = np.zeros(sources, np.int32)
+    inverse = np.ones(len(batch.events)) if rates is None else 1 / (rates * observation.bounds[-1])
+    _tally(scan, rows, inverse, slots, edge_offsets, source, sums, tallies)
+    found = slice(edge_offsets[-1])
+    source, sums, tallies = source[found], sums[found], tallies[found]
 
+    exposure = edge_exposure(batch, edge_offsets, source)
+    gain, excess = np.zeros(len(source), np.float32), np.zeros(exposure.shape, np.float32)
+    if rates is not None:
+        exposure += observation.mean_exposure.astype(np.float32)
+        _screen(tallies, observation.bounds[-1], exposure, gain, excess)
+    cells = np.flatnonzero(tallies[:, :, 0])
+    edge, bin_of = np.divmod(cells, bins)
+    pair_offsets = offsets_of(tallies.reshape(-1, 3)[cells, 0].astype(np.int64))
+    cursors = np.full(exposure.shape, -1)
+    cursors.ravel()[cells] = pair_offsets[:-1]
     pairs = Pairs(
-        bounds,
-        source[:edges],
-        target[:edges],
-        closeness=np.zeros(edges, np.float32),
-        exposure=np.zeros((edges, len(bounds) - 1), np.float32),
-        mean_exposure=np.diff([np.minimum(watched, bound).mean() for bound in bounds]),
-        offsets=offsets[: edges + 1],
-        child=np.empty(pair_count, np.int32),
-        delay=np.empty(pair_count, np.float32),
-        bin=np.empty(pair_count, np.uint8),
+        edge_offsets,
+        source,
+        sums[:, 0].copy(),
+        sums[:, 1].copy(),
+        gain,
+        exposure,
+        offsets_of(np.bincount(edge, minlength=len(source))),
+        bin_of,
+        excess.ravel()[cells],
+        pair_offsets,
+        np.empty(pair_offsets[-1], np.int32),
+        np.zeros(pair_offsets[-1], np.float32),
+        np.zeros(pair_offsets[-1], np.float32),
     )
-    first_rival = np.maximum(start, first_child - 1 - look_back)
-    _fill_pairs(
-        *children,
-        (log.times, watched, first_rival, repeats, bounds),
-        (pairs.source, pairs.target, pairs.offsets, pairs.closeness, pairs.exposure),
-        (pairs.child, pairs.delay, pairs.bin),
-    )
+    _fill(scan, rows, slots, cursors, pairs)
     return pairs
 
 
-@njit(nogil=True, cache=True)
-def _list_edges(
-    markers: np.ndarray,
-    by_marker: np.ndarray,
-    marker_offsets: np.ndarray,
-    first_child: np.ndarray,
-    stop_child: np.ndarray,
+def cells_of(pairs: Pairs, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells of these edges: each one's place in `edges`, and its own number."""
+    lengths = pairs.cell_offsets[edges + 1] - pairs.cell_offsets[edges]
+    return np.repeat(np.arange(len(edges)), lengths), ranges(pairs.cell_offsets[edges], lengths)
+
+
+@compiled(error_model="numpy")
+def _tally(
+    scan: tuple,
+    rows: tuple,
+    inverse_rates: np.ndarray,
+    slots: np.ndarray,
+    edge_offsets: np.ndarray,
     source: np.ndarray,
-    target: np.ndarray,
-    offsets: np.ndarray,
-) -> int:
-    """Write out the edges and where their pairs will start. Returns how many there are."""
-    edge_to = np.zeros(len(marker_offsets), np.int64)  # 1 + the latest edge to each marker
-    edges = 0
-    for marker in range(len(marker_offsets) - 1):
-        row_start = edges
-        for parent in by_marker[marker_offsets[marker] : marker_offsets[marker + 1]]:
-            for child in range(first_child[parent], stop_child[parent]):
-                if edge_to[markers[child]] <= row_start:
-                    source[edges], target[edges] = marker, markers[child]
-                    edges += 1
-                    edge_to[markers[child]] = edges
-                offsets[edge_to[markers[child]]] += 1
-    for edge in range(edges):
-        offsets[edge + 1] += offsets[edge]
-    return edges
-
-
-@njit(nogil=True, cache=True)
-def _fill_pairs(
-    markers: np.ndarray,
-    by_marker: np.ndarray,
-    marker_offsets: np.ndarray,
-    first_child: np.ndarray,
-    stop_child: np.ndarray,
-    timing: tuple,
-    edge_arrays: tuple,
-    pair_arrays: tuple,
+    sums: np.ndarray,
+    tallies: np.ndarray,
 ) -> None:
-    """Write each edge's pairs, and its exposure as its source's total minus sparse corrections."""
-    times, watched, first_rival, repeats, bounds = timing
-    source, target, offsets, closeness, exposure = edge_arrays
-    pair_child, pair_delay, pair_bin = pair_arrays
+    """List the edges. Tally each cell's pairs, and the sum of 1 / rate over them, whose mean is
+    the cell's exposure if the source has no effect, and the sum of its square."""
+    (times, markers, marker_count, crosses, bounds), (offsets, weights, windows) = scan, rows
+    bins, edges = len(bounds) - 1, 0
+    last_row = np.zeros((len(source), bins, 2), np.int32)  # 1 + the row, and its parents so far
+    for target in range(len(offsets) - 1):
+        for row in range(offsets[target], offsets[target + 1]):
+            value = weights[row] * inverse_rates[row]
+            if weights[row] == 0:
+                continue
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                first, stop, b = windows.cuts[window, 0], windows.cuts[window, 1], 0
+                channel = marker_count * crosses[windows.links[window]]
+                for parent in range(stop - 1, first - 1, -1):
+                    while b < bins - 1 and windows.now[window] - times[parent] > bounds[b + 1]:
+                        b += 1
+                    if slots[channel + markers[parent]] <= edge_offsets[target]:
+                        source[edges] = channel + markers[parent]
+                        edges += 1
+                        slots[channel + markers[parent]] = edges
+                    edge = slots[channel + markers[parent]] - 1
+                    sums[edge, 0] += 1
+                    sums[edge, 1] += 1 / (stop - parent)
+                    is_new = last_row[edge, b, 0] <= row
+                    parents = 1 if is_new else last_row[edge, b, 1] + 1
+                    last_row[edge, b, 0], last_row[edge, b, 1] = row + 1, parents
+                    tallies[edge, b, 0] += is_new
+                    tallies[edge, b, 1] += value
+                    tallies[edge, b, 2] += value * inverse_rates[row] * (2 * parents - 1)
+        edge_offsets[target + 1] = edges
+
+
+@compiled(error_model="numpy")
+def _screen(
+    tallies: np.ndarray, unit: float, exposure: np.ndarray, gains: np.ndarray, excess: np.ndarray
+) -> None:
+    """An edge's gain is that of its best cell, or of its best run of cells from delay zero."""
+    for edge in range(len(gains)):
+        run_total = run_square = run_exposure = 0.0
+        for b in range(exposure.shape[1]):
+            pairs, total, square = tallies[edge, b, 0], tallies[edge, b, 1], tallies[edge, b, 2]
+            is_first, expected = run_total == 0, exposure[edge, b] / unit
+            run_total, run_square = run_total + total, run_square + square
+            run_exposure += expected
+            if pairs:
+                gain = _gain(total, square, expected)
+                gains[edge] = max(gains[edge], gain, _gain(run_total, run_square, run_exposure))
+                excess[edge, b] = pairs * max(1 - expected / total, 0.02)
+                if pairs > _FEW and gain < _LEAST_GAIN and not is_first:
+                    tallies[edge, b, 0] = exposure[edge, b] = 0.0
+
+
+@compiled(error_model="numpy", inline="always")
+def _gain(total: float, square: float, expected: float) -> float:
+    """Poisson's likelihood ratio, for as many equal counts as these unequal ones are worth."""
+    if total <= expected:
+        return 0.0
+    return total * total / square * (np.log(total / expected) - 1 + expected / total)
+
+
+@compiled(error_model="numpy")
+def _fill(scan: tuple, rows: tuple, slots: np.ndarray, cursors: np.ndarray, pairs: Pairs) -> None:
+    (times, markers, marker_count, crosses, bounds), (offsets, weights, windows) = scan, rows
     bins = len(bounds) - 1
-    edge_to = np.zeros(len(marker_offsets), np.int64)  # 1 + the latest edge to each marker
-    cursor = np.zeros(len(marker_offsets), np.int64)  # where that edge's next pair goes
-    own, total = np.zeros(bins, np.float64), np.zeros(bins, np.float64)
-    row_stop = 0
-    for marker in range(len(marker_offsets) - 1):
-        row_start = row_stop
-        while row_stop < len(source) and source[row_stop] == marker:
-            edge_to[target[row_stop]], cursor[target[row_stop]] = row_stop + 1, offsets[row_stop]
-            row_stop += 1
-        for parent in by_marker[marker_offsets[marker] : marker_offsets[marker + 1]]:
-            for b in range(bins):
-                own[b] = max(min(watched[parent], bounds[b + 1]) - bounds[b], 0.0)
-                total[b] += own[b]
-            at = 0
-            for child in range(first_child[parent], stop_child[parent]):
-                edge, pair = edge_to[markers[child]] - 1, cursor[markers[child]]
-                cursor[markers[child]] += 1
-                delay = times[child] - times[parent]
-                while at < bins - 1 and delay > bounds[at + 1]:
-                    at += 1
-                pair_child[pair], pair_delay[pair], pair_bin[pair] = child, delay, at
-                closeness[edge] += 1 / (child - first_child[parent] + 1)
-                if not repeats:  # exposure stops when the target occurs
-                    exposure[edge, at] += delay - bounds[at]
-                    for b in range(at, bins):
-                        exposure[edge, b] -= own[b]
-            if not repeats:  # and never starts if the target came first
-                for rival in range(first_rival[parent], first_child[parent]):
-                    if edge_to[markers[rival]] > row_start:
-                        for b in range(bins):
-                            exposure[edge_to[markers[rival]] - 1, b] -= own[b]
-        for b in range(bins):
-            for edge in range(row_start, row_stop):
-                exposure[edge, b] = max(exposure[edge, b] + total[b], 0.0)
-            total[b] = 0.0
+    last_row = np.zeros(cursors.shape, np.int32)
+    for target in range(len(offsets) - 1):
+        for edge in range(pairs.edge_offsets[target], pairs.edge_offsets[target + 1]):
+            slots[pairs.source[edge]] = edge
+        for row in range(offsets[target], offsets[target + 1]):
+            if weights[row] == 0:
+                continue
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                channel, b = marker_count * crosses[windows.links[window]], 0
+                for parent in range(windows.cuts[window, 1] - 1, windows.cuts[window, 0] - 1, -1):
+                    delay = windows.now[window] - times[parent]
+                    while b < bins - 1 and delay > bounds[b + 1]:
+                        b += 1
+                    edge = slots[channel + markers[parent]]
+                    if cursors[edge, b] >= 0:
+                        cursors[edge, b] += last_row[edge, b] <= row
+                        last_row[edge, b], pair = row + 1, cursors[edge, b] - 1
+                        pairs.row[pair] = row
+                        pairs.parents[pair] += 1
+                        pairs.delay[pair] += (delay - pairs.delay[pair]) / pairs.parents[pair]

@@ -1,19 +1,23 @@
 """A fitted Hawkes process in continuous time: it predicts, generates and explains."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from eventlens_base.arrays import Arrays, with_scalars
+from eventlens_base.arrays import Arrays, nest, unnest, with_scalars
 from eventlens_base.ragged import offsets_of
 from lantern_core.data.cascades import NO_PARENT, Cascades
 from lantern_core.data.log import EventLog
 from lantern_core.data.recurrence import held_back
 from lantern_core.models.forecast import Forecast
 from lantern_core.models.hawkes import hazards
-from lantern_core.models.hawkes.em import DEAD, HawkesFit
+from lantern_core.models.hawkes.attribution import Rates, likeliest_parents, parent_rates
+from lantern_core.models.hawkes.network import HawkesFit
+from lantern_core.models.hawkes.rhythm import FLAT, Rhythm
+from lantern_core.models.hawkes.spontaneous import Spontaneous
 
 _FORECASTS_AT_ONCE = 512
 _DURATIONS_KEPT = 1000
@@ -32,40 +36,69 @@ class HawkesProcess:
     look_back: int
     recurrence: np.ndarray  # [markers] the factor on a marker's rate once its sequence has had it
     crossing: np.ndarray | None = None  # like `hazard`, for a source in a neighbouring sequence
+    spontaneous: Spontaneous | None = None  # if the background is more than one constant
 
     @classmethod
-    def of(cls, table: HawkesFit, log: EventLog, look_back: int) -> "HawkesProcess":
-        pairs = table.pairs
-        live = np.flatnonzero(table.support > DEAD)
-        live = live[
-            np.argsort(pairs.source[live] * np.int64(log.marker_count) + pairs.target[live])
-        ]
+    def of(cls, fit: HawkesFit, log: EventLog) -> "HawkesProcess":
+        source, target = fit.source[fit.live], fit.target[fit.live]
+        order = np.argsort(source, kind="stable")
+        within, *across = fit.curves[:, order]
         return cls(
-            offsets_of(np.bincount(pairs.source[live], minlength=log.marker_count + 1)),
-            pairs.target[live],
-            (table.weights[live] @ table.shapes).astype(np.float32),
-            pairs.bounds,
+            offsets_of(np.bincount(source, minlength=log.marker_count + 1)),
+            target[order],
+            within,
+            fit.bounds,
             log.popularity,
             np.quantile(log.durations, np.linspace(0, 1, _DURATIONS_KEPT), method="nearest"),
-            float(table.background),
+            float(fit.background),
             int(log.sizes.max()),
-            look_back,
+            fit.look_back,
             log.recurrence,
+            across[0] if across else None,
+            fit.spontaneous,
         )
 
     def to_arrays(self) -> Arrays:
-        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        if spontaneous := values.pop("spontaneous"):
+            values |= nest("spontaneous", vars(spontaneous))
+        return {name: np.asarray(value) for name, value in values.items() if value is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "HawkesProcess":
-        fields = with_scalars(arrays)
-        if "repeats" in fields:  # format 1 had one switch for all markers
-            fields["recurrence"] = np.full(len(fields["popularity"]), float(fields.pop("repeats")))
-        return cls(**fields)
+        values = with_scalars({name: it for name, it in arrays.items() if "." not in name})
+        if "repeats" in values:  # format 1 had one switch for all markers
+            values["recurrence"] = np.full(len(values["popularity"]), float(values.pop("repeats")))
+        if spontaneous := unnest("spontaneous", arrays):
+            values["spontaneous"] = Spontaneous(**with_scalars(spontaneous))
+        return cls(**values)
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """[edges]"""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    @property
+    def rhythm(self) -> Rhythm:
+        return self.spontaneous.rhythm if self.spontaneous else FLAT
+
+    def find(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The edge of each pair of markers, or -1 where it has no curve."""
+        span = np.int64(len(self.offsets))
+        keys, wanted = (
+            np.append(self.sources * span + self.targets, span**2),
+            source * span + target,
+        )
+        edges = np.searchsorted(keys, wanted)
+        return np.where(keys[edges] == wanted, edges, -1)
 
     @property
     def _network(self) -> tuple:
         return self.offsets, self.targets, self.hazard, self.bounds
+
+    @property
+    def _activity(self) -> np.ndarray:
+        return self.spontaneous.activity if self.spontaneous else np.zeros(2 * len(self.bounds))
 
     def waits(self, log: EventLog, events: np.ndarray, markers: np.ndarray) -> np.ndarray:
         """[events, n] the mean time from each event to each of its `markers`, if that is next."""
@@ -89,15 +122,22 @@ class HawkesProcess:
             room = np.minimum(row_ends[piece + 1] - row_ends[oldest], log.marker_count).sum()
             weights, targets = np.zeros(room), np.zeros(room, np.int64)
             offsets = np.zeros(len(piece) + 1, np.int64)
-            background, gaps = np.zeros(len(piece)), np.zeros((2, len(piece)))
+            background, gaps = np.zeros((2, 2, len(piece)))
+            steady = np.full((len(piece), len(self.bounds) - 1), self.background)
+            own = csr_array((len(piece), log.marker_count))
+            if self.spontaneous:
+                steady, own = self.spontaneous.ahead(log, oldest, piece, self.bounds)
             hazards.next_event(
                 self._network,
-                (np.full(len(piece), self.background), self.recurrence, timed),
+                (steady, self._activity, self.recurrence, timed),
                 (log.times, log.markers, piece, oldest, *held_back(log, self.recurrence, piece)),
                 (weights, targets, offsets, background, gaps),
             )
-            matrix = csr_array((weights, targets, offsets), (len(piece), log.marker_count))
-            yield Forecast(piece, matrix, background, gaps)
+            matrix = csr_array((weights, targets, offsets), own.shape)
+            if own.nnz:
+                matrix = csr_array(matrix + own * background[0, :, None])
+            rest = background[0] * (1 - own.sum(axis=1)) + background[1]
+            yield Forecast(piece, matrix, rest, gaps)
 
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
         """Rates never end a cascade, so each runs for as long as some sequence of the log did."""
@@ -114,14 +154,16 @@ class HawkesProcess:
         cascade, marker, parent = new[:, 1:].T.astype(np.int64)
         return Cascades.join(starts, copies, (cascade, new[:, 0], marker, parent))
 
+    def rates(self, log: EventLog, through: np.ndarray) -> Rates:
+        """What each earlier event adds to each event's rate, by the edges of the mask `through`."""
+        levels = np.append(self.popularity, 0.0)[log.markers]
+        steady = self.spontaneous.steady(log) if self.spontaneous else self.background * levels
+        crossing = self.hazard[:0] if self.crossing is None else self.crossing
+        network = self.offsets, self.targets, self.hazard, crossing, self.bounds
+        return parent_rates(log, self.look_back, network, through, (steady, levels, self._activity))
+
     def causes(self, log: EventLog) -> tuple[Cascades, np.ndarray]:
         """Each event's likeliest cause, an earlier event or none, and that cause's probability."""
-        parents, shares = np.full(len(log.times), NO_PARENT), np.ones(len(log.times))
-        starts = log.offsets[log.sequences]
-        hazards.likeliest_parents(
-            self._network,
-            self.background * np.append(self.popularity, 0.0)[log.markers],
-            (log.times, log.markers, np.maximum(starts, log.moments - self.look_back), log.moments),
-            (parents, shares),
-        )
-        return Cascades(log, np.where(parents == NO_PARENT, NO_PARENT, parents - starts)), shares
+        parents, chances = likeliest_parents(log, self.rates(log, np.ones(len(self.targets), bool)))
+        positions = np.where(parents < 0, NO_PARENT, log.positions[parents])
+        return Cascades(log, positions), chances

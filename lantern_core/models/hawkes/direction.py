@@ -1,0 +1,63 @@
+"""Whether a link runs one way: does the target follow the source more often than precede it?"""
+
+import numpy as np
+
+from eventlens_base.compiling import compiled
+from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.pairs import Pairs
+
+_BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
+
+
+def asymmetry(batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """[edges] z-scores, given their `curves` [edges, bins].
+
+    Pairs in both orders are weighed by the curve, and their difference d is taken in each block:
+    one sequence, for a time much longer than the curve. A shared cause raises both orders alike,
+    so that each d is as likely to be negative as positive, however the events cluster.
+    """
+    observation, log = batch.observation, batch.observation.log
+    bounds, curves = observation.bounds, curves / curves.max(axis=1, keepdims=True)
+    evidence = np.cumsum(curves**2 * np.diff(bounds), axis=1)
+    lengths = _BLOCK * bounds[1 + (evidence < 0.9 * evidence[:, -1:]).sum(axis=1)]
+    sums, squares, last = np.zeros((3, len(edges)))
+    _compare(
+        (log.times, log.markers, log.marker_count, observation.links.crosses, bounds),
+        (batch.offsets, batch.sequences, batch.windows),
+        (np.searchsorted(edges, pairs.edge_offsets), pairs.source[edges], curves, lengths),
+        np.zeros(len(observation.exposure), np.int32),
+        (sums, squares, last),
+    )
+    return (sums + last) / np.sqrt(squares + last**2 + 1e-300)
+
+
+@compiled(error_model="numpy")
+def _compare(scan: tuple, rows: tuple, edges: tuple, slots: np.ndarray, out: tuple) -> None:
+    """Writes the sums of d and of its square over each edge's finished blocks, and its last d."""
+    (times, markers, marker_count, crosses, bounds), (offsets, sequences, windows) = scan, rows
+    (edge_offsets, source, curves, lengths), (sums, squares, difference) = edges, out
+    block_sequence, block_end = np.zeros(len(source), np.int64), np.zeros(len(source))
+    for target in range(len(offsets) - 1):
+        if edge_offsets[target] == edge_offsets[target + 1]:
+            continue
+        for edge in range(edge_offsets[target], edge_offsets[target + 1]):
+            slots[source[edge]] = edge + 1
+        for row in range(offsets[target], offsets[target + 1]):
+            age = windows.now[windows.offsets[row]]
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                cuts, channel = windows.cuts[window], marker_count * crosses[windows.links[window]]
+                for sign, start, stop in ((1, cuts[1] - 1, cuts[0] - 1), (-1, cuts[2], cuts[3])):
+                    b = 0
+                    for other in range(start, stop, -sign):
+                        edge = slots[channel + markers[other]] - 1
+                        if edge < edge_offsets[target]:
+                            continue
+                        delay = abs(windows.now[window] - times[other])
+                        while b < len(bounds) - 2 and delay > bounds[b + 1]:
+                            b += 1
+                        if block_sequence[edge] != sequences[row] + 1 or age > block_end[edge]:
+                            sums[edge] += difference[edge]
+                            squares[edge] += difference[edge] ** 2
+                            block_sequence[edge] = sequences[row] + 1
+                            block_end[edge], difference[edge] = age + lengths[edge], 0.0
+                        difference[edge] += sign * curves[edge, b]

@@ -1,0 +1,117 @@
+"""Equation 2, the descendant table, as a multivariate Hawkes process.
+
+Each batch of targets is fitted twice. First the background and the clear edges settle between
+them, and each of those edges is tested. Then the background stays as it is and all candidates
+share the rest, which ranks them and gives the table.
+"""
+
+import numpy as np
+from scipy.special import ndtr
+
+from eventlens_base.arrays import Arrays
+from eventlens_base.progress import SILENT, Span
+from lantern_core.data.log import EventLog
+from lantern_core.models.hawkes import ablation
+from lantern_core.models.hawkes.background import Background
+from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.direction import asymmetry
+from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared
+from lantern_core.models.hawkes.network import TESTS, HawkesFit, edge_arrays
+from lantern_core.models.hawkes.observation import Observation
+from lantern_core.models.hawkes.pairs import find_pairs
+from lantern_core.models.hawkes.shared import fit_shared
+from lantern_core.models.hawkes.spontaneous import Spontaneous
+
+BINS = 14
+_CLEAR_ROUNDS, _ROUNDS = 15, 30
+_UNCAUSED = ("steady", "stirred")  # [targets] the events of each that the background explains
+
+
+def fit_hawkes(
+    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False
+) -> HawkesFit:
+    observation = Observation.of(log, look_back, BINS)
+    background = Background.of(observation)
+    shared = fit_shared(background, span.part(0, 0.2))
+    parts = [
+        _fit_batch(Batch.of(observation, targets), background, shared, tested)
+        for targets in span.part(0.2, 1).each(observation.batches())
+    ]
+    steady, stirred = (np.concatenate([it.pop(name) for it in parts]) for name in _UNCAUSED)
+    lasting = max(observation.weights @ log.durations, observation.bounds[1])
+    spontaneous = _spontaneous(background, shared, steady, stirred, lasting)
+    return HawkesFit.of(observation, parts, (1 + (steady + stirred).sum()) / lasting, spontaneous)
+
+
+def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: bool) -> Arrays:
+    features = background.features(batch)
+    pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared))
+    is_clear = pairs.marginal_gain >= shared.clear_gain
+    rest = BackgroundRates(batch, features, shared)
+    edges = EdgeRates(batch, pairs, np.flatnonzero(is_clear), shared)
+    for _ in range(_CLEAR_ROUNDS):
+        rest.step(edges.step(rest.rates))
+    rest_rates = rest.rates
+    tests = _tests(edges, rest_rates) if tested else {}
+
+    # An edge with so many pairs that some were screened out, and still not clear, is none.
+    is_open = is_clear | (pairs.exposure.min(axis=1) > 0)
+    edges = EdgeRates(batch, pairs, np.flatnonzero(is_open), shared)
+    for _ in range(_ROUNDS):
+        edges.step(rest_rates)
+    hazards, rates = edges.hazards(), edges.rates(rest_rates)
+    arrays = edge_arrays(batch, pairs, hazards, rates) | tests
+    return arrays | {
+        "score": _score(edges, hazards, rates, arrays) if tested else arrays["support"],
+        "is_live": np.bincount(edges.live, minlength=len(pairs.source)) > 0,
+        "curves": edges.whole_curves(edges.live).astype(np.float32),
+        "steady": batch.sum_by_target(batch.weights * rest.steady / rates),
+        "stirred": batch.sum_by_target(batch.weights * rest.stirred / rates),
+    }
+
+
+def _tests(edges: EdgeRates, rest_rates: np.ndarray) -> Arrays:
+    """Each edge's gain in log-likelihood, the degrees of freedom that bought it, and its
+    asymmetry. An edge that is not clear has no gain."""
+    batch, pairs, live = edges.batch, edges.pairs, edges.live
+    gain, freedom, z = (np.zeros(len(pairs.source), np.float32) for _ in TESTS)
+    shares = ablation.shares_by_row(pairs, live, edges.hazards(), edges.rates(rest_rates))
+    # Copies of an event at one moment came together, so they are one piece of evidence.
+    copies = shares.total(shares.share * batch.copies[shares.row]) / shares.total(shares.share)
+    gain[live] = ablation.gains(batch, pairs, live, shares) / copies
+    # A free curve has half as many degrees of freedom as bins, since no rate can be negative.
+    own = edges.curves.support / (edges.curves.support + edges.concentrations)
+    freedom[:] = 1 + own * max(pairs.exposure.shape[1] / 2 - 1, 0)
+    linked = np.flatnonzero((gain > 1) & ~edges.is_echo)
+    z[linked] = asymmetry(batch, pairs, linked, edges.whole_curves(linked))
+    return dict(zip(TESTS, (gain, freedom, z), strict=True))
+
+
+def _score(edges: EdgeRates, hazards: np.ndarray, rates: np.ndarray, arrays: Arrays) -> np.ndarray:
+    """How much less likely the target's events would be without the edge, times the confidence
+    that it runs this way: one half where nothing is known of that."""
+    shares = ablation.shares_by_row(edges.pairs, edges.live, hazards, rates)
+    loss = arrays["weighted_support"].copy()
+    loss[edges.live] = shares.total(
+        -edges.batch.weights[shares.row] * np.log1p(-0.999 * shares.share)
+    )
+    return (loss * ndtr(arrays["asymmetry"])).astype(np.float32)
+
+
+def _spontaneous(
+    background: Background, shared: Shared, steady: np.ndarray, stirred: np.ndarray, lasting: float
+) -> Spontaneous:
+    observation, log = background.observation, background.observation.log
+    counts = np.bincount(log.markers, observation.event_weights, log.marker_count) + 0.5
+    # The activity is cut to what it explains beside all edges, so that nothing counts twice.
+    expected = shared.activity @ observation.channel_exposure.ravel()
+    by_age = background.by_age / background.at_risk[0] * lasting / background.by_age.sum()
+    return Spontaneous(
+        (steady + 0.5 * (steady.sum() + 1) / counts.sum()) / counts,
+        counts / lasting,
+        shared.activity * min(stirred.sum() / max(expected, 1e-12), 1.0),
+        background.rhythm.day,
+        background.rhythm.factors,
+        background.ages,
+        np.r_[0.0, np.cumsum(by_age * np.diff(background.ages))],
+    )

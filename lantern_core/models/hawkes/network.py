@@ -1,0 +1,143 @@
+"""A fitted network, in the one form that the Hawkes process and its competitors give it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eventlens_base.arrays import Arrays
+from eventlens_base.compiling import compiled
+from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.observation import Observation
+from lantern_core.models.hawkes.pairs import Pairs
+from lantern_core.models.hawkes.spontaneous import Spontaneous
+
+DEAD = 0.02  # an edge that explains less than this much of one event has no curve
+TESTS = ("gain", "freedom", "asymmetry")
+_EVEN = 0.2  # of an average weight: two halves that differ by less count as equal
+
+
+@dataclass(frozen=True)
+class HawkesFit:
+    """Every candidate edge, in order of target. A marker's edge to itself is one of them."""
+
+    source: np.ndarray
+    target: np.ndarray
+    count: np.ndarray  # of pairs of events
+    closeness: np.ndarray  # the sum over those of 1 / (distance in events)
+    score: np.ndarray  # what the model ranks edges by
+    support: np.ndarray  # the events of the target that the edge explains
+    probability: np.ndarray  # support for each event of the source
+    error: np.ndarray  # the standard error of that
+    median_delay: np.ndarray
+    crossing: np.ndarray | None  # the share of the support whose causes are in a neighbour
+    tests: Arrays  # those of `TESTS`, if the fit was asked for them
+    live: np.ndarray  # [live] the edges that have a curve
+    curves: np.ndarray  # [channels, live, bins] the rate that one event of the source adds
+    bounds: np.ndarray  # [bins + 1]
+    look_back: int
+    background: float  # events in a unit of time that no edge caused, over all markers
+    spontaneous: Spontaneous | None  # how those vary, if the model knows
+
+    @classmethod
+    def of(
+        cls,
+        observation: Observation,
+        parts: list[Arrays],
+        background: float,
+        spontaneous: Spontaneous | None = None,
+    ) -> "HawkesFit":
+        """Each part has `edge_arrays`, a `score`, `is_live`, the live `curves`, and maybe tests."""
+        log = observation.log
+        edges = {name: np.concatenate([part.pop(name) for part in parts]) for name in [*parts[0]]}
+        is_live, curves = edges.pop("is_live"), edges.pop("curves")[None]
+        if observation.links.channels > 1:
+            edges, is_live, curves = _merge_channels(edges, is_live, curves[0], log.marker_count)
+        causes = np.bincount(log.markers, observation.weights[log.sequences], log.marker_count)
+        causes = causes.astype(np.float32)[edges["source"]]
+        return cls(
+            probability=edges.pop("weighted_support") / causes,
+            error=np.sqrt(edges.pop("variance") + 1) / causes,
+            crossing=edges.pop("crossing", None),
+            tests={name: edges.pop(name) for name in TESTS if name in edges},
+            live=np.flatnonzero(is_live),
+            curves=curves,
+            bounds=observation.bounds,
+            look_back=int(observation.links.depths[0]),
+            background=background,
+            spontaneous=spontaneous,
+            **edges,
+        )
+
+
+def edge_arrays(batch: Batch, pairs: Pairs, hazards: np.ndarray, rates: np.ndarray) -> Arrays:
+    """What every model says of a batch's edges, given its cells' hazards and its rows' rates."""
+    names = ("support", "weighted_support", "variance", "median_delay")
+    figures = {name: np.zeros(len(pairs.source), np.float32) for name in names}
+    _summarise(pairs, hazards, rates, batch.weights, tuple(figures.values()))
+    return figures | {
+        "source": pairs.source.astype(np.int32),
+        "target": np.repeat(batch.targets.astype(np.int32), np.diff(pairs.edge_offsets)),
+        "count": pairs.occurrences,
+        "closeness": pairs.closeness,
+    }
+
+
+def _merge_channels(
+    edges: Arrays, is_live: np.ndarray, curves: np.ndarray, marker_count: int
+) -> tuple[Arrays, np.ndarray, np.ndarray]:
+    """An edge within sequences and its twin across them become one. Amounts add up, and the rest
+    is that of the twin with the higher score."""
+    channel, source = np.divmod(edges["source"], marker_count)
+    keys, merged = np.unique(edges["target"] * np.int64(marker_count) + source, return_inverse=True)
+    order = np.lexsort((-edges["score"], merged))
+    leading = order[np.searchsorted(merged[order], np.arange(len(keys)))]
+    joined = {name: column[leading] for name, column in (edges | {"source": source}).items()}
+    for name in ("count", "closeness", "score", "support", "weighted_support", "variance"):
+        joined[name] = np.bincount(merged, edges[name]).astype(np.float32)
+    joined["crossing"] = np.bincount(merged, edges["support"] * channel) / joined["support"]
+    live, places = np.unique(merged[is_live], return_inverse=True)
+    both = np.zeros((2, len(live), curves.shape[1]), np.float32)
+    both[channel[is_live], places] = curves
+    return joined, np.isin(np.arange(len(keys)), live), both
+
+
+@compiled(error_model="numpy")
+def _summarise(
+    pairs: Pairs, hazards: np.ndarray, rates: np.ndarray, weights: np.ndarray, out: tuple
+) -> None:
+    support, weighted_support, variance, median = out
+    shares = np.zeros(len(pairs.row))
+    for edge in range(len(support)):
+        first, stop = pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]
+        total = weighted = square = 0.0
+        for cell in range(first, stop):
+            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
+                row = pairs.row[pair]
+                shares[pair] = min(hazards[cell] * pairs.parents[pair] / rates[row], 1.0) + 1e-30
+                total += shares[pair]
+                weighted += weights[row] * shares[pair]
+                square += weights[row] * shares[pair] ** 2
+        support[edge], weighted_support[edge] = total, weighted
+        variance[edge] = weighted**2 / square  # by the Fisher information of the edge's strength
+        run = pairs.pair_offsets[first], pairs.pair_offsets[stop]
+        median[edge] = weighted_median(pairs.delay, shares, *run)
+
+
+@compiled(error_model="numpy")
+def weighted_median(values: np.ndarray, weights: np.ndarray, start: int, stop: int) -> float:
+    """Of a run of values, by bisection. Where half of the weight lies on each side of a gap
+    between two values, it is their mean."""
+    low, high, half = np.inf, -np.inf, 0.0
+    for at in range(start, stop):
+        low, high, half = min(low, values[at]), max(high, values[at]), half + weights[at] / 2
+    while low < high:
+        middle, below, under, over = (low + high) / 2, 0.0, low, high
+        for at in range(start, stop):
+            if values[at] <= middle:
+                below, under = below + weights[at], max(under, values[at])
+            else:
+                over = min(over, values[at])
+        if abs(below - half) <= _EVEN * half / (stop - start):
+            return (under + over) / 2
+        low, high = (low, under) if below > half else (over, high)
+    return low

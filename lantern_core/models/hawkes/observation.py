@@ -1,0 +1,157 @@
+"""What a log gave the chance to see: for how long each event was watched, by delay."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eventlens_base.compiling import compiled
+from eventlens_base.ragged import chunks, offsets_of
+from lantern_core.data.log import EventLog
+from lantern_core.models.hawkes.windows import Links, links_of, watched_until
+
+_SAMPLE = 50_000  # delays that place the bins
+_LONG = 0.95  # the quantile of the sequences that counts as a long one
+_LARGEST_SHARE = 0.05  # of the events: what a sequence far longer than the others counts for
+_PAIRS_AT_ONCE = 100_000  # so that a batch's arrays stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A log as a fit reads it. With a topology, each marker is a source twice over: as itself,
+    and as `marker + marker_count` when it occurs in a neighbouring sequence."""
+
+    log: EventLog
+    links: Links
+    bounds: np.ndarray  # [bins + 1] the delays at which bins meet, from zero up
+    ends: np.ndarray  # [sequences] the age until which each is watched
+    weights: np.ndarray  # [sequences] at most 1
+    exposure: np.ndarray  # [sources, bins] the time for which each source's events were watched
+
+    @classmethod
+    def of(
+        cls, log: EventLog, look_back: int, bins: int, ends: np.ndarray | None = None
+    ) -> "Observation":
+        links, weights = links_of(log, look_back), sequence_weights(log)
+        bounds = delay_bounds(log, look_back, bins, weights)
+        ends = watch_ends(log) if ends is None else ends
+        exposure = np.zeros((links.channels, log.marker_count, len(bounds) - 1))
+        _expose((log.offsets, log.times, log.markers), links, ends, weights, bounds, exposure)
+        by_source = exposure.reshape(-1, len(bounds) - 1).astype(np.float32)
+        return cls(log, links, bounds, ends, weights, by_source)
+
+    @cached_property
+    def channel_exposure(self) -> np.ndarray:
+        """[channels, bins] that of all sources together."""
+        by_channel = self.exposure.reshape(self.links.channels, self.log.marker_count, -1)
+        return by_channel.sum(axis=1, dtype=np.float64)
+
+    @cached_property
+    def mean_exposure(self) -> np.ndarray:
+        """[bins] that of an average single event, which every edge is given as a prior."""
+        return self.channel_exposure[0] / (self.weights @ self.log.sizes) + 1e-9 * self.bounds[1:]
+
+    @cached_property
+    def event_weights(self) -> np.ndarray:
+        """What opens a sequence is given, not explained, unless a neighbour may have caused it."""
+        log, is_linked = self.log, np.diff(self.links.offsets) > 1
+        return self.weights[log.sequences] * ((log.times > 0) | is_linked[log.sequences])
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.event_weights.sum())
+
+    @cached_property
+    def by_marker(self) -> tuple[np.ndarray, np.ndarray]:
+        """The events in order of their markers, and where each marker's start."""
+        return np.argsort(self.log.markers, kind="stable"), offsets_of(self.log.counts)
+
+    @cached_property
+    def pair_counts(self) -> np.ndarray:
+        """[markers] about how many earlier events all of a marker's events look back on."""
+        log, links = self.log, self.links
+        across = np.add.reduceat(
+            np.minimum(links.depths, log.sizes[links.others]) * links.crosses, links.offsets[:-1]
+        )
+        depths = np.minimum(log.positions, links.depths[0]) + across[log.sequences]
+        return np.bincount(log.markers, depths, log.marker_count)
+
+    def batches(self) -> list[np.ndarray]:
+        """The markers in runs. Each target's rate is fitted by itself, so one run at a time is."""
+        return chunks(self.pair_counts + 4 * self.log.counts, _PAIRS_AT_ONCE)
+
+    def sample(self, edges: int, events: int) -> np.ndarray:
+        """Markers of every frequency, with about so many candidate edges and events at most."""
+        counts = self.log.counts
+        candidates = np.minimum(self.pair_counts, len(self.exposure)).sum()
+        step = max(1, round(max(candidates / edges, counts.sum() / events)))
+        present = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        step = min(step, max(1, len(present) // 4))
+        return np.sort(present[step // 2 :: step])
+
+
+def sequence_weights(log: EventLog) -> np.ndarray:
+    """No sequence dominates: one far longer than the others counts for a part of its events."""
+    usual = np.quantile(log.sizes, _LONG, method="higher")
+    return np.minimum(1.0, max(3.0 * usual, _LARGEST_SHARE * len(log.times)) / log.sizes)
+
+
+def watch_ends(log: EventLog) -> np.ndarray:
+    """A cascade that died out was still watched afterwards, and that silence is evidence. Taking
+    its last event for the end would link every late marker to the earlier ones.
+
+    So a sequence is watched for as long as the longest last, or until the log ends. The exception
+    is a log whose sequences were cut at a fixed size, where the last event is the end.
+    """
+    durations, sizes = log.durations, log.sizes
+    lasting = np.quantile(durations, 0.999, method="lower")  # never the single longest
+    left = (log.origins + durations).max() - log.origins
+    at_cap = sizes == np.quantile(sizes, _LONG, method="lower")
+    is_cut = at_cap & (at_cap.mean() > 1 / 3)
+    return np.where(is_cut, durations, np.maximum(durations, np.minimum(lasting, left)))
+
+
+def delay_bounds(log: EventLog, look_back: int, bins: int, weights: np.ndarray) -> np.ndarray:
+    """Bins that grow by one factor from the shortest gaps to the longest delays within the
+    look-back, so that no unit of time is assumed."""
+    depth = np.minimum(log.moments - log.offsets[log.sequences], look_back)
+    if not depth.any():
+        return np.array([0.0, max(np.ptp(log.origins), 1.0)])
+    mass = np.cumsum(weights[log.sequences] * (depth > 0))
+    child = np.searchsorted(mass, np.linspace(0, mass[-1], _SAMPLE + 2)[1:-1])
+    back = np.random.default_rng(0).integers(depth[child])
+    latest = log.moments[child] - 1
+    gaps, delays = (log.times[child] - log.times[latest - steps] for steps in (0, back))
+    low, high = np.quantile(gaps, 0.01, method="lower"), np.quantile(delays, 0.97, method="lower")
+    return snapped(np.geomspace(low, high, bins - 1), np.r_[gaps, delays], log.durations.max())
+
+
+def snapped(inner: np.ndarray, values: np.ndarray, end: float) -> np.ndarray:
+    """Bounds from zero to `end`, each moved down to a value that occurs. On a coarse clock, a bin
+    is then as wide as the ticks that it holds."""
+    values = np.sort(values)
+    inner = values[np.maximum(np.searchsorted(values, inner * (1 + 1e-7)) - 1, 0)]
+    # The nudge keeps equal values in one bin, whatever rounding did to them.
+    bounds = np.sort(np.r_[0.0, inner, end]) * (1 + 1e-5)
+    return bounds[np.r_[True, bounds[1:] > bounds[:-1] * (1 + 1e-4)]]
+
+
+@compiled()
+def _expose(
+    events: tuple,
+    links: Links,
+    ends: np.ndarray,
+    weights: np.ndarray,
+    bounds: np.ndarray,
+    exposure: np.ndarray,
+) -> None:
+    offsets, times, markers = events
+    for sequence in range(len(ends)):
+        for link in range(links.offsets[sequence], links.offsets[sequence + 1]):
+            other, channel = links.others[link], links.crosses[link]
+            end = ends[sequence] + links.shifts[link]
+            for parent in range(offsets[other], offsets[other + 1]):
+                until = watched_until(times, parent, offsets[other + 1], links.depths[link], end)
+                for b in range(len(bounds) - 1):
+                    time = min(until - times[parent], bounds[b + 1]) - bounds[b]
+                    exposure[channel, markers[parent], b] += weights[sequence] * max(time, 0.0)

@@ -1,0 +1,92 @@
+"""What all targets have in common, learned on a sample of them and with clear edges only.
+
+With every candidate let in, the edges of a sparse log would memorise it and leave the background
+nothing. Chance edges would then be tested against a rate that is far too low.
+"""
+
+import numpy as np
+from scipy.special import gammaln
+
+from eventlens_base.progress import Span
+from lantern_core.models.hawkes.background import GUESSES, Background
+from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared
+from lantern_core.models.hawkes.exposure import activity_exposure
+from lantern_core.models.hawkes.pairs import cells_of, find_pairs
+
+_SAMPLED_EDGES, _SAMPLED_EVENTS = 40_000, 100_000
+_ROUNDS = 20
+_SCREENS = 3  # the first sees a background that is swollen with what the edges do
+_CHANCE_AMONG_CLEAR = 0.3
+_LEAST_CLEAR_GAIN = 2.5
+_CONCENTRATIONS = 2.0 ** np.arange(1, 7)
+_USUAL_CONCENTRATION = 16.0
+
+
+def fit_shared(background: Background, span: Span) -> Shared:
+    observation = background.observation
+    batch = Batch.of(observation, observation.sample(_SAMPLED_EDGES, _SAMPLED_EVENTS))
+    features = background.features(batch)
+    exposure = features.levels @ activity_exposure(batch) + 1e-9 * observation.bounds[-1]
+    flat = 1 / (observation.mean_exposure + 0.1 * np.diff(observation.bounds))
+    shared = Shared(
+        np.full(len(GUESSES), 0.7 / len(GUESSES)),
+        0.3 * batch.weights.sum() / len(exposure) / exposure,
+        flat := flat / (flat @ observation.mean_exposure),
+        _USUAL_CONCENTRATION,
+        np.inf,
+    )
+    rates, edges = BackgroundRates(batch, features, shared), None
+    for screen in span.each(range(_SCREENS + 1)):
+        if screen:
+            pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared))
+            gain = _clear_gain(pairs.marginal_gain, len(batch.targets) * len(observation.exposure))
+            shared = shared._replace(clear_gain=gain)
+            edges = EdgeRates(batch, pairs, np.flatnonzero(pairs.marginal_gain >= gain), shared)
+        for _ in range(_ROUNDS):
+            inverse_rates = edges.step(rates.rates) if edges else batch.weights / rates.rates
+            rates.step(inverse_rates)
+            pull = (inverse_rates * features.levels[batch.groups]).astype(np.float32)
+            shared = shared._replace(
+                mixture=(rates.support.sum(axis=0) + 0.1) / (batch.weights.sum() + 1),
+                activity=shared.activity * (pull @ features.earlier) / exposure,
+            )
+            rates.adopt(shared)
+            if edges:
+                kernel, concentration = _shape(edges, flat)
+                shared = shared._replace(kernel=kernel, concentration=concentration)
+                edges.adopt(shared)
+    return shared
+
+
+def _clear_gain(gains: np.ndarray, possible: int) -> float:
+    """A lenient Benjamini-Hochberg cut. Chance gives a gain above g about once in exp(g)."""
+    gains = -np.sort(-gains[gains > _LEAST_CLEAR_GAIN])
+    cuts = np.log(possible / _CHANCE_AMONG_CLEAR / np.arange(1, len(gains) + 2))
+    return max(float(cuts[np.flatnonzero(gains >= cuts[:-1]).max(initial=0)]), _LEAST_CLEAR_GAIN)
+
+
+def _shape(edges: EdgeRates, prior: np.ndarray) -> tuple[np.ndarray, float]:
+    """The kernel, as support in each bin over exposure in it, and the concentration under which
+    the edges' own delays are likeliest. A marker's echo of itself does not count."""
+    live = edges.live[~edges.is_echo[edges.live]]
+    edge, cells = cells_of(edges.pairs, live)
+    support, exposure = edges.curves.support[live], edges.pairs.exposure[live]
+    by_cell, bins, one_event = (
+        edges.curves.cell_support[cells],
+        edges.pairs.bin[cells],
+        1 / len(prior),
+    )
+    # An edge with much support counts as no more than one that has just earned its own curve.
+    votes = edges.concentrations[live] / (support + edges.concentrations[live])
+    kernel = (np.bincount(bins, by_cell * votes[edge], len(prior)) + one_event) / (
+        (votes * support / edges.costs[live]) @ exposure + one_event / prior
+    )
+    kernel /= kernel @ edges.batch.observation.mean_exposure
+
+    tried = _CONCENTRATIONS[:, None]
+    due = tried * exposure[edge, bins] * kernel[bins] / (exposure @ kernel)[edge]
+    likelihoods = (gammaln(tried) - gammaln(tried + support)).sum(axis=1)
+    likelihoods += (gammaln(due + by_cell) - gammaln(due)).sum(axis=1)
+    likelihoods -= np.log(_CONCENTRATIONS / _USUAL_CONCENTRATION) ** 2 / 4
+    return kernel, float(_CONCENTRATIONS[likelihoods.argmax()])
