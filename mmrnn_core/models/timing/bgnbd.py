@@ -14,6 +14,7 @@ from mmrnn_core.data.visits import Visits
 
 # Of each log parameter. Where nobody leaves, or all are alike, the likelihood has no maximum.
 _PRIOR_SPREAD = 3.0
+_MOST_CUSTOMERS = 30_000  # fitted on; plenty for four parameters
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class BgNbd:
 
     @classmethod
     def fit(cls, visits: Visits) -> "BgNbd":
-        summaries, counts = np.unique(np.stack(_summaries(visits)), axis=1, return_counts=True)
+        sample = np.stack(_summaries(visits))[:, :: 1 + len(visits.customers) // _MOST_CUSTOMERS]
+        summaries, counts = np.unique(sample, axis=1, return_counts=True)
         repeats, _, age = summaries
         unit = np.array([1, (counts @ age + 1) / (counts @ repeats + 1), 1, 1])
 

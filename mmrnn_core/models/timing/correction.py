@@ -11,6 +11,7 @@ from eventlens_base.progress import Span
 # From log rates to the negative log-likelihood of all rows, and its slope in each.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
+_BLOCK = 2048  # rows at a time, which stay in the cache
 _HIDDEN = 12
 _ITERATIONS = 60
 _WEIGHT_SPREAD = 0.16  # the prior does not grow with the data, so a small shop keeps its baseline
@@ -44,10 +45,11 @@ class Correction:
         """
         seen = np.nan_to_num(features)
         scaling = np.stack([seen.min(0), seen.max(0), seen.mean(0, float), seen.std(0, float)])
-        inputs = _standardised(features, scaling)
+        blocks = np.array_split(_standardised(features, scaling), 1 + len(features) // _BLOCK)
+        bounds = np.cumsum([len(block) for block in blocks[:-1]], dtype=int)
         periods = np.unique(days_ago // _PERIOD, return_inverse=True)[1]
 
-        first = rng.normal(0, 0.2, (inputs.shape[1], _HIDDEN + 1))
+        first = rng.normal(0, 0.2, (features.shape[1] + 1, _HIDDEN + 1))
         first[:, -1] = 0  # training starts at the baseline
         start = np.concatenate([first.ravel(), np.zeros(_HIDDEN + periods.max())])
         precision = np.full(len(start), _WEIGHT_SPREAD**-2)
@@ -62,15 +64,13 @@ class Correction:
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
             weights, second, walk = unpack(values)
-            output, hidden = _forward(inputs, weights, second)
+            outputs, hidden = zip(*(_forward(it, weights, second) for it in blocks), strict=True)
             drift = np.append(0, np.cumsum(walk))[periods]
-            value, slope = loss(np.minimum(baseline + output + drift, _MOST_LOG_RATE))
-            slope = slope.astype(np.float32)
-            through = (1 - hidden**2) * np.append(second, np.float32(0))
-            through[:, -1] = 1
+            log_rates = baseline + np.concatenate(outputs) + drift
+            value, slope = loss(np.minimum(log_rates, _MOST_LOG_RATE))
+            slopes = np.split(slope.astype(np.float32), bounds)
             gradient = [
-                (inputs.T @ (through * slope[:, None])).ravel(),
-                (slope @ hidden)[:-1],
+                sum(_backward(*it, second) for it in zip(blocks, hidden, slopes, strict=True)),
                 np.cumsum(np.bincount(periods, slope)[:0:-1])[::-1],
             ]
             prior = precision * values
@@ -101,6 +101,14 @@ def _standardised(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:
 def _forward(
     inputs: np.ndarray, first: np.ndarray, second: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    units = inputs @ first
-    hidden = np.tanh(units)
-    return hidden[:, :-1] @ second + units[:, -1], hidden
+    units = first.T @ inputs.T  # [hidden + 1, rows]
+    hidden = np.tanh(units[:-1])
+    return second @ hidden + units[-1], hidden
+
+
+def _backward(
+    inputs: np.ndarray, hidden: np.ndarray, slope: np.ndarray, second: np.ndarray
+) -> np.ndarray:
+    """The gradient in both layers' weights, given the slope in each output."""
+    through = np.vstack([(1 - hidden * hidden) * second[:, None] * slope, slope])
+    return np.concatenate([(through @ inputs).T.ravel(), hidden @ slope], dtype=float)

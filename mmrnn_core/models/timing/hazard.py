@@ -21,6 +21,7 @@ _MOST_GAPS = 60_000  # trained on; more do not change a network this small
 _WINDOWS = 60  # past stretches of the calendar from which further orders are learned
 _DAILY_STEPS = 35  # after these days, the hazard is summed in steps that widen
 _WIDENING = 1.15
+_BLOCK = 4096  # customers at a time, which stay in the cache
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,15 @@ class HazardModel:
         latest, days_since = visits.latest, visits.days_since
         ahead = visits.end + 1 + np.arange(horizons.max())
         exposure = np.append(0, np.cumsum(self.weekdays[ahead % 7]))
-        done = 0
-        while len(who := np.flatnonzero(horizons > done)):
-            reach = done + 1 if done < _DAILY_STEPS else int(done * _WIDENING)
-            inputs, baseline = features.at(latest[who], days_since[who] + (done + 1 + reach) / 2)
-            days = exposure[np.minimum(horizons[who], reach)] - exposure[done]
-            total[who] += days * np.exp(baseline + self.hazard(inputs))
-            done = reach
+        for who in np.array_split(np.arange(len(horizons)), 1 + len(horizons) // _BLOCK):
+            done = 0
+            while len(who := who[horizons[who] > done]):
+                reach = done + 1 if done < _DAILY_STEPS else int(done * _WIDENING)
+                waited = days_since[who] + (done + 1 + reach) / 2
+                inputs, baseline = features.at(latest[who], waited)
+                days = exposure[np.minimum(horizons[who], reach)] - exposure[done]
+                total[who] += days * np.exp(baseline + self.hazard(inputs))
+                done = reach
         # Of a silence far longer than any that ended in training, the network knows nothing. It
         # is taken to be as likely as not to last as long again.
         unheard_of = features.in_own_gaps(latest, days_since) > 2 * self.latest_return
