@@ -1,9 +1,17 @@
 """What a run or a sweep on an order history found."""
 
+from collections.abc import Mapping
+
 from eventlens.findings.sentence import Figures, Finding, Metrics
+from eventlens.wording import counted, percent
 from mmrnn_core.models import LSTM, MODEL_TABLE
 
 METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
+BACKTEST_METHODS = {
+    "ranker": "this model",
+    "usual items": "their usual items",
+    "recent best sellers": "recent best sellers",
+}
 
 
 def finding(metrics: Metrics) -> Finding:
@@ -68,3 +76,39 @@ def sweep_finding(metrics: Metrics) -> Finding:
 def sweep_figures(metrics: Metrics) -> Figures:
     best = metrics["recommendation"] or {}
     return {"Recommended κ": best.get("kappa"), "Recommended t0": best.get("t0")}
+
+
+def backtest_finding(metrics: Metrics) -> Finding | None:
+    """Of the baskets of a run that was trained up to a date."""
+    if not (backtest := metrics.get("backtest")):
+        return None
+    if not backtest["customers"]:
+        return Finding(f"No known customer ordered after {backtest['as_of']} to test on.", False)
+    ndcg = {row["method"]: row["ndcg_at_10"] for row in backtest["ranking"]}
+
+    def standing(row: Metrics) -> str:
+        name = f"{BACKTEST_METHODS[row['against']]} ({ndcg[row['against']]:.3f})"
+        if row["low"] is None:
+            return f"on too few customers to compare with {name}"
+        word = "ahead of" if row["low"] > 0 else "behind" if row["high"] < 0 else "level with"
+        return f"{word} {name}"
+
+    return Finding(
+        f"Tested on the calendar, against the next order of the "
+        f"{counted(backtest['customers'], 'customer')} who came back after {backtest['as_of']}, "
+        f"the baskets’ NDCG@10 is {ndcg['ranker']:.3f}: "
+        f"{' and '.join(map(standing, backtest['comparisons']))}.",
+        all((row["low"] or 0) > 0 for row in backtest["comparisons"]),
+    )
+
+
+def unknown_warning(shares: Mapping[str, float]) -> str:
+    """`shares` are those of `Model.unknown_share`. Every shop has some new customers."""
+    if shares["items"] < 0.001 and shares["customers"] <= 0.5:
+        return ""
+    text = (
+        f"{percent(shares['items'])} of the lines name something that the run never "
+        f"saw, and {percent(shares['customers'])} of the customers are unknown to it."
+    )
+    advice = " Check that the file names its items as the run’s did, or train again."
+    return text + advice * (shares["items"] > 0.5)
