@@ -15,7 +15,7 @@ def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], total: int | None = None) -> str:
     """The first few names, and how many more there are."""
-    more = len(names) - _MOST_NAMED
+    more = (total or len(names)) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

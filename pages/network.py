@@ -4,6 +4,7 @@ from eventlens.findings import finding
 from eventlens.ui.network.first_look import show_first_look
 from eventlens.ui.network.graph import show_graph
 from eventlens.ui.network.listings import show_edges, show_markers, show_matrix
+from eventlens.ui.network.notes import show_notes
 from eventlens.ui.network.truth import show_truth
 from eventlens.ui.progress import show_training
 from eventlens.ui.result import result_page, show_finding, show_tabs
@@ -11,6 +12,7 @@ from eventlens.ui.result import result_page, show_finding, show_tabs
 if run := result_page("Network", "network"):
     if run.is_finished():
         show_finding(finding(run.kind, run.metrics()))
+        show_notes(run)
         views = {
             "Graph": show_graph,
             "Edges": show_edges,

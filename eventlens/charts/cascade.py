@@ -12,6 +12,7 @@ from eventlens.charts.theme import BLUE, GREY, ORANGE, escape, faded, figure, sh
 
 MOST_EVENTS = 60
 _FRAMES = 24
+_LATE = 0.7  # of the time axis; a label further right would be cut off on a phone
 
 
 def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
@@ -27,7 +28,7 @@ def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
         {"data": _traces(events, moment, clock), "name": str(index)}
         for index, moment in enumerate(moments)
     ]
-    chart.update_xaxes(range=[-0.03 * end, 1.3 * end], showgrid=True)
+    chart.update_xaxes(range=[-0.03 * end, 1.12 * end], showgrid=True)
     chart.update_yaxes(range=[len(events) - 0.4, -0.8], visible=False)
     return chart.update_layout(showlegend=False, margin_t=70, **_player(moments))
 
@@ -58,13 +59,13 @@ def _traces(events: pd.DataFrame, until: float, clock: Clock) -> list[dict[str, 
         "y": past["y"],
         "mode": "markers+text",
         "text": [f" {escape(shorten(row.marker, 32))}{_chance(row)}" for row in rows],
-        "textposition": "middle right",
+        "textposition": np.where(past["x"] > _LATE * events["x"].max(), "top left", "middle right"),
         "hovertext": [_hover(row, clock) for row in rows],
         "hoverinfo": "text",
         "marker": {
             "size": 12,
             "color": [BLUE if getattr(row, "observed", True) else ORANGE for row in rows],
-            "symbol": np.where(past["parent_event"].isna(), "diamond", "circle"),
+            "symbol": np.where(past["parent"].isna(), "diamond", "circle"),
         },
     }
     return [branches, dots]
@@ -77,7 +78,9 @@ def _chance(event: Any) -> str:
 
 def _hover(event: Any, clock: Clock) -> str:
     cause = "no earlier cause" if pd.isna(event.parent) else f"from {escape(event.parent)}"
-    return f"{escape(event.marker)}<br>after {event.x:,.3g} {clock.unit}<br>{cause}{_chance(event)}"
+    when = f"{clock.unit} since the first: {event.x:,.3g}"
+    tie = ", in no order with others at this time" if getattr(event, "tied", False) else ""
+    return f"{escape(event.marker)}<br>{when}{tie}<br>{cause}{_chance(event)}"
 
 
 def _player(moments: np.ndarray) -> dict[str, Any]:

@@ -24,3 +24,17 @@ class Clock:
         if pd.api.types.is_timedelta64_dtype(spans):
             spans = spans.dt.total_seconds()
         return spans / self.size
+
+    @property
+    def dated(self) -> bool:
+        return self != Clock()
+
+    def with_unit(self, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        """For a download: beside each column of seconds, the figure that the screen shows."""
+        table = table.copy()
+        for column in columns if self.dated else ():
+            place = table.columns.get_loc(column) + 1
+            if self.size > 1:
+                table.insert(place, f"{column}_{self.unit}", self.spans(table[column]))
+            table.insert(place, f"{column}_unit", "seconds")
+        return table

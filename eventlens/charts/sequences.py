@@ -1,49 +1,53 @@
 """Charts of many sequences: real against generated, reach, and the quality of predictions."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from eventlens.charts.bars import named_bars
 from eventlens.charts.clock import Clock
-from eventlens.charts.theme import BLUE, GREY, ORANGE, add_line, colour, figure
+from eventlens.charts.theme import BLUE, GREY, ORANGE, add_line, colour, escape, figure, name_rows
 
 _MARKERS_COMPARED = 20
+_MOST_TICKS = 4000
 
 
-def sizes(logs: dict[str, pd.DataFrame]) -> go.Figure:
-    samples = {name: log.groupby("sequence_id", observed=True).size() for name, log in logs.items()}
-    return _cumulative(samples, "Events in a sequence")
-
-
-def gaps(logs: dict[str, pd.DataFrame], clock: Clock) -> go.Figure:
-    def of(log: pd.DataFrame) -> pd.Series:
-        times = log.sort_values("time").groupby("sequence_id", observed=True)["time"]
-        return clock.spans(times.diff().dropna())
-
-    return _cumulative({name: of(log) for name, log in logs.items()}, f"Gap ({clock.unit})")
-
-
-def marker_shares(logs: dict[str, pd.DataFrame]) -> go.Figure:
-    """The most frequent markers of the first log."""
-    shares = pd.DataFrame(
-        {name: log["marker"].astype(str).value_counts(normalize=True) for name, log in logs.items()}
-    )
-    top = shares.fillna(0).nlargest(_MARKERS_COMPARED, next(iter(logs)))
+def marker_shares(counts: pd.DataFrame) -> go.Figure:
+    """A column of counts by marker for each log. It shows the most frequent of the first."""
+    top = (counts / counts.sum()).fillna(0).nlargest(_MARKERS_COMPARED, counts.columns[0])
     return named_bars(top, "Share of all events", percent=True)
 
 
-def reach(estimates: dict[str, pd.DataFrame]) -> go.Figure:
-    """Each table has `marker`, `reach`, `low` and `high`, for the same markers."""
-    tables = {name: table.set_index("marker") for name, table in estimates.items()}
-    means = pd.DataFrame({name: table["reach"] for name, table in tables.items()})
-    means = means.sort_values(next(iter(tables)), ascending=False)
+def reach(ranked: pd.DataFrame) -> go.Figure:
+    """`ranked` is a table of `Model.rank_reach`, with or without its `reach_without`."""
+    cases = {"reach": "As it is", "reach_without": "With markers removed"}
+    means = ranked.set_index("marker").filter(cases).rename(columns=cases)
     chart = named_bars(means, "Expected reach")
-    for bars, table in zip(chart.data, tables.values(), strict=True):
-        rows = table.loc[means.index]
-        above, below = rows["high"] - rows["reach"], rows["reach"] - rows["low"]
-        bars.error_x = {"array": above, "arrayminus": below, "color": GREY, "thickness": 1.2}
+    above, below = ranked["high"] - ranked["reach"], ranked["reach"] - ranked["low"]
+    chart.data[0].error_x = {"array": above, "arrayminus": below, "color": GREY, "thickness": 1.2}
     return chart
+
+
+def continuation(past: pd.DataFrame, future: pd.DataFrame, end: Any, clock: Clock) -> go.Figure:
+    """A row of ticks for each of the commonest markers, before the log's `end` and after it."""
+    counts = pd.concat([past["marker"].astype(str), future["marker"]]).value_counts()
+    names = counts.index[:_MARKERS_COMPARED]
+    chart = figure(f"Since the log’s end ({clock.unit})", height=130 + 20 * max(len(names), 4))
+    share = min(_MOST_TICKS / max(counts[names].sum(), 1), 1)
+    for name, events, ink in (("Real", past, BLUE), ("Generated", future, ORANGE)):
+        events = events[events["marker"].isin(names)].sample(frac=share, random_state=0)
+        chart.add_scatter(
+            x=clock.spans(events["time"] - end),
+            y=names.get_indexer(events["marker"].astype(str)),
+            name=name + f", a sample of {share:.1%}" * bool(share < 1),
+            mode="markers",
+            marker={"symbol": "line-ns-open", "color": ink, "size": 9},
+            hovertext=[escape(f"{it.marker} in {it.sequence_id}") for it in events.itertuples()],
+            hoverinfo="text",
+        )
+    return name_rows(chart.update_xaxes(zeroline=True, zerolinecolor=GREY), names.tolist())
 
 
 def by_observed_share(table: pd.DataFrame, measure: str, title: str) -> go.Figure:
@@ -55,7 +59,7 @@ def by_observed_share(table: pd.DataFrame, measure: str, title: str) -> go.Figur
     return chart.update_xaxes(tickformat=".0%")
 
 
-def _cumulative(samples: dict[str, pd.Series], title: str) -> go.Figure:
+def cumulative(samples: dict[str, pd.Series], title: str) -> go.Figure:
     chart = figure(title, "Share at or below", height=320)
     shares = np.linspace(0, 1, 201)
     lines = ((BLUE, "solid"), (ORANGE, "dash"))
@@ -65,5 +69,5 @@ def _cumulative(samples: dict[str, pd.Series], title: str) -> go.Figure:
     everything = pd.concat(samples.values())
     positive = everything[everything > 0]
     if positive.max() > 30 * positive.median():
-        chart.update_xaxes(type="log")
+        chart.update_xaxes(type="log", dtick=1 + np.ptp(np.log10(positive)) // 6)
     return chart.update_yaxes(tickformat=".0%", range=[0, 1.02])

@@ -8,7 +8,7 @@ from eventlens.ui.text import file_stem
 
 # Plotly's own button is a bare camera, in the corner where the legend ends.
 STYLE = """
-.stElementContainer:has(.stPlotlyChart) {overflow: visible}
+.stElementContainer:has(.stPlotlyChart), .js-plotly-plot {overflow: visible !important}
 .stPlotlyChart .modebar {top: auto !important; bottom: -14px}
 .stPlotlyChart .modebar-container {height: 100%; pointer-events: none}
 .stPlotlyChart .modebar-btn {pointer-events: auto}

@@ -8,7 +8,8 @@ import streamlit as st
 import lantern_core
 import mmrnn_core
 from eventlens.charts.clock import Clock
-from eventlens.charts.network.selection import numbered
+from eventlens.charts.network.selection import numbered, standing
+from eventlens.intake.clock import OFFSET
 from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs.baskets import load_baskets
 from eventlens.runs.jobs.network import load_network
@@ -19,7 +20,7 @@ def identity(run: Run) -> str:
     return f"{run.folder} {run.created}"
 
 
-_per_run = st.cache_resource(
+per_run = st.cache_resource(
     max_entries=3, show_spinner="Opening the run", hash_funcs={Run: identity}
 )
 
@@ -29,23 +30,35 @@ class Network:
     model: lantern_core.Model
     markers: pd.DataFrame  # most influential first
     names: pd.Index
-    edges: pd.DataFrame
+    edges: pd.DataFrame  # with tail, head, standing, and the delay in the clock's unit
     clock: Clock
 
+    @property
+    def tested(self) -> bool:
+        """Whether today's test of edges made the flags. Runs of format 1 had an older check."""
+        return "relation" in self.edges
 
-@_per_run
+
+@per_run
 def network(run: Run) -> Network:
     model = load_network(run)
     markers = model.markers.sort_values("influence", ascending=False, kind="stable")
     names = pd.Index(markers["marker"].astype(str))
     # Numba loads its compiled code on first use: better now than at a click.
     model.causes(pd.DataFrame({"sequence_id": 0, "time": [0, 1], "marker": names[0]}))
-    clock = Clock.suiting(model.metrics["log"]["dated"], model.edges["median_delay"].median())
-    edges = numbered(model.edges, names).assign(delay=clock.spans(model.edges["median_delay"]))
+    clock = Clock.suiting(model.metrics["log"]["dated"], _typical_delay(model.edges))
+    edges = numbered(model.edges, names).assign(
+        standing=standing(model.edges), delay=clock.spans(model.edges["median_delay"])
+    )
     return Network(model, markers.reset_index(drop=True), names, edges, clock)
 
 
-@_per_run
+def _typical_delay(edges: pd.DataFrame) -> float:
+    passed = edges["significant"]
+    return (edges[passed] if passed.any() else edges)["median_delay"].median()
+
+
+@per_run
 def baskets(run: Run) -> mmrnn_core.Model:
     return load_baskets(run)
 
@@ -61,18 +74,17 @@ def data(run: Run) -> pd.DataFrame:
     return table(run.dataset)
 
 
-@_per_run
+@per_run
 def customers(run: Run) -> pd.Index:
     return pd.Index(data(run)["customer_id"].unique()).astype(str)
 
 
-@_per_run
-def held_out_log(run: Run) -> pd.DataFrame:
-    log = data(run)
-    return log[log["sequence_id"].isin(network(run).model.test_sequences)]
+def time_heading(run: Run) -> str:
+    """For a column of the log's times, which are in UTC where its own clock is not."""
+    return "When" + " (UTC)" * (OFFSET in data(run)) if network(run).clock.dated else "Time"
 
 
-@_per_run
+@per_run
 def sequences(run: Run) -> pd.Index:
     """The ids of the log's sequences: held-out ones first, and single events last."""
     sizes = data(run).groupby("sequence_id", observed=True, sort=False).size()

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from eventlens.cli import app
 from eventlens.intake import write_csv
 from eventlens.runs import Home, Run
-from eventlens.samples import ALERTS
+from eventlens.samples import ALERTS, STREAM
 from lantern_core import simulate_events
 from tests.browser.driving import PATIENCE_MS, Server, launch_chromium, open_tab
 from tests.browser.names import MARKDOWN, NAMES
@@ -68,6 +68,12 @@ def alerts(trained):
 
 
 @pytest.fixture(scope="session")
+def alarms(trained):
+    flags = ("--model", "structure", "--topology", STREAM.topology)
+    return trained("network", pd.read_csv(STREAM.file).head(4000), "Alarms", *flags)
+
+
+@pytest.fixture(scope="session")
 def awkward_log():
     return simulate_events(names=NAMES, degree=2, sequences=300, length=4)[0]
 
@@ -75,3 +81,15 @@ def awkward_log():
 @pytest.fixture(scope="session")
 def awkward(trained, awkward_log):
     return trained("network", awkward_log, MARKDOWN, "--model", "structure")
+
+
+@pytest.fixture(scope="session")
+def baskets(trained, shop):
+    flags = ("--model", "topic", "--level", "item", "--topics", 3, "--kappa", 0.5)
+    return trained("baskets", shop, "Baskets", *flags)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

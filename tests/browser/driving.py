@@ -107,13 +107,15 @@ def upload(page, path):
 
 
 def point_at(page, name):
-    """Move the mouse to a marker of the graph, which is drawn on a canvas."""
+    """Move the mouse to a marker of the graph, or to an edge `a → b`. They are on a canvas."""
     graph = page.locator(".network[data-markers] .map")
     graph.scroll_into_view_if_needed()
     place = graph.evaluate(
-        """(map, name) => {
-            const [node] = map.network.body.data.nodes.get({ filter: (it) => it.name === name });
-            return map.network.canvasToDOM(node);
+        """({ network }, name) => {
+            const named = (all) => all.get({ filter: (it) => it.name === name })[0];
+            const edge = named(network.body.data.edges);
+            const line = edge && network.body.edges[edge.id].edgeType;
+            return network.canvasToDOM(line ? line.getPoint(0.5) : named(network.body.data.nodes));
         }""",
         name,
     )

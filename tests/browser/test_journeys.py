@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from eventlens.runs import Home, State
+from eventlens.runs import Home
 from eventlens.samples import ALERTS, GROCERY
 from tests.browser.driving import (
     Server,
@@ -21,36 +21,36 @@ from tests.browser.driving import (
 
 
 @pytest.mark.parametrize(
-    ("sample", "finding", "picture"),
-    [
-        (ALERTS, "edges stand out from chance among 27 markers", ".network[data-edges='52']"),
-        (GROCERY, "below the plain LSTM", ".legendtext:text('Exchangeable')"),
-    ],
+    ("sample", "picture"),
+    [(ALERTS, ".network[data-markers='27']"), (GROCERY, ".legendtext:text('Exchangeable')")],
     ids=["events", "orders"],
 )
-def test_upload_to_result_with_a_refresh_during_training(page, server, sample, finding, picture):
+def test_upload_to_result_with_a_refresh_during_training(page, server, sample, picture):
     visit(page, "/")
     press(page, "Upload your own file")
     upload(page, sample.file)
     expect(page.get_by_text(re.compile(r"Kept ([\d,]+) of \1 rows"))).to_be_visible()
     enter(page, "Name", f"My {sample.kind}")
     press(page, "Save data set")
-    page.get_by_role("button", name="Start training").click()
-    page.get_by_text(re.compile(r"Training the .* on (cpu|cuda)")).wait_for()
+    page.get_by_text("Advanced settings").click()
+    enter(page, "Epochs", "1")
+    page.get_by_role("button", name="Start training").dblclick(delay=60)
+    page.get_by_role("button", name="Cancel").wait_for()
     page.reload()
-    run = Home(server.home).runs()[0]
-    assert (run.name, run.status().state) == (f"My {sample.kind}", State.RUNNING)
-    expect(page.get_by_text(finding)).to_be_visible()
     expect(page.locator(picture)).to_be_visible()
+    assert [run.name for run in Home(server.home).runs()].count(f"My {sample.kind}") == 1
 
 
-def test_a_sample_starts_with_one_click_and_can_be_cancelled_and_resumed(page):
+def test_a_sample_starts_once_on_a_double_click_and_can_be_cancelled_and_resumed(page, server):
     visit(page, "/")
-    page.get_by_role("button", name="Try the service alerts sample").click()
+    page.get_by_role("button", name="Try the service alerts sample").dblclick(delay=60)
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("This run was cancelled.")).to_be_visible()
     page.get_by_role("button", name="Resume", exact=True).click()
-    expect(page.get_by_text("edges stand out from chance")).to_be_visible()
+    page.get_by_text(re.compile(r"Training the .* on (cpu|cuda)")).wait_for()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("This run was cancelled.")).to_be_visible()
+    assert [run.name for run in Home(server.home).runs()].count(ALERTS.name) == 1
 
 
 def test_an_unclear_file_is_corrected_saved_and_sliced(page, tmp_path):

@@ -3,7 +3,6 @@
 import re
 
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 from eventlens.runs import Home
@@ -15,12 +14,6 @@ from tests.browser.driving import (
     switch_tab,
     visit,
 )
-
-
-@pytest.fixture(scope="module")
-def baskets(trained, shop):
-    flags = ("--model", "topic", "--level", "item", "--topics", 3, "--kappa", 0.5)
-    return trained("baskets", shop, "Baskets", *flags)
 
 
 def test_errors_a_customer_baskets_and_topics(page, baskets, shop):

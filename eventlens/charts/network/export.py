@@ -13,19 +13,21 @@ from eventlens.charts.network import view
 from eventlens.charts.network.scene import Scene
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_EDGE_FIGURES = ["score", "significant", "support", "probability", "median_delay"]
+_NOT_FIGURES = ["source", "target", "tail", "head", "strength", "place", "standing", "delay"]
 
 
 def to_graphml(edges: pd.DataFrame, markers: pd.DataFrame) -> bytes:
     """For Gephi, which reads `label` and `weight`."""
     graph = nx.DiGraph()
     for row in markers.iloc[np.unique(edges[["tail", "head"]])].itertuples():
-        name = _xml_name(row.marker)
+        name = xml_name(row.marker)
         graph.add_node(name, label=name, events=int(row.events), influence=float(row.influence))
-    figures = edges[_EDGE_FIGURES].assign(weight=edges["strength"]).to_dict("records")
+    table = edges.drop(columns=_NOT_FIGURES, errors="ignore").assign(weight=edges["strength"])
+    dates = table.select_dtypes(["datetime", "datetimetz"])
+    figures = table.astype(dict.fromkeys(dates, "str")).to_dict("records")
     for source, target, figure in zip(edges["source"], edges["target"], figures, strict=True):
-        known = {name: value for name, value in figure.items() if pd.notna(value)}
-        graph.add_edge(_xml_name(source), _xml_name(target), **known)
+        known = {name: value for name, value in figure.items() if pd.notna(value) and value != ""}
+        graph.add_edge(xml_name(source), xml_name(target), **known)
     nx.write_graphml(graph, file := io.BytesIO())
     return file.getvalue()
 
@@ -38,11 +40,11 @@ def to_html(scene: Scene, title: str) -> str:
 <style>{view.STYLE} body {{ --map-height: 82vh; font-family: sans-serif; }}</style>
 <h3>{html.escape(title)}</h3>{view.MARKUP}
 <script>{view.script()}
-drawScene(document.querySelector(".network"), {data}, () => {{}});
+drawScene(document.querySelector(".network"), {data});
 </script></html>
 """
 
 
-def _xml_name(name: str) -> str:
+def xml_name(name: str) -> str:
     """XML cannot hold control characters, so they are spelt out."""
     return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], name)

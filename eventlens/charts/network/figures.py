@@ -4,27 +4,41 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from eventlens.charts.theme import BLUE, GREY, add_line, escape, faded, figure, name_rows
+from eventlens.charts.theme import BLUE, GREY, ORANGE, add_line, escape, faded, figure, name_rows
+
+_LOOKS = {
+    "triggers": ("Triggers", BLUE),
+    "together": ("Together", ORANGE),
+    "candidate": ("May be chance", GREY),
+}
 
 
 def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
     """Causes as rows and effects as columns. `tail` and `head` are places in `names`."""
-    strength = np.full((len(names), len(names)), np.nan)
-    strength[edges["tail"], edges["head"]] = edges["strength"]
     chart = figure("Effect", "Cause", height=200 + max(300, 14 * len(names)))
-    chart.add_heatmap(
-        z=strength,
-        text=[[escape(f"{source} → {target}") for target in names] for source in names],
-        colorscale=[faded(BLUE, 0.2), faded(BLUE, 1)],
-        colorbar={"title": "Strength"},
-        hoverongaps=False,
-        hovertemplate="%{text}<br>strength %{z:.3g}<extra></extra>",
-        xgap=1,
-        ygap=1,
-    )
+    pairs = [[escape(f"{source} → {target}") for target in names] for source in names]
+    for standing, alike in edges.groupby("standing", observed=True):
+        name, colour = _LOOKS[standing]
+        strength = np.full((len(names), len(names)), np.nan)
+        strength[alike["tail"], alike["head"]] = alike["strength"]
+        chart.add_heatmap(
+            z=strength,
+            text=pairs,
+            colorscale=[faded(colour, 0.35), faded(colour, 1)],
+            showscale=False,
+            hoverongaps=False,
+            hovertemplate=f"%{{text}}<br>{name}, strength %{{z:,.1f}}<extra></extra>",
+            xgap=1,
+            ygap=1,
+        )
+        swatch = {"color": colour, "symbol": "square", "size": 12}
+        chart.add_scatter(x=[None], name=name, mode="markers", marker=swatch, showlegend=True)
     rows = name_rows(chart, names).layout.yaxis
-    chart.update_xaxes(tickvals=rows.tickvals, ticktext=rows.ticktext, tickangle=-60)
-    return chart.update_layout(xaxis_tickfont_size=10, yaxis_tickfont_size=10)
+    chart.update_xaxes(tickvals=rows.tickvals, ticktext=rows.ticktext, tickangle=-90)
+    chart.update_xaxes(range=[-0.5, len(names) - 0.5])
+    return chart.update_layout(
+        xaxis_tickfont_size=10, yaxis_tickfont_size=10, legend_itemclick=False
+    )
 
 
 def precision_recall(curve: pd.DataFrame, chance: float) -> go.Figure:

@@ -7,10 +7,17 @@ import numpy as np
 import pandas as pd
 
 from eventlens.charts.network.layout import Layout
-from eventlens.charts.network.selection import is_among
-from eventlens.charts.theme import BLUE, GREY, PALETTE, RED, shorten
+from eventlens.charts.network.selection import edge_names, is_among
+from eventlens.charts.theme import BLUE, GREY, ORANGE, PALETTE, RED, shorten
+from eventlens.wording import percent
 
 Scene = dict[str, list[dict[str, Any]]]
+
+_KEYS = {
+    "triggers": ("triggers: cause → effect", GREY, "solid"),
+    "together": ("together: no direction", ORANGE, "solid"),
+    "candidate": ("may be chance", GREY, "dashed"),
+}
 
 
 def build_scene(
@@ -20,6 +27,7 @@ def build_scene(
     unit: str,
     *,
     focus: int | None = None,
+    chosen: Collection[str] = (),
     lit: Collection[int] | None = None,
     truth: pd.DataFrame | None = None,
     missed: pd.DataFrame | None = None,
@@ -27,15 +35,17 @@ def build_scene(
     """Markers outside `lit` are dimmed. With a `truth`, colour goes to edges, not communities."""
     shown = markers.iloc[layout.markers].set_axis(layout.markers)
     lit = set(layout.markers if lit is None else lit)
+    present = [standing for standing in _KEYS if (edges["standing"] == standing).any()]
     if truth is None:
         colours, legend = _community_colours(layout, shown)
         edge_colours = np.full(len(edges), GREY)
-        if not edges["significant"].all():
-            legend.append(_key("no better than chance", GREY, "dashed"))
+        legend = [_key(*_KEYS[standing]) for standing in present] + legend
     else:
         colours, legend = {}, [_key("right", BLUE, "solid"), _key("wrong", RED, "solid")]
         edge_colours = np.where(is_among(edges, truth), BLUE, RED)
         legend.append(_key("missed", GREY, "dashed"))
+        legend += [_key(*_KEYS["together"])] * ("together" in present)
+    edge_colours = np.where(edges["standing"] == "together", ORANGE, edge_colours)
 
     sizes = 6 + 12 * _relative(shown["influence"])
     nodes = [
@@ -56,13 +66,16 @@ def build_scene(
     widths = 0.6 + 3.4 * _relative(edges["strength"])
     arrows = [
         _arrow(row, _describe(row, unit), width, colour, lit)
-        | {"dashes": truth is None and not row.significant, "missed": False}
-        for row, width, colour in zip(edges.itertuples(), widths, edge_colours, strict=True)
+        | {"dashes": row.standing == "candidate", "directed": row.standing != "together"}
+        | {"name": name, "focus": name in chosen}
+        for row, name, width, colour in zip(
+            edges.itertuples(), edge_names(edges), widths, edge_colours, strict=True
+        )
     ]
     if missed is not None:
         arrows += [
             _arrow(row, "true, and not among the chosen edges", 1.5, GREY, lit)
-            | {"dashes": True, "missed": True}
+            | {"dashes": True, "directed": True}
             for row in missed.itertuples()
         ]
     return {"nodes": nodes, "edges": arrows, "legend": legend}
@@ -105,7 +118,12 @@ def _arrow(row: Any, note: str, width: float, colour: str, lit: set[int]) -> dic
 def _describe(edge: Any, unit: str) -> str:
     if not hasattr(edge, "support"):
         return "provisional"
-    return (
-        f"support {edge.support:,.1f} events\nprobability {edge.probability:.1%}\n"
-        f"typical delay {edge.delay:,.3g} {unit}"
-    )
+    lines = [
+        _KEYS[edge.standing][0].partition(":")[0],
+        f"support {edge.support:,.1f}",
+        f"probability {percent(edge.probability)}",
+        f"median delay in {unit} {edge.delay:,.3g}",
+    ]
+    if hasattr(edge, "crossing"):
+        lines.append(f"{percent(edge.crossing)} from a neighbouring sequence")
+    return "\n".join(lines)

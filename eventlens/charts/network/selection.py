@@ -3,7 +3,11 @@
 import numpy as np
 import pandas as pd
 
+STANDINGS = ("triggers", "together", "candidate")
+OUTCOMES = ("right", "wrong", "missed")
+_ARROW = " → "
 _MARKERS_ADDED_AT_ONCE = 4
+_REASONS = {"together": "Linked, with no direction", "candidate": "No better than chance"}
 
 
 def numbered(edges: pd.DataFrame, markers: pd.Index) -> pd.DataFrame:
@@ -13,11 +17,36 @@ def numbered(edges: pd.DataFrame, markers: pd.Index) -> pd.DataFrame:
     )
 
 
-def ranked(edges: pd.DataFrame, by: str, significant_only: bool) -> pd.DataFrame:
-    """Add `strength`, and `place`: how many stronger edges leave the same source."""
-    pool = edges[edges["significant"]] if significant_only else edges
-    pool = pool.sort_values(by, ascending=False, kind="stable")
+def standing(edges: pd.DataFrame) -> pd.Categorical:
+    """Each edge's place among `STANDINGS`. The older check knew no `together`."""
+    together = edges["relation"].eq("together").fillna(False) if "relation" in edges else False
+    codes = np.where(edges["significant"], 0, np.where(together, 1, 2))
+    return pd.Categorical.from_codes(codes, STANDINGS)
+
+
+def ranked(edges: pd.DataFrame, by: str, standings: tuple[str, ...]) -> pd.DataFrame:
+    """Add `strength`, and `place`: how many edges before it leave the same source.
+
+    Without candidates, the edges that trigger come before the links with no direction.
+    """
+    pool = edges[edges["standing"].isin(standings)].sort_values(by, ascending=False, kind="stable")
+    if "candidate" not in standings:
+        pool = pool.sort_values("standing", kind="stable")
     return pool.assign(strength=pool[by], place=pool.groupby("tail").cumcount())
+
+
+def edge_names(edges: pd.DataFrame) -> list[str]:
+    return [f"{row.source}{_ARROW}{row.target}" for row in edges.itertuples()]
+
+
+def named_edge(edges: pd.DataFrame, markers: pd.Index, name: str) -> pd.DataFrame:
+    """The row with one of `edge_names`, or no row. A marker's own name may hold an arrow."""
+    parts = name.split(_ARROW)
+    for cut in range(1, len(parts)):
+        tail, head = markers.get_indexer([_ARROW.join(parts[:cut]), _ARROW.join(parts[cut:])])
+        if len(found := edges[(edges["tail"] == tail) & (edges["head"] == head)]):
+            return found
+    return edges.head(0)
 
 
 def strongest(pool: pd.DataFrame, count: int, per_marker: int | None = None) -> pd.DataFrame:
@@ -58,3 +87,16 @@ def is_among(edges: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     """For each edge, whether `others` has the same pair."""
     own, other = (pd.MultiIndex.from_frame(table[["tail", "head"]]) for table in (edges, others))
     return own.isin(other)
+
+
+def against_truth(edges: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """Significant and true edges: source, target, outcome, score, and the reason for a miss."""
+    passed = edges[edges["significant"]]
+    passed = passed.assign(outcome=np.where(is_among(passed, truth), "right", "wrong"), reason="")
+    ends = ["tail", "head"]
+    missed = truth.loc[~is_among(truth, passed), ["source", "target", *ends]]
+    missed = missed.merge(edges[[*ends, "score", "standing"]], how="left").assign(outcome="missed")
+    reason = missed["standing"].astype(object).map(_REASONS).fillna("Too rarely seen in this order")
+    missed["reason"] = reason.mask((missed[ends] < 0).any(axis=1), "A name that the log lacks")
+    columns = ["source", "target", "outcome", "score", "reason"]
+    return pd.concat([passed[columns], missed[columns]], ignore_index=True)

@@ -1,6 +1,6 @@
 // Draws a scene with vis-network, in the dashboard and in the exported page alike.
 // Names go to the canvas, to textContent or to vis's plain-text titles, and never into HTML.
-function drawScene(root, scene, onClick) {
+function drawScene(root, scene, onClick = () => {}) {
   const style = getComputedStyle(root);
   const ink = style.color;
   const paper = style.getPropertyValue("--st-background-color").trim() || "#ffffff";
@@ -14,13 +14,23 @@ function drawScene(root, scene, onClick) {
   }));
   const edges = scene.edges.map((edge) => ({
     ...edge,
-    color: { color: edge.colour, hover: ink, highlight: ink, opacity: edge.dim ? 0.1 : 0.75 },
+    arrows: { to: { enabled: edge.directed, scaleFactor: 0.6 } },
+    smooth: edge.directed && { type: "curvedCW", roundness: 0.08 },
+    color: {
+      color: edge.focus ? ink : edge.colour,
+      hover: ink,
+      highlight: ink,
+      opacity: edge.focus ? 1 : edge.dim ? 0.1 : 0.75,
+    },
   }));
 
   root.querySelector(".legend").replaceChildren(...scene.legend.map(legendEntry));
 
   const map = root.querySelector(".map");
-  const placement = JSON.stringify(scene.nodes.map((node) => [node.id, node.x, node.y]));
+  const placement = JSON.stringify([
+    map.clientWidth,
+    scene.nodes.map((node) => [node.id, node.x, node.y, node.dim]),
+  ]);
   const camera = map.placement === placement && {
     position: map.network.getViewPosition(),
     scale: map.network.getScale(),
@@ -32,15 +42,16 @@ function drawScene(root, scene, onClick) {
     layout: { improvedLayout: false, randomSeed: 0 },
     interaction: { hover: true, tooltipDelay: 120, selectable: true },
     nodes: { shape: "dot", chosen: false },
-    edges: {
-      arrows: { to: { enabled: true, scaleFactor: 0.6 } },
-      smooth: { type: "curvedCW", roundness: 0.08 },
-    },
   }));
-  if (camera) network.once("afterDrawing", () => network.moveTo(camera));
+  const lit = scene.nodes.filter((node) => !node.dim).map((node) => node.id);
+  const fit = () => network.fit({ nodes: lit.length > 1 ? lit : [] });
+  network.once("afterDrawing", () => (camera ? network.moveTo(camera) : fit()));
+  network.on("resize", () => requestAnimationFrame(() => network.body && fit()));
   network.on("click", (click) => {
     const node = scene.nodes.find((each) => each.id === click.nodes[0]);
-    if (node) onClick(node.name);
+    const edge = click.edges.length ? network.body.data.edges.get(click.edges[0]) : null;
+    if (node) onClick({ marker: node.name });
+    else if (edge?.name) onClick({ edge: edge.name });
   });
   root.querySelector(".fit").onclick = () => network.fit();
   root.dataset.markers = scene.nodes.length;

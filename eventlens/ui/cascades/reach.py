@@ -9,42 +9,46 @@ from eventlens.ui import loaded
 from eventlens.ui.chooser import choose_names
 from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download_table
+from eventlens.ui.text import plain
+from eventlens.wording import listed
 
 _SOURCES = 12
-_EVENTS_SIMULATED = 1200  # for each source
-_FEWEST_CASCADES = 30
 
 
 def show_reach(run: Run) -> None:
     network = loaded.network(run)
     left, right = st.columns(2)
     with left:
-        meaning, blank = "Where the simulated cascades start.", f"The {_SOURCES} most influential"
+        meaning, blank = "Where the simulated cascades start.", "Those that reach furthest"
         sources = choose_names("Sources", network.names, "sources", meaning, blank=blank)
     with right:
         meaning = "Simulate as if these markers could not occur."
         removed = choose_names("Remove markers", network.names, "without", meaning, blank="None")
-    sources = [name for name in sources or network.names[:_SOURCES] if name not in removed]
-    if not sources:
-        st.info("Every source is removed. Choose another source.")
-        return
-    estimates = {"As it is": _reach(run, sources, [])}
+    table = _reach(run, sources, removed)
     if removed:
-        estimates["With markers removed"] = _reach(run, sources, removed)
-        before, after = (table["reach"].mean() for table in estimates.values())
-        st.write(f"Removing them takes the average reach from {before:,.1f} to {after:,.1f}.")
-    show_chart(reach(estimates), "reach")
+        before, after = table[["reach", "reach_without"]].mean()
+        st.write(f"Removing them takes the average reach from {before:,.2f} to {after:,.2f}.")
+    else:
+        table = table.drop(columns="reach_without")
+    st.write(plain(_certainty(table)))
+    show_chart(reach(table), "reach")
     st.caption(
         "Reach is how many other markers a cascade from the source touches, with a 95% interval "
-        "for the simulation. It is the model’s estimate, not proof of cause."
+        f"from {table['simulations'].min():,} simulations or more. It is the model’s estimate, "
+        "not proof of cause."
     )
-    table = pd.concat(estimates, names=["case", None]).reset_index("case")
     download_table("These estimates", table, run.name, "reach.csv")
+
+
+def _certainty(table: pd.DataFrame) -> str:
+    doubtful = table.loc[~table["settled"], "marker"].tolist()
+    if not doubtful:
+        return "The order is stable: more simulations would not change it."
+    first = table.iloc[0]
+    lead = f"{first['marker']} is clearly first" if first["settled"] else "None is clearly first"
+    return f"{lead}. The order is not stable at {listed(doubtful)}: too close to what follows."
 
 
 @st.cache_data(max_entries=32, show_spinner="Simulating", hash_funcs={Run: loaded.identity})
 def _reach(run: Run, sources: list[str], removed: list[str]) -> pd.DataFrame:
-    model = loaded.network(run).model
-    length = model.metrics["log"]["events"] / model.metrics["log"]["sequences"]
-    count = max(_FEWEST_CASCADES, round(_EVENTS_SIMULATED / length))
-    return model.reach(sources, without=removed, count=count)
+    return loaded.network(run).model.rank_reach(sources or None, top=_SOURCES, without=removed)

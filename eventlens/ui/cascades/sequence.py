@@ -3,60 +3,113 @@
 import pandas as pd
 import streamlit as st
 
+from eventlens.charts.cascade import MOST_EVENTS
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.cascades.generated import show_tree
 from eventlens.ui.chooser import choose_name
-from eventlens.ui.tables import number, show_table
+from eventlens.ui.tables import show_table, span
 from eventlens.ui.text import plain
+from eventlens.wording import counted, listed
 
 _TOP = 10
+_HISTORY = 2000  # events of a long sequence that the model is shown
 
 
 def show_predictions(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     """List what may follow `events`, and return the list."""
     network = loaded.network(run)
-    guesses = network.model.next(events, _TOP)
+    guesses, clock = network.model.next(events, _TOP), network.clock
+    waits = clock.spans(guesses["expected_time"] - events["time"].max())
     chance = st.column_config.ProgressColumn("Chance", format="percent", min_value=0, max_value=1)
     columns = {"marker": "Predicted next", "probability": chance}
-    _show_waits(network, guesses, guesses["expected_time"] - events["time"].max(), columns)
+    is_shared = len(guesses) > 1 and waits.nunique() == 1
+    own = {"wait": span("After", clock, "The expected wait, if this marker is the next one.")}
+    show_table(guesses.assign(wait=waits), columns if is_shared else columns | own)
+    if is_shared:
+        st.caption(f"The expected wait in {clock.unit} is {waits.iloc[0]:,.3g}, whichever comes.")
     return guesses
 
 
-def _show_waits(
-    network: loaded.Network, rows: pd.DataFrame, waits: pd.Series, columns: dict
-) -> None:
-    heading = number(f"After ({network.clock.unit})", "%.3g")
-    show_table(rows.assign(wait=network.clock.spans(waits)), columns | {"wait": heading})
-
-
 def show_real_sequence(run: Run) -> None:
-    network, log = loaded.network(run), loaded.data(run)
-    name = choose_name("Sequence", loaded.sequences(run), "sequence", "Held-out ones come first.")
+    left, right = st.columns([1, 2])
+    with left:
+        meaning = "Held-out ones come first."
+        name = choose_name("Sequence", loaded.sequences(run), "sequence", meaning)
     if name is None:
         return
-    events = network.model.causes(log[log["sequence_id"] == name])
-    show_tree(run, events, "Percentages are the chance of that cause: the model’s estimate.")
-    if len(events) < 2:
-        st.info("This sequence has a single event, so there is nothing to predict.")
-        return
-
-    cut = 1
-    if len(events) > 2:
-        meaning = "The model sees this many events, and predicts the next."
-        control = state.between("cut", 1, len(events) - 1, 1, of="sequence")
-        cut = st.slider("Events seen", help=meaning, **control)
-    seen, rest = events.iloc[:cut], events.iloc[cut : cut + _TOP]
-    left, right = st.columns([3, 2])
-    with left:
-        guesses = show_predictions(run, seen[["sequence_id", "time", "marker"]])
+    events = _events(run, name)
     with right:
-        _show_waits(network, rest, rest["time"] - seen["time"].max(), {"marker": "What happened"})
-    actual = rest["marker"].iloc[0]
-    ranks = guesses.loc[guesses["marker"] == actual, "rank"]
-    outcome = f"guess number {ranks.iloc[0]}" if len(ranks) else f"not among the {_TOP} guesses"
-    st.write(plain(f"The next event was {actual}: {outcome}."))
+        cut = _choose_cut(events["time"])
+    if cut < len(events):
+        _show_what_followed(run, events.iloc[max(cut - _HISTORY, 0) : cut], events.iloc[cut:])
+    else:
+        st.info("Nothing comes after this sequence’s first moment, so there is nothing to predict.")
+    _show_causes(run, events, cut)
+
+
+def _choose_cut(times: pd.Series) -> int:
+    """Events that share a time have no order, so a cut never parts them."""
+    last = int(times.searchsorted(times.iloc[-1]))
+    first = int(times.searchsorted(times.iloc[0], "right"))
+    if last <= first:
+        return first
+    meaning = "The model sees this many events, and predicts the next."
+    control = state.between("cut", 1, len(times) - 1, first, of="sequence")
+    asked = st.slider("Events seen", help=meaning, **control)
+    cut = min(int(times.searchsorted(times.iloc[asked - 1], "right")), last)
+    if cut != asked:
+        st.caption(f"Events that share a time stay together, so the model sees {cut:,}.")
+    return cut
+
+
+def _show_what_followed(run: Run, seen: pd.DataFrame, rest: pd.DataFrame) -> None:
+    clock = loaded.network(run).clock
+    verdict, (left, right) = st.container(), st.columns([3, 2])
+    with left:
+        guesses = show_predictions(run, seen)
+    shown = rest[rest["time"] <= rest["time"].head(_TOP).iloc[-1]].astype({"marker": str})
+    moments = shown.groupby("time")["marker"].agg(lambda it: listed(sorted(it))).reset_index()
+    with right:
+        waits = clock.spans(moments["time"] - seen["time"].max())
+        columns = {"wait": span("After", clock), "marker": "What happened"}
+        show_table(moments.assign(wait=waits), columns)
+
+    first = shown.loc[shown["time"] == moments["time"].iloc[0], "marker"]
+    right_guesses = guesses[guesses["marker"].isin(first)]
+    outcome = "not among the guesses"
+    if len(right_guesses):
+        marker, rank = right_guesses[["marker", "rank"]].iloc[0]
+        outcome = f"{marker} is " * (len(first) > 1) + f"guess number {rank}"
+    subject = f"{len(first):,} events came next, at one time and in no order"
+    if len(first) == 1:
+        subject = f"The next event was {first.iloc[0]}"
+    verdict.write(plain(f"{subject}: {outcome}."))
     st.caption(
-        "The final network is fitted on every sequence, this one too. "
+        "The final network is fitted on the whole log, this sequence too. "
         "For a fair test, see Prediction quality."
     )
+
+
+def _show_causes(run: Run, events: pd.DataFrame, cut: int) -> None:
+    """A long sequence is drawn around the cut, and explained by what came before."""
+    start = max(min(cut - MOST_EVENTS // 2, len(events) - MOST_EVENTS), 0)
+    earliest, model = max(start - _HISTORY, 0), loaded.network(run).model
+    part = model.causes(events.iloc[earliest : start + MOST_EVENTS]).iloc[start - earliest :]
+    parents = part["parent_event"] - (start - earliest)
+    seen = part["time"] <= events["time"].iloc[cut - 1]
+    note = "Percentages are the model’s chance of that cause. Blue events are those it has seen."
+    if len(part) < len(events):
+        note += (
+            f" These are events {start + 1:,} to {start + len(part):,} of "
+            f"{counted(len(events), 'event')}, and a cause may lie before them."
+        )
+    if model.topology is not None:
+        note += " For causes in neighbouring sequences, see Incidents."
+    show_tree(run, part.assign(parent_event=parents.where(parents >= 0), observed=seen), note)
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Run: loaded.identity})
+def _events(run: Run, name: str) -> pd.DataFrame:
+    log = loaded.data(run)
+    return log[log["sequence_id"] == name].sort_values("time", kind="stable")

@@ -11,7 +11,6 @@ from eventlens.charts.network.selection import ranked, strongest
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 
-FILTERS = ("edges", "candidates", "all", "top", "rank")  # their names in the address
 _RANKINGS = {"Evidence in the log": "score", "The generator’s view": "generator_score"}
 _CANDIDATES_PER_MARKER = 2
 
@@ -23,15 +22,20 @@ class Choice:
 
 
 def choose_edges(run: Run) -> Choice:
+    """It opens on the edges that trigger and a few links, or else on the best candidates."""
     network = loaded.network(run)
-    significant = network.model.metrics["network"]["significant"]
-    slider, more = st.columns([3, 1], vertical_alignment="bottom")
+    counts, markers = network.model.metrics["network"], len(network.names)
+    significant = counts["significant"]
+    slider, more = st.columns([2, 1], vertical_alignment="bottom")
     with more.popover("Filters", icon=":material/filter_list:", width="stretch"):
-        everything = st.toggle(
+        together = counts.get("together") and st.toggle(
+            "Include links with no direction",
+            help="“Together”: the two markers are linked, but nothing shows which sets off which.",
+            **state.linked("together", True),
+        )
+        everything = not significant or st.toggle(
             "Include edges that may be chance",
-            disabled=not significant,
-            help="An edge is significant when shuffled copies of the log rarely give one as "
-            "strong. That rules out chance, not a cause that both markers share.",
+            help="Candidates that did not pass the test. They are drawn dashed.",
             **state.linked("all", False),
         )
         per_marker = st.number_input(
@@ -47,25 +51,31 @@ def choose_edges(run: Run) -> Choice:
             "The generator’s view is the number of events that it attributes to the edge.",
             **state.one_of("rank", list(_RANKINGS)),
         )
-    only_significant = bool(significant) and not everything
-    pool = _pool(run, _RANKINGS[ranking], only_significant)
+    standings = ("triggers", *["together"] * bool(together), *["candidate"] * everything)
+    pool = _pool(run, _RANKINGS[ranking], standings)
     count: Any = len(pool)
     if count > 1:
-        start = significant or _CANDIDATES_PER_MARKER * len(network.names)
-        start = min(start if only_significant else 2 * start if significant else start, count)
-        name, kind = ("edges", "significant") if only_significant else ("candidates", "candidate")
-        meaning = "How many edges to keep, from the strongest down."
-        control = state.one_of(name, _steps(count, start), start)
-        count = slider.select_slider(f"Strongest {kind} edges", help=meaning, **control)
+        name, kind, start = "edges", "linked" if together else "significant", significant + markers
+        if everything:
+            name, kind = "candidates", "candidate"
+            start = 2 * significant or _CANDIDATES_PER_MARKER * markers
+        start = min(start, count)
+        asked = state.value(name, start, lambda it: type(it) is int and 1 <= it <= count)
+        count = slider.select_slider(
+            f"Strongest {kind} edges",
+            _steps(count, start, asked),
+            help="How many edges to keep, from the strongest down. Those that trigger come first.",
+            **state.control(name, start, asked, "together"),
+        )
     return Choice(pool, strongest(pool, count, per_marker))
 
 
-def _steps(count: int, start: int) -> list[int]:
+def _steps(count: int, *others: int) -> list[int]:
     """Every number up to 100, then round numbers, so that the slider is fine at both ends."""
     rounded = {int(float(f"{step:.2g}")) for step in np.geomspace(100, max(count, 100), 80)}
-    return sorted(step for step in {*range(1, 100), *rounded, start, count} if step <= count)
+    return sorted(step for step in {*range(1, 100), *rounded, *others, count} if step <= count)
 
 
 @st.cache_resource(max_entries=6, show_spinner=False, hash_funcs={Run: loaded.identity})
-def _pool(run: Run, by: str, only_significant: bool) -> pd.DataFrame:
-    return ranked(loaded.network(run).edges, by, only_significant)
+def _pool(run: Run, by: str, standings: tuple[str, ...]) -> pd.DataFrame:
+    return ranked(loaded.network(run).edges, by, standings)

@@ -21,11 +21,11 @@ def show_first_look(run: Run) -> None:
     if edges is None or edges.empty:
         return
     names = pd.Index(pd.concat([edges["source"], edges["target"]]).astype(str).unique())
-    edges = selection.numbered(edges, names).assign(strength=edges["score"], significant=True)
+    edges = selection.numbered(edges, names).assign(strength=edges["score"], standing="candidate")
     part = selection.readable_part(edges, _MARKERS)
     edges = selection.among(edges, part).head(_EDGES)
     influence = np.bincount(edges["tail"], edges["score"], len(names))
     layout = layout_of(part, names, edges)
     st.write("**A first look** at the strongest edges, not yet checked against chance.")
     markers = pd.DataFrame({"marker": names, "influence": influence})
-    show_scene(build_scene(layout, markers, edges, unit=""))
+    show_scene(build_scene(layout, markers, edges, unit=""), clickable=False)

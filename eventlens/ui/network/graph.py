@@ -10,16 +10,19 @@ from eventlens.charts.network import selection
 from eventlens.charts.network.export import to_graphml, to_html
 from eventlens.charts.network.layout import Layout, lay_out
 from eventlens.charts.network.scene import Scene, build_scene
+from eventlens.charts.network.svg import to_svg
 from eventlens.charts.theme import shorten
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.network.canvas import show_scene
 from eventlens.ui.network.choice import Choice, choose_edges
+from eventlens.ui.network.edge import choose_edge, show_evidence, show_examples
 from eventlens.ui.network.listings import download_edges
 from eventlens.ui.network.marker import show_marker
-from eventlens.ui.network.truth import true_edges
+from eventlens.ui.network.truth import show_unknown_names, true_edges
 from eventlens.ui.tables import download
+from eventlens.wording import counted
 
 _WHOLE_UP_TO = 120  # markers
 _PART = 70  # markers
@@ -27,42 +30,65 @@ _MOST_EDGES = 500
 
 
 def show_graph(run: Run) -> None:
+    """What was clicked stands beside the graph, where it is seen without scrolling."""
     network = loaded.network(run)
-    search, steps, strength = st.columns([2.1, 1.3, 4.6], vertical_alignment="bottom")
+    markers, edges, strength = st.columns([1, 1.1, 2], vertical_alignment="bottom")
     with strength:
         choice = choose_edges(run)
-    if choice.pool.empty:
-        st.info("No marker ever comes strictly after another in this log, so there is no graph.")
+    if network.edges.empty:
+        st.info("No marker comes after another often enough to be a candidate: there is no graph.")
         return
-    with search:
+    with markers:
         meaning, blank = "See one marker’s causes and effects.", "Search, or click a node"
         name = choose_name("Marker", network.names, "marker", meaning, blank=blank)
-    depth = steps.segmented_control(
-        "Depth",
-        required=True,
-        disabled=name is None,
-        help="How many steps from the chosen marker its neighbourhood reaches.",
-        **state.one_of("depth", [1, 2, 3]),
-    )
-    canvas, truth = st.container(), true_edges(run)
-    if truth is not None and not st.toggle(
-        "Colour by the truth",
-        help="Show which edges are right, wrong or missed, by the true network of this run.",
-        **state.linked("truth", False),
-    ):
-        truth = None
-
     focus = None if name is None else network.names.get_loc(name)
-    scene = _scene(network, choice, focus, depth, truth)
+    with edges:
+        edge = choose_edge(network, choice.edges[_touching(choice.edges, focus) | (name is None)])
+
+    canvas, side = st.columns([4, 3]) if name or len(edge) else (st.container(), st.container())
+    depth, truth = _choose_look(run, focus)
+    scene, hidden = _scene(network, choice, focus, edge, depth, truth)
     with canvas:
-        show_scene(scene, on_click=lambda clicked: state.change("marker", clicked))
-        st.caption(_note(network, choice, scene))
+        show_scene(scene)
+        st.caption(_note(network, choice, scene, hidden))
+    if len(edge):
+        with side:
+            show_evidence(run, edge)
+        show_examples(run, edge)
     if focus is not None:
-        show_marker(run, choice.edges, focus)
+        with st.container() if len(edge) else side:
+            show_marker(network, choice.edges, focus)
+    _show_downloads(run, choice, scene)
+
+
+def _choose_look(run: Run, focus: int | None) -> tuple[int, pd.DataFrame | None]:
+    """How far a marker's neighbourhood reaches, and the true network if it is to give colour."""
+    truth = true_edges(run)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        depth = focus is not None and st.segmented_control(
+            "Depth",
+            required=True,
+            help="How many steps from the chosen marker its neighbourhood reaches.",
+            **state.one_of("depth", [1, 2, 3]),
+        )
+        coloured = truth is not None and st.toggle(
+            "Colour by the truth",
+            help="Show which edges are right, wrong or missed, by the true network of this run.",
+            **state.linked("truth", False),
+        )
+    if coloured:
+        show_unknown_names(run)
+    return depth or 1, truth if coloured else None
+
+
+def _show_downloads(run: Run, choice: Choice, scene: Scene) -> None:
+    network = loaded.network(run)
     with st.container(horizontal=True):
         download_edges(run, choice.edges)
-        graphml = partial(to_graphml, choice.edges, network.markers)
+        edges = network.clock.with_unit(choice.edges, "median_delay")
+        graphml = partial(to_graphml, edges, network.markers)
         download("GraphML", graphml, run.name, "network.graphml", "The chosen edges, for Gephi.")
+        download("SVG", partial(to_svg, scene), run.name, "network.svg", "This view as a picture.")
         page = partial(to_html, scene, run.name)
         download("HTML", page, run.name, "network.html", "This view as a page that works offline.")
 
@@ -74,52 +100,61 @@ def layout_of(markers: np.ndarray, names: pd.Index, edges: pd.DataFrame) -> Layo
     return _cached_layout(markers, list(map(shorten, names[markers])), edges[["tail", "head"]])
 
 
+def _touching(edges: pd.DataFrame, marker: int | None) -> pd.Series:
+    return (edges["tail"] == marker) | (edges["head"] == marker)
+
+
 def _scene(
     network: loaded.Network,
     choice: Choice,
     focus: int | None,
+    edge: pd.DataFrame,
     depth: int,
     truth: pd.DataFrame | None,
-) -> Scene:
-    """A small network keeps one map, whatever is chosen. A large one shows a part."""
+) -> tuple[Scene, int]:
+    """A small network keeps one map, whatever is chosen. A large one shows a part.
+
+    Also returns how many of the chosen edges are not drawn.
+    """
     near = None if focus is None else selection.neighbourhood(choice.edges, focus, depth, _PART)
     if len(network.names) <= _WHOLE_UP_TO:
         markers, pulling = np.arange(len(network.names)), choice.pool
     else:
-        markers = selection.readable_part(choice.edges, _PART) if near is None else np.sort(near)
+        markers = selection.readable_part(choice.edges, _PART) if near is None else near
+        markers = np.union1d(markers, edge[["tail", "head"]].to_numpy())
         pulling = selection.among(choice.edges, markers)
     edges = selection.among(choice.edges, markers)
-    if focus is not None:  # The chosen marker's own edges are never the ones left out.
-        edges = edges.iloc[np.argsort(~(edges[["tail", "head"]] == focus).any(axis=1), stable=True)]
     missed = None
     if truth is not None:
-        in_view = selection.among(truth, markers)
-        missed = in_view[~selection.is_among(in_view, edges)].head(_MOST_EDGES)
-    return build_scene(
+        in_view, directed = selection.among(truth, markers), edges[edges["standing"] != "together"]
+        missed = in_view[~selection.is_among(in_view, directed)].head(_MOST_EDGES)
+    # The chosen marker's own edges are never the ones left out.
+    edges = edges.iloc[np.argsort(~_touching(edges, focus), stable=True)].head(_MOST_EDGES)
+    scene = build_scene(
         layout_of(markers, network.names, pulling),
         network.markers,
-        edges.head(_MOST_EDGES),
+        edges,
         network.clock.unit,
         focus=focus,
+        chosen=selection.edge_names(edge),
         lit=near,
         truth=truth,
         missed=missed,
     )
+    return scene, len(choice.edges) - len(edges)
 
 
-def _note(network: loaded.Network, choice: Choice, scene: Scene) -> str:
-    drawn = sum(not edge["missed"] for edge in scene["edges"])
-    hidden_markers = len(network.names) - len(scene["nodes"])
-    hidden_edges = len(choice.edges) - drawn
-    note = f"Showing {len(scene['nodes']):,} markers and {drawn:,} edges. "
-    if hidden_markers or hidden_edges:
+def _note(network: loaded.Network, choice: Choice, scene: Scene, hidden_edges: int) -> str:
+    markers, drawn = len(scene["nodes"]), len(choice.edges) - hidden_edges
+    note = f"Showing {counted(markers, 'marker')} and {counted(drawn, 'edge')}. "
+    if (hidden_markers := len(network.names) - markers) or hidden_edges:
         note += (
-            f"{hidden_markers:,} markers and {hidden_edges:,} of the chosen edges are hidden: "
-            "search for a marker, or click one, to move there. "
+            f"Hidden: {counted(hidden_markers, 'marker')}, and {hidden_edges:,} of the chosen "
+            "edges. Search for a marker, or click one, to move there. "
         )
-    if not choice.edges["significant"].any():
-        note += "**These are the strongest candidates, and none is better than chance.** "
+    if not network.model.metrics["network"]["significant"]:
+        note += "**These are the best candidates, and none is shown to trigger.** "
     return note + (
-        "Arrows run from cause to effect, width is strength and size is influence. "
+        "Width is strength and size is influence. Click an edge for its evidence. "
         "A cause that two markers share can also make an edge."
     )

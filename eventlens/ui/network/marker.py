@@ -1,54 +1,35 @@
-"""One marker: its causes, its effects, and the sequences behind an edge."""
+"""One marker's causes and effects."""
 
 import pandas as pd
 import streamlit as st
 
-from eventlens.evidence import examples
-from eventlens.runs import Run
-from eventlens.ui import loaded, state
-from eventlens.ui.network.choice import FILTERS
+from eventlens.ui import loaded
 from eventlens.ui.network.listings import edge_figures
-from eventlens.ui.tables import number, show_table
+from eventlens.ui.tables import show_table
 from eventlens.ui.text import plain
 
-_MOST_EDGES_LISTED = 200
+_ROW_HEIGHT, _ROWS_IN_SIGHT = 26, 4
 
 
-def show_marker(run: Run, edges: pd.DataFrame, focus: int) -> None:
-    network = loaded.network(run)
+def show_marker(network: loaded.Network, edges: pd.DataFrame, focus: int) -> None:
+    """Short enough to stand beside the graph. Edges that did not pass have tables of their own."""
     st.subheader(plain(network.names[focus]), anchor=False)
+    figures = edge_figures(network)
+    columns = {"other": "Marker", "probability": figures["probability"], "delay": figures["delay"]}
     causes, effects = edges[edges["head"] == focus], edges[edges["tail"] == focus]
-    sides = (("Causes", causes, "source"), ("Effects", effects, "target"))
-    for column, (title, rows, other) in zip(st.columns(2), sides, strict=True):
-        with column:
-            st.write(f"**{title}** ({len(rows):,})")
-            if len(rows):
-                show_table(rows, {other: "Marker"} | edge_figures(network))
-            else:
-                st.caption("None among the chosen edges.")
-
-    own = pd.concat([causes, effects]).nlargest(_MOST_EDGES_LISTED, "strength")
-    pairs = {f"{row.source} → {row.target}": (row.source, row.target) for row in own.itertuples()}
-    edge = st.selectbox(
-        "Example sequences behind an edge",
-        index=None,
-        placeholder="Choose an edge",
-        help="Sequences of the log in which the model sees this edge at work.",
-        **state.one_of("edge", list(pairs), None, of=("marker", *FILTERS)),
-    )
-    if edge:
-        _show_examples(run, *pairs[edge])
-
-
-def _show_examples(run: Run, source: str, target: str) -> None:
-    network = loaded.network(run)
-    found = examples(network.model, loaded.data(run), source, target)
-    columns = {
-        "sequence_id": "Sequence",
-        "delay": number(f"Delay ({network.clock.unit})", "%.3g"),
-        "probability": number(
-            "Chance", "percent", "That the edge caused it, where it is the likeliest cause."
-        ),
-        "excerpt": st.column_config.TextColumn("From cause to effect", width="large"),
+    causes, effects = causes.assign(other=causes["source"]), effects.assign(other=effects["target"])
+    both = pd.concat([causes, effects]).sort_values("strength", ascending=False)
+    lists = {
+        "Causes": causes.query("standing == 'triggers'"),
+        "Effects": effects.query("standing == 'triggers'"),
+        "Together with": both.query("standing == 'together'").drop_duplicates("other"),
+        "Causes that may be chance": causes.query("standing == 'candidate'"),
+        "Effects that may be chance": effects.query("standing == 'candidate'"),
     }
-    show_table(found.assign(delay=network.clock.spans(found["delay"])), columns)
+    with st.container(gap="xsmall"):
+        for title, rows in lists.items():
+            if len(rows) or title in ("Causes", "Effects"):
+                st.write(f"**{title}** ({len(rows):,})")
+            if len(rows):
+                height = 38 + round(_ROW_HEIGHT * min(len(rows), _ROWS_IN_SIGHT + 0.5))
+                show_table(rows, columns, height=height, row_height=_ROW_HEIGHT)

@@ -1,0 +1,124 @@
+"""The Cascades page: its figures mean what they seem to, on screen and in downloads."""
+
+import pandas as pd
+import pytest
+
+from eventlens.charts.clock import Clock
+from eventlens.ui.cascades.parsing import parse_events
+from tests.visiting import charts, control, said, visit
+
+slow = pytest.mark.slow
+NAMES = pd.Index(["a", "b, c"])
+HOURS = Clock("hours", 3600)
+LOG = pd.DataFrame({"time": [pd.Timestamp("2025-03-02 03:00")], "utc_offset": -300})
+
+
+@slow
+def test_a_cascade_has_one_number_and_unit_on_screen_and_in_the_download(cascades, downloaded):
+    page = visit("cascades", run=cascades.id, count="40", cascade="40", source="a")
+    file = downloaded("All these cascades")
+    assert list(file["sequence_id"].unique()) == list(range(1, 41))
+    _, dots = charts(page)["cascade"]
+    assert list(dots["x"]) == pytest.approx(list(file.query("sequence_id == 40")["time_hours"]))
+
+
+@slow
+def test_reach_keeps_its_bars_when_a_marker_is_removed(cascades):
+    page = visit("cascades", run=cascades.id, tab="Reach")
+    (before,) = charts(page)["reach"]
+    assert list(before["x"]) == sorted(before["x"], reverse=True)
+    assert "The order is" in said(page)
+    control(page, "Remove markers").select(before["hovertext"][0]).run()
+    same, without = charts(page)["reach"]
+    assert (list(same["x"]), same["hovertext"]) == (list(before["x"]), before["hovertext"])
+    assert without["x"][0] == 0
+
+
+@slow
+def test_each_prediction_has_its_own_wait(cascades, older):
+    table = visit("cascades", run=cascades.id, tab="Your own sequence", events="a").dataframe[0]
+    assert table.value["wait"].nunique() > 1
+    page = visit("cascades", run=older.id, tab="Your own sequence", events="2")
+    assert "wait" not in page.dataframe[0].value
+    assert "whichever comes" in said(page)
+
+
+@slow
+def test_tied_events_are_not_parted_or_put_in_order(cascades):
+    log = cascades.dataset.table().sort_values("time", kind="stable")
+    log["place"] = log.groupby("sequence_id", observed=True).cumcount()
+    log["size"] = log.groupby("sequence_id", observed=True)["place"].transform("size")
+    twin = log.query("marker == 'twin' and 1 < place < size - 2").iloc[0]
+    address = {"run": cascades.id, "tab": "A real sequence", "sequence": twin["sequence_id"]}
+    page = visit("cascades", **address, cut=str(twin["place"] - 1))
+    assert "2 events came next, at one time and in no order" in said(page)
+    assert page.dataframe[1].value["marker"].iloc[0] == "c, twin"
+    page.slider[0].set_value(int(twin["place"])).run()
+    assert f"so the model sees {twin['place'] + 1}." in said(page)
+
+
+@slow
+def test_held_out_charts_are_those_of_the_held_out_model(cascades, older):
+    real, generated = charts(visit("cascades", run=cascades.id, tab="Real against generated"))[
+        "sizes"
+    ]
+    assert real["name"] == "Real, held out"
+    assert list(generated["x"]) == cascades.metrics()["realism"]["sizes"]["generated"]
+    page = visit("cascades", run=older.id, tab="Real against generated")
+    assert not [line for chart in charts(page).values() for line in chart if "held" in line["name"]]
+
+
+@slow
+def test_a_stream_goes_on_for_the_stated_span(stream, downloaded):
+    visit("cascades", run=stream.id, span="2 days")
+    end, times = stream.dataset.table()["time"].max(), downloaded("This continuation")["time"]
+    days = (pd.to_datetime(times) - end) / pd.Timedelta(days=1)
+    assert 0 < days.min() < 1.5 < days.max() <= 2
+    assert "the limit here is" in said(visit("cascades", run=stream.id, span="9999d"))
+
+
+@slow
+def test_every_tab_works_on_a_stream(stream):
+    tabs = [tab.label for tab in visit("cascades", run=stream.id, draw="cascades").tabs]
+    for tab in tabs:
+        marker = stream.dataset.table()["marker"].iloc[0]
+        page = visit("cascades", run=stream.id, tab=tab, cut="500", events=marker)
+        assert not page.error
+        assert page.dataframe or charts(page)
+        if tab == "A real sequence":
+            assert "These are events 471 to 530" in said(page)
+    assert "blocks of time" in said(page)
+
+
+@slow
+@pytest.mark.parametrize("address", [{"tab": "A real sequence", "sequence": "x"}, {"source": "x"}])
+def test_an_unknown_name_opens_nothing_else(cascades, address):
+    page = visit("cascades", run=cascades.id, **address)
+    assert "There is no “x” here." in said(page)
+    assert not charts(page)
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("a, 2025-06-01 10:00\nb, c, 1,5\na", ["06-01 15:00", "06-01 16:30", "06-01 18:30"]),
+        ("a; 2025-06-01T10:00Z\nnew, one, 2025-06-02", ["06-01 10:00", "06-02 05:00"]),
+        ("a\nb, c\t3", ["03-01 05:00", "03-01 08:00"]),
+    ],
+)
+def test_typed_dates_are_on_the_logs_own_clock(text, times):
+    events = parse_events(text, NAMES, HOURS, 2.0, LOG)
+    assert list(events["time"].dt.strftime("%m-%d %H:%M")) == times
+
+
+@pytest.mark.parametrize(
+    ("text", "clock", "message"),
+    [
+        ("a, soon", HOURS, "a date such as"),
+        ("a, 2025-06-01", Clock(), "a number"),
+        ("a, 1e30", HOURS, "more than a century"),
+    ],
+)
+def test_a_typed_time_that_cannot_be_read_is_explained(text, clock, message):
+    with pytest.raises(ValueError, match=message):
+        parse_events(text, NAMES, clock, 2.0, LOG)
