@@ -8,6 +8,7 @@ from eventlens.runs.settings import core_of
 from eventlens.ui import settings as controls
 from eventlens.ui.frame import page
 from eventlens.ui.launch import RUN_KINDS, choose_run_name, launch, link_with, model_run
+from eventlens.ui.network.inputs import choose_inputs
 from eventlens.ui.session import choose_dataset
 from eventlens.ui.text import plain
 
@@ -23,6 +24,7 @@ if dataset := choose_dataset():
         st.warning(plain(warning))
     name = choose_run_name(dataset)
     settings = controls.basic_settings(kind, start, dataset)
+    inputs = choose_inputs(dataset, like) if kind == "network" else {}
     with st.expander("Advanced settings"):
         settings = controls.advanced_settings(kind, settings)
         placement = controls.choose_placement()
@@ -30,7 +32,8 @@ if dataset := choose_dataset():
     st.caption(
         f"It trains in the background on {placement.name}. Some data is held out to test it."
     )
-    if st.button("Start training", type="primary", help="Queue the run, and watch its progress."):
-        launch(name, kind, dataset, settings, placement)
+    meaning = "Queue the run, and watch its progress."
+    if st.button("Start training", type="primary", disabled=inputs is None, help=meaning):
+        launch(name, kind, dataset, settings, placement, inputs=inputs)
     if kind == "baskets":
         link_with(dataset, "kappa", "Or compare several values of κ", "tune")

@@ -1,6 +1,7 @@
 """Starting a run from a page, and going to where it shows."""
 
 from dataclasses import asdict
+from threading import Lock
 from typing import NoReturn
 
 import streamlit as st
@@ -21,6 +22,7 @@ from eventlens.ui.session import home
 
 RESULT_PAGES = {"network": "network", "baskets": "orders", "sweep": "kappa"}
 RUN_KINDS: dict[str, RunKind] = {"events": "network", "orders": "baskets"}
+_LAUNCHING = Lock()  # A second click starts a second script beside the first.
 
 
 def choose_run_name(dataset: Dataset) -> str:
@@ -38,19 +40,35 @@ def launch(
     grid: Grid | None = None,
     inputs: Inputs | None = None,
 ) -> NoReturn:
-    with st.spinner("Checking the data"):
+    plan, inputs = asdict(grid) if grid else {}, inputs or {}
+    with st.spinner("Checking the data"), _LAUNCHING:
         config = admit(kind, table := dataset.table(), settings)
-        if inputs and TRUTH in inputs:
+        if TRUTH in inputs:
             check_truth(inputs[TRUTH], table)
-        run = home().add_run(name, kind, dataset, config, asdict(grid) if grid else None, inputs)
-        QUEUE.submit(run, placement)
+        if not (run := _in_training(name, dataset, config | plan, inputs)):
+            run = home().add_run(name, kind, dataset, config, plan, inputs)
+            QUEUE.submit(run, placement)
     go_to(run)
+
+
+def _in_training(name: str, dataset: Dataset, settings: Settings, inputs: Inputs) -> Run | None:
+    """The very same run, as the first half of a double click has started it."""
+    for run in home().runs():
+        alike = (run.name, run.dataset.id, run.config | run.grid) == (name, dataset.id, settings)
+        if alike and run.status().state.active:
+            held = run.inputs()
+            if held.keys() == inputs.keys() and all(
+                fingerprint(held[file]) == fingerprint(inputs[file]) for file in held
+            ):
+                return run
+    return None
 
 
 def launch_sample(sample: Sample) -> NoReturn:
     imported = read([sample.file], sample.kind)
-    stored = home().find_dataset(fingerprint(imported.table))
-    dataset = stored or home().add_dataset(sample.name, imported)
+    with _LAUNCHING:
+        stored = home().find_dataset(fingerprint(imported.table))
+        dataset = stored or home().add_dataset(sample.name, imported)
     inputs = {TRUTH: read_edges(sample.truth)} if sample.truth else {}
     launch(sample.name, RUN_KINDS[sample.kind], dataset, {}, Placement(), inputs=inputs)
 
@@ -74,5 +92,7 @@ def rerun_with_changes(run: Run) -> NoReturn:
 
 def model_run(kind: RunKind) -> Run | None:
     """The run whose settings a form starts from, if the address names one of this kind."""
-    like = state.value("like", None)
-    return next((run for run in home().runs() if (run.id, run.kind) == (like, kind)), None)
+    like, runs = state.value("like", None), {run.id: run for run in home().runs()}
+    if like and like not in runs:
+        state.warn(f"There is no run “{like}” to start from, so these are the usual settings.")
+    return runs[like] if like in runs and runs[like].kind == kind else None

@@ -26,6 +26,7 @@ def show_unfinished(run: Run, news: Callable[[], object] = lambda: None) -> None
     if status.state.active:
         _live(run, news, news())
         return
+    _show_notice(status)
     if status.state is State.FAILED:
         st.error(f"This run failed. {plain(status.error)}", icon=":material/error:")
     else:
@@ -51,6 +52,7 @@ def show_training(run: Run) -> None:
     """How a finished run was trained."""
     status = run.status()
     st.write(plain(f"Trained on {status.device} in {duration(status.seconds)}."))
+    _show_notice(status)
     show_panels(loss_curves(status.losses))
     st.caption(plain(", ".join(f"{name}: {value}" for name, value in run.config.items())))
 
@@ -65,8 +67,14 @@ def _live(run: Run, news: Callable[[], object], seen: object) -> None:
             st.progress(min(max(status.fraction, 0.0), 1.0), plain(_summary(run, status)))
             meaning = "Stop now. The run can be resumed later."
             st.button("Cancel", on_click=QUEUE.cancel, args=[run], help=meaning)
+        _show_notice(status)
         st.caption("Training goes on if you refresh, switch pages or close this tab.")
         show_panels(loss_curves(status.losses))
+
+
+def _show_notice(status: Status) -> None:
+    if status.notice:
+        st.info(plain(status.notice), icon=":material/info:")
 
 
 def _summary(run: Run, status: Status) -> str:
