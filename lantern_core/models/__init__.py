@@ -20,6 +20,7 @@ class ModelSpec:
     generator: Variant | None = None  # trained on top of that network
     slowness: float = 1  # the time of `fit`, beside that of `fit_hawkes`
     bytes_per_candidate: int = 220  # of peak memory, from the scalability benchmark
+    source: str = ""  # the paper to cite, for a `fit` other than the Hawkes process
 
     @property
     def settings(self) -> tuple[str, ...]:
@@ -38,14 +39,21 @@ MODEL_TABLE = {
     ),
     "structure": ModelSpec("Network alone", "the same edges, in seconds"),
     "netrate": ModelSpec(
-        "NetRate", "a competitor with one rate an edge", "competitors:fit_netrate", None, 8, 600
+        "NetRate",
+        "a competitor with one rate an edge",
+        "competitors:fit_netrate",
+        slowness=8,
+        bytes_per_candidate=600,
+        source="M. Gomez-Rodriguez, D. Balduzzi and B. Schölkopf. Uncovering the temporal dynamics "
+        "of diffusion networks. ICML, 2011.",
     ),
     "kernel-cascade": ModelSpec(
         "KernelCascade",
         "a competitor with free delays",
         "competitors:fit_kernel_cascade",
-        None,
-        6,
-        600,
+        slowness=6,
+        bytes_per_candidate=600,
+        source="N. Du, L. Song, A. J. Smola and M. Yuan. Learning networks of heterogeneous "
+        "influence. NIPS, 2012.",
     ),
 }

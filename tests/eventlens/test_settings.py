@@ -1,14 +1,18 @@
 """The command line and the settings form follow the tables of models."""
 
 import ast
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 import lantern_core.models
 import mmrnn_core.models
-from eventlens.cli import main
+from eventlens.cli import app, main
 from eventlens.intake import read
+from eventlens.runs.settings import core_of
+from eventlens.ui.settings import _CONTROLS
 from tests.visiting import control, visit
 
 ROOT = Path(__file__).parents[2]
@@ -35,13 +39,20 @@ def test_help_lists_every_model(command, capsys, monkeypatch):
     assert [name for name in TABLES[command] if f"{name}:" not in printed] == []
 
 
+@pytest.mark.parametrize("command", TABLES)
+def test_every_setting_has_a_flag_and_a_control(command):
+    settings = {field.name for field in fields(core_of(command).Config)} - {"context", "hidden"}
+    flags = {flag.name for flag in get_command(app).commands[command].params}
+    assert (settings - flags, settings - _CONTROLS.keys()) == (set(), set())
+
+
 @pytest.mark.slow
 def test_the_form_offers_a_new_model_with_only_the_settings_it_reads(home, log_file, monkeypatch):
     monkeypatch.setitem(TABLES["network"], "toy", lantern_core.models.ModelSpec("Toy", "small"))
     home.add_dataset("Alerts", read(log_file, "events"))
-    app = visit("train")
-    assert "Epochs" in [each.label for each in app.number_input]
-    model = control(app, "Model")
+    form = visit("train")
+    assert "Epochs" in [each.label for each in form.number_input]
+    model = control(form, "Model")
     assert model.options[-1] == "Toy: small"
     model.set_value("toy").run()
-    assert {"Epochs", "Look-back"} & {each.label for each in app.number_input} == {"Look-back"}
+    assert {"Epochs", "Look-back"} & {each.label for each in form.number_input} == {"Look-back"}
