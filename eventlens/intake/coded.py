@@ -78,6 +78,14 @@ def uses(column: Coded) -> np.ndarray:
 
 def compact(column: Coded) -> Coded:
     """Only the values in use, in the order of their first rows."""
+    highest = np.maximum.accumulate(column.codes)
+    if (
+        len(column)
+        and highest[0] <= 0
+        and highest[-1] == len(column.categories) - 1
+        and (np.diff(highest) <= 1).all()
+    ):
+        return column  # As a file's columns mostly are, and seeing so is much cheaper than hashing.
     codes, used = pd.factorize(column)
     return Coded.from_codes(codes, column.categories[used.codes], validate=False)
 

@@ -14,7 +14,7 @@ _NOT_GOODS = (
     r"(postage|shipping|delivery|carriage|freight|handling|packing|p ?& ?p)"
     r"(( (and|&) (packing|packaging|handling))| (fee|charge|cost|protection|insurance)s?)?"
     r"( \(.*\)| - .*)?"
-    r"|(\pL+ ){0,2}(fee|surcharge|commission)s?|(bank|service|bag) charges?"
+    r"|([a-z]+ ){0,2}(fee|surcharge|commission)s?|(bank|service|bag) charges?"
     r"|discount|coupon|rounding|tips?|gratuity|(sales )?tax|vat|manual|samples|gift ?wrap(ping)?"
     r"|adjust(ment| bad debt)|(bottle )?deposit"
     r"|versand(kosten)?|porto|rabatt|pfand|frais de (port|livraison)|livraison|remise"

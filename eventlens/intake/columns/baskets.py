@@ -18,8 +18,8 @@ _COUNTED = {
     r"-?\d+(\.\d+)? ?(×|x ).+": re.compile(
         rf"(?is){_COUNT} ?(?:×|x )(?P<item>.+?)(?:[,;|\n]\s*(?=-?[\d.]+ ?(?:×|x ))|$)"
     ),
-    r".+( x|×) ?-?\d+(\.\d+)?\)?|.+\((x|qty:?) ?\d+\)": re.compile(
-        rf"(?is)(?P<item>.+?)(?: x|×|\((?:x|qty:?)) ?{_COUNT}\)?\s*(?:[,;|\n]|$)"
+    r".+( x|×) ?-?\d+(\.\d+)?\)?|.+\((x|qty:?)? ?\d+\)": re.compile(
+        rf"(?is)(?P<item>.+?)(?: x|×|\((?:x|qty:?)?) ?{_COUNT}\)?\s*(?:[,;|\n]|$)"
     ),
 }
 
@@ -42,9 +42,9 @@ def split(sheet: Sheet, roles: Roles, separator: str | None) -> Split:
     if not (separator or plural or whole_orders):
         return Split(None, None, [])
     for whole, entry in _COUNTED.items():
-        # "12 x 330 ml" may be a name, where a quantity has its own column.
+        # "12 x 330 ml" and "Heat (1995)" may be names.
         if holds(cells, whole, 0.9) and (
-            plural or "quantity" not in roles or _has_several(cells, entry)
+            plural or holds(cells, r"\d+× .*") or _has_several(cells, entry)
         ):
             found = [
                 [it.groupdict() for it in entry.finditer(text)] or [{"item": text, "count": "1"}]

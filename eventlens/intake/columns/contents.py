@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyarrow.compute as pc
 
 from eventlens.intake import coded
@@ -9,10 +10,17 @@ from eventlens.intake.coded import Coded
 
 CLOCK = r"\d{1,2}:\d\d(:\d\d([.,:]\d+)?)? ?([ap]\.?m\.?)? ?([a-z]{1,4})?([+-]\d\d:?\d\d)?"
 NUMBER = r"[-+]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?"
-DATE = r".*(\d[-/.]\d\d?[-/.]\d|\d[-/. ]+\pL{3,}[-/. ]+\d|\pL{3,}\.? +\d\d?,? +\d|年).*"
+DATE = r".*(\d[-/.]\d\d?[-/.]\d|\d[-/. ]+[a-zäçéû]{3,}[-/. ]+\d|[a-zäçéû]{3,}\.? +\d\d?,? +\d|年).*"
 _MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
 SHORT_DAY = rf"\d?\d{_MONTH}{_DAY}|{_DAY}{_MONTH}\d\d|{_MONTH}{_DAY}\d\d|[1-9]{_DAY}\d\d"
 DAY_AS_DIGITS = rf"(19|20)\d\d{_MONTH}{_DAY}|{SHORT_DAY}"
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_NAME, _NTH = r"[a-zäçéû]{3,}\.?", r"\d\d?(?:st|nd|rd|th|\.)?"
+YEARLESS = (
+    rf"^{WEEKDAY}(?P<day>{_NAME} +{_NTH}|{_NTH}[-/ ]{_NAME}|\d\d?[-/.]\d\d?\.?)"
+    r"(?P<rest>[ ,@]+(?:at )?\d\d?[:.-]\d\d?(?:[:.,-]\d+)*(?: ?[a-z.]+)*(?: ?[+-][\d:]+)?|)$"
+)
+DOTTED_CLOCK = r"([01]?\d|2[0-4])[.h-][0-5]\d([.-][0-5]\d([.,]\d+)?)?"
 # Workbooks and databases give a midnight to dates that have no time.
 MIDNIGHT = r"[ T](00?:00(:00)?[.0]*|12:00(:00)? AM)$"
 
@@ -41,19 +49,31 @@ def holds_times(column: Coded) -> bool:
 
 def holds_moments(column: Coded) -> bool:
     """Whether the values say both the day and the time of day."""
-    texts = coded.distinct(column)[:_SAMPLE]
-    bare = coded.encode(pc.replace_substring_regex(texts, MIDNIGHT, ""))
-    return holds(bare, rf".{{5,}}\d:\d\d.*|{_UNIX_TIME}") and not holds(bare, CLOCK)
+    bare = pc.replace_substring_regex(coded.distinct(column)[:_SAMPLE], MIDNIGHT, "")
+    found = coded.matches(bare, rf"\d{{8}}t\d+z?|.{{5,}}\d:\d\d.*|{_UNIX_TIME}")
+    return bool(2 * np.sum(found & ~coded.matches(bare, CLOCK)) > len(bare))
 
 
-def holds_digit_clocks(column: Coded) -> bool:
-    """915 for 09:15, or 91500 for 09:15:00."""
-    texts = coded.distinct(column)
-    if not holds(column, r"\d{1,6}(\.0)?", 0.99) or not holds(column, r"\d{3,}.*", 0):
-        return False
-    seconds = r"[0-5]\d" * holds(column, r"\d{5,}.*", 0)
-    whole = pc.utf8_lpad(pc.replace_substring(texts, ".0", ""), 6 if seconds else 4, "0")
-    return bool(coded.matches(whole, rf"([01]\d|2[0-4])[0-5]\d{seconds}").mean() > 0.99)
+def holds_bare_clocks(column: Coded) -> bool:
+    """Whether the values could be times of day, though they have no colons."""
+    dotted = holds(column, DOTTED_CLOCK, 0.99)
+    return dotted or holds_day_fractions(column) or bool(digits_of_clock(column))
+
+
+def holds_day_fractions(column: Coded) -> bool:
+    return holds(column, r"0([.,]\d+)?", 0.999) and holds(column, r"0[.,]\d{3,}", 0)
+
+
+def digits_of_clock(column: Coded) -> int:
+    """4 where 915 is 09:15, 6 where 91500 is, 9 with milliseconds, and 0 for other numbers."""
+    if not holds(column, r"\d{1,6}(\.\d+)?|\d{7,9}", 0.99) or not holds(column, r"\d{3,}.*", 0):
+        return 0
+    whole = pc.replace_substring_regex(coded.distinct(column), r"\..*", "")
+    width = next((it for it in (4, 6) if pc.max(pc.utf8_length(whole)).as_py() <= it), 9)
+    if width == 4 and holds(column, r".*\.\d*[1-9]\d*", 0):
+        return 0
+    clock = r"([01]\d|2[0-4])[0-5]\d([0-5]\d(\d{3})?)?"
+    return width * bool(coded.matches(pc.utf8_lpad(whole, width, "0"), clock).mean() > 0.99)
 
 
 def is_named_like_a_time(key: str) -> bool:

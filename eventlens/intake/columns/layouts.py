@@ -86,6 +86,7 @@ LAYOUTS = (
         "timesincestart typeevent",
         {"time": "timesincestart", "marker": "typeevent"},
     ),
+    Layout("Get-WinEvent", "events", "timecreated providername id", marker="providername id"),
     Layout("Event Viewer", "events", "dateandtime source eventid", marker="source eventid"),
     Layout(
         "Event Viewer", "events", "datumunduhrzeit quelle ereignisid", marker="quelle ereignisid"

@@ -7,22 +7,29 @@ and listed best first. A new name goes last, so that a file which was read keeps
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from eventlens.intake.options import Kind
 
 _DECORATION = re.compile(r"(?<=.)[(\[][^()\[\]]*[)\]]\s*$|:(token|float)(_seq)?$|[\W_]")
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """A header without its case, accents, spacing, punctuation, bracketed unit and RecBole type."""
     return _DECORATION.sub("", unicodedata.normalize("NFKD", name).casefold().replace("#", "no"))
 
 
-def known_as(names: str, columns: Iterable[str]) -> list[str]:
-    """The columns that have one of the names, best first."""
-    ranks = names.split()
-    found = (column for column in columns if key(column) in ranks)
-    return sorted(found, key=lambda column: ranks.index(key(column)))
+def known_as(names: str, columns: Iterable[str], nested: bool = False) -> list[str]:
+    """The columns that have one of the names, best first. `nested` finds `labels.host` last."""
+    ranks = {name: rank for rank, name in enumerate(dict.fromkeys(names.split()))}
+    found = {}
+    for column in columns:
+        if key(column) in ranks:
+            found[column] = ranks[key(column)]
+        elif nested and (last := key(column.rpartition(".")[2])) in ranks:
+            found[column] = len(ranks) + ranks[last]
+    return sorted(found, key=found.__getitem__)
 
 
 def _and_ids(nouns: str) -> str:
@@ -40,11 +47,15 @@ _TIME = (
     "starttimestamp completetimestamp occurredat createdat created ts t unixtime epoch day year"
 )
 _OTHER_TIMES = (
-    "dateandtime timecreated timegenerated occurredon firstoccurrence firstoccurred raisedat "
-    "raisedtime alarmtime startsat zeitstempel zeitpunkt datumunduhrzeit datum zeit uhrzeit "
-    "horodatage dateheure dateetheure heure fechahora fechayhora marcadetiempo fecha hora tiempo"
+    "startdate dateandtime timecreated timegenerated occurredon firstoccurrence firstoccurred "
+    "raisedat raisedtime alarmtime startsat zeitstempel zeitpunkt datumunduhrzeit datum zeit "
+    "uhrzeit horodatage dateheure dateetheure heure fechahora fechayhora marcadetiempo fecha hora "
+    "tiempo"
 )
-_TIME_OF_DAY = "timeofday time ordertime eventtime transactiontime clock uhrzeit zeit heure hora"
+_TIME_OF_DAY = (
+    "timeofday time ordertime eventtime transactiontime clock uhrzeit zeit heure hora hour "
+    "hhmm hhmmss"
+)
 ITEM_NAMES = (
     "item itemname productname product itemdescription productdescription producttitle "
     "lineitemname article description"
@@ -75,7 +86,8 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         f"url site host state type {PEOPLE} eventid eventaction eventcode alarmtype alarmcode "
         "alerttype alertgroup probablecause problem errorcode task taskname aktivitat "
         "ereignis ereignistyp aktion meldung activite evenement typedevenement alarme alerte "
-        f"actividad evento tipodeevento accion alarma alerta {_PEOPLE_ABROAD}",
+        f"actividad evento tipodeevento accion alarma alerta eventtemplate templateid "
+        f"message {_PEOPLE_ABROAD}",
         "sequence": "sequenceid sequence seqid caseconceptname "
         + " ".join(f"{noun}id {noun}" for noun in ("cascade", "case", "session", "trace"))
         + f" seq {_and_ids('incident episode thread policy meme ticket journey')} {PEOPLE} seqidx "

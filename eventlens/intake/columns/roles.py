@@ -64,7 +64,7 @@ def assign(sheet: Sheet, kind: Kind, options: Options) -> Roles:
         and options.sequence is options.idle_gap is None
     ):
         # A host is the marker of a cascade, but in a log without cascades it has its own stream.
-        for name in known_as(f"{HOSTS} {PEOPLE}", sheet.columns):
+        for name in known_as(f"{HOSTS} {PEOPLE}", sheet.columns, nested=True):
             if name not in several(options.marker) and len(sheet.columns[name].categories):
                 by_host = _assign(sheet, kind, replace(options, sequence=name))
                 if "marker" in by_host and name not in by_host.columns["marker"]:
@@ -148,13 +148,14 @@ def _guess(sheet: Sheet, role: str, roles: Roles) -> list[str]:
     if role == "marker" and layout and layout.marker:
         return known_as(layout.marker, free)
     ranked = known_as(f"{own} {COMMON[roles.kind][role]}", free)
+    ranked = ranked or known_as(COMMON[roles.kind][role], free, nested=True)
     if role in WORDS:
         word = re.compile(rf"(?i)(?<![a-z])({WORDS[role]})(?![a-z])")
         worded = [name for name in free if word.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))]
         worded = [name for name in worded if name not in ranked]
         ranked += worded if len(worded) == 1 else []
     if role == "time":
-        return time_columns.guess_time(sheet, ranked, free)
+        return time_columns.guess_time(sheet, roles.kind, ranked, free)
     if role == "time_of_day":
         return time_columns.guess_time_of_day(sheet, roles.columns["time"], ranked, free)
     for name in known_as(BASKETS, ranked):
@@ -182,7 +183,7 @@ def _missing_columns(sheet: Sheet, kind: Kind, missing: list[str]) -> IntakeErro
         cause += " The file seems to have no header."
     cause += f" Its columns are {listed(sheet.columns)}."
     flags = f"Name {'them' if missing[1:] else 'it'} with {' and '.join(map(flag, missing))}."
-    if kind == "events" and wide.is_likely(sheet):
+    if kind == "events" and wide.is_likely(sheet, 0.3):
         cause += " If it is a wide table, with a time in each cell: what is a row?"
         answers = {
             "markers": "A row is a marker, and a column a sequence",

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import pandas as pd
+
 from eventlens.intake.columns import contents
 from eventlens.intake.columns.contents import holds
 from eventlens.intake.columns.names import COMMON, key, known_as
@@ -11,14 +13,26 @@ from eventlens.intake.sheet import Sheet
 
 # A piece -> how its column's name ends, and what the column holds.
 _PIECES = {
-    "year": ("year|yr|yyyy|jahr|annee|ano", r"\d\d(\d\d)?"),
-    "month": ("month|mon|mo|monat|mois|mes", r"0?[1-9]|1[0-2]|\pL{3,10}\.?"),
-    "day": ("dayofmonth|day|dy|date|tag|jour|dia", r"0?[1-9]|[12]\d|3[01]"),
-    "hour": ("hourofday|hour|hr|stunde|heure|hora", r"[01]?\d|2[0-4]"),
-    "minute": ("minute|min|minuto", r"[0-5]?\d"),
-    "second": ("second|sec|sekunde|seconde|segundo", r"[0-5]?\d(\.\d+)?"),
+    "year": ("year|yr|yy|yyyy|jahr|annee|ano", r"\d\d(\d\d)?"),
+    "month": ("month|mon|mo|mm|monat|mois|mes", r"0?[1-9]|1[0-2]|[a-zäçéû]{3,10}\.?"),
+    "day": ("dayofmonth|day|dy|dd|date|tag|jour|dia", r"0?[1-9]|[12]\d|3[01]"),
+    "hour": ("hourofday|hours?|hr|hh|stunde|heure|hora", r"[01]?\d|2[0-4]"),
+    "minute": ("minutes?|min|mi|mm|minuto", r"[0-5]?\d"),
+    "millisecond": ("milliseconds?|millis|msec", r"\d{1,3}"),
+    "second": ("seconds?|sec|ss|sekunde|seconde|segundo", r"[0-5]?\d(\.\d+)?"),
+    "half": ("ampm|meridiem|period", r"[ap]\.?m\.?"),
+    # These are never used, but named in the report.
+    "period": (
+        "week(ofyear|no|number)?|quarter|qtr|dayofyear|doy|woche|semaine|semana",
+        r"[qw]?\d{1,3}",
+    ),
+    "fraction": ("ms|usecs?|nsecs?|micro(second)?s|nano(second)?s", r"\d{1,9}"),
+    "zone": ("timezone|tz|(utc|gmt|tz)offset|zeitzone", r".*[1-9].*|\w+/.+|[a-z]{2,4}t"),
 }
 _CALENDAR, _CLOCK = ("year", "month", "day"), ("hour", "minute", "second")
+ENDINGS = ("millisecond", "half")  # These follow a clock, wherever that stands.
+FINE = (*ENDINGS, "fraction", "zone")  # Even a whole time may lack these.
+_OF_DAYS, _OF_CLOCKS = "date|datum|fecha", "time|clock|zeit|heure|hora|hour|hhmm"
 
 
 def piece(sheet: Sheet, name: str) -> tuple[str, str] | None:
@@ -30,54 +44,87 @@ def piece(sheet: Sheet, name: str) -> tuple[str, str] | None:
     return None
 
 
-def guess_time(sheet: Sheet, ranked: list[str], free: list[str]) -> list[str]:
+def piece_of(sheet: Sheet, name: str) -> str:
+    return found[1] if (found := piece(sheet, name)) else ""
+
+
+def guess_time(sheet: Sheet, kind: Kind, ranked: list[str], free: list[str]) -> list[str]:
     """The best of the `ranked` columns that says the day, or else the pieces of a date."""
-    days = [name for name in ranked if _holds_days(sheet, name)]
-    whole = [
-        name
-        for name in ranked
-        if len((column := sheet.columns[name]).categories)
-        and not holds(column, contents.CLOCK)
-        and not (days and name not in days and _is_digit_clock(sheet, name))
+    columns, groups = sheet.columns, _groups(sheet, free)
+    filled = [name for name in ranked if len(columns[name].categories)]
+    stems = {_stem(sheet, name) for name in filled if _is_clock(sheet, name)}
+    filled += [
+        name for name in free if re.search(_OF_DAYS, key(name)) and _stem(sheet, name) in stems
     ]
-    if not whole or piece(sheet, whole[0]):
-        for found in _groups(sheet, free).values():
-            if "month" in found and ("day" in found or "year" in found):
-                return days[:1] or [found[each] for each in _CALENDAR if each in found]
-    return (whole or sorted(ranked, key=lambda name: not len(sheet.columns[name].categories)))[:1]
+    days = sorted(
+        (name for name in filled if _holds_days(sheet, name)), key=lambda it: _is_clock(sheet, it)
+    )
+    moments = [name for name in filled if contents.holds_moments(columns[name])]
+    moments = [name for name in moments if not days or not _is_clock(sheet, name)]
+    calendars = [
+        [found[each] for each in _CALENDAR if each in found]
+        for found in groups.values()
+        if "month" in found and ("day" in found or "year" in found)
+    ]
+    best = next((name for name in filled if not holds(columns[name], contents.CLOCK)), None)
+    if best is None or piece(sheet, best) or (_is_clock(sheet, best) and best not in days[:1]):
+        best = next(iter(moments + days), None if calendars else best)
+    elif moments and holds(columns[best], _PIECES["hour"][1], 0.99):
+        best = moments[0]
+    if best is None:
+        return calendars[0] if calendars else (filled or ranked)[:1]
+    if kind == "events" and best in days:
+        best = next((name for name in moments if _extends(sheet, name, best)), best)
+    year = groups.get("", {}).get("year")
+    return [best, year] if year and holds(columns[best], contents.YEARLESS) else [best]
 
 
 def guess_time_of_day(
     sheet: Sheet, time: list[str], ranked: list[str], free: list[str]
 ) -> list[str]:
-    if not time or contents.holds_moments(sheet.columns[time[0]]):
+    if not time:
         return []
-    dated = len(time) > 1 or _holds_days(sheet, time[0])
-    for name in ranked:
-        if holds(sheet.columns[name], contents.CLOCK) or (dated and _is_digit_clock(sheet, name)):
-            return [name]
-    groups = _groups(sheet, free) if dated else {}
-    found = groups.get(_stem(sheet, time[0])) or groups.get("", {})
-    return [found[each] for each in _CLOCK if each in found] if "hour" in found else []
+    stem, groups = _stem(sheet, time[0]), _groups(sheet, free)
+    pieces = groups.get("", {}) | groups.get(stem, {})
+    names: list[str] = []
+    if not contents.holds_moments(sheet.columns[time[0]]):
+        dated = len(time) > 1 or _holds_days(sheet, time[0])
+        siblings = [name for name in free if stem and _stem(sheet, name) == stem]
+        for name in siblings + ranked:
+            if not names and (
+                _is_clock(sheet, name) if dated else holds(sheet.columns[name], contents.CLOCK)
+            ):
+                names = [name]
+        if not names and dated and "hour" in pieces:
+            names = [pieces[each] for each in _CLOCK if each in pieces]
+    clock = sheet.columns[(names or time)[0]]
+    if "millisecond" in pieces and (len(names) == 3 or holds(clock, r".*\d:\d\d:\d\d")):
+        names.append(pieces["millisecond"])
+    if "half" in pieces and (names or holds(clock, r".*\d:\d\d")) and not holds(clock, ".*m", 0):
+        names.append(pieces["half"])
+    return names
 
 
 def unused_pieces(sheet: Sheet, kind: Kind, time: str, used: set[str]) -> Iterator[str]:
     """Of the columns without a role, those that look like part of the time."""
     known = known_as(f"{COMMON[kind]['time']} {COMMON[kind]['time_of_day']}", sheet.columns)
     stems = ("", kind[:-1], _stem(sheet, time))
+    lacks_day = _is_clock(sheet, time)
     for name, column in sheet.columns.items():
         if name not in used and (
             (name in known and contents.holds_times(column))
             or ((found := piece(sheet, name)) and found[0] in stems)
             or holds(column, contents.CLOCK)
-            or _is_digit_clock(sheet, name)
+            or _is_clock(sheet, name)
+            or (lacks_day and _holds_days(sheet, name))
         ):
             yield name
 
 
 def _stem(sheet: Sheet, name: str) -> str:
+    """What `ship_date`, `ship_time` and `ship_hour` have in common."""
     found = piece(sheet, name)
-    return found[0] if found else key(name).removesuffix("date")
+    return found[0] if found else re.sub(f"uhrzeit|{_OF_DAYS}|{_OF_CLOCKS}", "", key(name))
 
 
 def _groups(sheet: Sheet, free: list[str]) -> dict[str, dict[str, str]]:
@@ -91,11 +138,18 @@ def _groups(sheet: Sheet, free: list[str]) -> dict[str, dict[str, str]]:
 
 def _holds_days(sheet: Sheet, name: str) -> bool:
     column = sheet.columns[name]
-    if holds(column, contents.DATE):
+    if holds(column, f"{contents.DATE}|{contents.YEARLESS}") and not holds(column, r"\d+\.\d+"):
         return not contents.holds_moments(column)
-    return bool(re.search("date|datum|fecha", key(name))) and holds(column, contents.DAY_AS_DIGITS)
+    return bool(re.search(f"{_OF_DAYS}|day", key(name))) and holds(column, contents.DAY_AS_DIGITS)
 
 
-def _is_digit_clock(sheet: Sheet, name: str) -> bool:
-    named = re.search("time|clock|zeit|heure|hora", key(name))
-    return bool(named) and contents.holds_digit_clocks(sheet.columns[name])
+def _is_clock(sheet: Sheet, name: str) -> bool:
+    """Without colons, a clock needs a name that says so."""
+    column = sheet.columns[name]
+    named = re.search(_OF_CLOCKS, key(name)) and not re.search(_OF_DAYS, key(name))
+    return holds(column, contents.CLOCK) or (bool(named) and contents.holds_bare_clocks(column))
+
+
+def _extends(sheet: Sheet, longer: str, shorter: str) -> bool:
+    pairs = zip(sheet.columns[longer][:100], sheet.columns[shorter][:100], strict=True)
+    return all(pd.isna(day) or str(moment).startswith(day) for moment, day in pairs)

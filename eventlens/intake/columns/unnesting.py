@@ -29,7 +29,7 @@ from eventlens_base.ragged import offsets_of, ranges
 # For each distinct value of a column, the texts that it holds.
 Parts = list[list[str]]
 
-_LIST, _LIST_OF_RECORDS = r"\[.*\]", r"\[\s*(\{.*\})?\s*\]"
+_LIST, _LIST_OF_RECORDS = r"""\[(\s*["'{].*|[^\]]*)\]""", r"\[\s*(\{.*\})?\s*\]"
 _TRIAL_ROWS = 200
 
 

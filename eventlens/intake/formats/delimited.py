@@ -4,12 +4,13 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import clevercsv
 
 from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.formats import header
+from eventlens.intake.formats import bulk, header
 from eventlens.intake.formats.tabulating import Row, tabulate
 from eventlens.intake.formats.text import TextFile
 from eventlens.intake.options import Options
@@ -22,7 +23,8 @@ _SAMPLE = 20_000
 def read(file: TextFile, options: Options) -> Sheet:
     start = file.start(_SAMPLE)
     separator = _chosen(options.separator) if options.separator else _separator(start)
-    sheet = tabulate(file.name, _rows(file, separator), options.header_line, file.line_count)
+    rows, in_bulk = _rows(file, separator), partial(bulk.columns, file, separator)
+    sheet = tabulate(file.name, rows, options.header_line, file.line_count, in_bulk)
     form = f"{SEPARATORS.get(separator, quoted(separator))}-separated, {file.encoding_title}"
     return replace(sheet, forms={file.name: form}, semicolons=separator == ";")
 

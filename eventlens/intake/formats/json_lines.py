@@ -71,14 +71,15 @@ def _is_one_document(file: TextFile) -> bool:
     if file.start(1000).lstrip().startswith("["):
         return True
     with file.open() as lines:
-        first, *others = islice(filter(str.strip, lines), 3)
-    return (
-        not others
-        or first.rstrip().endswith(("{", "["))
-        or not any(
-            line.startswith("{") or isinstance(_line(line), dict) for line in (first[1:], *others)
-        )
-    )
+        first, *others = islice(filter(str.strip, lines), 2)
+    if not others or isinstance(_line(first), dict):
+        return not others
+    # The first line is broken, or else it opens a document that ends further down.
+    try:
+        DECODER.decode(file.start(len(first) + 100_000))
+    except json.JSONDecodeError as error:
+        return error.pos > len(first) + len(others[0])
+    return True
 
 
 def _line(text: str) -> object:
@@ -95,17 +96,12 @@ def _unwrapped(document: Any) -> list[Any]:
         return _from_lists([names, *document["data"]])
     if found := list(_lists_of_records(document)):
         return _from_lists(max(found, key=len))
-    columns = [[*it.values()] if isinstance(it, dict) else it for it in document.values()]
-    if len(columns) > 1 and all(
-        isinstance(it, list) and len(it) == len(columns[0]) for it in columns
-    ):
-        by_row = all(isinstance(it, dict) and not "".join(it).isdigit() for it in document.values())
-        return (
-            [*document.values()]
-            if by_row
-            else _from_lists([[*document], *map(list, zip(*columns, strict=True))])
-        )
-    return [document]
+    parts = list(document.values())
+    if len(parts) < 2 or not all(isinstance(part, dict) for part in parts):
+        return [document]  # Any lists in it are opened once the columns' roles are known.
+    if not all(name.isdigit() for name in parts[0]):
+        return parts
+    return [{name: part.get(row) for name, part in document.items()} for row in parts[0]]
 
 
 def _lists_of_records(wrapper: dict[str, Any]) -> Iterator[list[Any]]:

@@ -19,6 +19,8 @@ from eventlens.intake.guard import unguard
 from eventlens.intake.sheet import Sheet, Skipped
 
 Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
+# From a first line and a width to all cells below, by column, where a faster reader can.
+InBulk = Callable[[int, int], list[pa.ChunkedArray] | None]
 
 TITLE, EMPTY, TOTALS, HEADER = "above the header", "empty row", "totals row", "repeated header"
 LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER)
@@ -30,7 +32,13 @@ _TOTAL = r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt
 _FIGURE = re.compile(r"[-+\d\s.,$€£%]*")
 
 
-def tabulate(name: str, rows: Iterable[Row], header_line: int | None, most_rows: int = 0) -> Sheet:
+def tabulate(
+    name: str,
+    rows: Iterable[Row],
+    header_line: int | None,
+    most_rows: int = 0,
+    in_bulk: InBulk = lambda line, width: None,
+) -> Sheet:
     """Read rows that people may have laid out by hand. `most_rows` lets limits refuse early."""
     rows = iter(rows)
     top = _top(rows, header_line or 0, name)
@@ -41,7 +49,13 @@ def tabulate(name: str, rows: Iterable[Row], header_line: int | None, most_rows:
         cells = header.completed(cells, [row for _, row in top[first + 1 :] if len(row) > 1])
     limits.check_shape(most_rows, len(cells), quoted(name))
     cells = unguard(tidy(pa.array(cells, pa.string()))).to_pylist()
-    sheet = collect(name, cells, chain(top[first + has_header :], rows), guarded=True)
+    body = top[first + has_header :]
+    if body and (chunks := in_bulk(body[0][0], len(cells))):
+        lines = np.arange(len(chunks[0]), dtype=np.int32) + body[0][0]
+        columns = [to_column(chunks.pop(0), name, guarded=True) for _ in cells]
+        sheet = assemble(name, cells, columns, lines, [])
+    else:
+        sheet = collect(name, cells, chain(body, rows), guarded=True)
     sheet = replace(sheet, skipped=titles + sheet.skipped, has_header=has_header)
     return _without(sheet, {HEADER: _repeated_headers(sheet), TOTALS: _totals(sheet)})
 

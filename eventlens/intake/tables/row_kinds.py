@@ -32,7 +32,7 @@ _BEHAVIOURS = (
     "interaction interactiontype"
 )
 _BOUGHT = (
-    "(\\pL+[ _])?purchased?s?|buy|bought|transaction|orders?|ordered|sale|kauf|achat|compra"
+    "([a-z]+[ _])?purchased?s?|buy|bought|transaction|orders?|ordered|sale|kauf|achat|compra"
     "|order[ _]?(completed|placed)|(completed|placed)[ _]?order"
 )
 _BROWSED = (

@@ -6,7 +6,7 @@ import numpy as np
 
 from eventlens.intake import coded
 from eventlens.intake.coded import Coded
-from eventlens.intake.columns.contents import holds
+from eventlens.intake.columns.contents import DATE, holds
 from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import listed, quoted
@@ -35,7 +35,7 @@ _UNSOLD = {
 _FLAGS = {
     "cancelled": {"cancell?ed(at|on|date)": ".*[1-9].*", "(is)?(cancell?ed|void(ed)?)": _YES},
     "a return": {"(is)?(refund|return)(ed)?": _YES},
-    "unpaid or a draft": {"(is)?paid": "false|no|n|f", "(is)?draft": _YES},
+    "unpaid or a draft": {"(is)?paid": "false|no|n|f|0", "(is)?draft": _YES},
 }
 _SOLD = (
     r".*(paid|complete|shipp|deliver|fulfill|process|succe|approved|authori[sz]ed|invoiced|closed"
@@ -76,6 +76,8 @@ def _signs(name: str, cells: Coded, roles: Roles) -> dict[str, str]:
     if name in roles.used():
         return {}
     if not _STATUS.fullmatch(key(name)) and not _TYPE.fullmatch(key(name)):
+        if len(cells.categories) > 3 and not holds(cells, rf"{DATE}|\d{{9,}}|\D+"):
+            return {}  # "Paid" and "Returned" may hold amounts.
         return {
             reason: values
             for reason, flags in _FLAGS.items()

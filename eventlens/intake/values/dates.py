@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from eventlens.intake import coded
 from eventlens.intake.coded import Coded
+from eventlens.intake.columns.contents import WEEKDAY
 from eventlens.intake.errors import Question
 from eventlens.intake.options import DateOrder
 from eventlens.intake.sheet import Field
@@ -32,21 +33,18 @@ _MONTHS = (
     "o[ckt]t(ob.*|ubre)?|out(ubro)? nov(i?emb.*)? d[eéi][cz](i?emb.*)?"
 )
 _WORD, _MARK = r"(?:\d{1,4}(?:st|nd|rd|th)?|[a-zäçéû]{3,})", r"(?: de |[-/., 年月]+)"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-_NAME, _DAY = r"[a-zäçéû]{3,}\.?", r"\d\d?(?:st|nd|rd|th|\.)?"
-YEARLESS = (
-    rf"^{_WEEKDAY}(?P<day>{_NAME} +{_DAY}|{_DAY}[-/ ]{_NAME}|\d\d?[-/.]\d\d?\.?)"
-    r"(?P<rest>[ ,@]+(?:at )?\d\d?[:.-]\d\d?(?:[:.,-]\d+)*(?: ?[a-z.]+)*(?: ?[+-][\d:]+)?|)$"
-)
 _RESPELLINGS = (
-    (r"  +", " "),
+    (r"[\t\pZ]+", " "),
+    (r"^\[(.*)\]$", r"\1"),
+    (r"^(\d{4}):(\d\d):(\d\d)\b", r"\1-\2-\3"),
+    (r"^(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?),? (.*\d[-/. ]+\w+[-/., ]+\d+|\pL+ \d\d?,? \d+)$", r"\2 \1"),
     (r"^(.*[a-z]\.? \d\d?) (\d\d?:\d\d.*?) (\d{4})\b", r"\1 \3 \2"),  # The year after the clock.
-    (rf"^{_WEEKDAY}{_WORD}{_MARK}{_WORD}[ ,]+\d\d?[:-]\d.*", ""),  # An hour is not a year or a day.
+    (rf"^{WEEKDAY}{_WORD}{_MARK}{_WORD}[ ,]+\d\d?[:-]\d.*", ""),  # An hour is not a year or a day.
     (r"^(\S{8,10}[t_ -]\d\d)-(\d\d)-(\d\d)", r"\1:\2:\3"),
     (r":(\d)\b", r":0\1"),
 )
 _PIECES = (
-    rf"^{_WEEKDAY}(?P<day>\d{{8}}|\d\d?[-. ]*[a-z]{{3,}}[- ]?\d{{2,4}}"
+    rf"^{WEEKDAY}(?P<day>\d{{8}}|\d\d?[-. ]*[a-z]{{3,}}[- ]?\d{{2,4}}"
     rf"|{_WORD}(?:{_MARK}{_WORD}){{1,2}})日?"
     r"(?:(?:t|[ ,:_/@|-]+(?:at |um |à |a las )?)(?P<hour>\d\d?)(?:[:.h-]?(?P<minute>\d\d)"
     r"(?:[:.]?(?P<second>\d\d)(?::(?P<millis>\d{1,3})|[.,:](?P<fraction>\d+))?)?)?"

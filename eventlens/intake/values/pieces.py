@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventlens.intake import coded
 from eventlens.intake.coded import Coded
 from eventlens.intake.columns import contents
-from eventlens.intake.columns.time_columns import piece
+from eventlens.intake.columns.time_columns import piece_of
 from eventlens.intake.sheet import Sheet
 from eventlens.intake.values.ids import as_ids
+from eventlens.intake.values.years import dated
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 
@@ -22,11 +24,9 @@ def date_text(sheet: Sheet, names: Sequence[str]) -> Coded:
     if len(names) == 1:
         return sheet.columns[names[0]]
     columns = [as_ids(sheet.columns[name]) for name in names]
-    pieces = {
-        found[1]: column
-        for name, column in zip(names, columns, strict=True)
-        if (found := piece(sheet, name))
-    }
+    pieces = {piece_of(sheet, name): column for name, column in zip(names, columns, strict=True)}
+    if set(pieces) == {"", "year"} and contents.holds(pieces[""], contents.YEARLESS):
+        return dated(pieces[""], pieces["year"])
     if len(pieces) == len(names) and "month" in pieces and set(pieces) <= {"day", "month", "year"}:
         spelt = dict(zip(map(str, range(1, 13)), _MONTHS.split(), strict=True))
         months = [spelt.get(text.lstrip("0"), text) for text in pieces["month"].categories]
@@ -36,18 +36,41 @@ def date_text(sheet: Sheet, names: Sequence[str]) -> Coded:
 
 
 def clock_text(sheet: Sheet, names: Sequence[str]) -> Coded:
-    """From an hour and a minute, from 915 or from a clock, to a clock."""
-    columns = [as_ids(sheet.columns[name]) for name in names]
-    if len(columns) > 1:
-        return _joined(columns, ":")
-    clocks = columns[0]
-    if contents.holds_digit_clocks(clocks):
-        width = 6 if contents.holds(clocks, r"\d{5,}", 0) else 4
-        padded = coded.rewrite(clocks, pc.utf8_lpad(coded.distinct(clocks), width, "0"))
-        return coded.respell(coded.respell(padded, r"(\d\d)", r"\1:"), ":$", "")
+    """From an hour and a minute, from 915, 9.15 or a fraction of a day, to a clock."""
+    if len(names) > 1:
+        return _joined([as_ids(sheet.columns[name]) for name in names], ":")
+    clocks = sheet.columns[names[0]]
+    if contents.holds(clocks, contents.DOTTED_CLOCK, 0.99):
+        return coded.respell(
+            coded.respell(clocks, r"^(\d+)[.h-]", r"\1:"), r"^(\d+:\d+)[.-]", r"\1:"
+        )
+    if contents.holds_day_fractions(clocks):
+        days = pd.to_numeric(clocks.categories.str.replace(",", "."), errors="coerce")
+        moments = pd.to_datetime(days, unit="D").round("s")
+        return coded.rewrite(clocks, coded.text_array(moments.strftime("%H:%M:%S").fillna("?")))
+    if width := contents.digits_of_clock(clocks := as_ids(clocks)):
+        padded = coded.respell(
+            coded.respell(clocks, "^", "00000"), rf"^0*(\d{{{width}}}(\D|$))", r"\1"
+        )
+        spaced = coded.respell(padded, r"^(\d\d)(\d\d)(\d\d)(\d)", r"\1\2\3.\4")
+        return coded.respell(
+            coded.respell(spaced, r"^(\d\d)(\d\d)", r"\1:\2"), r"^(\d\d:\d\d)(\d)", r"\1:\2"
+        )
     # A workbook's clock may come with the day on which its calendar starts.
     clocks = coded.respell(clocks, r"^(1899-12-3[01]|1900-01-01|1970-01-01)[ T]", "")
     return coded.respell(clocks, r"^(\d\d?)$", r"\1:00")
+
+
+def with_endings(times: Coded, sheet: Sheet, names: Sequence[str]) -> Coded:
+    """Milliseconds, and AM or PM."""
+    for name in names:
+        ending = as_ids(sheet.columns[name])
+        if piece_of(sheet, name) == "half":
+            times = coded.glue(times, ending, " ")
+        else:
+            digits = coded.rewrite(ending, pc.utf8_lpad(coded.distinct(ending), 3, "0"))
+            times = coded.glue(times, digits, ".")
+    return times
 
 
 def _joined(columns: Sequence[Coded], between: str) -> Coded:

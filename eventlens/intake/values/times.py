@@ -14,18 +14,21 @@ from eventlens.intake.columns import contents
 from eventlens.intake.columns.contents import mostly
 from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import Roles
-from eventlens.intake.columns.time_columns import unused_pieces
+from eventlens.intake.columns.time_columns import ENDINGS, FINE, piece_of, unused_pieces
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.options import Kind, Options
 from eventlens.intake.sheet import Field, Sheet
 from eventlens.intake.values import scales, zones
-from eventlens.intake.values.dates import NOT_A_TIME, YEARLESS, read_dates
+from eventlens.intake.values.dates import NOT_A_TIME, read_dates
 from eventlens.intake.values.numbers import read_numbers
-from eventlens.intake.values.pieces import clock_text, date_text
+from eventlens.intake.values.pieces import clock_text, date_text, with_endings
 from eventlens.intake.values.years import with_years
 
-_COMPACT_DATE = r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6})?(?:\.0)?"
-_SPELT_DATE = r".*(\d[-/:]\w|\pL\pL|\d\.\d\d?\.\d|\d\. \d|\d \d\d? \d|年).*"
+_COMPACT_DATE = (
+    r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6}|\d{9})?(?:\.0)?"
+)
+_SPELT_DATE = r".*(\d[-/:t]\w|\pL\pL|\d\.\d\d?\.\d|\d\. \d|\d \d\d? \d|年).*"
+_WRAPPINGS = ((r"^/Date\((\d+)([+-]\d+)?\)/$", r"\1"), (r"^(\d\d)(\d\d)( \d\d:.*)", r"\1-\2\3"))
 _STOPWATCH = r"^\d{1,6}:[0-5]\d(:[0-5]\d(\.\d+)?)?$"
 
 
@@ -57,26 +60,41 @@ class Times:
 
 def read_times(sheet: Sheet, roles: Roles, options: Options) -> Times:
     """A column is all dates or all numbers; the values of the rarer sort are unreadable."""
-    names, clock_names = roles.columns["time"], roles.columns.get("time_of_day", [])
-    days = date_text(sheet, names)
+    names, beside = roles.columns["time"], roles.columns.get("time_of_day", [])
+    endings = [name for name in beside if piece_of(sheet, name) in ENDINGS]
+    days = _without_wrapping(date_text(sheet, names))
     complete = contents.holds_moments(days)
-    pieces = (*names, *clock_names * (not complete))
+    clocks = [name for name in beside if name not in endings and not complete]
+    pieces = (*names, *clocks, *endings)
     column = Field(" + ".join(names), days, sheet, pieces)
-    if clock_names and not complete:
-        times = _with_clock(column, clock_text(sheet, clock_names), roles.kind, options)
+    if clocks:
+        clock = with_endings(clock_text(sheet, clocks), sheet, endings)
+        times = _with_clock(column, clock, roles.kind, options)
     else:
-        times = _alone(column, roles.kind, options)
+        times = _alone(
+            replace(column, cells=with_endings(days, sheet, endings)), roles.kind, options
+        )
     if times.dated and options.time_zone:
         times.local = zones.to_local(times.values, zones.chosen(options.time_zone))
-    unused = [*clock_names * complete, *unused_pieces(sheet, roles.kind, names[0], roles.used())]
-    if unused and times.dated and (complete or clock_names):
-        times.notes.append(f"The time is whole in {listed(pieces)}; not used: {listed(unused)}.")
-    elif unused:
+    unused = [name for name in beside if name not in pieces]
+    unused += unused_pieces(sheet, roles.kind, names[0], roles.used())
+    whole = times.dated and (complete or bool(clocks))
+    if doubtful := [name for name in unused if not whole or piece_of(sheet, name) in FINE]:
         times.warnings.append(
-            f"The time is read from {listed(names + clock_names)} alone, though {listed(unused)} "
-            "may hold part of it. If so, choose the columns with --time and --time-of-day."
+            f"The time is read from {listed(pieces)} alone, though {listed(doubtful)} may hold "
+            "part of it. If so, say it with --time, --time-of-day or --time-zone."
         )
+    elif unused:
+        times.notes.append(f"The time is whole in {listed(pieces)}; not used: {listed(unused)}.")
     return times
+
+
+def _without_wrapping(cells: Coded) -> Coded:
+    """.NET writes /Date(1710338709000)/, and Google's logs 0313 14:05:09."""
+    for pattern, replacement in _WRAPPINGS:
+        if contents.holds(cells, pattern):
+            return coded.respell(cells, pattern, replacement)
+    return cells
 
 
 def _alone(column: Field, kind: Kind, options: Options) -> Times:
@@ -112,6 +130,7 @@ def _digits_as_dates(column: Field, options: Options) -> Field | None:
         return None
     if mostly(column.cells, _COMPACT_DATE, 0.9):
         spaced = coded.respell(column.cells, f"^{_COMPACT_DATE}$", r"\1 \2")
+        spaced = coded.respell(spaced, r"( \d{6})(\d{3})$", r"\1.\2")
         return replace(
             column, cells=coded.respell(spaced, r"^(\d{4})(\d\d)(\d\d)( $)?", r"\1-\2-\3")
         )
@@ -128,7 +147,7 @@ def _digits_as_dates(column: Field, options: Options) -> Field | None:
 
 def _dates(column: Field, options: Options) -> Times:
     year = None
-    if mostly(column.cells, YEARLESS):
+    if mostly(column.cells, contents.YEARLESS):
         column, year = with_years(column, options)
     local, offset, zone, order = read_dates(column, options.date_order)
     times = Times(column, np.where(np.isnat(offset), local, local - offset), local)

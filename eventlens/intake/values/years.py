@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventlens.intake import coded
+from eventlens.intake.coded import Coded
+from eventlens.intake.columns.contents import YEARLESS
 from eventlens.intake.errors import IntakeError
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Field
-from eventlens.intake.values.dates import NOT_A_TIME, YEARLESS, read_dates
+from eventlens.intake.values.dates import NOT_A_TIME, read_dates
 
 _LEAP_YEAR = 2000
 
@@ -30,15 +32,19 @@ def with_years(column: Field, options: Options) -> tuple[Field, int]:
     return _dated(column, first + later), first
 
 
-def _dated(column: Field, years: np.ndarray) -> Field:
-    found = pc.extract_regex(coded.distinct(column.cells), f"(?i){YEARLESS}")
+def dated(cells: Coded, years: Coded) -> Coded:
+    """With each row's year between its day and its clock."""
+    found = pc.extract_regex(coded.distinct(cells), f"(?i){YEARLESS}")
     day, rest = (
-        coded.from_codes(column.cells.codes, pc.struct_field(found, part).fill_null(""))
+        coded.from_codes(cells.codes, pc.struct_field(found, part).fill_null(""))
         for part in ("day", "rest")
     )
+    return coded.where(day.codes >= 0, coded.glue(coded.glue(day, years, " "), rest, ""), cells)
+
+
+def _dated(column: Field, years: np.ndarray) -> Field:
     choices, codes = np.unique(years, return_inverse=True)
-    dated = coded.glue(coded.glue(day, coded.from_codes(codes, pa.array(choices)), " "), rest, "")
-    return replace(column, cells=coded.where(day.codes >= 0, dated, column.cells))
+    return replace(column, cells=dated(column.cells, coded.from_codes(codes, pa.array(choices))))
 
 
 def _new_years(times: np.ndarray) -> np.ndarray:

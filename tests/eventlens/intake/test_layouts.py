@@ -3,7 +3,9 @@
 import pandas as pd
 import pytest
 
-from eventlens.intake import read
+from eventlens.intake import IntakeError, Options, read
+from eventlens.intake.columns.roles import likely_kind
+from eventlens.intake.formats import open_sheets
 
 DAY = pd.Timestamp("2024-03-13")
 ORDERS = {
@@ -90,3 +92,97 @@ def test_a_marker_of_several_columns_in_a_log_split_at_pauses(imports):
     table = imports(text, marker=["host", "alarm"], idle_gap="30min").table
     assert list(table["marker"]) == ["db · slow", "db · down", "web · slow"]
     assert list(table["sequence_id"]) == ["1", "2", "1"]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        (
+            "amazon-order-id,purchase-date,buyer-email,sku,product-name,quantity-shipped",
+            "1,D,7,s,Tea,2",
+        ),
+        (
+            "Sale Date,Item Name,Buyer,Quantity,Transaction ID,Listing ID,Order ID",
+            "D,Tea,7,2,t,l,1",
+        ),
+        (
+            "id,Created date (UTC),Amount,Amount Refunded,Description,Status,Customer ID",
+            "1,D,9,0,Tea,Paid,7|2,D,9,0,Mug,Failed,7",
+        ),
+        (
+            "order_id,customer_id,customer_unique_id,order_status,order_purchase_timestamp,product_id",
+            "1,c,7,delivered,D,Tea|2,d,7,unavailable,D,Mug",
+        ),
+        (
+            "event_date,event_timestamp,event_name,user_id,user_pseudo_id,"
+            "ecommerce.transaction_id,items.item_name,items.quantity",
+            "20240313,1710288000000000,purchase,,7,1,Tea,2|20240313,1710288000000000,view_item,,7,,Mug,",
+        ),
+        ("user_id:token,order_id:token,item_id:token,timestamp:float", "7,1,Tea,1710288000"),
+        ("Kundennummer,Bestellnummer,Bestelldatum,Artikel,Menge", "7,1,D,Tea,2"),
+        ("Client,N° de commande,Date de commande,Produit,Quantité", "7,1,D,Tea,2"),
+        ("ID Cliente,Número de pedido,Fecha,Artículo,Cantidad", "7,1,D,Tea,2"),
+    ],
+)
+def test_more_order_exports(file, header, rows):
+    path = file(f"{header}\n" + rows.replace("|", "\n").replace("D,", "2024-03-13,"))
+    table = read(path, "orders").table
+    assert table.iloc[:, :4].to_numpy().tolist() == [["7", "1", DAY, "Tea"]]
+    assert likely_kind(open_sheets([path], Options())) == "orders"
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("alarm_id,device_id,start_timestamp,end_timestamp", "m,s,1,2"),
+        ("Severity,Alarm Name,Alarm Source,Occurred On,Cleared On", "Major,m,s,1,2"),
+        ("Node,AlertGroup,FirstOccurrence,LastOccurrence", "s,m,1,2"),
+        ("startsAt,labels.alertname,labels.instance", "1,m,s"),
+        ("Time,Severity,Recovery time,Host,Problem", "1,High,2,s,m"),
+        ("time,host,service", "1,s,m"),
+        ("time,hostname,message", "1,s,m"),
+        ("@timestamp,host.name,event.code,event.type", "1,s,m,info"),
+        ("TimeCreated,Id,LevelDisplayName,ProviderName,MachineName", "1,,Error,m,s"),
+        ("event_timestamp,event_name,user_pseudo_id", "1,m,s"),
+        ("user_id:token,item_id:token,timestamp:float,session_id:token", "u,m,1,s"),
+        ("Fall-ID,Zeitstempel,Aktivität", "s,1,m"),
+        ("Dossier,Horodatage,Événement", "s,1,m"),
+        ("Caso,Fecha y hora,Actividad", "s,1,m"),
+        ("cascade,time,host", "s,1,m"),
+        ("user,time,host", "s,1,m"),
+    ],
+)
+def test_more_logs(file, header, row):
+    path = file(f"{header}\n{row}\n")
+    assert read(path, "events").table.iloc[0].tolist()[:3] == ["s", 1, "m"]
+    assert likely_kind(open_sheets([path], Options())) == "events"
+
+
+def test_a_log_without_sequences_is_one_stream(imports):
+    imported = imports("time,host\n1,a\n2,b\n")
+    assert imported.table.to_numpy().tolist() == [["stream", 1, "a"], ["stream", 2, "b"]]
+    assert "read as one stream" in imported.report.text()
+
+
+def test_an_idle_gap_keeps_its_meaning_beside_a_host(imports):
+    table = imports("time,host,alarm\n1,a,x\n2,b,y\n", idle_gap=5).table
+    assert list(table["sequence_id"]) == ["1", "1"]
+
+
+@pytest.mark.parametrize("time", ["14/03/2025 19:05", "Mar 14 2025 7:05 PM", "14 March 2025", ""])
+def test_a_row_of_known_words_is_no_header(imports, time):
+    rows = ["T1,13/03/2025,opened,agent,phone", f"T2,{time},created,customer,email"]
+    text = "\n".join(["Ref,When,What,Who,Channel", *rows, rows[0], rows[0]])
+    assert imports(text, sequence="Ref", time="When", marker="What").report.rows == 4
+
+
+@pytest.mark.parametrize(
+    ("rows", "first"), [("markers", "belts Ohio"), ("sequences", "Ohio belts")]
+)
+def test_a_wide_table(imports, rows, first):
+    text = "state,region,belts,lottery\nOhio,N,1986,1974\nUtah,W,1985,\nIowa,N,NA,-\n"
+    with pytest.raises(IntakeError, match="--wide-rows markers"):
+        imports(text)
+    table = imports(text, wide_rows=rows).table
+    assert list(table["time"]) == [1986, 1974, 1985]
+    assert f"{table['sequence_id'][0]} {table['marker'][0]}" == first

@@ -1,12 +1,15 @@
 """Input past a limit is refused with the limit. Sizes are lowered so that the files stay small."""
 
+import bz2
 import gzip
+import json
+import lzma
 
 import openpyxl
 import pytest
 
 from eventlens.intake import IntakeError, limits, read
-from tests.eventlens.intake.packing import zipped
+from tests.eventlens.intake.packing import tarred, zipped
 
 HEADER = "sequence,time,marker\n"
 
@@ -18,7 +21,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         read(path, "events")
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, zipped])
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped, tarred])
 def test_the_unpacked_size_counts(imports, monkeypatch, pack):
     monkeypatch.setattr(limits, "UNPACKED", limits.UNPACKED._replace(most=10_000))
     with pytest.raises(IntakeError, match="10,000 bytes when unpacked"):
@@ -38,6 +41,37 @@ def test_the_unpacked_size_counts(imports, monkeypatch, pack):
 def test_shapes(imports, content, message):
     with pytest.raises(IntakeError, match=message):
         imports(content())
+
+
+def test_json_on_one_line_has_the_limit_of_a_document_and_not_of_a_line(imports, monkeypatch):
+    monkeypatch.setattr(limits, "LINE", limits.LINE._replace(most=100))
+    content = json.dumps([{"time": 1, "event": "x" * 60_000}] * 20)
+    assert len(imports(content).table) == 20
+    monkeypatch.setattr(limits, "DOCUMENT", limits.DOCUMENT._replace(most=1_000_000))
+    with pytest.raises(IntakeError, match="1,000,000 bytes for a workbook"):
+        imports(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("<log><trace>" + '<event><int key="time" value="1"/></event>' * 11 + "</trace></log>", {}),
+        (json.dumps({"time": [1] * 11, "event": ["a"] * 11}), {}),
+        ("a,1 " * 11, {}),
+        ("case" + ",t" * 11 + "\nx" + ",1" * 11, {"wide_rows": "sequences"}),
+    ],
+    ids=["XES", "arrays", "cascade lines", "wide"],
+)
+def test_rows_count_however_they_are_packed(imports, monkeypatch, content, options):
+    monkeypatch.setattr(limits, "ROWS", limits.ROWS._replace(most=10))
+    with pytest.raises(IntakeError, match="10 rows"):
+        imports(content, **options)
+
+
+def test_an_endless_xml_attribute(imports, monkeypatch):
+    monkeypatch.setattr(limits, "LINE", limits.LINE._replace(most=1000))
+    with pytest.raises(IntakeError, match="bytes in a line"):
+        imports('<log><string value="' + "x" * 2000)
 
 
 def test_a_stray_cell_in_a_workbooks_far_corner(tmp_path):

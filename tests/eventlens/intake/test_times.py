@@ -1,0 +1,155 @@
+"""No number of a date is taken for another, and no piece of a time is ignored in silence."""
+
+import pandas as pd
+import pytest
+
+from eventlens.intake import IntakeError
+
+
+def log(header, *times):
+    return f"case\t{header}\tevent\n" + "".join(f"s\t{time}\tm\n" for time in times)
+
+
+def said(imported):
+    return " ".join(imported.report.warnings)
+
+
+@pytest.mark.parametrize(
+    ("header", "written", "meant"),
+    [
+        ("date|time", "2024-03-13|1405", "14:05"),
+        ("date|time", "2024-03-13|140509", "14:05:09"),
+        ("date|time", "2024-03-13|905", "09:05"),
+        ("date|time", "2024-03-13|14.05", "14:05"),
+        ("date|time", "2024-03-13|14.05.09", "14:05:09"),
+        ("date|time", "2024-03-13|14h05", "14:05"),
+        ("date|time", "2024-03-13|2:05 PM", "14:05"),
+        ("date|time", "2024-03-13|14:05:09,250", "14:05:09.25"),
+        ("date|time", "2024-03-13|140509.250", "14:05:09.25"),
+        ("date|time", "2024-03-13 00:00:00|14:05", "14:05"),
+        ("time|date", "1405|13/03/2024", "14:05"),
+        ("date|time", "20240313|140509", "14:05:09"),
+        ("date|hhmm", "2024-03-13|1405", "14:05"),
+        ("day|time", "2024-03-13|1405", "14:05"),
+        ("date|hour", "2024-03-13|14", "14:00"),
+        ("date|hour", "2024-03-13|14:05", "14:05"),
+        ("date|hour|minute", "2024-03-13|14|5", "14:05"),
+        ("date|time|millis", "2024-03-13|14:05:09|25", "14:05:09.025"),
+        ("date|time|am/pm", "2024-03-13|2:05|PM", "14:05"),
+        ("date|time", "2024-03-13|0.586806", "14:05"),
+        ("date|time", "2024-03-13|140509250", "14:05:09.25"),
+        ("end date|end time|start date|start time", "2024-03-14|15:00|2024-03-13|14:05", "14:05"),
+        ("timestamp|millis", "2024-03-13 14:05:09|250", "14:05:09.25"),
+        ("EVENT_DATE|EVENT_TIME", "13-MAR-24|1405", "14:05"),
+        ("start date|start time", "2024-03-13|14:05", "14:05"),
+        ("alarm_date|alarm_time", "2024-03-13|14:05", "14:05"),
+        ("Datum|Uhrzeit", "13.03.2024|14:05", "14:05"),
+        ("Fecha|Hora", "13/03/2024|1405", "14:05"),
+        ("year|month|day", "2024|3|13", "00:00"),
+        ("day|month|year", "13|March|2024", "00:00"),
+        ("yy|mm|dd", "24|3|13", "00:00"),
+        ("year|month|day|hour|minute|second", "2024|3|13|14|5|9", "14:05:09"),
+        ("year|month|day|time", "2024|03|13|1405", "14:05"),
+        ("Jahr|Monat|Tag|Stunde", "2024|3|13|14", "14:00"),
+        ("iyear|imonth|iday", "2024|3|13", "00:00"),
+        ("year|date|time", "2024|Mar 13|14:05", "14:05"),
+        ("year|timestamp", "2024|Mar 13 14:05:09", "14:05:09"),
+        ("timestamp|time", "2024-03-13 14:05:09|14:05", "14:05:09"),
+        ("date|time|timestamp", "2024-03-13|1405|1710338709", "14:05:09"),
+        ("time|timestamp", "14|2024-03-13 14:05:09", "14:05:09"),
+        ("date|datetime", "2024-03-13|2024-03-13 14:05:09", "14:05:09"),
+        ("date|created_at", "2024-03-13|2024-03-13 14:05:09", "14:05:09"),
+        ("time", "Mar 13, 2024 @ 14:05:09.250", "14:05:09.25"),
+        ("time", "2024-03-13 14:05:09:250", "14:05:09.25"),
+        ("time", "2024-03-13 14:05:09,250", "14:05:09.25"),
+        ("time", "2024/03/13/14:05:09", "14:05:09"),
+        ("time", "2024-03-13-14.05.09.250000", "14:05:09.25"),
+        ("time", "2024-03-13_14-05-09", "14:05:09"),
+        ("time", "2024:03:13 14:05:09", "14:05:09"),
+        ("time", "20240313-14:05:09:250", "14:05:09.25"),
+        ("time", "20240313T140509Z", "14:05:09"),
+        ("time", "20240313140509250", "14:05:09.25"),
+        ("time", "13/Mar/2024:15:05:09 +0100", "14:05:09"),
+        ("time", "[13/Mar/2024:15:05:09 +0100]", "14:05:09"),
+        ("time", "13MAR2024:14:05:09", "14:05:09"),
+        ("time", "13-MAR-24 02.05.09.250000 PM", "14:05:09.25"),
+        ("time", "Wed Mar 13 14:05:09 UTC 2024", "14:05:09"),
+        ("time", "14:05:09 13/03/2024", "14:05:09"),
+        ("time", "3/13/2024 2:05:09\u202fPM", "14:05:09"),
+        ("time", "2024-03-13 15:05:09 CET", "14:05:09"),
+        ("time", "2024-03-13 19:35:09 Asia/Kolkata", "14:05:09"),
+        ("time", "/Date(1710338709000)/", "14:05:09"),
+    ],
+)
+def test_pieces_and_marks(imports, header, written, meant):
+    table = imports(log(header.replace("|", "\t"), written.replace("|", "\t"))).table
+    assert table["time"][0] == pd.Timestamp(f"2024-03-13 {meant}")
+
+
+@pytest.mark.parametrize(
+    ("header", "written"),
+    [
+        ("time", "Mar 13 14:05:09"),
+        ("time", "13 Mar 14:05:09"),
+        ("time", "03-13 14:05:09.000"),
+        ("time", "Wed Mar 13 14:05:09"),
+        ("time", "0313 14:05:09"),
+        ("date\ttime", "Mar 13\t14:05:09"),
+        ("Month\tDate\tTime", "Mar\t13\t14:05:09"),
+    ],
+)
+def test_a_missing_year_is_named_and_can_be_set(imports, header, written):
+    guessed = imports(log(header, written))
+    assert f"in {guessed.table['time'][0].year}; --year" in said(guessed)
+    table = imports(log(header, written), year=2019).table
+    assert table["time"][0] == pd.Timestamp("2019-03-13 14:05:09")
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["oldest first", "newest first"])
+def test_december_rolls_into_january(imports, order):
+    days = ["Dec 30 10:00:00", "Dec 31 23:59:59", "Jan  1 00:00:01", "Feb 29 08:00:00"][::order]
+    assert list(imports(log("time", *days), year=2023).table["time"].dt.year)[::order] == [
+        *(2023, 2023, 2024, 2024)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "written", "piece"),
+    [
+        ("date\ttime", "2024-03-13\t50799", "date"),
+        ("date\tresponse_time", "2024-03-13\t120", "response_time"),
+        ("time\tms", "2024-03-13 14:05:09\t250", "ms"),
+        ("time\ttimezone", "2024-03-13 14:05:09\t+02:00", "timezone"),
+        ("time\tlogged", "14:05:09\t2024-03-13", "logged"),
+        ("date\tlogged", "2024-03-13\t14:05", "logged"),
+        ("day\thour", "17\t14", "hour"),
+        ("year\tweek", "2024\t11", "week"),
+        ("year\tquarter", "2024\tQ1", "quarter"),
+    ],
+)
+def test_a_piece_that_is_not_used_is_named(imports, header, written, piece):
+    imported = imports(log(header, written))
+    assert f"though “{piece}” may hold part of it" in said(imported)
+
+
+def test_the_report_shows_the_first_and_last_time_beside_their_text(imports):
+    text = imports(log("date\ttime", "14.03.2024\t915", "13.03.2024\t2330")).report.text()
+    assert "“13.03.2024 2330” is 2024-03-13 23:30:00, and “14.03.2024 915” is 2024-03-14" in text
+
+
+def test_a_zone_with_several_meanings_is_never_guessed_in_silence(imports):
+    for zone in ("IST", "CST"):
+        assert "several meanings" in said(imports(log("time", f"2024-03-13 19:35 {zone}")))
+    with pytest.raises(IntakeError, match="--time-zone"):
+        imports(log("time", "2024-03-13 19:35 IST", "2024-03-13 19:35 UTC"))
+    table = imports(log("time", "2024-03-13 19:35 IST"), time_zone="Asia/Kolkata").table
+    assert (table["time"][0], table["utc_offset"][0]) == (pd.Timestamp("2024-03-13 14:05"), 330)
+
+
+@pytest.mark.parametrize("stray", ["1900-01-01", "1970-01-01", "2204-03-13"])
+def test_a_stray_time_is_kept_with_a_warning_and_does_not_end_the_observation(imports, stray):
+    days = ["2024-03-13", "2024-03-14", "2024-05-01"]
+    assert "stray" not in said(imports(log("time", *days)))
+    imported = imports(log("time", *days, stray))
+    assert f"A stray time: “{stray}” (column “time”, line 5" in said(imported)
+    assert (len(imported.table), imported.report.end) == (4, pd.Timestamp("2024-05-01"))
