@@ -21,7 +21,8 @@ def with_recurrence(log: EventLog, repeats: bool | None) -> EventLog:
     if log.firsts.all():
         return replace(log, recurrence=np.zeros(log.marker_count))
     returned, expected = _returns(log)
-    overall = returned.sum() / expected.sum()
+    say = _PRIOR / np.maximum(expected, _PRIOR)  # so that no single marker decides for the others
+    overall = say @ returned / (say @ expected)
     ratio = (returned + _PRIOR * overall) / (expected + _PRIOR)
     return replace(log, recurrence=np.minimum(ratio / _FULL, 1.0))
 

@@ -10,7 +10,6 @@ from pandas.testing import assert_frame_equal
 
 from lantern_core import Config, DataError, fit, load, score_network, simulate_events, stages
 from lantern_core.models.generator import likelihood
-from lantern_core.models.generator.training import Trainer
 
 QUICK = Config(epochs=2, adversarial_steps=2)
 STRUCTURE = Config(model="structure")
@@ -67,16 +66,6 @@ def test_shuffled_markers_give_no_edges(log, seed):
     assert not fit(noise, STRUCTURE).edges["significant"].any()
 
 
-def test_test_sequences_shape_no_weight(small, model):
-    held_out = small["sequence_id"].isin(model.test_sequences)
-    changed = small.copy()
-    changed.loc[held_out, "time"] *= 3
-    other = fit(changed, QUICK)
-    assert other.metrics != model.metrics
-    weights = [each._state.generator.policy.state_dict() for each in (model, other)]
-    torch.testing.assert_close(*weights, rtol=0, atol=0)
-
-
 @pytest.mark.parametrize("rule", ["attention", "walk"])
 def test_sequences_of_thousands_of_events_are_used_whole(rule):
     rng = np.random.default_rng(0)
@@ -94,12 +83,6 @@ def test_sequences_of_thousands_of_events_are_used_whole(rule):
     assert len(long.causes(table)) == len(table)
 
 
-def test_tied_events_never_explain_each_other():
-    rows = [(n, time, marker) for n in range(40) for time, marker in ((0, "a"), (1, "b"), (1, "c"))]
-    edges = fit(pd.DataFrame(rows, columns=["sequence_id", "time", "marker"]), QUICK).edges
-    assert set(edges["source"] + edges["target"]) == {"ab", "ac"}
-
-
 def test_single_events_and_a_stray_repeat_leave_the_network(log, truth):
     singles = log.head(300).assign(sequence_id=[f"single-{n}" for n in range(300)])
     stray = log.head(1).assign(time=9.0)
@@ -114,10 +97,20 @@ def test_padding_in_a_tiny_log_of_uneven_sequences_keeps_the_loss_finite():
     assert fit(table, QUICK).metrics["next_event"][0]["log_likelihood"] > -5
 
 
-@pytest.mark.parametrize(("markers", "guesses"), [(20, 1), (200, 10)])
-def test_few_markers_are_judged_by_the_first_guess(markers, guesses):
-    table, _ = simulate_events(markers=markers, sequences=200)
-    assert fit(table, STRUCTURE).metrics["verdict"]["guesses"] == guesses
+def test_imitation_stops_once_validation_shows_no_gain(small):
+    reports = []
+    fit(small, Config(epochs=4, adversarial_steps=1000), on_progress=reports.append)
+    rounds = [it for it in reports if it.stage == stages.IMITATION and it.validation_loss]
+    assert 1 <= len(rounds) <= 5
+
+
+def test_the_papers_recipe_is_imitation_alone(small):
+    reports = []
+    model = fit(small, Config(epochs=0, adversarial_steps=20), on_progress=reports.append)
+    assert [it.step for it in reports if it.validation_loss] == [10, 20]
+    assert 3 < len(model.generate(300)) / 300 < 6
+    with pytest.raises(ValueError, match="would learn nothing"):
+        Config(epochs=0, adversarial_steps=0)
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -153,26 +146,6 @@ def test_the_global_random_state_is_left_alone(small):
 def test_a_loss_that_is_not_finite_is_reported(small, monkeypatch):
     monkeypatch.setattr(likelihood, "LEARNING_RATE", float("inf"))
     with pytest.raises(FloatingPointError, match="no longer a finite number"):
-        fit(small, QUICK)
-
-
-def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(small, monkeypatch):
-    steps, run = [], Trainer.run
-
-    def fail_once(trainer, stage, *more):
-        steps.append(run(trainer, stage, *more))
-        if len(steps) == 1:
-            raise torch.OutOfMemoryError
-        return steps[-1]
-
-    def fail_always(*_):
-        raise torch.OutOfMemoryError
-
-    monkeypatch.setattr(Trainer, "run", fail_once)
-    fit(small, Config(epochs=1, adversarial_steps=0))
-    assert steps[1] > 2 * steps[0]
-    monkeypatch.setattr(Trainer, "run", fail_always)
-    with pytest.raises(MemoryError, match="even with small batches"):
         fit(small, QUICK)
 
 

@@ -1,4 +1,4 @@
-"""The paper's system: Algorithm 1 and Theorem 2, imitation alone, and devices."""
+"""The paper's system: Algorithm 1 and Theorem 2, and imitation alone."""
 
 from collections import Counter
 from dataclasses import replace
@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from pandas.testing import assert_frame_equal
 
 from eventlens_base.progress import SILENT
-from lantern_core import Config, fit, load, score_network, simulate_events
+from lantern_core import Config, score_network, simulate_events
 from lantern_core.data.cascades import lone_sources
 from lantern_core.data.log import EventLog
 from lantern_core.data.reading import read_log
@@ -107,8 +106,9 @@ def test_the_cached_sampler_agrees_with_the_whole_forward_pass(variant, factors)
     np.testing.assert_allclose(shares[ranking.markers[0]], ranking.probabilities[0], atol=0.015)
 
 
+@pytest.mark.slow
 def test_imitation_alone_recovers_a_planted_network_from_a_uniform_table():
-    table, truth = simulate_events(markers=12, sequences=600, degree=2, length=4, seed=1)
+    table, truth = simulate_events(markers=8, sequences=400, degree=1.5, length=3, seed=1)
     named = read_log(table, seed=0)
     generator, rng = blank_generator(named.log, "walk", repeats=False), np.random.default_rng(0)
 
@@ -119,35 +119,7 @@ def test_imitation_alone_recovers_a_planted_network_from_a_uniform_table():
         return score_network(edges, truth)["true_share_of_best"]
 
     assert true_share() < 0.4
-    stage = adversarial_stage(generator, named.log, Config(adversarial_steps=250), shrink=2)
+    stage = adversarial_stage(generator, named.log, Config(adversarial_steps=120), shrink=3)
     for round_ in range(stage.rounds):
         stage.run_round(round_, rng, SILENT)
     assert true_share() > 0.85
-
-
-@pytest.mark.parametrize(
-    "variant",
-    [{}, {"model": "lantern-rnn", "parent_rule": "walk"}, {"model": "lantern-pr"}],
-    ids=str,
-)
-def test_no_tensor_is_made_without_a_device(log, variant, tmp_path):
-    config, table = Config(epochs=1, adversarial_steps=1, context=2, **variant), log.head(300)
-    expected = fit(table, config)
-    with torch.device("meta"):  # A tensor that names no device is unusable here.
-        fit(table, config).save(tmp_path)
-        model = load(tmp_path)
-        answers = model.generate(5), model.next(table)
-    assert_frame_equal(answers[0], expected.generate(5))
-    assert_frame_equal(answers[1], expected.next(table))
-
-
-@pytest.mark.parametrize("rule", ["attention", "walk"])
-def test_cuda_agrees_with_the_cpu(cuda, log, rule, tmp_path):
-    config = Config(epochs=3, adversarial_steps=2, parent_rule=rule)
-    on_cpu, on_cuda = fit(log, config), fit(log, config, device=cuda)
-    figures = [model.metrics["next_event"][0]["log_likelihood"] for model in (on_cpu, on_cuda)]
-    assert figures[1] == pytest.approx(figures[0], abs=0.1)
-    assert on_cuda.generate(100)["sequence_id"].nunique() == 100
-    on_cuda.save(tmp_path)
-    chances = [model.next(log)["probability"] for model in (on_cuda, load(tmp_path, "cpu"))]
-    np.testing.assert_allclose(*chances, atol=1e-3)

@@ -1,0 +1,138 @@
+"""Held-out figures: that nothing leaks into them, and that the baselines get their due."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from eventlens_base.progress import SILENT
+from lantern_core import Config, fit, simulate_events
+from lantern_core.data.reading import read_log
+from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.split import HeldOut, Split
+from lantern_core.evaluation.prediction import Evaluator
+from lantern_core.models.baselines import marker_baselines
+from lantern_core.models.forecast import TopMarkers
+
+STRUCTURE = Config(model="structure")
+
+
+def as_log(markers, gaps=1.0):
+    """From [sequences, length] markers, and the gap before each."""
+    times = np.broadcast_to(gaps, markers.shape).cumsum(axis=1)
+    ids = np.repeat(np.arange(len(markers)), markers.shape[1])
+    table = pd.DataFrame({"sequence_id": ids, "time": times.ravel(), "marker": markers.ravel()})
+    return with_recurrence(read_log(table, seed=0).log, True)
+
+
+def split_and_baselines(log):
+    split = Split.by_sequence(log, np.random.default_rng(0))
+    top_markers = TopMarkers(log.popularity, log.recurrence)
+    baselines = dict(marker_baselines(split.train, split.validation, top_markers))
+    return Evaluator(split.train, split.test, top_markers), baselines
+
+
+def notices_held_out_events(table, config, monkeypatch):
+    """Whether any method that is tested answers differently once the held-out markers change."""
+    probe, evaluate, answers = read_log(table, seed=0).log, Evaluator.evaluate, []
+
+    def spy(evaluator, method, role, forecaster, span):
+        forecast = next(forecaster.forecast(probe, np.arange(200)))
+        answers.extend([forecast.weights.toarray(), forecast.background, forecast.gaps])
+        evaluate(evaluator, method, role, forecaster, span)
+
+    monkeypatch.setattr(Evaluator, "evaluate", spy)
+    model = fit(table, config)
+    held_out = table["sequence_id"].isin(model.test_sequences)
+    if config.split == "time":
+        held_out = table["time"] >= model.metrics["split"]["test_from"]
+    changed = table.copy()
+    changed.loc[held_out, "marker"] = table.loc[held_out, "marker"].iloc[0]
+    assert fit(changed, config).metrics["next_event"] != model.metrics["next_event"]
+    half = len(answers) // 2
+    return not all(map(np.array_equal, answers[:half], answers[half:]))
+
+
+@pytest.fixture(scope="module")
+def staggered():
+    table, _ = simulate_events(markers=10, sequences=100, seed=1)
+    return table.assign(time=table["time"] + table["sequence_id"].astype(int))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("split", ["sequence", "time"])
+def test_held_out_events_shape_no_table_weight_or_baseline(staggered, split, monkeypatch):
+    config = Config(epochs=1, adversarial_steps=1, split=split)
+    assert not notices_held_out_events(staggered, config, monkeypatch)
+
+
+def test_that_check_fails_if_the_table_sees_the_test_sequences(staggered, monkeypatch):
+    honest = Split.of
+    monkeypatch.setattr(Split, "of", lambda log, *more: replace(honest(log, *more), train=log))
+    assert notices_held_out_events(staggered, STRUCTURE, monkeypatch)
+
+
+def test_each_error_of_time_meets_the_baseline_that_suits_it():
+    rng = np.random.default_rng(0)
+    gaps = rng.exponential([1, 1, 10, 1, 10], (3000, 5))
+    evaluator, baselines = split_and_baselines(as_log(rng.integers(5, size=gaps.shape), gaps))
+    evaluator.evaluate("Popularity", "baseline", baselines["Popularity"], SILENT)
+    evaluator.evaluate("Model", "model", baselines["Popularity"], SILENT)
+    times = evaluator.figures(rng)["time"]
+    assert times["squared"]["baseline"] == "the mean gap by position"
+    assert times["absolute"]["baseline"] == "the median gap by position"
+    assert times["absolute"]["best"] == pytest.approx(5.5 * np.log(2), rel=0.1)
+
+
+def test_the_marker_baselines_are_tuned_to_the_log():
+    rng = np.random.default_rng(0)
+    steps = (rng.integers(30, size=(200, 1)) + np.arange(12)) % 30  # The latest marker tells all,
+    favourites = (rng.integers(6, size=(200, 1)) * 5) + rng.integers(5, size=(200, 12))
+    noise = rng.integers(30, size=(200, 12))  # or nothing does.
+    mixed = np.where(rng.random(noise.shape) < 0.6, favourites, noise)  # The whole history helps.
+    tuned = [split_and_baselines(as_log(it))[1]["Decayed counts"] for it in (steps, mixed, noise)]
+    assert tuned[0].fading < 0.7 < tuned[1].fading
+    assert tuned[0].background < 0.05 < tuned[2].background
+
+
+def test_a_baseline_that_wins_is_named():
+    markers = (np.arange(200)[:, None] + np.arange(6)) % 20
+    evaluator, baselines = split_and_baselines(as_log(markers))
+    evaluator.evaluate("Model", "model", baselines["Popularity"], SILENT)
+    for name in ("Popularity", "First-order Markov"):
+        evaluator.evaluate(name, "baseline", baselines[name], SILENT)
+    verdict = evaluator.figures(np.random.default_rng(0))["verdict"]
+    assert verdict["baseline"] == "First-order Markov"
+    assert verdict["high"] < 0
+    assert {"baseline": "First-order Markov", "measure": "log_likelihood"} in verdict["lost_to"]
+
+
+@pytest.mark.parametrize(("sequences", "units"), [(25, 6), (45, 10)])
+def test_too_few_test_sequences_give_no_interval(sequences, units):
+    metrics = fit(simulate_events(markers=10, sequences=sequences)[0], STRUCTURE).metrics
+    assert metrics["split"] == {"by": "sequence", "units": units, "test_from": None}
+    assert (metrics["verdict"]["low"] is None) == (units < 10)
+
+
+def test_the_units_of_a_stream_are_stretches_of_time_across_its_sequences():
+    log = as_log(np.zeros((3, 2000), int), np.random.default_rng(0).exponential(size=(3, 2000)))
+    held_out = HeldOut.after(log, 1500)
+    clock = log.clock[held_out.events + 1]
+    assert clock.min() >= 1500
+    assert np.array_equal(np.unique(held_out.units), np.arange(30))
+    assert (np.diff(held_out.units[np.argsort(clock)]) >= 0).all()
+
+
+def test_realism_is_drawn_from_the_held_out_sequences(staggered):
+    model = fit(staggered, STRUCTURE)
+    held_out = staggered[staggered["sequence_id"].isin(model.test_sequences)]
+    gaps = held_out.groupby("sequence_id")["time"].diff().dropna()
+    real = model.metrics["realism"]["gaps"]["real"]
+    assert (real[0], real[-1]) == pytest.approx((gaps.min(), gaps.max()))
+
+
+@pytest.mark.parametrize(("markers", "guesses"), [(20, 1), (200, 10)])
+def test_few_markers_are_judged_by_the_first_guess(markers, guesses):
+    table, _ = simulate_events(markers=markers, sequences=100)
+    assert fit(table, STRUCTURE).metrics["verdict"]["guesses"] == guesses
