@@ -1,14 +1,13 @@
 """A whole fit, from the user's table to a model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eventlens_base.arrays import Arrays, nest, unnest
+from eventlens_base.arrays import unnest
 from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.devices import Device
 from eventlens_base.progress import OnProgress, Span
@@ -16,7 +15,6 @@ from eventlens_base.seeds import stream
 from lantern_core import stages
 from lantern_core.analysis.edges import (
     count_edges,
-    describe_edges,
     edge_frame,
     marker_frame,
     provisional_edges,
@@ -29,9 +27,9 @@ from lantern_core.data.split import Split, is_stream
 from lantern_core.holdout import HeldOutFit
 from lantern_core.limits import check
 from lantern_core.model import Model
-from lantern_core.models.generator.features import descendant_arrays
-from lantern_core.models.hawkes.network import HawkesFit
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.waits import Waits
+from lantern_core.networks import Networks
 from lantern_core.storage import ModelState
 
 _UNKNOWN_NAMES_LISTED = 20
@@ -68,14 +66,13 @@ def fit(
         spans = whole.stages(stages.expected_seconds(log, config))
         links = () if log.neighbours is None else log.neighbours.nonzero()
         saved = Checkpoint(checkpoint, config, log.offsets, log.clock, log.markers, *links)
-        job = _Job(config, spans)
 
-        # The network that the user sees comes from all sequences.
-        network = saved.once("network", lambda: _find_network(job, log))
-        edges = unnest("edges", network)
+        # The network that the user sees comes from the whole log.
+        networks = Networks.fit(log, split.train, config, spans[stages.NETWORK], saved)
+        network, edges = networks.whole, unnest("edges", networks.whole)
 
         # Held-out figures come from a second fit, which never sees the held-out events.
-        figures, generator = HeldOutFit(config, split, job.fit_network, device, spans, saved).run()
+        figures, generator = HeldOutFit(config, split, networks, device, spans, saved).run()
 
         # That fit's generator then moves to the network of all sequences.
         credit = edges["support"]
@@ -95,27 +92,9 @@ def fit(
                 generator,
                 named.attributes(table),
                 topology,
+                Waits.of(log),
             )
         )
-
-
-@dataclass(frozen=True)
-class _Job:
-    config: Config
-    spans: dict[str, Span]
-
-    def fit_network(self, log: EventLog, span: Span, tested: bool = False) -> HawkesFit:
-        fit_model = resolve_name(f"lantern_core.models.{self.config.spec.fit}")
-        return fit_model(log, self.config.look_back, span, tested)
-
-
-def _find_network(job: _Job, log: EventLog) -> Arrays:
-    fitted = job.fit_network(log, job.spans[stages.NETWORK], tested=True)
-    return (
-        nest("edges", describe_edges(fitted, log.marker_count))
-        | nest("hawkes", HawkesProcess.of(fitted, log).to_arrays())
-        | nest("descendants", descendant_arrays(fitted, log) if job.config.spec.generator else {})
-    )
 
 
 def _describe(

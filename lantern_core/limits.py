@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lantern_core.config import Config
+from lantern_core.data.log import EventLog
 from lantern_core.data.reading import DataError, number_sequences, read_clock
 from lantern_core.data.split import FEWEST_MOMENTS, FEWEST_SEQUENCES
 
@@ -11,6 +12,7 @@ from lantern_core.data.split import FEWEST_MOMENTS, FEWEST_SEQUENCES
 _FIXED = 400_000_000
 _PER_EVENT = 250
 _PER_PAIR = 25
+_SPARE = 1_000_000_000  # that further fits beside the first may take
 
 
 def check(table: pd.DataFrame, config: Config = Config()) -> None:
@@ -58,6 +60,13 @@ def memory_needed(table: pd.DataFrame, config: Config = Config()) -> int:
     candidates = possible * -np.expm1(-pairs / possible)
     per_candidate = config.spec.bytes_per_candidate
     return int(_FIXED + _PER_EVENT * len(table) + _PER_PAIR * pairs + per_candidate * candidates)
+
+
+def fits_at_once(log: EventLog, config: Config) -> int:
+    """How many networks of this log's size may be fitted side by side."""
+    return 1 + _SPARE // (
+        _PER_EVENT * len(log.times) + _PER_PAIR * count_pairs(log.sizes, config.look_back)
+    )
 
 
 def count_pairs(sizes: np.ndarray, look_back: int) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,10 @@ from lantern_core import storage
 from lantern_core.analysis import reach
 from lantern_core.analysis.evidence import delay_counts
 from lantern_core.analysis.next_events import next_events
-from lantern_core.data.cascades import NO_PARENT, Cascades, lone_sources
+from lantern_core.analysis.trees import continuation_frame, future_frame, tree_frame
+from lantern_core.data.cascades import Cascades, lone_sources
 from lantern_core.data.reading import DataError, NamedLog, look_up, read_log
+from lantern_core.models.blend import Blend
 from lantern_core.models.branching import Branching, as_cascades
 from lantern_core.models.forecast import Process, Simulator, TopMarkers
 
@@ -45,6 +46,8 @@ class Model:
         self._process: Process = state.generator or state.hawkes
         self._names = pd.Index(state.markers["marker"])
         self._top_markers = TopMarkers(state.hawkes.popularity, self._process.recurrence)
+        shares = state.metrics.get("network_shares", {})
+        self._forecaster = Blend(self._process, state.hawkes, self._top_markers, **shares)
         # A stream never ends, so its cascades are what single events set off in the network.
         links = state.metrics.get("topology", {}).get("links", 0)
         self._branching = Branching(state.hawkes, 2 * links / state.metrics["log"]["sequences"])
@@ -59,8 +62,10 @@ class Model:
         next event comes, whichever it is. In a model of format 1 they are the same.
         """
         _require_positive(top=top)
-        named, hawkes = self._read(events), self._state.hawkes if self._state.own_waits else None
-        guesses = next_events(named.log, self._process, self._top_markers, hawkes, top)
+        named = self._read(events)
+        guesses = next_events(
+            named.log, self._forecaster, self._top_markers, self._state.waits, top
+        )
         last = guesses["event"].to_numpy()
         columns = {
             "sequence_id": named.sequence_ids[named.log.sequences[last]],
@@ -92,7 +97,7 @@ class Model:
         else:
             cascades = self._spread_from(self._known([source]), count, rng)
         log = cascades.log
-        return _tree_frame(cascades, log.sequences, log.times, self._names[log.markers])
+        return tree_frame(cascades, log.sequences, log.times, self._names[log.markers])
 
     def continue_sequence(self, events: pd.DataFrame, count: int, *, seed: int = 0) -> pd.DataFrame:
         """`count` ways in which one sequence may go on, or end: the columns of `generate`, and
@@ -109,14 +114,7 @@ class Model:
             cascades = as_cascades(named.log, count, future)
         else:
             cascades = self._process.sample(named.log, count, rng)
-        log, given = cascades.log, len(named.log.times)
-        observed, latest = log.positions < given, np.minimum(log.positions, given - 1)
-        causes, _ = self._state.hawkes.causes(named.log)
-        cascades = Cascades(log, np.where(observed, causes.parents[latest], cascades.parents))
-        names = self._names.append(pd.Index(named.labels).astype("str"))
-        markers = names[np.where(observed, len(self._names) + latest, log.markers)]
-        times = named.after(latest, log.times - named.log.times[latest])
-        return _tree_frame(cascades, log.sequences, times, markers).assign(observed=observed)
+        return continuation_frame(named, self._state.hawkes.causes(named.log)[0], cascades)
 
     def continue_stream(
         self, events: pd.DataFrame, span: float, *, count: int = 1, seed: int = 0
@@ -136,22 +134,7 @@ class Model:
             )
         named = self._read(events)
         new = self._branching.continue_stream(named.log, span, count, np.random.default_rng(seed))
-        markers = np.append(named.log.markers, new["marker"])
-        new = new.sort_values(["copy", "clock"], kind="stable")
-        parents = np.append(markers, -1)[new["parent"]]
-        columns = {
-            "sequence_id": named.sequence_ids[new["sequence"]],
-            "time": named.on_clock(new["clock"].to_numpy()),
-            "marker": self._names[new["marker"]],
-            "parent": self._names.array.take(parents, allow_fill=True),
-            "parent_event": new.groupby("copy")
-            .cumcount()
-            .reindex(new["parent"])
-            .astype("Int64")
-            .array,
-            "future": new["copy"].to_numpy(),
-        }
-        return pd.DataFrame(columns)
+        return future_frame(named, new)
 
     def causes(self, events: pd.DataFrame) -> pd.DataFrame:
         """Each event's likeliest cause: sequence_id, event, time, marker, parent, parent_event,
@@ -160,7 +143,7 @@ class Model:
         named = self._read(events)
         cascades, probabilities = self._state.hawkes.causes(named.log)
         ids, markers = named.sequence_ids[named.log.sequences], pd.Index(named.labels).astype("str")
-        frame = _tree_frame(cascades, ids, named.clock, markers)
+        frame = tree_frame(cascades, ids, named.clock, markers)
         frame.insert(1, "event", named.log.positions)
         moments = named.log.moments
         return frame.assign(probability=probabilities, tied=np.bincount(moments)[moments] > 1)
@@ -239,20 +222,6 @@ class Model:
 def load(folder: str | Path, device: Device = "cpu") -> Model:
     """Open a saved model on any device. Raises ValueError if it is damaged or of a newer format."""
     return Model(storage.read(Path(folder), device))
-
-
-def _tree_frame(cascades: Cascades, ids: Any, times: np.ndarray, markers: pd.Index) -> pd.DataFrame:
-    orphan = cascades.parents == NO_PARENT
-    parents = markers.array.take(np.where(orphan, -1, cascades.parent_events), allow_fill=True)
-    return pd.DataFrame(
-        {
-            "sequence_id": ids,
-            "time": times,
-            "marker": markers,
-            "parent": parents,
-            "parent_event": pd.arrays.IntegerArray(cascades.parents, orphan),
-        }
-    )
 
 
 def _require_positive(**numbers: int) -> None:

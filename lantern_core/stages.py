@@ -8,7 +8,6 @@ from lantern_core.limits import count_pairs
 READING = "Reading the log"
 NETWORK = "Finding the network"
 BASELINES = "Testing the network and the baselines"
-FOLDING = "Preparing the generator"
 LIKELIHOOD = "Training the generator"
 IMITATION = "Imitating real cascades"
 TESTING = "Testing the model"
@@ -21,16 +20,16 @@ def expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
     table = config.spec.slowness * (0.01 + 0.5e-6 * pairs + 2e-6 * events)
     generated = cascades_to_generate(log) * log.sizes.mean()
     seconds = {
-        NETWORK: 1.2 * table,
-        BASELINES: table + 0.4e-6 * pairs + 2e-6 * events,
+        NETWORK: (5 if config.spec.generator else 2) * table,
+        BASELINES: 0.2 + 0.4e-6 * pairs + 2e-6 * events,
     }
     if not config.spec.generator:
         return seconds | {TESTING: 3e-6 * generated}
     forward = 3e-6 + 0.3e-6 * min(pairs / events, config.context)  # for one event
     return seconds | {
-        FOLDING: 3.5 * table,
         LIKELIHOOD: config.epochs * (0.2 + 2 * forward * min(events, 200_000)),
-        IMITATION: 0.05 * config.adversarial_steps,
+        IMITATION: 0.05
+        * (min(config.adversarial_steps, 10) if config.epochs else config.adversarial_steps),
         TESTING: forward * (0.2 * events + 2 * generated),
         CREDITING: forward * events,
     }

@@ -1,6 +1,6 @@
 """What a fitted model consists of, and its folder on disk."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from eventlens_base.devices import Device
 from eventlens_base.manifest import open_model, save_model
 from lantern_core.config import Config
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.waits import Waits
 
 if TYPE_CHECKING:
     from lantern_core.models.generator.generator import Generator
@@ -29,14 +30,16 @@ class ModelState:
     generator: "Generator | None"
     attributes: pd.DataFrame
     topology: pd.DataFrame | None
-    own_waits: bool = True  # Format 1 gave all markers one waiting time, and still does.
+    waits: Waits | None  # Format 1 gave all markers one waiting time, and still does.
 
 
 def write(state: ModelState, folder: Path) -> None:
     manifest = {"format": FORMAT, "config": asdict(state.config)}
     manifest |= {"metrics": state.metrics, "test_sequences": state.test_sequences}
-    manifest |= {"own_waits": state.own_waits, "has_topology": state.topology is not None}
+    manifest |= {"has_topology": state.topology is not None}
     arrays = nest("rates", state.hawkes.to_arrays())
+    if state.waits:
+        arrays |= nest("waits", vars(state.waits))
     if state.generator:
         arrays |= nest("generator", state.generator.to_arrays())
     tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
@@ -56,12 +59,7 @@ def read(folder: Path, device: Device) -> ModelState:
         tables = saved.table("edges"), saved.table("markers")
         figures = manifest["test_sequences"], manifest["metrics"]
         hawkes = HawkesProcess.from_arrays(unnest("rates", arrays))
-        state = ModelState(config, *tables, *figures, hawkes, generator, pd.DataFrame(), None)
-        if manifest["format"] == 1:
-            return replace(state, own_waits=False)
-        return replace(
-            state,
-            attributes=saved.table("attributes"),
-            topology=saved.table("topology") if manifest["has_topology"] else None,
-            own_waits=manifest["own_waits"],
-        )
+        attributes = saved.table("attributes") if manifest["format"] > 1 else pd.DataFrame()
+        topology = saved.table("topology") if manifest.get("has_topology") else None
+        waits = Waits(**kept) if (kept := unnest("waits", arrays)) else None
+        return ModelState(config, *tables, *figures, hawkes, generator, attributes, topology, waits)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from lantern_core.data.log import EventLog
 from lantern_core.models.forecast import Forecaster, TopMarkers
-from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.waits import Waits
 
 _MARKERS_WEIGHED = 20
 
@@ -14,13 +14,13 @@ def next_events(
     log: EventLog,
     forecaster: Forecaster,
     top_markers: TopMarkers,
-    hawkes: HawkesProcess | None,
+    waits: Waits | None,
     top: int,
 ) -> pd.DataFrame:
     """For each sequence's last `event`: rank, marker, probability, the marker's own `wait`, and
     the `gap` to whichever comes next.
 
-    The network's delays say how the markers' waits differ. They are scaled so that over the
+    The log's own `waits` say how the markers differ. They are scaled so that over the
     likeliest markers they average to the forecaster's gap, which is the one that was tested.
     """
     pieces = []
@@ -28,12 +28,13 @@ def next_events(
         assert forecast.gaps is not None
         ranking, gap = top_markers.rank(log, forecast, max(top, _MARKERS_WEIGHED)), forecast.gaps[0]
         factors = np.ones(ranking.markers.shape)
-        if hawkes:
-            waits = hawkes.waits(log, forecast.events, np.maximum(ranking.markers, 0))
+        if waits:
+            usual = waits.between(
+                log.markers[forecast.events, None], np.maximum(ranking.markers, 0)
+            )
             chances = ranking.probabilities[:, :_MARKERS_WEIGHED]
-            total = (chances * waits[:, :_MARKERS_WEIGHED]).sum(axis=1, keepdims=True)
-            scaled = waits * chances.sum(axis=1, keepdims=True)
-            np.divide(scaled, total, out=factors, where=(total > 0) & (waits > 0))
+            total = (chances * usual[:, :_MARKERS_WEIGHED]).sum(axis=1, keepdims=True)
+            np.divide(usual * chances.sum(axis=1, keepdims=True), total, factors, where=total > 0)
         row, rank = np.nonzero(ranking.markers[:, :top] >= 0)
         columns = {
             "event": forecast.events[row],

@@ -12,6 +12,7 @@ from lantern_core.data.cascades import NO_PARENT, Cascades
 from lantern_core.data.log import EventLog
 from lantern_core.data.reading import DataError
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.roots import Roots
 
 MOST_EVENTS = 20_000_000
 _LARGEST_INCIDENT = 1000  # events after which a cascade is followed no further
@@ -48,7 +49,9 @@ class Branching:
         """All sequences go on together, from the log's last time."""
         now = (log.origins + log.ends).max()
         parents = _latest(log, copies, self.process.look_back)
-        born = self._roots(log, now, span, copies, rng)
+        roots = Roots.of(self.process, log, self._uncaused(log), now)
+        _require_room(roots.rates.sum() * span * copies)
+        born = roots.steady(now, span, copies, rng)
         generations, label = [], len(log.times)
         while len(born) or len(parents):
             born = born[(born["clock"] > now) & (born["clock"] <= now + span)]
@@ -56,11 +59,14 @@ class Branching:
             label += len(born)
             _require_room(label - len(log.times))
             parents = pd.concat([parents, generations[-1]])
-            born = self._children(parents, self.process.hazard, rng)
+            broods = [
+                self._children(parents, self.process.hazard, rng),
+                roots.stirred_by(parents, rng),
+            ]
             if self.process.crossing is not None and log.neighbours is not None:
                 beside = _on_neighbours(parents, log.neighbours)
-                born = pd.concat([born, self._children(beside, self.process.crossing, rng)])
-            parents = parents[:0]
+                broods.append(self._children(beside, self.process.crossing, rng))
+            born, parents = pd.concat(broods, ignore_index=True), parents[:0]
         return pd.concat(generations)
 
     def _offspring(self, hazard: np.ndarray) -> np.ndarray:
@@ -72,8 +78,7 @@ class Branching:
         """[edges] below 1 where the edges into a marker would cause more events than it has.
         A fit sees only so far back, so the tails of its curves could make a stream explode."""
         process = self.process
-        sources = np.repeat(np.arange(len(process.offsets) - 1), np.diff(process.offsets))
-        each = self._hazard_anywhere @ np.diff(process.bounds) * process.popularity[sources]
+        each = self._hazard_anywhere @ np.diff(process.bounds) * process.popularity[process.sources]
         caused = np.bincount(process.targets, each, len(process.popularity))
         room = _MOST_CAUSED * process.popularity
         return (room / np.maximum(caused, room))[process.targets]
@@ -99,11 +104,8 @@ class Branching:
             parent=children.index,
         ).reset_index(drop=True)
 
-    def _roots(
-        self, log: EventLog, now: float, span: float, copies: int, rng: np.random.Generator
-    ) -> pd.DataFrame:
-        """Each sequence raises each marker as often as it did, less what the edges account for.
-        One event at the usual rate is added to each, so that a short log has a rate too."""
+    def _uncaused(self, log: EventLog) -> csr_array:
+        """[sequences, markers] the log's events, less those that the edges account for."""
         process, markers = self.process, log.marker_count
         known = log.markers < markers
         cells = log.sequences[known], log.markers[known]
@@ -116,22 +118,7 @@ class Branching:
         own = counts - caused(counts, process.hazard)
         if process.crossing is not None and log.neighbours is not None:
             own -= caused(log.neighbours @ counts, process.crossing)
-        own = own.maximum((1 - _MOST_CAUSED) * counts).tocoo()
-        weights = np.append(own.data, np.ones(len(log)))
-        watched = now - log.origins.min() + 1 / process.background
-        _require_room(expected := weights.sum() * span / watched * copies)
-
-        clock = now + rng.uniform(0, span, rng.poisson(expected))
-        cell = rng.choice(len(weights), len(clock), p=weights / weights.sum())
-        marker = np.append(own.col, np.full(len(log), -1))[cell]
-        marker[marker < 0] = rng.choice(markers, (marker < 0).sum(), p=process.popularity)
-        columns = {
-            "copy": rng.integers(copies, size=len(clock)),
-            "sequence": np.append(own.row, np.arange(len(log)))[cell],
-            "clock": clock,
-            "marker": marker,
-        }
-        return pd.DataFrame(columns).assign(parent=NO_PARENT)
+        return own.maximum((1 - _MOST_CAUSED) * counts)
 
 
 def as_cascades(starts: EventLog, copies: int, new: pd.DataFrame) -> Cascades:

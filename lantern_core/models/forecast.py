@@ -46,6 +46,7 @@ class Ranking:
     markers: np.ndarray  # [n, top] most likely first; -1 where the possible markers run out
     probabilities: np.ndarray  # [n, top]
     actual: np.ndarray  # [n] the probability of the log's next marker, for events that have one
+    totals: np.ndarray  # [n] what the forecast's chances summed to
 
 
 class TopMarkers:
@@ -59,13 +60,13 @@ class TopMarkers:
     def rank(self, log: EventLog, forecast: Forecast, top: int) -> Ranking:
         events, weights = forecast.events, forecast.weights
         shape = (len(events), min(top, len(self._by_popularity)))
-        ranking = Ranking(np.full(shape, -1), np.zeros(shape), np.zeros(len(events)))
+        ranking = Ranking(np.full(shape, -1), np.zeros(shape), *np.zeros((2, len(events))))
         _rank(
             (weights.indptr.astype(np.int64), weights.indices.astype(np.int64)),
             (weights.data.astype(np.float64), forecast.background.astype(np.float64)),
             (self._popularity, self._by_popularity, self._recurrence),
             (log.markers, events, *held_back(log, self._recurrence, events)),
-            (ranking.markers, ranking.probabilities, ranking.actual),
+            (ranking.markers, ranking.probabilities, ranking.actual, ranking.totals),
         )
         return ranking
 
@@ -74,7 +75,8 @@ class TopMarkers:
 def _rank(layout: tuple, values: tuple, prior: tuple, history: tuple, out: tuple) -> None:
     (offsets, targets), (weights, background) = layout, values
     popularity, by_popularity, recurrence = prior
-    (markers, events, firsts, starts, stops), (best, probabilities, actual) = history, out
+    markers, events, firsts, starts, stops = history
+    best, probabilities, actual, totals = out
     top = best.shape[1]
     # 1 + the latest row whose sequence had had each marker, and the latest that ranked it.
     seen, done = np.zeros(len(popularity), np.int64), np.zeros(len(popularity), np.int64)
@@ -112,6 +114,7 @@ def _rank(layout: tuple, values: tuple, prior: tuple, history: tuple, out: tuple
                 break
         if seen[following] > row:
             actual[row] *= recurrence[following]
+        totals[row] = total
         if total > 0:
             actual[row] /= total
             for place in range(top):

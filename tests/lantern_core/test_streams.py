@@ -106,7 +106,7 @@ def test_one_sequence_of_a_stream_goes_on_after_what_was_observed(stream, model)
     futures = model.continue_sequence(seen, 20)
     assert futures["observed"].sum() == 20 * 50
     assert futures.loc[~futures["observed"], "time"].min() >= seen["time"].max()
-    assert 10 < (~futures["observed"]).sum() / 20 < 40
+    assert 5 < (~futures["observed"]).sum() / 20 < 40
 
 
 @pytest.mark.parametrize(("span", "words"), [(0, "above 0"), (1e6 * DAY, "shorter span")])

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from eventlens_base.ragged import ranges
 from lantern_core.data.log import EventLog
+from lantern_core.models.generator.statistics import LogStatistics
 
 
 def known_steps(log: EventLog) -> np.ndarray:
@@ -28,6 +29,7 @@ class Events:
     times: Tensor  # float64, so that lags stay exact late in a long sequence
     gaps: Tensor  # since the previous event
     positions: Tensor
+    busyness: Tensor | None = None  # [..., 2] where the log has a rhythm
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,12 @@ class WindowedLog:
     so that each of the events to score, given in ascending order, has its context before it."""
 
     def __init__(
-        self, log: EventLog, events: np.ndarray, unit: float, context: int, device: torch.device
+        self,
+        log: EventLog,
+        events: np.ndarray,
+        stats: LogStatistics,
+        context: int,
+        device: torch.device,
     ) -> None:
         self.log, self.events, self.device = log, events, device
         pieces = np.maximum(-(-log.sizes // context) - 1, 1)
@@ -60,9 +67,10 @@ class WindowedLog:
         self.is_cut = len(piece) > len(log)
 
         self._markers = self._put(log.markers)
-        self._times = self._put(log.times / unit)
-        self._gaps = self._put((log.gaps / unit).astype(np.float32))
+        self._times = self._put(log.times / stats.unit)
+        self._gaps = self._put((log.gaps / stats.unit).astype(np.float32))
         self._positions = self._put(log.positions)
+        self._busyness = None if (busy := stats.busyness(log)) is None else self._put(busy)
         self._last = self._put(np.append(log.positions[1:] == 0, True))
         self._wanted = self._put(np.bincount(events, minlength=len(log.times)) > 0)
         self._totals: Tensor | None = None
@@ -86,9 +94,8 @@ class WindowedLog:
         places = places.minimum(stop - 1)
         scored &= self._wanted[places]
         following = self.following(places)
-        events = Events(
-            self._markers[places], self._times[places], self._gaps[places], self._positions[places]
-        )
+        columns = self._markers, self._times, self._gaps, self._positions, self._busyness
+        events = Events(*(column[places] for column in columns if column is not None))
         next_markers, next_gaps = self._markers[following], self._gaps[following]
         return Batch(events, places, scored, self._last[places], next_markers, next_gaps, self)
 

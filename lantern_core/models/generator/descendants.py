@@ -13,7 +13,16 @@ from eventlens_base.devices import Device
 EDGE_FEATURES = 6
 MARKER_FEATURES = 3
 # The fields' names on disk, as format 1 has them.
-_STORED = ("offsets", "slots", "targets", "edge_features", "logits", "marker_features", "tickets")
+_STORED = (
+    "offsets",
+    "slots",
+    "targets",
+    "edge_features",
+    "logits",
+    "marker_features",
+    "tickets",
+    "delays",
+)
 
 
 @dataclass(frozen=True)
@@ -30,9 +39,11 @@ class DescendantTable:
     logits: Tensor  # [edges + 1] each edge's own logit, which only stage 3 moves from zero
     marker_features: Tensor  # [markers + 1, MARKER_FEATURES]
     frequency: Tensor  # [markers + 1] popularity in whole numbers, so that sums of it are exact
+    delays: Tensor  # [edges + 1] each one's median, in the user's unit
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, device: Device) -> "DescendantTable":
+        arrays = {"delays": np.zeros_like(arrays["logits"])} | arrays  # which format 1 lacks
         return cls(*(torch.as_tensor(arrays[name], device=device) for name in _STORED))
 
     def to_arrays(self) -> Arrays:

@@ -16,8 +16,9 @@ _TIME_FEATURES = 5
 class EventEmbedding(nn.Module):
     """The paper's e_n = t_n + d_n, with logarithms of times and what the table says of a marker."""
 
-    def __init__(self, words: int) -> None:
+    def __init__(self, words: int, is_stream: bool = False) -> None:
         super().__init__()
+        self.is_stream = is_stream
         self.marker = Embedding(words, WIDTH)
         self.position = Embedding(_POSITIONS, WIDTH)
         self.features = Linear(_TIME_FEATURES + MARKER_FEATURES, WIDTH)
@@ -26,16 +27,16 @@ class EventEmbedding(nn.Module):
         self, events: Events, words: Tensor, table: DescendantTable, duration: Tensor
     ) -> Tensor:
         """[batch, length] -> [batch, length, WIDTH]"""
-        times, positive = events.times.float(), events.gaps > 0
-        time_features = (
-            events.gaps.where(positive, 1.0).log() / 2,
-            positive.float(),
-            times.log1p() / 2,
-            (2 * times / duration).clamp(max=4) - 1,
-            events.positions.log1p() / 2,
-        )
+        times, positive, positions = events.times.float(), events.gaps > 0, events.positions
+        age = times.log1p() / 2, (2 * times / duration).clamp(max=4) - 1
+        if self.is_stream:  # It starts only where the file does, so the rhythm stands in for age.
+            positions, age = 0 * positions, (0 * times, 0 * times)
+            if events.busyness is not None:
+                age = events.busyness[..., 0], events.busyness[..., 1]
+        gap = events.gaps.where(positive, 1.0).log() / 2
+        time_features = gap, positive.float(), *age, positions.log1p() / 2
         features = (torch.stack(time_features, -1), pick(table.marker_features, events.markers))
-        position = self.position(events.positions.clamp(max=_POSITIONS - 1))
+        position = self.position(positions.clamp(max=_POSITIONS - 1))
         return self.marker(words) + position + self.features(torch.cat(features, -1))
 
 

@@ -9,13 +9,14 @@ from lantern_core.models.hawkes.network import HawkesFit
 
 WIDEST = 64
 _MERIT_KEPT = 0.995  # rows are cut to the least width that keeps this much of their merit
+_STREAM_DOUBT = 0.05
 _ONE_OFF = 2.0  # events of support
 
 
 def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
     """The arrays of a `DescendantTable`."""
     markers = log.marker_count
-    kept = _best_edges(fit)
+    kept = _best_edges(fit, log.is_stream)
     kept = kept[np.argsort(fit.source[kept] * np.int64(markers) + fit.target[kept])]
     source, target = fit.source[kept], fit.target[kept]
     support, closeness = fit.support[kept], fit.closeness[kept]
@@ -44,14 +45,17 @@ def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
         "logits": np.zeros(len(kept) + 1, np.float32),
         "marker_features": np.stack(marker_features, 1, dtype=np.float32),
         "tickets": np.append(frequency, 0),
+        "delays": np.append(fit.median_delay[kept], 0).astype(np.float32),
     }
 
 
-def _best_edges(fit: HawkesFit) -> np.ndarray:
+def _best_edges(fit: HawkesFit, is_stream: bool) -> np.ndarray:
     """The more of the support lies in one-off edges, the less it says about new sequences, and
-    the more mere closeness counts. So a thin log gets wide rows, and a clear network short ones."""
+    the more mere closeness counts. So a thin log gets wide rows, and a clear network short ones.
+    In a stream, closeness also stands for what a sequence is apt to raise."""
     support = fit.support
     doubt = support[support < _ONE_OFF].sum() / max(support.sum(), 1e-12)
+    doubt = max(doubt, _STREAM_DOUBT * is_stream)
     merit = (support + doubt * fit.closeness).astype(np.float32)
     # A positive float's bits sort as it does, so one integer key orders by source, then merit.
     order = np.argsort((fit.source.astype(np.int64) << 32) - merit.view(np.int32), kind="stable")

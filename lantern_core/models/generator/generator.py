@@ -21,8 +21,9 @@ from lantern_core.models.forecast import Forecast
 from lantern_core.models.generator.batches import Batch, WindowedLog, known_steps
 from lantern_core.models.generator.descendants import DescendantTable
 from lantern_core.models.generator.layers import TINY, initialise
-from lantern_core.models.generator.policy import LogStatistics, Policy
+from lantern_core.models.generator.policy import Policy
 from lantern_core.models.generator.sampler import Sampler
+from lantern_core.models.generator.statistics import LogStatistics
 
 T = TypeVar("T")
 LESS_MEMORY = "Lower the setting 'context', free the device, or run on the CPU."
@@ -79,7 +80,7 @@ class Generator:
     def windowed(self, log: EventLog, events: np.ndarray | None = None) -> WindowedLog:
         """By default, all the events that there is something to learn from."""
         events = known_steps(log) if events is None else events
-        return WindowedLog(log, events, self.policy.stats.unit, self.policy.context, self.device)
+        return WindowedLog(log, events, self.policy.stats, self.policy.context, self.device)
 
     def over_batches(
         self, work: Callable[[Batch], T], windowed: WindowedLog, span: Span = SILENT

@@ -38,8 +38,8 @@ def pick(values: Tensor, indices: Tensor) -> Tensor:
     return values.index_select(0, indices.flatten()).unflatten(0, indices.shape)
 
 
-def draw(weights: Tensor, generator: torch.Generator) -> Tensor:
-    """One index along the last axis, in proportion to the weights: [n, choices] -> [n]."""
+def draw(weights: Tensor, uniform: Tensor) -> Tensor:
+    """One index along the last axis, in proportion to the weights [n, choices], for each of the
+    random numbers [n, 1]."""
     totals = weights.cumsum(-1)
-    uniform = torch.rand(len(weights), 1, generator=generator, device=weights.device)
     return (totals < (1 - uniform) * totals[:, -1:]).sum(-1)

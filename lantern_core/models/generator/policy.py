@@ -1,6 +1,6 @@
 """The generator: the distribution of the next event, given the history and the table's rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from lantern_core.config import Config
-from lantern_core.data.log import EventLog
 from lantern_core.models.generator import timing
 from lantern_core.models.generator.batches import Batch, Events
 from lantern_core.models.generator.descendants import EDGE_FEATURES, DescendantTable
@@ -21,44 +20,11 @@ from lantern_core.models.generator.encoders import (
 )
 from lantern_core.models.generator.layers import NEVER, TINY, Embedding, Linear, pick
 from lantern_core.models.generator.parents import AttentionRule, PossibleParents, WalkRule, attach
+from lantern_core.models.generator.statistics import LogStatistics
 from lantern_core.models.generator.timing import Timing
 
-MOST_WORDS = 4096  # markers with a vector of their own; the rarer ones share a vector
-FEWEST_EVENTS = 5  # that earn a marker its own vector
 _DESCENDANT = 8  # the size of d_j in Equation 3
 _FIRST_SLOPES = (0.5, 0.5, 0.0, 0.0, 0.0, 0.0)  # of an edge's logit in its features
-
-
-@dataclass(frozen=True)
-class LogStatistics:
-    """What the generator takes from its training log as given."""
-
-    words: np.ndarray  # [markers + 2] each marker's vector; 0 is the shared one
-    unit: float  # the typical gap, in the user's unit
-    duration: float  # of a long sequence, in typical gaps
-    longest_gap: float  # in typical gaps
-    longest: int  # sequence, in events
-    ties: bool
-    recurrence: np.ndarray  # [markers] the factor on a chance once the sequence has had the marker
-    is_stream: bool = False
-
-    @classmethod
-    def of(cls, log: EventLog) -> "LogStatistics":
-        common = np.argsort(-log.counts, kind="stable")[:MOST_WORDS]
-        common = common[log.counts[common] >= FEWEST_EVENTS]
-        words = np.zeros(log.marker_count + 2, np.int64)
-        words[common] = 1 + np.arange(len(common))
-        unit = log.typical_gap
-        return cls(
-            words,
-            unit,
-            max(float(np.quantile(log.durations, 0.9)) / unit, 1.0),
-            max(float(log.gaps.max()) / unit, 1.0),
-            int(log.sizes.max()),
-            bool((log.gaps[log.positions > 0] == 0).any()),
-            log.recurrence,
-            log.is_stream,
-        )
 
 
 @dataclass(frozen=True)
@@ -75,6 +41,7 @@ class DescendantChances:
 class NextEvent:
     """What the generator expects after each event k of a batch. n runs over possible parents."""
 
+    states: Tensor  # [batch, k, WIDTH]
     descendants: DescendantChances  # [batch, n, width]
     weights: Tensor  # [batch, k, n] scaled so that the chances of the open edges and of
     background: Tensor  # [batch, k] the background's possible markers sum to one
@@ -96,7 +63,7 @@ class Policy(nn.Module):
         super().__init__()
         self.stats, self.context = stats, config.context
         words = int(stats.words.max()) + 1
-        self.embed = EventEmbedding(words)
+        self.embed = EventEmbedding(words, stats.is_stream)
         recurrent = config.spec.generator and config.spec.generator.recurrent
         self.encoder = (
             RecurrentEncoder() if recurrent else AttentionEncoder(config.context, stats.is_stream)
@@ -105,9 +72,9 @@ class Policy(nn.Module):
         self.descendant = Embedding(words, _DESCENDANT)
         self.row_query = Linear(WIDTH, EDGE_FEATURES + _DESCENDANT)
         self.gate = Linear(WIDTH, 1)
-        self.clock = nn.Sequential(
-            Linear(WIDTH + 1, WIDTH), nn.ReLU(), Linear(WIDTH, timing.PARAMETERS)
-        )
+        self.clock = _clock(WIDTH + 1)
+        if stats.own_gaps:
+            self.own_clock = _clock(WIDTH + _DESCENDANT + timing.DELAY_FEATURES)
         for name in ("words", "duration", "longest_gap"):
             self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)
         self.register_buffer("first_slopes", torch.tensor(_FIRST_SLOPES), persistent=False)
@@ -122,8 +89,6 @@ class Policy(nn.Module):
     def encode(
         self, events: Events, table: DescendantTable, memory: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        if self.stats.is_stream:  # Its start is only where the file begins, and tells nothing.
-            events = replace(events, times=0 * events.times, positions=0 * events.positions)
         embedded = self.embed(events, self.words[events.markers], table, self.duration)
         return self.encoder(embedded, memory)
 
@@ -168,6 +133,15 @@ class Policy(nn.Module):
         clock = Timing.of(self.clock(torch.cat([states, activity], -1)), self.stats.ties)
         return weights / total.unsqueeze(-1), background / total, clock
 
+    def own_timing(
+        self, states: Tensor, markers: Tensor, delays: Tensor, lags: Tensor, caused: Tensor
+    ) -> Timing:
+        """The gap once the next marker is known, and with it the usual delay of its edge and the
+        time since its parent."""
+        edge = timing.delay_features(delays / self.stats.unit, lags, caused)
+        inputs = torch.cat([states, self.descendant(self.words[markers]).detach(), edge], -1)
+        return Timing.of(self.own_clock(inputs), self.stats.ties)
+
     def forward(self, batch: Batch, table: DescendantTable) -> NextEvent:
         """Every step of observed sequences at once. The sampler takes the same steps one by one."""
         events = batch.events
@@ -201,7 +175,7 @@ class Policy(nn.Module):
         chance = by_parent.sum(-1) + background * popularity * factor.squeeze(-1)
         next_slots = slots.mT[:, 1:]
         return NextEvent(
-            descendants, weights, background, clock, next_slots, by_parent, chance, spent
+            states, descendants, weights, background, clock, next_slots, by_parent, chance, spent
         )
 
     def _still_open(
@@ -226,8 +200,20 @@ class Policy(nn.Module):
         return open_mass, left.clamp(min=1) / total, factor.unsqueeze(-1)
 
     def log_probs(self, batch: Batch, table: DescendantTable) -> tuple[Tensor, Tensor]:
-        """Of each step's marker and gap, and of ending or going on; zero where not scored."""
-        expected = self(batch, table)
-        action = (expected.next_chance + TINY).log() + expected.timing.gap_log_prob(batch.next_gaps)
-        ending = expected.timing.end_log_prob(batch.last)
-        return action * (batch.scored & ~batch.last), ending * batch.scored
+        """Of each step as the sampler takes it, with its marker and its gap; and of the rest, which
+        is whether it ends and the gap before the marker is known. Zero where not scored."""
+        expected, steps = self(batch, table), batch.scored & ~batch.last
+        share, parent = expected.next_by_parent.detach().max(-1)
+        slot = expected.next_slots.gather(-1, parent.unsqueeze(-1)).squeeze(-1)
+        edges = expected.descendants.edges[..., 0].gather(1, parent) + slot
+        delays, times = table.delays[edges.clamp(max=table.padding)], batch.events.times
+        caused = share > expected.next_chance - expected.next_by_parent.sum(-1) + TINY
+        lags = times - times.gather(1, parent)
+        own = self.own_timing(expected.states, batch.next_markers, delays, lags, caused)
+        action = (expected.next_chance + TINY).log() + own.gap_log_prob(batch.next_gaps)
+        rest = expected.timing.gap_log_prob(batch.next_gaps) * steps
+        return action * steps, rest + expected.timing.end_log_prob(batch.last) * batch.scored
+
+
+def _clock(inputs: int) -> nn.Sequential:
+    return nn.Sequential(Linear(inputs, WIDTH), nn.ReLU(), Linear(WIDTH, timing.PARAMETERS))

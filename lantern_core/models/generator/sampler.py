@@ -33,6 +33,7 @@ class Frontier:
     keys: Tensor  # [cascades, recent, ...]
     times: Tensor  # [cascades, recent]
     log_paths: Tensor  # [cascades, recent]
+    first_edges: Tensor  # [cascades, recent] where each one's row starts in the table
     targets: Tensor  # [cascades, recent, width]
     chances: Tensor  # [cascades, recent, width] zero once an edge is closed
 
@@ -99,21 +100,26 @@ class Sampler:
         new: list[tuple[Tensor, ...]] = []
         for _ in range(most_new):
             by_parent, clock = self.weigh(frontier)
-            ended, gaps = clock.sample(self.policy.longest_gap, self.generator)
+            end, *noise = clock.noise(self.generator)
+            ended, gaps = clock.ends(end), clock.gaps(self.policy.longest_gap, *noise)
             # The one wait for the device in a step: finished cascades leave the batch.
             going = (~ended & (by_parent.sum(-1) > 0)).nonzero().squeeze(-1)
             if len(going) == 0:
                 break
             if len(going) < len(ended):
                 frontier, by_parent, gaps = frontier.select(going), by_parent[going], gaps[going]
+                noise = [part[going] for part in noise]
 
             count, recent, width = frontier.chances.shape
-            parent = draw(by_parent, self.generator)
+            parent = draw(by_parent, self._uniform(count))
             caused, parent = parent < recent, parent.clamp(max=recent - 1)
             row = frontier.chances[torch.arange(count, device=self.device), parent]
-            edge = parent * width + draw(row, self.generator)
+            edge = parent * width + draw(row, self._uniform(count))
             target = frontier.targets.flatten(1).gather(1, edge.unsqueeze(-1)).squeeze(-1)
             marker = target.long().where(caused, self._draw_background(frontier.history))
+            if self.policy.stats.own_gaps:
+                clock = self._own_clock(frontier, marker, edge, caused)
+                gaps = clock.gaps(self.policy.longest_gap, *noise)
             time = frontier.times[:, -1] + gaps
             position = (parent + frontier.history.shape[1] - recent).where(caused, NO_PARENT)
             new.append((frontier.ids, time, marker, position))
@@ -125,6 +131,21 @@ class Sampler:
             log_path = self._take(frontier, edge, caused)
             frontier = self._add(frontier, history, marker, time, gaps, log_path)
         return new
+
+    def _uniform(self, count: int) -> Tensor:
+        return torch.rand(count, 1, generator=self.generator, device=self.device)
+
+    def _own_clock(
+        self, frontier: Frontier, marker: Tensor, edge: Tensor, caused: Tensor
+    ) -> Timing:
+        width = frontier.chances.shape[-1]
+        parent, slot = (edge // width).unsqueeze(-1), (edge % width).unsqueeze(-1)
+        edges = (frontier.first_edges.gather(1, parent) + slot).clamp(max=self.table.padding)
+        lags = frontier.times[:, -1:] - frontier.times.gather(1, parent)
+        delays = self.table.delays[edges]
+        return self.policy.own_timing(
+            frontier.state, marker[:, None], delays, lags, caused[:, None]
+        )
 
     def _take(self, frontier: Frontier, edge: Tensor, caused: Tensor) -> Tensor:
         """Lines 5 and 6 of Algorithm 1: close the edge, and return the new event's log b_k."""
@@ -157,10 +178,18 @@ class Sampler:
                 is_new = old.targets == history[:, -1:, None].int()
                 old.chances = torch.where(is_new, old.chances * factors[:, -1:, None], old.chances)
 
-        recent = [self.policy.rule.key(state, row.log_mass), time, log_path, targets, chances]
+        key = self.policy.rule.key(state, row.log_mass)
+        recent = [key, time, log_path, row.edges[..., 0], targets, chances]
         if old:
             since = max(old.times.shape[1] + 1 - self.policy.context, 0)
-            earlier = (old.keys, old.times, old.log_paths, old.targets, old.chances)
+            earlier = (
+                old.keys,
+                old.times,
+                old.log_paths,
+                old.first_edges,
+                old.targets,
+                old.chances,
+            )
             recent = [torch.cat([a[:, since:], b], 1) for a, b in zip(earlier, recent, strict=True)]
         return Frontier(old.ids if old else position[:, 0], history, state, memory, *recent)
 

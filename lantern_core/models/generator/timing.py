@@ -12,8 +12,18 @@ from lantern_core.models.generator.layers import draw
 
 COMPONENTS = 4
 PARAMETERS = 2 + 3 * COMPONENTS
+DELAY_FEATURES = 4
 _BISECTIONS = 10
 _NARROWEST = 0.05  # times that were rounded would otherwise give a component of no width
+
+
+def delay_features(delays: Tensor, lags: Tensor, caused: Tensor) -> Tensor:
+    """[..., DELAY_FEATURES] of an edge's usual delay and the time since its parent, in typical
+    gaps. They are zero for an event that nothing caused."""
+    delays, lags = delays.clamp(min=1e-6), lags.float()
+    left = (delays - lags).maximum(0.1 * delays)
+    features = torch.ones_like(lags), delays.log() / 2, left.log() / 2, (lags / delays).tanh()
+    return torch.stack(features, -1) * caused.unsqueeze(-1)
 
 
 @torch.no_grad()
@@ -72,12 +82,19 @@ class Timing:
             low, high = middle.where(is_low, low), high.where(is_low, middle)
         return high.exp().minimum(longest) * (tie < 0.5)
 
-    def sample(self, longest: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Whether each cascade ends, and its next gap if not. Takes the shape [cascades, 1]."""
-        count, device = len(self.logits), self.logits.device
-        end, tie = torch.rand(2, count, 1, generator=generator, device=device)
-        noise = torch.randn(count, 1, 1, generator=generator, device=device)
-        chosen = draw(self.logits[:, 0].clamp(-30, 30).exp(), generator).view(count, 1, 1)
-        gaps = (self.means + self.scales * noise).gather(-1, chosen).squeeze(-1).exp()
-        gaps = gaps.minimum(longest) * (tie >= self.tie_logit.sigmoid())
-        return (end < self.end_logit.sigmoid())[:, 0], gaps[:, 0]
+    def noise(self, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """A step's random numbers, [cascades, 1] each: one for `ends`, and three for `gaps`."""
+        shape, device = self.end_logit.shape, self.end_logit.device
+        end, tie = torch.rand(2, *shape, generator=generator, device=device)
+        normal = torch.randn(shape, generator=generator, device=device)
+        return end, tie, normal, torch.rand(shape, generator=generator, device=device)
+
+    def ends(self, uniform: Tensor) -> Tensor:
+        return (uniform < self.end_logit.sigmoid())[:, 0]
+
+    def gaps(self, longest: Tensor, tie: Tensor, normal: Tensor, uniform: Tensor) -> Tensor:
+        chosen = draw(self.logits[:, 0].clamp(-30, 30).exp(), uniform).view(-1, 1, 1)
+        gaps = (
+            (self.means + self.scales * normal.unsqueeze(-1)).gather(-1, chosen).squeeze(-1).exp()
+        )
+        return (gaps.minimum(longest) * (tie >= self.tie_logit.sigmoid()))[:, 0]

@@ -13,12 +13,11 @@ def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None
     """After each event, which marker fires first, and when.
 
     The future is cut into cells at the bins' bounds, and the total rate is taken as constant
-    within a cell. Writes the rows of a `Forecast`; if `timed`, each chance is multiplied by the
-    mean time at which it comes about. The background's two rows are its steady part, and what
-    the events add whatever their markers.
+    within a cell. Writes the rows of a `Forecast`. The background's two rows are its steady part,
+    and what the events add whatever their markers.
     """
     offsets, targets, hazard, bounds = network
-    steady_rates, activity, recurrence, timed = rules
+    steady_rates, activity, recurrence = rules
     times, markers, events, oldest, firsts, starts, stops = history
     weights, columns, row_offsets, background, gaps = out
     bins = len(bounds) - 1
@@ -48,7 +47,7 @@ def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None
             fires = -np.expm1(-count)
             wait = bounds[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
             gaps[0, row] += alive * fires * wait
-            by_cell[cell] = alive * fires / count * (wait if timed else 1.0)
+            by_cell[cell] = alive * fires / count
             background[0, row] += steady_rates[row, cell] * width * by_cell[cell]
             alive *= 1 - fires
         gaps[0, row] /= 1 - alive

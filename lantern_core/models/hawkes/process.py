@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from eventlens_base.arrays import Arrays, nest, unnest, with_scalars
-from eventlens_base.ragged import offsets_of
+from eventlens_base.ragged import offsets_of, ranges
 from lantern_core.data.cascades import NO_PARENT, Cascades
 from lantern_core.data.log import EventLog
 from lantern_core.data.recurrence import held_back
@@ -100,26 +100,13 @@ class HawkesProcess:
     def _activity(self) -> np.ndarray:
         return self.spontaneous.activity if self.spontaneous else np.zeros(2 * len(self.bounds))
 
-    def waits(self, log: EventLog, events: np.ndarray, markers: np.ndarray) -> np.ndarray:
-        """[events, n] the mean time from each event to each of its `markers`, if that is next."""
-        sums, at = np.zeros((2, *markers.shape)), 0
-        for pieces in zip(*(self.forecast(log, events, it) for it in (True, False)), strict=True):
-            rows = np.arange(len(pieces[0].events))[:, None]
-            wanted = markers[at : at + len(rows)]
-            for total, piece in zip(sums[:, at : at + len(rows)], pieces, strict=True):
-                total += piece.weights[rows, wanted].toarray()
-                total += piece.background[rows] * self.popularity[wanted]
-            at += len(rows)
-        return sums[0] / np.maximum(sums[1], np.finfo(float).tiny)
-
-    def forecast(
-        self, log: EventLog, events: np.ndarray, timed: bool = False
-    ) -> Iterator[Forecast]:
-        row_ends = offsets_of(np.diff(self.offsets)[log.markers])
+    def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
         for at in range(0, len(events), _FORECASTS_AT_ONCE):
             piece = events[at : at + _FORECASTS_AT_ONCE]
             oldest = np.maximum(log.offsets[log.sequences[piece]], piece + 1 - self.look_back)
-            room = np.minimum(row_ends[piece + 1] - row_ends[oldest], log.marker_count).sum()
+            parents = log.markers[ranges(oldest, piece + 1 - oldest)]
+            room = (self.offsets[parents + 1] - self.offsets[parents]).sum()
+            room = min(room, len(piece) * log.marker_count)
             weights, targets = np.zeros(room), np.zeros(room, np.int64)
             offsets = np.zeros(len(piece) + 1, np.int64)
             background, gaps = np.zeros((2, 2, len(piece)))
@@ -129,7 +116,7 @@ class HawkesProcess:
                 steady, own = self.spontaneous.ahead(log, oldest, piece, self.bounds)
             hazards.next_event(
                 self._network,
-                (steady, self._activity, self.recurrence, timed),
+                (steady, self._activity, self.recurrence),
                 (log.times, log.markers, piece, oldest, *held_back(log, self.recurrence, piece)),
                 (weights, targets, offsets, background, gaps),
             )
