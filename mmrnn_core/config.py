@@ -29,6 +29,7 @@ class Config:
     epochs: int | None = None  # None is 20, or fewer beyond a million orders
     held_out: int = 1  # test orders for each customer, and as many again for validation
     seed: int = 0
+    as_of: str | None = None  # a date: train up to its end, and score against what followed
 
     def __post_init__(self) -> None:
         _require_choice("model", self.model, list(MODEL_TABLE))
@@ -52,6 +53,10 @@ class Config:
     @property
     def spec(self) -> ModelSpec:
         return MODEL_TABLE[self.model]
+
+    @property
+    def has_base(self) -> bool:
+        return "base" in self.spec.settings and not self.is_plain_lstm
 
     @property
     def is_plain_lstm(self) -> bool:

@@ -10,6 +10,7 @@ import torch
 from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.progress import OnProgress, Span
 from mmrnn_core.config import Config
+from mmrnn_core.evaluation.backtest import backtest
 from mmrnn_core.evaluation.comparison import HeldOut
 from mmrnn_core.evaluation.ranking import evaluate_ranker
 from mmrnn_core.evaluation.scoring import Score, fit_and_score, stage_name
@@ -18,7 +19,7 @@ from mmrnn_core.models import LSTM, named
 from mmrnn_core.models.costs import training_seconds
 from mmrnn_core.models.predictor import HasKappa, Predictor, offered
 from mmrnn_core.models.preparation import Prepared, encode_table
-from mmrnn_core.models.ranker.training import train_ranker
+from mmrnn_core.models.ranker.training import bring_up_to_date, train_ranker
 from mmrnn_core.storage import Contents
 
 _PREPARATION_SHARE = 0.08  # of the progress bar; the rest is divided once the data is known
@@ -55,14 +56,26 @@ def fit(
         scores[LSTM] = scores[config.model]
 
     chosen = predictors[config.model]
-    proposer, scorer, ablations = train_ranker(prepared, encoded, chosen, ranking)
+    proposer, scorer, ablations = train_ranker(
+        prepared, encoded, chosen, torch.device(device), ranking
+    )
     held_out = HeldOut.of(prepared.orders, prepared.split.test)
     metrics = _metrics(prepared, len(encoded.items), chosen, scores, held_out)
-    metrics |= evaluate_ranker(proposer, scorer, ablations, encoded, prepared.split.test, measuring)
+    metrics |= evaluate_ranker(
+        proposer, scorer, ablations, encoded, prepared.split.test, measuring.part(0, 0.5)
+    )
+    proposer, scorer = bring_up_to_date(proposer, scorer, encoded, measuring.part(0.5, 0.8))
     curves = {name: held_out.by_gap(it.errors, scores[LSTM].errors) for name, it in scores.items()}
     error_by_gap = pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)
+    model = Model(Contents(config, metrics, error_by_gap, proposer, scorer))
+    if config.as_of is not None:
+        scoring = measuring.part(0.8, 1)
+        baskets = model.next_baskets(
+            table, as_of=config.as_of, on_progress=lambda at: scoring.report(at.fraction)
+        )
+        model.metrics["backtest"] = backtest(baskets, table, config.as_of, prepared.level)
     whole.part(1, 1, measuring.stage).report(1)
-    return Model(Contents(config, metrics, error_by_gap, proposer, scorer))
+    return model
 
 
 def _contestants(config: Config) -> list[Config]:
@@ -91,11 +104,12 @@ def _metrics(
             "orders": len(prepared.orders),
             "items": items,
             "level": prepared.level,
+            "pooled": bool(prepared.catalogue.items["column"].duplicated().any()),
             "test_orders": len(prepared.split.test),
             "validation_orders": len(prepared.split.validation),
         },
         "model": name,
-        "architecture": "basic" if prepared.topics is None else "topic",
+        "architecture": prepared.architecture,
         "kappa": float(fading.kappa) if fading else None,
         "errors": [
             {"model": model, "validation_error": score.validation_error, "error": score.error}

@@ -11,6 +11,8 @@ import torch
 from eventlens_base.progress import SILENT, OnProgress, Span
 from mmrnn_core.analysis.baskets import next_baskets
 from mmrnn_core.config import Config, require_count
+from mmrnn_core.data.calendar import read_until
+from mmrnn_core.data.history import History
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.data.reading import DataError, read_history
 from mmrnn_core.models.predictor import HasTopics, offered
@@ -37,21 +39,40 @@ class Model:
         *,
         gap_days: float | None = None,
         top: int = 10,
+        as_of: str | None = None,
         on_progress: OnProgress | None = None,
     ) -> pd.DataFrame:
         """The likeliest items of every customer's next order, `gap_days` after their last.
 
-        The gap defaults to each customer's median. Customers and items need not have been in
-        training. Columns: customer_id, rank, item, probability, repeat.
+        Today is the end of `as_of`, or else the last moment in these orders or in training. The
+        gap defaults to the customer's median, lengthened for the days that have passed by today.
+        Customers and items need not have been in training.
+        Columns: customer_id, rank, item, probability, repeat, gap_days, reason.
         """
         _require_gap(gap_days)
         require_count("top", top, least=1)
         span = Span.whole(on_progress, "Forecasting next baskets")
-        history = read_history(orders, self._level, span.part(0, 0.15))
-        proposer, scorer = self._contents.proposer, self._contents.scorer
-        baskets = next_baskets(proposer, scorer, history, gap_days, top, span.part(0.15, 1))
+        baskets = self._baskets(orders, as_of, gap_days, top, span)
         span.report(1)
         return baskets
+
+    def item_chances(
+        self, orders: pd.DataFrame, item: str, *, as_of: str | None = None
+    ) -> pd.DataFrame:
+        """For every customer, the chance that their next order holds this item, in the columns of
+        `next_baskets` without the rank."""
+        return self._baskets(orders, as_of, None, 1, SILENT, item).drop(columns="rank")
+
+    def unknown_share(self, orders: pd.DataFrame) -> dict[str, float]:
+        """The share of lines whose item, and of customers whose name, the model has never seen."""
+        encoded = self._catalogue.encode(read_history(orders, self._level, SILENT)).orders
+        lines = encoded.baskets
+        return {
+            "items": float(
+                np.average(lines.indices >= len(self._catalogue.items), weights=lines.data)
+            ),
+            "customers": float(np.mean(encoded.customers < 0)),
+        }
 
     def explain(self, orders: pd.DataFrame, *, gap_days: float | None = None) -> pd.DataFrame:
         """One customer's next order as shares: from the base alone, the memory alone, and both.
@@ -59,8 +80,8 @@ class Model:
         Columns: item, base, sequential, prediction; the largest prediction comes first.
         """
         _require_gap(gap_days)
-        history = self._one_customer(orders)
-        usual = history.median_gaps(self._contents.proposer.typical_gap)
+        history, today = self._one_customer(orders)
+        usual = self._contents.proposer.expected_gaps(history, today)
         gaps = usual if gap_days is None else np.array([gap_days])
         trace, topics = self._predictor.trace(history.with_next(gaps)), self._topics
         table = pd.DataFrame({"item": self._catalogue.columns["name"]})
@@ -76,7 +97,7 @@ class Model:
         A component is a topic or, without topics, an item or category that the customer has bought.
         Columns: order, time, component, observed, base, prediction.
         """
-        history = self._one_customer(orders)
+        history, _ = self._one_customer(orders)
         trace = self._predictor.trace(history)
         if self._topics is None:
             shown = np.unique(history.baskets.indices)
@@ -98,25 +119,51 @@ class Model:
     def topics(self, top: int = 10) -> pd.DataFrame:
         """Each topic's heaviest items, if there are topics. Columns: topic, rank, item, weight."""
         require_count("top", top, least=1)
-        if self._topics is None:
+        columns, numbers, topics = (
+            self._catalogue.columns,
+            np.arange(self.config.topics) + 1,
+            self._topics,
+        )
+        if "topic" in columns:
+            topics = (columns[["topic"]].to_numpy() + 1 == numbers) * columns[["share"]].to_numpy()
+        if topics is None:
             return pd.DataFrame(columns=["topic", "rank", "item", "weight"])
-        columns, numbers = self._catalogue.columns, np.arange(self.config.topics) + 1
-        weights = pd.DataFrame(self._topics / self._topics.sum(0), columns["name"], numbers, float)
+        weights = pd.DataFrame(topics, columns["name"], numbers, float).pipe(
+            lambda it: it / it.sum()
+        )
         items = weights[columns["pool"].isna().to_numpy()].iloc[:-1]  # pools are not items
         best = pd.concat({it: items[it].nlargest(top) for it in numbers}, names=["topic", "item"])
-        table = best.reset_index(name="weight")
+        table = best[best > 0].reset_index(name="weight")
         table.insert(1, "rank", table.groupby("topic").cumcount() + 1)
         return table
 
     def save(self, folder: str | Path) -> None:
         write_contents(self._contents, Path(folder))
 
-    def _one_customer(self, orders: pd.DataFrame) -> Orders:
+    def _baskets(
+        self,
+        orders: pd.DataFrame,
+        as_of: str | None,
+        gap: float | None,
+        top: int,
+        span: Span,
+        item: str | None = None,
+    ) -> pd.DataFrame:
+        history = read_until(orders, self._level, as_of, span.part(0, 0.15))
+        today = self._today(history) if as_of is None else history.end
+        ranker = self._contents.proposer, self._contents.scorer
+        return next_baskets(*ranker, history, today, gap, top, span.part(0.15, 1), item)
+
+    def _today(self, history: History) -> float | None:
+        market = self._contents.proposer.market
+        return max(history.end, market.end) if market and history.end is not None else None
+
+    def _one_customer(self, orders: pd.DataFrame) -> tuple[Orders, float | None]:
         history = read_history(orders, self._level, SILENT)
         if len(history.customers) != 1:
             raise DataError(f"Pass one customer's orders, not those of {len(history.customers)}.")
         encoded = self._catalogue.encode(history)
-        return encoded.pooled(encoded.orders)
+        return encoded.pooled(encoded.orders), self._today(history)
 
 
 def load(folder: str | Path, device: str | torch.device = "cpu") -> Model:

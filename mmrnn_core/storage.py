@@ -14,9 +14,10 @@ from eventlens_base.tensors import to_arrays, to_tensors
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.models.ranker.candidates import Proposer
-from mmrnn_core.models.ranker.scorer import Scorer
+from mmrnn_core.models.ranker.market import Market
+from mmrnn_core.models.ranker.scorer import FORMAT_1_FEATURES, Scorer
 
-FORMAT = 1
+FORMAT = 2
 _CATALOGUE = ("items", "columns", "customers")
 
 
@@ -41,6 +42,9 @@ def write_contents(contents: Contents, folder: Path) -> None:
         "popularity": {"by_fold": proposer.popularity},
     }
     tables["error_by_gap"], manifest["typical_gap"] = contents.error_by_gap, proposer.typical_gap
+    manifest |= {"features": contents.scorer.names, "dated": bool(proposer.market)}
+    if proposer.market:
+        arrays["market"] = proposer.market.arrays()
     save_model(folder, manifest, tables, arrays)
 
 
@@ -51,10 +55,13 @@ def read_contents(folder: Path, device: torch.device) -> Contents:
         predictor = resolve_name(config.spec.build)(config, catalogue, weights.get("head.topics"))
         if weights:
             predictor.load_state_dict(to_tensors(weights))
-        scorer = Scorer(len(scoring["centre"]))
+        scorer = Scorer(
+            manifest.get("features", FORMAT_1_FEATURES.split()), len(scoring["layers.0.bias"])
+        )
         scorer.load_state_dict(to_tensors(scoring))
         popularity = saved.arrays("popularity")["by_fold"]
-        proposer = Proposer(catalogue, predictor, popularity, manifest["typical_gap"])
+        market = Market.from_arrays(saved.arrays("market")) if manifest.get("dated") else None
+        proposer = Proposer(catalogue, predictor, popularity, manifest["typical_gap"], market)
         errors = saved.table("error_by_gap")
     if weights:  # outside the block, since a fault of the device is no damage to the folder
         predictor.to(device)

@@ -1,11 +1,14 @@
 """Dates as whole days since 1970, and a table as it stood at the end of one."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from mmrnn_core.data.reading import DataError
+from eventlens_base.progress import Span
+from mmrnn_core.data.history import History
+from mmrnn_core.data.reading import DataError, read_history
 
 
 def is_dated(table: pd.DataFrame) -> bool:
@@ -41,3 +44,12 @@ def until(table: pd.DataFrame, as_of: str | date) -> pd.DataFrame:
     if not (known := days <= np.datetime64(day, "D")).any():
         raise DataError(f"Nobody had ordered by {as_of}: the first order is of {days.min()}.")
     return table if known.all() else table[known]
+
+
+def read_until(table: pd.DataFrame, level: str, as_of: str | date | None, span: Span) -> History:
+    """A table's history, observed to the end of a day if one is given."""
+    if as_of is None:
+        return read_history(table, level, span)
+    history = read_history(until(table, as_of), level, span)
+    last_moment = np.nextafter(parse_day(as_of) + 1, -np.inf)
+    return replace(history, ends=history.ends.clip(min=last_moment))

@@ -22,6 +22,7 @@ class Encoded:
     items: pd.Index
     columns: np.ndarray  # [items] the column that holds each item
     width: int
+    end: float | None  # the last moment observed, where the table has dates
 
     def pooled(self, orders: Orders) -> Orders:
         """Orders over items as a model sees them, over columns."""
@@ -33,14 +34,17 @@ class Catalogue:
     """Common items have a column each. Rare ones share their category's, or the last column."""
 
     items: pd.DataFrame  # name, column, orders
-    columns: pd.DataFrame  # name, pool (the category that it pools, if any), share (the mean of y)
+    # name, pool (the category that it pools, if any), share (the mean of y); and where it is
+    # grouped: buyers, group and, if the groups are topics, topic
+    columns: pd.DataFrame
     customers: pd.DataFrame  # name
 
     @classmethod
-    def of(cls, history: History, training: Orders, level: str) -> "Catalogue":
+    def of(cls, history: History, training: Orders, level: str, *, pooled: bool) -> "Catalogue":
+        """Unless `pooled`, every item has a column, even one that no training order holds."""
         counts = np.bincount(training.baskets.indices, minlength=len(history.items))
-        seen = counts > 0
-        cut = rare_cut(counts.sum()) if seen.sum() > BASIC_LIMIT[level] else 1
+        seen = counts >= pooled
+        cut = rare_cut(counts.sum()) if pooled and seen.sum() > BASIC_LIMIT[level] else pooled
         common = counts >= cut
         pools = history.categories[seen & ~common & (level == "item")].unique()
         pools = pools.drop(NO_CATEGORY, errors="ignore").sort_values()
@@ -59,6 +63,11 @@ class Catalogue:
         """The mean training order, [columns]."""
         return self.columns["share"].to_numpy(dtype=np.float32)
 
+    @property
+    def is_grouped(self) -> bool:
+        """Whether it is for the models that keep the customer's own items."""
+        return "group" in self.columns
+
     def encode(self, history: History) -> Encoded:
         codes = self._item_names.get_indexer(history.items)
         unseen = codes < 0
@@ -70,7 +79,7 @@ class Catalogue:
             customers=self._customer_names.get_indexer(history.customers),
         )
         columns = np.concatenate([self.items["column"], unseen_columns])
-        return Encoded(orders, names, columns, len(self.columns))
+        return Encoded(orders, names, columns, len(self.columns), history.end)
 
     @cached_property
     def _item_names(self) -> pd.Index:

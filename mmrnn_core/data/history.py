@@ -20,6 +20,10 @@ class History:
     ends: np.ndarray  # [customers] the table's last moment; without dates, their own last order
     dated: bool
 
+    @property
+    def end(self) -> float | None:
+        return float(self.ends.max()) if self.dated else None
+
     def take(self, customers: np.ndarray, lengths: np.ndarray) -> "History":
         """The first `lengths` orders of some of the customers."""
         return replace(

@@ -52,6 +52,14 @@ class Orders:
         shares = baskets.data / np.repeat(self.sizes, np.diff(baskets.indptr))
         return sparse.csr_array((shares, baskets.indices, baskets.indptr), shape=baskets.shape)
 
+    def by_sequence(self) -> sparse.csr_array:
+        """How many of each sequence's orders hold each item, [sequences, items]."""
+        baskets = self.baskets
+        bought = np.ones(baskets.nnz, np.float32), baskets.indices, baskets.indptr[self.starts]
+        counts = sparse.csr_array(bought, shape=(len(self.lengths), baskets.shape[1]), copy=True)
+        counts.sum_duplicates()
+        return counts
+
     def lines(self, sequences: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """The number of lines in the first `lengths` orders of the given sequences."""
         first = self.starts[sequences]

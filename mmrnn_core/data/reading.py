@@ -12,7 +12,7 @@ from mmrnn_core.data.orders import Orders
 NO_CATEGORY = "(no category)"
 FEWEST_CUSTOMERS = 5  # with an order to hold out; below this no comparison means anything
 _REQUIRED = ["customer_id", "order_id", "time", "item"]
-_OPTIONAL = ["category", "quantity", "order_number"]
+_OPTIONAL = ["category", "quantity", "order_number", "utc_offset"]
 
 
 class DataError(ValueError):

@@ -10,8 +10,8 @@ import pandas as pd
 from eventlens_base.progress import Span
 from mmrnn_core.data.catalogue import Encoded
 from mmrnn_core.models.ranker.candidates import Candidates, Proposer
+from mmrnn_core.models.ranker.examples import replay, sample_targets
 from mmrnn_core.models.ranker.scorer import Scorer
-from mmrnn_core.models.ranker.training import replay, sample_targets
 
 TOP = 10
 TEST_LINES = 3_000_000  # of history; a larger file is measured on a sample of its test orders
@@ -29,16 +29,17 @@ def evaluate_ranker(
 ) -> dict[str, list[dict[str, Any]]]:
     """The `ranking` and `calibration` tables. Only the row that says so is told the true gap."""
     targets = sample_targets(encoded.orders, targets, TEST_LINES)
+    todays = encoded.orders.days[targets - 1]  # each is forecast just after the order before it
     sizes = np.diff(encoded.orders.baskets.indptr)
     figures, forecasts = defaultdict(list), []
-    blind = replay(proposer, encoded, targets, span.part(0, 0.7), tell_gap=False)
+    blind = replay(proposer, encoded, targets, todays, False, span.part(0, 0.7))
     for batch, candidates, bought in blind:
         chances = scorer.probabilities(candidates.features)
         forecasts.append(pd.DataFrame({"predicted": chances, "observed": bought}, dtype=float))
         methods = {("ranker", "model"): chances} | _rivals(candidates, ablations)
         for method, scores in methods.items():
             figures[method].append(_measure(candidates, scores, bought, sizes[batch]))
-    told = replay(proposer, encoded, targets, span.part(0.7, 1), tell_gap=True)
+    told = replay(proposer, encoded, targets, todays, True, span.part(0.7, 1))
     for batch, candidates, bought in told:
         chances = scorer.probabilities(candidates.features)
         measured = _measure(candidates, chances, bought, sizes[batch])
@@ -70,7 +71,6 @@ def _rivals(
     candidates: Candidates, ablations: Mapping[str, Scorer]
 ) -> dict[tuple[str, str], np.ndarray]:
     features = candidates.features
-    in_last_order = features["repeat"] * (features["orders_since_last"] == 0)
     return {
         **{
             (name, "ablation"): scorer.probabilities(features) for name, scorer in ablations.items()
@@ -78,7 +78,7 @@ def _rivals(
         ("model without the ranker", "ablation"): candidates.predicted,
         ("customer's most-bought items", "baseline"): features["count"].to_numpy(),
         ("customer's recent favourites", "baseline"): features["share_decayed_slowly"].to_numpy(),
-        ("last order", "baseline"): in_last_order.to_numpy(),
+        ("last order", "baseline"): features["in_last_order"].to_numpy(),
         ("best sellers", "baseline"): features["popularity"].to_numpy(),
     }
 

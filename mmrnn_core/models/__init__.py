@@ -20,7 +20,8 @@ class ModelSpec:
     train: str | None = None  # "module:function", if it has weights; those are what is stored
     settings: tuple[str, ...] = ()  # the fields of Config that it reads, beyond those that all do
     slowness: float = 0.0  # of its training, as a multiple of the MM-RNN's
-    topics: bool | None = None  # whether it mixes topics; None leaves that to the catalogue's size
+    # Its baselines share it. "paper" is "basic" or "topic", to suit the catalogue's size.
+    architecture: Literal["own items", "basic", "topic", "paper"] = "own items"
 
 
 def _network(title: str, summary: str, variant: str, role: Role, slowness: float) -> ModelSpec:
@@ -34,12 +35,17 @@ def _average(title: str, summary: str, function: str) -> ModelSpec:
 
 
 DEFAULT, LSTM = "mm-rnn", "lstm"
-_MM_RNN = _network("MM-RNN", "basic or topic, to suit the catalogue", "MM_RNN", "model", 1)
+FORMAT_1_DEFAULT = "paper"  # what the default's name meant in runs of that format
+_MM_RNN = _network("MM-RNN", "keeps each customer’s own items", "MM_RNN", "model", 1)
+_PAPER = replace(_MM_RNN, summary="as in the paper", architecture="paper")
 _LSTM = _network("LSTM (κ = 0)", "the memory alone", "LSTM", "baseline", 0.8)
 MODEL_TABLE = {
     DEFAULT: _MM_RNN,
-    "basic": replace(_MM_RNN, title="MM-RNN, basic", summary="as in the paper", topics=False),
-    "topic": replace(_MM_RNN, title="MM-RNN, topics", summary="as in the paper", topics=True),
+    "basic": replace(_PAPER, title="MM-RNN, basic", architecture="basic"),
+    "topic": replace(_PAPER, title="MM-RNN, topics", architecture="topic"),
+    FORMAT_1_DEFAULT: replace(
+        _PAPER, title="MM-RNN, paper", summary="basic or topic, to suit the catalogue"
+    ),
     LSTM: replace(_LSTM, settings=_TRAINING),
     "exchangeable": _network("Exchangeable (ρ = 0)", "the base alone", "BASE", "baseline", 0.6),
     "constant-rho": _network("Constant ρ", "ignores the gap", "CONSTANT", "control", 1),

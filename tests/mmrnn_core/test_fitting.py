@@ -22,7 +22,7 @@ class Stop(Exception):
 
 def weights_of(model):
     contents = model._contents
-    return contents.proposer.predictor.state_dict(), contents.scorer.state_dict()
+    return contents.proposer.predictor.state_dict(), contents.scorer.layers.state_dict()
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
@@ -87,7 +87,8 @@ def test_topics_gather_what_is_bought_together():
 def test_a_large_catalogue_and_long_histories_get_topics_by_default():
     table = simulate_orders(customers=6, orders=300, items=70_000, categories=20)
     model = fit(table, Config(level="item", epochs=1))
-    assert model.metrics["architecture"] == "topic"
+    assert model.metrics["architecture"] == "own items"
+    assert model.topics()["topic"].nunique() == 25
     assert set(model.next_baskets(table)["item"]) <= set(table["item"])
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import replace
 
 import mmrnn_core
 from eventlens.runs.admission import admit
@@ -12,6 +13,7 @@ from eventlens.runs.jobs.cluster import run_on_cluster
 from eventlens.runs.placement import Placement, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.tracker import Tracker
+from mmrnn_core.models import FORMAT_1_DEFAULT
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
 
 # The summary is rewritten as trials come in, in at most this share of the sweep's time.
@@ -31,6 +33,8 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
 
     table = run.dataset.table()
     config = mmrnn_core.Config(**admit(run.kind, table, run.config))
+    if run.first_format == 1:  # New trials must be of the same network as its stored ones.
+        config = replace(config, model=FORMAT_1_DEFAULT)
     prepared = prepare(table, config, on_progress=lambda at: tracker.report(at.stage))
     missing = [trial for trial in trials if trial not in outcomes]
     runner = run_on_cluster if placement.scheduler else _run_here

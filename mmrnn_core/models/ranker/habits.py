@@ -4,6 +4,7 @@ import numpy as np
 
 from mmrnn_core.data.orders import Orders
 
+RECENT_ORDERS = 10
 Features = dict[str, np.ndarray]
 
 
@@ -47,6 +48,11 @@ def find_habits(
         "days_since_last": np.log1p(days_ago[last]),
         "interval": np.log1p(interval),
         "wait": np.log1p(days_ago[last] + gaps[sequences]),
+        "share_of_recent_orders": share(1.0 * (ages < RECENT_ORDERS)),
+        "in_last_order": ages[last] == 0,
+        "overdue": np.log1p(days_ago[last] + gaps[sequences]) - np.log1p(interval),
+        "size_of_its_last_order": np.log(sizes[last]),
+        "share_of_large_orders": share(sizes * 0.9**ages),
     }
     lines, distinct = np.bincount(history.sequences, sizes), np.bincount(sequences)
     of_customer = {

@@ -1,7 +1,6 @@
 """What other customers say about an item."""
 
 import numpy as np
-from scipy import sparse
 
 from mmrnn_core.data.orders import Orders
 
@@ -15,10 +14,7 @@ def popularity_by_fold(training: Orders, items: int) -> np.ndarray:
     Customers are dealt into folds, and a fold's figures come from all the other folds. Otherwise
     they would count the very orders that the ranker learns to predict.
     """
-    baskets, customers = training.baskets, len(training.customers)
-    bought = (np.ones(baskets.nnz, np.float32), baskets.indices, baskets.indptr[training.starts])
-    counts = sparse.csr_array(bought, shape=(customers, items + 1), copy=True)
-    counts.sum_duplicates()  # [customers, items + 1] orders that hold the item
+    counts = training.by_sequence()
     folds = np.repeat(training.customers % FOLDS, np.diff(counts.indptr))
     cells = folds * (items + 1) + counts.indices
 

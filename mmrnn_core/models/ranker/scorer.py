@@ -1,6 +1,6 @@
 """The ranker's two-layer network, and its training."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -15,27 +15,34 @@ from eventlens_base.progress import Span
 from eventlens_base.seeds import stream
 from mmrnn_core.models.layers import materialise
 
-HIDDEN = 32
+HIDDEN = 64
+FORMAT_1_FEATURES = (  # a scorer of that format does not name them
+    "repeat count share share_decayed_slowly share_decayed_fast share_of_recent_days "
+    "share_of_small_orders share_since_first orders_since_last orders_since_first days_since_last "
+    "interval wait orders mean_size last_size loyalty usual_gap gap popularity buyers repeat_rate "
+    "log_probability"
+)
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.05
 
 
 class Scorer(nn.Module):
-    """Features of a candidate -> the log-odds that it is in the order. It runs on the CPU."""
+    """Features of a candidate -> the log-odds that it is in the order. It answers on the CPU."""
 
     centre: Tensor
     scale: Tensor  # zero for a feature that is left out
     calibration: Tensor  # slope and intercept, fitted on validation orders
     direct: Tensor  # weights of features that bypass the layers, fitted there too
 
-    def __init__(self, features: int, seed: int = 0) -> None:
+    def __init__(self, names: Sequence[str], hidden: int = HIDDEN, seed: int = 0) -> None:
         super().__init__()
+        self.names, features = list(names), len(names)
         self.layers = nn.Sequential(
-            nn.Linear(features, HIDDEN, device="meta"),
+            nn.Linear(features, hidden, device="meta"),
             nn.ReLU(),
-            nn.Linear(HIDDEN, 1, device="meta"),
+            nn.Linear(hidden, 1, device="meta"),
         )
-        materialise(self.layers, HIDDEN**-0.5, seed)
+        materialise(self.layers, hidden**-0.5, seed)
         self.register_buffer("centre", torch.zeros(features, device="cpu"))
         self.register_buffer("scale", torch.ones(features, device="cpu"))
         self.register_buffer("calibration", torch.tensor([1.0, 0.0], device="cpu"))
@@ -48,7 +55,7 @@ class Scorer(nn.Module):
 
     @torch.no_grad()
     def probabilities(self, features: pd.DataFrame) -> np.ndarray:
-        return self(as_tensor(features)).sigmoid().numpy()
+        return self(as_tensor(features[self.names])).sigmoid().numpy()
 
 
 def as_tensor(features: pd.DataFrame) -> Tensor:
@@ -58,16 +65,16 @@ def as_tensor(features: pd.DataFrame) -> Tensor:
 def train_scorer(
     table: pd.DataFrame,
     bought: Tensor,
-    *,
     without: Collection[str],
     epochs: int,
     seed: int,
+    device: torch.device,
     span: Span,
 ) -> Scorer:
     """Minimise the log loss on training orders."""
     span.report(0)
-    features = as_tensor(table)
-    scorer = Scorer(features.shape[1], seed)
+    features, bought = as_tensor(table), bought.float()
+    scorer = Scorer(list(table.columns), seed=seed)
     used = torch.from_numpy(~table.columns.isin(without))
     spread, scorer.centre = torch.std_mean(
         features[:: 1 + len(features) // 100_000], 0, correction=0
@@ -77,16 +84,17 @@ def train_scorer(
 
     size = int(np.clip(len(features) // 64, 256, 2048))
     steps = range(epochs * -(-len(features) // size))
-    rng = stream(seed)
+    scorer, features, bought = scorer.to(device), features.to(device), bought.to(device)
+    shuffled = torch.from_numpy(stream(seed).permutation(len(features))).to(device)
+    batches, labels = features[shuffled].split(size), bought[shuffled].split(size)
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     for step in span.each(steps):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(steps))
-        rows = torch.from_numpy(rng.integers(len(features), size=size))
-        logits = scorer(features.index_select(0, rows))
+        logits = scorer(batches[step % len(batches)])
         optimiser.zero_grad()
-        functional.binary_cross_entropy_with_logits(logits, bought[rows]).backward()
+        functional.binary_cross_entropy_with_logits(logits, labels[step % len(labels)]).backward()
         optimiser.step()
-    return scorer
+    return scorer.cpu()
 
 
 @torch.no_grad()
@@ -114,5 +122,6 @@ def calibrated(
     scorer = deepcopy(scorer)
     scorer.calibration *= line[0]
     scorer.calibration[1] += line[1]
-    scorer.direct[added] = line[2:]
+    scorer.direct *= line[0]
+    scorer.direct[added] += line[2:]
     return scorer

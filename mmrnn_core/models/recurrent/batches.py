@@ -26,6 +26,7 @@ class Batch:
     sizes: Tensor  # [C, T] n
     steps: Tensor  # [C, T] whole days since the previous order, for the models that step daily
     most_steps: int  # in any one sequence
+    lines: Tensor  # [L] indices
     rows: Tensor  # [L] each line's place in the flattened [C, T]
     columns: Tensor  # [L]
     shares: Tensor  # [L] the entries of y
@@ -56,7 +57,7 @@ class Loader:
         self._steps = self.put(np.append(steps, 0))
 
     def put(self, array: np.ndarray) -> Tensor:
-        return torch.tensor(array, device=self.device)
+        return torch.as_tensor(np.require(array, requirements=["C", "W"]), device=self.device)
 
     def batches(
         self, lengths: np.ndarray, size: int, span: Span, rng: np.random.Generator | None = None
@@ -66,9 +67,9 @@ class Loader:
         plan = self.put(np.concatenate(groups)).split([len(group) for group in groups])
         device_lengths = self.put(lengths)
         for group, sequences in zip(span.each(groups), plan, strict=True):
-            yield self._gather(group, lengths[group], sequences, device_lengths[sequences])
+            yield self.gather(group, lengths[group], sequences, device_lengths[sequences])
 
-    def _gather(
+    def gather(
         self, group: np.ndarray, group_lengths: np.ndarray, sequences: Tensor, lengths: Tensor
     ) -> Batch:
         first = self.orders.starts[group]
@@ -92,6 +93,7 @@ class Loader:
             sizes=self._sizes[orders],
             steps=self._steps[orders],
             most_steps=int(steps.max()),
+            lines=lines,
             rows=rows,
             columns=self._columns.index_select(0, lines).long(),
             shares=self._shares.index_select(0, lines),

@@ -36,7 +36,7 @@ class BasicHead(nn.Module):
         """The prediction for each line that was bought, [L]."""
         return mixture.flatten().gather(0, batch.rows * mixture.shape[-1] + batch.columns)
 
-    def squared_norm(self, mixture: Tensor) -> Tensor:
+    def squared_norm(self, mixture: Tensor, batch: Batch) -> Tensor:
         """The sum of the squares of each prediction, [C, T]."""
         return mixture.square().sum(-1)
 
@@ -71,6 +71,6 @@ class TopicHead(BasicHead):
         by_line = mixture.flatten(0, 1).index_select(0, batch.rows)  # [L, K]
         return torch.linalg.vecdot(by_line, self.topics.index_select(0, batch.columns))
 
-    def squared_norm(self, mixture: Tensor) -> Tensor:
+    def squared_norm(self, mixture: Tensor, batch: Batch) -> Tensor:
         """|Bs|² = sᵀ(BᵀB)s"""
         return torch.linalg.vecdot(mixture @ (self.topics.T @ self.topics), mixture)

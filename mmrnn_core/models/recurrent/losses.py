@@ -17,7 +17,7 @@ def cross_entropy(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:
 def squared_error(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:
     """|y - p|² = |y|² - 2 y · p + |p|² for each order, [C, T]."""
     bought = batch.shares * (batch.shares - 2 * head.at_lines(mixture, batch))
-    return batch.sum_by_order(bought) + head.squared_norm(mixture)
+    return batch.sum_by_order(bought) + head.squared_norm(mixture, batch)
 
 
 def poisson(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:

@@ -1,6 +1,7 @@
 """The MM-RNN, put together from a head, a gate, a base and a memory."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,6 @@ from mmrnn_core.models.layers import materialise
 from mmrnn_core.models.predictor import Trace
 from mmrnn_core.models.recurrent.batches import Batch, Loader
 from mmrnn_core.models.recurrent.gates import Gate
-from mmrnn_core.models.recurrent.heads import BasicHead
 from mmrnn_core.models.recurrent.losses import squared_error
 from mmrnn_core.models.recurrent.memories import DailyLstm
 
@@ -25,7 +25,7 @@ class Network(nn.Module):
     def __init__(
         self,
         config: Config,
-        head: BasicHead,
+        head: Any,
         gate: Gate,
         base: nn.Module | None,
         memory: nn.Module | None,
@@ -45,22 +45,40 @@ class Network(nn.Module):
     def recurrent_layers(self) -> nn.Module:
         return nn.ModuleList([self.readout, self.memory] if self.memory else [self.readout])
 
-    def parts(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The orders as mixtures, phi and readout(h), each [C, T, K]."""
-        observed, population = self.head.observe(batch), self.head.population
+    def with_priors(self) -> list[Tensor]:
+        """What has a Gaussian prior about zero."""
+        return list(self.recurrent_layers().parameters())
+
+    def loader(self, orders: Orders) -> Loader:
+        return Loader(orders, self.bias.device)
+
+    def order_weights(self, sizes: Tensor, lengths: Tensor) -> Tensor:
+        """How much an order counts, given its size and its customer's orders: the paper's n."""
+        return sizes
+
+    def rho(self, batch: Batch) -> Tensor:
+        """[C, T], and 0 for a first order."""
+        return functional.pad(self.gate(batch.gaps[:, 1:]), (1, 0))
+
+    def states(self, observed: Tensor, batch: Batch) -> Tensor:
+        """h, from the orders before each, [C, T, hidden]."""
+        assert self.memory
+        previous = functional.pad(observed[:, :-1], (0, 0, 1, 0))
+        return self.memory(previous, self.head.population, batch)
+
+    def blend(self, batch: Batch, rho: Tensor) -> Any:
+        """The predicted mixture of components for every order, [C, T, K]."""
+        observed = self.head.observe(batch)
         phi = sequential = observed.new_zeros(()).expand_as(observed)
         if self.base:
-            phi = self.base(observed, population, batch)
+            phi = self.base(observed, self.head.population, batch)
         if self.memory:
-            previous = functional.pad(observed[:, :-1], (0, 0, 1, 0))
-            sequential = self.readout(self.memory(previous, population, batch))
-        return observed, phi, sequential
-
-    def forward(self, batch: Batch) -> Tensor:
-        """The predicted mixture of components for every order, [C, T, K]."""
-        _, phi, sequential = self.parts(batch)
-        rho = functional.pad(self.gate(batch.gaps[:, 1:]), (1, 0))  # 0 for a first order
+            sequential = self.readout(self.states(observed, batch))
         return (self.bias + torch.lerp(phi, sequential, rho[..., None])).softmax(-1)
+
+    def forward(self, batch: Batch) -> Any:
+        """The predictions, in the form that the head reads."""
+        return self.blend(batch, self.rho(batch))
 
     @property
     def batch_size(self) -> int:
@@ -69,20 +87,20 @@ class Network(nn.Module):
     @torch.no_grad()
     def mixtures(
         self, loader: Loader, lengths: np.ndarray, span: Span
-    ) -> Iterator[tuple[Tensor, Batch]]:
+    ) -> Iterator[tuple[Any, Batch]]:
         """Predictions for the first `lengths` orders of each sequence, a batch at a time."""
         for batch in loader.batches(lengths, self.batch_size, span):
             yield self(batch), batch
 
     def errors(self, orders: Orders, targets: np.ndarray, span: Span) -> np.ndarray:
-        loader = Loader(orders, self.bias.device)
+        loader = self.loader(orders)
         errors = self.bias.new_zeros(len(orders) + 1)
         for mixture, batch in self.mixtures(loader, orders.lengths_through(targets), span):
             errors[batch.orders] = squared_error(self.head, mixture, batch)
         return errors.cpu().numpy()[targets]
 
     def predict_last(self, orders: Orders) -> np.ndarray:
-        loader = Loader(orders, self.bias.device)
+        loader = self.loader(orders)
         last = self.bias.new_zeros(len(orders.customers), len(self.bias))
         for mixture, batch in self.mixtures(loader, orders.lengths, SILENT):
             ends = batch.lengths[:, None, None] - 1
@@ -91,8 +109,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def trace(self, orders: Orders) -> Trace:
-        loader = Loader(orders, self.bias.device)
-        ((mixture, batch),) = self.mixtures(loader, orders.lengths, SILENT)
-        observed, phi, sequential = self.parts(batch)
-        views = observed, *((self.bias + part).softmax(-1) for part in (phi, sequential)), mixture
-        return Trace(*(view[0].cpu().numpy() for view in views))
+        (batch,) = self.loader(orders).batches(orders.lengths, self.batch_size, SILENT)
+        rho = self.rho(batch)
+        views = (self.blend(batch, it) for it in (0 * rho, torch.ones_like(rho), rho))
+        return Trace(*(view[0].cpu().numpy() for view in (self.head.observe(batch), *views)))

@@ -19,7 +19,7 @@ from mmrnn_core.config import Config
 from mmrnn_core.models.costs import epoch_count
 from mmrnn_core.models.preparation import Prepared
 from mmrnn_core.models.recurrent.bases import FittedBase
-from mmrnn_core.models.recurrent.batches import Batch, Loader
+from mmrnn_core.models.recurrent.batches import Batch
 from mmrnn_core.models.recurrent.heads import TopicHead
 from mmrnn_core.models.recurrent.losses import LOSS_FUNCTIONS, squared_error, update_topics
 from mmrnn_core.models.recurrent.network import Network
@@ -30,7 +30,7 @@ LEARNING_RATE = 0.01
 SCALAR_RATE = 0.05  # for kappa, the decay and the like, which are few and have far to go
 PHI_RATE = 0.5  # a fitted base gets only one step in an epoch
 STEPS_PER_EPOCH = 32  # batches are sized for this many, where the data and the device allow
-MOST_VALIDATION_ORDERS = 20_000  # enough to choose an epoch
+MOST_VALIDATION_ORDERS = 5_000  # enough to choose an epoch
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,12 @@ class Trainer:
         self.config, self.loss = config, LOSS_FUNCTIONS[config.loss]
         self.network = cast(Network, prepared.build(config)).to(device)
         self.is_chosen = config == prepared.config  # only that model's losses make the curve
-        self.loader = Loader(orders, device)
+        self.loader = self.network.loader(orders)
         self.lengths = prepared.split.train_lengths
-        self.items = float(orders.sizes[orders.positions < self.lengths[orders.sequences]].sum())
+        lengths = self.lengths[orders.sequences]
+        weights = self.network.order_weights(*map(torch.from_numpy, (orders.sizes, lengths)))
+        self.order_weights = weights.numpy()
+        self.items = float(self.order_weights[orders.positions < lengths].sum())
         stride = math.ceil(len(prepared.split.validation) / MOST_VALIDATION_ORDERS)
         self.validation = prepared.split.validation[::stride]
 
@@ -75,7 +78,6 @@ class Trainer:
         self.network.largest_batch = max(1, self.network.largest_batch // shrink)
         # Squared error is a Gaussian likelihood, whose variance for shares is about Σp².
         self.prior_scale = 2 * float(population @ population) if config.loss == "squared" else 1.0
-        self.weights = list(self.network.recurrent_layers().parameters())
         self.optimisers = self._optimisers()
 
     def run(self, span: Span, checkpoint: Checkpoint) -> tuple[Network, list[Epoch]]:
@@ -118,8 +120,9 @@ class Trainer:
         sums = self.network.bias.new_zeros(2)
         for batch in self.loader.batches(self.lengths, self.batch_size, span, rng):
             losses = self.loss(self.network.head, self.network(batch), batch)
-            loss = (batch.sizes * losses).sum()
-            objective = loss + self._prior(batch)
+            weights = self.network.order_weights(batch.sizes, batch.lengths[:, None])
+            loss = (weights * losses).sum()
+            objective = loss + self._prior(batch, weights.sum() / self.items)
             self.network.zero_grad()
             objective.backward()
             with torch.sparse.check_sparse_tensor_invariants(False):  # or Adagrad warns
@@ -138,21 +141,22 @@ class Trainer:
             figures[0, batch.orders] = self.loss(head, mixture, batch)
             figures[1, batch.orders] = squared_error(head, mixture, batch)
         losses, errors = figures[:, self.loader.put(self.validation)].cpu().numpy()
-        loss = np.average(losses, weights=orders.sizes[self.validation])
+        loss = np.average(losses, weights=self.order_weights[self.validation])
         return float(loss), float(errors.mean())
 
-    def _prior(self, batch: Batch) -> Tensor:
+    def _prior(self, batch: Batch, share: Tensor) -> Tensor:
         """The batch's share of the negative log prior."""
-        weights = torch.cat([weight.flatten() for weight in self.weights])
-        penalty = WEIGHT_PRECISION * batch.sizes.sum() / self.items * weights.square().sum()
+        weights = torch.cat([weight.flatten() for weight in self.network.with_priors()])
+        penalty = WEIGHT_PRECISION * share * weights.square().sum()
         if isinstance(self.network.base, FittedBase):
             penalty = penalty + PHI_PRECISION * self.network.base.vectors(batch).square().sum()
         return self.prior_scale * penalty / 2
 
     def _optimisers(self) -> list[Optimizer]:
-        scalars = [parameter for parameter in self.network.parameters() if parameter.ndim == 0]
+        dense = [it for name, it in self.network.named_parameters() if name != "base.phi"]
+        layers, scalars = [it for it in dense if it.ndim], [it for it in dense if not it.ndim]
         groups = [
-            {"params": [*self.weights, self.network.bias], "first_lr": LEARNING_RATE},
+            {"params": layers, "first_lr": LEARNING_RATE},
             {"params": scalars, "first_lr": SCALAR_RATE},
         ]
         optimisers: list[Optimizer] = [Adam(groups, fused=True)]

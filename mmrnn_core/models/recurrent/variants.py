@@ -10,6 +10,7 @@ from torch import nn
 
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
+from mmrnn_core.models.own_items.network import OwnNetwork
 from mmrnn_core.models.recurrent.bases import FittedBase, HistoryBase
 from mmrnn_core.models.recurrent.gates import ConstantRho, FixedKappa, Gate, LearnedKappa
 from mmrnn_core.models.recurrent.heads import BasicHead, TopicHead
@@ -23,14 +24,19 @@ class Variant:
     memory: Callable[[int, int], nn.Module] | None = Lstm
 
     def __call__(self, config: Config, catalogue: Catalogue, topics: np.ndarray | None) -> Network:
-        population = catalogue.population
+        gate, population = self.gate(config), catalogue.population
+        if catalogue.is_grouped:
+            groups = int(catalogue.columns["group"].max()) + 1
+            return OwnNetwork(config, catalogue, gate, self._memory(groups, config))
         head = BasicHead(population) if topics is None else TopicHead(population, topics)
         components, base = len(head.population), None
-        if "base" in config.spec.settings and not config.is_plain_lstm:
+        if config.has_base:
             fitted = config.base == "fitted"
             base = FittedBase(len(catalogue.customers), components) if fitted else HistoryBase()
-        memory = self.memory(components, config.hidden) if self.memory else None
-        return Network(config, head, self.gate(config), base, memory)
+        return Network(config, head, gate, base, self._memory(components, config))
+
+    def _memory(self, components: int, config: Config) -> nn.Module | None:
+        return self.memory(components, config.hidden) if self.memory else None
 
 
 def _power_law(config: Config) -> Gate:
