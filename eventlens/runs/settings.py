@@ -15,6 +15,7 @@ from eventlens.runs.run import Run, RunKind, Settings
 from eventlens.wording import counted
 
 _SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed")
+_FORMAT_1_POOLS_OVER = 500  # items
 # Runs that differ in one of these have figures that measure different things.
 _MEASURED = {
     "data": "They are on different data",
@@ -23,6 +24,8 @@ _MEASURED = {
     "as_of": "They are tested on different periods",
     "split": "They hold out different events",
     "repeats": "They differ in whether a marker can recur",
+    "rare items": "One pools rare items into one, which changes the errors",
+    "edge test": "An older check flagged one run’s edges",
 }
 
 
@@ -84,18 +87,25 @@ def differences(runs: Mapping[str, Run]) -> pd.DataFrame:
 def why_incomparable(runs: Mapping[str, Run]) -> list[str]:
     """The reasons, if any, that one run's figures cannot be set against another's."""
     differing = differences(runs).index
-    reasons = [reason for name, reason in _MEASURED.items() if name in differing]
-    if len({run.first_format for run in runs.values()}) > 1:
-        reasons.append("An earlier release made one of them, and measured in another way")
-    return reasons
+    return [reason for name, reason in _MEASURED.items() if name in differing]
 
 
 def _described(run: Run) -> dict[str, str]:
     described = {"data": run.dataset.fingerprint}
     described |= {name: as_text(value) for name, value in resolved_settings(run).items()}
+    if run.kind == "network":
+        described["edge test"] = "today’s" if "together" in run.metrics()["network"] else "older"
+    else:
+        described["rare items"] = "pooled" if _pools(run, described["level"]) else "kept"
     inputs = run.inputs()
     for file, name in ((TOPOLOGY, "topology"), (TRUTH, "true network")):
         described[name] = "none"
         if (links := inputs.get(file)) is not None:
             described[name] = f"{counted(len(links), 'link')} ({fingerprint(links)[:8]})"
     return described
+
+
+def _pools(run: Run, level: str) -> bool:
+    """Format 1 did not record it, and did so wherever there were many items."""
+    is_large = level == "item" and run.dataset.report.counts["items"] > _FORMAT_1_POOLS_OVER
+    return run.metrics().get("data", {}).get("pooled", run.first_format == 1 and is_large)

@@ -73,14 +73,16 @@ def choose_placement(cluster: bool = False) -> Placement:
     device = st.selectbox("Device", help=meaning, **state.one_of("device", devices()))
     if faults := gpu_faults():
         st.warning(plain(faults))
+    if not cluster:
+        return Placement(device)
     # Not in the address, where a link could name a host to send the data to.
-    scheduler = cluster and st.text_input(
+    scheduler = st.text_input(
         "Dask scheduler",
         os.environ.get("EVENTLENS_SCHEDULER", ""),
         placeholder="tcp://host:8786",
         help="Send the trials to a cluster whose workers have Eventlens. Empty trains here.",
-    )
-    return Placement(scheduler=scheduler.strip()) if scheduler else Placement(device)
+    ).strip()
+    return Placement(scheduler=scheduler) if scheduler else Placement(device)
 
 
 def _asked(kind: RunKind, settings: Settings) -> list[str]:

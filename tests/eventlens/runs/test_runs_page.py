@@ -34,6 +34,13 @@ def test_errors_of_items_and_of_categories_are_not_compared(home, released):
     assert why_incomparable(runs) == ["One predicts items and another categories"]
 
 
+def test_errors_with_and_without_pooled_items_are_not_compared(home, released):
+    pooled = copy_of(released["topic"], home)
+    pooled.write_metrics(pooled.metrics() | {"data": {"pooled": True}})
+    (reason,) = why_incomparable({"first": released["topic"], "second": pooled})
+    assert "pools rare items" in reason
+
+
 def test_two_files_of_one_name_differ(home, released):
     other = copy_of(released["structure"], home)
     other.dataset.fingerprint = "0" * 64
