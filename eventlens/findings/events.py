@@ -20,6 +20,11 @@ def finding(metrics: Metrics) -> Finding:
         if found
         else f"No edge among these {markers:,} markers is better than chance."
     )
+    if together := metrics["network"].get("together"):
+        if not found:
+            network = f"No edge among these {markers:,} markers shows that one triggers another."
+        are = "is" if together == 1 else "are"
+        network += f" {together:,}{' more' * bool(found)} {are} linked with no sign of direction."
     prediction = prediction_finding(metrics)
     return Finding(f"{network} {prediction.text}", found > 0 and prediction.beats_baseline)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lantern_core.data.cascades import lone_sources
 from lantern_core.data.log import EventLog
+from lantern_core.data.reading import DataError
 from lantern_core.data.split import HeldOut
 from lantern_core.models.branching import Branching
 from lantern_core.models.forecast import Simulator
@@ -18,6 +19,7 @@ _STRETCH = 10  # events that a sequence has, on average, in one stretch of a str
 _QUANTILES = np.linspace(0, 1, 201)
 
 Samples = tuple[np.ndarray, np.ndarray]  # sizes and gaps
+_NOTHING = [(np.zeros(0), np.zeros(0))] * 3
 
 
 def cascades_to_generate(log: EventLog) -> int:
@@ -35,7 +37,7 @@ def cascade_realism(
     if test.since is not None:
         real = real.take(np.flatnonzero(real.origins >= test.since))
     if not len(real):  # Every sequence began before the held-out time.
-        return _compare(*[(np.zeros(0), np.zeros(0))] * 3)
+        return _compare(*_NOTHING)
     count = cascades_to_generate(train)
     sources = np.resize(rng.permutation(real.markers[real.offsets[:-1]]), count)
     generated = simulator.sample(lone_sources(sources, real.marker_count), 1, rng).log
@@ -62,7 +64,10 @@ def stream_realism(
         return sizes.to_numpy(), events.groupby("sequence")["clock"].diff().dropna().to_numpy()
 
     degree = 0 if past.neighbours is None else past.neighbours.nnz / len(past)
-    future = Branching(process, degree).continue_stream(past, span, 1, rng)
+    try:
+        future = Branching(process, degree).continue_stream(past, span, 1, rng)
+    except DataError:  # It grew past all bounds, which is no reason to lose the network.
+        return _compare(*_NOTHING)
     steady = np.repeat(np.arange(len(past)), rng.poisson(past.sizes * span / elapsed))
     return _compare(
         samples(log.sequences[later], log.clock[later]),

@@ -49,7 +49,8 @@ class Branching:
         """All sequences go on together, from the log's last time."""
         now = (log.origins + log.ends).max()
         parents = _latest(log, copies, self.process.look_back)
-        roots = Roots.of(self.process, log, self._uncaused(log), now)
+        uncaused, admitted = self._balance(log)
+        roots = Roots.of(self.process, log, uncaused, now)
         _require_room(roots.rates.sum() * span * copies)
         born = roots.steady(now, span, copies, rng)
         generations, label = [], len(log.times)
@@ -65,7 +66,10 @@ class Branching:
             ]
             if self.process.crossing is not None and log.neighbours is not None:
                 beside = _on_neighbours(parents, log.neighbours)
-                broods.append(self._children(beside, self.process.crossing, rng))
+                crossed = self._children(beside, self.process.crossing, rng)
+                if len(crossed):
+                    chances = admitted[crossed["sequence"].to_numpy(), crossed["marker"].to_numpy()]
+                    broods.append(crossed[rng.random(len(crossed)) < chances])
             born, parents = pd.concat(broods, ignore_index=True), parents[:0]
         return pd.concat(generations)
 
@@ -104,8 +108,10 @@ class Branching:
             parent=children.index,
         ).reset_index(drop=True)
 
-    def _uncaused(self, log: EventLog) -> csr_array:
-        """[sequences, markers] the log's events, less those that the edges account for."""
+    def _balance(self, log: EventLog) -> tuple[csr_array, csr_array]:
+        """[sequences, markers] twice: the log's events less those that the edges account for, and
+        the share of the effects from neighbours that there is room for. The curves are those of
+        an average link, and among sequences with many links they would feed on each other."""
         process, markers = self.process, log.marker_count
         known = log.markers < markers
         cells = log.sequences[known], log.markers[known]
@@ -115,10 +121,14 @@ class Branching:
             edges = self._offspring(hazard).sum(axis=1), process.targets, process.offsets[:-1]
             return counts @ csr_array(edges, (markers, markers))
 
-        own = counts - caused(counts, process.hazard)
-        if process.crossing is not None and log.neighbours is not None:
-            own -= caused(log.neighbours @ counts, process.crossing)
-        return own.maximum((1 - _MOST_CAUSED) * counts)
+        least = (1 - _MOST_CAUSED) * counts
+        room = (counts - least - caused(counts, process.hazard)).maximum(0)
+        if process.crossing is None or log.neighbours is None:
+            return least + room, 0 * room
+        crossing = caused(log.neighbours @ counts, process.crossing)
+        taken = room.minimum(crossing)
+        crossing.data = 1 / np.maximum(crossing.data, 1e-30)
+        return least + room - taken, taken * crossing
 
 
 def as_cascades(starts: EventLog, copies: int, new: pd.DataFrame) -> Cascades:

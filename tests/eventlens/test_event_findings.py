@@ -2,7 +2,7 @@
 
 import pytest
 
-from eventlens.findings.events import prediction_finding, unknown_warning
+from eventlens.findings.events import finding, prediction_finding, unknown_warning
 
 ROW = {"hits_at_1": 0.3, "hits_at_10": 0.8, "log_likelihood": -2.0, "time_mse": 1.0}
 EVEN = {"baseline": "the mean gap", "model": 1.0, "best": 1.0, "low": -0.1}
@@ -20,9 +20,9 @@ def metrics(time=None, **verdict):
 
 
 def test_a_clear_lead_is_called_one():
-    finding = prediction_finding(metrics())
-    assert finding.beats_baseline
-    assert "50.0% of the time, ahead of the 30.0%" in finding.text
+    found = prediction_finding(metrics())
+    assert found.beats_baseline
+    assert "50.0% of the time, ahead of the 30.0%" in found.text
 
 
 @pytest.mark.parametrize(
@@ -37,9 +37,18 @@ def test_a_clear_lead_is_called_one():
     ],
 )
 def test_a_loss_or_a_doubt_is_never_hidden(changes, words):
-    finding = prediction_finding(metrics(**changes))
-    assert words in finding.text
-    assert not finding.beats_baseline
+    found = prediction_finding(metrics(**changes))
+    assert words in found.text
+    assert not found.beats_baseline
+
+
+def test_links_without_a_direction_are_counted_apart():
+    def text(significant, together):
+        network = {"significant": significant, "together": together}
+        return finding(metrics() | {"network": network, "log": {"markers": 50}}).text
+
+    assert "5 edges stand out from chance among 50 markers. 90 more are linked" in text(5, 90)
+    assert "one triggers another. 1 is linked" in text(0, 1)
 
 
 def test_a_run_of_format_1_owns_up_to_its_times_too():

@@ -1,9 +1,12 @@
 """Streams: how they are told from cascades, held out, predicted and continued."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy.sparse import csr_array
 
 from lantern_core import (
     Config,
@@ -15,6 +18,7 @@ from lantern_core import (
     simulate_stream,
 )
 from lantern_core.data import split
+from lantern_core.models.branching import Branching
 
 DAY = 86_400
 START = pd.Timestamp("2025-01-06")
@@ -99,6 +103,18 @@ def test_a_continued_stream_keeps_its_span_its_rates_and_its_edges(stream, model
     parents = first.iloc[caused["parent_event"].astype(int)]
     assert list(parents["marker"]) == list(caused["parent"])
     assert (parents["time"].to_numpy() <= caused["time"].to_numpy()).all()
+
+
+def test_a_future_keeps_the_rhythm_and_stays_bounded_among_many_links(stream, model):
+    future = model.continue_stream(stream, 10 * DAY)
+    by_day = [it["time"].dt.hour.between(8, 15).mean() for it in (future, stream)]
+    assert by_day[0] == pytest.approx(by_day[1], abs=0.1)
+
+    log = model._read(stream).log
+    crowded = replace(log, neighbours=csr_array(~np.eye(5, dtype=bool)))
+    process = replace(model._state.hawkes, crossing=20 * model._state.hawkes.crossing)
+    new = Branching(process).continue_stream(crowded, 20 * DAY, 1, np.random.default_rng(0))
+    assert len(new) == pytest.approx(len(stream), rel=0.3)
 
 
 def test_one_sequence_of_a_stream_goes_on_after_what_was_observed(stream, model):
