@@ -66,6 +66,7 @@ class HeldOutFit:
         from lantern_core.models.generator.adversarial import adversarial_stage
         from lantern_core.models.generator.generator import LESS_MEMORY, Generator
         from lantern_core.models.generator.likelihood import likelihood_stage
+        from lantern_core.models.generator.sizes import imitate_sizes
         from lantern_core.models.generator.training import Trainer
 
         config, train, spans = self.config, self.split.train, self.spans
@@ -85,7 +86,10 @@ class HeldOutFit:
                 evaluator.evaluate(
                     "Generator before imitation", "stage", generator, span.part(0, 0)
                 )
-                trainer.run(adversarial_stage(generator, train, config, shrink), span, steps)
+                of_steps, of_sizes = span.parts(2)
+                trainer.run(adversarial_stage(generator, train, config, shrink), of_steps, steps)
+                if not train.is_stream:
+                    imitate_sizes(generator, train, stream(config.seed, "sizes"), of_sizes)
             return generator
 
         return within_memory(train_in_batches, self.device, LESS_MEMORY)

@@ -9,6 +9,7 @@ import torch
 from pandas.testing import assert_frame_equal
 
 from lantern_core import Config, DataError, fit, load, score_network, simulate_events, stages
+from lantern_core.evaluation.realism import ks_distance
 from lantern_core.models.generator import likelihood
 
 QUICK = Config(epochs=2, adversarial_steps=2)
@@ -102,6 +103,15 @@ def test_imitation_stops_once_validation_shows_no_gain(small):
     fit(small, Config(epochs=4, adversarial_steps=1000), on_progress=reports.append)
     rounds = [it for it in reports if it.stage == stages.IMITATION and it.validation_loss]
     assert 1 <= len(rounds) <= 5
+
+
+def test_imitation_brings_generated_sizes_to_the_real_ones(log):
+    def distance(steps):
+        cascades = fit(log, Config(epochs=1, adversarial_steps=steps)).generate(2000)
+        sizes = (table["sequence_id"].value_counts() for table in (cascades, log))
+        return ks_distance(*sizes)
+
+    assert distance(1) < 0.08 < distance(0)
 
 
 def test_the_papers_recipe_is_imitation_alone(small):

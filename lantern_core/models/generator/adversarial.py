@@ -15,7 +15,6 @@ from lantern_core.models.generator.generator import Generator
 from lantern_core.models.generator.layers import initialise
 from lantern_core.models.generator.rewards import Closeness, Discriminator, step_mean, steps_of
 from lantern_core.models.generator.sampler import Sampler
-from lantern_core.models.generator.timing import expect_size
 from lantern_core.models.generator.training import TrainingStage, descend
 
 DISCOUNT = 0.5  # the paper's γ
@@ -51,8 +50,6 @@ def adversarial_stage(
     optimiser = torch.optim.Adam([group for group in groups if group["params"]], fused=True)
 
     horizon = min(HORIZON, 2 * policy.context)
-    if not config.epochs:  # The paper's cascades have a set length, so no reward teaches this.
-        expect_size(policy.clock[-1], log.sizes.mean())
     log = _excerpts(log, horizon) if log.is_stream else log.keep(log.positions < horizon)
     count = int(np.clip(EVENTS_IN_STEP / log.sizes.mean() / shrink, 2, 4 * len(log)))
 

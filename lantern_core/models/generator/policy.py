@@ -57,6 +57,9 @@ class Policy(nn.Module):
     duration: Tensor
     longest_gap: Tensor
     first_slopes: Tensor
+    end_offsets: (
+        Tensor  # what imitation adds to the odds of ending a generated cascade, by its size
+    )
     recurrence: Tensor  # [markers + 2]
 
     def __init__(self, config: Config, stats: LogStatistics) -> None:
@@ -73,7 +76,8 @@ class Policy(nn.Module):
         self.row_query = Linear(WIDTH, EDGE_FEATURES + _DESCENDANT)
         self.gate = Linear(WIDTH, 1)
         self.clock = _clock(WIDTH + 1)
-        if stats.own_gaps:
+        self.register_buffer("end_offsets", torch.zeros(timing.SIZE_BANDS), stats.format > 1)
+        if stats.format > 1:
             self.own_clock = _clock(WIDTH + _DESCENDANT + timing.DELAY_FEATURES)
         for name in ("words", "duration", "longest_gap"):
             self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)

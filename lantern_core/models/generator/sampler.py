@@ -17,7 +17,7 @@ from lantern_core.models.generator.descendants import DescendantTable
 from lantern_core.models.generator.layers import TINY, draw
 from lantern_core.models.generator.parents import PossibleParents
 from lantern_core.models.generator.policy import Policy
-from lantern_core.models.generator.timing import Timing
+from lantern_core.models.generator.timing import Timing, size_band
 
 _CELLS_FOR_AN_EVENT = 512  # of cascades x recent events x row width: as large as one in a batch
 
@@ -101,7 +101,8 @@ class Sampler:
         for _ in range(most_new):
             by_parent, clock = self.weigh(frontier)
             end, *noise = clock.noise(self.generator)
-            ended, gaps = clock.ends(end), clock.gaps(self.policy.longest_gap, *noise)
+            ended = clock.ends(end, self.policy.end_offsets[size_band(frontier.history.shape[1])])
+            gaps = clock.gaps(self.policy.longest_gap, *noise)
             # The one wait for the device in a step: finished cascades leave the batch.
             going = (~ended & (by_parent.sum(-1) > 0)).nonzero().squeeze(-1)
             if len(going) == 0:
@@ -117,7 +118,7 @@ class Sampler:
             edge = parent * width + draw(row, self._uniform(count))
             target = frontier.targets.flatten(1).gather(1, edge.unsqueeze(-1)).squeeze(-1)
             marker = target.long().where(caused, self._draw_background(frontier.history))
-            if self.policy.stats.own_gaps:
+            if self.policy.stats.format > 1:
                 clock = self._own_clock(frontier, marker, edge, caused)
                 gaps = clock.gaps(self.policy.longest_gap, *noise)
             time = frontier.times[:, -1] + gaps

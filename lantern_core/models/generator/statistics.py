@@ -21,8 +21,7 @@ class LogStatistics:
     longest: int  # sequence, in events
     ties: bool
     recurrence: np.ndarray  # [markers] the factor on a chance once the sequence has had the marker
-    # Format 1 has none of these.
-    own_gaps: bool = False  # a generated gap depends on its marker
+    format: int = 1  # which has none of the fields below, and one gap for all markers
     is_stream: bool = False
     day: float = FLAT.day  # a stream's rhythm
     factors: np.ndarray = field(default_factory=lambda: FLAT.factors)
@@ -43,7 +42,7 @@ class LogStatistics:
             int(log.sizes.max()),
             bool((log.gaps[log.positions > 0] == 0).any()),
             log.recurrence,
-            True,
+            2,
             log.is_stream,
             rhythm.day,
             rhythm.factors,

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -13,6 +14,8 @@ from lantern_core.models.generator.layers import draw
 COMPONENTS = 4
 PARAMETERS = 2 + 3 * COMPONENTS
 DELAY_FEATURES = 4
+_LARGEST_IN_BAND = np.r_[1:8, 8 * (4 / 3) ** np.arange(20)]
+SIZE_BANDS = len(_LARGEST_IN_BAND) + 1
 _BISECTIONS = 10
 _NARROWEST = 0.05  # times that were rounded would otherwise give a component of no width
 
@@ -26,10 +29,9 @@ def delay_features(delays: Tensor, lags: Tensor, caused: Tensor) -> Tensor:
     return torch.stack(features, -1) * caused.unsqueeze(-1)
 
 
-@torch.no_grad()
-def expect_size(layer: Any, events: float) -> None:
-    """Set the layer whose outputs `Timing.of` reads, so that cascades have this mean size."""
-    layer.weight[0], layer.bias[0] = 0.0, (1 - math.log(max(events - 1, 0.01))) / 3
+def size_band(sizes: Any) -> Any:
+    """Each of the first sizes has a band of its own, and later bands grow by a third."""
+    return np.searchsorted(_LARGEST_IN_BAND, sizes)
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,8 @@ class Timing:
         normal = torch.randn(shape, generator=generator, device=device)
         return end, tie, normal, torch.rand(shape, generator=generator, device=device)
 
-    def ends(self, uniform: Tensor) -> Tensor:
-        return (uniform < self.end_logit.sigmoid())[:, 0]
+    def ends(self, uniform: Tensor, offset: Tensor) -> Tensor:
+        return (uniform < (self.end_logit + offset).sigmoid())[:, 0]
 
     def gaps(self, longest: Tensor, tie: Tensor, normal: Tensor, uniform: Tensor) -> Tensor:
         chosen = draw(self.logits[:, 0].clamp(-30, 30).exp(), uniform).view(-1, 1, 1)
