@@ -1,38 +1,42 @@
 """The six models and both parent rules over five seeds, each paired with the default."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 from scipy.stats import wilcoxon
 
+from benchmarks.seeds import over_seeds
 from benchmarks.sets import Sets
-from benchmarks.tables import Row, show
-from lantern_core import MODELS, Config, Model, fit, score_network
+from benchmarks.tables import show
+from lantern_core import MODELS, Config, fit, score_network
 
 LOGS = ("snap-netinf", "kronecker", "syn-small", "memetracker-583")
-SEEDS = 5
 VARIANTS = {name: Config(model=name) for name in MODELS} | {
     "lantern, walk": Config(parent_rule="walk"),
     "lantern, no imitation": Config(adversarial_steps=0),
+    "lantern, imitation alone": Config(epochs=0, adversarial_steps=200),
 }
 
 
 def run(sets: Sets, device: str) -> None:
-    for name in LOGS:
-        show(f"Models on {name}", _compare(sets.log(name), sets.truth(name), device))
+    found = over_seeds(
+        {
+            (log, name): partial(_figures, sets, log, config, device)
+            for log in LOGS
+            for name, config in VARIANTS.items()
+        }
+    )
+    rows = (
+        {"Log": log, "Model": name}
+        | {key: _paired(seeds[key], found[log, Config().model][key]) for key in seeds}
+        for (log, name), seeds in found.items()
+    )
+    show("Models", rows)
 
 
-def _compare(log: pd.DataFrame, truth: pd.DataFrame, device: str) -> Iterator[Row]:
-    default = None
-    for name, config in VARIANTS.items():
-        models = (fit(log, replace(config, seed=seed), device=device) for seed in range(SEEDS))
-        figures = pd.DataFrame([_figures(model, truth) for model in models])
-        default = figures if default is None else default
-        yield {"Model": name} | {key: _paired(figures[key], default[key]) for key in figures}
-
-
-def _figures(model: Model, truth: pd.DataFrame) -> dict[str, float]:
+def _figures(sets: Sets, log: str, config: Config, device: str, seed: int) -> dict[str, float]:
+    model, truth = fit(sets.log(log), replace(config, seed=seed), device=device), sets.truth(log)
     held_out = model.metrics["next_event"][0]
     by_score, by_generator = (
         score_network(model.edges, truth, by=ranking)["average_precision"]

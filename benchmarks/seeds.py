@@ -1,0 +1,33 @@
+"""The same measurement over five seeds, one process for each core."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import pandas as pd
+from numba import config as numba_config
+
+SEEDS = 5
+
+
+def over_seeds(measures: Mapping[Any, Callable[[int], dict]]) -> dict[Any, pd.DataFrame]:
+    """For each measure, a row of figures for each seed."""
+    with ProcessPoolExecutor(
+        numba_config.NUMBA_NUM_THREADS, get_context("spawn"), _one_thread
+    ) as pool:
+        pending = {
+            name: [pool.submit(measure, seed) for seed in range(SEEDS)]
+            for name, measure in measures.items()
+        }
+        return {name: pd.DataFrame([it.result() for it in rows]) for name, rows in pending.items()}
+
+
+def spread(values: pd.Series) -> str:
+    return "" if values.isna().all() else f"{values.mean():.3f} ± {values.std():.3f}"
+
+
+def _one_thread() -> None:
+    import torch
+
+    torch.set_num_threads(1)
