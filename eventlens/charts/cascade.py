@@ -78,7 +78,7 @@ def _chance(event: Any) -> str:
 
 def _hover(event: Any, clock: Clock) -> str:
     cause = "no earlier cause" if pd.isna(event.parent) else f"from {escape(event.parent)}"
-    when = f"{clock.unit} since the first: {event.x:,.3g}"
+    when = f"after {clock.worded(event.x)}"
     tie = ", in no order with others at this time" if getattr(event, "tied", False) else ""
     return f"{escape(event.marker)}<br>{when}{tie}<br>{cause}{_chance(event)}"
 

@@ -25,6 +25,11 @@ class Clock:
             spans = spans.dt.total_seconds()
         return spans / self.size
 
+    def worded(self, amount: float) -> str:
+        """One of `spans`, to three figures: `1 day`, and `13,300 time units`."""
+        rounded = float(f"{amount:.3g}")
+        return f"{rounded:,.12g} {self.unit.removesuffix('s') if rounded == 1 else self.unit}"
+
     @property
     def dated(self) -> bool:
         return self != Clock()

@@ -14,7 +14,7 @@ STYLE = """
 .stPlotlyChart .modebar-btn {pointer-events: auto}
 .stPlotlyChart .modebar-btn[data-title^=Download] {width: 52px; justify-content: start; gap: 3px}
 .stPlotlyChart .modebar-btn[data-title^=Download]:not(:hover)::after {
-    all: unset; content: "SVG"; font-size: 11px; color: #8C8C8C}
+    all: unset; content: "SVG"; margin-left: 3px; font-size: 11px; color: #8C8C8C}
 """
 
 

@@ -57,7 +57,8 @@ def _choose(label: str, name: str, stored: list[Stored], kind: str) -> Stored | 
         links = state.notices().container(horizontal=True)
         links.page_link("pages/start.py", label="Try a sample", icon=":material/home:")
         links.page_link("pages/upload.py", label="Upload a file", icon=":material/upload_file:")
-        links.page_link("pages/train.py", label="Train", icon=":material/play_circle:")
+        if name == "run":
+            links.page_link("pages/train.py", label="Train", icon=":material/play_circle:")
         return None
     st.selectbox(
         label,

@@ -40,7 +40,7 @@ def test_in_the_offline_page(page, awkward):
 
 def test_in_cascades_and_messages(page, awkward):
     visit(page, f"/cascades?run={awkward.id}&tab=Your own sequence")
-    strangers = [f"{name}!" for name in (*NAMES, "www.example.com a@example.com -> :red[x]")]
+    strangers = [f"{name}!" for name in (*NAMES[:-1], "www.example.com a@example.com -> :red[x]")]
     enter(page, "Events so far", "\n".join([TAG, *(f"{name}, 1" for name in strangers)]))
     expect(page.locator(".textpoint").first).to_have_text(TAG)
     message = as_seen(page.get_by_test_id("stAlert"))

@@ -47,6 +47,6 @@ def test_a_dead_link_says_so_and_opens_nothing_else(page, alerts):
     visit(page, f"/cascades?run={alerts.id}&tab=A real sequence&sequence=gone")
     expect(page.get_by_text("There is no “gone” here.")).to_be_visible()
     expect(page.locator(".js-plotly-plot")).to_have_count(0)
-    visit(page, f"/network?run={alerts.id}&edges=999&depth=x&tab=Nothing")
+    visit(page, f"/network?run={alerts.id}&edges=999&top=x&tab=Nothing")
     expect(page.get_by_text("which is not here, so it is ignored")).to_have_count(3)
     expect(page.locator(".network")).to_have_attribute("data-markers", "27")

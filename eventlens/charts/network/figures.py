@@ -24,7 +24,9 @@ def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
         chart.add_heatmap(
             z=strength,
             text=pairs,
-            colorscale=[faded(colour, 0.35), faded(colour, 1)],
+            colorscale=[faded(colour, 0.45), faded(colour, 1)],
+            zmin=0,
+            zmax=edges["strength"].max(),
             showscale=False,
             hoverongaps=False,
             hovertemplate=f"%{{text}}<br>{name}, strength %{{z:,.1f}}<extra></extra>",

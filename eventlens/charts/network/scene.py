@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eventlens.charts.clock import Clock
 from eventlens.charts.network.layout import Layout
 from eventlens.charts.network.selection import edge_names, is_among
 from eventlens.charts.theme import BLUE, GREY, ORANGE, PALETTE, RED, shorten
@@ -13,6 +14,7 @@ from eventlens.wording import percent
 
 Scene = dict[str, list[dict[str, Any]]]
 
+_COMMUNITIES = [colour for colour in PALETTE if colour != ORANGE]
 _KEYS = {
     "triggers": ("triggers: cause → effect", GREY, "solid"),
     "together": ("together: no direction", ORANGE, "solid"),
@@ -24,7 +26,7 @@ def build_scene(
     layout: Layout,
     markers: pd.DataFrame,
     edges: pd.DataFrame,
-    unit: str,
+    clock: Clock,
     *,
     focus: int | None = None,
     chosen: Collection[str] = (),
@@ -63,9 +65,10 @@ def build_scene(
         }
         for row, (x, y), size in zip(shown.itertuples(), layout.points, sizes, strict=True)
     ]
-    widths = 0.6 + 3.4 * _relative(edges["strength"])
+    widths = 1 + 3 * _relative(edges["strength"])
+    widths = widths.where(edges["standing"] != "together", widths / 2)
     arrows = [
-        _arrow(row, _describe(row, unit), width, colour, lit)
+        _arrow(row, _describe(row, clock), width, colour, lit)
         | {"dashes": row.standing == "candidate", "directed": row.standing != "together"}
         | {"name": name, "focus": name in chosen}
         for row, name, width, colour in zip(
@@ -86,7 +89,7 @@ def _community_colours(
 ) -> tuple[dict[int, str], list[dict[str, Any]]]:
     colours: dict[int, str] = {}
     legend = []
-    for members, colour in zip(layout.communities, PALETTE, strict=False):
+    for members, colour in zip(layout.communities, _COMMUNITIES, strict=False):
         if len(members) > 1:
             colours |= dict.fromkeys(members, colour)
             leader = shown["marker"][shown["influence"][sorted(members)].idxmax()]
@@ -115,14 +118,14 @@ def _arrow(row: Any, note: str, width: float, colour: str, lit: set[int]) -> dic
     }
 
 
-def _describe(edge: Any, unit: str) -> str:
+def _describe(edge: Any, clock: Clock) -> str:
     if not hasattr(edge, "support"):
         return "provisional"
     lines = [
         _KEYS[edge.standing][0].partition(":")[0],
         f"support {edge.support:,.1f}",
         f"probability {percent(edge.probability)}",
-        f"median delay in {unit} {edge.delay:,.3g}",
+        f"median delay {clock.worded(edge.delay)}",
     ]
     if hasattr(edge, "crossing"):
         lines.append(f"{percent(edge.crossing)} from a neighbouring sequence")

@@ -27,7 +27,7 @@ def show_predictions(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     own = {"wait": span("After", clock, "The expected wait, if this marker is the next one.")}
     show_table(guesses.assign(wait=waits), columns if is_shared else columns | own)
     if is_shared:
-        st.caption(f"The expected wait in {clock.unit} is {waits.iloc[0]:,.3g}, whichever comes.")
+        st.caption(f"The expected wait is {clock.worded(waits.iloc[0])}, whichever comes.")
     return guesses
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from eventlens.charts.clock import Clock
 from eventlens.charts.network.evidence import delay_counts
 from eventlens.charts.network.selection import edge_names, named_edge
 from eventlens.examples import examples
@@ -50,7 +51,7 @@ def show_evidence(run: Run, found: pd.DataFrame) -> None:
     ties = int(counts.loc[counts["start"] == counts["end"], "observed"].sum())
     st.caption(
         plain(
-            f"{_figures(edge, network.clock.unit)} A trigger stands above the background’s line "
+            f"{_figures(edge, network.clock)} A trigger stands above the background’s line "
             "after the cause, and not before it."
             + (f" Not drawn: {counted(ties, 'event')} at the very same time." if ties else "")
         )
@@ -94,11 +95,11 @@ def _q(value: float) -> str:
     return "" if pd.isna(value) else " (q < 0.001)" if value < 0.001 else f" (q = {value:.2g})"
 
 
-def _figures(edge: Any, unit: str) -> str:
+def _figures(edge: Any, clock: Clock) -> str:
     text = f"Probability {percent(edge.probability)}"
     if hasattr(edge, "probability_low"):
         text += f" ({percent(edge.probability_low)} to {percent(edge.probability_high)})"
-    text += f", median delay in {unit} {edge.delay:,.3g}, support {edge.support:,.1f}."
+    text += f", median delay {clock.worded(edge.delay)}, support {edge.support:,.1f}."
     if hasattr(edge, "crossing"):
         text += f" {percent(edge.crossing)} of it crosses from a neighbouring sequence."
     return text

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from eventlens.charts.clock import Clock
 from eventlens.charts.network import selection
 from eventlens.charts.network.scene import build_scene
 from eventlens.runs import Run
@@ -28,4 +29,4 @@ def show_first_look(run: Run) -> None:
     layout = layout_of(part, names, edges)
     st.write("**A first look** at the strongest edges, not yet checked against chance.")
     markers = pd.DataFrame({"marker": names, "influence": influence})
-    show_scene(build_scene(layout, markers, edges, unit=""), clickable=False)
+    show_scene(build_scene(layout, markers, edges, Clock()), clickable=False)

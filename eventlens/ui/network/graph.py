@@ -134,7 +134,7 @@ def _scene(
         layout_of(markers, network.names, pulling),
         network.markers,
         edges,
-        network.clock.unit,
+        network.clock,
         focus=focus,
         chosen=selection.edge_names(edge),
         lit=near,

@@ -25,7 +25,7 @@ def edge_figures(network: loaded.Network) -> dict[str, Any]:
     """Headings for the figures that this run's edges have."""
     interval = "Of the probability’s 95% interval."
     columns = {
-        "q_value": number("q-value", "%.2g", "The false share among links at least this clear."),
+        "q_value": number("q-value", "%.4f", "The false share among links at least this clear."),
         "support": number("Support", "%.1f", "How many of the effect’s events this edge explains."),
         "probability": number("Probability", "percent", "The chance that the cause triggers it."),
         "probability_low": number("Low", "percent", interval),
