@@ -6,6 +6,7 @@ import numpy as np
 
 from eventlens_base.compiling import compiled
 from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.em import OWN_MIXTURE
 from lantern_core.models.hawkes.pairs import Pairs
 
 _ROUNDS = 8
@@ -64,7 +65,8 @@ def _ablate(
     found: np.ndarray,
 ) -> None:
     """Rates are relative to the fitted ones, and each part costs what it supports. The fit is then
-    exactly at rest, so all that a refit recovers is due to the dropped edge."""
+    exactly at rest, so all that a refit recovers is due to the dropped edge. The background is
+    `held` towards its fitted level by its prior."""
     offsets, rows, share = shares
     rest, rates = np.ones(len(weights)), np.ones(len(weights))  # `rest` is the background's share
     support, scale = np.zeros(len(found)), np.ones(len(found))
@@ -77,9 +79,10 @@ def _ablate(
     for target in range(len(row_offsets) - 1):
         first, stop = edge_offsets[target], edge_offsets[target + 1]
         own_rows = range(row_offsets[target], row_offsets[target + 1])
-        rest_support, refits = 1e-12, 1
+        rest_support, total, refits = 1e-12, 0.0, 1
         for row in own_rows:
             rest_support += weights[row] * rest[row]
+            total += weights[row]
         for edge in range(first, stop):
             refits += found[edge] > _WORTH_A_REFIT
         steps = refits * (1 + offsets[stop] - offsets[first])
@@ -87,7 +90,7 @@ def _ablate(
         for dropped in range(first, stop):
             if found[dropped] <= _WORTH_A_REFIT:
                 continue
-            rest_scale = 1.0
+            rest_scale, held = 1.0, rest_support * OWN_MIXTURE / (total + 1e-12)
             for edge in range(first, stop):
                 scale[edge] = edge != dropped
             for round_ in range(rounds + 1):
@@ -102,13 +105,13 @@ def _ablate(
                 for row in own_rows:
                     rates[row] = weights[row] / rates[row]
                     pull += rest[row] * rates[row]
-                rest_scale *= pull / rest_support
+                rest_scale = (rest_scale * pull + held) / (rest_support + held)
                 for edge in range(first, stop):
                     pull = 0.0
                     for at in range(offsets[edge], offsets[edge + 1]):
                         pull += share[at] * rates[rows[at]]
                     scale[edge] *= pull / support[edge]
-            loss = (rest_scale - 1) * rest_support
+            loss = (rest_scale - 1) * (rest_support + held) - held * np.log(rest_scale)
             for edge in range(first, stop):
                 loss += (scale[edge] - 1) * support[edge]
             for row in own_rows:

@@ -18,7 +18,7 @@ from lantern_core.models.hawkes.batch import Batch
 from lantern_core.models.hawkes.network import DEAD
 from lantern_core.models.hawkes.pairs import Pairs, cells_of
 
-_OWN_MIXTURE = 10.0  # the support at which a marker's own mixture counts as much as the shared
+OWN_MIXTURE = 10.0  # the support at which a marker's own mixture counts as much as the shared
 _ECHO_CONCENTRATION = 4.0  # a marker's echo of itself has little in common with other edges
 _PLAIN_ROUNDS = 5  # of maximum likelihood, before the sparsity prior starts to act
 _ROUNDS_ALONE = 8
@@ -33,6 +33,8 @@ class Shared(NamedTuple):
     kernel: np.ndarray  # [bins] the shape of an edge's curve, until it has support for its own
     concentration: float  # the support at which an edge's own delays count as much as the kernel
     clear_gain: float  # the marginal gain from which an edge is unlikely to be chance
+    strengths: np.ndarray  # a low, a typical and a high one among the clear edges
+    density: float  # the share of all pairs of markers that are edges
 
 
 class BackgroundRates:
@@ -43,7 +45,7 @@ class BackgroundRates:
         self.mixture = np.tile(shared.mixture, (len(batch.targets), 1))
         self.support = np.zeros_like(self.mixture)
         self.steady = features.guesses @ shared.mixture
-        self._exposure = batch.sum_by_target(batch.weights) + _OWN_MIXTURE
+        self._exposure = batch.sum_by_target(batch.weights) + OWN_MIXTURE
         self.adopt(shared)
 
     @classmethod
@@ -59,7 +61,7 @@ class BackgroundRates:
         return self.steady + self.stirred
 
     def adopt(self, shared: Shared) -> None:
-        self._prior = _OWN_MIXTURE * shared.mixture
+        self._prior = OWN_MIXTURE * shared.mixture
         by_any = self.features.earlier @ shared.activity.astype(np.float32)
         never_zero = 1e-12 / self.batch.observation.bounds[-1]
         self.stirred = self.features.levels[self.batch.groups] * by_any + never_zero
@@ -103,6 +105,13 @@ class EdgeRates:
         rates = other_rates.copy()
         updates.add_rates(self.pairs, self.live, self.curves, self.kernel, rates)
         return rates
+
+    def strengths(self) -> np.ndarray:
+        """[edges] the factor on the kernel that would cause as many events as each one's curve."""
+        strengths, live = _FAINT / self.costs.astype(np.float64), self.live
+        own = self.curves.support[live] / self.concentrations[live]
+        strengths[live] = self.curves.pooled[live] * (1 + own)
+        return strengths
 
     def hazards(self) -> np.ndarray:
         """[cells] the rate that one event adds."""

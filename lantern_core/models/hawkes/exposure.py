@@ -9,36 +9,44 @@ from lantern_core.models.hawkes.windows import watched_until
 
 def edge_exposure(batch: Batch, edge_offsets: np.ndarray, source: np.ndarray) -> np.ndarray:
     """[edges, bins] for the edges into each target, which start at its offset."""
-    return _exposures(batch, edge_offsets, source)[0]
+    observation = batch.observation
+    totals = observation.exposure[source]
+    return _corrected(batch, edge_offsets, source, totals, observation.log.markers)
 
 
 def activity_exposure(batch: Batch) -> np.ndarray:
-    """[targets, channels * bins] to events of any marker."""
-    no_edges = np.zeros(len(batch.targets) + 1, np.int64), np.zeros(0, np.int64)
-    return _exposures(batch, *no_edges)[1].reshape(len(batch.targets), -1)
+    """[targets, channels * bins] to events of any marker: the same, were they all of one."""
+    observation, count = batch.observation, len(batch.targets)
+    channels, log = observation.links.channels, observation.log
+    source = np.tile(np.arange(channels) * log.marker_count, count)
+    totals = np.tile(observation.channel_exposure.astype(np.float32), (count, 1))
+    edge_offsets, one_marker = channels * np.arange(count + 1), np.zeros(len(log.markers), np.int64)
+    return _corrected(batch, edge_offsets, source, totals, one_marker).reshape(count, -1)
 
 
-def _exposures(
-    batch: Batch, edge_offsets: np.ndarray, source: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _corrected(
+    batch: Batch,
+    edge_offsets: np.ndarray,
+    source: np.ndarray,
+    totals: np.ndarray,
+    markers: np.ndarray,
+) -> np.ndarray:
     observation, log = batch.observation, batch.observation.log
-    of_edges = observation.exposure[source]
-    of_any = np.tile(observation.channel_exposure, (len(batch.targets), 1, 1))
     _close(
-        (log.offsets, log.times, log.markers, observation.bounds),
+        (log.offsets, log.times, markers, observation.bounds),
         (batch.offsets, batch.closing, observation.ends[batch.sequences]),
         (observation.links, batch.windows),
         (edge_offsets, source, np.zeros(len(observation.exposure), np.int32)),
-        (of_edges, of_any),
+        totals,
     )
-    return np.maximum(of_edges, 0, out=of_edges), np.maximum(of_any, 0)
+    return np.maximum(totals, 0, out=totals)
 
 
 @compiled(error_model="numpy")
-def _close(events: tuple, rows: tuple, around: tuple, edges: tuple, out: tuple) -> None:
+def _close(events: tuple, rows: tuple, around: tuple, edges: tuple, exposure: np.ndarray) -> None:
     """Take out the time after each closing row, for the events around it."""
     (offsets, times, markers, bounds), (row_offsets, closing, ends) = events, rows
-    (links, windows), (edge_offsets, source, slots), (of_edges, of_any) = around, edges, out
+    (links, windows), (edge_offsets, source, slots) = around, edges
     marker_count = len(slots) // links.channels
     for target in range(len(row_offsets) - 1):
         for edge in range(edge_offsets[target], edge_offsets[target + 1]):
@@ -51,11 +59,13 @@ def _close(events: tuple, rows: tuple, around: tuple, edges: tuple, out: tuple) 
                 stop, end = offsets[links.others[link] + 1], ends[row] + links.shifts[link]
                 channel, depth = links.crosses[link], links.depths[link]
                 for parent in range(cuts[0], min(cuts[3], cuts[1] + 2 * depth)):
+                    edge = slots[channel * marker_count + markers[parent]] - 1
+                    if edge < edge_offsets[target]:
+                        continue
                     since = windows.now[window] - times[parent]
                     until = watched_until(times, parent, stop, depth, end) - times[parent]
-                    edge = slots[channel * marker_count + markers[parent]] - 1
-                    for b in range(len(bounds) - 1):
-                        time = max(min(until, bounds[b + 1]) - max(since, bounds[b]), 0.0)
-                        of_any[target, channel, b] -= closing[row] * time
-                        if edge >= edge_offsets[target]:
-                            of_edges[edge, b] -= closing[row] * time
+                    for b in range(len(bounds) - 2, -1, -1):
+                        if bounds[b + 1] <= since:
+                            break
+                        time = min(until, bounds[b + 1]) - max(since, bounds[b])
+                        exposure[edge, b] -= closing[row] * max(time, 0.0)

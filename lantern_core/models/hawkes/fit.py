@@ -19,11 +19,12 @@ from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared
 from lantern_core.models.hawkes.network import TESTS, HawkesFit, edge_arrays
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.pairs import find_pairs
+from lantern_core.models.hawkes.ranking import losses
 from lantern_core.models.hawkes.shared import fit_shared
 from lantern_core.models.hawkes.spontaneous import Spontaneous
 
 BINS = 14
-_CLEAR_ROUNDS, _ROUNDS = 15, 30
+_CLEAR_ROUNDS, _ROUNDS = 15, 20
 _UNCAUSED = ("steady", "stirred")  # [targets] the events of each that the background explains
 
 
@@ -55,14 +56,17 @@ def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: boo
     tests = _tests(edges, rest_rates) if tested else {}
 
     # An edge with so many pairs that some were screened out, and still not clear, is none.
-    is_open = is_clear | (pairs.exposure.min(axis=1) > 0)
-    edges = EdgeRates(batch, pairs, np.flatnonzero(is_open), shared)
+    candidates = np.flatnonzero(is_clear | ~pairs.is_screened)
+    edges = EdgeRates(batch, pairs, candidates, shared)
     for _ in range(_ROUNDS):
         edges.step(rest_rates)
     hazards, rates = edges.hazards(), edges.rates(rest_rates)
     arrays = edge_arrays(batch, pairs, hazards, rates) | tests
+    score = arrays["support"]
+    if tested:  # the confidence that an edge runs its way is one half where nothing is known
+        score = losses(edges, candidates, rest_rates, shared) * ndtr(tests["asymmetry"])
     return arrays | {
-        "score": _score(edges, hazards, rates, arrays) if tested else arrays["support"],
+        "score": score.astype(np.float32),
         "is_live": np.bincount(edges.live, minlength=len(pairs.source)) > 0,
         "curves": edges.whole_curves(edges.live).astype(np.float32),
         "steady": batch.sum_by_target(batch.weights * rest.steady / rates),
@@ -85,17 +89,6 @@ def _tests(edges: EdgeRates, rest_rates: np.ndarray) -> Arrays:
     linked = np.flatnonzero((gain > 1) & ~edges.is_echo)
     z[linked] = asymmetry(batch, pairs, linked, edges.whole_curves(linked))
     return dict(zip(TESTS, (gain, freedom, z), strict=True))
-
-
-def _score(edges: EdgeRates, hazards: np.ndarray, rates: np.ndarray, arrays: Arrays) -> np.ndarray:
-    """How much less likely the target's events would be without the edge, times the confidence
-    that it runs this way: one half where nothing is known of that."""
-    shares = ablation.shares_by_row(edges.pairs, edges.live, hazards, rates)
-    loss = arrays["weighted_support"].copy()
-    loss[edges.live] = shares.total(
-        -edges.batch.weights[shares.row] * np.log1p(-0.999 * shares.share)
-    )
-    return (loss * ndtr(arrays["asymmetry"])).astype(np.float32)
 
 
 def _spontaneous(

@@ -24,6 +24,7 @@ class Pairs(NamedTuple):
     occurrences: np.ndarray  # [edges] of pairs of events
     closeness: np.ndarray  # [edges] the sum over those of 1 / (distance in events)
     marginal_gain: np.ndarray  # [edges] in log-likelihood over the background, for the edge alone
+    is_screened: np.ndarray  # [edges] whether any of its cells was left out
     exposure: np.ndarray  # [edges, bins] time in which the source could have caused the target
     cell_offsets: np.ndarray  # [edges + 1]
     bin: np.ndarray  # [cells]
@@ -56,9 +57,10 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
 
     exposure = edge_exposure(batch, edge_offsets, source)
     gain, excess = np.zeros(len(source), np.float32), np.zeros(exposure.shape, np.float32)
+    is_screened = np.zeros(len(source), bool)
     if rates is not None:
         exposure += observation.mean_exposure.astype(np.float32)
-        _screen(tallies, observation.bounds[-1], exposure, gain, excess)
+        _screen(tallies, observation.bounds[-1], exposure, (gain, excess, is_screened))
     cells = np.flatnonzero(tallies[:, :, 0])
     edge, bin_of = np.divmod(cells, bins)
     pair_offsets = offsets_of(tallies.reshape(-1, 3)[cells, 0].astype(np.int64))
@@ -70,6 +72,7 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
         sums[:, 0].copy(),
         sums[:, 1].copy(),
         gain,
+        is_screened,
         exposure,
         offsets_of(np.bincount(edge, minlength=len(source))),
         bin_of,
@@ -133,10 +136,9 @@ def _tally(
 
 
 @compiled(error_model="numpy")
-def _screen(
-    tallies: np.ndarray, unit: float, exposure: np.ndarray, gains: np.ndarray, excess: np.ndarray
-) -> None:
+def _screen(tallies: np.ndarray, unit: float, exposure: np.ndarray, out: tuple) -> None:
     """An edge's gain is that of its best cell, or of its best run of cells from delay zero."""
+    gains, excess, is_screened = out
     for edge in range(len(gains)):
         run_total = run_square = run_exposure = 0.0
         for b in range(exposure.shape[1]):
@@ -150,6 +152,7 @@ def _screen(
                 excess[edge, b] = pairs * max(1 - expected / total, 0.02)
                 if pairs > _FEW and gain < _LEAST_GAIN and not is_first:
                     tallies[edge, b, 0] = exposure[edge, b] = 0.0
+                    is_screened[edge] = True
 
 
 @compiled(error_model="numpy", inline="always")

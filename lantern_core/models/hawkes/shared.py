@@ -4,6 +4,8 @@ With every candidate let in, the edges of a sparse log would memorise it and lea
 nothing. Chance edges would then be tested against a rate that is far too low.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -21,6 +23,7 @@ _CHANCE_AMONG_CLEAR = 0.3
 _LEAST_CLEAR_GAIN = 2.5
 _CONCENTRATIONS = 2.0 ** np.arange(1, 7)
 _USUAL_CONCENTRATION = 16.0
+_EDGES_FOR_EACH_CLEAR = 5
 
 
 def fit_shared(background: Background, span: Span) -> Shared:
@@ -35,15 +38,18 @@ def fit_shared(background: Background, span: Span) -> Shared:
         flat := flat / (flat @ observation.mean_exposure),
         _USUAL_CONCENTRATION,
         np.inf,
+        np.ones(1),
+        0.5,
     )
     rates, edges = BackgroundRates(batch, features, shared), None
+    possible = len(batch.targets) * len(observation.exposure)
     for screen in span.each(range(_SCREENS + 1)):
         if screen:
             pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared))
-            gain = _clear_gain(pairs.marginal_gain, len(batch.targets) * len(observation.exposure))
+            gain = _clear_gain(pairs.marginal_gain, possible)
             shared = shared._replace(clear_gain=gain)
             edges = EdgeRates(batch, pairs, np.flatnonzero(pairs.marginal_gain >= gain), shared)
-        for _ in range(_ROUNDS):
+        for round_ in range(_ROUNDS):
             inverse_rates = edges.step(rates.rates) if edges else batch.weights / rates.rates
             rates.step(inverse_rates)
             pull = (inverse_rates * features.levels[batch.groups]).astype(np.float32)
@@ -52,11 +58,12 @@ def fit_shared(background: Background, span: Span) -> Shared:
                 activity=shared.activity * (pull @ features.earlier) / exposure,
             )
             rates.adopt(shared)
-            if edges:
+            if edges and round_ % 3 == 1:
                 kernel, concentration = _shape(edges, flat)
                 shared = shared._replace(kernel=kernel, concentration=concentration)
                 edges.adopt(shared)
-    return shared
+    assert edges
+    return shared._replace(**_spread(edges, possible))
 
 
 def _clear_gain(gains: np.ndarray, possible: int) -> float:
@@ -90,3 +97,16 @@ def _shape(edges: EdgeRates, prior: np.ndarray) -> tuple[np.ndarray, float]:
     likelihoods += (gammaln(due + by_cell) - gammaln(due)).sum(axis=1)
     likelihoods -= np.log(_CONCENTRATIONS / _USUAL_CONCENTRATION) ** 2 / 4
     return kernel, float(_CONCENTRATIONS[likelihoods.argmax()])
+
+
+def _spread(edges: EdgeRates, possible: int) -> dict[str, Any]:
+    """The strengths and the density of edges. Without clear ones: rare, and of any strength."""
+    live = edges.live[~edges.is_echo[edges.live]]
+    weights = np.r_[np.minimum(edges.curves.support[live], 4), 2, 2]
+    values = np.log(np.r_[edges.strengths()[live], 0.01, 0.5])
+    mean = np.average(values, weights=weights)
+    deviation = max(np.average((values - mean) ** 2, weights=weights) ** 0.5, 0.5)
+    return {
+        "strengths": np.exp(mean + deviation * np.array([-1.5, 0, 1])),
+        "density": min(_EDGES_FOR_EACH_CLEAR * weights.sum() / 4 / possible, 0.5),
+    }
