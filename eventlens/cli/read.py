@@ -10,14 +10,17 @@ from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
 from eventlens.intake import Kind, Options, write_csv
 from eventlens.intake import read as read_files
+from eventlens.intake.reading import read_as_likely
 from eventlens_base.files import atomically
 
 
 @with_intake_flags
 def read(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="One data set's files.")],
-    kind: Annotated[Kind, typer.Option("--as", help="An event log, or an order history.")],
     intake: Options,
+    kind: Annotated[
+        Kind | None, typer.Option("--as", help="An event log, or an order history. Else guessed.")
+    ] = None,
     all_columns: Annotated[
         bool, typer.Option("--all-columns", help="Write the files' other columns too.")
     ] = False,
@@ -33,7 +36,7 @@ def read(
             raise ValueError(f"--dropped would overwrite the input file {dropped}.")
         if not replace:
             raise ValueError(f"{dropped} exists. Choose another --dropped, or add --replace.")
-    imported = read_files(files, kind, intake)
+    imported = read_files(files, kind, intake) if kind else read_as_likely(files, intake)
     if dropped and dropped.exists() and not dropped.is_file():
         write_csv(imported.dropped, dropped)  # A pipe or a device, which must stay what it is.
     elif dropped:

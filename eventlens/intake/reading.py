@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from eventlens.intake.columns.combining import Combined, combine
+from eventlens.intake.columns.kind import likely_kind
 from eventlens.intake.columns.names import COMMON
 from eventlens.intake.columns.roles import assign, require
 from eventlens.intake.columns.unnesting import unnest
@@ -28,6 +29,19 @@ def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
     imported = interpret(
         combine(open_sheets(as_paths(paths), options), kind, options), kind, options
     )
+    return refine(imported, options.refinement)
+
+
+def read_as_likely(paths: Paths, options: Options) -> Imported:
+    """`read`, with the kind guessed from the content."""
+    sheets = open_sheets(as_paths(paths), options)
+    kind = likely_kind(sheets)
+    told = f"It seems to be {'an event log' if kind == 'events' else 'an order history'}."
+    try:
+        imported = interpret(combine(sheets, kind, options), kind, options)
+    except IntakeError as error:
+        raise IntakeError(str(error), f"{told} --as says otherwise.") from error
+    imported.report.notes.insert(0, f"{told} --as says otherwise.")
     return refine(imported, options.refinement)
 
 

@@ -43,7 +43,9 @@ def refine(imported: Imported, refinement: Refinement) -> Imported:
     gone = _rows(table, ~kept).astype("str")
     gone.columns = column_names(["file", "line", "reason", "text", *gone.columns])[4:]
     gone["reason"] = np.where(unwanted[~kept], "left out", "outside the slice")
+    # A program may have put a table of its own in the import.
     origins = imported.origins
+    origins = origins if origins is not None and len(origins) == len(table) else None
     if origins is not None:
         gone = gone.join(_rows(origins, ~kept).astype({"file": "str", "line": "Int64"}))
         origins = _rows(origins, kept)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ Settings = dict[str, Any]
 _SPELLING = ("date_order", "decimal_mark", "time_format")
 _MEANING = ("idle_gap", "keep_cancelled", "item_separator", "year", "time_zone", "row_kind")
 _OFF_IN_FORMAT_1 = ("row_kind", "item_separator")
+_MOST_MISFITS = 2
 _HALF_A_YEAR = pd.Timedelta(days=183)
 
 
@@ -108,21 +110,29 @@ def _interpret(
     combined: Combined, kind: Kind, options: Options, stored: Settings
 ) -> tuple[Imported, Settings]:
     """With as many of the stored settings as leave the most rows readable."""
-    readings, errors, tried = [], [], []
-    for names in (_SPELLING + _MEANING, _MEANING, _SPELLING, ()):
-        used = {name: stored[name] for name in names if name in stored}
-        if used in tried:
-            continue
-        tried.append(used)
-        try:
-            readings.append((interpret(combined, kind, replace(options, **used)), used))
-        except IntakeError as error:
-            errors.append(error)
-        if readings and not _unreadable(readings[-1][0]):
-            break
-    if not readings:
-        raise errors[0]
-    return min(readings, key=lambda reading: _unreadable(reading[0]))
+    wanted = [name for name in _SPELLING + _MEANING if name in stored]
+    errors = []
+    for count in range(len(wanted), -1, -1)[: _MOST_MISFITS + 1]:
+        for names in combinations(wanted, count):
+            try:
+                best = _reading(combined, kind, options, stored, names)
+            except IntakeError as error:
+                errors.append(error)
+                continue
+            if _unreadable(best[0]) and set(names) & set(_SPELLING):
+                with suppress(IntakeError):
+                    rest = [name for name in names if name not in _SPELLING]
+                    other = _reading(combined, kind, options, stored, rest)
+                    best = min(best, other, key=lambda reading: _unreadable(reading[0]))
+            return best
+    raise errors[0]
+
+
+def _reading(
+    combined: Combined, kind: Kind, options: Options, stored: Settings, names: Sequence[str]
+) -> tuple[Imported, Settings]:
+    used = {name: stored[name] for name in names}
+    return interpret(combined, kind, replace(options, **used)), used
 
 
 def _unreadable(imported: Imported) -> int:

@@ -29,6 +29,10 @@ def _woocommerce(signature: str) -> Layout:
     return Layout("WooCommerce", "orders", signature, names, guest="0", unpaid="pending|on[- ]hold")
 
 
+def _event_viewer(time: str, marker: str) -> Layout:
+    return Layout("Event Viewer", "events", f"{time} {marker}", marker=marker)
+
+
 _AMAZON = {"order": "amazonorderid", "quantity": "quantitypurchased quantityshipped"}
 _STRIPE = {"order": "id", "time": "createddate created"}
 _GA4 = {"time": "eventtimestamp", "order": "ecommercetransactionid", "marker": "eventname"}
@@ -87,10 +91,10 @@ LAYOUTS = (
         {"time": "timesincestart", "marker": "typeevent"},
     ),
     Layout("Get-WinEvent", "events", "timecreated providername id", marker="providername id"),
-    Layout("Event Viewer", "events", "dateandtime source eventid", marker="source eventid"),
-    Layout(
-        "Event Viewer", "events", "datumunduhrzeit quelle ereignisid", marker="quelle ereignisid"
-    ),
+    _event_viewer("dateandtime", "source eventid"),
+    _event_viewer("datumunduhrzeit", "quelle ereignisid"),
+    _event_viewer("dateetheure", "source iddelevenement"),
+    _event_viewer("fechayhora", "origen iddelevento"),
 )
 
 KNOWN = frozenset(

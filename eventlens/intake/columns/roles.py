@@ -25,8 +25,6 @@ from eventlens.intake.sheet import Sheet
 ROLES = {"events": [*COMMON["events"]], "orders": [*COMMON["orders"], *ITEM_LABELS]}
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *ITEM_LABELS)
-_OF_EVENTS = "sequenceid sessionid cascadeid caseid marker event eventtype activity"
-_OF_SALES = re.compile(r"price|amount|revenue|sales|total|preis|betrag|prix|montant|precio|importe")
 
 
 @dataclass(frozen=True)
@@ -119,20 +117,6 @@ def find_column(names: Sequence[str], wish: str, table: str) -> str:
             f"{quoted(table)} has no column {quoted(wish)}. Its columns are {listed(names)}."
         )
     return similar[0]
-
-
-def likely_kind(sheets: Sequence[Sheet]) -> Kind:
-    """Orders where customers buy: items, with nothing that only events have, or for a price."""
-    orders = [assign(sheet, "orders", Options()) for sheet in sheets]
-    found = {role for roles in orders for role in roles.columns}
-    names = [name for sheet in sheets for name in sheet.columns]
-    logs = [assign(sheet, "events", Options()) for sheet in sheets]
-    if any(roles.layout for roles in logs) or "customer" not in found:
-        return "orders" if found >= {"item", "quantity"} else "events"
-    if any(roles.layout for roles in orders) or found >= {"item", "quantity"}:
-        return "orders"
-    sold = found & {"item", "order"} or any(_OF_SALES.search(key(name)) for name in names)
-    return "orders" if sold and not known_as(_OF_EVENTS, names) else "events"
 
 
 def _guess(sheet: Sheet, role: str, roles: Roles) -> list[str]:

@@ -23,9 +23,9 @@ _FORMATS = {
     rb"Rar!\x1a": ("a RAR archive", _UNPACK),
     rb"\x28\xb5\x2f\xfd": ("compressed with Zstandard", _UNPACK),
     rb"\x04\x22\x4d\x18": ("compressed with LZ4", _UNPACK),
-    rb"ARROW1|FEA1": ("an Arrow or Feather file", _EXPORT),
+    rb"ARROW1\0|FEA1\0": ("an Arrow or Feather file", _EXPORT),
     rb"Obj\x01": ("an Avro file", _EXPORT),
-    rb"ORC[\0-\x1f]": ("an ORC file", _EXPORT),
+    rb"ORC[\0-\x08\x0e-\x1f]": ("an ORC file", _EXPORT),
     rb"\x89HDF": ("an HDF5 file", _EXPORT),
     rb"MATLAB \d": ("a MATLAB file", _EXPORT),
     rb"RD[AX]\d\n|X\n\0\0\0": ("an R data file", _EXPORT),
@@ -38,7 +38,7 @@ _FORMATS = {
         "Open it in a spreadsheet, and save it as CSV.",
     ),
     rb".*<Event xmlns=": ("Event Viewer's XML", _SAVE_EVENTS),
-    rb"\W*<(\?xml|\w+[^>,;]*>\s*<)": ("XML other than XES", "Convert it to XES or CSV."),
+    rb"\W*<(\?xml|\w+[^>,;]*>(\r?\n\s*)?<)": ("XML other than XES", "Convert it to XES or CSV."),
 }
 
 

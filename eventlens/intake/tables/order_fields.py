@@ -32,10 +32,11 @@ def fill_down(sheet: Sheet, roles: Roles, customers: Coded) -> Sheet:
         and not _NAMED_FOR_A_LINE.match(key(name))
         and _stands_once(cells, orders, sheet.files)
     ]
-    # A rare remark on one line is about the order only where the export has such fields.
-    usual = (2 * gappy[name].notna().sum() > len(orders.categories) for name in once)
-    if not any(usual):
-        once = [name for name in once if is_of_whole_order(name)]
+    # A rare remark is about the order only where it stands beside the order's usual fields.
+    usual = [name for name in once if 2 * gappy[name].notna().sum() > len(orders.categories)]
+    heads = np.any([gappy[name].notna() for name in usual] or [[False]], axis=0)
+    once = [name for name in once if (heads | gappy[name].isna()).all()]
+    once += [name for name in gappy if is_of_whole_order(name)]
     of_order = [roles[role] for role in _OF_ORDER if role in roles and roles[role] in gappy]
     # Ids that start again for each customer do not say whose line it is.
     if not once + of_order or coded.one_per_group(orders, customers)[1].any():

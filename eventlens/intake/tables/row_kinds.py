@@ -15,6 +15,7 @@ from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.options import Options, several
 from eventlens.intake.sheet import Sheet
 from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.values.ids import look_alike
 
 EVERY_KIND = "*"
 _MOST_KINDS = 60
@@ -59,6 +60,11 @@ def keep_one_stage(
                 _keep(ledger, name, several(options.row_kind) or usual, blanks=True)
                 _warn_of_lost_markers(ledger, markers)
                 return
+        if named and len(cells.categories) > 1 and options.row_kind is None:
+            ledger.warnings.append(
+                f"Every row counts as an event, whether its {quoted(name)} is "
+                f"{listed(cells.categories, 5)}. If these are stages of one, choose (--row-kind)."
+            )
     _keep_as_told(ledger, roles, options)
 
 
@@ -70,7 +76,8 @@ def keep_purchases(ledger: Ledger, roles: Roles, options: Options) -> None:
             return _keep(ledger, name, several(options.row_kind) or bought, blanks=False)
     for name in known_as(_BEHAVIOURS, columns) if options.row_kind is None else ():
         kinds = columns[name].categories
-        if holds(columns[name], _BROWSED, 0) or (len(kinds) > 1 and holds(columns[name], r"\d")):
+        coded_kinds = key(name).endswith("type") or holds(columns[name], r"\d")
+        if holds(columns[name], _BROWSED, 0) or (len(kinds) > 1 and coded_kinds):
             raise Question(
                 f"{quoted(name)} seems to say what kind of row each is: {listed(kinds)}. Which are "
                 "purchases?",
@@ -90,7 +97,8 @@ def _few_valued(sheet: Sheet, roles: Roles) -> Iterator[tuple[str, Coded]]:
 
 
 def _values(cells: Coded, pattern: str, matching: bool = True) -> list[str]:
-    return list(cells.categories[coded.matches(coded.distinct(cells), pattern) == matching])
+    texts = coded.text_array(look_alike(cells.categories))
+    return list(cells.categories[coded.matches(texts, rf"({pattern})\.?") == matching])
 
 
 def _paired(sequences: Coded, markers: Coded, main: np.ndarray, rest: np.ndarray) -> bool:

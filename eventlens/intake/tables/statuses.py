@@ -75,7 +75,9 @@ def _signs(name: str, cells: Coded, roles: Roles) -> dict[str, str]:
     """For each reason that this column can give, the pattern of its values."""
     if name in roles.used():
         return {}
-    if not _STATUS.fullmatch(key(name)) and not _TYPE.fullmatch(key(name)):
+    # Beside sales, a type "draft" is no beer.
+    typed = _TYPE.fullmatch(key(name)) and holds(cells, "sales?|order|invoice|purchase|charge", 0)
+    if not _STATUS.fullmatch(key(name)) and not typed:
         if len(cells.categories) > 3 and not holds(cells, rf"{DATE}|\d{{9,}}|\D+"):
             return {}  # "Paid" and "Returned" may hold amounts.
         return {
@@ -90,7 +92,7 @@ def _signs(name: str, cells: Coded, roles: Roles) -> dict[str, str]:
         signs["unpaid or a draft"] += "|pending"
     if roles.layout and roles.layout.unpaid and "fulfil" not in key(name):
         signs["unpaid or a draft"] += f"|{roles.layout.unpaid}"
-    return {reason: f"(wc-)?({pattern})" for reason, pattern in signs.items()}
+    return {reason: rf"(wc-)?({pattern})\.?" for reason, pattern in signs.items()}
 
 
 def _warn_of_unknown(ledger: Ledger, name: str) -> None:

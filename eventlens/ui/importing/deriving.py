@@ -44,7 +44,11 @@ def show_slicing(dataset: Dataset) -> None:
             for name, sign, its in filters
         ),
         *(f"{word} {time}" for word, time in (("from", since), ("until", until)) if time),
-        *(f"no {name}" for name in left_out),
+        *(
+            [f"no {name}" for name in left_out]
+            if len(left_out) < 3
+            else [f"{len(left_out)} left out"]
+        ),
     ]
     ready = bool(parts) and (len(table) > _MOST_PREVIEWED or _preview(dataset, refinement))
     suggestion = f"{dataset.name}: {', '.join(parts)}" if parts else ""

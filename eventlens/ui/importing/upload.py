@@ -8,7 +8,7 @@ import streamlit as st
 
 from eventlens.intake import Imported, IntakeError, Kind, Options, Refinement, refine
 from eventlens.intake.columns.combining import combine
-from eventlens.intake.columns.roles import likely_kind
+from eventlens.intake.columns.kind import likely_kind
 from eventlens.intake.columns.unnesting import open_records
 from eventlens.intake.errors import Question, listed
 from eventlens.intake.formats import open_sheets
@@ -88,9 +88,10 @@ def _choose_kind(sheets: list[Sheet], opening: Options) -> Kind:
 def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
     saving, warnings = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
     if imported.kind == "orders" and (extras := not_goods(imported.table, imported.report)):
-        label = plain(f"Leave out what is not goods: {listed(extras, 8)}")
-        meaning = "Postage and fees come with many orders, and would lead the forecasts."
-        if st.checkbox(label, help=meaning, **state.linked("goods_only", False)):
+        meaning = plain(f"{listed(extras)} would otherwise be forecast like any item.")
+        if st.checkbox(
+            "Leave out what is not goods", help=meaning, **state.linked("goods_only", False)
+        ):
             whole, refinement = imported, Refinement(leave_out=extras)
             imported = _kept("goods", whole, lambda: refine(whole, refinement))
     with warnings:

@@ -62,6 +62,14 @@ def test_forms(imports, form):
     assert imported.table[imported.main_columns].to_numpy().tolist() == ROWS
 
 
+def test_a_cascades_root_shares_the_first_time(imports):
+    assert list(imports("r a 1,b 2\n").table["time"]) == [1, 1, 2]
+
+
+def test_a_header_in_angle_brackets_is_no_xml(imports):
+    assert len(imports("<TIME>\t<EVENT>\n1\ta\n").table) == 1
+
+
 def test_xes_keeps_attributes_and_lines_and_expands_no_entity(imports):
     imported = imports(gzip.compress(XES.format("").encode()))
     assert list(imported.table["case:region"]) == ["north"] * 2

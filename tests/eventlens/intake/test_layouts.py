@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from eventlens.intake import IntakeError, Options, read
-from eventlens.intake.columns.roles import likely_kind
+from eventlens.intake.columns.kind import likely_kind
 from eventlens.intake.formats import open_sheets
 
 DAY = pd.Timestamp("2024-03-13")
@@ -56,7 +56,10 @@ def test_instacarts_six_files_are_joined_and_time_passes_over_empty_orders(file)
         "aisles": "aisle_id,aisle\n4,drinks\n5,bread\n",
         "departments": "department_id,department\n9,food\n",
     }
-    table = read([file(text, f"{name}.csv") for name, text in files.items()], "orders").table
+    paths = [file(text, f"{name}.csv") for name, text in files.items()]
+    imported = read(paths, "orders")
+    table = imported.table
+    assert imported.report.title(paths) == "Instacart"
     assert table[["order_id", "time", "item", "category"]].to_numpy().tolist() == [
         ["10", 0, "Tea", "drinks"],
         ["10", 0, "Rye", "bread"],
@@ -156,6 +159,28 @@ def test_more_logs(file, header, row):
     path = file(f"{header}\n{row}\n")
     assert read(path, "events").table.iloc[0].tolist()[:3] == ["s", 1, "m"]
     assert likely_kind(open_sheets([path], Options())) == "events"
+
+
+def test_read_guesses_the_kind_from_the_content_and_says_so(eventlens, file):
+    path = file("Wer,Wann,Was\n7,2024-03-13,12.50 €\n")
+    printed = eventlens("read", path, "--customer", "Wer", "--time", "Wann")
+    assert printed.out.startswith("customer_id")
+    assert "It seems to be an order history" in printed.err
+
+
+def test_olists_tables_are_joined_and_those_about_other_things_are_named(file):
+    files = {
+        "orders": "order_id,customer_id,order_purchase_timestamp\n"
+        "o1,c1,2024-03-13\no2,c2,2024-03-14",
+        "customers": "customer_id,customer_unique_id\nc1,7\nc2,7",
+        "items": "order_id,order_item_id,product_id\no1,1,p\no1,2,p\no2,1,p",
+        "products": "product_id,product_category_name\np,chá",
+        "translation": "product_category_name,product_category_name_english\nchá,tea",
+        "payments": "order_id,payment_type\no1,card\no1,voucher",
+    }
+    imported = read([file(text, f"{name}.csv") for name, text in files.items()], "orders")
+    assert imported.table[["customer_id", "category"]].to_numpy().tolist() == [["7", "tea"]] * 3
+    assert "no id joins them to the rest: “payments.csv”" in imported.report.text()
 
 
 def test_a_log_without_sequences_is_one_stream(imports):

@@ -13,6 +13,8 @@ from tests.eventlens.intake.packing import tarred, zipped
 
 HEADER = "sequence,time,marker\n"
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (path := tmp_path / "sparse.csv").open("wb") as file:

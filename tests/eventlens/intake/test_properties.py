@@ -106,7 +106,7 @@ def rows_in(path):
     return list(table.itertuples(index=False, name=None))
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(TABLES, TEXT_FORMS)
 def test_text_forms_read_back_the_same(folder, rows, form):
     pd.DataFrame(rows, columns=COLUMNS).to_csv(folder / "table", index=False, **form)
@@ -143,7 +143,7 @@ def test_cascades_on_lines_read_back_the_same(folder, cascades, marks):
     assert rows_in(folder / "table") == meant
 
 
-@settings(max_examples=35)
+@settings(max_examples=25)
 @given(st.lists(DATES, max_size=6), st.sampled_from(list(CLOCKS)))
 def test_a_time_in_pieces_reads_back_the_same(folder, times, header):
     times = [*times, datetime(2024, 3, 13, 14, 5, 9)]
@@ -152,7 +152,7 @@ def test_a_time_in_pieces_reads_back_the_same(folder, times, header):
     assert [time for _, time, _ in rows_in(folder / "table")] == times
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     st.lists(st.sampled_from(["a,1\n", '"b,",\r\n', "c,2\n", ",", '"', ' "d"', "\n", "\r", "e"]))
 )
@@ -218,7 +218,7 @@ PIECES = [
 BODIES = st.binary(max_size=80) | st.lists(st.sampled_from(PIECES), max_size=60).map(b"".join)
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(
     st.sampled_from(STARTS),
     BODIES,

@@ -51,6 +51,12 @@ def test_settings_that_do_not_fit_give_way(imports, file, content):
     assert table.iloc[0].tolist()[:3] == ["s", pd.Timestamp("2025-03-13"), "é"]
 
 
+def test_one_setting_that_does_not_fit_leaves_the_others(imports, file):
+    first = imports("time,event,lifecycle\n1,a,start\n2,a,complete\n", row_kind="start", idle_gap=3)
+    later = read_like(file("time,event\n1,a\n9,a\n"), stored(first))
+    assert list(later.table["sequence_id"]) == ["1", "2"]
+
+
 def test_a_slice_by_columns_is_reused_only_on_request(imports, file):
     where = Refinement(where={"Site": ["north"]}, conditions=[("What", "!=", "2")])
     report = stored(imports(FIRST, **COLUMNS, refinement=where))

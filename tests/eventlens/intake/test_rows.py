@@ -65,6 +65,10 @@ def test_pending_is_unpaid_only_where_it_is_about_payment(imports, column):
     assert ("“pending” count as sold" in said(imported)) == (column == "status")
 
 
+def test_a_products_type_is_no_status(imports):
+    assert len(imports(shop("type", "bottle", "draft"), "orders").table) == 2
+
+
 def test_kinds_of_unknown_meaning_are_a_question(imports):
     text = shop("behavior_type", 1, 4, 2)
     with pytest.raises(Question, match="--row-kind 4"):
@@ -82,6 +86,11 @@ def test_fields_on_an_orders_first_line_hold_for_all_its_lines(imports):
     french = imports(text, "orders", refinement=Refinement(where={"Country": ["FR"]}))
     assert items(french) == ["Tea", "Mug"]
     assert list(french.table["Lineitem discount"].isna()) == [False, True]
+
+
+def test_a_remark_on_a_later_line_is_not_the_orders(imports):
+    text = "customer,order,date,item,status\nc,1,1,Tea,\n,1,,Mug,returned\nd,2,2,Jam,"
+    assert items(imports(text, "orders")) == ["Tea", "Jam"]
 
 
 def test_a_status_on_each_line_stays_on_its_line(imports):
@@ -108,6 +117,10 @@ def test_an_activity_counts_once(imports, column, first, second, times):
     assert list(imports(text, row_kind=first).table["time"]) == [1, 3]
     assert len(imports(text, row_kind="*").table) == 4
     assert len(imports(text, marker=["task", column]).table) == 4
+
+
+def test_stages_of_unknown_meaning_are_named(imports):
+    assert "--row-kind" in said(imports("case,time,event,lifecycle\n1,1,a,S\n1,2,a,C\n"))
 
 
 def test_the_status_of_separate_events_is_no_stage(imports):

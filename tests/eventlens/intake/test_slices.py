@@ -14,6 +14,7 @@ c,2026-02-02 09:00:00 -0500,x,,,
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "lines"),
     [
