@@ -61,11 +61,19 @@ def split(sheet: Sheet, roles: Roles, separator: str | None) -> Split:
         return Split(None, None, [])
     example = quoted(next((text for text in cells.categories if sign in text), sign))
     if separator or plural or _mixes_freely(cells, sign):
-        items = [[it for it in text.split(sign) if it.strip()] for text in cells.categories]
+        items = [
+            [it for it in _without_braces(text).split(sign) if it.strip()]
+            for text in cells.categories
+        ]
         told = f"Cells like {example} are split into items. --item-separator says otherwise."
         return Split(items, None, [] if separator else [told])
     told = f"{example} is kept as one item. If it is a basket, name its --item-separator."
     return Split(None, None, [told])
+
+
+def _without_braces(text: str) -> str:
+    """PostgreSQL writes a list as {milk,"rye bread"}."""
+    return text[1:-1].replace('"', "") if text[0] + text[-1] == "{}" else text
 
 
 def _has_several(cells: Coded, entry: re.Pattern[str]) -> bool:

@@ -50,7 +50,9 @@ def holds_times(column: Coded) -> bool:
 def holds_moments(column: Coded) -> bool:
     """Whether the values say both the day and the time of day."""
     bare = pc.replace_substring_regex(coded.distinct(column)[:_SAMPLE], MIDNIGHT, "")
-    found = coded.matches(bare, rf"\d{{8}}t\d+z?|.{{5,}}\d:\d\d.*|{_UNIX_TIME}")
+    found = coded.matches(
+        bare, rf"\d{{8}}t\d+z?|.{{5,}}\d:\d\d.*|.{{8,}}[ t_-]\d\d([.-]\d\d){{2}}.*|{_UNIX_TIME}"
+    )
     return bool(2 * np.sum(found & ~coded.matches(bare, CLOCK)) > len(bare))
 
 

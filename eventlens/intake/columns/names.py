@@ -73,7 +73,9 @@ ITEM_CODES = (
 COMPLETED = "complete[d]?|end(ed)?|finish(ed)?|stop(ped)?|done|ende|fin"
 STARTED = "start(ed)?|begin|scheduled?|assign(ed)?|suspend(ed)?|resumed?|beginn|début|inicio"
 # Lists of items. Under the same names, exports also count them.
-BASKETS = "products items lineitems itemlist productlist produkte produits articles productos"
+BASKETS = (
+    "products items lineitems itemlist productlist basket produkte produits articles productos"
+)
 
 COMMON: Mapping[Kind, Mapping[str, str]] = {
     # A user is the marker of a cascade, and the sequence of a click log. So the marker is

@@ -142,8 +142,13 @@ def _guess(sheet: Sheet, role: str, roles: Roles) -> list[str]:
         return time_columns.guess_time(sheet, roles.kind, ranked, free)
     if role == "time_of_day":
         return time_columns.guess_time_of_day(sheet, roles.columns["time"], ranked, free)
-    for name in known_as(BASKETS, ranked):
-        if contents.holds(sheet.columns[name], contents.NUMBER):
+    for name in known_as(BASKETS, ranked):  # Each may be a list of items, a count, or an id.
+        cells = sheet.columns[name]
+        if (
+            contents.holds(cells, contents.NUMBER)
+            if role == "item"
+            else contents.holds(cells, ".*[,;|].*", 0.2)
+        ):
             ranked.remove(name)
     return sorted(ranked, key=lambda name: _unfitness(sheet, name, role))[:1]
 

@@ -11,10 +11,12 @@ from eventlens.intake.columns.names import COMMON, key, known_as
 from eventlens.intake.options import Kind
 from eventlens.intake.sheet import Sheet
 
+_MONTH_NAME = r"[a-zäçéû]{3,10}\.?"
+_EXCEL_DAY = r"[345]\d{4}(\.0)?"
 # A piece -> how its column's name ends, and what the column holds.
 _PIECES = {
     "year": ("year|yr|yy|yyyy|jahr|annee|ano", r"\d\d(\d\d)?"),
-    "month": ("month|mon|mo|mm|monat|mois|mes", r"0?[1-9]|1[0-2]|[a-zäçéû]{3,10}\.?"),
+    "month": ("month|mnth|mth|mon|mo|mm|monat|mois|mes", rf"0?[1-9]|1[0-2]|{_MONTH_NAME}"),
     "day": ("dayofmonth|day|dy|dd|date|tag|jour|dia", r"0?[1-9]|[12]\d|3[01]"),
     "hour": ("hourofday|hours?|hr|hh|stunde|heure|hora", r"[01]?\d|2[0-4]"),
     "minute": ("minutes?|min|mi|mm|minuto", r"[0-5]?\d"),
@@ -37,6 +39,8 @@ _OF_DAYS, _OF_CLOCKS = "date|datum|fecha", "time|clock|zeit|heure|hora|hour|hhmm
 
 def piece(sheet: Sheet, name: str) -> tuple[str, str] | None:
     """For a column such as `arrival_month`: what comes before the piece's name, and the piece."""
+    if key(name) == "date" and holds(sheet.columns[name], _MONTH_NAME, 0.9):
+        return "", "month"  # As syslog is often split: "Dec", "10", "06:55:46".
     for each, (names, pattern) in _PIECES.items():
         found = re.fullmatch(f"(.*?)(?:{names})", key(name))
         if found and holds(sheet.columns[name], rf"({pattern})(\.0)?", 0.9):
@@ -140,7 +144,9 @@ def _holds_days(sheet: Sheet, name: str) -> bool:
     column = sheet.columns[name]
     if holds(column, f"{contents.DATE}|{contents.YEARLESS}") and not holds(column, r"\d+\.\d+"):
         return not contents.holds_moments(column)
-    return bool(re.search(f"{_OF_DAYS}|day", key(name))) and holds(column, contents.DAY_AS_DIGITS)
+    return bool(re.search(f"{_OF_DAYS}|day", key(name))) and holds(
+        column, f"{contents.DAY_AS_DIGITS}|{_EXCEL_DAY}"
+    )
 
 
 def _is_clock(sheet: Sheet, name: str) -> bool:

@@ -19,9 +19,9 @@ from eventlens.intake.columns.contents import holds
 from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import ROLES, Roles, assign
 from eventlens.intake.errors import IntakeError, counted, listed
+from eventlens.intake.formats.cells import tidy
 from eventlens.intake.formats.header import column_names
 from eventlens.intake.formats.json_lines import DECODER, flat
-from eventlens.intake.formats.tabulating import tidy
 from eventlens.intake.options import Kind, Options
 from eventlens.intake.sheet import Sheet
 from eventlens_base.ragged import offsets_of, ranges

@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from eventlens.intake import limits
 from eventlens.intake.errors import listed, quoted
+from eventlens.intake.formats.cells import to_column
 from eventlens.intake.formats.sources import Source
-from eventlens.intake.formats.tabulating import assemble, to_column
+from eventlens.intake.formats.tabulating import assemble
 from eventlens.intake.sheet import Sheet
 
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from eventlens.intake import limits
 from eventlens.intake.errors import quoted
-from eventlens.intake.formats.tabulating import assemble, to_column
+from eventlens.intake.formats.cells import to_column
+from eventlens.intake.formats.tabulating import assemble
 from eventlens.intake.sheet import Sheet
 
 _BATCH_ROWS = 10_000

@@ -1,7 +1,6 @@
 """Rows of cells -> a `Sheet`, less the rows that are only layout: titles, blanks and totals."""
 
 import re
-import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,12 +8,12 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from eventlens.intake import coded, limits
 from eventlens.intake.coded import Coded
 from eventlens.intake.errors import IntakeError, quoted
 from eventlens.intake.formats import header
+from eventlens.intake.formats.cells import PADDING, tidy, to_column
 from eventlens.intake.guard import unguard
 from eventlens.intake.sheet import Sheet, Skipped
 
@@ -27,7 +26,6 @@ LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER)
 RAGGED = "ragged"
 
 _BATCH_CELLS = 1 << 19
-_PADDING = " \t\r\n\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _TOTAL = r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe)?:?|totaa?le?"
 _FIGURE = re.compile(r"[-+\d\s.,$€£%]*")
 
@@ -129,25 +127,6 @@ def assemble(
     return _without(sheet, {EMPTY: np.flatnonzero(empty)})
 
 
-def to_column(chunks: pa.ChunkedArray, file: str, guarded: bool = False) -> Coded:
-    """Dictionary-encoded text, tidied."""
-    whole = chunks.combine_chunks()
-    long = whole.dictionary.filter(pc.greater(pc.utf8_length(whole.dictionary), limits.CELL.most))
-    if not coded.matches(long, r"\[.*\]").all():  # A list, such as a whole sequence, is many cells.
-        raise limits.CELL.refusal(quoted(file))
-    texts = tidy(whole.dictionary)
-    codes = whole.indices.fill_null(-1).to_numpy()
-    return coded.from_codes(codes, unguard(texts) if guarded else texts)
-
-
-def tidy(texts: pa.Array) -> pa.Array:
-    """Without the differences that nobody can see: padding, line ends and composed accents."""
-    texts = pc.replace_substring(pc.utf8_trim(texts, _PADDING), "\r\n", "\n")
-    foreign = pc.invert(pc.string_is_ascii(texts))
-    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(foreign).to_pylist()]
-    return pc.replace_with_mask(texts, foreign, pa.array(composed, texts.type))
-
-
 def _top(rows: Iterator[Row], header_line: int, name: str) -> list[Row]:
     """The rows among which the header is."""
     top: list[Row] = []
@@ -176,7 +155,7 @@ def _first_row(top: list[Row], header_line: int | None, name: str) -> tuple[int,
 
 
 def _filled(row: Row) -> bool:
-    return bool("".join(row[1]).strip(_PADDING))
+    return bool("".join(row[1]).strip(PADDING))
 
 
 def _skip(file: str, row: Row, reason: str) -> Skipped:

@@ -31,7 +31,7 @@ _NAMED = {
     "marker": ("activ|task|step|action|event|alarm|alert", "type|name|code|kind"),
 }
 _QUANTITY = re.compile(
-    "qty|quant|^qt|qnt|units|pieces|pcs|(?<!dis)(?<!ac)count$|menge|anzahl|cantid|^n(um|o)?(of)?items"
+    "qty|quant|^qt|qnt|units|pieces|pcs|(?<!dis)(?<!ac)count$|menge|anzahl|cantid|^n(um|o|umber)?(of)?items"
 )
 
 
@@ -49,6 +49,8 @@ def likelier(sheet: Sheet, roles: Roles, role: str, within: Coded | None = None)
         if contents.holds(cells, rf"{contents.DATE}|{contents.CLOCK}|-?\d+[.,]\d*[1-9]\d*", 0.3):
             continue
         if within is not None and coded.one_per_group(within, cells)[1].any():
+            continue
+        if role == "item" and _QUANTITY.search(key(name)):
             continue
         named = [bool(re.search(words, key(name))) for words in _NAMED[role]]
         if any(named) or (len(cells.categories) > 1 and not contents.holds(cells, contents.NUMBER)):

@@ -48,7 +48,11 @@ def clock_text(sheet: Sheet, names: Sequence[str]) -> Coded:
         days = pd.to_numeric(clocks.categories.str.replace(",", "."), errors="coerce")
         moments = pd.to_datetime(days, unit="D").round("s")
         return coded.rewrite(clocks, coded.text_array(moments.strftime("%H:%M:%S").fillna("?")))
-    if width := contents.digits_of_clock(clocks := as_ids(clocks)):
+    clocks = as_ids(clocks)
+    # Among hours there is no 45, so that is a quarter to one without its zeros.
+    if width := contents.digits_of_clock(clocks) or 4 * contents.holds(
+        clocks, "2[5-9]|[345]\\d", 0.1
+    ):
         padded = coded.respell(
             coded.respell(clocks, "^", "00000"), rf"^0*(\d{{{width}}}(\D|$))", r"\1"
         )

@@ -125,7 +125,7 @@ def _with_clock(column: Field, clocks: Coded, kind: Kind, options: Options) -> T
 
 
 def _digits_as_dates(column: Field, options: Options) -> Field | None:
-    """20240313 under any header, and 240313 under one that says "date"."""
+    """20240313 under any header, and 240313 under one that says "date". Excel's days are 45364."""
     if options.time_format != "auto":
         return None
     if mostly(column.cells, _COMPACT_DATE, 0.9):
@@ -138,7 +138,7 @@ def _digits_as_dates(column: Field, options: Options) -> Field | None:
     if (
         named
         and mostly(column.cells, contents.SHORT_DAY, 0.99)
-        and mostly(column.cells, r"\d{6}", 0)
+        and not mostly(column.cells, r"[345]\d{4}", 0.99)
     ):
         padded = coded.respell(column.cells, r"^(\d{5})$", r"0\1")
         return replace(column, cells=coded.respell(padded, r"^(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3"))

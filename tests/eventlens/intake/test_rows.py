@@ -137,6 +137,7 @@ def test_the_status_of_separate_events_is_no_stage(imports):
         ("items", ['"Tea|Mug, large"', "Tea"], [1, 1, 1]),
         ("item", ["\"['Tea', 'Mug, large']\"", "['Tea']"], [1, 1, 1]),
         ("items", ['"[""Tea"", ""Mug, large""]"', '"[""Tea""]"'], [1, 1, 1]),
+        ("basket", ['"{Tea|Mug, large}"', "{Tea}"], [1, 1, 1]),
         ("items,quantity", ['"Tea|Mug, large",2|1', "Tea,3"], [2, 1, 3]),
         ("items,quantity", ['"Tea|Mug, large",5', "Tea,3"], [1, 1, 3]),
     ],

@@ -29,6 +29,8 @@ def said(imported):
         ("date|time", "2024-03-13 00:00:00|14:05", "14:05"),
         ("time|date", "1405|13/03/2024", "14:05"),
         ("date|time", "20240313|140509", "14:05:09"),
+        ("date|time", "45364|1405", "14:05"),
+        ("yr|mnth|day", "2024|3|13", "00:00"),
         ("date|hhmm", "2024-03-13|1405", "14:05"),
         ("day|time", "2024-03-13|1405", "14:05"),
         ("date|hour", "2024-03-13|14", "14:00"),
@@ -95,6 +97,7 @@ def test_pieces_and_marks(imports, header, written, meant):
         ("time", "Wed Mar 13 14:05:09"),
         ("time", "0313 14:05:09"),
         ("date\ttime", "Mar 13\t14:05:09"),
+        ("Date\tDay\tTime", "Mar\t13\t14:05:09"),
         ("Month\tDate\tTime", "Mar\t13\t14:05:09"),
     ],
 )
@@ -130,6 +133,13 @@ def test_december_rolls_into_january(imports, order):
 def test_a_piece_that_is_not_used_is_named(imports, header, written, piece):
     imported = imports(log(header, written))
     assert f"though “{piece}” may hold part of it" in said(imported)
+
+
+def test_a_date_and_a_clock_that_lost_their_leading_zeros(imports):
+    text = log("Date\tTime", "81109\t203615", "81110\t5")
+    with pytest.raises(IntakeError, match="--date-order year-first"):
+        imports(text)
+    assert imports(text, date_order="year-first").report.last_time == "2008-11-10 00:00:05"
 
 
 def test_the_report_shows_the_first_and_last_time_beside_their_text(imports):
