@@ -1,8 +1,10 @@
 """Preparing a sweep's data and running its trials."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from threading import Lock
 
 import pandas as pd
 import torch
@@ -16,6 +18,8 @@ from mmrnn_core.evaluation.comparison import HeldOut
 from mmrnn_core.evaluation.scoring import fit_and_score, stage_name
 from mmrnn_core.models import costs
 from mmrnn_core.models.preparation import Prepared, encode_table, uses_topics
+
+_SETTING_THREADS = Lock()
 
 
 def prepare(
@@ -53,8 +57,12 @@ def estimate_seconds(n_orders: int, n_items: int, config: Config, trials: Iterab
 @contextmanager
 def _one_thread() -> Iterator[None]:
     """The number of threads changes the order of sums, and so the last digits of every result."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    with _SETTING_THREADS, ThreadPoolExecutor(1) as other:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        # That also set the number with which new threads begin. Another thread can put this back
+        # without changing ours.
+        other.submit(torch.set_num_threads, threads).result()
     try:
         yield
     finally:
