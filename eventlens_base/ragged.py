@@ -1,5 +1,7 @@
 """Runs of unequal length laid end to end, as sequences of events and of orders are."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 
@@ -17,3 +19,14 @@ def chunks(costs: np.ndarray, budget: float) -> list[np.ndarray]:
     """Consecutive runs of indices, each costing about `budget`."""
     chunk = offsets_of(costs)[:-1] // budget
     return np.split(np.arange(len(costs)), np.flatnonzero(np.diff(chunk)) + 1)
+
+
+def pooled(counts: Collection[int], fewest: float) -> np.ndarray:
+    """Number consecutive runs that each count `fewest` or more. A thin rest joins the last."""
+    runs, run, held, left = [], 0, 0, sum(counts)
+    for count in counts:
+        if min(held, left) >= fewest:
+            run, held = run + 1, 0
+        runs.append(run)
+        held, left = held + count, left - count
+    return np.array(runs, dtype=int)

@@ -6,6 +6,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from eventlens.charts.theme import GREY, add_line, faded, figure
+from mmrnn_core.evaluation.comparison import pool_gaps
 
 _Z_95 = 1.96
 
@@ -26,7 +27,7 @@ def error_by_gap(curves: list[Curve], *, difference: bool = False) -> go.Figure:
     title = "Error minus that of κ = 0" if difference else "Squared error (lower is better)"
     chart = figure("Days since the last order", title, height=480)
     for curve in curves:
-        rows = curve.rows.sort_values("gap_days")
+        rows = pool_gaps(curve.rows)  # Version 0.1.0 stored more points than the data supports.
         mean = rows["difference" if difference else "mean_error"]
         error = rows["difference_se"] if difference else rows["std"] / rows["orders"] ** 0.5
         if curve.band:
@@ -44,23 +45,33 @@ def error_by_gap(curves: list[Curve], *, difference: bool = False) -> go.Figure:
         style = {"legendgroup": curve.name, "marker": {"size": 5}, "hovertemplate": "%{y:.4f}"}
         add_line(chart, rows["gap_days"], mean, curve.name, curve.colour, curve.dash, **style)
     if curves:
-        _add_counts(chart, curves[0].rows)
+        _add_counts(chart, pool_gaps(curves[0].rows))
     return chart.update_layout(hovermode="x unified", yaxis_zeroline=difference)
 
 
 def _add_counts(chart: go.Figure, rows: pd.DataFrame) -> None:
-    labels = rows["label"].astype(str)
+    """A bar spans the days that its point pools. The ticks are Plotly's, which fit any width."""
+    labels = rows["label"]
+    ends = labels.str.rstrip("+").str.split("–")
+    first, last = ends.str[0].astype(int), ends.str[-1].astype(int)
     chart.add_bar(
         x=rows["gap_days"],
         y=rows["orders"],
-        customdata=labels,
+        offset=first - 0.5 - rows["gap_days"],
+        width=last - first + 1,
+        customdata=(labels + " days").replace("1 days", "1 day"),
         yaxis="y2",
         name="Held-out orders",
-        marker_color=faded(GREY, 0.6),
-        hovertemplate="%{y:,} with a gap of %{customdata} days",
+        marker={"color": faded(GREY, 0.35), "line": {"color": GREY, "width": 0.7}},
+        hovertemplate="%{y:,} with a gap of %{customdata}",
         showlegend=False,
     )
-    ticks = {"tickvals": rows["gap_days"], "ticktext": labels, "tickangle": 0}
+    ticks: dict[str, object] = {
+        "labelalias": {it[:-1]: it for it in labels if it.endswith("+")},
+        "tickangle": 0,
+    }
+    # The last bar may reach far beyond its point, which would squeeze all the others.
+    ticks["range"] = [first.min() - 0.7, min(last.max(), 1.15 * rows["gap_days"].max()) + 0.7]
     chart.update_layout(
         xaxis={"anchor": "y2"} | ticks,
         yaxis={"domain": [0.22, 1]},

@@ -1,14 +1,16 @@
 """Comparing models on the same held-out orders: by gap, and with a paired bootstrap."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from eventlens_base.bootstrap import Interval, paired_bootstrap
+from eventlens_base.ragged import pooled
 from eventlens_base.seeds import stream
 from mmrnn_core.data.orders import Orders
+
+_MOST_POINTS = 32  # a month of days
 
 
 @dataclass(frozen=True)
@@ -35,32 +37,50 @@ class HeldOut:
         orders = pd.DataFrame(
             {"day": self.days, "error": errors, "difference": difference}, dtype=float
         )
-        bins = orders.groupby(self._bins)
-        first, last = bins["day"].min().astype(int), bins["day"].max().astype(int)
-        label = first.astype(str).where(first == last, first.astype(str) + "–" + last.astype(str))
-        table = {
-            "gap_days": bins["day"].mean().round(1),
-            "orders": bins.size(),
-            "mean_error": bins["error"].mean(),
-            "std": bins["error"].std().fillna(0),
-            "difference": bins["difference"].mean(),
-            "difference_se": np.nan if lstm is None else bins["difference"].sem().fillna(0),
-            "label": label.where(last != self.cap, label + "+"),
-        }
-        return pd.DataFrame(table).reset_index(drop=True)
+        by_day = orders.groupby("day")
+        table = by_day.agg(
+            gap_days=("day", "first"),
+            orders=("error", "size"),
+            mean_error=("error", "mean"),
+            std=("error", "std"),
+            difference=("difference", "mean"),
+            difference_se=("difference", "sem"),
+        )
+        table["label"] = [f"{day:.0f}{'+' * (day == self.cap)}" for day in table.index]
+        return pool_gaps(table)
 
-    @cached_property
-    def _bins(self) -> np.ndarray:
-        """A bin for each day, except that days with few orders join the days after them."""
-        days, inverse, counts = np.unique(self.days, return_inverse=True, return_counts=True)
-        fewest = np.clip(len(self.days) // 60, 10, 200)
-        bins, current, filled = np.zeros(len(days), dtype=int), 0, 0
-        uncapped = days != self.cap
-        for index in np.flatnonzero(uncapped):
-            if filled >= fewest and counts[index:][uncapped[index:]].sum() >= fewest:
-                current, filled = current + 1, 0
-            bins[index], filled = current, filled + counts[index]
-        return np.where(uncapped, bins, current + 1)[inverse]
+
+def pool_gaps(table: pd.DataFrame) -> pd.DataFrame:
+    """One method's errors by gap, with neighbouring rows pooled until each has enough orders.
+
+    The points and the orders behind each both grow as the square root of all orders.
+    """
+    rows = table.sort_values("gap_days", ignore_index=True)
+    sizes, total = rows["orders"], rows["orders"].sum()
+    fewest = max(3 * total**0.5, total / _MOST_POINTS if len(rows) > _MOST_POINTS else 0)
+    is_capped = rows["label"].astype(str).str.endswith("+").to_numpy()
+    points = np.append(pooled(sizes[~is_capped], fewest), [len(rows)] * is_capped.sum())
+    orders = sizes.groupby(points).sum()
+
+    def mean_and_std(means: pd.Series, variances: pd.Series) -> tuple[pd.Series, pd.Series]:
+        mean = (sizes * means).groupby(points).sum(min_count=1) / orders
+        squares = (sizes - 1) * variances.fillna(0) + sizes * (means - mean[points].to_numpy()) ** 2
+        return mean, (squares.groupby(points).sum(min_count=1) / (orders - 1).clip(1)) ** 0.5
+
+    error, std = mean_and_std(rows["mean_error"], rows["std"] ** 2)
+    difference, spread = mean_and_std(rows["difference"], rows["difference_se"] ** 2 * sizes)
+    ends = rows["label"].astype(str).str.split("–")
+    first, last = ends.str[0].groupby(points).first(), ends.str[-1].groupby(points).last()
+    columns = {
+        "gap_days": ((sizes * rows["gap_days"]).groupby(points).sum() / orders).round(1),
+        "orders": orders,
+        "mean_error": error,
+        "std": std,
+        "difference": difference,
+        "difference_se": spread / orders**0.5,
+        "label": first.where(first == last, first + "–" + last).astype(str),
+    }
+    return pd.DataFrame(columns).reset_index(drop=True)
 
 
 def verdict(interval: Interval | None) -> str:
