@@ -16,7 +16,8 @@ if has_sweeps and not state.value("dataset", None):
         run = choose_run("sweep")
         meaning = "Compare κ on other data or settings."
         if st.button("New sweep", icon=":material/add:", help=meaning) and run:
-            st.switch_page("pages/kappa.py", query_params={"dataset": run.dataset.id})
+            dataset = home().keep(run.dataset)  # An imported sweep's may not be here yet.
+            st.switch_page("pages/kappa.py", query_params={"dataset": dataset.id})
     if run:
         show_sweep(run)
 else:

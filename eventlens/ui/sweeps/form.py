@@ -18,6 +18,7 @@ from eventlens.ui.figures import show_chart
 from eventlens.ui.frame import messages
 from eventlens.ui.launch import choose_run_name, launch, model_run
 from eventlens.ui.session import choose_dataset
+from eventlens.wording import counted
 from mmrnn_core.sweep import Trial, estimate_seconds
 
 _USUAL = Grid(kappas=[0, 0.1, 0.3, 0.5, 1], t0s=[1], seeds=3)
@@ -33,26 +34,32 @@ def show_new_sweep() -> None:
     with left:
         if not (dataset := choose_dataset("orders")):
             return
+        if not dataset.report.counts["items"]:
+            st.info("A sweep compares forecasts of items, and these orders name none.")
+            return
         like = model_run("sweep")
         start = asdict(mmrnn_core.Config()) | (like.config if like else {})
         settings = controls.basic_settings("sweep", start, dataset)
         grid = _choose_grid(Grid(**like.grid) if like else _USUAL)
     with right:
-        show_chart(rho_curves(grid), "rho")
-        st.caption(RHO_NOTE)
+        if grid:
+            show_chart(rho_curves(grid), "rho")
+            st.caption(RHO_NOTE)
     with st.expander("Advanced settings"):
         name = choose_run_name(dataset)
         settings = controls.advanced_settings("sweep", settings)
         placement = controls.choose_placement(cluster=True)
-    st.write(_estimate(dataset, settings, grid.trials(), placement))
-    if st.button("Start the sweep", type="primary", help="Results fill in as the trials end."):
+    if grid:
+        st.write(_estimate(dataset, settings, grid.trials(), placement))
+    meaning = "Results fill in as the trials end."
+    if st.button("Start the sweep", type="primary", disabled=not grid, help=meaning) and grid:
         launch(name, "sweep", dataset, settings, placement, grid=grid)
 
 
 def show_widening(run: Run) -> None:
     with st.expander("Add more values or seeds"), messages():
         done = Grid(**run.grid)
-        more = _choose_grid(done)
+        more = _choose_grid(done) or done
         placement = controls.choose_placement(cluster=True)
         finished = set(done.trials())
         new = [trial for trial in done.joined(more).trials() if trial not in finished]
@@ -62,7 +69,9 @@ def show_widening(run: Run) -> None:
             st.rerun()
 
 
-def _choose_grid(start: Grid) -> Grid:
+def _choose_grid(start: Grid) -> Grid | None:
+    """A typo gets its message here, so that the rest of the form stays as it is."""
+
     def listed(label: str, name: str, meaning: str) -> str:
         text = ", ".join(f"{value:g}" for value in getattr(start, name))
         return st.text_input(f"{label} values", help=meaning, **state.linked(name, text))
@@ -78,9 +87,11 @@ def _choose_grid(start: Grid) -> Grid:
     paper = st.toggle(
         "Also the paper’s baselines",
         help="Impute Mean, Impute Forward, Impute Zero and GRU-D. They are slow.",
-        **state.linked("paper", start.paper_baselines),
+        **state.linked("paper_baselines", start.paper_baselines),
     )
-    return Grid(parse_numbers(kappas, "κ"), parse_numbers(t0s, "t0"), seeds, paper)
+    with messages():
+        return Grid(parse_numbers(kappas, "κ"), parse_numbers(t0s, "t0"), seeds, paper)
+    return None
 
 
 def _estimate(
@@ -91,4 +102,5 @@ def _estimate(
     size = counts["categories" if by_category else "items"]
     seconds = estimate_seconds(counts["orders"], size, mmrnn_core.Config(**settings), trials)
     where = "" if placement.name == "cpu" else " on one CPU, and likely less where it will run"
-    return f"**{len(trials):,} trials**, baselines included: about {duration(seconds)}{where}."
+    count = counted(len(trials), "trial")
+    return f"**{count}**, baselines included: about {duration(seconds)}{where}."
