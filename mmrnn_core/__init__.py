@@ -13,6 +13,7 @@ _SOURCES = {
     "Outlook": "mmrnn_core.outlook:Outlook",
     "Progress": "eventlens_base.progress:Progress",
     "check": "mmrnn_core.models.preparation:check",
+    "check_outlook": "mmrnn_core.outlook:check_outlook",
     "contact_list": "mmrnn_core.analysis.contacts:contact_list",
     "fit": "mmrnn_core.fitting:fit",
     "fit_outlook": "mmrnn_core.outlook:fit_outlook",
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from mmrnn_core.models.costs import memory_needed
     from mmrnn_core.models.preparation import check
     from mmrnn_core.models.recurrent.gates import rho
-    from mmrnn_core.outlook import Outlook, fit_outlook, load_outlook
+    from mmrnn_core.outlook import Outlook, check_outlook, fit_outlook, load_outlook
     from mmrnn_core.simulate import simulate_orders
 else:
 

@@ -18,7 +18,7 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("example", blocks("python.md", "python"), ids=["intake", "logs", "orders"])
+@pytest.mark.parametrize("example", blocks("python.md", "python"), ids=lambda it: it.split()[1])
 def test_python_examples_run(example, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(example, {})

@@ -43,5 +43,5 @@ def calibration(bins: pd.DataFrame) -> go.Figure:
     add_line(chart, [0, 1], [0, 1], "Perfect", GREY, "dot")
     hover = "%{y:.0%} of %{customdata:,} items were bought<extra></extra>"
     points = {"marker": {}, "customdata": bins["items"], "hovertemplate": hover}
-    add_line(chart, bins["predicted"], bins["observed"], "Held-out orders", BLUE, **points)
+    add_line(chart, bins["predicted"], bins["observed"], "This model", BLUE, **points)
     return chart.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")

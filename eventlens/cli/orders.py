@@ -6,9 +6,18 @@ from typing import Annotated
 from typer import Option
 
 from eventlens.cli import flags
+from eventlens.cli.customers import Today, WithHistory, read_orders, warn
 from eventlens.cli.intake_flags import with_intake_flags
+from eventlens.cli.messages import say
+from eventlens.cli.training import open_run, train
+from eventlens.findings.customers import NO_ITEMS
+from eventlens.findings.orders import unknown_warning
 from eventlens.intake import Options, read, write_csv
 from eventlens.runs import Run
+from eventlens.runs.jobs.baskets import item_names, load_baskets, named
+from eventlens.runs.placement import Placement
+from mmrnn_core.data.joining import append_lines
+from mmrnn_core.data.visits import has_items
 from mmrnn_core.models import MODEL_TABLE
 
 Level = Annotated[
@@ -35,14 +44,20 @@ def baskets(
     topics: Topics = None,
     epochs: flags.Epochs = None,
     held_out: HeldOut = None,
+    as_of: Annotated[
+        str | None,
+        Option(
+            metavar="DATE",
+            help="A backtest: train on the orders to the end of this day, forecast from there, "
+            "and score that against what followed.",
+        ),
+    ] = None,
     seed: flags.Seed = 0,
     device: flags.Device = "auto",
     name: flags.Name = None,
     replace: flags.Replace = False,
 ) -> None:
-    """Measure error by days since the last order, and predict every customer's next basket."""
-    from eventlens.cli.training import open_run, say, train
-    from eventlens.runs.placement import Placement
+    """Learn who orders when and what. Forecasts every customer's outlook and next basket."""
 
     placement = Placement(device)
     imported = read(files, "orders", intake)
@@ -58,6 +73,7 @@ def baskets(
         topics=topics,
         epochs=epochs,
         held_out=held_out,
+        as_of=as_of,
         seed=seed,
     )
     run = open_run("baskets", files, imported, settings, out=out, name=name, replace=replace)
@@ -72,19 +88,28 @@ def forecast(
     intake: Options,
     gap_days: Annotated[
         float | None,
-        Option(min=0, help="Days until the next order. By default each customer's median gap."),
+        Option(
+            min=0,
+            help="Days from a customer's last order to their next. By default their usual gap, "
+            "lengthened for the days that have passed.",
+        ),
     ] = None,
     top: flags.Top = 10,
+    as_of: Today = None,
+    with_history: WithHistory = False,
 ) -> None:
     """Predict the next basket of each customer in FILE, without retraining. CSV on stdout."""
-    from eventlens.cli.training import say
-    from eventlens.runs.jobs.baskets import load_baskets
-
-    model = load_baskets(Run(run))
-    imported = read(files, "orders", intake)
-    if len(imported.dropped):
-        say(imported.report.text())
-    write_csv(model.next_baskets(imported.table, gap_days=gap_days, top=top), sys.stdout)
+    model = load_baskets(opened := Run(run))
+    orders, last_day = read_orders(opened, files, intake, with_history)
+    if not has_items(orders):
+        raise ValueError(f"{NO_ITEMS} Name their column with --item.")
+    warn(unknown_warning(model.unknown_share(orders)))
+    if as_of is None and last_day:
+        as_of = max(last_day, opened.metrics().get("outlook", {}).get("as_of", ""))
+    baskets = model.next_baskets(orders, gap_days=gap_days, top=top, as_of=as_of)
+    # New items come from the run's own catalogue, which a week's file need not name.
+    lines = orders if with_history else append_lines(opened.dataset.table(), orders)
+    write_csv(named(baskets, item_names(model, lines, opened.dataset.report)), sys.stdout)
 
 
 @with_intake_flags
@@ -110,9 +135,7 @@ def sweep(
     replace: flags.Replace = False,
 ) -> None:
     """Compare settings of κ over seeds. The same --out with more values adds them."""
-    from eventlens.cli.training import open_run, say, train
     from eventlens.runs.grid import Grid, parse_numbers, widen
-    from eventlens.runs.placement import Placement
 
     placement = Placement(device, scheduler)
     grid = Grid(parse_numbers(kappa, "κ"), parse_numbers(t0, "t0"), seeds, paper_baselines)

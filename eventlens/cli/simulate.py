@@ -1,7 +1,8 @@
 """`eventlens simulate`: synthetic data with a known answer."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 import typer
@@ -10,7 +11,7 @@ from typer import Option
 from eventlens.cli import flags
 from eventlens.cli.messages import say
 from eventlens.intake import write_csv
-from eventlens.runs.files import StoreError
+from eventlens.runs.files import StoreError, write_json
 from eventlens_base.files import write_together
 
 app = typer.Typer(help="Write synthetic data with a known answer.", no_args_is_help=True)
@@ -84,19 +85,14 @@ def orders(
     seed: flags.Seed = 0,
     replace: flags.Replace = False,
 ) -> None:
-    """A shop whose customers have tastes and a fading memory: orders.csv."""
+    """A shop with tastes and a fading memory: orders.csv, and planted.json as the truth."""
     from mmrnn_core import simulate_orders
 
-    (path,) = _free_paths(out, ["orders.csv"], replace)
-    table = simulate_orders(
-        customers=customers,
-        orders=orders,
-        items=items,
-        categories=categories,
-        kappa=kappa,
-        seed=seed,
-    )
-    _write({path: table})
+    paths = _free_paths(out, ["orders.csv", "planted.json"], replace)
+    size = {"customers": customers, "orders": orders, "items": items, "categories": categories}
+    planted: dict[str, Any] = {"kappa": kappa, **size, "seed": seed}
+    truth = planted | {"t0": 1.0, "gap_matters": kappa > 0}
+    _write(dict(zip(paths, (simulate_orders(**planted), truth), strict=True)))
 
 
 def _free_paths(out: Path, names: list[str], replace: bool) -> list[Path]:
@@ -107,7 +103,16 @@ def _free_paths(out: Path, names: list[str], replace: bool) -> list[Path]:
     return paths
 
 
-def _write(tables: dict[Path, pd.DataFrame]) -> None:
-    write_together(list(tables), lambda path, scratch: write_csv(tables[path], scratch))
-    for path, table in tables.items():
-        say(f"Wrote {len(table):,} rows to {path}")
+def _write(files: Mapping[Path, pd.DataFrame | dict[str, Any]]) -> None:
+    def write(path: Path, scratch: Path) -> None:
+        content = files[path]
+        return (
+            write_json(scratch, content)
+            if isinstance(content, dict)
+            else write_csv(content, scratch)
+        )
+
+    write_together(list(files), write)
+    for path, content in files.items():
+        what = "what was planted" if isinstance(content, dict) else f"{len(content):,} rows"
+        say(f"Wrote {what} to {path}")

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from eventlens.cli.messages import say
-from eventlens.findings import finding
+from eventlens.findings import findings
 from eventlens.intake import Imported
 from eventlens.runs import Dataset, Home, Run, State, StoreError
 from eventlens.runs.admission import admit
@@ -87,7 +87,8 @@ def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = N
                 status = _execute_with_bar(run, placement)
             _exit_unless_finished(run, status)
         take_place(run)
-    say(finding(run.kind, run.metrics()).text)
+    for found in findings(run.kind, run.metrics()):
+        say(found.text)
     say(f"The results are in {run.folder}")
 
 

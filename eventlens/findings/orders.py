@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from eventlens.findings.sentence import Figures, Finding, Metrics
 from eventlens.wording import counted, percent
-from mmrnn_core.models import LSTM, MODEL_TABLE
+from mmrnn_core.models import LSTM, MODEL_TABLE, named
 
 METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
 BACKTEST_METHODS = {
@@ -28,15 +28,19 @@ def finding(metrics: Metrics) -> Finding:
 
     rivals = {
         LSTM: "the plain LSTM",
-        simple: f"the best simple average, the {METHOD_NAMES[simple].lower()}",
+        simple: f"the best simple average in validation, the {METHOD_NAMES[simple].lower()}",
     }
+    winners = [name for name, row in against.items() if (row["low"] or 0) > 0]
+    rivals = rivals | {it: METHOD_NAMES[it] for it in winners if it not in rivals}
     standings = " and ".join(standing(*rival) for rival in rivals.items() if rival[0] in against)
-    better = simple in against and (against[simple]["high"] or 0) < 0
+    averages = [row for name, row in against.items() if name in named("average")]
+    better = simple in against and all((row["high"] or 0) < 0 for row in averages)
     return Finding(
         f"On {metrics['data']['test_orders']:,} held-out orders, the error of "
-        f"{METHOD_NAMES[metrics['model']]} is {errors[metrics['model']]:.4f}: {standings}."
+        f"{METHOD_NAMES[metrics['model']]} is {errors[metrics['model']]:.4f}: {standings}. "
+        "These are each customer’s last orders, which is an easier test than the calendar."
         + ("" if better else " It has not been shown to beat a simple average on this data."),
-        better,
+        better and not winners,
     )
 
 
@@ -55,13 +59,16 @@ def figures(metrics: Metrics) -> Figures:
 def ranking_finding(metrics: Metrics) -> str:
     rows = metrics["ranking"]
     model = next(row for row in rows if row["role"] == "model")
-    best = max(
-        (row for row in rows if row["role"] == "baseline"), key=lambda row: row["ndcg_at_10"]
-    )
+    baselines = [row for row in rows if row["role"] == "baseline"]
+
+    def best(measure: str, pattern: str) -> str:
+        row = max(baselines, key=lambda row: row[measure])
+        return f"{row[measure]:{pattern}} ({METHOD_NAMES.get(row['method'], row['method'])})"
+
     return (
-        f"Ten predictions hold {model['recall_at_10']:.1%} of a held-out order on average, against "
-        f"{best['recall_at_10']:.1%} for the best baseline "
-        f"({METHOD_NAMES.get(best['method'], best['method'])})."
+        f"Ten predictions hold {percent(model['recall_at_10'])} of a customer’s last order "
+        f"on average, against {best('recall_at_10', '.1%')} for the best baseline by that measure. "
+        f"NDCG@10 is {model['ndcg_at_10']:.3f}, against {best('ndcg_at_10', '.3f')}."
     )
 
 

@@ -20,6 +20,11 @@ def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
     """Check the settings, the data and the memory. Returns the config with its defaults filled."""
     core = core_of(kind)
     config = core.Config(**settings)
+    if kind != "network" and table["item"].isna().all():
+        if kind == "sweep":
+            raise ValueError("A sweep compares forecasts of items, and these orders name none.")
+        core.check_outlook(table, as_of=config.as_of)
+        return complete_settings(kind, asdict(config))
     core.check(table, config)
     needed, present = core.memory_needed(table, config), memory_present()
     if needed > present:

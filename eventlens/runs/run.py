@@ -150,11 +150,14 @@ class Run(Results):
             write_json(change.path("run.json"), read_json(self.folder / "run.json") | entries)
         vars(self).update(entries)
 
-    def read_model(self, kind: RunKind, load: Callable[[Path], Model]) -> Model:
+    def require_finished(self, kind: RunKind) -> None:
         if self.kind != kind:
             raise StoreError(f"“{self.name}” is a {self.kind} run, and this needs a {kind} run.")
         if not self.is_finished():
             raise StoreError(f"The run “{self.name}” is {self.status().state}, not finished.")
+
+    def read_model(self, kind: RunKind, load: Callable[[Path], Model]) -> Model:
+        self.require_finished(kind)
         with reading(self.folder / "model") as path:
             return load(path)
 

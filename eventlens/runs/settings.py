@@ -14,7 +14,7 @@ from eventlens.runs.results import TOPOLOGY, TRUTH
 from eventlens.runs.run import Run, RunKind, Settings
 from eventlens.wording import counted
 
-_SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed")
+_SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed", "as_of")
 _FORMAT_1_POOLS_OVER = 500  # items
 # Runs that differ in one of these have figures that measure different things.
 _MEASURED = {

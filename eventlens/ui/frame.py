@@ -24,7 +24,11 @@ _SECTIONS = {
         ("train", "Train", "play_circle"),
     ],
     "Event logs": [("network", "Network", "hub"), ("cascades", "Cascades", "account_tree")],
-    "Order histories": [("orders", "Orders", "shopping_basket"), ("kappa", "Compare κ", "tune")],
+    "Order histories": [
+        ("orders", "Orders", "shopping_basket"),
+        ("customers", "Customers", "group"),
+        ("kappa", "Compare κ", "tune"),
+    ],
     "Library": [("runs", "Runs", "history")],
 }
 

@@ -80,7 +80,9 @@ def link_with(dataset: Dataset, script: str, label: str, icon: str) -> None:
 
 
 def go_to(run: Run) -> NoReturn:
-    st.switch_page(f"pages/{RESULT_PAGES[run.kind]}.py", query_params={"run": run.id})
+    is_outlook_alone = run.kind == "baskets" and not run.dataset.report.counts.get("items")
+    page = "customers" if is_outlook_alone else RESULT_PAGES[run.kind]
+    st.switch_page(f"pages/{page}.py", query_params={"run": run.id})
 
 
 def rerun_with_changes(run: Run) -> NoReturn:

@@ -74,11 +74,6 @@ def data(run: Run) -> pd.DataFrame:
     return table(run.dataset)
 
 
-@per_run
-def customers(run: Run) -> pd.Index:
-    return pd.Index(data(run)["customer_id"].unique()).astype(str)
-
-
 def time_heading(run: Run) -> str:
     """For a column of the log's times, which are in UTC where its own clock is not."""
     return "When" + " (UTC)" * (OFFSET in data(run)) if network(run).clock.dated else "Time"

@@ -38,6 +38,11 @@ _CONTROLS: dict[str, tuple[str, object, str]] = {
     "held_out": ("Held-out orders per customer", 1, "More smooths the errors, and trains on less."),
     "epochs": ("Epochs", 0, "The most passes over the training data. The best is kept."),
     "adversarial_steps": ("Adversarial steps", 0, "Steps of learning to imitate real cascades."),
+    "as_of": (
+        "Backtest as of",
+        str,
+        "Train on the orders to the end of this day, and score the forecasts on what followed.",
+    ),
     "seed": ("Seed", 0, "The same seed gives the same result on the CPU."),
 }
 _BASIC = ("model", "level", "kappa")
@@ -93,6 +98,9 @@ def _control(name: str, start: object, choices: dict | None = None) -> object:
     label, values, meaning = _CONTROLS[name]
     if values is bool:
         return st.toggle(label, help=meaning, **state.linked(name, start))
+    if values is str:
+        day = state.linked(name, start or "")
+        return st.text_input(label, placeholder="YYYY-MM-DD", help=meaning, **day).strip() or None
     if isinstance(values, tuple):
         values = {value: value.capitalize() for value in values}
     if isinstance(values := choices or values, dict):

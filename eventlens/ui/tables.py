@@ -11,7 +11,7 @@ from eventlens.intake import csv_bytes
 from eventlens.ui import state
 from eventlens.ui.text import file_stem
 
-_MOST_ROWS = 5000
+MOST_ROWS = 5000
 
 
 def number(label: str, pattern: str, meaning: str | None = None) -> Any:
@@ -26,7 +26,7 @@ def span(label: str, clock: Clock, meaning: str | None = None) -> Any:
 
 def show_table(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> None:
     """The `columns` of a table, in that order, each under its heading. A heading click sorts."""
-    shown = table.head(_MOST_ROWS)[list(columns)]
+    shown = table.head(MOST_ROWS)[list(columns)]
     # A categorical column would take every name in the log to the browser.
     shown = shown.astype(dict.fromkeys(shown.select_dtypes("category"), "str"))
     columns = dict(columns)
@@ -34,8 +34,8 @@ def show_table(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> 
         if isinstance(column, dict) and column["type_config"].get("format") == "percent":
             shown[name], columns[name] = _in_percent(shown[name], column)
     st.dataframe(shown, column_config=columns, hide_index=True, placeholder="", **options)
-    if len(table) > _MOST_ROWS:
-        st.caption(f"The first {_MOST_ROWS:,} of {len(table):,} rows. The download has them all.")
+    if len(table) > MOST_ROWS:
+        st.caption(f"The first {MOST_ROWS:,} of {len(table):,} rows. The download has them all.")
 
 
 def _in_percent(shares: pd.Series, column: dict[str, Any]) -> tuple[pd.Series, dict[str, Any]]:
@@ -54,7 +54,7 @@ def choose_rows(
     **options: Any,
 ) -> list[str]:
     """A table whose ticks belong to the `ids` of its rows. Those of unlisted rows are kept."""
-    ticked, ids = state.value(name, [], lambda it: isinstance(it, str)), list(ids)[:_MOST_ROWS]
+    ticked, ids = state.value(name, [], lambda it: isinstance(it, str)), list(ids)[:MOST_ROWS]
     key = state.key(name, hash(tuple(ids)))
 
     def tick() -> None:

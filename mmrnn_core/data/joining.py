@@ -5,6 +5,7 @@ import pandas as pd
 
 from mmrnn_core.data.calendar import is_dated
 from mmrnn_core.data.reading import DataError
+from mmrnn_core.data.visits import has_items
 
 _ORDER = ["customer_id", "order_id"]
 _SAME_ORDER = pd.Timedelta(days=1)  # exports in different time zones differ by less
@@ -21,6 +22,7 @@ def join_orders(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
             "Orders without dates cannot be joined: each file counts its days from its own first "
             "order. Use one file that holds all the orders."
         )
+    later = _itemised_like(history, later)
     ours = _keys(history[history["customer_id"].isin(later["customer_id"].unique())])
     theirs = _keys(later)
     orders = ours.drop_duplicates(_ORDER).drop(columns="item")
@@ -44,7 +46,24 @@ def append_lines(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
         more = pd.Index(second[name].dropna().unique().tolist() if name in second else [])
         types[name] = pd.CategoricalDtype(known.append(more.difference(known)))
     second = second.reindex(columns=first.columns.union(second.columns, sort=False))
-    return pd.concat([first.astype(types), second.astype(types)], ignore_index=True)
+    both = pd.concat([first.astype(types), second.astype(types)], ignore_index=True)
+    return both.fillna({"utc_offset": 0})
+
+
+def _itemised_like(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
+    """A known item keeps its category where the later table gives none."""
+    if not has_items(history):
+        return later.drop(columns=["item", "category"], errors="ignore")
+    if not has_items(later):
+        raise DataError("The history has items, and the later orders name none. Add their column.")
+    if "category" not in history:
+        return later
+    known = (
+        history[["item", "category"]].dropna().drop_duplicates("item", keep="last").astype("str")
+    )
+    given = later.reindex(columns=["item", "category"]).astype("str")
+    usual = given["item"].map(known.set_index("item")["category"]).astype("str")
+    return later.assign(category=given["category"].fillna(usual))
 
 
 def _keys(table: pd.DataFrame) -> pd.DataFrame:

@@ -47,6 +47,14 @@ def test_columns_that_one_table_lacks_survive():
     assert joined["item"].dtype == "category"
 
 
+def test_later_orders_are_itemised_as_the_history_is():
+    history, week = lines("a 1 tea 2024-01-01", category="drinks"), lines("a 2 tea 2024-01-09")
+    assert join_orders(history, week)["category"].tolist() == ["drinks", "drinks"]
+    assert "item" not in join_orders(history.drop(columns="item"), week)
+    with pytest.raises(DataError, match="name none"):
+        join_orders(history, week.drop(columns="item"))
+
+
 def test_gaps_alone_cannot_be_joined(shop):
     with pytest.raises(DataError, match="without dates"):
         join_orders(shop, shop.assign(time=1.0))

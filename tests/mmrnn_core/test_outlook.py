@@ -165,6 +165,7 @@ def test_a_contact_has_its_latest_attributes_and_its_own_items():
     orders = purchases({name: [0, 5, 9] for name in "abcdefghijkl"})
     orders = orders.assign(status="gold", price=orders.index, town=orders["customer_id"] + "-town")
     orders.loc[2, "town"] = "moved"
+    orders = pd.concat([orders.assign(line=1), orders.assign(line=2)], ignore_index=True)
     outlook = pd.DataFrame({"customer_id": ["b", "a"], "status": "due"})
     baskets = pd.DataFrame(
         {"customer_id": list("aab"), "item": ["tea", "jam", "oil"], "repeat": [True, False, True]}

@@ -11,6 +11,7 @@ from eventlens.charts.sequences import by_observed_share
 from eventlens.charts.theme import colour
 from eventlens.findings import headline_figures, model_method
 from eventlens.runs import Run
+from eventlens.runs.jobs.baskets import has_baskets
 from eventlens.runs.settings import differences, why_incomparable
 from eventlens.ui import loaded
 from eventlens.ui.figures import show_chart
@@ -95,6 +96,8 @@ def _shared_edges(named: dict[str, Run]) -> None:
 
 def _baskets(named: dict[str, Run]) -> None:
     curves = []
+    if not (named := {name: run for name, run in named.items() if has_baskets(run)}):
+        return
     for index, (name, run) in enumerate(named.items()):
         table = loaded.baskets(run).error_by_gap
         own = table[table["model"] == run.metrics()["model"]]

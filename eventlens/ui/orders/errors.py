@@ -10,14 +10,15 @@ from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download_table, number, show_table
+from mmrnn_core.evaluation.comparison import pool_gaps
 from mmrnn_core.models import LSTM, named
 
 _BASELINES = named("baseline")
 _COLOURS = dict(zip(_BASELINES, (ORANGE, GREEN), strict=False))
 _COLOURS |= zip(reversed(named("average")), (PINK, SKY, RED), strict=False)
 GAP_NOTE = (
-    "Bands are 95% intervals, and the bars count the held-out orders behind each point. "
-    "Days with few orders are pooled."
+    "On each customer’s last orders, held out. Bands are 95% intervals. Days with few orders are "
+    "pooled into one point, and the bar under it shows which days and how many orders."
 )
 
 
@@ -34,7 +35,13 @@ def show_errors(run: Run) -> None:
     model = loaded.baskets(run)
     table, own = model.error_by_gap, model.metrics["model"]
     others = {METHOD_NAMES[name]: name for name in table["model"].unique() if name != own}
-    usual = (*_BASELINES, model.metrics["best_simple"])
+    errors = {row["model"]: row["error"] for row in model.metrics["errors"]}
+    winners = [name for name in errors if errors[name] < errors[own]]
+    usual = (
+        *_BASELINES,
+        model.metrics["best_simple"],
+        *sorted(winners, key=errors.__getitem__)[:1],
+    )
     left, right = st.columns([3.4, 1], vertical_alignment="bottom")
     overlaid = left.multiselect(
         "Baselines",
@@ -56,14 +63,23 @@ def show_errors(run: Run) -> None:
     ]
     show_chart(error_by_gap(curves, difference=difference), "error-by-gap")
     st.caption(GAP_NOTE)
+    if model.metrics["data"].get("pooled"):
+        st.caption("This model pools rare items, so its errors are not those of one that does not.")
     _show_methods(model.metrics)
-    download_table("Error by gap", table, run.name, "error-by-gap.csv")
+    drawn = table.groupby("model", sort=False).apply(pool_gaps).reset_index("model")
+    download_table("Error by gap", drawn, run.name, "error-by-gap.csv")
+
+
+def interval(row: dict) -> str:
+    if row["low"] is None:
+        return "too few customers to tell"
+    return f"{row['low']:+.4f} to {row['high']:+.4f}"
 
 
 def _show_methods(metrics: dict) -> None:
     errors = pd.DataFrame(metrics["errors"]).sort_values("error")
     against = {
-        row["against"]: f"{row['difference']:+.4f}  ({row['low']:+.4f} to {row['high']:+.4f})"
+        row["against"]: f"{row['difference']:+.4f}  ({interval(row)})"
         for row in metrics["comparisons"]
     }
     columns = {
@@ -75,6 +91,10 @@ def _show_methods(metrics: dict) -> None:
         ),
     }
     names = errors["model"]
-    show_table(errors.assign(method=names.map(METHOD_NAMES), against=names.map(against)), columns)
+    show_table(
+        errors.assign(method=names.map(METHOD_NAMES), against=names.map(against)),
+        columns,
+        height="content",
+    )
     if metrics["kappa"] is not None:
         st.caption(f"This model has κ = {metrics['kappa']:.3g}.")

@@ -13,7 +13,7 @@ def show_topics(run: Run) -> None:
     if topics.empty:
         st.info(
             "This run’s model has no topics. To get them, train again and choose the model "
-            "“MM-RNN, topics” under Advanced settings."
+            "“MM-RNN, topics”."
         )
         if st.button("Rerun with changes", help="Open the Train page with this run’s settings."):
             rerun_with_changes(run)

@@ -11,12 +11,13 @@ from eventlens.runs import Run
 from eventlens.runs.grid import Grid
 from eventlens.ui import state
 from eventlens.ui.figures import show_chart
-from eventlens.ui.orders.errors import GAP_NOTE, difference_switch
+from eventlens.ui.orders.errors import GAP_NOTE, difference_switch, interval
 from eventlens.ui.progress import show_unfinished
 from eventlens.ui.result import show_finding
 from eventlens.ui.sweeps.form import RHO_NOTE, show_widening
 from eventlens.ui.tables import download_table, number, show_table
 from eventlens.ui.text import plain
+from eventlens.wording import counted
 from mmrnn_core.models import named
 
 _MEASURES = {"Held-out orders": "error", "Validation orders": "validation_error"}
@@ -37,10 +38,12 @@ def show_sweep(run: Run) -> None:
         show_chart(kappa.rho_curves(grid), "rho")
         return
     best = run.metrics()["recommendation"]
+    if finished and run.wider_grid:  # More was asked for, and that did not end.
+        st.info(plain(run.status().notice))
     if finished:
         show_finding(finding(run.kind, run.metrics()))
     else:
-        st.caption(f"So far: {len(trials):,} of {len(grid.trials()):,} trials.")
+        st.caption(f"So far: {len(trials):,} of {counted(len(grid.trials()), 'trial')}.")
     if best and finished:
         _show_recommendation(best)
 
@@ -73,7 +76,7 @@ def _show_recommendation(best: dict) -> None:
         if against := best[key]:
             meaning = "Its held-out error minus this one’s, on the same orders. Below 0 is better."
             column.metric(label, f"{against['difference']:+.4f}", help=meaning)
-            column.caption(f"95% interval {against['low']:+.4f} to {against['high']:+.4f}")
+            column.caption(f"95% interval: {interval(against)}")
 
 
 def _show_boxes(trials: pd.DataFrame, grid: Grid, best: dict | None) -> None:

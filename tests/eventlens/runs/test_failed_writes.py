@@ -37,6 +37,7 @@ WRITING = {
     BASKETS: [],
     "read log.csv --as events --since 1 --dropped old.txt --replace": [],
     f"{SWEEP} --kappa 0.5": [SWEEP],
+    "refresh run later.csv": [BASKETS],
     "resume run": [NETWORK, "interrupt"],
     "export run --out old.txt --replace": [NETWORK],
     "import run.zip": [NETWORK, "export run --out run.zip"],
@@ -48,9 +49,13 @@ PRINTING = {
     "next run log.csv": [NETWORK],
     "generate run --count 3": [NETWORK],
     "forecast run shop.csv": [BASKETS],
+    "outlook run shop.csv": [BASKETS],
+    "customers run": [BASKETS],
 }
 # These hold times, or are steps on the way to the results.
-_VARYING = re.compile(r"(run|status|contents|dataset)\.json|first_edges|trials/|checkpoint/")
+_VARYING = re.compile(
+    r"(run|status|contents|dataset)\.json|first_edges|refreshes|trials/|checkpoint/"
+)
 
 
 class Disk:
@@ -78,7 +83,11 @@ class Disk:
         patch.setattr(os, "replace", replace)
         patch.setattr(os, "fsync", lambda _: None)
         patch.setattr(Tracker, "report", lambda *_: None)  # It writes by the clock.
-        for module, name in ((lantern_core, "fit"), (mmrnn_core, "fit")):
+        for module, name in (
+            (lantern_core, "fit"),
+            (mmrnn_core, "fit"),
+            (mmrnn_core, "fit_outlook"),
+        ):
             patch.setattr(module, name, self._remembered(getattr(module, name)))
         for module in (events, orders):
             patch.setattr(module, "read", self._remembered(module.read))
@@ -124,7 +133,8 @@ def work(tmp_path, monkeypatch):
     (work := tmp_path / "work").mkdir()
     log, truth = lantern_core.simulate_events(markers=6, sequences=40)
     shop = mmrnn_core.simulate_orders(customers=12, orders=6, items=12, categories=4)
-    for name, table in {"log": log, "truth": truth, "shop": shop}.items():
+    later = shop.tail(3).assign(order_id="later")
+    for name, table in {"log": log, "truth": truth, "shop": shop, "later": later}.items():
         write_csv(table, work / f"{name}.csv")
     (work / "old.txt").write_text("mine")
     monkeypatch.setenv("EVENTLENS_HOME", str(work / "home"))

@@ -1,0 +1,1 @@
+"""The Customers page: whom to contact, about what, and how far that can be trusted."""

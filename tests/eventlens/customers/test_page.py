@@ -1,0 +1,71 @@
+import pandas as pd
+import pytest
+
+from eventlens.runs.jobs.refresh import refreshes
+from eventlens.ui.text import plain
+from tests.eventlens.customers.visiting import sound, visit
+
+pytestmark = pytest.mark.slow
+
+TABS = ["Whom to contact", "Who will buy an item", "Add later orders", "Backtest"]
+
+
+def test_the_list_is_the_stored_outlook_filtered_and_sorted(run):
+    outlook = pd.read_csv(run.folder / "outlook.csv")
+    assert visit(run).dataframe[0].value["customer_id"].tolist() == outlook["customer_id"].tolist()
+    asked = "status=overdue&status=due&by=Town&where.Town=Oslo&sort=days_since"
+    shown = visit(run, asked).dataframe[0].value
+    wanted = outlook.query("status in ['due', 'overdue'] and customer_id < 'C21'")
+    assert sorted(shown["customer_id"]) == sorted(wanted["customer_id"]) != []
+    assert shown["days_since"].is_monotonic_decreasing
+
+
+def test_a_ticked_customer_has_reasons_until_filtered_away(run):
+    heading, first, *_ = (it.value for it in visit(run, "customer=C07").markdown[1:])
+    basket = pd.read_csv(run.folder / "next_baskets.csv").query("customer_id == 'C07'")
+    item = basket.query("item != 'Postage'").iloc[0]
+    assert "C07" in heading
+    assert all(text in first for text in (item["item"], plain(item["reason"])))
+    assert len(visit(run, "customer=C07&search=C08").markdown) == 1
+
+
+def test_the_horizon_reaches_both_lists(run):
+    for tab, column in zip(TABS, ["probability", "buy_probability"], strict=False):
+        week, month = (visit(run, f"tab={tab}&days={days}").dataframe[0].value for days in (7, 30))
+        assert week[column].sum() < month[column].sum()
+
+
+def test_one_upload_refreshes_the_lists_and_can_be_removed(run, exports):
+    app = visit(run, f"tab={TABS[2]}")
+    week = ("week.csv", (exports / "week.csv").read_bytes(), "text/csv")
+    sound(app.file_uploader[0].set_value([week]).run())
+    assert any("as of 2024" in it.value for it in app.success)
+    sound(app.file_uploader[0].set_value([week]).run())
+    assert "nothing was added" in app.info[0].value
+    assert len(refreshes(run)) == 1
+    assert "after 2024-05-07" in visit(run).markdown[0].value
+
+    sound(next(it for it in app.button if "remove" in it.label).click().run())
+    assert refreshes(run) == []
+    assert "after 2024-04-30" in visit(run).markdown[0].value
+
+
+def test_a_backtest_scores_the_outlook_the_baskets_and_an_items_buyers(stored, backtest):
+    run = stored(backtest)
+    app = visit(run, "tab=Backtest&days=5")
+    assert {"BG/NBD", "Recency"} <= set(app.dataframe[0].value["method"])
+    assert any("usual items" in it.value for it in (*app.success, *app.warning))
+    assert "bought it most often" in visit(run, f"tab={TABS[1]}").caption[-1].value
+
+
+@pytest.mark.parametrize("tab", TABS)
+def test_a_run_of_the_first_release_opens(released, tab):
+    assert [each.label for each in visit(released, f"tab={tab}").tabs if each.children] == [tab]
+
+
+def test_a_run_without_items_opens_wherever_runs_are_shown(stored, itemless, run):
+    bare = stored(itemless)
+    assert [each.label for each in visit(bare).tabs] == [TABS[0], *TABS[2:]]
+    assert "no items" in visit(bare, page="orders").info[0].value
+    assert visit(bare, f"runs={bare.id}&runs={run.id}", page="runs").dataframe
+    assert visit(bare, page="start").header
