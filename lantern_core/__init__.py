@@ -14,9 +14,12 @@ from lantern_core.config import MODELS, PARENT_RULES, Config
 # These load on first use, so that the command line reads the settings without pandas or Numba.
 _SOURCES = {
     "DataError": "lantern_core.data.reading",
+    "IncidentSummary": "lantern_core.analysis.incident_summary",
     "Model": "lantern_core.model",
     "Progress": "eventlens_base.progress",
+    "Strengths": "lantern_core.analysis.strengths",
     "check": "lantern_core.limits",
+    "compare_networks": "lantern_core.comparison",
     "fit": "lantern_core.fitting",
     "load": "lantern_core.model",
     "memory_needed": "lantern_core.limits",
@@ -29,6 +32,9 @@ __all__ = ["MODELS", "PARENT_RULES", "Config", *_SOURCES]
 
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress
+    from lantern_core.analysis.incident_summary import IncidentSummary
+    from lantern_core.analysis.strengths import Strengths
+    from lantern_core.comparison import compare_networks
     from lantern_core.data.reading import DataError
     from lantern_core.evaluation.scoring import score_network
     from lantern_core.fitting import fit

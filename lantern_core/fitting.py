@@ -19,6 +19,7 @@ from lantern_core.analysis.edges import (
     marker_frame,
     provisional_edges,
 )
+from lantern_core.analysis.strengths import Strengths
 from lantern_core.config import Config
 from lantern_core.data.log import EventLog
 from lantern_core.data.reading import NamedLog, read_log, read_topology
@@ -81,14 +82,20 @@ def fit(
             credit = generator.attribute(log, spans[stages.CREDITING])
             credit = credit[generator.table.find(edges["source"], edges["target"])]
 
+        hawkes = HawkesProcess.from_arrays(unnest("hawkes", network))
+        edge_table = edge_frame(edges, credit, named.marker_names)
+        strengths = Strengths(hawkes, named, edge_table)
+        changes = strengths.changes()[["change_time", "change_q_value"]]
+        leaders = strengths.leaders()[["rank", "set_off", "set_off_low", "set_off_high"]]
+
         return Model(
             ModelState(
                 config,
-                edge_frame(edges, credit, named.marker_names),
-                marker_frame(named.log, edges, named.marker_names),
+                edge_table.join(changes),
+                marker_frame(named.log, edges, named.marker_names).join(leaders),
                 named.sequence_ids[split.test_sequences].tolist(),
                 _describe(named, log, split, topology) | {"network": count_edges(edges)} | figures,
-                HawkesProcess.from_arrays(unnest("hawkes", network)),
+                hawkes,
                 generator,
                 named.attributes(table),
                 topology,

@@ -10,7 +10,9 @@ from eventlens_base.devices import Device
 from lantern_core import storage
 from lantern_core.analysis import reach
 from lantern_core.analysis.evidence import delay_counts
+from lantern_core.analysis.incidents import incident_frame
 from lantern_core.analysis.next_events import next_events
+from lantern_core.analysis.strengths import Strengths
 from lantern_core.analysis.trees import continuation_frame, future_frame, tree_frame
 from lantern_core.data.cascades import Cascades, lone_sources
 from lantern_core.data.reading import DataError, NamedLog, look_up, read_log
@@ -154,6 +156,15 @@ class Model:
         ends = self._known([source, target])
         return delay_counts(self._read(events).log, self._state.hawkes, *ends)
 
+    def incidents(self, events: pd.DataFrame) -> pd.DataFrame:
+        """A row for each of these, in their order: sequence_id, time, marker, incident, is_root,
+        parent_event, confidence, is_new. `parent_event` is a row of this table, from 0."""
+        return incident_frame(self._state.hawkes, self._read_alike(events), self.edges)
+
+    def strengths(self, events: pd.DataFrame) -> Strengths:
+        """How strong the linked edges are in these events: over time, and in any part of them."""
+        return Strengths(self._state.hawkes, self._read_alike(events), self.edges)
+
     def reach(
         self,
         sources: Iterable[str],
@@ -207,6 +218,13 @@ class Model:
     def _read(self, events: pd.DataFrame) -> NamedLog:
         named = read_log(events, self.config.seed, self._names)
         return named.with_topology(self.topology).as_stream(self.is_stream)
+
+    def _read_alike(self, events: pd.DataFrame) -> NamedLog:
+        if (named := self._read(events)).log.dated != self.metrics["log"]["dated"]:
+            raise DataError(
+                "One log has dates and the other plain numbers, so their delays cannot be matched."
+            )
+        return named
 
     def _known(self, names: Iterable[str]) -> np.ndarray:
         wanted = pd.Index([names] if isinstance(names, str) else list(names)).astype("str")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from eventlens_base.arrays import Arrays
+from lantern_core.analysis.leaders import first_shares
 from lantern_core.analysis.significance import RELATIONS, judge_edges
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.network import HawkesFit
@@ -72,7 +73,7 @@ def marker_frame(log: EventLog, edges: Arrays, names: pd.Index) -> pd.DataFrame:
         {
             "marker": names,
             "events": log.counts,
-            "starts": np.bincount(log.markers[log.offsets[:-1]], minlength=len(names)),
+            "starts": np.bincount(log.markers, first_shares(log), len(names)),
             "influence": np.bincount(edges["source"], edges["support"], len(names)),
         }
     )

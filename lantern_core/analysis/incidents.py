@@ -1,0 +1,102 @@
+"""Incidents: an event that nothing in the log caused, with all that descends from it.
+
+In time order, each event's rate is shared out among the open incidents, along the edges that
+trigger and along its marker's curve to itself. It joins an incident that has more than half,
+and is otherwise the root of a new one.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from eventlens_base.compiling import compiled
+from lantern_core.data.cascades import NO_PARENT
+from lantern_core.data.log import EventLog
+from lantern_core.data.reading import NamedLog, look_up
+from lantern_core.models.hawkes.attribution import Rates
+from lantern_core.models.hawkes.process import HawkesProcess
+
+_DEEPEST = 16  # chain of edges by which tied events are put in order
+
+
+def incident_frame(process: HawkesProcess, named: NamedLog, edges: pd.DataFrame) -> pd.DataFrame:
+    """The table of `Model.incidents`."""
+    triggers = edges[edges["significant"]]
+    source, target = (look_up(triggers[end], named.marker_names) for end in ("source", "target"))
+    markers = np.arange(named.log.marker_count)
+    found = process.find(np.r_[source, markers], np.r_[target, markers])
+    followed = np.zeros(len(process.targets), dtype=bool)
+    followed[found[found >= 0]] = True
+
+    events, log = _untie(named, _depths(source, target, len(markers)), process.bounds[1])
+    order = np.argsort(log.clock, kind="stable")
+    incident, parent, confidence = _join(order, process.rates(log, followed))
+
+    rows, is_root, is_new = named.rows[events], parent == NO_PARENT, log.markers == len(markers)
+    columns = {
+        "sequence_id": pd.Categorical.from_codes(log.sequences, named.sequence_ids),
+        "time": named.clock,
+        "marker": named.labels[events],
+        "incident": incident,
+        "is_root": is_root,
+        "parent_event": pd.arrays.IntegerArray(rows[parent], is_root),
+        "confidence": np.where(is_new, 0.0, confidence.round(4)),
+        "is_new": is_new,
+    }
+    by_row = np.empty_like(rows)
+    by_row[rows] = np.arange(len(rows))
+    return pd.DataFrame(columns).take(by_row).reset_index(drop=True)
+
+
+def _depths(source: np.ndarray, target: np.ndarray, marker_count: int) -> np.ndarray:
+    """The longest chain of edges that leads to each marker, and zero for an unknown one."""
+    depths = np.zeros(marker_count + 1, np.int64)
+    for _ in range(_DEEPEST):
+        np.maximum.at(depths, target, depths[source] + 1)
+    return depths
+
+
+def _untie(named: NamedLog, depths: np.ndarray, shortest: float) -> tuple[np.ndarray, EventLog]:
+    """A coarse clock gives a cause and its effect one time. Set tied events a hair apart, causes
+    first, so that they count as following at the `shortest` delay. Returns their new order too."""
+    log = named.log
+    events = np.arange(len(log.times))
+    places = events - log.moments
+    tied = np.flatnonzero(np.bincount(log.moments)[log.moments] > 1)
+    markers = log.markers[tied]
+    events[tied] = tied[np.lexsort((named.rows[tied], markers, depths[markers], log.moments[tied]))]
+    hair = log.gaps[log.gaps > 0].min(initial=shortest) / (places.max() + 2)
+    return events, replace(log, times=log.times + hair * places, markers=log.markers[events])
+
+
+@compiled()
+def _join(order: np.ndarray, pairs: Rates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each event's incident, from 1, its parent there, and the share of its rate behind that."""
+    offsets, parents, _, rates, rest = pairs
+    incident, parent = np.zeros(len(order), np.int64), np.full(len(order), NO_PARENT, np.int64)
+    confidence = np.zeros(len(order), np.float64)
+    pull = np.zeros(len(order) + 1, np.float64)  # of each incident on the event at hand
+    opened = 0
+    for event in order:
+        candidates, whole = range(offsets[event], offsets[event + 1]), rest[event]
+        for at in candidates:
+            pull[incident[parents[at]]] += rates[at]
+            whole += rates[at]
+        best, strongest = NO_PARENT, (0.0, 0.0)
+        for at in candidates:  # the latest first
+            claim = (pull[incident[parents[at]]], np.float64(rates[at]))
+            # Rounding can put a neighbour's event after its effect, with no incident yet.
+            if incident[parents[at]] and claim > strongest:
+                best, strongest = parents[at], claim
+        for at in candidates:
+            pull[incident[parents[at]]] = 0.0
+
+        if strongest[0] > whole / 2:
+            incident[event], parent[event] = incident[best], best
+            confidence[event] = strongest[0] / whole
+        else:
+            opened += 1
+            incident[event] = opened
+            confidence[event] = rest[event] / whole if whole else 1.0
+    return incident, parent, confidence
