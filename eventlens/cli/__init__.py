@@ -22,6 +22,7 @@ _COMMANDS = {
     "read": ("read:read", "Write a table as it is understood, and its import report."),
     "network": ("events:network", "Recover who triggers whom from an event log."),
     "next": ("events:next_events", "Predict what follows each sequence, and when."),
+    "incidents": ("events:incidents", "Group events into incidents, each with its root."),
     "generate": ("events:generate", "Generate cascades from a trained network."),
     "baskets": ("orders:baskets", "Learn from an order history, and predict next baskets."),
     "forecast": ("orders:forecast", "Predict next baskets for a file, without retraining."),

@@ -1,5 +1,6 @@
-"""The commands for event logs: `network`, `next` and `generate`."""
+"""The commands for event logs: `network`, `next`, `incidents` and `generate`."""
 
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +8,14 @@ from typing import Annotated
 import pandas as pd
 from typer import Argument, BadParameter, Option
 
+import lantern_core
 from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
 from eventlens.cli.messages import say
 from eventlens.cli.training import open_run, train
 from eventlens.findings import truth_finding
 from eventlens.findings.events import unknown_warning
+from eventlens.findings.streams import event_noun, incident_finding, new_marker_warning
 from eventlens.intake import (
     Imported,
     Options,
@@ -23,6 +26,7 @@ from eventlens.intake import (
     write_csv,
 )
 from eventlens.intake.clock import read_span
+from eventlens.intake.imported import THIN
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import load_network
 from eventlens.runs.jobs.topology import check_topology, topology_warning
@@ -100,6 +104,17 @@ def next_events(
     write_csv(model.next(table, top), sys.stdout)
 
 
+@with_intake_flags
+def incidents(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
+    """Group the events of FILE into incidents, each with its root. CSV on stdout."""
+    model = load_network(stored := Run(run))
+    imported = _read_later(files, stored, intake)
+    summary = lantern_core.IncidentSummary(model.incidents(imported.table))
+    write_csv(summary.events, sys.stdout)
+    _warn(new_marker_warning(summary))
+    say(incident_finding(summary, event_noun(imported.report)).text)
+
+
 def generate(
     run: flags.RunFolder,
     count: Annotated[
@@ -146,7 +161,9 @@ def _read_inputs(log: pd.DataFrame, truth: Path | None, topology: Path | None) -
 
 def _read_later(files: list[Path], run: Run, intake: Options) -> Imported:
     imported = read_like(files, run.dataset.report, intake)
-    say(imported.report.text())
+    # Thin data matters for training alone.
+    warnings = [each for each in imported.report.warnings if not each.startswith(THIN)]
+    say(dataclasses.replace(imported.report, warnings=warnings).text())
     return imported
 
 

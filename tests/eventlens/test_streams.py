@@ -65,3 +65,42 @@ def test_a_stream_goes_on_for_a_span(eventlens, folder):
     assert future["future"].unique().tolist() == [0, 1]
     assert "needs a unit" in eventlens("generate", folder / "run", "--span", 5, status=2).err
     assert "--count" in eventlens("generate", folder / "run", status=2).err
+
+
+def test_incidents_of_next_weeks_file_come_in_the_order_of_read(eventlens, folder):
+    printed = eventlens("incidents", folder / "run", folder / "next.csv")
+    assert printed.out.startswith(
+        "sequence_id,time,marker,incident,is_root,parent_event,confidence"
+    )
+    events, read = (
+        table(printed),
+        table(eventlens("read", folder / "next.csv", "--as", "events", *FLAGS)),
+    )
+    pd.testing.assert_frame_equal(events[read.columns], read)
+    assert f"{len(events):,} events are {events['is_root'].sum():,} incidents" in printed.err
+    children = events.dropna()
+    parents = events.take(children["parent_event"].astype(int)).set_axis(children.index)
+    assert (parents["incident"] == children["incident"]).all()
+    assert (parents["sequence_id"] != children["sequence_id"]).any()
+
+
+def test_overlapping_exports_and_new_markers(eventlens, folder, file):
+    files = [
+        folder / "first.csv",
+        folder / "next.csv",
+        file("time,Trouble,Box\n11/03/2025 10:00:00,X,b\n"),
+    ]
+    printed = eventlens("incidents", folder / "run", *files, "--count-once")
+    events, (first, later) = table(printed), (pd.read_csv(it) for it in files[:2])
+    assert len(events) == len(first) + (later["time"] >= "11/03").sum() + 1
+    assert events.loc[events["is_new"], "marker"].tolist() == ["X"]
+    assert "never saw the marker of 1 event" in printed.err
+
+
+def test_a_run_has_its_leaders_and_changes(folder):
+    markers = pd.read_csv(folder / "run" / "markers.csv")
+    assert list(markers.columns[:5]) == ["marker", "rank", "set_off", "set_off_low", "set_off_high"]
+    assert markers["set_off"].is_monotonic_decreasing
+    edges = pd.read_csv(folder / "run" / "edges.csv")
+    assert (edges["change_q_value"].notna() == edges["relation"].notna()).all()
+    assert edges.loc[edges["significant"], "crossing"].mean() == pytest.approx(0.5, abs=0.1)

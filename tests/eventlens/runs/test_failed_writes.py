@@ -47,6 +47,7 @@ WRITING = {
 PRINTING = {
     "read log.csv --as events": [],
     "next run log.csv": [NETWORK],
+    "incidents run log.csv": [NETWORK],
     "generate run --count 3": [NETWORK],
     "forecast run shop.csv": [BASKETS],
     "outlook run shop.csv": [BASKETS],
