@@ -69,7 +69,7 @@ def write_samples() -> None:
 
 def _alerts() -> tuple[pd.DataFrame, pd.DataFrame]:
     events, edges = simulate_events(
-        sequences=1400, degree=2, length=15, chance=0.6, seed=1, names=_names(_SERVICES)
+        sequences=2500, degree=2, length=15, chance=0.6, seed=1, names=_names(_SERVICES)
     )
     events["sequence_id"] = [f"incident-{1 + it}" for it in pd.factorize(events["sequence_id"])[0]]
     return events.round({"time": 3}), edges
@@ -78,9 +78,17 @@ def _alerts() -> tuple[pd.DataFrame, pd.DataFrame]:
 def _alarms() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Four weeks of a ring of routers: the alarms, their true network, and the ring."""
     kinds = _names(_ALARMS)
-    traits = {"flapping": 0.25, "storms": 4, "crossing": 0.3, "changes": 2}
     events, edges = simulate_stream(
-        markers=len(kinds), sequences=_ROUTERS, days=28, events=4000, degree=1.2, seed=1, **traits
+        markers=len(kinds),
+        sequences=_ROUTERS,
+        days=28,
+        events=4000,
+        degree=1.2,
+        seed=1,
+        flapping=0.25,
+        storms=4,
+        crossing=0.3,
+        changes=2,
     )
     causes = {it: edges.loc[edges["target"] == it, "source"] for it in events["marker"].unique()}
     names = dict(zip(TopologicalSorter(causes).static_order(), kinds, strict=True))
