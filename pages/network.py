@@ -1,8 +1,11 @@
 """Who triggers whom."""
 
 from eventlens.findings import finding
+from eventlens.ui.network.change import show_change
+from eventlens.ui.network.differences import show_differences
 from eventlens.ui.network.first_look import show_first_look
 from eventlens.ui.network.graph import show_graph
+from eventlens.ui.network.leaders import show_leaders
 from eventlens.ui.network.listings import show_edges, show_markers, show_matrix
 from eventlens.ui.network.notes import show_notes
 from eventlens.ui.network.truth import show_truth
@@ -18,6 +21,9 @@ if run := result_page("Network", "network"):
             "Edges": show_edges,
             "Markers": show_markers,
             "Matrix": show_matrix,
+            "Change": show_change,
+            "Compare": show_differences,
+            "Leaders": show_leaders,
             "True network": show_truth,
             "Training": show_training,
         }

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from eventlens.samples import ALERTS, GROCERY
+from eventlens.samples import ALERTS, GROCERY, STREAM
 from eventlens.ui.frame import page
 from eventlens.ui.launch import RESULT_PAGES, launch_sample
 from eventlens.ui.session import home
@@ -14,7 +14,7 @@ st.write(
     "baseline on held-out data, and says so when nothing was found."
 )
 
-events, orders = st.columns(2, border=True)
+events, streams, orders = st.columns(3, border=True)
 events.subheader("Who triggers whom?", anchor=False)
 events.write(
     "From an **event log**, recover the network along which things spread, predict the next "
@@ -24,6 +24,17 @@ events.code("sequence,time,marker\nincident-1,0.0,main-db\nincident-1,1.4,checko
 meaning = "Synthetic alerts that spread through a company’s services."
 if events.button("Try the service alerts sample", icon=":material/hub:", help=meaning):
     launch_sample(ALERTS)
+
+streams.subheader("Which alarms belong together?", anchor=False)
+streams.write(
+    "From a **stream of alarms**, get the incidents and their roots, the alarms that flap, and "
+    "what changed."
+)
+streams.code("time,host,alarm\n03:40:37,r1,Link down\n03:40:42,r2,Session lost", language=None)
+meaning = "Four synthetic weeks of alarms from a ring of routers."
+icon = ":material/notifications_active:"
+if streams.button("Try the network alarms sample", icon=icon, help=meaning):
+    launch_sample(STREAM, "incidents")
 
 orders.subheader("What will they buy next?", anchor=False)
 orders.write(

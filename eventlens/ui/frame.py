@@ -23,7 +23,11 @@ _SECTIONS = {
         ("datasets", "Data sets", "table"),
         ("train", "Train", "play_circle"),
     ],
-    "Event logs": [("network", "Network", "hub"), ("cascades", "Cascades", "account_tree")],
+    "Event logs": [
+        ("network", "Network", "hub"),
+        ("incidents", "Incidents", "notifications_active"),
+        ("cascades", "Cascades", "account_tree"),
+    ],
     "Order histories": [
         ("orders", "Orders", "shopping_basket"),
         ("customers", "Customers", "group"),

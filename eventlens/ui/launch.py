@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from eventlens.intake import read, read_edges
+from eventlens.intake import read, read_edges, read_topology
 from eventlens.runs import Dataset, Run
 from eventlens.runs.admission import admit
 from eventlens.runs.dataset import fingerprint
@@ -14,7 +14,7 @@ from eventlens.runs.grid import Grid
 from eventlens.runs.jobs.truth import check_truth
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import QUEUE
-from eventlens.runs.results import TRUTH, Inputs
+from eventlens.runs.results import TOPOLOGY, TRUTH, Inputs
 from eventlens.runs.run import RunKind, Settings
 from eventlens.samples import Sample
 from eventlens.ui import state
@@ -39,6 +39,7 @@ def launch(
     *,
     grid: Grid | None = None,
     inputs: Inputs | None = None,
+    page: str | None = None,
 ) -> NoReturn:
     plan, inputs = asdict(grid) if grid else {}, inputs or {}
     with st.spinner("Checking the data"), _LAUNCHING:
@@ -48,7 +49,7 @@ def launch(
         if not (run := _in_training(name, dataset, config | plan, inputs)):
             run = home().add_run(name, kind, dataset, config, plan, inputs)
             QUEUE.submit(run, placement)
-    go_to(run)
+    go_to(run, page)
 
 
 def _in_training(name: str, dataset: Dataset, settings: Settings, inputs: Inputs) -> Run | None:
@@ -64,13 +65,14 @@ def _in_training(name: str, dataset: Dataset, settings: Settings, inputs: Inputs
     return None
 
 
-def launch_sample(sample: Sample) -> NoReturn:
+def launch_sample(sample: Sample, page: str | None = None) -> NoReturn:
     imported = read([sample.file], sample.kind)
     with _LAUNCHING:
         stored = home().find_dataset(fingerprint(imported.table))
         dataset = stored or home().add_dataset(sample.name, imported)
     inputs = {TRUTH: read_edges(sample.truth)} if sample.truth else {}
-    launch(sample.name, RUN_KINDS[sample.kind], dataset, {}, Placement(), inputs=inputs)
+    inputs |= {TOPOLOGY: read_topology(sample.topology)} if sample.topology else {}
+    launch(sample.name, RUN_KINDS[sample.kind], dataset, {}, Placement(), inputs=inputs, page=page)
 
 
 def link_with(dataset: Dataset, script: str, label: str, icon: str) -> None:
@@ -79,9 +81,9 @@ def link_with(dataset: Dataset, script: str, label: str, icon: str) -> None:
     st.page_link(f"pages/{script}.py", label=label, icon=f":material/{icon}:", query_params=address)
 
 
-def go_to(run: Run) -> NoReturn:
+def go_to(run: Run, page: str | None = None) -> NoReturn:
     is_outlook_alone = run.kind == "baskets" and not run.dataset.report.counts.get("items")
-    page = "customers" if is_outlook_alone else RESULT_PAGES[run.kind]
+    page = page or ("customers" if is_outlook_alone else RESULT_PAGES[run.kind])
     st.switch_page(f"pages/{page}.py", query_params={"run": run.id})
 
 

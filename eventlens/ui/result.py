@@ -1,17 +1,19 @@
 """What every result page opens with: the choice of run, and what that run found."""
 
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import streamlit as st
 
 from eventlens.findings import Finding
 from eventlens.runs import Run
-from eventlens.runs.home import Stored
 from eventlens.runs.run import RunKind
 from eventlens.ui import state
 from eventlens.ui.frame import page
 from eventlens.ui.session import choose_run
 from eventlens.ui.text import plain
+
+Subject = TypeVar("Subject")
 
 
 def result_page(title: str, kind: RunKind) -> Run | None:
@@ -27,9 +29,9 @@ def show_finding(found: Finding) -> None:
         st.warning(plain(found.text), icon=":material/info:")
 
 
-def show_tabs(stored: Stored, views: Mapping[str, Callable[[Stored], None]]) -> None:
+def show_tabs(subject: Subject, views: Mapping[str, Callable[[Subject], None]]) -> None:
     """Only the open tab is computed, and the address remembers which it is."""
     for tab, view in zip(state.tabs(list(views)), views.values(), strict=True):
         if tab.open:
             with tab:
-                view(stored)
+                view(subject)

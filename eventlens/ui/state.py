@@ -152,7 +152,7 @@ def key(name: str, *details: object) -> str:
 
 def control(name: str, default: Any, current: Any, of: Owners = (), *details: object) -> Control:
     """Show `current`, and put the user's changes in the address."""
-    _view().owners[name] = (of,) if isinstance(of, str) else of
+    belongs(name, of)
     widget = key(name, *details)
 
     def on_change() -> None:
@@ -165,6 +165,11 @@ def control(name: str, default: Any, current: Any, of: Owners = (), *details: ob
     if widget not in st.session_state or st.session_state[widget] != current:
         st.session_state[widget] = current
     return {"key": widget, "on_change": on_change}
+
+
+def belongs(name: str, of: Owners) -> None:
+    """Drop this value when one of those changes."""
+    _view().owners[name] = (of,) if isinstance(of, str) else of
 
 
 def _view() -> _View:

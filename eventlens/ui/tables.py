@@ -19,6 +19,13 @@ def number(label: str, pattern: str, meaning: str | None = None) -> Any:
     return st.column_config.NumberColumn(label, format=pattern, help=meaning)
 
 
+def moment(label: str, times: pd.Series) -> Any:
+    """The heading of a column of dates, or of times that are plain numbers."""
+    if times.dtype.kind == "M":
+        return st.column_config.DatetimeColumn(label, width=150)
+    return number(label, "plain")
+
+
 def span(label: str, clock: Clock, meaning: str | None = None) -> Any:
     """The heading of a column of `clock.spans`."""
     return number(f"{label} ({clock.unit})", "%.3g", meaning)

@@ -15,12 +15,9 @@ from eventlens.runs.jobs.baskets import has_baskets
 from eventlens.runs.settings import differences, why_incomparable
 from eventlens.ui import loaded
 from eventlens.ui.figures import show_chart
+from eventlens.ui.network.differences import show_run_differences
 from eventlens.ui.progress import show_panels
 from eventlens.ui.session import distinct_names
-from eventlens.ui.tables import download_table, number, show_table
-from eventlens.ui.text import plain
-
-_CANDIDATES = 100
 
 
 def show_comparison(runs: list[Run]) -> None:
@@ -50,7 +47,8 @@ def show_comparison(runs: list[Run]) -> None:
 
 def _networks(named: dict[str, Run]) -> None:
     if len(named) == 2:
-        _shared_edges(named)
+        st.write("**Edges**")
+        show_run_differences(*named.values())
     rows = [
         row | {"method": name}
         for name, run in named.items()
@@ -61,37 +59,6 @@ def _networks(named: dict[str, Run]) -> None:
         show_chart(
             by_observed_share(pd.DataFrame(rows), "accuracy", "First guess is right"), "first-guess"
         )
-
-
-def _shared_edges(named: dict[str, Run]) -> None:
-    networks = [loaded.network(run).model.edges for run in named.values()]
-    kept = [edges[edges["significant"]] for edges in networks]
-    which = "significant edges"
-    if any(edges.empty for edges in kept):
-        kept = [edges.head(_CANDIDATES) for edges in networks]
-        which = f"of their {_CANDIDATES} strongest candidates, which may be chance,"
-    first, second = (
-        edges[["source", "target", "score"]].astype({"source": str, "target": str})
-        for edges in kept
-    )
-    both = first.merge(second, on=["source", "target"], suffixes=["_first", "_second"])
-    one, other = named
-    st.write(
-        plain(
-            f"{len(both):,} {which} are in both networks. {len(first) - len(both):,} are only in "
-            f"“{one}”, and {len(second) - len(both):,} only in “{other}”."
-        )
-    )
-    if both.empty:
-        return
-    columns = {
-        "source": "Cause",
-        "target": "Effect",
-        "score_first": number(f"Score in {one}", "%.1f"),
-        "score_second": number(f"Score in {other}", "%.1f"),
-    }
-    show_table(both, columns, height=250)
-    download_table("Shared edges", both, one, "shared-edges.csv")
 
 
 def _baskets(named: dict[str, Run]) -> None:

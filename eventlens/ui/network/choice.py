@@ -10,6 +10,7 @@ import streamlit as st
 from eventlens.charts.network.selection import ranked, strongest
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
+from eventlens.ui.network.parts import edges_in_period
 
 _RANKINGS = {"Evidence in the log": "score", "The generator’s view": "generator_score"}
 _CANDIDATES_PER_MARKER = 2
@@ -67,7 +68,7 @@ def choose_edges(run: Run) -> Choice:
             help="How many edges to keep, from the strongest down. Those that trigger come first.",
             **state.control(name, start, asked, "together"),
         )
-    return Choice(pool, strongest(pool, count, per_marker))
+    return Choice(pool, edges_in_period(run, strongest(pool, count, per_marker)))
 
 
 def _steps(count: int, *others: int) -> list[int]:

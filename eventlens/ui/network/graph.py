@@ -20,6 +20,7 @@ from eventlens.ui.network.choice import Choice, choose_edges
 from eventlens.ui.network.edge import choose_edge, show_evidence, show_examples
 from eventlens.ui.network.listings import download_edges
 from eventlens.ui.network.marker import show_marker
+from eventlens.ui.network.parts import show_period
 from eventlens.ui.network.truth import show_unknown_names, true_edges
 from eventlens.ui.tables import download
 from eventlens.wording import counted
@@ -50,6 +51,7 @@ def show_graph(run: Run) -> None:
     scene, hidden = _scene(network, choice, focus, edge, depth, truth)
     with canvas:
         show_scene(scene)
+        show_period(run)
         st.caption(_note(network, choice, scene, hidden))
     if len(edge):
         with side:

@@ -13,6 +13,7 @@ from eventlens.ui import loaded
 from eventlens.ui.figures import show_chart
 from eventlens.ui.network.choice import choose_edges
 from eventlens.ui.network.edge import chosen_edge, show_evidence, show_examples
+from eventlens.ui.network.parts import show_period
 from eventlens.ui.tables import choose_rows, download_table, number, show_table, span
 from eventlens.wording import counted
 
@@ -53,6 +54,7 @@ def show_edges(run: Run) -> None:
     table = edges.assign(standing=edges["standing"].map(_STANDINGS))
     found = chosen_edge(network)
     choose_rows(table, columns, edge_names(edges.head(_MOST_ROWS)), "edge", height=320)
+    show_period(run)
     with st.container(horizontal=True):
         download_edges(run, edges)
         download_edges(run, network.edges, "Every candidate", "all-edges.csv")
@@ -74,7 +76,7 @@ def show_markers(run: Run) -> None:
         "marker": "Marker",
         "influence": number("Influence", "%.1f", "Other markers’ events that it explains."),
         "events": number("Events", "localized"),
-        "starts": number("Starts", "localized", "Sequences that begin with it."),
+        "starts": number("Starts", "%.1f", "Sequences that begin with it. A tie is shared."),
         "effects": number("Effects", "localized", "Significant edges out of it."),
         "causes": number("Causes", "localized", "Significant edges into it."),
     }
@@ -86,6 +88,7 @@ def show_matrix(run: Run) -> None:
     names = loaded.network(run).names
     first = np.arange(min(len(names), _MATRIX_MARKERS))
     show_chart(matrix(among(choose_edges(run).edges, first), names[first].tolist()), "matrix")
+    show_period(run)
     hidden = len(names) - len(first)
     st.caption(
         "Markers run from the most influential down, and a stronger edge has more colour."

@@ -1,0 +1,68 @@
+"""One incident as a timeline, with a line from each event to its parent."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from eventlens.charts.clock import Clock
+from eventlens.charts.theme import BLUE, GREY, ORANGE, SKY, escape, faded, figure, name_rows
+
+MOST_EVENTS = 1500
+MOST_LANES = 30
+_KINDS = {
+    "Root": (ORANGE, "diamond", 15),
+    "Set off": (BLUE, "circle", 11),
+    "Repeat": (SKY, "circle", 7),
+}
+
+
+def drawable(events: pd.DataFrame) -> pd.DataFrame:
+    """The start of an incident, as far as it fits a chart. Its rows are numbered as in the whole
+    table, and each comes after its parent."""
+    family = nx.DiGraph(zip(events["parent_event"].fillna(-1), events.index, strict=True))
+    depths = pd.Series(nx.single_source_shortest_path_length(family, -1))
+    events = events.assign(depth=depths).sort_values(["time", "depth"], kind="stable")
+    lanes = events.groupby(["sequence_id", "marker"], observed=True, sort=False).ngroup()
+    return events[lanes.cummax() < MOST_LANES].head(MOST_EVENTS)
+
+
+def timeline(events: pd.DataFrame, dated: bool) -> go.Figure:
+    """Of `drawable` events. Each marker has a lane in each sequence, in order of appearance."""
+    lanes = events["marker"].astype("str")
+    if events["sequence_id"].nunique() > 1:
+        lanes = lanes + " · " + events["sequence_id"].astype("str")
+    y, names = pd.factorize(lanes)
+    waits = Clock().spans(events["time"] - events["time"].min())
+    clock = Clock.suiting(dated, waits.max() / 3)
+    events = events.assign(x=clock.spans(waits), y=y, lane=lanes)
+    parents = events.reindex(events["parent_event"].fillna(-1)).set_axis(events.index)
+
+    chart = figure(f"Since the root ({clock.unit})", height=130 + 34 * max(len(names), 3))
+    breaks = np.full(len(events), np.nan)
+    chart.add_scatter(
+        x=np.column_stack([parents["x"], events["x"], breaks]).ravel(),
+        y=np.column_stack([parents["y"], events["y"], breaks]).ravel(),
+        mode="lines",
+        line={"color": faded(GREY, 0.7), "width": 1.5},
+        hoverinfo="skip",
+        showlegend=False,
+    )
+    kinds = np.select([events["is_root"], parents["marker"] != events["marker"]], [0, 1], 2)
+    for kind, (name, (colour, symbol, size)) in enumerate(_KINDS.items()):
+        rows, causes = events[kinds == kind], parents.loc[kinds == kind, "lane"]
+        chart.add_scatter(
+            x=rows["x"],
+            y=rows["y"],
+            name=name,
+            mode="markers",
+            marker={"color": colour, "symbol": symbol, "size": size},
+            hovertext=[
+                f"{escape(row.lane)}<br>{row.time}<br>"
+                f"{'no cause in the log' if row.is_root else f'from {escape(cause)}'}"
+                f" · {row.confidence:.0%}"
+                for row, cause in zip(rows.itertuples(), causes, strict=True)
+            ],
+            hoverinfo="text",
+        )
+    return name_rows(chart, list(names)).update_layout(showlegend=True)

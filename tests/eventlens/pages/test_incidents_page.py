@@ -1,0 +1,117 @@
+"""The Incidents page, and the Network page's periods, changes, comparisons and leaders."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+from eventlens.intake import csv_bytes
+from eventlens.runs import Run
+from eventlens.runs.jobs.network import load_network
+from lantern_core import simulate_stream
+from tests.visiting import charts, control, said, visit
+
+pytestmark = pytest.mark.slow
+
+
+def _changing():
+    """Its clock is five hours behind UTC. The first edge appears, and the second vanishes."""
+    log, truth = simulate_stream(markers=6, sequences=4, events=4000, changes=2, flapping=0.3)
+    times = pd.Timestamp("2025-01-01") + pd.to_timedelta(log["time"], "s")
+    columns = {
+        "time": times.dt.strftime("%Y-%m-%dT%H:%M:%S-05:00"),
+        "host": log["sequence_id"],
+        "alarm": "*A" + log["marker"],
+        "site": log["sequence_id"].isin(["host-1", "host-2"]).map({True: "East", False: "West"}),
+    }
+    return {"events": pd.DataFrame(columns), "truth": "*A" + truth[["source", "target"]]}
+
+
+@pytest.fixture
+def alarms(templates, home):
+    return Run(shutil.copytree(templates(_changing), home.new_run_folder()))
+
+
+def test_the_page_agrees_with_its_downloads(alarms, downloaded):
+    app = visit("incidents")
+    events, listed = downloaded("Every event with its incident"), downloaded("These incidents")
+    assert f"{len(events):,} alarms are {len(listed):,} incidents" in said(app)
+    assert csv_bytes(events[["incident"]]) == csv_bytes(
+        load_network(alarms).incidents(alarms.dataset.table())[["incident"]]
+    )
+    largest = downloaded("This incident’s events")
+    assert len(largest) == events["incident"].value_counts().max() == listed["events"][0]
+    (traces,) = charts(app).values()
+    assert sum(len(trace["x"]) for trace in traces[1:]) == len(largest)
+    local = pd.Timestamp(largest["time"].min()) - pd.Timedelta(hours=5)
+    assert app.dataframe[0].value["start"].iloc[0] == local
+
+    visit("incidents?tab=Root markers")
+    assert downloaded("Root markers")["events"].sum() == len(events)
+    visit("incidents?tab=Flapping")
+    assert (downloaded("Flapping markers")["share"] > 0.3).sum() == 2
+
+
+def test_incidents_are_found_by_marker_size_date_and_number(alarms, downloaded):
+    visit("incidents?search=*a4&least=3&period=2025-01-05&period=2025-01-08&order=Oldest")
+    events, listed = downloaded("Every event with its incident"), downloaded("These incidents")
+    assert listed["incident"].isin(events.loc[events["marker"] == "*A4", "incident"]).all()
+    assert listed["events"].min() == 3
+    assert listed["start"].is_monotonic_increasing
+    assert set(listed["start"].str[8:10]) == {"05", "06", "07"}
+    for address in ("search=%2317", "incident=17"):
+        assert visit(f"incidents?{address}").subheader[0].value.startswith("Incident 17")
+    assert "No incident fits" in said(visit("incidents?search=nothing"))
+
+
+def test_an_upload_is_grouped_kept_and_flagged_where_new(alarms, home):
+    later = _changing()["events"].head(200).replace("*A0", "Smoke")
+    app = visit("incidents?incident=17")
+    for _ in range(2):
+        app.file_uploader[0].set_value([("week.csv", csv_bytes(later), "text/csv")]).run()
+        assert "200 alarms are" in said(app)
+    assert "“Smoke”" in said(app)
+    (stored,) = home.datasets()
+    assert app.query_params.keys() == {"run", "file"}
+    assert "200 alarms are" in said(visit(f"incidents?run={alarms.id}&file={stored.id}"))
+
+
+def test_changes_are_listed_and_a_period_hides_what_was_not_at_work(alarms):
+    appearing, vanishing = _changing()["truth"].head(2).to_numpy().tolist()
+    app = visit("network?tab=Change")
+    assert "2 changed by more than noise" in said(app)
+    kinds = app.dataframe[0].value.head(2).set_index("change")[["source", "target"]]
+    assert kinds.loc[["appeared", "vanished"]].to_numpy().tolist() == [appearing, vanishing]
+
+    app = visit("network?tab=Edges")
+    control(app, "Period").set_range("2025-01-01", "2025-01-07").run()
+    early = app.dataframe[0].value[["source", "target"]].to_numpy().tolist()
+    assert (appearing in early, vanishing in early) == (False, True)
+    assert app.query_params["period"] == ["2025-01-01", "2025-01-07"]
+
+
+def test_comparisons_say_what_exceeds_noise(alarms, templates, home):
+    assert "2 differ by more" in said(visit("network?tab=Compare"))
+    assert "none differs" in said(visit("network?tab=Compare&compare=column site"))
+    again = Run(shutil.copytree(templates(_changing), home.new_run_folder()))
+    assert "none differs" in said(visit(f"runs?runs={alarms.id}&runs={again.id}"))
+
+
+def test_leaders_of_each_value_add_up(alarms, downloaded):
+    totals = {}
+    for group in ("East", "West", ""):
+        app = visit(f"network?tab=Leaders&within=column site&group={group}")
+        totals[group] = downloaded("Leaders").set_index("marker")["set_off"]
+    assert sorted(app.dataframe[0].value["part"]) == ["East", "West"]
+    stored = pd.read_csv(alarms.folder / "markers.csv", index_col="marker")["set_off"]
+    for total in (totals["East"] + totals["West"], totals[""]):
+        assert total[stored.index].tolist() == pytest.approx(stored.tolist())
+
+
+@pytest.mark.parametrize("run", ["older", "noise"])
+def test_old_and_empty_runs_open_everywhere(run, request):
+    found = request.getfixturevalue(run)
+    tabs = ["network?tab=Change", "network?tab=Compare", "network?tab=Leaders", "incidents?"]
+    pages = [visit(f"{address}&run={found.id}") for address in tabs]
+    assert not any(app.error for app in pages)
+    assert ("An earlier release" if run == "older" else "Hardly any") in said(pages[-1])
