@@ -103,11 +103,11 @@ class Disk:
     def _remembered(self, fit):
         """Slow work is repeated only if one of its own writes is to fail."""
 
-        def remembered(data, settings, *more, **options):
-            key, start = (fit, settings), self.count
+        def remembered(data, *more, **options):
+            key, start = (fit, more[:1]), self.count
             result, writes = self._results.get(key, (None, 0))
             if result is None or start < (self.failing or 0) <= start + writes:
-                result = fit(data, settings, *more, **options)
+                result = fit(data, *more, **options)
                 writes = self.count - start
                 self._results[key] = result, writes
             self.count = start + writes
