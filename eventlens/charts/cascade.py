@@ -12,7 +12,8 @@ from eventlens.charts.theme import BLUE, GREY, ORANGE, escape, faded, figure, sh
 
 MOST_EVENTS = 60
 _FRAMES = 24
-_LATE = 0.7  # of the time axis; a label further right would be cut off on a phone
+_ROOM = 1.3  # the time axis over the cascade's length
+_LETTERS = 52  # across a phone
 
 
 def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
@@ -28,7 +29,7 @@ def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
         {"data": _traces(events, moment, clock), "name": str(index)}
         for index, moment in enumerate(moments)
     ]
-    chart.update_xaxes(range=[-0.03 * end, 1.12 * end], showgrid=True)
+    chart.update_xaxes(range=[-0.03 * end, _ROOM * end], showgrid=True)
     chart.update_yaxes(range=[len(events) - 0.4, -0.8], visible=False)
     return chart.update_layout(showlegend=False, margin_t=70, **_player(moments))
 
@@ -53,13 +54,17 @@ def _traces(events: pd.DataFrame, until: float, clock: Clock) -> list[dict[str, 
         "hoverinfo": "skip",
     }
     rows = list(past.itertuples())
+    labels = [f" {shorten(row.marker, 32)}{_chance(row)}" for row in rows]
+    room = _LETTERS * (1 - past["x"] / (_ROOM * max(events["x"].max(), 1e-9)))
     dots = {
         "type": "scatter",
         "x": past["x"],
         "y": past["y"],
         "mode": "markers+text",
-        "text": [f" {escape(shorten(row.marker, 32))}{_chance(row)}" for row in rows],
-        "textposition": np.where(past["x"] > _LATE * events["x"].max(), "top left", "middle right"),
+        "text": [escape(label) for label in labels],
+        "textposition": np.where(
+            np.array(list(map(len, labels))) > room, "top left", "middle right"
+        ),
         "hovertext": [_hover(row, clock) for row in rows],
         "hoverinfo": "text",
         "marker": {

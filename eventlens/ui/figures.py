@@ -18,6 +18,14 @@ STYLE = """
 """
 
 
+def show_wide_chart(chart: go.Figure, name: str, least_width: int) -> None:
+    """On a narrow screen it scrolls sideways, where its labels would overprint."""
+    scrolls = ".st-key-wide {overflow-x: auto; padding-bottom: 16px}"
+    st.html(f"<style>{scrolls} .st-key-wide > * {{min-width: {least_width}px}}</style>")
+    with st.container(key="wide"):
+        show_chart(chart, name)
+
+
 def show_chart(chart: go.Figure, name: str) -> None:
     """`name` is that of the file, and tells equal charts on one page apart."""
     config = {

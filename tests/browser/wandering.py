@@ -1,8 +1,9 @@
 """A user who presses whatever a page offers, and a record of what that page then shows."""
 
-from tests.browser.driving import press, settle
+from tests.browser.driving import click_marker, press, settle
 
 _MAIN = "[data-testid=stMain]"
+_CLICK_ALL = "all => all.forEach((it) => it.click())"
 _SHOWN = """main => {
     const all = (css) => [...main.querySelectorAll(css)].filter((it) => it.checkVisibility());
     return [
@@ -24,6 +25,8 @@ def assert_same_view(page, fresh, trail):
     Charts and tables are drawn a moment after the script ends, so a difference must last.
     """
     for _ in range(25):
+        for each in (page, fresh):  # Whether an expander is open is no part of the view.
+            each.locator("details:not([open]) > summary").evaluate_all(_CLICK_ALL)
         seen, afresh = (each.locator(_MAIN).evaluate(_SHOWN) for each in (page, fresh))
         if seen == afresh:
             break
@@ -82,6 +85,21 @@ def _delete(page, button, random):
     press(page, "Yes, delete it")
 
 
+def _filter(page, button, random):
+    button.click()
+    choices = page.locator(
+        "[data-testid=stPopoverBody] :is(.stCheckbox label, .stRadio label:has(input))"
+    )
+    choices.first.wait_for()
+    random.choice(choices.all()).click()
+
+
+def _point(page, graph, random):
+    names = graph.evaluate("map => map.network.body.data.nodes.get().map((it) => it.name)")
+    page.get_by_role("button", name="Fit").click()
+    click_marker(page, random.choice(names))
+
+
 def _back(page, _, random):
     if page.evaluate("navigation.canGoBack"):
         page.go_back()
@@ -98,5 +116,7 @@ _MOVES = (
     (_type, 2, f"{_MAIN} :is(.stTextInput input, .stTextArea textarea):not(.stForm *)"),
     (_tick, 2, "[data-testid=stDataFrame]"),
     (_delete, 2, "button[data-testid=stPopoverButton]:enabled:has-text('Delete')"),
+    (_filter, 2, "button[data-testid=stPopoverButton]:has-text('Filters')"),
+    (_point, 2, ".network[data-markers] .map"),
     (_back, 2, "h2"),
 )

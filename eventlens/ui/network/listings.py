@@ -10,7 +10,7 @@ from eventlens.charts.network.figures import matrix
 from eventlens.charts.network.selection import among, edge_names
 from eventlens.runs import Run
 from eventlens.ui import loaded
-from eventlens.ui.figures import show_chart
+from eventlens.ui.figures import show_wide_chart
 from eventlens.ui.network.choice import choose_edges
 from eventlens.ui.network.edge import chosen_edge, show_evidence, show_examples
 from eventlens.ui.network.parts import show_period
@@ -87,8 +87,8 @@ def show_markers(run: Run) -> None:
 def show_matrix(run: Run) -> None:
     names = loaded.network(run).names
     first = np.arange(min(len(names), _MATRIX_MARKERS))
-    show_chart(matrix(among(choose_edges(run).edges, first), names[first].tolist()), "matrix")
-    show_period(run)
+    chart = matrix(among(choose_edges(run).edges, first), names[first].tolist())
+    show_wide_chart(chart, "matrix", 180 + 11 * len(first))
     hidden = len(names) - len(first)
     st.caption(
         "Markers run from the most influential down, and a stronger edge has more colour."

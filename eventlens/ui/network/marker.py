@@ -33,3 +33,6 @@ def show_marker(network: loaded.Network, edges: pd.DataFrame, focus: int) -> Non
             if len(rows):
                 height = 38 + round(_ROW_HEIGHT * min(len(rows), _ROWS_IN_SIGHT + 0.5))
                 show_table(rows, columns, height=height, row_height=_ROW_HEIGHT)
+    own = (network.edges[["tail", "head"]] == focus).any(axis=1) & network.edges["significant"]
+    if hidden := own.sum() - both["significant"].sum():
+        st.caption(f"The filters hide {hidden:,} of its significant edges.")
