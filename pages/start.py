@@ -4,7 +4,7 @@ import streamlit as st
 
 from eventlens.samples import ALERTS, GROCERY, STREAM
 from eventlens.ui.frame import page
-from eventlens.ui.launch import RESULT_PAGES, launch_sample
+from eventlens.ui.launch import launch_sample, page_of
 from eventlens.ui.session import home
 from eventlens.ui.text import plain
 
@@ -54,7 +54,7 @@ if runs := home().runs()[:5]:
     st.subheader("Recent runs", anchor=False)
     for run in runs:
         st.page_link(
-            f"pages/{RESULT_PAGES[run.kind]}.py",
+            f"pages/{page_of(run)}.py",
             label=plain(f"{run.name} · {run.status().state} · {run.created:%d %b %H:%M}"),
             query_params={"run": run.id},
         )

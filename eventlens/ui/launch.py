@@ -20,7 +20,7 @@ from eventlens.samples import Sample
 from eventlens.ui import state
 from eventlens.ui.session import home
 
-RESULT_PAGES = {"network": "network", "baskets": "orders", "sweep": "kappa"}
+_RESULT_PAGES = {"network": "network", "baskets": "orders", "sweep": "kappa"}
 RUN_KINDS: dict[str, RunKind] = {"events": "network", "orders": "baskets"}
 _LAUNCHING = Lock()  # A second click starts a second script beside the first.
 
@@ -81,10 +81,14 @@ def link_with(dataset: Dataset, script: str, label: str, icon: str) -> None:
     st.page_link(f"pages/{script}.py", label=label, icon=f":material/{icon}:", query_params=address)
 
 
-def go_to(run: Run, page: str | None = None) -> NoReturn:
+def page_of(run: Run) -> str:
+    """Where its results show. Orders with no items have an outlook and nothing else."""
     is_outlook_alone = run.kind == "baskets" and not run.dataset.report.counts.get("items")
-    page = page or ("customers" if is_outlook_alone else RESULT_PAGES[run.kind])
-    st.switch_page(f"pages/{page}.py", query_params={"run": run.id})
+    return "customers" if is_outlook_alone else _RESULT_PAGES[run.kind]
+
+
+def go_to(run: Run, page: str | None = None) -> NoReturn:
+    st.switch_page(f"pages/{page or page_of(run)}.py", query_params={"run": run.id})
 
 
 def rerun_with_changes(run: Run) -> NoReturn:

@@ -10,7 +10,7 @@ from eventlens.runs import Run, StoreError
 from eventlens.runs.trash import KEPT_FOR
 from eventlens.ui import state
 from eventlens.ui.labels import TRASH_NOTE, confirm_deletion, offer_restoring
-from eventlens.ui.launch import RESULT_PAGES
+from eventlens.ui.launch import page_of
 from eventlens.ui.session import distinct_names, home
 from eventlens.ui.tables import choose_rows, show_table
 from eventlens.ui.text import plain
@@ -105,7 +105,7 @@ def _row(run: Run) -> dict[str, object]:
         result = str(error)
     return {
         "id": run.id,
-        "open": f"{RESULT_PAGES[run.kind]}?run={quote(run.id)}",
+        "open": f"{page_of(run)}?run={quote(run.id)}",
         "name": run.name,
         "data": run.dataset.name,
         "model": "sweep" if run.kind == "sweep" else run.config.get("model"),

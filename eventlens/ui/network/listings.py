@@ -14,11 +14,10 @@ from eventlens.ui.figures import show_wide_chart
 from eventlens.ui.network.choice import choose_edges
 from eventlens.ui.network.edge import chosen_edge, show_evidence, show_examples
 from eventlens.ui.network.parts import show_period
-from eventlens.ui.tables import choose_rows, download_table, number, show_table, span
+from eventlens.ui.tables import MOST_ROWS, choose_rows, download_table, number, show_table, span
 from eventlens.wording import counted
 
 _MATRIX_MARKERS = 60
-_MOST_ROWS = 5000
 _STANDINGS = {"triggers": "triggers", "together": "together", "candidate": "may be chance"}
 
 
@@ -53,7 +52,7 @@ def show_edges(run: Run) -> None:
     columns |= {"strength": number("Strength", "%.1f")} | edge_figures(network)
     table = edges.assign(standing=edges["standing"].map(_STANDINGS))
     found = chosen_edge(network)
-    choose_rows(table, columns, edge_names(edges.head(_MOST_ROWS)), "edge", height=320)
+    choose_rows(table, columns, edge_names(edges.head(MOST_ROWS)), "edge", height=320)
     show_period(run)
     with st.container(horizontal=True):
         download_edges(run, edges)
@@ -89,6 +88,7 @@ def show_matrix(run: Run) -> None:
     first = np.arange(min(len(names), _MATRIX_MARKERS))
     chart = matrix(among(choose_edges(run).edges, first), names[first].tolist())
     show_wide_chart(chart, "matrix", 180 + 11 * len(first))
+    show_period(run)
     hidden = len(names) - len(first)
     st.caption(
         "Markers run from the most influential down, and a stronger edge has more colour."
