@@ -18,6 +18,7 @@ from eventlens_base.arrays import Arrays, to_bytes
 from eventlens_base.files import write_atomically
 
 _MANIFEST = "model.json"
+_ROWS_IN_GROUP = 50_000  # which the writer holds in memory several times over
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def save_model(
         digests[file] = hashlib.sha256(content).hexdigest()
 
     for name, table in tables.items():
-        write(f"{name}.parquet", table.to_parquet())
+        write(f"{name}.parquet", table.to_parquet(row_group_size=_ROWS_IN_GROUP))
     for name, named_arrays in arrays.items():
         write(f"{name}.safetensors", to_bytes(named_arrays))
     text = json.dumps({**manifest, "sha256": digests}, allow_nan=False)

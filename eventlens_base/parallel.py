@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +18,11 @@ def in_threads(
 ) -> list[T]:
     """The results, in order. If one piece fails or the job is cancelled, the others stop at
     their next report."""
+    if threads == 1:  # Memory that another thread has freed would not be used again by this one.
+        parts = span.stages({str(index): cost for index, cost in enumerate(costs)}).values()
+        return [
+            work(replace(part, stage=span.stage)) for work, part in zip(works, parts, strict=True)
+        ]
     fractions, stopping = np.zeros(len(works)), False
 
     def run(index: int) -> T:

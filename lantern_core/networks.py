@@ -44,7 +44,7 @@ class Networks:
         whole, of_train, *of_folds = in_threads(
             [partial(kept, *named) for named in logs.items()],
             [len(part.times) for part in logs.values()],
-            min(numba_config.NUMBA_NUM_THREADS, fits_at_once(train, config)),
+            min(numba_config.NUMBA_NUM_THREADS, fits_at_once(train, config)) if parts else 1,
             span,
         )
         tables = (unnest("descendants", arrays) for arrays in of_folds)

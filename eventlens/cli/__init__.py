@@ -4,6 +4,7 @@ A command's module is imported only when it is called: pandas and the models tak
 load, and `eventlens --help` needs neither.
 """
 
+import os
 import sys
 from collections import UserDict
 from collections.abc import Sequence
@@ -69,6 +70,8 @@ app = typer.Typer(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Arrow's own allocator keeps what it frees: a tenth more memory for a command, and no faster.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     prepare_output()
     try:
         try:

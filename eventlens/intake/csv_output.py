@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from eventlens.intake import coded
 from eventlens.intake.guard import guard
 
-_BATCH_ROWS = 250_000
+_BATCH_ROWS = 10_000
 
 
 def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:

@@ -12,7 +12,7 @@ from lantern_core.data.log import EventLog
 from lantern_core.data.split import HeldOut
 from lantern_core.models.forecast import Forecast, TopMarkers
 
-_FORECASTS_AT_ONCE = 2048
+_FORECASTS_AT_ONCE = 256
 _TUNING_EVENTS = 1500
 _DISTANCES = (1, 4, 20)  # how far apart the events of a counted pair may be
 _FADINGS = (0.4, 0.7, 0.85, 0.95)
@@ -31,8 +31,9 @@ class Counts:
     background: float = 0.05
 
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
-        for at in range(0, len(events), _FORECASTS_AT_ONCE):
-            piece = events[at : at + _FORECASTS_AT_ONCE]
+        # A sparse product has a cost for each marker, so many markers need larger pieces.
+        size = max(_FORECASTS_AT_ONCE, log.marker_count // 100)
+        for piece in np.split(events, np.arange(size, len(events), size)):
             depth = np.minimum(log.positions[piece] + 1, self.memory)
             back = ranges(np.zeros_like(depth), depth)
             history = csr_array(
@@ -53,20 +54,22 @@ def marker_baselines(
         """A hit in the top ten counts once, and again by the inverse of its rank."""
 
         def merit(counts: Counts) -> float:
-            (forecast,) = counts.forecast(log, events)
-            right = top_markers.rank(log, forecast, 10).markers == log.markers[events + 1, None]
-            return float((1 + 1 / (1 + np.nonzero(right)[1])).sum())
+            total = 0.0
+            for forecast in counts.forecast(log, events):
+                guesses = top_markers.rank(log, forecast, 10).markers
+                _, ranks = np.nonzero(guesses == log.markers[forecast.events + 1, None])
+                total += (1 + 1 / (1 + ranks)).sum()
+            return total
 
         return max(candidates, key=merit)
 
     def smoothed(counts: Counts) -> Counts:
-        (forecast,) = counts.forecast(log, events)
-
-        def likelihood(level: float) -> float:
-            mixed = replace(forecast, background=np.full(len(events), level))
-            return float(np.log(top_markers.rank(log, mixed, 1).actual + 1e-12).sum())
-
-        return replace(counts, background=max(_BACKGROUNDS, key=likelihood))
+        likelihoods = np.zeros(len(_BACKGROUNDS))
+        for forecast in counts.forecast(log, events):
+            for index, level in enumerate(_BACKGROUNDS):
+                mixed = replace(forecast, background=np.full(len(forecast.events), level))
+                likelihoods[index] += np.log(top_markers.rank(log, mixed, 1).actual + 1e-12).sum()
+        return replace(counts, background=_BACKGROUNDS[likelihoods.argmax()])
 
     def faded(counts: Counts) -> Counts:
         return smoothed(by_rank(replace(counts, fading=fading) for fading in _FADINGS))

@@ -19,7 +19,7 @@ from lantern_core.models.forecast import TopMarkers
 def test_ranking_equals_sorting_every_marker(log, factors):
     events = read_log(log.head(400).replace({"marker": {"1": "2", "3": "2"}}), seed=0).log
     table = random_array((events.marker_count,) * 2, density=0.1, format="csr", rng=0)
-    (forecast,) = Counts(table, 24).forecast(events, events.followed)
+    forecast = next(Counts(table, 24).forecast(events, events.followed))
     dense = forecast.weights.toarray() + np.outer(forecast.background, events.popularity)
     recurrence = np.resize(factors, events.marker_count)
     for row, event in enumerate(forecast.events):
