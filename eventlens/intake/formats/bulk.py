@@ -3,6 +3,8 @@
 Anything irregular needs its line number or the `csv` module's rules, and is left to that module.
 """
 
+from collections.abc import Iterator
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -11,20 +13,20 @@ from eventlens.intake import limits
 from eventlens.intake.formats.text import TextFile
 
 FEWEST_LINES = 10_000
-_BLOCK = 1 << 25
+BLOCK = 1 << 24
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _IRREGULAR = r'^ +"|[\r\n]'
 
 
-def columns(file: TextFile, separator: str, line: int, width: int) -> list[pa.ChunkedArray] | None:
-    """The cells from this line on, or None if the file is small or irregular."""
+def blocks(file: TextFile, separator: str, line: int, width: int) -> Iterator[pa.Table]:
+    """The rows from this line on, up to the first block that is irregular."""
     if file.line_count < FEWEST_LINES or file.encoding != "utf-8" or separator not in ",;\t|":
-        return None
-    names, tables = list(map(str, range(width))), []
+        return
+    names = list(map(str, range(width)))
     with file.source.open() as content:
         if any(b"\r" in content.readline(limits.LINE.most)[:-2] for _ in range(line - 1)):
-            return None
-        while block := content.read(_BLOCK) + content.readline(limits.LINE.most):
+            return
+        while block := content.read(BLOCK) + (rest := content.readline(limits.LINE.most)):
             try:
                 table = csv.read_csv(
                     pa.BufferReader(block),
@@ -37,10 +39,9 @@ def columns(file: TextFile, separator: str, line: int, width: int) -> list[pa.Ch
                     csv.ConvertOptions(column_types=dict.fromkeys(names, _TEXT)),
                 )
             except pa.ArrowInvalid:
-                return None
+                return
             texts = (chunk.dictionary for column in table.columns for chunk in column.chunks)
-            if any(pc.match_substring_regex(each, _IRREGULAR).true_count for each in texts):
-                return None
-            tables.append(table)
-    large = pa.dictionary(pa.int32(), pa.large_string())
-    return [column.cast(large) for column in pa.concat_tables(tables).columns] if tables else None
+            irregular = any(pc.match_substring_regex(each, _IRREGULAR).true_count for each in texts)
+            if irregular or len(rest) == limits.LINE.most:
+                return
+            yield table

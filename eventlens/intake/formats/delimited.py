@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import islice
 
 import clevercsv
+import pyarrow as pa
 
 from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
@@ -23,8 +24,14 @@ _SAMPLE = 20_000
 def read(file: TextFile, options: Options) -> Sheet:
     start = file.start(_SAMPLE)
     separator = _chosen(options.separator) if options.separator else _separator(start)
-    rows, in_bulk = _rows(file, separator), partial(bulk.columns, file, separator)
-    sheet = tabulate(file.name, rows, options.header_line, file.line_count, in_bulk)
+
+    def in_bulk(line: int, width: int) -> tuple[list[pa.Table], Iterable[Row]]:
+        blocks = list(bulk.blocks(file, separator, line, width))
+        return blocks, _rows(file, separator, line - 1 + sum(map(len, blocks)))
+
+    sheet = tabulate(
+        file.name, _rows(file, separator), options.header_line, file.line_count, in_bulk
+    )
     form = f"{SEPARATORS.get(separator, quoted(separator))}-separated, {file.encoding_title}"
     return replace(sheet, forms={file.name: form}, semicolons=separator == ";")
 
@@ -46,14 +53,14 @@ def _separator(start: str) -> str:
     return dialect.delimiter if dialect and dialect.delimiter else possible[0]
 
 
-def _rows(file: TextFile, separator: str) -> Iterator[Row]:
-    done = records = 0
+def _rows(file: TextFile, separator: str, skipped: int = 0) -> Iterator[Row]:
+    done = records = skipped
     with file.open() as text:
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(islice(text, skipped, None), delimiter=separator, skipinitialspace=True)
         try:
             for row in reader:
                 yield done + 1, row
-                done, records = reader.line_num, records + 1
+                done, records = skipped + reader.line_num, records + 1
         except csv.Error as error:
             _check_quotes(file, separator, done + 1)
             raise limits.CELL.refusal(f"Line {done + 1:,} of {quoted(file.name)}") from error

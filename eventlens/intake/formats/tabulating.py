@@ -18,13 +18,14 @@ from eventlens.intake.guard import unguard
 from eventlens.intake.sheet import Sheet, Skipped
 
 Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
-# From a first line and a width to all cells below, by column, where a faster reader can.
-InBulk = Callable[[int, int], list[pa.ChunkedArray] | None]
+# From a line and a width to the blocks that a faster reader takes from there, and the rows left.
+InBulk = Callable[[int, int], tuple[list[pa.Table], Iterable[Row]]]
 
 TITLE, EMPTY, TOTALS, HEADER = "above the header", "empty row", "totals row", "repeated header"
 LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER)
 RAGGED = "ragged"
 
+_CODED = pa.dictionary(pa.int32(), pa.large_string())
 _BATCH_CELLS = 1 << 19
 _TOTAL = r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe)?:?|totaa?le?"
 _FIGURE = re.compile(r"[-+\d\s.,$€£%]*")
@@ -35,7 +36,7 @@ def tabulate(
     rows: Iterable[Row],
     header_line: int | None,
     most_rows: int = 0,
-    in_bulk: InBulk = lambda line, width: None,
+    in_bulk: InBulk | None = None,
 ) -> Sheet:
     """Read rows that people may have laid out by hand. `most_rows` lets limits refuse early."""
     rows = iter(rows)
@@ -48,23 +49,31 @@ def tabulate(
     limits.check_shape(most_rows, len(cells), quoted(name))
     cells = unguard(tidy(pa.array(cells, pa.string()))).to_pylist()
     body = top[first + has_header :]
-    if body and (chunks := in_bulk(body[0][0], len(cells))):
-        lines = np.arange(len(chunks[0]), dtype=np.int32) + body[0][0]
-        columns = [to_column(chunks.pop(0), name, guarded=True) for _ in cells]
-        sheet = assemble(name, cells, columns, lines, [])
-    else:
-        sheet = collect(name, cells, chain(body, rows), guarded=True)
+    line = body[0][0] if body else 0
+    blocks, rest = in_bulk(line, len(cells)) if body and in_bulk else ([], chain(body, rows))
+    sheet = collect(name, cells, rest, guarded=True, blocks=blocks, first_line=line)
     sheet = replace(sheet, skipped=titles + sheet.skipped, has_header=has_header)
     return _without(sheet, {HEADER: _repeated_headers(sheet), TOTALS: _totals(sheet)})
 
 
-def collect(name: str, names: list[str], rows: Iterable[Row], guarded: bool = False) -> Sheet:
-    """Gather rows under known column names."""
+def collect(
+    name: str,
+    names: list[str],
+    rows: Iterable[Row],
+    guarded: bool = False,
+    blocks: Sequence[pa.Table] = (),
+    first_line: int = 0,
+) -> Sheet:
+    """Gather rows under known column names, below any `blocks` that start on `first_line`."""
     width = len(names)
     needed = max((place for place, cell in enumerate(names, start=1) if cell), default=width)
-    chunks: list[list[pa.Array]] = [[] for _ in names]
+    chunks = [
+        [chunk.cast(_CODED) for block in blocks for chunk in block.column(place).chunks]
+        for place in range(width)
+    ]
     batch: list[str] = []
-    lines, skipped = array("i"), []
+    taken = np.arange(sum(map(len, blocks)), dtype=np.int32) + np.int32(first_line)
+    lines, skipped = array("i", taken.tobytes()), []
 
     def store() -> None:
         limits.check_shape(len(lines), width, quoted(name))

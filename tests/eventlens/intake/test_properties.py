@@ -162,6 +162,7 @@ def test_arrow_reads_a_large_file_as_the_csv_module_does(folder, pieces):
     def reading(fewest_lines):
         with pytest.MonkeyPatch.context() as patch, suppress(IntakeError):
             patch.setattr(bulk, "FEWEST_LINES", fewest_lines)
+            patch.setattr(bulk, "BLOCK", 6)
             [sheet] = open_sheets([folder / "table"], Options(separator=",", header_line=2))
             return sheet.head(99).to_csv(), sorted(sheet.skipped)
 
