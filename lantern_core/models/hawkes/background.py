@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lantern_core.models.hawkes.batch import Batch
-from lantern_core.models.hawkes.observation import Observation, snapped
+from lantern_core.models.hawkes.observation import Observation, calm_weights, snapped
 from lantern_core.models.hawkes.rhythm import Rhythm, find_rhythm
 from lantern_core.models.hawkes.windows import count_earlier
 
@@ -47,7 +47,8 @@ class Background:
     @classmethod
     def of(cls, observation: Observation) -> "Background":
         log, weights = observation.log, observation.event_weights
-        rhythm, ages = find_rhythm(log, weights), _age_bounds(observation)
+        rhythm = find_rhythm(log, calm_weights(log, observation.weights))
+        ages = _age_bounds(observation)
         by_age = np.bincount(_bins(ages, log.times), weights * (log.times > 0), len(ages) - 1)
         one_group = np.zeros(len(log), np.int64)
         at_risk = [

@@ -9,22 +9,29 @@ from lantern_core.models.hawkes.pairs import Pairs
 _BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
 
 
-def asymmetry(batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """[edges] z-scores, given their `curves` [edges, bins].
+def asymmetry(
+    batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray, earlier: np.ndarray
+) -> np.ndarray:
+    """[edges] z-scores, given their `curves` [edges, bins] and the rows' `earlier` events.
 
-    Pairs in both orders are weighed by the curve, and their difference d is taken in each block:
-    one sequence, for a time much longer than the curve. A shared cause raises both orders alike,
-    so that each d is as likely to be negative as positive, however the events cluster.
+    A pair in either order is weighed by the share that the curve would have of the target's usual
+    rate at that delay from an event. Their difference d is taken in each block: one sequence, for
+    a time much longer than the curve. A shared cause raises both orders alike, so each d is then
+    as likely to be negative as positive, however the events cluster.
     """
     observation, log = batch.observation, batch.observation.log
-    bounds, curves = observation.bounds, curves / curves.max(axis=1, keepdims=True)
-    evidence = np.cumsum(curves**2 * np.diff(bounds), axis=1)
+    bounds, source, exposure = observation.bounds, pairs.source[edges], observation.channel_exposure
+    targets = np.searchsorted(pairs.edge_offsets, edges, side="right") - 1
+    usual = np.add.reduceat(np.pad(earlier, ((0, 1), (0, 0))), batch.offsets[:-1])
+    usual = (usual.reshape(-1, *exposure.shape) + 1) / (exposure + observation.mean_exposure)
+    weights = curves / (curves + usual[targets, source // log.marker_count])
+    evidence = np.cumsum(weights * curves * np.diff(bounds), axis=1)
     lengths = _BLOCK * bounds[1 + (evidence < 0.9 * evidence[:, -1:]).sum(axis=1)]
     sums, squares, last = np.zeros((3, len(edges)))
     _compare(
         (log.times, log.markers, log.marker_count, observation.links.crosses, bounds),
         (batch.offsets, batch.sequences, batch.windows),
-        (np.searchsorted(edges, pairs.edge_offsets), pairs.source[edges], curves, lengths),
+        (np.searchsorted(edges, pairs.edge_offsets), source, weights, lengths),
         np.zeros(len(observation.exposure), np.int32),
         (sums, squares, last),
     )
@@ -35,7 +42,7 @@ def asymmetry(batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray)
 def _compare(scan: tuple, rows: tuple, edges: tuple, slots: np.ndarray, out: tuple) -> None:
     """Writes the sums of d and of its square over each edge's finished blocks, and its last d."""
     (times, markers, marker_count, crosses, bounds), (offsets, sequences, windows) = scan, rows
-    (edge_offsets, source, curves, lengths), (sums, squares, difference) = edges, out
+    (edge_offsets, source, weights, lengths), (sums, squares, difference) = edges, out
     block_sequence, block_end = np.zeros(len(source), np.int64), np.zeros(len(source))
     for target in range(len(offsets) - 1):
         if edge_offsets[target] == edge_offsets[target + 1]:
@@ -60,4 +67,4 @@ def _compare(scan: tuple, rows: tuple, edges: tuple, slots: np.ndarray, out: tup
                             squares[edge] += difference[edge] ** 2
                             block_sequence[edge] = sequences[row] + 1
                             block_end[edge], difference[edge] = age + lengths[edge], 0.0
-                        difference[edge] += sign * curves[edge, b]
+                        difference[edge] += sign * weights[edge, b]

@@ -25,6 +25,7 @@ from lantern_core.models.hawkes.spontaneous import Spontaneous
 
 BINS = 14
 _CLEAR_ROUNDS, _ROUNDS = 15, 20
+_LENT = 0.6
 _UNCAUSED = ("steady", "stirred")  # [targets] the events of each that the background explains
 
 
@@ -53,7 +54,7 @@ def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: boo
     for _ in range(_CLEAR_ROUNDS):
         rest.step(edges.step(rest.rates))
     rest_rates = rest.rates
-    tests = _tests(edges, rest_rates) if tested else {}
+    tests = _tests(edges, rest_rates, features.earlier) if tested else {}
 
     # An edge with so many pairs that some were screened out, and still not clear, is none.
     candidates = np.flatnonzero(is_clear | ~pairs.is_screened)
@@ -65,16 +66,22 @@ def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: boo
     score = arrays["support"]
     if tested:  # the confidence that an edge runs its way is one half where nothing is known
         score = losses(edges, candidates, rest_rates, shared) * ndtr(tests["asymmetry"])
+    # An edge that was seen once or twice stands for others that were not, as in Good and Turing's
+    # estimate. Part of its rate goes to the background, where new sequences will need it.
+    support = edges.curves.support[edges.live]
+    lent = _LENT * np.exp(1 - np.maximum(support, 1))
+    groups = np.searchsorted(pairs.edge_offsets, edges.live, side="right") - 1
+    unseen = np.bincount(groups, lent * support, len(batch.targets))
     return arrays | {
         "score": score.astype(np.float32),
         "is_live": np.bincount(edges.live, minlength=len(pairs.source)) > 0,
-        "curves": edges.whole_curves(edges.live).astype(np.float32),
-        "steady": batch.sum_by_target(batch.weights * rest.steady / rates),
+        "curves": (edges.whole_curves(edges.live) * (1 - lent[:, None])).astype(np.float32),
+        "steady": batch.sum_by_target(batch.weights * rest.steady / rates) + unseen,
         "stirred": batch.sum_by_target(batch.weights * rest.stirred / rates),
     }
 
 
-def _tests(edges: EdgeRates, rest_rates: np.ndarray) -> Arrays:
+def _tests(edges: EdgeRates, rest_rates: np.ndarray, earlier: np.ndarray) -> Arrays:
     """Each edge's gain in log-likelihood, the degrees of freedom that bought it, and its
     asymmetry. An edge that is not clear has no gain."""
     batch, pairs, live = edges.batch, edges.pairs, edges.live
@@ -87,7 +94,7 @@ def _tests(edges: EdgeRates, rest_rates: np.ndarray) -> Arrays:
     own = edges.curves.support / (edges.curves.support + edges.concentrations)
     freedom[:] = 1 + own * max(pairs.exposure.shape[1] / 2 - 1, 0)
     linked = np.flatnonzero((gain > 1) & ~edges.is_echo)
-    z[linked] = asymmetry(batch, pairs, linked, edges.whole_curves(linked))
+    z[linked] = asymmetry(batch, pairs, linked, edges.whole_curves(linked), earlier)
     return dict(zip(TESTS, (gain, freedom, z), strict=True))
 
 

@@ -12,7 +12,7 @@ from lantern_core.models.hawkes.windows import Links, links_of, watched_until
 
 _SAMPLE = 50_000  # delays that place the bins
 _LONG = 0.95  # the quantile of the sequences that counts as a long one
-_LARGEST_SHARE = 0.05  # of the events: what a sequence far longer than the others counts for
+_STRETCHES = 4096  # of the clock, in which storms are looked for
 _PAIRS_AT_ONCE = 100_000  # so that a batch's arrays stay in the processor's cache
 
 
@@ -33,7 +33,7 @@ class Observation:
         cls, log: EventLog, look_back: int, bins: int, ends: np.ndarray | None = None
     ) -> "Observation":
         links, weights = links_of(log, look_back), sequence_weights(log)
-        bounds = delay_bounds(log, look_back, bins, weights)
+        bounds = delay_bounds(log, look_back, bins, calm_weights(log, weights))
         ends = watch_ends(log) if ends is None else ends
         exposure = np.zeros((links.channels, log.marker_count, len(bounds) - 1))
         _expose((log.offsets, log.times, log.markers), links, ends, weights, bounds, exposure)
@@ -91,9 +91,23 @@ class Observation:
 
 
 def sequence_weights(log: EventLog) -> np.ndarray:
-    """No sequence dominates: one far longer than the others counts for a part of its events."""
+    """No sequence dominates: one far longer than the others counts as three long ones, or as a
+    hundredth of the log. Only if it is nearly the whole log does it count in full again."""
     usual = np.quantile(log.sizes, _LONG, method="higher")
-    return np.minimum(1.0, max(3.0 * usual, _LARGEST_SHARE * len(log.times)) / log.sizes)
+    most = max(3.0 * usual, 0.01 * len(log.times))
+    return np.clip(most / log.sizes, (log.sizes / len(log.times)) ** 6, 1.0)
+
+
+def calm_weights(log: EventLog, weights: np.ndarray) -> np.ndarray:
+    """[events] the sequences' weights, lowered in a stream's rare and huge storms, so that these
+    do not decide its bins or its rhythm."""
+    if not log.is_stream:
+        return weights[log.sequences]
+    clock = log.clock
+    stretches = ((clock - clock.min()) * (_STRETCHES / (np.ptp(clock) or 1))).astype(np.int64)
+    counts = np.bincount(stretches)
+    most = 20 * np.quantile(counts[counts > 0], 0.9, method="lower")
+    return weights[log.sequences] * np.minimum(1, most / counts[stretches])
 
 
 def watch_ends(log: EventLog) -> np.ndarray:
@@ -117,7 +131,7 @@ def delay_bounds(log: EventLog, look_back: int, bins: int, weights: np.ndarray) 
     depth = np.minimum(log.moments - log.offsets[log.sequences], look_back)
     if not depth.any():
         return np.array([0.0, max(np.ptp(log.origins), 1.0)])
-    mass = np.cumsum(weights[log.sequences] * (depth > 0))
+    mass = np.cumsum(weights * (depth > 0))
     child = np.searchsorted(mass, np.linspace(0, mass[-1], _SAMPLE + 2)[1:-1])
     back = np.random.default_rng(0).integers(depth[child])
     latest = log.moments[child] - 1
