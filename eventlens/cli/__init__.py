@@ -32,6 +32,7 @@ _COMMANDS = {
     "refresh": ("customers:refresh", "Add later orders to a run’s history."),
     "sweep": ("orders:sweep", "Compare settings of κ over seeds."),
     "resume": ("library:resume", "Go on with a run that was interrupted, cancelled or failed."),
+    "report": ("report:report", "Write a run's results as one HTML file to hand on."),
     "export": ("library:export", "Pack a run, with its data, into one archive."),
     "import": ("library:import_run", "Copy a run to where the dashboard finds it."),
     "simulate": ("simulate:app", "Write synthetic data with a known answer."),

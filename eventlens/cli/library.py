@@ -32,7 +32,7 @@ def export(
 ) -> None:
     """Pack a run, with its data, into one archive."""
     stored = Run(run)
-    _make_way(out, stored, replace)
+    make_way(out, stored, replace)
     with atomically(out) as scratch:
         export_run(stored, scratch)
 
@@ -45,7 +45,8 @@ def import_run(
     typer.echo(importer(Home(), source).folder)
 
 
-def _make_way(out: Path, run: Run, replace: bool) -> None:
+def make_way(out: Path, run: Run, replace: bool) -> None:
+    """Refuse to write a run's archive or report over something else."""
     if out.resolve() in {(run.folder / name).resolve() for name in own_files(run)}:
         raise StoreError(f"{out} is part of the run. Choose another --out.")
     if out.exists() and not replace:

@@ -10,6 +10,7 @@ from eventlens.runs import Run
 from eventlens.runs.run import RunKind
 from eventlens.ui import state
 from eventlens.ui.frame import page
+from eventlens.ui.reporting import offer_report
 from eventlens.ui.session import choose_run
 from eventlens.ui.text import plain
 
@@ -18,8 +19,10 @@ Subject = TypeVar("Subject")
 
 def result_page(title: str, kind: RunKind) -> Run | None:
     """Open the page, and return the chosen run."""
-    with page(title):
-        return choose_run(kind)
+    with page(title), st.container(horizontal=True, vertical_alignment="bottom"):
+        if run := choose_run(kind):
+            offer_report(run)
+    return run
 
 
 def show_finding(found: Finding) -> None:

@@ -12,6 +12,7 @@ from eventlens.ui import state
 from eventlens.ui.frame import messages
 from eventlens.ui.labels import edit_label, offer_deletion
 from eventlens.ui.launch import go_to, rerun_with_changes
+from eventlens.ui.reporting import offer_report
 from eventlens.ui.result import show_finding
 from eventlens.ui.session import home
 from eventlens.ui.tables import download
@@ -29,6 +30,7 @@ def show_run(run: Run) -> None:
             go_to(run)
         if st.button("Rerun with changes", help="Start a new run from these settings."):
             rerun_with_changes(run)
+        offer_report(run)
         if not active:
             meaning = "One zip file with the data, the weights and the results."
             download("Export", lambda: _archive(run), run.name, "run.zip", meaning)

@@ -40,6 +40,7 @@ WRITING = {
     "refresh run later.csv": [BASKETS],
     "resume run": [NETWORK, "interrupt"],
     "export run --out old.txt --replace": [NETWORK],
+    "report run --out old.txt --replace": [NETWORK],
     "import run.zip": [NETWORK, "export run --out run.zip"],
     f"{EVENTS} --seed 1 --replace": [EVENTS],
     f"{ORDERS} --seed 1 --replace": [ORDERS],

@@ -1,0 +1,55 @@
+"""A finished run as one HTML file, which needs nothing else to open."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from eventlens.findings import findings
+from eventlens.intake import Report
+from eventlens.reports import method, network, orders, sweep
+from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
+from eventlens.runs import Run
+from eventlens.runs.settings import as_text, resolved_settings
+from eventlens.runs.status import duration
+from eventlens.wording import counted
+
+_RESULTS = {"network": network.results, "baskets": orders.results, "sweep": sweep.results}
+
+
+def html_report(run: Run) -> str:
+    run.require_finished(run.kind)
+    return page(run.name, _blocks(run))
+
+
+def _blocks(run: Run) -> Iterator[Html]:
+    yield note(f"{run.dataset.name}: {run.dataset.report.headline()}. {run.created:%d %B %Y}.")
+    yield from map(verdict, findings(run.kind, run.metrics()))
+    if run.label.note:
+        yield paragraph(f"Note: {run.label.note}")
+    yield from _RESULTS[run.kind](run)
+    yield from _data(run.dataset.report)
+    yield from method.describe(run)
+    yield from _settings(run)
+
+
+def _data(report: Report) -> Iterator[Html]:
+    yield heading("Data")
+    yield paragraph(
+        f"Kept {report.kept:,} of {counted(report.rows, 'row')} from {', '.join(report.files)}, "
+        f"with times from {report.first_time} to {report.last_time}."
+    )
+    if report.drops:
+        drops = pd.DataFrame({"reason": drop.reason, "rows": drop.rows} for drop in report.drops)
+        yield table(drops, {"reason": "Left out because of", "rows": ("Rows", ",d")})
+    yield from (paragraph(f"Warning: {warning}") for warning in report.warnings)
+
+
+def _settings(run: Run) -> Iterator[Html]:
+    yield heading("Settings")
+    settings = resolved_settings(run).items()
+    yield paragraph("; ".join(f"{name.replace('_', ' ')}: {as_text(it)}" for name, it in settings))
+    status, versions = run.status(), ", ".join(map(" ".join, run.versions.items()))
+    yield note(
+        f"Trained in {duration(status.seconds)} with {versions}. The data’s fingerprint is "
+        f"{run.dataset.fingerprint[:16]}."
+    )

@@ -1,0 +1,88 @@
+"""The results of a run on an order history."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from eventlens.charts import baskets, outlook
+from eventlens.charts.gaps import Curve, error_by_gap
+from eventlens.charts.theme import colour
+from eventlens.findings import METHOD_NAMES, ranking_finding
+from eventlens.findings.customers import OUTLOOK_METHODS
+from eventlens.findings.sentence import Metrics
+from eventlens.reports.blocks import Columns, Html, chart, heading, note, paragraph, table
+from eventlens.runs import Run
+from eventlens.runs.jobs.baskets import has_baskets, load_baskets
+from mmrnn_core.models import LSTM
+from mmrnn_core.outlook import HORIZON
+
+_ROLES = {"model": "This model", "ablation": "Variant", "baseline": "Baseline"}
+_CALIBRATION = "Stated chances against what happened. The closer to the dotted line, the better."
+
+
+def results(run: Run) -> Iterator[Html]:
+    metrics = run.metrics()
+    if has_baskets(run):
+        yield from _errors(metrics, load_baskets(run).error_by_gap)
+        yield from _baskets(metrics)
+    if (customers := run.read_table("outlook.csv")) is not None:
+        yield from _outlook(metrics["outlook"], customers)
+
+
+def _errors(metrics: Metrics, by_gap: pd.DataFrame) -> Iterator[Html]:
+    yield heading("Error by days since the last order")
+    own = metrics["model"]
+    curves = [
+        Curve(METHOD_NAMES[name], by_gap[by_gap["model"] == name], colour(place), band=name == own)
+        for place, name in enumerate(dict.fromkeys([own, LSTM, metrics["best_simple"]]))
+    ]
+    yield chart(error_by_gap([curve for curve in curves if len(curve.rows)]))
+    yield note("The band is a 95% interval. The bars count the held-out orders behind each point.")
+    against = pd.DataFrame(metrics["comparisons"], columns=["against", "difference", "low", "high"])
+    errors = pd.DataFrame(metrics["errors"]).join(against.set_index("against"), on="model")
+    columns: Columns = {
+        "model": "Method",
+        "error": ("Held-out error", ".4f"),
+        "difference": ("This model minus it", "+.4f"),
+        "low": ("95% interval from", "+.4f"),
+        "high": ("to", "+.4f"),
+    }
+    yield table(errors.sort_values("error").replace({"model": METHOD_NAMES}), columns)
+
+
+def _baskets(metrics: Metrics) -> Iterator[Html]:
+    yield heading("Next baskets")
+    yield paragraph(ranking_finding(metrics))
+    ranking = pd.DataFrame(metrics["ranking"]).replace({"method": METHOD_NAMES, "role": _ROLES})
+    columns: Columns = {
+        "method": "Method",
+        "role": "Kind",
+        "recall_at_10": ("Recall@10", ".3f"),
+        "ndcg_at_10": ("NDCG@10", ".3f"),
+    }
+    yield table(ranking, columns)
+    if metrics["calibration"]:
+        yield chart(baskets.calibration(pd.DataFrame(metrics["calibration"])))
+        yield note(_CALIBRATION)
+
+
+def _outlook(figures: Metrics, customers: pd.DataFrame) -> Iterator[Html]:
+    """Counts alone: a report is handed on, so it names no customer."""
+    yield heading("Who orders when")
+    statuses = customers.groupby("status")["probability"].agg(["size", "sum"]).reset_index()
+    columns: Columns = {
+        "status": "Status",
+        "size": ("Customers", ",d"),
+        "sum": (f"Expected to order within {HORIZON} days", ",.0f"),
+    }
+    yield table(statuses.sort_values("sum", ascending=False), columns)
+    if backtest := figures["backtest"]:
+        columns = {
+            "method": f"Tested from {backtest['as_of']}",
+            "auc": ("AUC", ".3f"),
+            "brier": ("Brier score (lower is better)", ".3f"),
+            "top_tenth": ("Of its likeliest tenth, ordered", ".1%"),
+        }
+        yield table(pd.DataFrame(backtest["methods"]).replace({"method": OUTLOOK_METHODS}), columns)
+        yield chart(outlook.calibration(backtest))
+        yield note(_CALIBRATION)

@@ -1,0 +1,79 @@
+"""The HTML report of each kind of run, from this release and from the first."""
+
+from html.parser import HTMLParser
+
+import pytest
+
+from eventlens.findings import finding
+from eventlens.intake import write_csv
+from eventlens.reports import html_report
+from eventlens.runs import Run
+from eventlens.runs.label import Label
+from lantern_core import simulate_events
+
+pytestmark = pytest.mark.slow
+MARKUP = "</script><img src=x onerror=alert(1)>"
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.addresses, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += "" if self.cdata_elem else f"{data}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "phrases"),
+    [
+        ("lantern", ["Who triggers whom", "An earlier release", "NeurIPS, 2019", "epochs: 2"]),
+        ("topic", ["Next baskets", "Mixed membership recurrent", "model: topic"]),
+        ("sweep", ["Error by κ", "the gap matters", "kappas: 0, 0.5"]),
+    ],
+)
+def test_a_run_of_format_1(released, name, phrases):
+    run = released[name]
+    report = Parsed(html_report(run))
+    assert finding(run.kind, run.metrics()).text in report.text
+    assert [phrase for phrase in phrases if phrase not in report.text] == []
+    assert {"figure", "table"} <= set(report.tags)
+    assert report.addresses == ["data:,"]
+
+
+def test_names_stay_text_and_an_existing_file_stays(eventlens, tmp_path):
+    names = [f"{MARKUP}{number}" for number in range(6)]
+    log, truth = simulate_events(names=names, degree=2, sequences=300)
+    write_csv(log, log_file := tmp_path / "a&amp;b.csv")
+    write_csv(truth, tmp_path / "truth.csv")
+    flags = ("--model", "netrate", "--truth", tmp_path / "truth.csv")
+    eventlens("network", log_file, "--out", run := tmp_path / "run", *flags)
+    Label(MARKUP, MARKUP).write(run)
+    assert "exists" in eventlens("report", run, "--out", log_file, status=2).err
+    part = run / "edges.csv"
+    assert "part of the run" in eventlens("report", run, "--out", part, "--replace", status=2).err
+    eventlens("report", run, "--out", tmp_path / "report.html")
+    report = Parsed((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert ("img" in report.tags, report.addresses) == (False, ["data:,"])
+    for phrase in (f"Note: {MARKUP}", names[0], "a&amp;b.csv", "Gomez-Rodriguez", "true network"):
+        assert phrase in report.text
+
+
+def test_an_order_history_has_its_outlook_and_names_no_customer(
+    eventlens, shop_file, shop, tmp_path
+):
+    eventlens("baskets", shop_file, "--out", tmp_path / "run", "--epochs", 1)
+    text = Parsed(eventlens("report", tmp_path / "run").out).text
+    backtest = Run(tmp_path / "run").metrics()["outlook"]["backtest"]
+    assert f"{backtest['methods'][0]['auc']:.3f}" in text
+    assert "Fader" in text
+    assert not [name for name in shop["customer_id"].unique() if name in text]
+
+
+def test_an_unfinished_run_has_none(eventlens, new_run):
+    assert "not finished" in eventlens("report", new_run().folder, status=2).err
