@@ -1,7 +1,8 @@
 """Orders kept on the device, and padded batches of whole sequences gathered there."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -59,15 +60,21 @@ class Loader:
     def put(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(np.require(array, requirements=["C", "W"]), device=self.device)
 
-    def batches(
-        self, lengths: np.ndarray, size: int, span: Span, rng: np.random.Generator | None = None
-    ) -> Iterator[Batch]:
-        """The first `lengths` orders of each sequence, about `size` at a time; `rng` shuffles."""
+    def plan(
+        self, lengths: np.ndarray, size: int, rng: np.random.Generator | None = None
+    ) -> list[Callable[[], Batch]]:
+        """What gathers each batch of about `size` orders, from the first `lengths` orders of each
+        sequence. `rng` mixes sequences of like length."""
         groups = _group_by_length(lengths, size, rng)
-        plan = self.put(np.concatenate(groups)).split([len(group) for group in groups])
+        on_device = self.put(np.concatenate(groups)).split([len(group) for group in groups])
         device_lengths = self.put(lengths)
-        for group, sequences in zip(span.each(groups), plan, strict=True):
-            yield self.gather(group, lengths[group], sequences, device_lengths[sequences])
+        return [
+            partial(self.gather, group, lengths[group], sequences, device_lengths[sequences])
+            for group, sequences in zip(groups, on_device, strict=True)
+        ]
+
+    def batches(self, lengths: np.ndarray, size: int, span: Span) -> Iterator[Batch]:
+        return (gather() for gather in span.each(self.plan(lengths, size)))
 
     def gather(
         self, group: np.ndarray, group_lengths: np.ndarray, sequences: Tensor, lengths: Tensor
@@ -112,4 +119,4 @@ def _group_by_length(
         count = max(1, size // lengths[ranked[0]])
         groups.append(ranked[:count])
         ranked = ranked[count:]
-    return [groups[index] for index in rng.permutation(len(groups))] if rng else groups
+    return groups
