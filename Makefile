@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: run test quick
 
@@ -10,10 +11,10 @@ test: .venv/requirements-dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(PYTEST)
 
 quick: .venv/requirements-dev.installed
-	$(BIN)/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 .venv/%.installed: %.txt requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --requirement $<
