@@ -19,11 +19,14 @@ GUESSES = (
     "a constant",
     "by the sequence's age, as for all markers",
     "by the sequence's age, as for this marker",
-    "the same, in a sequence as catching as this one",
+    "the same, smoothed",
+    "by the sequence's age, as for this marker in a sequence as catching as this one",
+    "the same, smoothed",
     "the sequence's own rate of the marker, on the marker's rhythm",
     "the sequence's rate of all markers, on the marker's rhythm",
 )
 _PRIOR = 2.0  # events, which draw a marker's own profile towards that of all markers
+_NEARBY = 3  # bins of age at which a smoothed profile's weight has fallen to zero
 
 
 class Features(NamedTuple):
@@ -70,7 +73,7 @@ class Background:
     def features(self, batch: Batch) -> Features:
         observation, log = self.observation, self.observation.log
         totals = batch.sum_by_target(batch.weights)[batch.groups]
-        levels, by_age, own_age = self._by_age(batch, catching=False)
+        levels, by_age = self._by_age(batch, catching=False)
         others = np.maximum(log.sizes[batch.sequences] - 2, 0)
 
         clock = log.origins[batch.sequences] + log.times[batch.events]
@@ -82,18 +85,18 @@ class Background:
 
         guesses = (
             totals / self.at_risk[0].sum(),
-            by_age,
-            own_age,
-            self._by_age(batch, catching=True)[2] * _catching(others),
+            *by_age,
+            *self._by_age(batch, catching=True)[1][1:] * _catching(others),
             density * _others(runs, 1.0 * (batch.weights > 0)),
             density * others * totals / max(observation.total_weight, 1),
         )
         earlier = count_earlier(log, observation.links, batch.windows, observation.bounds)
         return Features(np.stack(guesses, axis=1), levels, earlier)
 
-    def _by_age(self, batch: Batch, catching: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each target's level; and each row's rate at its age, on the profile of all markers and
-        on its marker's own."""
+    def _by_age(self, batch: Batch, catching: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each target's level; and [3, rows] the rate at each row's age, on the profile of all
+        markers, on its marker's own, and on that smoothed. Without the last, an edge from any
+        early marker would gain by standing in for it."""
         log, groups = self.observation.log, batch.groups
         ages, sizes, closing = log.times[batch.events], log.sizes[batch.sequences], batch.closing
         # A row's whole sequence is taken out, and the time up to the row is put back.
@@ -107,8 +110,13 @@ class Background:
         weights, bins = batch.weights * (ages > 0), _bins(self.ages, ages)
         levels = batch.sum_by_target(weights) / (at_risk @ profile)
         rates = levels[groups] * profile[bins] * (ages > 0)
-        seen, due = _others(groups * len(profile) + bins, weights), rates * at_risk[groups, bins]
-        return levels, rates, rates * (seen + _PRIOR) / (due + _PRIOR)
+        cells, places = groups * len(profile) + bins, np.arange(len(profile))
+        counts = np.bincount(cells, weights, at_risk.size).reshape(at_risk.shape)
+        seen, due = np.maximum(counts.take(cells) - weights, 0), rates * at_risk.take(cells)
+        nearness = np.maximum(1 - np.abs(places[:, None] - places) / _NEARBY, 0)
+        nearby = np.maximum((counts @ nearness).take(cells) - weights, 0) * (ages > 0)
+        own = rates * (seen + _PRIOR) / (due + _PRIOR)
+        return levels, np.array([rates, own, nearby / (at_risk @ nearness).take(cells)])
 
 
 def _others(cells: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import numpy as np
 from eventlens_base.compiling import compiled
 from lantern_core.models.hawkes.batch import Batch
 from lantern_core.models.hawkes.pairs import Pairs
+from lantern_core.models.hawkes.windows import bisect
 
 _BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
 
@@ -43,28 +44,36 @@ def _compare(scan: tuple, rows: tuple, edges: tuple, slots: np.ndarray, out: tup
     """Writes the sums of d and of its square over each edge's finished blocks, and its last d."""
     (times, markers, marker_count, crosses, bounds), (offsets, sequences, windows) = scan, rows
     (edge_offsets, source, weights, lengths), (sums, squares, difference) = edges, out
+    window_offsets, links, nows, cuts = windows
     block_sequence, block_end = np.zeros(len(source), np.int64), np.zeros(len(source))
     for target in range(len(offsets) - 1):
-        if edge_offsets[target] == edge_offsets[target + 1]:
-            continue
-        for edge in range(edge_offsets[target], edge_offsets[target + 1]):
+        first_edge, bins = edge_offsets[target], 0  # beyond these bins, no edge has any weight
+        for edge in range(first_edge, edge_offsets[target + 1]):
             slots[source[edge]] = edge + 1
+            for b in range(bins, weights.shape[1]):
+                bins = b + 1 if weights[edge, b] > 0 else bins
+        if bins == 0:
+            continue
+        reach = bounds[bins] if bins < weights.shape[1] else np.inf
         for row in range(offsets[target], offsets[target + 1]):
-            age = windows.now[windows.offsets[row]]
-            for window in range(windows.offsets[row], windows.offsets[row + 1]):
-                cuts, channel = windows.cuts[window], marker_count * crosses[windows.links[window]]
-                for sign, start, stop in ((1, cuts[1] - 1, cuts[0] - 1), (-1, cuts[2], cuts[3])):
-                    b = 0
-                    for other in range(start, stop, -sign):
-                        edge = slots[channel + markers[other]] - 1
-                        if edge < edge_offsets[target]:
+            age = nows[window_offsets[row]]
+            for window in range(window_offsets[row], window_offsets[row + 1]):
+                channel, now = marker_count * crosses[links[window]], nows[window]
+                for sign in (1, -1):
+                    nearest = cuts[window, 1] - 1 if sign > 0 else cuts[window, 2]
+                    count = cuts[window, 2 - sign] - cuts[window, 1 - sign]
+                    for step in range(count):
+                        other = np.uint64(nearest - sign * step)
+                        delay = abs(now - times[other])
+                        if delay > reach:
+                            break
+                        edge = slots[np.uint64(channel + markers[other])] - 1
+                        if edge < first_edge:
                             continue
-                        delay = abs(windows.now[window] - times[other])
-                        while b < len(bounds) - 2 and delay > bounds[b + 1]:
-                            b += 1
                         if block_sequence[edge] != sequences[row] + 1 or age > block_end[edge]:
                             sums[edge] += difference[edge]
                             squares[edge] += difference[edge] ** 2
                             block_sequence[edge] = sequences[row] + 1
                             block_end[edge], difference[edge] = age + lengths[edge], 0.0
+                        b = bisect(bounds, 1, bins, delay) - 1
                         difference[edge] += sign * weights[edge, b]

@@ -13,7 +13,8 @@ from lantern_core.models.hawkes.windows import Links, links_of, watched_until
 _SAMPLE = 50_000  # delays that place the bins
 _LONG = 0.95  # the quantile of the sequences that counts as a long one
 _STRETCHES = 4096  # of the clock, in which storms are looked for
-_PAIRS_AT_ONCE = 100_000  # so that a batch's arrays stay in the processor's cache
+_BATCHES = 100
+_PAIRS_AT_ONCE = (100_000, 1_000_000)  # fewer would leave the time to Python, and more the cache
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ class Observation:
 
     def batches(self) -> list[np.ndarray]:
         """The markers in runs. Each target's rate is fitted by itself, so one run at a time is."""
-        return chunks(self.pair_counts + 4 * self.log.counts, _PAIRS_AT_ONCE)
+        costs = self.pair_counts + 4 * self.log.counts
+        return chunks(costs, np.clip(costs.sum() / _BATCHES, *_PAIRS_AT_ONCE))
 
     def sample(self, edges: int, events: int) -> np.ndarray:
         """Markers of every frequency, with about so many candidate edges and events at most."""

@@ -49,9 +49,9 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     room = min(int(earlier.sum()), sources * len(batch.targets))
     edge_offsets, source = np.zeros(len(batch.targets) + 1, np.int64), np.empty(room, np.int64)
     sums, tallies = np.zeros((room, 2), np.float32), np.zeros((room, bins, 3), np.float32)
-    slots = np.zeros(sources, np.int32)
+    slots, runs = np.zeros(sources, np.int32), np.zeros((room, 2), np.int64)
     inverse = np.ones(len(batch.events)) if rates is None else 1 / (rates * observation.bounds[-1])
-    _tally(scan, rows, inverse, slots, edge_offsets, source, sums, tallies)
+    _tally(scan, rows, inverse, slots, runs, (edge_offsets, source, sums, tallies))
     found = slice(edge_offsets[-1])
     source, sums, tallies = source[found], sums[found], tallies[found]
 
@@ -64,8 +64,8 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     cells = np.flatnonzero(tallies[:, :, 0])
     edge, bin_of = np.divmod(cells, bins)
     pair_offsets = offsets_of(tallies.reshape(-1, 3)[cells, 0].astype(np.int64))
-    cursors = np.full(exposure.shape, -1)
-    cursors.ravel()[cells] = pair_offsets[:-1]
+    cursors = np.full((bins, len(source)), -1, np.int32)
+    cursors[bin_of, edge] = pair_offsets[:-1]
     pairs = Pairs(
         edge_offsets,
         source,
@@ -98,40 +98,44 @@ def _tally(
     rows: tuple,
     inverse_rates: np.ndarray,
     slots: np.ndarray,
-    edge_offsets: np.ndarray,
-    source: np.ndarray,
-    sums: np.ndarray,
-    tallies: np.ndarray,
+    runs: np.ndarray,
+    out: tuple,
 ) -> None:
     """List the edges. Tally each cell's pairs, and the sum of 1 / rate over them, whose mean is
-    the cell's exposure if the source has no effect, and the sum of its square."""
+    the cell's exposure if the source has no effect, and the sum of its square.
+
+    `runs` holds each edge's latest pair, as a number for its row and bin, and its parents so far.
+    """
     (times, markers, marker_count, crosses, bounds), (offsets, weights, windows) = scan, rows
+    (window_offsets, links, nows, cuts), (edge_offsets, source, sums, tallies) = windows, out
     bins, edges = len(bounds) - 1, 0
-    last_row = np.zeros((len(source), bins, 2), np.int32)  # 1 + the row, and its parents so far
     for target in range(len(offsets) - 1):
+        first_edge = edges
         for row in range(offsets[target], offsets[target + 1]):
-            value = weights[row] * inverse_rates[row]
             if weights[row] == 0:
                 continue
-            for window in range(windows.offsets[row], windows.offsets[row + 1]):
-                first, stop, b = windows.cuts[window, 0], windows.cuts[window, 1], 0
-                channel = marker_count * crosses[windows.links[window]]
-                for parent in range(stop - 1, first - 1, -1):
-                    while b < bins - 1 and windows.now[window] - times[parent] > bounds[b + 1]:
+            value = np.float32(weights[row] * inverse_rates[row])
+            square = np.float32(weights[row] * inverse_rates[row] ** 2)
+            for window in range(window_offsets[row], window_offsets[row + 1]):
+                first, stop, now = cuts[window, 0], cuts[window, 1], nows[window]
+                channel, b, bound = marker_count * crosses[links[window]], 0, bounds[1]
+                for back in range(1, stop - first + 1):
+                    parent = np.uint64(stop - back)
+                    while now - times[parent] > bound:
                         b += 1
-                    if slots[channel + markers[parent]] <= edge_offsets[target]:
-                        source[edges] = channel + markers[parent]
+                        bound = bounds[b + 1] if b < bins - 1 else np.inf
+                    key = np.uint64(channel + markers[parent])
+                    if slots[key] <= first_edge:
+                        source[edges], slots[key] = key, edges + 1
                         edges += 1
-                        slots[channel + markers[parent]] = edges
-                    edge = slots[channel + markers[parent]] - 1
-                    sums[edge, 0] += 1
-                    sums[edge, 1] += 1 / (stop - parent)
-                    is_new = last_row[edge, b, 0] <= row
-                    parents = 1 if is_new else last_row[edge, b, 1] + 1
-                    last_row[edge, b, 0], last_row[edge, b, 1] = row + 1, parents
-                    tallies[edge, b, 0] += is_new
-                    tallies[edge, b, 1] += value
-                    tallies[edge, b, 2] += value * inverse_rates[row] * (2 * parents - 1)
+                    edge, cell, pair = np.uint64(slots[key] - 1), np.uint64(b), row * bins + b + 1
+                    before = runs[edge, 1] * (runs[edge, 0] == pair)
+                    runs[edge, 0], runs[edge, 1] = pair, before + 1
+                    sums[edge, 0] += np.float32(1)
+                    sums[edge, 1] += np.float32(1) / np.float32(back)
+                    tallies[edge, cell, 0] += np.float32(before == 0)
+                    tallies[edge, cell, 1] += value
+                    tallies[edge, cell, 2] += square * np.float32(2 * before + 1)
         edge_offsets[target + 1] = edges
 
 
@@ -165,25 +169,31 @@ def _gain(total: float, square: float, expected: float) -> float:
 
 @compiled(error_model="numpy")
 def _fill(scan: tuple, rows: tuple, slots: np.ndarray, cursors: np.ndarray, pairs: Pairs) -> None:
+    """`cursors` [bins, edges] are where each cell's next pair goes, or -1 if it has none."""
     (times, markers, marker_count, crosses, bounds), (offsets, weights, windows) = scan, rows
-    bins = len(bounds) - 1
-    last_row = np.zeros(cursors.shape, np.int32)
+    (window_offsets, links, nows, cuts), bins = windows, len(bounds) - 1
+    pair_rows, parents, delays = pairs.row, pairs.parents, pairs.delay
+    latest = np.zeros(len(pairs.source), np.int64)
     for target in range(len(offsets) - 1):
         for edge in range(pairs.edge_offsets[target], pairs.edge_offsets[target + 1]):
             slots[pairs.source[edge]] = edge
         for row in range(offsets[target], offsets[target + 1]):
             if weights[row] == 0:
                 continue
-            for window in range(windows.offsets[row], windows.offsets[row + 1]):
-                channel, b = marker_count * crosses[windows.links[window]], 0
-                for parent in range(windows.cuts[window, 1] - 1, windows.cuts[window, 0] - 1, -1):
-                    delay = windows.now[window] - times[parent]
-                    while b < bins - 1 and delay > bounds[b + 1]:
+            for window in range(window_offsets[row], window_offsets[row + 1]):
+                first, stop, now = cuts[window, 0], cuts[window, 1], nows[window]
+                channel, b, bound = marker_count * crosses[links[window]], 0, bounds[1]
+                for back in range(1, stop - first + 1):
+                    parent = np.uint64(stop - back)
+                    delay = now - times[parent]
+                    while delay > bound:
                         b += 1
-                    edge = slots[channel + markers[parent]]
-                    if cursors[edge, b] >= 0:
-                        cursors[edge, b] += last_row[edge, b] <= row
-                        last_row[edge, b], pair = row + 1, cursors[edge, b] - 1
-                        pairs.row[pair] = row
-                        pairs.parents[pair] += 1
-                        pairs.delay[pair] += (delay - pairs.delay[pair]) / pairs.parents[pair]
+                        bound = bounds[b + 1] if b < bins - 1 else np.inf
+                    slot = np.uint64(slots[np.uint64(channel + markers[parent])])
+                    is_new, latest[slot] = latest[slot] != row * bins + b + 1, row * bins + b + 1
+                    if cursors[np.uint64(b), slot] >= 0:
+                        cursors[b, slot] += is_new
+                        pair = cursors[b, slot] - 1
+                        pair_rows[pair] = row
+                        parents[pair] += 1
+                        delays[pair] += (delay - delays[pair]) / parents[pair]

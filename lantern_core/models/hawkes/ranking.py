@@ -15,7 +15,8 @@ from lantern_core.models.hawkes.pairs import Pairs
 _THIN = 20.0  # events of support
 _ROUNDS = 5
 _STEP = 0.8  # of the way from a message to its update
-_HOPELESS = -14.0  # log odds of an edge that is not looked at again
+_HOPELESS = 1e-6  # the odds of an edge that is not looked at again
+_HUGE = 1e90
 _EM_SHARE = 0.05  # keeps EM's order among the edges that the propagation gives up
 _BACKGROUND = 0.1  # it was fitted without the thin edges, so most of it may be theirs
 
@@ -24,67 +25,87 @@ def losses(
     edges: EdgeRates, candidates: np.ndarray, rest_rates: np.ndarray, shared: Shared
 ) -> np.ndarray:
     """[edges] the sum of -log(1 - share) over each one's pairs."""
-    pairs, hazards = edges.pairs, edges.hazards()
-    messages = np.repeat(hazards, np.diff(pairs.pair_offsets)) * pairs.parents
-    rates = _BACKGROUND * rest_rates + np.bincount(pairs.row, messages, len(rest_rates))
+    pairs, floors = edges.pairs, _BACKGROUND * rest_rates
+    hazards, rates, messages = edges.hazards(), floors.copy(), np.empty(len(pairs.row))
+    _start(pairs, hazards, messages, rates)
+    by_em, found = np.zeros((2, len(pairs.source)))
+    rows = edges.batch.weights, floors, rates
+    _add_losses(pairs, rows, messages, by_em)
+
     thin = candidates[edges.curves.support[candidates] < _THIN]
-    odds = np.zeros(len(pairs.source))
-    prior = shared.strengths, np.log(shared.density / (1 - shared.density) / len(shared.strengths))
-    rows = edges.batch.weights, _BACKGROUND * rest_rates, rates
-    curves = hazards / np.repeat(edges.strengths(), np.diff(pairs.cell_offsets)), edges.costs
-    by_em = _losses(edges, messages, rates)
+    curves = hazards, edges.strengths(), edges.costs
+    prior = *shared.strengths, np.log(shared.density / (1 - shared.density) / 3)
     for _ in range(_ROUNDS):
-        _propagate(pairs, thin, curves, prior, rows, messages, odds)
-        thin = thin[odds[thin] > _HOPELESS]
-    return (1 - _EM_SHARE) * _losses(edges, messages, rates) + _EM_SHARE * by_em
+        thin = thin[: _propagate(pairs, thin, curves, prior, rows, messages)]
+    _add_losses(pairs, rows, messages, found)
+    return (1 - _EM_SHARE) * found + _EM_SHARE * by_em
 
 
-def _losses(edges: EdgeRates, messages: np.ndarray, rates: np.ndarray) -> np.ndarray:
-    pairs = edges.pairs
-    shares = np.minimum(messages / rates[pairs.row], 1.0)
-    by_pair = -edges.batch.weights[pairs.row] * np.log1p(-0.999 * shares)
-    return np.add.reduceat(by_pair, pairs.pair_offsets[pairs.cell_offsets[:-1]])
+@compiled()
+def _start(pairs: Pairs, hazards: np.ndarray, messages: np.ndarray, rates: np.ndarray) -> None:
+    offsets, rows, parents = pairs.pair_offsets, pairs.row, pairs.parents
+    for cell, hazard in enumerate(hazards):
+        for pair in range(offsets[cell], offsets[cell + 1]):
+            messages[pair] = hazard * parents[pair]
+            rates[rows[pair]] += messages[pair]
+
+
+@compiled(error_model="numpy")
+def _add_losses(pairs: Pairs, rows: tuple, messages: np.ndarray, losses: np.ndarray) -> None:
+    cell_offsets, offsets, pair_rows = pairs.cell_offsets, pairs.pair_offsets, pairs.row
+    weights, _, rates = rows
+    for edge in range(len(losses)):
+        loss = 0.0
+        for pair in range(offsets[cell_offsets[edge]], offsets[cell_offsets[edge + 1]]):
+            share = 0.999 * min(messages[pair] / rates[pair_rows[pair]], 1.0)
+            # Most shares are tiny, and the series is then as good as the logarithm.
+            own = share * (1 + share / 2) if share < 1e-3 else -np.log1p(-share)
+            loss += weights[pair_rows[pair]] * own
+        losses[edge] = loss
 
 
 @compiled(error_model="numpy", fastmath=True)
 def _propagate(
-    pairs: Pairs,
-    edges: np.ndarray,
-    curves: tuple,
-    prior: tuple,
-    rows: tuple,
-    messages: np.ndarray,
-    odds: np.ndarray,
-) -> None:
+    pairs: Pairs, edges: np.ndarray, curves: tuple, prior: tuple, rows: tuple, messages: np.ndarray
+) -> int:
     """A pair's message is the rate that its edge is expected to give it, judged by the edge's
-    other pairs. The rows' rates are kept equal to their floors plus their messages."""
-    (shapes, costs), (strengths, prior_odds), (weights, floors, rates) = curves, prior, rows
-    posterior = np.zeros(len(strengths))  # of each strength, over that of the edge's absence
-    for edge in edges:
-        cells = range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1])
-        total = 0.0
-        for index, strength in enumerate(strengths):
-            ratio, log_ratio = 1.0, prior_odds - strength * costs[edge]
-            for cell in cells:
-                for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
-                    row = pairs.row[pair]
-                    others = max(rates[row] - messages[pair], floors[row])
-                    ratio *= (
-                        1 + weights[row] * strength * shapes[cell] * pairs.parents[pair] / others
-                    )
-                    if ratio > 1e100:
-                        ratio, log_ratio = 1.0, log_ratio + np.log(ratio)
-            posterior[index] = np.exp(min(log_ratio + np.log(ratio), 200.0))
-            total += posterior[index]
-        odds[edge] = np.log(total + 1e-300)
-        for cell in cells:
-            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
-                row, shape = pairs.row[pair], shapes[cell] * pairs.parents[pair]
+    other pairs. The rows' rates are kept equal to their floors plus their messages.
+
+    The edges that are not hopeless move to the front of `edges`, and their number is returned.
+    """
+    (hazards, fitted, costs), (weights, floors, rates) = curves, rows
+    cell_offsets, offsets, pair_rows = pairs.cell_offsets, pairs.pair_offsets, pairs.row
+    (low, usual, high, prior_odds), parents, kept = prior, pairs.parents, 0
+    for index in range(len(edges)):
+        edge = edges[index]
+        first, stop, unit = cell_offsets[edge], cell_offsets[edge + 1], 1 / fitted[edge]
+        # The posterior of each strength, over that of the edge's absence.
+        of_low = of_usual = of_high = 1.0
+        scale = prior_odds
+        for cell in range(first, stop):
+            for pair in range(offsets[cell], offsets[cell + 1]):
+                row, shape = pair_rows[pair], hazards[cell] * unit * parents[pair]
                 lift = weights[row] * shape / max(rates[row] - messages[pair], floors[row])
-                mean, mass = 0.0, 1.0
-                for index, strength in enumerate(strengths):
-                    without = posterior[index] / (1 + strength * lift)
-                    mean, mass = mean + without * strength, mass + without
-                change = _STEP * (shape * mean / mass - messages[pair])
+                of_low *= 1 + low * lift
+                of_usual *= 1 + usual * lift
+                of_high *= 1 + high * lift
+                if of_high > _HUGE:
+                    scale += np.log(of_high)
+                    of_low, of_usual, of_high = of_low / of_high, of_usual / of_high, 1.0
+        of_low = min(of_low * np.exp(min(scale - low * costs[edge], 400.0)), _HUGE)
+        of_usual = min(of_usual * np.exp(min(scale - usual * costs[edge], 400.0)), _HUGE)
+        of_high = min(of_high * np.exp(min(scale - high * costs[edge], 400.0)), _HUGE)
+        edges[kept] = edge
+        kept += of_low + of_usual + of_high > _HOPELESS
+        for cell in range(first, stop):
+            for pair in range(offsets[cell], offsets[cell + 1]):
+                row, shape = pair_rows[pair], hazards[cell] * unit * parents[pair]
+                lift = weights[row] * shape / max(rates[row] - messages[pair], floors[row])
+                # The same, without this pair.
+                weak, fair = of_low / (1 + low * lift), of_usual / (1 + usual * lift)
+                strong = of_high / (1 + high * lift)
+                mean = (weak * low + fair * usual + strong * high) / (1 + weak + fair + strong)
+                change = _STEP * (shape * mean - messages[pair])
                 messages[pair] += change
                 rates[row] = max(rates[row] + change, floors[row])
+    return kept

@@ -75,14 +75,16 @@ def count_earlier(log: EventLog, links: Links, windows: Windows, bounds: np.ndar
 def _count(
     times: np.ndarray, crosses: np.ndarray, windows: Windows, bounds: np.ndarray, counts: np.ndarray
 ) -> None:
+    offsets, links, nows, cuts = windows
     for row in range(len(counts)):
-        for window in range(windows.offsets[row], windows.offsets[row + 1]):
-            first, parent = windows.cuts[window, 0], windows.cuts[window, 1]
+        for window in range(offsets[row], offsets[row + 1]):
+            first, stop, channel = cuts[window, 0], cuts[window, 1], crosses[links[window]]
             for b in range(len(bounds) - 1):
-                stop, earliest = parent, windows.now[window] - bounds[b + 1]
-                while parent > first and times[parent - 1] >= earliest:
-                    parent -= 1
-                counts[row, crosses[windows.links[window]], b] += stop - parent
+                earliest = nows[window] - bounds[b + 1]
+                if stop > first and times[stop - 1] >= earliest:
+                    start = bisect(times, first, stop - 1, earliest)
+                    counts[row, channel, b] += stop - start
+                    stop = start
 
 
 @compiled()
