@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from lantern_core.config import Config
 from lantern_core.data.log import EventLog
@@ -11,8 +12,8 @@ from lantern_core.data.split import FEWEST_MOMENTS, FEWEST_SEQUENCES
 # Peak bytes, from the scalability benchmark.
 _FIXED = 400_000_000
 _PER_EVENT = 250
-_PER_PAIR = 25
-_SPARE = 1_000_000_000  # that further fits beside the first may take
+_PER_PAIR = 8  # of the commonest marker: pairs are held for a few targets at a time
+_SPARE = 500_000_000  # for each core, that further fits beside the first may take
 
 
 def check(table: pd.DataFrame, config: Config = Config()) -> None:
@@ -52,21 +53,23 @@ def check(table: pd.DataFrame, config: Config = Config()) -> None:
 
 def memory_needed(table: pd.DataFrame, config: Config = Config()) -> int:
     """An estimate of a fit's peak memory, in bytes. A smaller `look_back` lowers it."""
-    pairs = count_pairs(np.bincount(number_sequences(table)[0]), config.look_back)
-    # Pairs of markers drawn by popularity: the distinct ones level off at the square of this.
-    shares = table["marker"].value_counts(normalize=True).to_numpy()
-    shares = shares[shares > 0]
-    possible = np.exp(-2 * (shares * np.log(shares)).sum())
-    candidates = possible * -np.expm1(-pairs / possible)
-    per_candidate = config.spec.bytes_per_candidate
-    return int(_FIXED + _PER_EVENT * len(table) + _PER_PAIR * pairs + per_candidate * candidates)
+    sizes, counts = np.bincount(number_sequences(table)[0]), table["marker"].value_counts()
+    return _FIXED + _bytes_of_fit(sizes, counts.to_numpy(), config)
 
 
-def fits_at_once(log: EventLog, config: Config) -> int:
+def fits_at_once(log: EventLog, config: Config, cores: int) -> int:
     """How many networks of this log's size may be fitted side by side."""
-    return 1 + _SPARE // (
-        _PER_EVENT * len(log.times) + _PER_PAIR * count_pairs(log.sizes, config.look_back)
-    )
+    spare = min(cores * _SPARE, psutil.virtual_memory().available // 4)
+    return 1 + spare // _bytes_of_fit(log.sizes, log.counts, config)
+
+
+def _bytes_of_fit(sizes: np.ndarray, marker_counts: np.ndarray, config: Config) -> int:
+    pairs, shares = count_pairs(sizes, config.look_back), marker_counts[marker_counts > 0]
+    shares = shares / shares.sum()
+    # Pairs of markers drawn by popularity: the distinct ones level off at the square of this.
+    possible = np.exp(-2 * (shares * np.log(shares)).sum())
+    of_candidates = config.spec.bytes_per_candidate * possible * -np.expm1(-pairs / possible)
+    return int(_PER_EVENT * sizes.sum() + _PER_PAIR * pairs * shares.max() + of_candidates)
 
 
 def count_pairs(sizes: np.ndarray, look_back: int) -> int:

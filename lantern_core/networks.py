@@ -19,6 +19,8 @@ from lantern_core.limits import fits_at_once
 from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.hawkes.process import HawkesProcess
 
+_MOST_THREADS = 16
+
 
 @dataclass(frozen=True)
 class Networks:
@@ -35,25 +37,28 @@ class Networks:
         cls, log: EventLog, train: EventLog, config: Config, span: Span, checkpoint: Checkpoint
     ) -> "Networks":
         def kept(name: str, part: EventLog, span: Span) -> Arrays:
-            return checkpoint.once(name, partial(_fit_network, part, config, span, part is log))
+            work = partial(_fit_network, part, config, span, part is log, -(-cores // at_once))
+            return checkpoint.once(name, work)
 
         needs_folds = config.spec.generator and config.epochs
         parts = folds(train, stream(config.seed, "folds")) if needs_folds else []
         logs = {"network": log, "train": train}
         logs |= {f"fold-{number}": rest for number, (_, rest) in enumerate(parts)}
+        cores = min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)
+        at_once = min(cores, len(logs), fits_at_once(train, config, cores)) if parts else 1
         whole, of_train, *of_folds = in_threads(
             [partial(kept, *named) for named in logs.items()],
             [len(part.times) for part in logs.values()],
-            min(numba_config.NUMBA_NUM_THREADS, fits_at_once(train, config)) if parts else 1,
+            at_once,
             span,
         )
         tables = (unnest("descendants", arrays) for arrays in of_folds)
         return cls(whole, of_train, list(zip((own for own, _ in parts), tables, strict=True)))
 
 
-def _fit_network(log: EventLog, config: Config, span: Span, tested: bool) -> Arrays:
+def _fit_network(log: EventLog, config: Config, span: Span, tested: bool, threads: int) -> Arrays:
     fit_model = resolve_name(f"lantern_core.models.{config.spec.fit}")
-    fitted = fit_model(log, config.look_back, span, tested)
+    fitted = fit_model(log, config.look_back, span, tested, threads)
     return (
         nest("edges", describe_edges(fitted, log.marker_count) if tested else {})
         | nest("hawkes", HawkesProcess.of(fitted, log).to_arrays())

@@ -15,7 +15,7 @@ class Variant:
 class ModelSpec:
     title: str
     summary: str
-    # A function (log, look_back, span, tested) -> HawkesFit in this folder, imported on first use.
+    # A function (log, look_back, span, tested, threads) -> HawkesFit, imported on first use.
     fit: str = "hawkes.fit:fit_hawkes"
     generator: Variant | None = None  # trained on top of that network
     slowness: float = 1  # the time of `fit`, beside that of `fit_hawkes`

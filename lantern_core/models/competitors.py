@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from eventlens_base.arrays import Arrays
 from eventlens_base.progress import SILENT, Span
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.batch import Batch, fit_in_batches
 from lantern_core.models.hawkes.fit import fit_hawkes
 from lantern_core.models.hawkes.network import DEAD, HawkesFit, edge_arrays
 from lantern_core.models.hawkes.observation import Observation
@@ -28,7 +28,7 @@ _SAMPLED_EDGES, _SAMPLED_EVENTS = 100_000, 50_000  # on which NetRate's form is 
 
 
 def fit_netrate(
-    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False
+    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False, threads: int = 1
 ) -> HawkesFit:
     """NetRate (Gomez-Rodriguez et al. 2011): one transmission rate for each edge.
 
@@ -39,18 +39,18 @@ def fit_netrate(
     sample = Batch.of(observation, observation.sample(_SAMPLED_EDGES, _SAMPLED_EVENTS))
     forms = np.array([np.ones_like(middles), 1 / middles, middles])[:, None]
     best = max(forms, key=lambda shapes: _maximise(sample, shapes, 0.0)[0])
-    return _fit(observation, best, 0.0, span, tested)
+    return _fit(observation, best, 0.0, span, tested, threads)
 
 
 def fit_kernel_cascade(
-    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False
+    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False, threads: int = 1
 ) -> HawkesFit:
     """KernelCascade (Du et al. 2012): each edge's own sum of Gaussians, under a group lasso."""
     observation = _observe(log, look_back)
     bounds = observation.bounds
     centres, spacing = np.linspace(0, bounds[-1], GAUSSIANS, retstep=True)
     mass = np.diff(ndtr((bounds - centres[:, None]) / spacing))  # [shapes, bins]
-    return _fit(observation, spacing * mass / np.diff(bounds), GROUP_PENALTY, span, tested)
+    return _fit(observation, spacing * mass / np.diff(bounds), GROUP_PENALTY, span, tested, threads)
 
 
 def _observe(log: EventLog, look_back: int) -> Observation:
@@ -59,21 +59,24 @@ def _observe(log: EventLog, look_back: int) -> Observation:
 
 
 def _fit(
-    observation: Observation, shapes: np.ndarray, penalty: float, span: Span, tested: bool
+    observation: Observation,
+    shapes: np.ndarray,
+    penalty: float,
+    span: Span,
+    tested: bool,
+    threads: int,
 ) -> HawkesFit:
     log, (of_fit, of_tests) = observation.log, (span.part(0, 0.8), span.part(0.8, 1))
-    parts = [
-        _maximise(Batch.of(observation, targets), shapes, penalty)[1]
-        for targets in of_fit.each(observation.batches())
-    ]
+    parts = fit_in_batches(
+        observation, lambda batch: _maximise(batch, shapes, penalty)[1], of_fit, threads
+    )
     # Neither model has a background. A faint one leaves no next marker impossible.
     faint = 0.01 * len(log.times) / (len(log) * observation.bounds[-1])
     fit = HawkesFit.of(observation, parts, faint)
     # So neither can tell an edge from a rhythm, and the tests are those of the Hawkes process,
     # which has the same candidates in the same order.
-    return (
-        replace(fit, tests=fit_hawkes(log, fit.look_back, of_tests, True).tests) if tested else fit
-    )
+    tests = fit_hawkes(log, fit.look_back, of_tests, True, threads).tests if tested else {}
+    return replace(fit, tests=tests)
 
 
 def _maximise(batch: Batch, shapes: np.ndarray, penalty: float) -> tuple[float, Arrays]:

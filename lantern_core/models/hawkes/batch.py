@@ -1,12 +1,20 @@
 """The events of some target markers. Each target's rate is fitted by itself, a batch at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from eventlens_base.ragged import offsets_of, ranges
+from eventlens_base.arrays import Arrays
+from eventlens_base.parallel import in_threads
+from eventlens_base.progress import Span
+from eventlens_base.ragged import chunks, offsets_of, ranges
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.windows import Windows, windows_of
+
+_BATCHES = 100
+_PAIRS_AT_ONCE = (100_000, 500_000)  # fewer would leave the time to Python; more, leave the cache
 
 
 @dataclass(frozen=True)
@@ -57,3 +65,18 @@ class Batch:
 
     def sum_by_target(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.groups, values, len(self.targets)).astype(np.float64)
+
+
+def fit_in_batches(
+    observation: Observation, fit: Callable[[Batch], Arrays], span: Span, threads: int
+) -> list[Arrays]:
+    """The fits of runs of markers, in order. They do not depend on the number of threads."""
+
+    def fit_run(targets: np.ndarray, span: Span) -> Arrays:
+        span.report(0)
+        return fit(Batch.of(observation, targets))
+
+    costs = observation.costs
+    runs = chunks(costs, np.clip(costs.sum() / _BATCHES, *_PAIRS_AT_ONCE))
+    works = [partial(fit_run, targets) for targets in runs]
+    return in_threads(works, [1 + costs[it].sum() for it in runs], min(threads, len(runs)), span)

@@ -85,6 +85,11 @@ class EdgeRates:
         self.adopt(shared)
         self._maximise()
 
+    @property
+    def between_markers(self) -> np.ndarray:
+        """The live edges, without each marker's echo of itself."""
+        return self.live[~self.is_echo[self.live]]
+
     def adopt(self, shared: Shared) -> None:
         self.kernel = shared.kernel
         self.costs = self.pairs.exposure @ shared.kernel.astype(np.float32)  # of a unit of strength

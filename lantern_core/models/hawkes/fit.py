@@ -5,6 +5,8 @@ them, and each of those edges is tested. Then the background stays as it is and 
 share the rest, which ranks them and gives the table.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -13,7 +15,7 @@ from eventlens_base.progress import SILENT, Span
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes import ablation
 from lantern_core.models.hawkes.background import Background
-from lantern_core.models.hawkes.batch import Batch
+from lantern_core.models.hawkes.batch import Batch, fit_in_batches
 from lantern_core.models.hawkes.direction import asymmetry
 from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared
 from lantern_core.models.hawkes.network import TESTS, HawkesFit, edge_arrays
@@ -30,15 +32,13 @@ _UNCAUSED = ("steady", "stirred")  # [targets] the events of each that the backg
 
 
 def fit_hawkes(
-    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False
+    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False, threads: int = 1
 ) -> HawkesFit:
     observation = Observation.of(log, look_back, BINS)
     background = Background.of(observation)
     shared = fit_shared(background, span.part(0, 0.2))
-    parts = [
-        _fit_batch(Batch.of(observation, targets), background, shared, tested)
-        for targets in span.part(0.2, 1).each(observation.batches())
-    ]
+    fit_batch = partial(_fit_batch, background=background, shared=shared, tested=tested)
+    parts = fit_in_batches(observation, fit_batch, span.part(0.2, 1), threads)
     steady, stirred = (np.concatenate([it.pop(name) for it in parts]) for name in _UNCAUSED)
     lasting = max(observation.weights @ log.durations, observation.bounds[1])
     spontaneous = _spontaneous(background, shared, steady, stirred, lasting)

@@ -6,15 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from eventlens_base.compiling import compiled
-from eventlens_base.ragged import chunks, offsets_of
+from eventlens_base.ragged import offsets_of
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.windows import Links, links_of, watched_until
 
 _SAMPLE = 50_000  # delays that place the bins
 _LONG = 0.95  # the quantile of the sequences that counts as a long one
 _STRETCHES = 4096  # of the clock, in which storms are looked for
-_BATCHES = 100
-_PAIRS_AT_ONCE = (100_000, 1_000_000)  # fewer would leave the time to Python, and more the cache
 
 
 @dataclass(frozen=True)
@@ -77,10 +75,10 @@ class Observation:
         depths = np.minimum(log.positions, links.depths[0]) + across[log.sequences]
         return np.bincount(log.markers, depths, log.marker_count)
 
-    def batches(self) -> list[np.ndarray]:
-        """The markers in runs. Each target's rate is fitted by itself, so one run at a time is."""
-        costs = self.pair_counts + 4 * self.log.counts
-        return chunks(costs, np.clip(costs.sum() / _BATCHES, *_PAIRS_AT_ONCE))
+    @property
+    def costs(self) -> np.ndarray:
+        """[markers] the work of fitting each, in pairs."""
+        return self.pair_counts + 4 * self.log.counts
 
     def sample(self, edges: int, events: int) -> np.ndarray:
         """Markers of every frequency, with about so many candidate edges and events at most."""

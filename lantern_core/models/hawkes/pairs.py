@@ -14,6 +14,7 @@ from lantern_core.models.hawkes.exposure import edge_exposure
 
 _FEW = 64  # pairs: a cell with no more costs too little to be screened out
 _LEAST_GAIN = 2.0  # over the background, that keeps a fuller cell: two standard errors
+_SUMMED_IN_SINGLE = 1_000_000  # windows; over more, single precision would lose count
 
 
 class Pairs(NamedTuple):
@@ -41,14 +42,16 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     exposure of one average event more, as a prior."""
     observation, log = batch.observation, batch.observation.log
     bins, sources = len(observation.bounds) - 1, len(observation.exposure)
-    scan = (log.times, log.markers, log.marker_count, observation.links.crosses, observation.bounds)
+    limits = np.r_[observation.bounds[1:-1], np.inf]  # the longest delay in each bin
+    scan = (log.times, log.markers, log.marker_count, observation.links.crosses, limits)
     rows = (batch.offsets, batch.weights, batch.windows)
 
     # Pages of these arrays beyond the edges found are never touched, so they cost no memory.
     earlier = batch.windows.cuts[:, 1] - batch.windows.cuts[:, 0]
     room = min(int(earlier.sum()), sources * len(batch.targets))
     edge_offsets, source = np.zeros(len(batch.targets) + 1, np.int64), np.empty(room, np.int64)
-    sums, tallies = np.zeros((room, 2), np.float32), np.zeros((room, bins, 3), np.float32)
+    precision = np.float32 if len(earlier) < _SUMMED_IN_SINGLE else np.float64
+    sums, tallies = np.zeros((room, 2), precision), np.zeros((room, bins, 3), precision)
     slots, runs = np.zeros(sources, np.int32), np.zeros((room, 2), np.int64)
     inverse = np.ones(len(batch.events)) if rates is None else 1 / (rates * observation.bounds[-1])
     _tally(scan, rows, inverse, slots, runs, (edge_offsets, source, sums, tallies))
@@ -61,7 +64,7 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     if rates is not None:
         exposure += observation.mean_exposure.astype(np.float32)
         _screen(tallies, observation.bounds[-1], exposure, (gain, excess, is_screened))
-    cells = np.flatnonzero(tallies[:, :, 0])
+    cells = np.flatnonzero(tallies[:, :, 0] > 0)
     edge, bin_of = np.divmod(cells, bins)
     pair_offsets = offsets_of(tallies.reshape(-1, 3)[cells, 0].astype(np.int64))
     cursors = np.full((bins, len(source)), -1, np.int32)
@@ -69,8 +72,8 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     pairs = Pairs(
         edge_offsets,
         source,
-        sums[:, 0].copy(),
-        sums[:, 1].copy(),
+        sums[:, 0].astype(np.float32),
+        sums[:, 1].astype(np.float32),
         gain,
         is_screened,
         exposure,
@@ -106,9 +109,9 @@ def _tally(
 
     `runs` holds each edge's latest pair, as a number for its row and bin, and its parents so far.
     """
-    (times, markers, marker_count, crosses, bounds), (offsets, weights, windows) = scan, rows
+    (times, markers, marker_count, crosses, limits), (offsets, weights, windows) = scan, rows
     (window_offsets, links, nows, cuts), (edge_offsets, source, sums, tallies) = windows, out
-    bins, edges = len(bounds) - 1, 0
+    bins, edges = len(limits), 0
     for target in range(len(offsets) - 1):
         first_edge = edges
         for row in range(offsets[target], offsets[target + 1]):
@@ -118,12 +121,12 @@ def _tally(
             square = np.float32(weights[row] * inverse_rates[row] ** 2)
             for window in range(window_offsets[row], window_offsets[row + 1]):
                 first, stop, now = cuts[window, 0], cuts[window, 1], nows[window]
-                channel, b, bound = marker_count * crosses[links[window]], 0, bounds[1]
+                channel, b, bound = marker_count * crosses[links[window]], 0, limits[0]
                 for back in range(1, stop - first + 1):
                     parent = np.uint64(stop - back)
                     while now - times[parent] > bound:
                         b += 1
-                        bound = bounds[b + 1] if b < bins - 1 else np.inf
+                        bound = limits[b]
                     key = np.uint64(channel + markers[parent])
                     if slots[key] <= first_edge:
                         source[edges], slots[key] = key, edges + 1
@@ -170,8 +173,8 @@ def _gain(total: float, square: float, expected: float) -> float:
 @compiled(error_model="numpy")
 def _fill(scan: tuple, rows: tuple, slots: np.ndarray, cursors: np.ndarray, pairs: Pairs) -> None:
     """`cursors` [bins, edges] are where each cell's next pair goes, or -1 if it has none."""
-    (times, markers, marker_count, crosses, bounds), (offsets, weights, windows) = scan, rows
-    (window_offsets, links, nows, cuts), bins = windows, len(bounds) - 1
+    (times, markers, marker_count, crosses, limits), (offsets, weights, windows) = scan, rows
+    (window_offsets, links, nows, cuts), bins = windows, len(limits)
     pair_rows, parents, delays = pairs.row, pairs.parents, pairs.delay
     latest = np.zeros(len(pairs.source), np.int64)
     for target in range(len(offsets) - 1):
@@ -182,13 +185,13 @@ def _fill(scan: tuple, rows: tuple, slots: np.ndarray, cursors: np.ndarray, pair
                 continue
             for window in range(window_offsets[row], window_offsets[row + 1]):
                 first, stop, now = cuts[window, 0], cuts[window, 1], nows[window]
-                channel, b, bound = marker_count * crosses[links[window]], 0, bounds[1]
+                channel, b, bound = marker_count * crosses[links[window]], 0, limits[0]
                 for back in range(1, stop - first + 1):
                     parent = np.uint64(stop - back)
                     delay = now - times[parent]
                     while delay > bound:
                         b += 1
-                        bound = bounds[b + 1] if b < bins - 1 else np.inf
+                        bound = limits[b]
                     slot = np.uint64(slots[np.uint64(channel + markers[parent])])
                     is_new, latest[slot] = latest[slot] != row * bins + b + 1, row * bins + b + 1
                     if cursors[np.uint64(b), slot] >= 0:

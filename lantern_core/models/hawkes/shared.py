@@ -23,6 +23,8 @@ _CHANCE_AMONG_CLEAR = 0.3
 _LEAST_CLEAR_GAIN = 2.5
 _CONCENTRATIONS = 2.0 ** np.arange(1, 7)
 _USUAL_CONCENTRATION = 16.0
+_CONCENTRATION_ROUNDS = (7, 19)
+_EDGES_FOR_CONCENTRATION = 2000
 _EDGES_FOR_EACH_CLEAR = 5
 
 
@@ -59,8 +61,9 @@ def fit_shared(background: Background, span: Span) -> Shared:
             )
             rates.adopt(shared)
             if edges and round_ % 3 == 1:
-                kernel, concentration = _shape(edges, flat)
-                shared = shared._replace(kernel=kernel, concentration=concentration)
+                shared = shared._replace(kernel=_kernel(edges, flat))
+                if round_ in _CONCENTRATION_ROUNDS:
+                    shared = shared._replace(concentration=_concentration(edges, shared.kernel))
                 edges.adopt(shared)
     assert edges
     return shared._replace(**_spread(edges, possible))
@@ -73,35 +76,35 @@ def _clear_gain(gains: np.ndarray, possible: int) -> float:
     return max(float(cuts[np.flatnonzero(gains >= cuts[:-1]).max(initial=0)]), _LEAST_CLEAR_GAIN)
 
 
-def _shape(edges: EdgeRates, prior: np.ndarray) -> tuple[np.ndarray, float]:
-    """The kernel, as support in each bin over exposure in it, and the concentration under which
-    the edges' own delays are likeliest. A marker's echo of itself does not count."""
-    live = edges.live[~edges.is_echo[edges.live]]
-    edge, cells = cells_of(edges.pairs, live)
-    support, exposure = edges.curves.support[live], edges.pairs.exposure[live]
-    by_cell, bins, one_event = (
-        edges.curves.cell_support[cells],
-        edges.pairs.bin[cells],
-        1 / len(prior),
-    )
+def _kernel(edges: EdgeRates, prior: np.ndarray) -> np.ndarray:
+    """The support in each bin over the exposure in it."""
+    live, one_event = edges.between_markers, 1 / len(prior)
+    (edge, cells), support = cells_of(edges.pairs, live), edges.curves.support[live]
     # An edge with much support counts as no more than one that has just earned its own curve.
     votes = edges.concentrations[live] / (support + edges.concentrations[live])
-    kernel = (np.bincount(bins, by_cell * votes[edge], len(prior)) + one_event) / (
-        (votes * support / edges.costs[live]) @ exposure + one_event / prior
-    )
-    kernel /= kernel @ edges.batch.observation.mean_exposure
+    by_cell = edges.curves.cell_support[cells] * votes[edge]
+    seen = np.bincount(edges.pairs.bin[cells], by_cell, len(prior)) + one_event
+    watched = (votes * support / edges.costs[live]) @ edges.pairs.exposure[live]
+    kernel = seen / (watched + one_event / prior)
+    return kernel / (kernel @ edges.batch.observation.mean_exposure)
 
-    tried = _CONCENTRATIONS[:, None]
+
+def _concentration(edges: EdgeRates, kernel: np.ndarray) -> float:
+    """That under which the edges' own delays are likeliest."""
+    live = edges.between_markers
+    live = live[:: 1 + len(live) // _EDGES_FOR_CONCENTRATION]
+    (edge, cells), exposure = cells_of(edges.pairs, live), edges.pairs.exposure[live]
+    tried, bins = _CONCENTRATIONS[:, None], edges.pairs.bin[cells]
     due = tried * exposure[edge, bins] * kernel[bins] / (exposure @ kernel)[edge]
-    likelihoods = (gammaln(tried) - gammaln(tried + support)).sum(axis=1)
-    likelihoods += (gammaln(due + by_cell) - gammaln(due)).sum(axis=1)
+    likelihoods = (gammaln(tried) - gammaln(tried + edges.curves.support[live])).sum(axis=1)
+    likelihoods += (gammaln(due + edges.curves.cell_support[cells]) - gammaln(due)).sum(axis=1)
     likelihoods -= np.log(_CONCENTRATIONS / _USUAL_CONCENTRATION) ** 2 / 4
-    return kernel, float(_CONCENTRATIONS[likelihoods.argmax()])
+    return float(_CONCENTRATIONS[likelihoods.argmax()])
 
 
 def _spread(edges: EdgeRates, possible: int) -> dict[str, Any]:
     """The strengths and the density of edges. Without clear ones: rare, and of any strength."""
-    live = edges.live[~edges.is_echo[edges.live]]
+    live = edges.between_markers
     weights = np.r_[np.minimum(edges.curves.support[live], 4), 2, 2]
     values = np.log(np.r_[edges.strengths()[live], 0.01, 0.5])
     mean = np.average(values, weights=weights)
