@@ -1,15 +1,18 @@
 """What each earlier event adds to an event's rate under a fitted process, in any log."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from numba import config as numba_config
 
 from eventlens_base.compiling import compiled
-from eventlens_base.ragged import offsets_of
+from eventlens_base.ragged import offsets_of, ranges
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.windows import bisect, links_of, windows_of
+from lantern_core.models.hawkes.windows import links_of, windows_of
 
 _EVENTS_AT_ONCE = 16_384
+_MOST_THREADS = 4
 _NEGLIGIBLE = 1e-3  # of an event's rate
 
 
@@ -28,26 +31,29 @@ def parent_rates(
 ) -> Rates:
     """`network` is (offsets, targets, hazard, crossing, bounds). `background` is each event's
     steady rate and the level at which any event raises it, and the curve of that."""
-    (offsets, targets, *_), (steady, levels, activity) = network, background
+    (offsets, targets, *curves), (steady, levels, activity) = network, background
     links, rest = links_of(log, look_back), steady.copy()
-    # A bit for each of a source's targets, modulo 64, rules out most pairs without a search.
-    filters = np.zeros(len(offsets) - 1, np.int64)
-    sources = np.repeat(np.arange(len(filters)), np.diff(offsets))
-    np.bitwise_or.at(filters, sources, 1 << (targets.astype(np.int64) & 63))
-    pieces = []
-    for first in range(0, len(rest), _EVENTS_AT_ONCE):
+    incoming = np.argsort(targets, kind="stable")
+    sources = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[incoming]
+    by_target = offsets_of(np.bincount(targets, minlength=len(offsets) - 1)), sources, incoming
+
+    def collect(first: int) -> tuple[np.ndarray, ...]:
         at = slice(first, min(first + _EVENTS_AT_ONCE, len(rest)))
         windows = windows_of(log, links, np.arange(at.start, at.stop))
         room = (windows.cuts[:, 1] - windows.cuts[:, 0]).sum()
-        counts = np.zeros(at.stop - at.start, np.int32)
+        starts, counts = np.zeros((2, at.stop - at.start), np.int64)
         found = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
         _collect(
-            (*network, through, filters, activity),
-            (log.times, log.markers, links.crosses, windows),
-            (log.markers[at], levels[at], rest[at], counts),
-            found,
+            (*by_target, *curves, through, activity),
+            (log.times, log.markers, links.crosses, *windows),
+            (np.argsort(log.markers[at]), log.markers[at], levels[at], rest[at]),
+            (starts, counts, *found),
         )
-        pieces.append((counts, *(it[: counts.sum()].copy() for it in found)))
+        in_order = ranges(starts, counts)
+        return counts, *(it[in_order] for it in found)
+
+    with ThreadPoolExecutor(min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)) as pool:
+        pieces = list(pool.map(collect, range(0, len(rest), _EVENTS_AT_ONCE)))
     counts, parents, edges, rates = map(np.concatenate, zip(*pieces, strict=True))
     return Rates(offsets_of(counts), parents, edges, rates, rest)
 
@@ -62,31 +68,37 @@ def likeliest_parents(log: EventLog, rates: Rates) -> tuple[np.ndarray, np.ndarr
 
 @compiled(error_model="numpy")
 def _collect(network: tuple, history: tuple, rows: tuple, out: tuple) -> None:
-    offsets, targets, hazard, crossing, bounds, through, filters, activity = network
-    (times, markers, crosses, windows), (row_markers, levels, rest, counts) = history, rows
-    parents, edges, rates = out
-    bins, used = len(bounds) - 1, 0
-    for row, marker in enumerate(row_markers):
-        start, bit, stirred, listed = used, 1 << (marker & 63), 0.0, 0.0
-        for window in range(windows.offsets[row], windows.offsets[row + 1]):
-            channel, b = crosses[windows.links[window]], 0
+    """Rows of one marker are taken together, so that each parent's edge is found in a table."""
+    offsets, sources, incoming, hazard, crossing, bounds, through, activity = network
+    times, markers, crosses, window_offsets, links, nows, cuts = history
+    (by_marker, row_markers, levels, rest), (starts, counts, parents, edges, rates) = rows, out
+    bins, used, target = len(bounds) - 1, 0, 0
+    edge_from = np.full(len(offsets), -1, np.int32)
+    for row in by_marker:
+        if row == by_marker[0] or row_markers[row] != target:
+            for at in range(offsets[target], offsets[target + 1]):
+                edge_from[sources[at]] = -1
+            target = row_markers[row]
+            for at in range(offsets[target], offsets[target + 1]):
+                edge_from[sources[at]] = incoming[at]
+        start, stirred, listed = used, 0.0, 0.0
+        for window in range(window_offsets[row], window_offsets[row + 1]):
+            channel, now, b = crosses[links[window]], nows[window], 0
             if channel and not len(crossing):
                 continue
-            for parent in range(windows.cuts[window, 1] - 1, windows.cuts[window, 0] - 1, -1):
-                while b < bins - 1 and windows.now[window] - times[parent] > bounds[b + 1]:
+            for parent in range(cuts[window, 1] - 1, cuts[window, 0] - 1, -1):
+                while b < bins - 1 and now - times[parent] > bounds[b + 1]:
                     b += 1
                 stirred += activity[channel * bins + b]
-                if not filters[markers[parent]] & bit:
+                edge = edge_from[markers[parent]]
+                if edge < 0:
                     continue
-                stop = offsets[markers[parent] + 1]
-                edge = bisect(targets, offsets[markers[parent]], stop, marker)
-                if edge < stop and targets[edge] == marker:
-                    rate = crossing[edge, b] if channel else hazard[edge, b]
-                    if through[edge]:
-                        parents[used], edges[used], rates[used] = parent, edge, rate
-                        used, listed = used + 1, listed + rate
-                    else:
-                        rest[row] += rate
+                rate = crossing[edge, b] if channel else hazard[edge, b]
+                if through[edge]:
+                    parents[used], edges[used], rates[used] = parent, edge, rate
+                    used, listed = used + 1, listed + rate
+                else:
+                    rest[row] += rate
         rest[row] += levels[row] * stirred
         least, stop, used = _NEGLIGIBLE * (rest[row] + listed), used, start
         for at in range(start, stop):
@@ -95,7 +107,7 @@ def _collect(network: tuple, history: tuple, rows: tuple, out: tuple) -> None:
                 used += 1
             else:
                 rest[row] += rates[at]
-        counts[row] = used - start
+        starts[row], counts[row] = start, used - start
 
 
 @compiled(error_model="numpy")
