@@ -1,6 +1,7 @@
 """The whole way from files to an import."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def interpret(combined: Combined, kind: Kind, options: Options) -> Imported:
     """The part of `read` that a correction of the columns repeats."""
     combined = unnest(combined, kind, options)
     sheet = combined.sheet
-    roles = assign(sheet, kind, options)
+    roles = assign(sheet, kind, replace(options, item=combined.basket or options.item))
     require(sheet, roles, options)
     ledger = Ledger(sheet)
     if kind == "events":

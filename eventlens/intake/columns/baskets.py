@@ -1,6 +1,8 @@
 """Telling a whole basket in a cell from a name that has a comma."""
 
 import re
+from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
 from eventlens.intake.coded import Coded
@@ -18,10 +20,16 @@ _COUNTED = {
     r"-?\d+(\.\d+)? ?(×|x ).+": re.compile(
         rf"(?is){_COUNT} ?(?:×|x )(?P<item>.+?)(?:[,;|\n]\s*(?=-?[\d.]+ ?(?:×|x ))|$)"
     ),
-    r".+( x|×) ?-?\d+(\.\d+)?\)?|.+\((x|qty:?)? ?\d+\)": re.compile(
+    r".+( x|×) ?-?\d+(\.\d+)?\)?|.+\((x|qty:?)? ?\d{1,3}\)": re.compile(
         rf"(?is)(?P<item>.+?)(?: x|×|\((?:x|qty:?)?) ?{_COUNT}\)?\s*(?:[,;|\n]|$)"
     ),
 }
+# A count on an item that is already apart from the others.
+_WITH_COUNT = (
+    re.compile(rf"(?i){_COUNT} ?(?:×|x |\*|(?:stk|stück|pcs|uds)\.? )(?P<item>.+)"),
+    re.compile(rf"(?i)(?P<item>.+?)(?: x|×|[:=*]) ?{_COUNT}"),
+    re.compile(rf"{_COUNT} (?P<item>\D.*)"),
+)
 
 
 class Split(NamedTuple):
@@ -41,8 +49,28 @@ def split(sheet: Sheet, roles: Roles, separator: str | None) -> Split:
     )
     if not (separator or plural or whole_orders):
         return Split(None, None, [])
+    if counted := _by_counts(cells, plural):
+        return counted
+    sign = separator or _likely_sign(cells, plural)
+    if not sign:
+        return Split(None, None, [])
+    example = quoted(next((text for text in cells.categories if sign in text), sign))
+    items, counts = _without_counts(
+        [
+            [it.strip() for it in _without_braces(text).split(sign) if it.strip()]
+            for text in cells.categories
+        ]
+    )
+    if separator or plural or (holds(cells, _having(sign), 0.2) and _mix_freely(items[:_SAMPLE])):
+        told = f"Cells like {example} are split into items. --item-separator says otherwise."
+        return Split(items, counts, [] if separator else [told])
+    told = f"{example} is kept as one item. If it is a basket, name its --item-separator."
+    return Split(None, None, [told])
+
+
+def _by_counts(cells: Coded, plural: bool) -> Split | None:
     for whole, entry in _COUNTED.items():
-        # "12 x 330 ml" and "Heat (1995)" may be names.
+        # "12 x 330 ml" may be a name.
         if holds(cells, whole, 0.9) and (
             plural or holds(cells, r"\d+× .*") or _has_several(cells, entry)
         ):
@@ -54,25 +82,46 @@ def split(sheet: Sheet, roles: Roles, separator: str | None) -> Split:
                 [[it[part] for it in each] for each in found] for part in ("item", "count")
             )
             return Split(items, counts, [])
-    sign = separator or next(
-        (it for it in SEPARATORS if holds(cells, f".*{re.escape(it)}.*", 0.2)), ""
+    return None
+
+
+def _having(sign: str) -> str:
+    return f".*{re.escape(sign)}.*"
+
+
+def _likely_sign(cells: Coded, plural: bool) -> str:
+    """One that many cells have, or else one that joins what other cells hold alone."""
+    if plural and holds(cells, r"\d+( \d+)*", 0.99) and holds(cells, ".* .*", 0):
+        return " "
+    texts = set(cells.categories[:_SAMPLE])
+    common = (it for it in SEPARATORS if holds(cells, _having(it), 0.2))
+    joining = (
+        sign
+        for sign in (*SEPARATORS, *[" + ", " / "] * plural)
+        for text in texts
+        if sign in text and texts.issuperset(map(str.strip, text.split(sign)))
     )
-    if not sign:
-        return Split(None, None, [])
-    example = quoted(next((text for text in cells.categories if sign in text), sign))
-    if separator or plural or _mixes_freely(cells, sign):
-        items = [
-            [it for it in _without_braces(text).split(sign) if it.strip()]
-            for text in cells.categories
-        ]
-        told = f"Cells like {example} are split into items. --item-separator says otherwise."
-        return Split(items, None, [] if separator else [told])
-    told = f"{example} is kept as one item. If it is a basket, name its --item-separator."
-    return Split(None, None, [told])
+    return next(chain(common, joining), "")
+
+
+def _without_counts(items: list[list[str]]) -> tuple[list[list[str]], list[list[str]] | None]:
+    """A number is a count if all items have one, or if "2 x Tea" stands beside a plain "Tea"."""
+    texts = set(chain(*items))
+    for pattern in _WITH_COUNT:
+        found = {text: it for text in texts if (it := pattern.fullmatch(text))}
+        beside = pattern is not _WITH_COUNT[-1] and any(
+            it["item"].strip() in texts for it in found.values()
+        )
+        if beside or len(found) > 0.9 * len(texts):
+            return (
+                [[found[it]["item"] if it in found else it for it in each] for each in items],
+                [[found[it]["count"] if it in found else "1" for it in each] for each in items],
+            )
+    return items, None
 
 
 def _without_braces(text: str) -> str:
-    """PostgreSQL writes a list as {milk,"rye bread"}."""
+    """PostgreSQL writes a list as {milk,"rye bread"}, and JSON counts as {"milk": 2}."""
     return text[1:-1].replace('"', "") if text[0] + text[-1] == "{}" else text
 
 
@@ -80,8 +129,10 @@ def _has_several(cells: Coded, entry: re.Pattern[str]) -> bool:
     return any(len(entry.findall(text)) > 1 for text in cells.categories[:_SAMPLE])
 
 
-def _mixes_freely(cells: Coded, sign: str) -> bool:
+def _mix_freely(cut: list[list[str]]) -> bool:
     """In "Chair, black" and "Desk, black", no part both leads and follows. In baskets many do."""
-    cut = [[part.strip() for part in text.split(sign)] for text in cells.categories[:_SAMPLE]]
-    leading, following = {parts[0] for parts in cut}, {it for parts in cut for it in parts[1:]}
-    return len(leading & following) >= 0.3 * min(len(leading), len(following)) > 0
+    leading = {it for parts in cut for it in parts[:1]}
+    following = {it for parts in cut for it in parts[1:]}
+    uses = Counter(chain(*cut))
+    recurring = sum(count for count in uses.values() if count > 1) >= 0.5 * uses.total()
+    return recurring and len(leading & following) >= 0.3 * min(len(leading), len(following)) > 0

@@ -30,6 +30,7 @@ class Combined:
     joined: list[tuple[Sheet, np.ndarray]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    basket: str | None = None  # The column that was opened into items, which may now be numbers.
 
 
 def combine(sheets: Sequence[Sheet], kind: Kind, options: Options) -> Combined:

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from eventlens.intake import coded
 from eventlens.intake.coded import Coded
 
-CLOCK = r"\d{1,2}:\d\d(:\d\d([.,:]\d+)?)? ?([ap]\.?m\.?)? ?([a-z]{1,4})?([+-]\d\d:?\d\d)?"
+_HALF = "[ \xa0\u202f]?([ap]\\.?[ \xa0]?m\\.?)?"
+CLOCK = rf"\d\d?(:\d\d(:\d\d([.,:]\d+)?)?| ?[ap]m){_HALF} ?([a-z]{{1,4}})?([+-]\d\d:?\d\d)?"
 NUMBER = r"[-+]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?"
 DATE = r".*(\d[-/.]\d\d?[-/.]\d|\d[-/. ]+[a-zäçéû]{3,}[-/. ]+\d|[a-zäçéû]{3,}\.? +\d\d?,? +\d|年).*"
 _MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
@@ -20,12 +21,13 @@ YEARLESS = (
     rf"^{WEEKDAY}(?P<day>{_NAME} +{_NTH}|{_NTH}[-/ ]{_NAME}|\d\d?[-/.]\d\d?\.?)"
     r"(?P<rest>[ ,@]+(?:at )?\d\d?[:.-]\d\d?(?:[:.,-]\d+)*(?: ?[a-z.]+)*(?: ?[+-][\d:]+)?|)$"
 )
-DOTTED_CLOCK = r"([01]?\d|2[0-4])[.h-][0-5]\d([.-][0-5]\d([.,]\d+)?)?"
+DOTTED_CLOCK = r"([01]?\d|2[0-4])(([.h-]| h )[0-5]\d([.-][0-5]\d([.,]\d+)?)?| ?h| uhr)"
 # Workbooks and databases give a midnight to dates that have no time.
 MIDNIGHT = r"[ T](00?:00(:00)?[.0]*|12:00(:00)? AM)$"
 
 _SAMPLE, _SAMPLED_ROWS = 1000, 50_000
 _UNIX_TIME = r"\d{9,19}([.,]\d+)?"
+_MOMENT = r"\d{8}[t_]\d+z?|.*時.*|.{5,}\d:\d\d.*|.{8,}[ t_-]\d\d([.-]\d\d){2}.*"
 _TIMELY = re.compile(r"date|time|stamp|datum|zeit|fecha|hora|heure|created|^(ts|t|day|year)$")
 
 
@@ -47,12 +49,14 @@ def holds_times(column: Coded) -> bool:
     return holds(column, f"{NUMBER}|{DATE}|{CLOCK}")
 
 
+def holds_dates(column: Coded) -> bool:
+    return holds(column, rf"{DATE}|(19|20)\d\d{_MONTH}{_DAY}")
+
+
 def holds_moments(column: Coded) -> bool:
     """Whether the values say both the day and the time of day."""
     bare = pc.replace_substring_regex(coded.distinct(column)[:_SAMPLE], MIDNIGHT, "")
-    found = coded.matches(
-        bare, rf"\d{{8}}t\d+z?|.{{5,}}\d:\d\d.*|.{{8,}}[ t_-]\d\d([.-]\d\d){{2}}.*|{_UNIX_TIME}"
-    )
+    found = coded.matches(bare, f"{_MOMENT}|{_UNIX_TIME}")
     return bool(2 * np.sum(found & ~coded.matches(bare, CLOCK)) > len(bare))
 
 
@@ -60,6 +64,11 @@ def holds_bare_clocks(column: Coded) -> bool:
     """Whether the values could be times of day, though they have no colons."""
     dotted = holds(column, DOTTED_CLOCK, 0.99)
     return dotted or holds_day_fractions(column) or bool(digits_of_clock(column))
+
+
+def holds_padded_clocks(column: Coded) -> bool:
+    """As SAP writes them, under names such as ERZET. Few other numbers look like 091500."""
+    return holds(column, r"([01]\d|2[0-3])([0-5]\d){2}", 0.999) and holds(column, "0[6-9].*", 0)
 
 
 def holds_day_fractions(column: Coded) -> bool:

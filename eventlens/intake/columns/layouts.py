@@ -21,19 +21,23 @@ class Layout:
     marker: str | None = None  # The columns that make a marker together.
 
 
+_HELD = "pending|on[- ]hold"
+
+
 def _woocommerce(signature: str) -> Layout:
     names = {
         "customer": "email billingemail customeremail customerid customeruser customeruserid",
         "order": "orderid ordernumber",
     }
-    return Layout("WooCommerce", "orders", signature, names, guest="0", unpaid="pending|on[- ]hold")
+    return Layout("WooCommerce", "orders", signature, names, guest="0", unpaid=_HELD)
 
 
 def _event_viewer(time: str, marker: str) -> Layout:
-    return Layout("Event Viewer", "events", f"{time} {marker}", marker=marker)
+    return Layout("Event Viewer", "events", f"{time} {marker}", {"time": time}, marker=marker)
 
 
 _AMAZON = {"order": "amazonorderid", "quantity": "quantitypurchased quantityshipped"}
+_WOO_API = {"order": "id", "time": "datecreated"}
 _STRIPE = {"order": "id", "time": "createddate created"}
 _GA4 = {"time": "eventtimestamp", "order": "ecommercetransactionid", "marker": "eventname"}
 _ELASTIC = {"time": "timestamp", "marker": "eventaction eventcode", "sequence": "traceid"}
@@ -47,6 +51,8 @@ LAYOUTS = (
         "name lineitemname",
         {"customer": "email", "order": "name", "time": "createdat", "item": "lineitemname"},
     ),
+    Layout("Shopify", "orders", "id financialstatus createdat email", {"order": "id"}),
+    Layout("WooCommerce", "orders", "id orderkey datecreated", _WOO_API, guest="0", unpaid=_HELD),
     _woocommerce("ordernumber orderstatus itemname"),
     _woocommerce("orderid billingemail"),
     _woocommerce("orderno customertype netsales"),
@@ -69,7 +75,7 @@ LAYOUTS = (
     ),
     Layout("Etsy", "orders", "saledate listingid", {"time": "saledate", "item_code": "listingid"}),
     Layout("Etsy", "orders", "saledate buyeruserid", {"customer": "buyeruserid"}),
-    Layout("Stripe", "orders", "id amount amountrefunded", _STRIPE, unpaid="pending"),
+    Layout("Stripe", "orders", "id amount amountrefunded", _STRIPE, unpaid="pending|uncaptured"),
     Layout(
         "Olist",
         "orders",
@@ -91,10 +97,19 @@ LAYOUTS = (
         {"time": "timesincestart", "marker": "typeevent"},
     ),
     Layout("Get-WinEvent", "events", "timecreated providername id", marker="providername id"),
+    Layout(
+        "Get-EventLog",
+        "events",
+        "timegenerated machinename source eventid",
+        {"sequence": "machinename"},
+        marker="source eventid",
+    ),
+    Layout("Netcool", "events", "node alertgroup firstoccurrence", {"marker": "alertgroup"}),
     _event_viewer("dateandtime", "source eventid"),
     _event_viewer("datumunduhrzeit", "quelle ereignisid"),
     _event_viewer("dateetheure", "source iddelevenement"),
     _event_viewer("fechayhora", "origen iddelevento"),
+    _event_viewer("dataeora", "origine idevento"),
 )
 
 KNOWN = frozenset(

@@ -50,11 +50,11 @@ _OTHER_TIMES = (
     "startdate dateandtime timecreated timegenerated occurredon firstoccurrence firstoccurred "
     "raisedat raisedtime alarmtime startsat zeitstempel zeitpunkt datumunduhrzeit datum zeit "
     "uhrzeit horodatage dateheure dateetheure heure fechahora fechayhora marcadetiempo fecha hora "
-    "tiempo"
+    "tiempo createdon timestamps times arrivaltimes"
 )
 _TIME_OF_DAY = (
     "timeofday time ordertime eventtime transactiontime clock uhrzeit zeit heure hora hour "
-    "hhmm hhmmss"
+    "hhmm hhmmss ora"
 )
 ITEM_NAMES = (
     "item itemname productname product itemdescription productdescription producttitle "
@@ -62,19 +62,25 @@ ITEM_NAMES = (
 )
 _OTHER_ITEM_NAMES = (
     "artikelbezeichnung artikelname artikel produktname produkt bezeichnung nomduproduit produit "
-    "designation libelle nombredelproducto producto articulo descripcion"
+    "designation libelle nombredelproducto producto articulo descripcion itemtitle productservice "
+    "artikeltext produktbezeichnung nomproduit nomarticle libelleproduit libellearticle "
+    "nombreproducto nombredeproducto nombredelarticulo"
 )
 ITEM_CODES = (
     "itemid productid articleid sku stockcode itemcode productcode lineitemsku itemno itemnumber "
     "asin listingid ean upc barcode artikelnummer artikelnr produktid codeproduit codearticle "
-    "refproduit idproduit codigoproducto codigodeproducto idproducto"
+    "refproduit idproduit codigoproducto codigodeproducto idproducto artnr "
+    "produktnummer referenceproduit referencearticle iddeproducto codigoarticulo"
 )
 # The stages of an activity, as values.
-COMPLETED = "complete[d]?|end(ed)?|finish(ed)?|stop(ped)?|done|ende|fin"
-STARTED = "start(ed)?|begin|scheduled?|assign(ed)?|suspend(ed)?|resumed?|beginn|début|inicio"
+COMPLETED = "complete[d]?|end(ed)?|finish(ed)?|stop(ped)?|done|succe(ss|eded)"
+COMPLETED += "|ende|beendet|abgeschlossen|fertig|fin|terminée?|(termin|finaliz|complet)ad[oa]"
+STARTED = "start(ed)?|begin|scheduled?|assign(ed)?|suspend(ed)?|resumed?|running|queued"
+STARTED += "|in[ _-]?progress|beginn|gestartet|begonnen|début|démarrée?|en cours|inici(o|ad[oa])"
 # Lists of items. Under the same names, exports also count them.
 BASKETS = (
-    "products items lineitems itemlist productlist basket produkte produits articles productos"
+    "products items lineitems itemlist productlist basket produkte produits articles productos "
+    "itemids productids skus productnames itemsordered itemspurchased positionen articulos"
 )
 
 COMMON: Mapping[Kind, Mapping[str, str]] = {
@@ -89,12 +95,15 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         "alerttype alertgroup probablecause problem errorcode task taskname aktivitat "
         "ereignis ereignistyp aktion meldung activite evenement typedevenement alarme alerte "
         f"actividad evento tipodeevento accion alarma alerta eventtemplate templateid "
-        f"message {_PEOPLE_ABROAD}",
+        f"message {_PEOPLE_ABROAD} workflowmodelelement marks types tatigkeit arbeitsschritt "
+        "nomdelactivite tache tarea nombredelaactividad",
         "sequence": "sequenceid sequence seqid caseconceptname "
         + " ".join(f"{noun}id {noun}" for noun in ("cascade", "case", "session", "trace"))
         + f" seq {_and_ids('incident episode thread policy meme ticket journey')} {PEOPLE} seqidx "
         "usersession fallid fall fallnummer vorgang vorgangsnummer sitzung sitzungsid idcas cas "
-        f"dossier idsession idcaso caso sesion idsesion expediente {_PEOPLE_ABROAD}",
+        f"dossier idsession idcaso caso sesion idsesion expediente {_PEOPLE_ABROAD} "
+        "processinstanceid processinstance vorgangsid identifiantducas numerodedossier iddelcaso "
+        "iddecaso",
     },
     "orders": {
         # Olist's `customer_id` changes with every order.
@@ -103,7 +112,9 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         "clientid client shopperid buyerid buyer accountid customeremail email billingemail "
         "customername buyeruserid buyeremail visitorid kundennummer kundennr kundenid kunde "
         "kundenname idclient numeroclient numerodeclient noclient nclient codeclient idcliente "
-        "iddecliente iddelcliente clienteid codigocliente numerodecliente cliente",
+        "iddecliente iddelcliente clienteid codigocliente numerodecliente cliente kdnr "
+        "buyerusername kaufer nomduclient identifiantclient acheteur nocliente ncliente "
+        "nombredelcliente",
         "time": "orderdate invoicedate transactiondate purchasedate ordertimestamp "
         f"transactiontimestamp orderedat {_TIME} ordertime orderpurchasetimestamp saledate "
         "bestelldatum rechnungsdatum kaufdatum datedecommande datecommande datedachat "
@@ -113,7 +124,8 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         "transactionid transaction transactionno receiptid receipt receiptno orderno ordernumber "
         "bestellnummer bestellnr bestellung auftragsnummer rechnungsnummer numerodecommande "
         "numerocommande nodecommande ndecommande ncommande idcommande commande facture "
-        "numerodepedido numeropedido nodepedido idpedido iddepedido pedido factura",
+        "numerodepedido numeropedido nodepedido idpedido iddepedido pedido factura bestnr "
+        "nopedido npedido",
         "item": f"{ITEM_NAMES} itemid productid articleid sku stockcode {_OTHER_ITEM_NAMES} "
         f"{ITEM_CODES} {BASKETS}",
         "category": "category categoryname productcategory itemcategory aisle commoditydesc "
@@ -121,7 +133,7 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         "rayon categoria",
         "quantity": "quantity qty itemquantity lineitemquantity units quantityordered "
         "quantitypurchased qtyordered orderquantity orderqty menge anzahl stuckzahl quantite qte "
-        "cantidad unidades",
+        "cantidad unidades uds",
         "order_number": "ordernumber ordernum",
         "days_since_prior": "dayssincepriororder dayssinceprior dayssincepreviousorder "
         "dayssincelastorder gapdays",
@@ -134,9 +146,14 @@ ITEM_LABELS = {
 }
 # Where no common name is there, the only header with one of these words takes the role.
 WORDS = {
-    "time": "date|datetime|time|timestamp",
+    "time": "u?date|datetime|u?time|timestamp|dt|dat|[a-z]*(datum|zeit)|fecha",
     "quantity": "quantity|qty",
     "category": "category",
+}
+# But not with one of these.
+OTHER_WORDS = {
+    "time": "birth|signup|regist|joined",
+    "quantity": "stock|onhand|available|return|refund|cancel",
 }
 EDGE_ENDS = {
     "source": "source src from fromnodeid sourceid sourcenode parent cause u",

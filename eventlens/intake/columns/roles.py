@@ -12,6 +12,7 @@ from eventlens.intake.columns.names import (
     COMPLETED,
     HOSTS,
     ITEM_LABELS,
+    OTHER_WORDS,
     PEOPLE,
     STARTED,
     WORDS,
@@ -25,6 +26,7 @@ from eventlens.intake.sheet import Sheet
 ROLES = {"events": [*COMMON["events"]], "orders": [*COMMON["orders"], *ITEM_LABELS]}
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *ITEM_LABELS)
+_TYPED = "eventtype event type action state"  # Each may be the marker, or the stage of another.
 
 
 @dataclass(frozen=True)
@@ -134,10 +136,7 @@ def _guess(sheet: Sheet, role: str, roles: Roles) -> list[str]:
     ranked = known_as(f"{own} {COMMON[roles.kind][role]}", free)
     ranked = ranked or known_as(COMMON[roles.kind][role], free, nested=True)
     if role in WORDS:
-        word = re.compile(rf"(?i)(?<![a-z])({WORDS[role]})(?![a-z])")
-        worded = [name for name in free if word.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))]
-        worded = [name for name in worded if name not in ranked]
-        ranked += worded if len(worded) == 1 else []
+        ranked += _worded(sheet, role, [name for name in free if name not in ranked], roles)
     if role == "time":
         return time_columns.guess_time(sheet, roles.kind, ranked, free)
     if role == "time_of_day":
@@ -145,15 +144,28 @@ def _guess(sheet: Sheet, role: str, roles: Roles) -> list[str]:
     for name in known_as(BASKETS, ranked):  # Each may be a list of items, a count, or an id.
         cells = sheet.columns[name]
         if (
-            contents.holds(cells, contents.NUMBER)
+            contents.holds(cells, r"\d+([.,]0+|\.\d+)?", 0.9)
             if role == "item"
             else contents.holds(cells, ".*[,;|].*", 0.2)
         ):
             ranked.remove(name)
-    return sorted(ranked, key=lambda name: _unfitness(sheet, name, role))[:1]
+    named = bool({*ranked} - {*known_as(f"{PEOPLE} {HOSTS}", ranked)} - {*known_as(_TYPED, ranked)})
+    return sorted(ranked, key=lambda name: _unfitness(sheet, name, role, named))[:1]
 
 
-def _unfitness(sheet: Sheet, name: str, role: str) -> int:
+def _worded(sheet: Sheet, role: str, free: list[str], roles: Roles) -> list[str]:
+    """The only column whose name has one of the role's words."""
+    word = re.compile(rf"(?i)(?<![a-z])({WORDS[role]})(?![a-z])")
+    worded = [name for name in free if word.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))]
+    gaps = known_as(COMMON[roles.kind].get("days_since_prior", ""), free)
+    if role == "quantity" or (role == "time" and gaps):
+        worded = [name for name in worded if not re.search(OTHER_WORDS[role], key(name))]
+    if role == "time" and worded[1:]:
+        worded = [name for name in worded if contents.holds_dates(sheet.columns[name])]
+    return worded if len(worded) == 1 else []
+
+
+def _unfitness(sheet: Sheet, name: str, role: str, has_activity: bool) -> int:
     """An empty column comes last, and before it a marker that is a row's number or its stage."""
     cells = sheet.columns[name]
     if not len(cells.categories):
@@ -161,7 +173,7 @@ def _unfitness(sheet: Sheet, name: str, role: str) -> int:
     if role != "marker":
         return 0
     numbering = key(name) in ("alarmid", "alertid") and len(cells.categories) == len(sheet) > 3
-    typed = key(name) in ("eventtype", "event", "type", "action", "state")
+    typed = has_activity and bool(known_as(_TYPED, [name]))
     return int(numbering or (typed and contents.holds(cells, f"{COMPLETED}|{STARTED}", 0.99)))
 
 

@@ -17,7 +17,7 @@ _EXCEL_DAY = r"[345]\d{4}(\.0)?"
 _PIECES = {
     "year": ("year|yr|yy|yyyy|jahr|annee|ano", r"\d\d(\d\d)?"),
     "month": ("month|mnth|mth|mon|mo|mm|monat|mois|mes", rf"0?[1-9]|1[0-2]|{_MONTH_NAME}"),
-    "day": ("dayofmonth|day|dy|dd|date|tag|jour|dia", r"0?[1-9]|[12]\d|3[01]"),
+    "day": ("dayofmonth|day|dy|dd|date|tag|jour|dia", r"[012]?\d|3[01]"),
     "hour": ("hourofday|hours?|hr|hh|stunde|heure|hora", r"[01]?\d|2[0-4]"),
     "minute": ("minutes?|min|mi|mm|minuto", r"[0-5]?\d"),
     "millisecond": ("milliseconds?|millis|msec", r"\d{1,3}"),
@@ -34,7 +34,8 @@ _PIECES = {
 _CALENDAR, _CLOCK = ("year", "month", "day"), ("hour", "minute", "second")
 ENDINGS = ("millisecond", "half")  # These follow a clock, wherever that stands.
 FINE = (*ENDINGS, "fraction", "zone")  # Even a whole time may lack these.
-_OF_DAYS, _OF_CLOCKS = "date|datum|fecha", "time|clock|zeit|heure|hora|hour|hhmm"
+_OF_DAYS, _OF_CLOCKS = "date|datum|fecha", "time|clock|zeit|heure|hora|^ora|hour(?!s)|hhmm"
+_FINER = re.compile("month|day|time|hour|minute|second|uhrzeit|stunde|heure|hora")
 
 
 def piece(sheet: Sheet, name: str) -> tuple[str, str] | None:
@@ -67,8 +68,9 @@ def guess_time(sheet: Sheet, kind: Kind, ranked: list[str], free: list[str]) -> 
     moments = [name for name in moments if not days or not _is_clock(sheet, name)]
     calendars = [
         [found[each] for each in _CALENDAR if each in found]
-        for found in groups.values()
+        for stem, found in groups.items()
         if "month" in found and ("day" in found or "year" in found)
+        if not re.search("birth|geburt|naissance|nacimiento", stem)
     ]
     best = next((name for name in filled if not holds(columns[name], contents.CLOCK)), None)
     if best is None or piece(sheet, best) or (_is_clock(sheet, best) and best not in days[:1]):
@@ -99,7 +101,9 @@ def guess_time_of_day(
                 _is_clock(sheet, name) if dated else holds(sheet.columns[name], contents.CLOCK)
             ):
                 names = [name]
-        if not names and dated and "hour" in pieces:
+        # Beside a whole date, "hours" are a duration.
+        lasting = len(time) == 1 and key(pieces.get("hour", "")).endswith("hours")
+        if not names and dated and "hour" in pieces and not lasting:
             names = [pieces[each] for each in _CLOCK if each in pieces]
     clock = sheet.columns[(names or time)[0]]
     if "millisecond" in pieces and (len(names) == 3 or holds(clock, r".*\d:\d\d:\d\d")):
@@ -109,18 +113,21 @@ def guess_time_of_day(
     return names
 
 
-def unused_pieces(sheet: Sheet, kind: Kind, time: str, used: set[str]) -> Iterator[str]:
+def unused_pieces(sheet: Sheet, kind: Kind, time: list[str], used: set[str]) -> Iterator[str]:
     """Of the columns without a role, those that look like part of the time."""
     known = known_as(f"{COMMON[kind]['time']} {COMMON[kind]['time_of_day']}", sheet.columns)
-    stems = ("", kind[:-1], _stem(sheet, time))
-    lacks_day = _is_clock(sheet, time)
+    stems = ("", kind[:-1], _stem(sheet, time[0]))
+    lacks_day = _is_clock(sheet, time[0]) or (len(time) < 3 and bool(piece(sheet, time[0])))
+    coarse = _holds_days(sheet, time[0]) or piece(sheet, time[0])
     for name, column in sheet.columns.items():
+        finer = _FINER.match(key(name)) and (lacks_day or not re.match("month|day", key(name)))
+        named = name in known or (coarse and finer)
         if name not in used and (
-            (name in known and contents.holds_times(column))
+            (named and contents.holds_times(column))
             or ((found := piece(sheet, name)) and found[0] in stems)
-            or holds(column, contents.CLOCK)
             or _is_clock(sheet, name)
-            or (lacks_day and _holds_days(sheet, name))
+            or contents.holds_padded_clocks(column)
+            or (lacks_day and (_holds_days(sheet, name) or holds(column, contents.DATE)))
         ):
             yield name
 

@@ -42,12 +42,13 @@ def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
     if role not in roles or (kind == "orders" and options.item_separator == ""):
         return combined
     if holds(sheet.columns[roles[role]], _LIST, 0.9):
-        return _open_lists(combined, roles, roles[role])
+        opened = _open_lists(combined, roles, roles[role])
+        return replace(opened, basket=roles[role]) if kind == "orders" else opened
     if kind == "orders":
         parts, counts, warnings = baskets.split(sheet, roles, options.item_separator)
         combined = replace(combined, warnings=combined.warnings + warnings)
         if parts is not None:
-            return _open_baskets(combined, roles, parts, counts)
+            return replace(_open_baskets(combined, roles, parts, counts), basket=roles[role])
     return combined
 
 

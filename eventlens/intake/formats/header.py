@@ -35,7 +35,12 @@ def locate(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
 
 
 def completed(cells: list[str], below: Sequence[Sequence[str]]) -> list[str]:
-    """With the name that Event Viewer omits for its message, and R for its row numbers."""
+    """With the name that Event Viewer omits for its message, and R for its row numbers.
+
+    The logs of IIS and Zeek have a cell too many instead.
+    """
+    if cells[0].lower() in ("#fields", "#fields:"):
+        return cells[1:]
     longer = [row for row in below if len(row) == len(cells) + 1]
     layout = layout_of(cells, "events")
     if longer and layout and layout.title == "Event Viewer":

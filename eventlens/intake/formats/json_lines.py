@@ -9,10 +9,11 @@ from itertools import islice
 from typing import Any
 
 from eventlens.intake import limits
-from eventlens.intake.errors import IntakeError, quoted
+from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats.records import gather
 from eventlens.intake.formats.tabulating import EMPTY
 from eventlens.intake.formats.text import TextFile
+from eventlens.intake.formats.wrappers import unwrapped
 from eventlens.intake.sheet import Sheet, Skipped
 
 NOT_JSON = "not a JSON object"
@@ -29,13 +30,14 @@ def recognises(file: TextFile) -> bool:
 
 def read(file: TextFile) -> Sheet:
     skipped: list[Skipped] = []
-    sheet = gather(file.name, _records(file, skipped))
+    lists: list[str] = []
+    sheet = gather(file.name, _records(file, skipped, lists))
     if not sheet.columns:
         raise IntakeError(
             f"{quoted(file.name)} holds no records. JSON must have an object on each line, or a "
             "list of objects."
         )
-    forms = {file.name: f"JSON, {file.encoding_title}"}
+    forms = {file.name: f"JSON, {file.encoding_title}" + f", from {listed(lists, 5)}" * bool(lists)}
     return replace(sheet, skipped=skipped + sheet.skipped, forms=forms)
 
 
@@ -51,13 +53,16 @@ def flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
     return cells
 
 
-def _records(file: TextFile, skipped: list[Skipped]) -> Iterator[tuple[int, dict[str, str]]]:
-    """In a document, a record's place stands for its line."""
+def _records(
+    file: TextFile, skipped: list[Skipped], lists: list[str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """In a document, a record's place stands for its line. `lists` gets the names of those read."""
     with file.open() as lines:
         values: Iterable[Any] = map(_line, lines)
         if _is_one_document(file):
             limits.DOCUMENT.check(file.source.size, quoted(file.name))
-            values = _unwrapped(DECODER.decode(lines.read()))
+            values, names = unwrapped(DECODER.decode(lines.read()))
+            lists += names
         for line, value in enumerate(values, start=1):
             if isinstance(value, dict):
                 yield line, flat(value)
@@ -86,41 +91,3 @@ def _line(text: str) -> object:
     with suppress(json.JSONDecodeError):
         return DECODER.decode(text.strip().removesuffix(","))
     return text.strip()
-
-
-def _unwrapped(document: Any) -> list[Any]:
-    """The records, wherever an API or pandas has put them."""
-    if isinstance(document, list):
-        return _from_lists(document)
-    if isinstance(names := document.get("columns"), list) and "data" in document:
-        return _from_lists([names, *document["data"]])
-    if found := list(_lists_of_records(document)):
-        return _from_lists(max(found, key=len))
-    parts = list(document.values())
-    if len(parts) < 2 or not all(isinstance(part, dict) for part in parts):
-        return [document]  # Any lists in it are opened once the columns' roles are known.
-    if not all(name.isdigit() for name in parts[0]):
-        return parts
-    return [{name: part.get(row) for name, part in document.items()} for row in parts[0]]
-
-
-def _lists_of_records(wrapper: dict[str, Any]) -> Iterator[list[Any]]:
-    for value in wrapper.values():
-        if isinstance(value, dict):
-            yield from _lists_of_records(value)
-        elif isinstance(value, list) and value and isinstance(value[0], dict | list):
-            yield value
-
-
-def _from_lists(values: list[Any]) -> list[Any]:
-    """Inner lists are sequences of records, or rows of cells below a header."""
-    if not values or not all(isinstance(value, list) for value in values):
-        return values
-    if all(isinstance(it, dict) for value in values for it in value):
-        return [
-            {"sequence_id": str(place)} | it for place, value in enumerate(values) for it in value
-        ]
-    names = list(map(str, values[0]))
-    return [
-        dict(zip(names, row, strict=True)) if len(row) == len(names) else row for row in values[1:]
-    ]

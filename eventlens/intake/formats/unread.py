@@ -33,6 +33,14 @@ _FORMATS = {
     rb"<stata_dta>": ("a Stata file", _EXPORT),
     rb"\x93NUMPY": ("a NumPy array, which can only be a network", "Save the table as CSV."),
     rb"\xd4\xc3\xb2\xa1|\n\r\r\n.{4}M<": ("a packet capture", "Export its packets as CSV."),
+    rb"--\s+(MySQL|MariaDB|PostgreSQL database|phpMyAdmin SQL) [dD]ump|--\n-- PostgreSQL": (
+        "an SQL dump",
+        "Load it into its database, and export the table as CSV.",
+    ),
+    rb"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d [\w.-]+ [\w/.()-]+(\[\d+\])?: ": (
+        "a log of free text",
+        "Make a table of its times, hosts and kinds of message, with a log parser such as Drain.",
+    ),
     rb"(?i)\W*<(!doctype html|html|table)": (
         "a web page",
         "Open it in a spreadsheet, and save it as CSV.",

@@ -36,7 +36,7 @@ def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
         roles["marker"], reduce(partial(coded.glue, between=" · "), parts), "marker"
     )
     ledger.warnings += ids.case_twins(roles["marker"], markers)
-    keep_one_stage(ledger, roles, options, sequences, markers)
+    keep_one_stage(ledger, roles, options, sequences, markers, times)
     columns = dict(zip(COLUMNS, (sequences, times, markers), strict=True))
     ledger.count_shared(columns, options.count_once)
     ledger.check(options.if_most_fail)

@@ -80,11 +80,13 @@ def of_orders(
             "No item column was found. That is enough to tell who orders when, but not what they "
             f"buy.{advice(likelier(sheet, roles, 'item'), 'item')}"
         )
+    priced = any("price" in key(name) for name in sheet.columns)
     named = [
         name
         for name, cells in sheet.columns.items()
         if _QUANTITY.search(key(name))
-        and name not in roles.used()
+        or (priced and key(name) == "amount" and contents.holds(cells, r"-?\d+", 0.99))
+        if name not in roles.used()
         and contents.holds(cells, contents.NUMBER)
         and not contents.holds(cells, r"1(\.0*)?", 0.999)
     ]

@@ -16,6 +16,7 @@ from eventlens.intake.sheet import Sheet
 from eventlens.intake.values.ids import as_ids
 from eventlens.intake.values.years import dated
 
+_SLOT = r"^(\d\d?:\d\d)-(\d\d?:\d\d)$"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 
 
@@ -39,11 +40,11 @@ def clock_text(sheet: Sheet, names: Sequence[str]) -> Coded:
     """From an hour and a minute, from 915, 9.15 or a fraction of a day, to a clock."""
     if len(names) > 1:
         return _joined([as_ids(sheet.columns[name]) for name in names], ":")
-    clocks = sheet.columns[names[0]]
+    clocks = _starts(sheet.columns[names[0]])
     if contents.holds(clocks, contents.DOTTED_CLOCK, 0.99):
-        return coded.respell(
-            coded.respell(clocks, r"^(\d+)[.h-]", r"\1:"), r"^(\d+:\d+)[.-]", r"\1:"
-        )
+        clocks = coded.respell(clocks, r"(?i)^(\d+) ?(h|uhr)$", r"\1:00")
+        clocks = coded.respell(clocks, r"(?i)^(\d+)([.h-]| h )", r"\1:")
+        return coded.respell(clocks, r"^(\d+:\d+)[.-]", r"\1:")
     if contents.holds_day_fractions(clocks):
         days = pd.to_numeric(clocks.categories.str.replace(",", "."), errors="coerce")
         moments = pd.to_datetime(days, unit="D").round("s")
@@ -63,6 +64,15 @@ def clock_text(sheet: Sheet, names: Sequence[str]) -> Coded:
     # A workbook's clock may come with the day on which its calendar starts.
     clocks = coded.respell(clocks, r"^(1899-12-3[01]|1900-01-01|1970-01-01)[ T]", "")
     return coded.respell(clocks, r"^(\d\d?)$", r"\1:00")
+
+
+def _starts(clocks: Coded) -> Coded:
+    """Slots such as 09:00-10:00 end after they start, which no offset from UTC does all day."""
+    if not contents.holds(clocks, _SLOT, 0.9):
+        return clocks
+    slots = clocks.categories.str.extract(_SLOT).dropna()
+    later = slots[1].str.zfill(5) > slots[0].str.zfill(5)
+    return coded.respell(clocks, _SLOT, r"\1") if later.mean() > 0.9 else clocks
 
 
 def with_endings(times: Coded, sheet: Sheet, names: Sequence[str]) -> Coded:

@@ -27,8 +27,12 @@ from eventlens.intake.values.years import with_years
 _COMPACT_DATE = (
     r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6}|\d{9})?(?:\.0)?"
 )
-_SPELT_DATE = r".*(\d[-/:t]\w|\pL\pL|\d\.\d\d?\.\d|\d\. \d|\d \d\d? \d|年).*"
-_WRAPPINGS = ((r"^/Date\((\d+)([+-]\d+)?\)/$", r"\1"), (r"^(\d\d)(\d\d)( \d\d:.*)", r"\1-\2\3"))
+_SPELT_DATE = r".*(\d[-/:t]\w|\d{8}_\d|\pL\pL|\d\.\d\d?\.\d|\d\. \d|\d \d\d? \d|年).*"
+_WRAPPINGS = (
+    (r"^/Date\((\d+)([+-]\d+)?\)/$", r"\1"),  # .NET
+    (r"^(\d\d)(\d\d)( \d\d:.*)", r"\1-\2\3"),  # Google's logs: 0313 14:05:09
+    (r"^[*.]?([A-Z][a-z]{2} +\d.*?):?$", r"\1"),  # Cisco marks a clock that is not in sync.
+)
 _STOPWATCH = r"^\d{1,6}:[0-5]\d(:[0-5]\d(\.\d+)?)?$"
 
 
@@ -77,7 +81,7 @@ def read_times(sheet: Sheet, roles: Roles, options: Options) -> Times:
     if times.dated and options.time_zone:
         times.local = zones.to_local(times.values, zones.chosen(options.time_zone))
     unused = [name for name in beside if name not in pieces]
-    unused += unused_pieces(sheet, roles.kind, names[0], roles.used())
+    unused += unused_pieces(sheet, roles.kind, names, roles.used())
     whole = times.dated and (complete or bool(clocks))
     if doubtful := [name for name in unused if not whole or piece_of(sheet, name) in FINE]:
         times.warnings.append(
@@ -90,7 +94,6 @@ def read_times(sheet: Sheet, roles: Roles, options: Options) -> Times:
 
 
 def _without_wrapping(cells: Coded) -> Coded:
-    """.NET writes /Date(1710338709000)/, and Google's logs 0313 14:05:09."""
     for pattern, replacement in _WRAPPINGS:
         if contents.holds(cells, pattern):
             return coded.respell(cells, pattern, replacement)

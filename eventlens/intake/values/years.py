@@ -50,7 +50,7 @@ def _dated(column: Field, years: np.ndarray) -> Field:
 def _new_years(times: np.ndarray) -> np.ndarray:
     """How many New Years come before each row."""
     steps = np.diff(times) / np.timedelta64(1, "D")
-    if (steps < 0).sum() > (steps > 0).sum():
+    if np.sign(np.where(np.abs(steps) > 300, -steps, steps)).sum() < 0:
         return _new_years(times[::-1])[::-1]
     turns = steps < -180
     if not (steps[~turns] < -1).any() and not (turns.any() and (steps > 300).any()):

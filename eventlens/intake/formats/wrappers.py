@@ -1,0 +1,102 @@
+"""The records of a JSON document, wherever an API or pandas has put them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from eventlens.intake.columns.contents import is_named_like_a_time
+from eventlens.intake.columns.names import key
+
+_LIST = "list"  # The column that says which of several lists a record came from.
+
+
+def unwrapped(document: Any) -> tuple[list[Any], list[str]]:
+    """The records, and the names of the lists that held them."""
+    if isinstance(document, list):
+        return _from_lists(document), []
+    if found := dict(_lists_of_records(document)):
+        records, names = _largest(found)
+        # One order has a date, and the lines in it have none.
+        if not _has_time(document) or any(map(_has_time, records[:1])):
+            return records, names
+        return [document], []
+    parts = list(document.values())
+    if len(parts) < 2 or not all(isinstance(part, dict) for part in parts):
+        return [document], []  # Any lists in it are opened once the columns' roles are known.
+    if not all(name.isdigit() for name in parts[0]):
+        return parts, []
+    return [{name: part.get(row) for name, part in document.items()} for row in parts[0]], []
+
+
+def _lists_of_records(wrapper: dict[str, Any], path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    lists = {name: it for name, it in wrapper.items() if isinstance(it, list) and it}
+    grids = {name: it for name, it in lists.items() if _is_grid(it)}
+    header = lists.get("columns") or lists.get("fields")
+    if header and len(grids) == 1:
+        [(name, rows)] = grids.items()
+        names = [it.get("name", it.get("text")) if isinstance(it, dict) else it for it in header]
+        yield path + name, _from_lists([names, *rows])
+    elif len(grids) > 1 and len(set(map(len, grids.values()))) == 1:  # A sequence in each row.
+        rows = zip(*grids.values(), strict=True)
+        yield path + ", ".join(grids), [dict(zip(grids, row, strict=True)) for row in rows]
+    else:
+        for name, value in wrapper.items():
+            if isinstance(value, dict):
+                yield from _lists_of_records(value, f"{path}{name}.")
+            elif name in lists and len(value) == 1 and _is_table(value[0]):
+                yield from _lists_of_records(value[0], f"{path}{name}.")
+            elif name in lists and isinstance(value[0], dict | list):
+                yield path + name, _from_lists(value, f"{name}/" * (len(lists) > 1))
+
+
+def _has_time(record: Any) -> bool:
+    if not isinstance(record, dict):
+        return False
+    inner = any(map(_has_time, record.values()))
+    return inner or any(is_named_like_a_time(key(name)) for name in record)
+
+
+def _is_table(value: Any) -> bool:
+    """As Azure Monitor and InfluxDB answer a query."""
+    return isinstance(value, dict) and any(
+        isinstance(value.get(name), list) for name in ("columns", "series")
+    )
+
+
+def _is_grid(values: list[Any]) -> bool:
+    rows = all(isinstance(row, list) for row in values)
+    return rows and not all(isinstance(cell, dict) for row in values for cell in row)
+
+
+def _largest(lists: dict[str, list[Any]]) -> tuple[list[Any], list[str]]:
+    """The list with the most cells, and all with like records, such as `train` and `test`."""
+    fields = {
+        name: set(records[0] if records and isinstance(records[0], dict) else ())
+        for name, records in lists.items()
+    }
+    main = max(lists, key=lambda name: len(lists[name]) * len(fields[name]))
+    alike = [
+        name
+        for name, own in fields.items()
+        if 4 * len(own & fields[main]) >= 3 * len(own | fields[main])
+    ]
+    if len(alike) == 1:
+        return lists[main], alike
+    return [
+        {_LIST: name} | it if isinstance(it, dict) else it for name in alike for it in lists[name]
+    ], alike
+
+
+def _from_lists(values: list[Any], id_prefix: str = "") -> list[Any]:
+    """Inner lists are sequences of records, or rows of cells below a header."""
+    if not values or not all(isinstance(value, list) for value in values):
+        return values
+    if not _is_grid(values):
+        return [
+            {"sequence_id": f"{id_prefix}{place}"} | it
+            for place, value in enumerate(values)
+            for it in value
+        ]
+    names = list(map(str, values[0]))
+    return [
+        dict(zip(names, row, strict=True)) if len(row) == len(names) else row for row in values[1:]
+    ]
