@@ -74,6 +74,9 @@ def fit(
 
         # Held-out figures come from a second fit, which never sees the held-out events.
         figures, generator = HeldOutFit(config, split, networks, device, spans, saved).run()
+        described = _describe(named, log, split, topology)
+        test_sequences = named.sequence_ids[split.test_sequences].tolist()
+        del networks, split  # They hold a third of a large fit's memory.
 
         # That fit's generator then moves to the network of all sequences.
         credit = edges["support"]
@@ -84,6 +87,9 @@ def fit(
 
         hawkes = HawkesProcess.from_arrays(unnest("hawkes", network))
         edge_table = edge_frame(edges, credit, named.marker_names)
+        markers, counts = marker_frame(named.log, edges, named.marker_names), count_edges(edges)
+        waits = Waits.of(log)
+        del network, edges, credit, log
         strengths = Strengths(hawkes, named, edge_table)
         changes = strengths.changes()[["change_time", "change_q_value"]]
         leaders = strengths.leaders()[["rank", "set_off", "set_off_low", "set_off_high"]]
@@ -92,14 +98,14 @@ def fit(
             ModelState(
                 config,
                 edge_table.join(changes),
-                marker_frame(named.log, edges, named.marker_names).join(leaders),
-                named.sequence_ids[split.test_sequences].tolist(),
-                _describe(named, log, split, topology) | {"network": count_edges(edges)} | figures,
+                markers.join(leaders),
+                test_sequences,
+                described | {"network": counts} | figures,
                 hawkes,
                 generator,
                 named.attributes(table),
                 topology,
-                Waits.of(log),
+                waits,
             )
         )
 

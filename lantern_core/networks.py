@@ -1,6 +1,6 @@
 """All the networks that one fit needs. None depends on another, so they are fitted side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -17,6 +17,7 @@ from lantern_core.data.log import EventLog
 from lantern_core.data.split import folds
 from lantern_core.limits import fits_at_once
 from lantern_core.models.generator.features import descendant_arrays
+from lantern_core.models.hawkes.fit import Prior, fit_hawkes
 from lantern_core.models.hawkes.process import HawkesProcess
 
 _MOST_THREADS = 16
@@ -36,31 +37,34 @@ class Networks:
     def fit(
         cls, log: EventLog, train: EventLog, config: Config, span: Span, checkpoint: Checkpoint
     ) -> "Networks":
-        def kept(name: str, part: EventLog, span: Span) -> Arrays:
-            work = partial(_fit_network, part, config, span, part is log, -(-cores // at_once))
-            return checkpoint.once(name, work)
-
         needs_folds = config.spec.generator and config.epochs
         parts = folds(train, stream(config.seed, "folds")) if needs_folds else []
         logs = {"network": log, "train": train}
         logs |= {f"fold-{number}": rest for number, (_, rest) in enumerate(parts)}
         cores = min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)
         at_once = min(cores, len(logs), fits_at_once(train, config, cores)) if parts else 1
-        whole, of_train, *of_folds = in_threads(
-            [partial(kept, *named) for named in logs.items()],
-            [len(part.times) for part in logs.values()],
-            at_once,
-            span,
-        )
+
+        fit_whole = fit_part = resolve_name(f"lantern_core.models.{config.spec.fit}")
+        # Most of a small fit's time goes into its prior. With a topology, a fold may have no links.
+        if parts and fit_whole is fit_hawkes and train.neighbours is None:
+            fit_part = partial(fit_hawkes, prior=Prior.of(train, config.look_back, span.part(0, 0)))
+
+        def network(name: str, span: Span) -> Arrays:
+            part, tested = replace(logs[name]), name == "network"  # a copy, whose caches are freed
+            fit_model = fit_whole if tested else fit_part
+            fitted = fit_model(part, config.look_back, span, tested, -(-cores // at_once))
+            arrays = nest("edges", describe_edges(fitted, log.marker_count) if tested else {})
+            if config.spec.generator:
+                arrays |= nest("descendants", descendant_arrays(fitted, part))
+            if name in ("network", "train"):
+                arrays |= nest("hawkes", HawkesProcess.of(fitted, part).to_arrays())
+            return arrays
+
+        def kept(name: str, span: Span) -> Arrays:
+            return checkpoint.once(name, partial(network, name, span))
+
+        costs = [len(part.times) for part in logs.values()]
+        works = [partial(kept, name) for name in logs]
+        whole, of_train, *of_folds = in_threads(works, costs, at_once, span)
         tables = (unnest("descendants", arrays) for arrays in of_folds)
         return cls(whole, of_train, list(zip((own for own, _ in parts), tables, strict=True)))
-
-
-def _fit_network(log: EventLog, config: Config, span: Span, tested: bool, threads: int) -> Arrays:
-    fit_model = resolve_name(f"lantern_core.models.{config.spec.fit}")
-    fitted = fit_model(log, config.look_back, span, tested, threads)
-    return (
-        nest("edges", describe_edges(fitted, log.marker_count) if tested else {})
-        | nest("hawkes", HawkesProcess.of(fitted, log).to_arrays())
-        | nest("descendants", descendant_arrays(fitted, log) if config.spec.generator else {})
-    )

@@ -85,6 +85,7 @@ def network(
     run = open_run(
         "network", files, imported, settings, out=out, name=name, replace=replace, inputs=inputs
     )
+    del imported  # The run reads its own copy.
     train(run, placement)
     if truth:
         say(truth_finding(run.metrics()["truth"]))

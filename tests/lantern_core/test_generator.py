@@ -16,11 +16,7 @@ from lantern_core.data.reading import read_log
 from lantern_core.data.recurrence import with_recurrence
 from lantern_core.models.forecast import TopMarkers
 from lantern_core.models.generator.adversarial import adversarial_stage
-from lantern_core.models.generator.descendants import (
-    EDGE_FEATURES,
-    MARKER_FEATURES,
-)
-from lantern_core.models.generator.features import descendant_arrays
+from lantern_core.models.generator.features import EDGE_FEATURES, MARKER_FEATURES, descendant_arrays
 from lantern_core.models.generator.generator import Generator
 from lantern_core.models.generator.sampler import Sampler
 from lantern_core.models.hawkes.fit import fit_hawkes

@@ -9,9 +9,8 @@ from torch import Tensor
 
 from eventlens_base.arrays import Arrays
 from eventlens_base.devices import Device
+from lantern_core.models.rows import find_edges
 
-EDGE_FEATURES = 6
-MARKER_FEATURES = 3
 # The fields' names on disk, as format 1 has them.
 _STORED = (
     "offsets",
@@ -65,11 +64,9 @@ class DescendantTable:
 
     def find(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The edge of each pair of markers, or the padding where the rows lack it."""
-        span = np.int64(len(self.offsets))
-        sources, targets = self.ends()
-        keys, wanted = np.append(sources * span + targets, span**2), source * span + target
-        edges = np.searchsorted(keys, wanted)
-        return np.where(keys[edges] == wanted, edges, self.padding)
+        rows = self.offsets.numpy(force=True), self.targets[:-1].numpy(force=True)
+        edges = find_edges(*rows, source, target)
+        return np.where(edges >= 0, edges, self.padding)
 
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
         """Each edge's source and target."""

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from lantern_core.models.generator.batches import Events
-from lantern_core.models.generator.descendants import MARKER_FEATURES, DescendantTable
+from lantern_core.models.generator.descendants import DescendantTable
+from lantern_core.models.generator.features import MARKER_FEATURES
 from lantern_core.models.generator.layers import GRU, NEVER, Embedding, Linear, pick
 
 WIDTH = 32

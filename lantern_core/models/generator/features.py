@@ -7,6 +7,8 @@ from eventlens_base.ragged import offsets_of, ranges
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.network import HawkesFit
 
+EDGE_FEATURES = 6
+MARKER_FEATURES = 3
 WIDEST = 64
 _MERIT_KEPT = 0.995  # rows are cut to the least width that keeps this much of their merit
 _STREAM_DOUBT = 0.05
@@ -22,14 +24,14 @@ def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
     support, closeness = fit.support[kept], fit.closeness[kept]
     count, events = fit.count[kept], log.counts[source]
     frequency = 2 * np.bincount(log.markers[log.positions > 0], minlength=markers) + 1
-    edge_features = (
-        np.log((support + 0.1) / (events + 1)),
-        np.log(closeness / (events + 3)),
-        np.log(count / (events + 3)),
-        np.log(frequency[target] / frequency.mean()),
-        np.log1p(support),
-        np.log1p(closeness),
-    )
+    edge_features = np.zeros((len(kept) + 1, EDGE_FEATURES), np.float32)
+    columns = edge_features[:-1].T
+    columns[0] = np.log((support + 0.1) / (events + 1))
+    columns[1] = np.log(closeness / (events + 3))
+    columns[2] = np.log(count / (events + 3))
+    columns[3] = np.log(frequency / frequency.mean())[target]
+    columns[4] = np.log1p(support)
+    columns[5] = np.log1p(closeness)
     counts = np.append(log.counts, 0)
     lengths = np.bincount(source, minlength=markers + 1)
     marker_features = (
@@ -41,7 +43,7 @@ def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
         "offsets": offsets_of(lengths),
         "slots": np.arange(max(lengths.max(), 1)),
         "targets": np.append(target, markers + 1).astype(np.int64),
-        "edge_features": np.pad(np.stack(edge_features, 1, dtype=np.float32), ((0, 1), (0, 0))),
+        "edge_features": edge_features,
         "logits": np.zeros(len(kept) + 1, np.float32),
         "marker_features": np.stack(marker_features, 1, dtype=np.float32),
         "tickets": np.append(frequency, 0),

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from lantern_core.config import Config
 from lantern_core.models.generator import timing
 from lantern_core.models.generator.batches import Batch, Events
-from lantern_core.models.generator.descendants import EDGE_FEATURES, DescendantTable
+from lantern_core.models.generator.descendants import DescendantTable
 from lantern_core.models.generator.encoders import (
     WIDTH,
     AttentionEncoder,
@@ -18,6 +18,7 @@ from lantern_core.models.generator.encoders import (
     RecurrentEncoder,
     in_context,
 )
+from lantern_core.models.generator.features import EDGE_FEATURES
 from lantern_core.models.generator.layers import NEVER, TINY, Embedding, Linear, pick
 from lantern_core.models.generator.parents import AttentionRule, PossibleParents, WalkRule, attach
 from lantern_core.models.generator.statistics import LogStatistics

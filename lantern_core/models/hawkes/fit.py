@@ -6,6 +6,7 @@ share the rest, which ranks them and gives the table.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -31,12 +32,29 @@ _LENT = 0.6
 _UNCAUSED = ("steady", "stirred")  # [targets] the events of each that the background explains
 
 
+class Prior(NamedTuple):
+    """What the parts of a log can take from the whole: a few dozen numbers, and no single edge."""
+
+    bounds: np.ndarray
+    shared: Shared
+
+    @classmethod
+    def of(cls, log: EventLog, look_back: int, span: Span = SILENT) -> "Prior":
+        observation = Observation.of(log, look_back, BINS)
+        return cls(observation.bounds, fit_shared(Background.of(observation), span))
+
+
 def fit_hawkes(
-    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False, threads: int = 1
+    log: EventLog,
+    look_back: int,
+    span: Span = SILENT,
+    tested: bool = False,
+    threads: int = 1,
+    prior: Prior | None = None,
 ) -> HawkesFit:
-    observation = Observation.of(log, look_back, BINS)
+    observation = Observation.of(log, look_back, prior.bounds if prior else BINS)
     background = Background.of(observation)
-    shared = fit_shared(background, span.part(0, 0.2))
+    shared = prior.shared if prior else fit_shared(background, span.part(0, 0.2))
     fit_batch = partial(_fit_batch, background=background, shared=shared, tested=tested)
     parts = fit_in_batches(observation, fit_batch, span.part(0.2, 1), threads)
     steady, stirred = (np.concatenate([it.pop(name) for it in parts]) for name in _UNCAUSED)

@@ -29,10 +29,12 @@ class Observation:
 
     @classmethod
     def of(
-        cls, log: EventLog, look_back: int, bins: int, ends: np.ndarray | None = None
+        cls, log: EventLog, look_back: int, bins: int | np.ndarray, ends: np.ndarray | None = None
     ) -> "Observation":
+        """`bins` is their number, or their bounds."""
         links, weights = links_of(log, look_back), sequence_weights(log)
-        bounds = delay_bounds(log, look_back, bins, calm_weights(log, weights))
+        if isinstance(bounds := bins, int):
+            bounds = delay_bounds(log, look_back, bounds, calm_weights(log, weights))
         ends = watch_ends(log) if ends is None else ends
         exposure = np.zeros((links.channels, log.marker_count, len(bounds) - 1))
         _expose((log.offsets, log.times, log.markers), links, ends, weights, bounds, exposure)

@@ -18,6 +18,7 @@ from lantern_core.models.hawkes.attribution import Rates, likeliest_parents, par
 from lantern_core.models.hawkes.network import HawkesFit
 from lantern_core.models.hawkes.rhythm import FLAT, Rhythm
 from lantern_core.models.hawkes.spontaneous import Spontaneous
+from lantern_core.models.rows import find_edges
 
 _FORECASTS_AT_ONCE = 512
 _DURATIONS_KEPT = 1000
@@ -84,13 +85,7 @@ class HawkesProcess:
 
     def find(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The edge of each pair of markers, or -1 where it has no curve."""
-        span = np.int64(len(self.offsets))
-        keys, wanted = (
-            np.append(self.sources * span + self.targets, span**2),
-            source * span + target,
-        )
-        edges = np.searchsorted(keys, wanted)
-        return np.where(keys[edges] == wanted, edges, -1)
+        return find_edges(self.offsets, self.targets, source, target)
 
     @property
     def _network(self) -> tuple:
