@@ -17,18 +17,26 @@ _CHUNK_LINES = 2_000_000
 
 @dataclass(frozen=True)
 class PairBatch(Batch):
-    """A batch with its P pairs. `purchases.py` lists the features."""
+    """A line pairs with the orders that follow it, up to the next that holds its item.
+
+    `purchases.py` lists the features.
+    """
 
     of_lines: Tensor  # [L, features]
     of_orders: Tensor  # [C * T + 1, features]
-    pair_lines: Tensor  # [P] the item's latest purchase
-    pair_rows: Tensor  # [P] the order's place in the flattened [C, T]
-    waits: Tensor  # [P] orders between the two
-    line_pairs: Tensor  # [L] the pair that each line fulfils, or P if its item is new
+    spans: Tensor  # [L] how many orders each line pairs with
+    back: Tensor  # [L] how many lines ago its item last came, or 0 if it is new
+    pairs: int  # P, the sum of the spans
+
+    def unrolled(self) -> tuple[Tensor, Tensor]:
+        """Each pair's line, and the number of orders between that line and its own order, [P]."""
+        lines = torch.repeat_interleave(self.spans, output_size=self.pairs)
+        firsts = (self.spans.cumsum(0) - self.spans).index_select(0, lines)
+        return lines, torch.arange(self.pairs, device=lines.device) - firsts
 
 
 class PairLoader(Loader):
-    """Only lines are stored. The pairs, which are many times more, are unrolled on the device."""
+    """Only lines are stored, since the pairs are many times more."""
 
     def __init__(self, orders: Orders, device: torch.device) -> None:
         super().__init__(orders, device)
@@ -52,23 +60,15 @@ class PairLoader(Loader):
         batch = super().gather(group, group_lengths, sequences, lengths)
         first = self.orders.starts[group]
         pairs = int((self._pair_offsets[first + group_lengths] - self._pair_offsets[first]).sum())
-
         to_go = lengths[:, None] - 1 - torch.arange(batch.orders.shape[1], device=self.device)
         spans = self._spans.index_select(0, batch.lines).long()
-        spans = spans.minimum(to_go.flatten().index_select(0, batch.rows))
-        ends = spans.cumsum(0)
-        pair_lines = torch.repeat_interleave(spans, output_size=pairs)
-        waits = torch.arange(pairs, device=self.device) - (ends - spans).index_select(0, pair_lines)
-        back = self._back.index_select(0, batch.lines)
-        latest = torch.arange(len(back), device=self.device) - back
         return PairBatch(
             **vars(batch),
             of_lines=self._of_lines.index_select(0, batch.lines).float(),
             of_orders=self._of_orders.index_select(
                 0, functional.pad(batch.orders.flatten(), (0, 1))
             ),
-            pair_lines=pair_lines,
-            pair_rows=(batch.rows + 1).index_select(0, pair_lines) + waits,
-            waits=waits.float(),
-            line_pairs=(ends.index_select(0, latest) - 1).masked_fill(back == 0, pairs),
+            spans=spans.minimum(to_go.flatten().index_select(0, batch.rows)),
+            back=self._back.index_select(0, batch.lines),
+            pairs=pairs,
         )

@@ -1,5 +1,7 @@
 """own: the weight of each item that a customer has bought, beside 1 for the shop's whole range."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -8,8 +10,9 @@ from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.models.layers import materialise
 from mmrnn_core.models.own_items.pairs import PairBatch
 from mmrnn_core.models.own_items.purchases import DECAY, LINE_FEATURES, ORDER_FEATURES
+from mmrnn_core.models.own_items.shares import Own
 
-_HIDDEN = 16
+_HIDDEN = 32
 _FADE = -np.log(DECAY)
 _GROUP_SCALE = 0.3  # slows the learning of each group's own corrections, which have few examples
 
@@ -34,25 +37,27 @@ class OwnWeights(nn.Module):
         buyers = torch.tensor(buyers / 2 + 2, device="cpu").float()
         self.register_buffer("buyers", buyers, persistent=False)
 
-    def forward(self, batch: PairBatch, groups: Tensor, rho: Tensor) -> Tensor:
-        """groups: [columns], rho: [C * T] -> [P]"""
+    def forward(self, batch: PairBatch, groups: Tensor, rho: Tensor, shift: Tensor | int) -> Own:
+        """groups, and a shift of the log weights: [L], rho: [C * T]"""
         customer = batch.of_orders.index_select(0, batch.rows + 1)
         buyers = self.buyers.index_select(0, batch.columns)[:, None]
-        learned = self.of_line(torch.cat([batch.of_lines, customer, buyers], 1)).T  # [4, L]
-        of_group = self.of_group.gather(1, groups.index_select(0, batch.columns).expand(4, -1))
-        recent, lasting, fade, bend = (_GROUP_SCALE * of_group + learned).contiguous()
-        start = batch.of_lines[:, 0]
-        by_line = start + recent, start + lasting, -_FADE * fade.exp(), bend
-        recent, lasting, fade, bend = (it.index_select(0, batch.pair_lines) for it in by_line)
-        recent = recent + fade * batch.waits + bend * batch.waits.log1p()
-        lasting = lasting + -_FADE * self.log_fade.exp() * batch.waits
-
-        scales = self.of_order(batch.of_orders[:-1]).exp().T * torch.stack([rho, 1 - rho])
-        of_recent, of_lasting = (it.index_select(0, batch.pair_rows) for it in scales.contiguous())
-        return of_recent * recent.exp() + of_lasting * lasting.exp()
+        inputs = torch.cat([batch.of_lines, customer, buyers], 1)
+        of_group = (_GROUP_SCALE * self.of_group).gather(1, groups.expand(4, -1))
+        recent, lasting, fade, bend = of_group + _by_columns(self.of_line, inputs)
+        start = batch.of_lines[:, 0] + shift
+        curves = torch.stack([start + recent, -_FADE * fade.exp(), bend, start + lasting])
+        scales = _by_columns(self.of_order, batch.of_orders[:-1]).exp()
+        return Own(curves, -_FADE * self.log_fade.exp(), scales * torch.stack([rho, 1 - rho]))
 
 
-def _corrections(inputs: int, outputs: int, seed: int) -> nn.Module:
+def _by_columns(layers: nn.Sequential, inputs: Tensor) -> Tensor:
+    """layers(inputs).T, which for narrow layers is much quicker to work out this way round."""
+    first, last = cast(list[nn.Linear], layers[::2])
+    hidden = torch.addmm(first.bias[:, None], first.weight, inputs.T).relu_()
+    return torch.addmm(last.bias[:, None], last.weight, hidden)
+
+
+def _corrections(inputs: int, outputs: int, seed: int) -> nn.Sequential:
     """Two layers, which start by correcting nothing."""
     first, last = (
         nn.Linear(inputs, _HIDDEN, device="meta"),
