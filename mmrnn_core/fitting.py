@@ -19,7 +19,7 @@ from mmrnn_core.models import LSTM, named
 from mmrnn_core.models.costs import training_seconds
 from mmrnn_core.models.predictor import HasKappa, Predictor, offered
 from mmrnn_core.models.preparation import Prepared, encode_table
-from mmrnn_core.models.ranker.training import bring_up_to_date, train_ranker
+from mmrnn_core.models.ranker.training import RankerTraining
 from mmrnn_core.storage import Contents
 
 _PREPARATION_SHARE = 0.08  # of the progress bar; the rest is divided once the data is known
@@ -56,20 +56,19 @@ def fit(
         scores[LSTM] = scores[config.model]
 
     chosen = predictors[config.model]
-    proposer, scorer, ablations = train_ranker(
-        prepared, encoded, chosen, torch.device(device), ranking
-    )
+    ranker = RankerTraining(prepared, encoded, chosen, torch.device(device))
+    proposer, scorer, ablations = ranker.to_measure(ranking)
     held_out = HeldOut.of(prepared.orders, prepared.split.test)
     metrics = _metrics(prepared, len(encoded.items), chosen, scores, held_out)
     metrics |= evaluate_ranker(
-        proposer, scorer, ablations, encoded, prepared.split.test, measuring.part(0, 0.5)
+        proposer, scorer, ablations, encoded, prepared.split.test, measuring.part(0, 0.3)
     )
-    proposer, scorer = bring_up_to_date(proposer, scorer, encoded, measuring.part(0.5, 0.8))
+    proposer, scorer = ranker.to_use(measuring.part(0.3, 0.9))
     curves = {name: held_out.by_gap(it.errors, scores[LSTM].errors) for name, it in scores.items()}
     error_by_gap = pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)
     model = Model(Contents(config, metrics, error_by_gap, proposer, scorer))
     if config.as_of is not None:
-        scoring = measuring.part(0.8, 1)
+        scoring = measuring.part(0.9, 1)
         baskets = model.next_baskets(
             table, as_of=config.as_of, on_progress=lambda at: scoring.report(at.fraction)
         )
@@ -90,7 +89,7 @@ def _stage_costs(prepared: Prepared, contestants: list[Config]) -> dict[str, flo
     components = (orders.baskets if topics is None else topics).shape[1]
     models = {stage_name(it): training_seconds(len(orders), components, it) for it in contestants}
     ranker = 0.2 + min(lines * 1e-4, 30) + lines * 1e-7
-    ranking = {"Training the next-basket ranker": ranker, "Measuring next baskets": ranker / 5}
+    ranking = {"Training the next-basket ranker": ranker, "Measuring next baskets": ranker / 2}
     return models | ranking
 
 

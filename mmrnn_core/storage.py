@@ -43,6 +43,8 @@ def write_contents(contents: Contents, folder: Path) -> None:
     }
     tables["error_by_gap"], manifest["typical_gap"] = contents.error_by_gap, proposer.typical_gap
     manifest |= {"features": contents.scorer.names, "dated": bool(proposer.market)}
+    if proposer.directions is not None:
+        arrays["popularity"]["directions"] = proposer.directions
     if proposer.market:
         arrays["market"] = proposer.market.arrays()
     save_model(folder, manifest, tables, arrays)
@@ -59,9 +61,16 @@ def read_contents(folder: Path, device: torch.device) -> Contents:
             manifest.get("features", FORMAT_1_FEATURES.split()), len(scoring["layers.0.bias"])
         )
         scorer.load_state_dict(to_tensors(scoring))
-        popularity = saved.arrays("popularity")["by_fold"]
+        popularity = saved.arrays("popularity")
         market = Market.from_arrays(saved.arrays("market")) if manifest.get("dated") else None
-        proposer = Proposer(catalogue, predictor, popularity, manifest["typical_gap"], market)
+        proposer = Proposer(
+            catalogue,
+            predictor,
+            popularity["by_fold"],
+            manifest["typical_gap"],
+            market,
+            popularity.get("directions"),
+        )
         errors = saved.table("error_by_gap")
     if weights:  # outside the block, since a fault of the device is no damage to the folder
         predictor.to(device)

@@ -28,8 +28,8 @@ def next_baskets(
     orders, parts, selling = encoded.orders, [], None
     sales = proposer.catalogue.items["orders"]
     if proposer.market and today is not None:
-        selling = proposer.market.joined(orders).before(today // 1 + 1)
-        sales = selling["sales_this_week"]
+        selling = proposer.market.joined(orders).before(np.full(len(customers), today // 1 + 1))
+        sales = pd.Series(selling.features["sales_this_week"][0])
     best_sellers = sales.nlargest(min(_BEST_SELLERS, len(sales) // 4)).index
     if item is not None and item not in encoded.items:
         raise DataError(f"Neither the model nor these orders know an item called {item!r}.")
@@ -41,7 +41,8 @@ def next_baskets(
             if gap is None
             else np.full(len(chunk), gap, float)
         )
-        found = proposer.propose(encoded, earlier, gaps, selling, max(NEW_ITEMS, top), only)
+        market = selling.take(chunk) if selling else None
+        found = proposer.propose(encoded, earlier, gaps, market, max(NEW_ITEMS, top), only)
         probabilities = scorer.probabilities(found.features)
         ranks = found.ranks(probabilities)
         kept = np.flatnonzero(ranks < top)

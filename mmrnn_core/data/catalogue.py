@@ -33,7 +33,7 @@ class Encoded:
 class Catalogue:
     """Common items have a column each. Rare ones share their category's, or the last column."""
 
-    items: pd.DataFrame  # name, column, orders
+    items: pd.DataFrame  # name, column, orders, category (a code; not in format 1)
     # name, pool (the category that it pools, if any), share (the mean of y); and where it is
     # grouped: buyers, group and, if the groups are topics, topic
     columns: pd.DataFrame
@@ -56,6 +56,7 @@ class Catalogue:
         shares = training.histograms().T @ np.full(len(training), 1 / len(training))
         columns["share"] = np.bincount(codes, shares, minlength=len(columns))
         items = {"name": history.items[seen], "column": codes[seen], "orders": counts[seen]}
+        items["category"] = pd.factorize(history.categories[seen], sort=True)[0]
         return cls(pd.DataFrame(items), columns, pd.DataFrame({"name": history.customers}))
 
     @property
@@ -67,6 +68,11 @@ class Catalogue:
     def is_grouped(self) -> bool:
         """Whether it is for the models that keep the customer's own items."""
         return "group" in self.columns
+
+    def categories(self, count: int) -> np.ndarray:
+        """A code for each of this many items. Those that are not known here share the last."""
+        codes = self.items["category"].to_numpy()
+        return np.pad(codes, (0, count - len(codes)), constant_values=codes.max() + 1)
 
     def encode(self, history: History) -> Encoded:
         codes = self._item_names.get_indexer(history.items)

@@ -31,6 +31,8 @@ def test_changing_held_out_orders_changes_no_weight_and_no_prediction_of_them(sh
     is_test = (shop["time"] == by_customer.transform("max")) & (
         by_customer.transform("nunique") > 2
     )
+    # With dates, the ranker goes on to learn from these orders once it has been measured.
+    shop = shop.assign(time=(shop["time"] - shop["time"].min()).dt.days)
     changed = shop.astype({"item": str, "category": str})
     changed.loc[is_test, ["item", "category"]] = shop[["item", "category"]].iloc[0].tolist()
     first, second = (fit(table, replace(QUICK, **kind)) for table in (shop, changed))
@@ -40,6 +42,22 @@ def test_changing_held_out_orders_changes_no_weight_and_no_prediction_of_them(sh
     paths = [first.path(table[customer]) for table in (shop, changed)]
     both = paths[0].merge(paths[1], on=["order", "component"])
     np.testing.assert_array_equal(both["prediction_x"], both["prediction_y"])
+
+
+def test_with_dates_the_ranker_that_is_measured_has_not_seen_the_test_orders(shop, monkeypatch):
+    measured = []
+
+    def note(proposer, scorer, *_):
+        measured.append((scorer.state_dict(), proposer.market.sales.toarray(), proposer.directions))
+        raise Stop
+
+    monkeypatch.setattr("mmrnn_core.fitting.evaluate_ranker", note)
+    times = shop.groupby("customer_id")["time"]
+    is_test = (shop["time"] == times.transform("max")) & (times.transform("nunique") > 2)
+    for table in (shop, shop.assign(item=shop["item"].mask(is_test, shop["item"].iloc[0]))):
+        with pytest.raises(Stop):
+            fit(table, replace(QUICK, level="item"))
+    torch.testing.assert_close(*measured, rtol=0, atol=0)
 
 
 def test_row_order_quantities_and_repeated_lines_change_nothing(shop):

@@ -9,8 +9,9 @@ from eventlens_base.ragged import chunks, offsets_of
 from mmrnn_core.data.catalogue import Catalogue, Encoded
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.predictor import Predictor
-from mmrnn_core.models.ranker.habits import find_habits
-from mmrnn_core.models.ranker.market import MARKET_FEATURES, Market
+from mmrnn_core.models.ranker.habits import category_habits, find_habits
+from mmrnn_core.models.ranker.likeness import likeness
+from mmrnn_core.models.ranker.market import Market, Selling
 from mmrnn_core.models.ranker.popularity import FOLDS, POPULARITY_FEATURES
 
 NEW_ITEMS = 20  # the model's best new items for each customer
@@ -45,6 +46,7 @@ class Proposer:
     popularity: np.ndarray  # [folds, items + 1, features]
     typical_gap: float  # stands in for the median gap of a customer with one order
     market: Market | None = None  # without dates, and in format 1, there is none
+    directions: np.ndarray | None = None  # [folds, items + 1, dimensions]; not in format 1
 
     def chunks(
         self, orders: Orders, sequences: np.ndarray, lengths: np.ndarray
@@ -69,14 +71,11 @@ class Proposer:
         encoded: Encoded,
         history: Orders,
         gaps: np.ndarray,
-        selling: pd.DataFrame | None,
+        selling: Selling | None,
         new_items: int = NEW_ITEMS,
         only: int | None = None,
     ) -> Candidates:
-        """Candidates for the order `gaps` days after each sequence, or `only` that item for each.
-
-        `selling` is the market's table for the day of the forecast.
-        """
+        """Candidates for the order `gaps` days after each sequence, or `only` that item."""
         habits = find_habits(history, gaps, history.median_gaps(self.typical_gap))
         owners, own_items, of_item, of_customer = habits
         prediction = self.predictor.predict_last(encoded.pooled(history).with_next(gaps))
@@ -87,49 +86,76 @@ class Proposer:
         by_column = np.bincount(self.catalogue.items["column"], sold[:known], encoded.width)
         in_column = sold / np.where(by_column > 0, by_column, 1)[encoded.columns]
 
-        if only is None:
-            shortlist, weights = _shortlist(sold[:known], selling, max(_SHORTLIST, 2 * new_items))
-            kept = slice(None) if selling is None else selling["on_sale"].to_numpy()[own_items]
-        else:
-            shortlist, weights, kept = np.array([only]), np.ones(1), own_items == only
+        kept: np.ndarray | slice = slice(None)
+        if only is not None:
+            kept = own_items == only
+        elif selling:
+            kept = selling.on_sale[selling.days[owners], own_items]
         owners, own_items = owners[kept], own_items[kept]
-        weights = (weights * in_column[shortlist]).astype(np.float32)
-        scores = prediction.take(encoded.columns[shortlist], axis=1) * weights
-        places = pd.Index(shortlist).get_indexer(own_items)
-        new_owners, new_places = _best_new(
-            scores, (owners[places >= 0], places[places >= 0]), new_items
-        )
 
-        sequences = np.concatenate([owners, new_owners])
-        items = np.concatenate([own_items, shortlist[new_places]])
+        found = [(owners, own_items)]
+        days = selling.days if selling else np.zeros(len(gaps), int)
+        for day in np.unique(days):
+            shortlist, weights = np.array([only]), np.ones(1)
+            if only is None:
+                count = max(_SHORTLIST, 2 * new_items)
+                shortlist, weights = _shortlist(sold[:known], selling, day, count)
+            rows, theirs = np.flatnonzero(days == day), days[owners] == day
+            scores = prediction[np.ix_(rows, encoded.columns[shortlist])]
+            scores *= (weights * in_column[shortlist]).astype(np.float32)
+            places = np.full(len(sold), -1)
+            places[shortlist] = np.arange(len(shortlist))
+            theirs &= places[own_items] >= 0
+            owned = np.searchsorted(rows, owners[theirs]), places[own_items[theirs]]
+            new_rows, new_places = _best_new(scores, owned, new_items)
+            found.append((rows[new_rows], shortlist[new_places]))
+
+        sequences, items = np.concatenate(found, axis=1)
+        new = np.zeros(len(items) - len(owners), np.float32)
         columns = encoded.columns[items]
         shares = prediction[sequences, columns]
         popularity = self.popularity[history.customers[sequences] % FOLDS, items.clip(max=known)]
         features = {
-            **{name: np.pad(own[kept], (0, len(new_places))) for name, own in of_item.items()},
+            **{name: np.append(own[kept], new) for name, own in of_item.items()},
             **{name: values[sequences] for name, values in of_customer.items()},
-            **dict(zip(POPULARITY_FEATURES, popularity.T, strict=True)),
+            **dict(zip(POPULARITY_FEATURES, popularity.T, strict=False)),  # format 1 has three
             # Relative to the population's, so that it does not give away an item's training count.
             "log_probability": np.log(
                 (shares + 1e-6) / (self.catalogue.population[columns] + 1e-6)
             ),
-            "log_share": np.log(shares * in_column[items] + 1e-4),
         }
-        if selling is not None:
-            features |= {name: selling[name].to_numpy()[items] for name in MARKET_FEATURES}
+        if selling:
+            cells = days[sequences] * len(sold) + items
+            features |= {name: values.take(cells) for name, values in selling.features.items()}
+        if self.directions is not None:
+            for pace in ("slowly", "fast"):
+                name = f"share_decayed_{pace}"
+                taste, own = (*habits[:2], of_item[name]), (sequences, items, features[name])
+                features[f"likeness_{pace}"] = likeness(
+                    self.directions, history.customers, taste, own
+                )
+        if self._has_categories:
+            categories = self.catalogue.categories(len(encoded.items))
+            features |= category_habits(history, categories, sequences, items)
         table = pd.DataFrame(features, dtype=np.float32)
         return Candidates(sequences, items, shares * in_column[items], table)
 
+    @property
+    def _has_categories(self) -> bool:
+        """Whether there are several, and not one for each item."""
+        items = self.catalogue.items
+        return "category" in items and 0 < items["category"].max() < len(items) - 1
+
 
 def _shortlist(
-    sold: np.ndarray, selling: pd.DataFrame | None, count: int
+    sold: np.ndarray, selling: Selling | None, day: int, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best sellers, now if that is known, and how much more each sells than in training."""
     if selling is None:
         return np.argsort(-sold, kind="stable")[:count], np.ones(1)
-    now = np.exp(selling.loc[selling["on_sale"], "sales_this_week"]).nlargest(count)
-    items = now.index.to_numpy()
-    return items, now.to_numpy() / np.append(sold, np.inf)[items.clip(max=len(sold))]
+    now, items = selling.features["sales_this_week"][day], np.flatnonzero(selling.on_sale[day])
+    items = items[np.argsort(-now[items], kind="stable")[:count]]
+    return items, np.exp(now[items]) / np.append(sold, np.inf)[items.clip(max=len(sold))]
 
 
 def _best_new(

@@ -1,8 +1,10 @@
 """Past orders replayed as forecasts: the candidates as seen beforehand, and which were bought."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from eventlens_base.progress import Span
 from eventlens_base.seeds import stream
@@ -10,7 +12,31 @@ from mmrnn_core.data.catalogue import Encoded
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.ranker.candidates import BEST_SELLERS, NEW_ITEMS, Candidates, Proposer
 
-_MOST_MARKETS = 60  # days on which the market is looked up; forecasts between use the one before
+_MOST_MARKETS = 50  # days on which the market is looked up; forecasts between use the one before
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Candidates whose fate is known."""
+
+    features: pd.DataFrame
+    bought: np.ndarray
+    targets: np.ndarray  # the order that each was a candidate for
+
+    @classmethod
+    def of(
+        cls,
+        targets: np.ndarray,
+        found: Candidates,
+        bought: np.ndarray,
+        kept: np.ndarray | slice = slice(None),
+    ) -> "Examples":
+        return cls(found.features[kept], bought[kept], targets[found.sequences[kept]])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        features, bought, targets = zip(*(vars(it).values() for it in parts), strict=True)
+        return cls(pd.concat(features), np.concatenate(bought), np.concatenate(targets))
 
 
 def sample_targets(orders: Orders, targets: np.ndarray, lines: int) -> np.ndarray:
@@ -33,6 +59,8 @@ def replay(
 
     Each is forecast as of its entry in `todays`, and knows its true gap where it is `told`.
     """
+    if not len(targets):
+        return
     orders, market = encoded.orders, proposer.market
     told, days = np.broadcast_to(told, len(targets)), np.zeros(len(targets))
     if market:
@@ -40,14 +68,13 @@ def replay(
             np.quantile(todays // 1, np.arange(_MOST_MARKETS) / _MOST_MARKETS, method="lower")
         )
         days = grid[np.searchsorted(grid, todays, side="right") - 1]
-    unique = np.unique(days)
-    for day, part in zip(unique, span.parts(len(unique)), strict=True):
-        selling, group = market.before(day) if market else None, np.flatnonzero(days == day)
-        ends = orders.sequences[targets[group]], orders.positions[targets[group]]
-        for chunk in part.each(proposer.chunks(orders, *ends)):
-            rows = group[chunk]
-            batch, history = targets[rows], orders.before(targets[rows])
-            expected = proposer.expected_gaps(history, todays[rows] if market else None)
-            gaps = np.where(told[rows], orders.gaps[batch], expected)
-            found = proposer.propose(encoded, history, gaps, selling)
-            yield batch, found, orders.baskets[batch][found.sequences, found.items] > 0
+    by_day = np.argsort(days, kind="stable")
+    ends = orders.sequences[targets[by_day]], orders.positions[targets[by_day]]
+    for chunk in span.each(proposer.chunks(orders, *ends)):
+        rows = by_day[chunk]
+        batch, history = targets[rows], orders.before(targets[rows])
+        expected = proposer.expected_gaps(history, todays[rows] if market else None)
+        gaps = np.where(told[rows], orders.gaps[batch], expected)
+        selling = market.before(days[rows]) if market else None
+        found = proposer.propose(encoded, history, gaps, selling)
+        yield batch, found, orders.baskets[batch][found.sequences, found.items] > 0

@@ -1,6 +1,7 @@
 """What a customer's earlier orders say about each item in them, and about the customer."""
 
 import numpy as np
+from scipy import sparse
 
 from mmrnn_core.data.orders import Orders
 
@@ -28,10 +29,12 @@ def find_habits(
     counts = np.diff(firsts, append=len(keys))
     first, last = line_orders[firsts], line_orders[firsts + counts - 1]
 
+    def total(weights: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(weights[line_orders], firsts, dtype=float)
+
     def share(weights: np.ndarray) -> np.ndarray:
         """The weighted share of the customer's orders that hold the item."""
-        totals = np.bincount(history.sequences, weights)
-        return np.add.reduceat(weights[line_orders], firsts) / totals[sequences]
+        return total(weights) / np.bincount(history.sequences, weights)[sequences]
 
     interval = (days_ago[first] - days_ago[last] + usual_gaps[sequences]) / counts
     of_item = {
@@ -50,6 +53,7 @@ def find_habits(
         "wait": np.log1p(days_ago[last] + gaps[sequences]),
         "share_of_recent_orders": share(1.0 * (ages < RECENT_ORDERS)),
         "in_last_order": ages[last] == 0,
+        **{f"bought_{age + 1}_orders_ago": total(ages == age) for age in (1, 2, 3)},
         "overdue": np.log1p(days_ago[last] + gaps[sequences]) - np.log1p(interval),
         "size_of_its_last_order": np.log(sizes[last]),
         "share_of_large_orders": share(sizes * 0.9**ages),
@@ -64,3 +68,19 @@ def find_habits(
         "gap": np.log1p(gaps),
     }
     return sequences, items, of_item, of_customer
+
+
+def category_habits(
+    history: Orders, categories: np.ndarray, sequences: np.ndarray, items: np.ndarray
+) -> Features:
+    """How much each sequence buys of an item's category, and how much of that is this item."""
+    ages, features = history.lengths[history.sequences] - 1 - history.positions, {}
+    by_category = history.recoded(categories, categories.max() + 1).baskets
+    for decay in (0.9, 0.5):
+        entries = (decay**ages).astype(np.float32), np.arange(len(history)), history.starts
+        weights = sparse.csr_array(entries, (len(history.lengths), len(history)))
+        of_item = (weights @ history.baskets).sorted_indices()[sequences, items]
+        of_category = (weights @ by_category).sorted_indices()[sequences, categories[items]]
+        features[f"category_decayed_{decay}"] = np.log1p(of_category)
+        features[f"share_of_category_{decay}"] = (of_item + 0.01) / (of_category + 0.3)
+    return features

@@ -1,81 +1,145 @@
-"""What the shop is selling at a given time."""
+"""What the shop is selling at a given time, and to whom: first-time buyers or repeaters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
+from eventlens_base.arrays import Arrays
+from eventlens_base.compiling import compiled
 from mmrnn_core.data.orders import Orders
 
-MARKET_FEATURES = ("sales_this_week", "sales_this_month", "sales_ever", "sales_missed")
 UNSOLD_DAYS = 60  # after which an item is taken to be off sale, in a shop that is busy enough
 _BUSY = 0.8  # the share of all sales that belongs to items sold within those days
-_HALF_LIVES = (7, 30, np.inf)
+_HALF_LIVES = np.array([3, 10, 30, 90, np.inf])  # days
 _SMOOTHING = 20  # lines, spread as all sales are; so a few lines cannot pass for the whole shop
+_LAGS = 0.8 ** np.arange(6)  # how far a customer counts as holding an item, 1 to 6 orders on
+# Three kinds of purchase; then the orders of an item's holders, and those that bought it again.
+_FIRST, _REPEAT, _UNKNOWN, _HELD, _BOUGHT_AGAIN, _KINDS = range(6)
+
+
+@dataclass(frozen=True)
+class Selling:
+    """The market on the days of some forecasts."""
+
+    days: np.ndarray  # [forecasts] a row of the arrays below
+    on_sale: np.ndarray  # [days, items]
+    features: Arrays  # each [days, items]
+
+    def take(self, forecasts: np.ndarray) -> "Selling":
+        return replace(self, days=self.days[forecasts])
 
 
 @dataclass(frozen=True)
 class Market:
     """The orders that held each item, day by day."""
 
-    days: np.ndarray  # whole days on which something was sold, ascending
-    sales: sparse.csr_array  # [days, items]
+    days: np.ndarray  # whole days on which something was sold
+    sales: sparse.csr_array  # [days, items * kinds]
     end: float  # the last moment observed
 
     @classmethod
-    def of(cls, orders: Orders, counted: np.ndarray, end: float) -> "Market":
-        """From the orders that the mask `counted` picks."""
-        days, rows = np.unique(orders.days[counted] // 1, return_inverse=True)
-        entries = np.ones(len(rows), np.float32), (rows, np.flatnonzero(counted))
-        return cls(days, sparse.csr_array(entries, (len(days), len(orders))) @ orders.baskets, end)
+    def of(
+        cls, orders: Orders, counted: np.ndarray, end: float, partial: np.ndarray | None = None
+    ) -> "Market":
+        """From the orders that the mask `counted` picks. `partial` sequences lack their start."""
+        baskets, width = orders.baskets, orders.baskets.shape[1]
+        first_lines = baskets.indptr[orders.starts].astype(np.int64)
+        kinds = _kinds(first_lines, baskets.indices.astype(np.int32, copy=False), width)
+        if partial is not None:
+            kinds[np.repeat(partial, np.diff(first_lines)) & (kinds == _FIRST)] = _UNKNOWN
+        chosen, earlier = np.flatnonzero(counted), orders.positions[counted]
+        days, rows = np.unique(orders.days[chosen] // 1, return_inverse=True)
+
+        def by_day(weights: np.ndarray, lag: int = 0) -> sparse.csr_array:
+            kept = earlier >= lag
+            entries = weights[kept].astype(np.float32), (rows[kept], chosen[kept] - lag)
+            return sparse.csr_array(entries, (len(days), len(orders)))
+
+        def lines(counts: np.ndarray, kinds: np.ndarray | int) -> sparse.csr_array:
+            entries = counts.astype(np.float32), baskets.indices * _KINDS + kinds, baskets.indptr
+            return sparse.csr_array(entries, (len(orders), width * _KINDS))
+
+        votes = earlier.clip(1) ** -0.5  # or a few regulars would decide what is bought again
+        each = votes / _LAGS.cumsum()[earlier.clip(1, len(_LAGS)) - 1]
+        held = sum(by_day(each * weight, lag) for lag, weight in enumerate(_LAGS, 1))
+        sales = by_day(np.ones(len(rows))) @ lines(baskets.data, kinds)
+        sales += by_day(votes) @ lines(kinds == _REPEAT, _BOUGHT_AGAIN)
+        return cls(days, sales + held @ lines(baskets.data, _HELD), end)
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Market":
-        sales = arrays["sales"], arrays["items"], arrays["starts"]
-        return cls(
-            arrays["days"], sparse.csr_array(sales, tuple(arrays["shape"])), float(arrays["end"])
-        )
+    def from_arrays(cls, arrays: Arrays) -> "Market":
+        entries = arrays["sales"], arrays["columns"], arrays["starts"]
+        sales = sparse.csr_array(entries, tuple(arrays["shape"]))
+        return cls(arrays["days"], sales, float(arrays["end"]))
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        sales = {"sales": self.sales.data, "items": self.sales.indices, "starts": self.sales.indptr}
-        return sales | {
+    def arrays(self) -> Arrays:
+        sales = self.sales
+        entries = {"sales": sales.data, "columns": sales.indices, "starts": sales.indptr}
+        return entries | {
             "days": self.days,
-            "shape": np.array(self.sales.shape),
+            "shape": np.array(sales.shape),
             "end": np.array(self.end),
         }
 
     def joined(self, orders: Orders) -> "Market":
         """With what a table adds: its later orders, and its items that are not known here."""
-        known, later = self.sales.shape[1], orders.days > self.end
-        if not later.any() and orders.baskets.shape[1] == known:
+        known, width = self.sales.shape[1], orders.baskets.shape[1] * _KINDS
+        later = orders.days > self.end
+        if not later.any() and width == known:
             return self
-        new, earlier = Market.of(orders, later, self.end), Market.of(orders, ~later, self.end)
-        others = earlier.sales @ sparse.diags_array(
-            np.arange(new.sales.shape[1]) >= known, dtype="f"
+        partial = later[orders.starts[:-1]] & (orders.customers >= 0)
+        new, earlier = (Market.of(orders, it, self.end, partial) for it in (later, ~later))
+        others = earlier.sales @ sparse.diags_array(np.arange(width) >= known, dtype=np.float32)
+        entries = self.sales.data, self.sales.indices, self.sales.indptr
+        sales = sparse.vstack(
+            [sparse.csr_array(entries, (len(self.days), width)), others, new.sales]
         )
-        mine = self.sales.copy()
-        mine.resize(len(self.days), new.sales.shape[1])
         days = np.concatenate([self.days, earlier.days, new.days])
-        order = np.argsort(days, kind="stable")
-        sales = sparse.vstack([mine, others, new.sales], format="csr")[order]
-        return Market(days[order], sales, max(self.end, orders.days.max()))
+        return Market(days, sales.tocsr(), max(self.end, orders.days.max()))
 
-    def before(self, day: float) -> pd.DataFrame:
-        """The features of every item from the days before this one, and whether it is on sale."""
-        count = np.searchsorted(self.days, day)
-        sales, width = self.sales[:count], self.sales.shape[1]
-        ages = self.days[max(count - 1, 0) : count] - self.days[:count]
-        week, month, ever = (0.5 ** (ages / half_life) @ sales for half_life in _HALF_LIVES)
-        share = (ever + 0.5) / (ever.sum() + 0.5 * width)
-        week, month = (
-            (it + _SMOOTHING * share + 0.1) / (it.sum() + _SMOOTHING) for it in (week, month)
-        )
-        lines_since = np.full(width, ever.sum())
-        by_day = sales.sum(axis=1)
-        later_lines = np.repeat(by_day.sum() - by_day.cumsum(), np.diff(sales.indptr))
-        np.minimum.at(lines_since, sales.indices, later_lines.astype(float))
-        lately = (ages < UNSOLD_DAYS) @ sales > 0
-        features = np.log(week), np.log(month), np.log(share), np.log1p(lines_since * share)
-        table = pd.DataFrame(dict(zip(MARKET_FEATURES, features, strict=True)), dtype=np.float32)
-        return table.assign(on_sale=lately | (share[lately].sum() < _BUSY))
+    def before(self, todays: np.ndarray) -> Selling:
+        """For each forecast, from the days before its own."""
+        days, codes = np.unique(todays, return_inverse=True)
+        tables = [self._before(day) for day in days]
+        features = {name: np.stack([table[name] for table in tables]) for name in tables[0]}
+        return Selling(codes, features.pop("on_sale"), features)
+
+    def _before(self, day: float) -> Arrays:
+        past = self.days < day
+        ages = (self.days.max(where=past, initial=self.days.min()) - self.days).clip(min=0)
+        weights = np.vstack([0.5 ** (ages / _HALF_LIVES[:, None]), ages < UNSOLD_DAYS]) * past
+        sums = (weights.astype(np.float32) @ self.sales).reshape(len(weights), -1, _KINDS)
+        firsts, repeats = sums[..., _FIRST], sums[..., _REPEAT]
+        days, week, month, _, ever, lately = firsts + repeats + sums[..., _UNKNOWN]
+        share = (ever + 0.5) / (ever + 0.5).sum()
+
+        def log_share(sales: np.ndarray) -> np.ndarray:
+            return np.log((sales + _SMOOTHING * share + 0.2) / (sales.sum() + _SMOOTHING))
+
+        repeat_rates = (repeats + 1) / (firsts + repeats + 3)
+        again = np.log((sums[..., _BOUGHT_AGAIN] + 1.5) / (0.4 * sums[..., _HELD] + 1.5))
+        return {
+            "bought_again_this_month": again[2],
+            "bought_again_this_season": again[3],
+            "sales_these_days": log_share(days),
+            "sales_this_week": log_share(week),
+            "sales_this_month": log_share(month),
+            "sales_ever": np.log(share),
+            "first_sales_this_week": log_share(firsts[1]),
+            "repeats_per_buyer": log_share(repeats[2]) - log_share(firsts[3]),
+            "repeat_rate_this_month": repeat_rates[2],
+            "repeat_rate_ever": repeat_rates[4],
+            "on_sale": (lately > 0) | (share[lately > 0].sum() < _BUSY),
+        }
+
+
+@compiled()
+def _kinds(first_lines: np.ndarray, items: np.ndarray, width: int) -> np.ndarray:
+    """Whether each line is its sequence's first of that item, or a repeat."""
+    kinds, buyer = np.empty(len(items), np.int8), np.full(width, -1)
+    for sequence in range(len(first_lines) - 1):
+        for line in range(first_lines[sequence], first_lines[sequence + 1]):
+            kinds[line] = _REPEAT if buyer[items[line]] == sequence else _FIRST
+            buyer[items[line]] = sequence
+    return kinds

@@ -2,19 +2,20 @@
 
 import numpy as np
 
+from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.data.orders import Orders
 
 FOLDS = 16
-POPULARITY_FEATURES = ("popularity", "buyers", "repeat_rate")
+POPULARITY_FEATURES = ("popularity", "buyers", "repeat_rate", "repeat_rate_of_category")
 
 
-def popularity_by_fold(training: Orders, items: int) -> np.ndarray:
-    """Features of each item, [FOLDS, items + 1, 3]; the last row is for items never seen.
+def popularity_by_fold(training: Orders, catalogue: Catalogue) -> np.ndarray:
+    """Features of each item, [FOLDS, items + 1, 4]; the last row is for items never seen.
 
     Customers are dealt into folds, and a fold's figures come from all the other folds. Otherwise
     they would count the very orders that the ranker learns to predict.
     """
-    counts = training.by_sequence()
+    counts, items = training.by_sequence(), len(catalogue.items)
     folds = np.repeat(training.customers % FOLDS, np.diff(counts.indptr))
     cells = folds * (items + 1) + counts.indices
 
@@ -24,4 +25,15 @@ def popularity_by_fold(training: Orders, items: int) -> np.ndarray:
 
     orders, buyers = among_others(counts.data), among_others(None)
     repeat_rate = (orders - buyers + 1) / (orders + 3)
-    return np.stack([np.log1p(orders), np.log1p(buyers), repeat_rate], axis=-1, dtype=np.float32)
+    categories = catalogue.categories(items + 1)
+    in_category = (
+        np.array([np.bincount(categories, fold) for fold in it])
+        for it in (orders - buyers + 1e-3, orders + 3e-3)
+    )
+    features = (
+        np.log1p(orders),
+        np.log1p(buyers),
+        repeat_rate,
+        np.divide(*in_category)[:, categories],
+    )
+    return np.stack(features, axis=-1, dtype=np.float32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from copy import deepcopy
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,11 @@ from torch.nn import functional
 from eventlens_base.progress import Span
 from eventlens_base.seeds import stream
 from mmrnn_core.models.layers import materialise
+from mmrnn_core.models.ranker.examples import Examples
 
-HIDDEN = 64
+HIDDEN = 96
+MEMBERS = 3  # the hidden units are trained as this many separate networks, and then averaged
+STEPS_PER_EPOCH = 100  # at most
 FORMAT_1_FEATURES = (  # a scorer of that format does not name them
     "repeat count share share_decayed_slowly share_decayed_fast share_of_recent_days "
     "share_of_small_orders share_since_first orders_since_last orders_since_first days_since_last "
@@ -63,51 +67,58 @@ def as_tensor(features: pd.DataFrame) -> Tensor:
 
 
 def train_scorer(
-    table: pd.DataFrame,
-    bought: Tensor,
+    examples: Examples,
+    weights: np.ndarray,
     without: Collection[str],
     epochs: int,
     seed: int,
     device: torch.device,
     span: Span,
 ) -> Scorer:
-    """Minimise the log loss on training orders."""
+    """Minimise the log loss on examples that are drawn in proportion to their weights."""
     span.report(0)
-    features, bought = as_tensor(table), bought.float()
+    table = examples.features
+    features, bought = as_tensor(table), torch.from_numpy(examples.bought).float()
     scorer = Scorer(list(table.columns), seed=seed)
+    spread, scorer.centre = torch.std_mean(features[:: 1 + len(table) // 100_000], 0, correction=0)
     used = torch.from_numpy(~table.columns.isin(without))
-    spread, scorer.centre = torch.std_mean(
-        features[:: 1 + len(features) // 100_000], 0, correction=0
-    )
     scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
     scorer.calibration[1] = bought.mean().logit(eps=1e-4)
+    features = features.sub_(scorer.centre).mul_(scorer.scale).to(device)
+    bought, scorer = bought.to(device), scorer.to(device)
 
-    size = int(np.clip(len(features) // 64, 256, 2048))
-    steps = range(epochs * -(-len(features) // size))
-    scorer, features, bought = scorer.to(device), features.to(device), bought.to(device)
-    shuffled = torch.from_numpy(stream(seed).permutation(len(features))).to(device)
-    batches, labels = features[shuffled].split(size), bought[shuffled].split(size)
+    size = int(np.clip(len(table) // 64, 256, 2048))
+    steps, rng = epochs * min(STEPS_PER_EPOCH, -(-len(table) // size)), stream(seed)
+    drawn = np.repeat(np.arange(len(table)), rng.multinomial(steps * size, weights / weights.sum()))
+    batches = torch.from_numpy(rng.permutation(drawn)).view(steps, size).to(device)
+    first, last = cast(list[nn.Linear], scorer.layers[::2])
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    for step in span.each(steps):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(steps))
-        logits = scorer(batches[step % len(batches)])
+    members = torch.eye(MEMBERS, device=device).repeat_interleave(HIDDEN // MEMBERS, dim=1)
+
+    def descend(rows: Tensor) -> None:
+        hidden = first(features.index_select(0, rows)).relu_()
+        logits = functional.linear(hidden, members * last.weight, last.bias + scorer.calibration[1])
+        labels = bought.index_select(0, rows)[:, None].expand_as(logits)
         optimiser.zero_grad()
-        functional.binary_cross_entropy_with_logits(logits, labels[step % len(labels)]).backward()
+        functional.binary_cross_entropy_with_logits(logits, labels).backward()
         optimiser.step()
+
+    for step in span.each(range(steps)):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
+        descend(batches[step])
+    last.weight.detach().div_(MEMBERS)
     return scorer.cpu()
 
 
 @torch.no_grad()
-def calibrated(
-    scorer: Scorer, table: pd.DataFrame, bought: Tensor, adding: Collection[str]
-) -> Scorer:
+def calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ()) -> Scorer:
     """A copy after Platt scaling, with the features `adding` as more terms of the same line.
 
     A prior leaves the log-odds alone where examples are few.
     """
-    features = as_tensor(table)
-    added = torch.from_numpy(table.columns.isin(adding))
-    logits, labels = scorer(features), bought.numpy()
+    features = as_tensor(examples.features)
+    added = torch.from_numpy(examples.features.columns.isin(adding))
+    logits, labels = scorer(features), examples.bought
     terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added]])
     inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]
 
