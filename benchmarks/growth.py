@@ -1,13 +1,13 @@
 """The LANTERN paper's scalability chart: time against markers, for three sequence lengths."""
 
+import time
 from collections.abc import Iterator
-from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
-from benchmarks.measuring import timed
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from eventlens.charts.theme import colour, figure
@@ -22,30 +22,33 @@ _MARKERS_PER_SEQUENCE = 10
 
 
 def run(sets: Sets, device: str) -> None:
-    fit(simulate_events()[0], Config(epochs=1))  # Numba compiles once for an installation.
+    for model in MODELS:  # The first fit of a process loads compiled code.
+        fit(simulate_events()[0], Config(model=model, epochs=1))
     rows = list(_rows(device))
-    show("Seconds for a whole fit, by markers", rows, digits=1)
+    show("CPU seconds for a whole fit, by markers", rows, digits=1)
     _draw(pd.DataFrame(rows))
 
 
 def _rows(device: str) -> Iterator[Row]:
     for length in LENGTHS:
-        logs = {
-            markers: simulate_events(
-                markers=markers, sequences=markers // _MARKERS_PER_SEQUENCE, length=length
-            )[0]
-            for markers in MARKERS
-        }
+        logs = [
+            simulate_events(markers=it, sequences=it // _MARKERS_PER_SEQUENCE, length=length)[0]
+            for it in MARKERS
+        ]
         for model in MODELS:
-            row: dict[str, object] = {"Model": model, "Length": length}
-            for markers, log in logs.items():
-                row[f"{markers:,}"] = timed(partial(fit, log, Config(model=model), device=device))
-            yield row
+            seconds = []
+            for log in logs:
+                started = time.process_time()
+                fit(log, Config(model=model), device=device)
+                seconds.append(time.process_time() - started)
+            row = {f"{markers:,}": it for markers, it in zip(MARKERS, seconds, strict=True)}
+            steepest = max(later / earlier for earlier, later in pairwise(seconds))
+            yield {"Model": model, "Length": length, **row, "Steepest step": steepest}
 
 
 def _draw(table: pd.DataFrame) -> None:
-    chart = figure("Markers", "Seconds", height=480)
-    for model, length, *seconds in table.itertuples(index=False):
+    chart = figure("Markers", "CPU seconds", height=480)
+    for model, length, *seconds, _ in table.itertuples(index=False):
         line = {"color": colour(MODELS.index(model)), "dash": LENGTHS[length]}
         chart.add_scatter(x=MARKERS, y=seconds, name=f"{model}, length {length}", line=line)
     chart.update_xaxes(type="log", dtick=1).update_yaxes(type="log", dtick=1)

@@ -1,5 +1,6 @@
 """LANTERN's defaults on every public log, over five seeds: the next event, and generated ones."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,22 +10,24 @@ from benchmarks.seeds import over_seeds, spread
 from benchmarks.sets import Sets
 from benchmarks.tables import show
 from eventlens.intake import read
-from lantern_core import Config, fit
+from lantern_core import Config, fit, score_network
 
 WITH_TRUTH = ("snap-netinf", "kronecker", "syn-small", "syn-large", "memetracker-583")
 CASCADES = (*WITH_TRUTH, "memetracker-4709", "stackexchange", "us-state-policies")
 STREAMS = ("alarms-wireless", "alarms-microwave")
-_WITHOUT_IMITATION = ("kronecker", "memetracker-583", "stackexchange", "us-state-policies")
+_ONE_SEED = ("syn-large", "memetracker-4709", "alarms-microwave")  # the slowest to fit
+_WITHOUT_IMITATION = ("memetracker-583", "us-state-policies")
 _MEASURES = {"Hits@1": "hits_at_1", "Hits@10": "hits_at_10", "Log-likelihood": "log_likelihood"}
 _STAGES = ("Network alone", "Generator before imitation", "Generator alone", "LANTERN")
 _GENERATED = 1000
 
 
 def run(sets: Sets, device: str) -> None:
-    fits = {(name, True): Config().adversarial_steps for name in (*CASCADES, *STREAMS)}
-    fits |= {(name, False): 0 for name in _WITHOUT_IMITATION}
+    fits = {(name, True): Config() for name in (*CASCADES, *STREAMS)}
+    fits |= {(name, False): Config(adversarial_steps=0) for name in _WITHOUT_IMITATION}
     found = over_seeds(
-        {key: partial(_measure, sets, key[0], steps, device) for key, steps in fits.items()}
+        {key: partial(measure, sets, key[0], config, device) for key, config in fits.items()},
+        once=[(name, True) for name in _ONE_SEED],
     )
     logs = {name: seeds for (name, imitates), seeds in found.items() if imitates}
 
@@ -38,7 +41,7 @@ def run(sets: Sets, device: str) -> None:
                 f"{name.capitalize()} error ratio": spread(seeds[name])
                 for name in ("squared", "absolute")
             }
-            | {"Ahead": seeds["ahead"].sum()}
+            | {"Ahead": f"{seeds['ahead'].sum()} of {len(seeds)}"}
         )
 
     def realism(name: str, seeds: pd.DataFrame) -> dict[str, Any]:
@@ -56,11 +59,9 @@ def run(sets: Sets, device: str) -> None:
     show("Generated events", ({"Log": name} | realism(name, it) for name, it in logs.items()))
 
 
-def _measure(sets: Sets, name: str, steps: int, device: str, seed: int) -> dict[str, Any]:
+def measure(sets: Sets, name: str, config: Config, device: str, seed: int) -> dict[str, Any]:
     file = sets.file(f"events/{name}/Alarm.csv*") if name in STREAMS else sets.log_file(name)
-    model = fit(
-        read(file, "events").table, Config(seed=seed, adversarial_steps=steps), device=device
-    )
+    model = fit(read(file, "events").table, replace(config, seed=seed), device=device)
     metrics, methods = model.metrics, pd.DataFrame(model.metrics["next_event"]).set_index("method")
     figures = methods["log_likelihood"].to_dict() | {"on true edges": None}
     for key in _MEASURES.values():
@@ -71,7 +72,9 @@ def _measure(sets: Sets, name: str, steps: int, device: str, seed: int) -> dict[
         figures[f"baseline {key}"] = metrics["realism"][f"baseline_{key}_ks"]
     if name in WITH_TRUTH:
         pairs = model.generate(_GENERATED).dropna(subset="parent")[["parent", "marker"]]
-        true = pd.MultiIndex.from_frame(sets.truth(name))
+        true = pd.MultiIndex.from_frame(truth := sets.truth(name))
         figures["on true edges"] = pd.MultiIndex.from_frame(pairs).isin(true).mean()
-    ratios = {measure: errors["ratio"] for measure, errors in metrics["time"].items()}
+        scores = score_network(model.edges, truth, by="generator_score")
+        figures["average precision"] = scores["average_precision"]
+    ratios = {kind: errors["ratio"] for kind, errors in metrics["time"].items()}
     return figures | ratios | {"ahead": int((metrics["verdict"]["low"] or 0) > 0)}

@@ -10,9 +10,10 @@ import pandas as pd
 
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
-from lantern_core import MODELS, Config, fit
+from lantern_core import Config, fit
 
-TOP_K = {"syn-small": (3, 4, 5), "syn-large": (3, 4, 5), "memetracker-583": (25, 30, 35)}
+TOP_K = {"syn-small": (3, 4, 5), "memetracker-583": (25, 30, 35)}
+MODELS = ("lantern", "structure", "netrate", "kernel-cascade")
 _NON_EDGES = 4
 
 
