@@ -181,12 +181,28 @@ def test_hosts_merged_into_one_stream_keep_their_edges():
     assert pairs(edges_of(log.assign(sequence_id="all")), "triggers") == pairs(truth)
 
 
+@pytest.mark.slow
 def test_a_storm_within_a_second_leaves_the_edges():
     log, truth = stream(degree=0.6)
     rng = np.random.default_rng(0)
-    storm = log.sample(5000, replace=True, random_state=rng)
+    storm = log.sample(20_000, replace=True, random_state=rng)
     storm = storm.assign(sequence_id="host-1", time=9.5 * DAY + rng.random(len(storm)))
-    assert pairs(edges_of(pd.concat([log, storm])), "triggers") == pairs(truth)
+    found = edges_of(pd.concat([log, storm]))
+    assert pairs(found, "triggers") == pairs(truth)
+    found = truth.merge(found, on=["source", "target"], suffixes=("_true", ""))
+    np.testing.assert_allclose(found["median_delay"], 0.9 * found["delay"], rtol=0.3)
+    np.testing.assert_allclose(found["probability"], found["probability_true"], atol=0.12)
+
+
+def test_one_lasting_sequence_does_not_delay_the_forecasts_of_the_others(log):
+    times = np.arange(60) * log["time"].max() / 10
+    logins = pd.DataFrame({"sequence_id": "logins", "time": times, "marker": "login"})
+    begun = log.groupby("sequence_id").head(3)
+    plain, found = (
+        fit(it, STRUCTURE).next(begun, top=1)["next_event_time"]
+        for it in (log, pd.concat([log, logins]))
+    )
+    assert found.mean() == pytest.approx(plain.mean(), rel=0.1)
 
 
 @pytest.mark.parametrize("markers", [["login"], ["0", "1"]], ids=["new", "known"])

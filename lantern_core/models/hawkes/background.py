@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lantern_core.models.hawkes.batch import Batch
-from lantern_core.models.hawkes.observation import Observation, calm_weights, snapped
+from lantern_core.models.hawkes.observation import Observation, snapped
 from lantern_core.models.hawkes.rhythm import Rhythm, find_rhythm
 from lantern_core.models.hawkes.windows import count_earlier
 
@@ -50,7 +50,7 @@ class Background:
     @classmethod
     def of(cls, observation: Observation) -> "Background":
         log, weights = observation.log, observation.event_weights
-        rhythm = find_rhythm(log, calm_weights(log, observation.weights))
+        rhythm = find_rhythm(log, observation.calm_weights)
         ages = _age_bounds(observation)
         by_age = np.bincount(_bins(ages, log.times), weights * (log.times > 0), len(ages) - 1)
         one_group = np.zeros(len(log), np.int64)
@@ -87,7 +87,7 @@ class Background:
             totals / self.at_risk[0].sum(),
             *by_age,
             *self._by_age(batch, catching=True)[1][1:] * _catching(others),
-            density * _others(runs, 1.0 * (batch.weights > 0)),
+            density * _others(runs, batch.weights / observation.weights[batch.sequences]),
             density * others * totals / max(observation.total_weight, 1),
         )
         earlier = count_earlier(log, observation.links, batch.windows, observation.bounds)

@@ -5,6 +5,7 @@ them, and each of those edges is tested. Then the background stays as it is and 
 share the rest, which ranks them and gives the table.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from lantern_core.models.hawkes.batch import Batch, fit_in_batches
 from lantern_core.models.hawkes.direction import asymmetry
 from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared
 from lantern_core.models.hawkes.network import TESTS, HawkesFit, edge_arrays
-from lantern_core.models.hawkes.observation import Observation
+from lantern_core.models.hawkes.observation import Observation, long_duration
 from lantern_core.models.hawkes.pairs import find_pairs
 from lantern_core.models.hawkes.ranking import losses
 from lantern_core.models.hawkes.shared import fit_shared
@@ -60,7 +61,15 @@ def fit_hawkes(
     steady, stirred = (np.concatenate([it.pop(name) for it in parts]) for name in _UNCAUSED)
     lasting = max(observation.weights @ log.durations, observation.bounds[1])
     spontaneous = _spontaneous(background, shared, steady, stirred, lasting)
-    return HawkesFit.of(observation, parts, (1 + (steady + stirred).sum()) / lasting, spontaneous)
+    fit = HawkesFit.of(observation, parts, (1 + (steady + stirred).sum()) / lasting, spontaneous)
+    return fit if log.is_stream else replace(fit, bounds=_usual_bounds(fit.bounds, log))
+
+
+def _usual_bounds(bounds: np.ndarray, log: EventLog) -> np.ndarray:
+    """The last bin's rates were learned from cascades of usual length. Stretched to the end of one
+    that lasts far longer, they would put a late next event into every forecast."""
+    end = max(long_duration(log), 1.5 * bounds[-2]) or bounds[-1]
+    return np.r_[bounds[:-1], min(end, bounds[-1])]
 
 
 def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: bool) -> Arrays:
@@ -123,7 +132,10 @@ def _spontaneous(
     counts = np.bincount(log.markers, observation.event_weights, log.marker_count) + 0.5
     # The activity is cut to what it explains beside all edges, so that nothing counts twice.
     expected = shared.activity @ observation.channel_exposure.ravel()
-    by_age = background.by_age / background.at_risk[0] * lasting / background.by_age.sum()
+    # Cascades that were silent by the usual end stay so, at ages that only the longest reached.
+    silent = observation.weights @ (observation.ends >= long_duration(log))
+    at_risk = np.maximum(background.at_risk[0], silent * np.diff(background.ages))
+    by_age = background.by_age / at_risk * lasting / background.by_age.sum()
     return Spontaneous(
         (steady + 0.5 * (steady.sum() + 1) / counts.sum()) / counts,
         counts / lasting,

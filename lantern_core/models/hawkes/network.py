@@ -52,7 +52,7 @@ class HawkesFit:
         is_live, curves = edges.pop("is_live"), edges.pop("curves")[None]
         if observation.links.channels > 1:
             edges, is_live, curves = _merge_channels(edges, is_live, curves[0], log.marker_count)
-        causes = np.bincount(log.markers, observation.weights[log.sequences], log.marker_count)
+        causes = np.bincount(log.markers, observation.calm_weights, log.marker_count)
         causes = causes.astype(np.float32)[edges["source"]]
         return cls(
             probability=edges.pop("weighted_support") / causes,
@@ -113,10 +113,11 @@ def _summarise(
         for cell in range(first, stop):
             for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
                 row = pairs.row[pair]
-                shares[pair] = min(hazards[cell] * pairs.parents[pair] / rates[row], 1.0) + 1e-30
-                total += shares[pair]
-                weighted += weights[row] * shares[pair]
-                square += weights[row] * shares[pair] ** 2
+                share = min(hazards[cell] * pairs.parents[pair] / rates[row], 1.0) + 1e-30
+                shares[pair] = weights[row] * share
+                total += share
+                weighted += shares[pair]
+                square += shares[pair] * share
         support[edge], weighted_support[edge] = total, weighted
         variance[edge] = weighted**2 / square  # by the Fisher information of the edge's strength
         run = pairs.pair_offsets[first], pairs.pair_offsets[stop]

@@ -25,6 +25,7 @@ class Observation:
     bounds: np.ndarray  # [bins + 1] the delays at which bins meet, from zero up
     ends: np.ndarray  # [sequences] the age until which each is watched
     weights: np.ndarray  # [sequences] at most 1
+    calm_weights: np.ndarray  # [events] those of their sequences, lowered in a huge storm
     exposure: np.ndarray  # [sources, bins] the time for which each source's events were watched
 
     @classmethod
@@ -33,13 +34,14 @@ class Observation:
     ) -> "Observation":
         """`bins` is their number, or their bounds."""
         links, weights = links_of(log, look_back), sequence_weights(log)
+        calm = weights[log.sequences] * calmness(log)
         if isinstance(bounds := bins, int):
-            bounds = delay_bounds(log, look_back, bounds, calm_weights(log, weights))
+            bounds = delay_bounds(log, look_back, bounds, calm)
         ends = watch_ends(log) if ends is None else ends
         exposure = np.zeros((links.channels, log.marker_count, len(bounds) - 1))
-        _expose((log.offsets, log.times, log.markers), links, ends, weights, bounds, exposure)
+        _expose((log.offsets, log.times, log.markers), links, ends, calm, bounds, exposure)
         by_source = exposure.reshape(-1, len(bounds) - 1).astype(np.float32)
-        return cls(log, links, bounds, ends, weights, by_source)
+        return cls(log, links, bounds, ends, weights, calm, by_source)
 
     @cached_property
     def channel_exposure(self) -> np.ndarray:
@@ -50,13 +52,13 @@ class Observation:
     @cached_property
     def mean_exposure(self) -> np.ndarray:
         """[bins] that of an average single event, which every edge is given as a prior."""
-        return self.channel_exposure[0] / (self.weights @ self.log.sizes) + 1e-9 * self.bounds[1:]
+        return self.channel_exposure[0] / self.calm_weights.sum() + 1e-9 * self.bounds[1:]
 
     @cached_property
     def event_weights(self) -> np.ndarray:
         """What opens a sequence is given, not explained, unless a neighbour may have caused it."""
         log, is_linked = self.log, np.diff(self.links.offsets) > 1
-        return self.weights[log.sequences] * ((log.times > 0) | is_linked[log.sequences])
+        return self.calm_weights * ((log.times > 0) | is_linked[log.sequences])
 
     @cached_property
     def total_weight(self) -> float:
@@ -100,16 +102,21 @@ def sequence_weights(log: EventLog) -> np.ndarray:
     return np.clip(most / log.sizes, (log.sizes / len(log.times)) ** 6, 1.0)
 
 
-def calm_weights(log: EventLog, weights: np.ndarray) -> np.ndarray:
-    """[events] the sequences' weights, lowered in a stream's rare and huge storms, so that these
-    do not decide its bins or its rhythm."""
+def calmness(log: EventLog) -> np.ndarray:
+    """[events] 1, except in a stream's rare and huge storms. The larger one is, the less it counts
+    in all: its events are far closer than any cause and effect, and would decide every curve."""
     if not log.is_stream:
-        return weights[log.sequences]
+        return np.ones(len(log.times))
     clock = log.clock
     stretches = ((clock - clock.min()) * (_STRETCHES / (np.ptp(clock) or 1))).astype(np.int64)
     counts = np.bincount(stretches)
     most = 20 * np.quantile(counts[counts > 0], 0.9, method="lower")
-    return weights[log.sequences] * np.minimum(1, most / counts[stretches])
+    return np.minimum(1, most / counts[stretches]) ** 2
+
+
+def long_duration(log: EventLog) -> float:
+    """For how long the longest sequences last, but never the single longest."""
+    return float(np.quantile(log.durations, 0.999, method="lower"))
 
 
 def watch_ends(log: EventLog) -> np.ndarray:
@@ -120,11 +127,10 @@ def watch_ends(log: EventLog) -> np.ndarray:
     is a log whose sequences were cut at a fixed size, where the last event is the end.
     """
     durations, sizes = log.durations, log.sizes
-    lasting = np.quantile(durations, 0.999, method="lower")  # never the single longest
     left = (log.origins + durations).max() - log.origins
     at_cap = sizes == np.quantile(sizes, _LONG, method="lower")
     is_cut = at_cap & (at_cap.mean() > 1 / 3)
-    return np.where(is_cut, durations, np.maximum(durations, np.minimum(lasting, left)))
+    return np.where(is_cut, durations, np.maximum(durations, np.minimum(long_duration(log), left)))
 
 
 def delay_bounds(log: EventLog, look_back: int, bins: int, weights: np.ndarray) -> np.ndarray:
@@ -170,4 +176,4 @@ def _expose(
                 until = watched_until(times, parent, offsets[other + 1], links.depths[link], end)
                 for b in range(len(bounds) - 1):
                     time = min(until - times[parent], bounds[b + 1]) - bounds[b]
-                    exposure[channel, markers[parent], b] += weights[sequence] * max(time, 0.0)
+                    exposure[channel, markers[parent], b] += weights[parent] * max(time, 0.0)
