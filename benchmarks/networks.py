@@ -1,73 +1,85 @@
-"""LANTERN's defaults on every public log: the network, the next marker and the cascades."""
+"""The network of every public log: its ranking, its verdicts, and those on shuffled copies."""
 
-from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
-from lantern_core import Config, Model, fit, score_network
+from eventlens.intake import read, read_edges
+from lantern_core import Config, fit, score_network
+from lantern_core.analysis.edges import count_edges, describe_edges
+from lantern_core.data.reading import read_log
+from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.split import is_stream
+from lantern_core.models.hawkes.fit import fit_hawkes
 
-WITH_TRUTH = ("snap-netinf", "kronecker", "syn-small", "syn-large", "memetracker-583")
-LOGS = (*WITH_TRUTH, "memetracker-4709", "stackexchange", "us-state-policies")
-_CASCADES = 1000
+STRUCTURE = Config(model="structure")  # It has the default model's edges, whatever the seed.
+_ALARMS = ("alarms-wireless", "alarms-microwave")
+_WITH_TRUTH = ("snap-netinf", "kronecker", "syn-small", "syn-large", "memetracker-583", *_ALARMS)
+_LOGS = (*_WITH_TRUTH, "memetracker-4709", "stackexchange", "us-state-policies")
+_COPIES, _COPIES_IF_LARGE, _LARGE = 20, 5, 200_000
 
 
 def run(sets: Sets, device: str) -> None:
-    models = {name: fit(sets.log(name), device=device) for name in LOGS}
-    show("Networks", (_network(sets, name, model) for name, model in models.items()))
-    show("The next marker", (_prediction(name, model) for name, model in models.items()))
-    show("Hits@10 after each stage", _stages(models))
-    show("Generated cascades", (_realism(sets, name, model) for name, model in models.items()))
+    show("Against the true networks", (_scores(sets, name) for name in _WITH_TRUTH))
+    show("With the markers shuffled", (_shuffled(sets, name) for name in _LOGS))
 
 
-def _network(sets: Sets, name: str, model: Model) -> Row:
-    scores = score_network(model.edges, sets.truth(name)) if name in WITH_TRUTH else {}
-    log = sets.log(name)
-    shuffled = log.assign(marker=np.random.default_rng(1).permutation(log["marker"]))
-    by_chance = fit(shuffled, Config(model="structure"))
+def right_and_false(edges: pd.DataFrame, truth: pd.DataFrame, relation: str) -> tuple[int, int]:
+    called = edges[edges["relation"] == relation]
+    right = len(called.merge(truth.drop_duplicates()))
+    return right, len(called) - right
+
+
+@cache
+def _fitted(sets: Sets, name: str) -> tuple[pd.DataFrame, pd.DataFrame | None, pd.DataFrame]:
+    """The log, its topology if it has one, and its edges."""
+    file = sets.file(f"events/{name}/Alarm.csv*") if name in _ALARMS else sets.log_file(name)
+    log = read(file, "events").table
+    topology = next(map(read_edges, file.parent.glob("topology.csv")), None)
+    return log, topology, fit(log, STRUCTURE, topology=topology).edges
+
+
+def _scores(sets: Sets, name: str) -> Row:
+    edges, truth = _fitted(sets, name)[2], sets.truth(name)
+    scores = score_network(edges, truth)
+    triggers, together = (right_and_false(edges, truth, it) for it in ("triggers", "together"))
+    right, linked = triggers[0] + together[0], sum(triggers + together)
     return {
         "Log": name,
-        "True share of the best": scores.get("true_share_of_best"),
-        "Average precision": scores.get("average_precision"),
-        "Significant edges": model.metrics["network"]["significant"],
-        "Their precision": scores.get("significant_precision"),
-        "Their recall": scores.get("significant_recall"),
-        "Significant once shuffled": by_chance.metrics["network"]["significant"],
+        "True edges": scores["true_edges"],
+        "True share of the best": scores["true_share_of_best"],
+        "Average precision": scores["average_precision"],
+        "`triggers`, right / false": "{:,} / {:,}".format(*triggers),
+        "Precision": scores["significant_precision"],
+        "Recall": scores["significant_recall"],
+        "`together`, right / false": "{:,} / {:,}".format(*together),
+        "F1 of both": 2 * right / (linked + scores["true_edges"]),
     }
 
 
-def _prediction(name: str, model: Model) -> Row:
-    methods = pd.DataFrame(model.metrics["next_event"])
-    own, baselines = methods.iloc[0], methods[methods["role"] == "baseline"]
-    measures = {"Hits@1": "hits_at_1", "Hits@10": "hits_at_10", "Log-likelihood": "log_likelihood"}
+def _shuffled(sets: Sets, name: str) -> Row:
+    log, topology, edges = _fitted(sets, name)
+    copies = pd.DataFrame(
+        _counts(log.assign(marker=np.random.default_rng(seed).permutation(log["marker"])), topology)
+        for seed in range(_COPIES if len(log) < _LARGE else _COPIES_IF_LARGE)
+    )
     return {
         "Log": name,
-        **{
-            title: f"{own[key]:.3f} ({baselines[key].max():.3f})" for title, key in measures.items()
-        },
-        "Hits@10 ratio": own["hits_at_10"] / baselines["hits_at_10"].max(),
-        "Time error ratio": own["time_mse"] / baselines["time_mse"].min(),
+        "`triggers`": edges["significant"].sum(),
+        "`together`": (edges["relation"] == "together").sum(),
+        "Copies": len(copies),
+        "Copies with any `triggers`": (copies["significant"] > 0).sum(),
+        "Most `triggers` in one": copies["significant"].max(),
+        "Most `together` in one": copies["together"].max(),
     }
 
 
-def _stages(models: dict[str, Model]) -> Iterator[Row]:
-    for name, model in models.items():
-        final, *others = model.metrics["next_event"]
-        stages = [*(row for row in others if row["role"] == "stage"), final]
-        yield {"Log": name} | {row["method"]: row["hits_at_10"] for row in stages}
-
-
-def _realism(sets: Sets, name: str, model: Model) -> Row:
-    realism, on_true_edges = model.metrics["realism"], None
-    if name in WITH_TRUTH:
-        steps = model.generate(_CASCADES).dropna(subset="parent")[["parent", "marker"]]
-        true = pd.MultiIndex.from_frame(sets.truth(name))
-        on_true_edges = pd.MultiIndex.from_frame(steps).isin(true).mean()
-    return {
-        "Log": name,
-        "Sizes": f"{realism['size_ks']:.3f} ({realism['baseline_size_ks']:.3f})",
-        "Gaps": f"{realism['gap_ks']:.3f} ({realism['baseline_gap_ks']:.3f})",
-        "Steps on true edges": on_true_edges,
-    }
+def _counts(table: pd.DataFrame, topology: pd.DataFrame | None) -> dict[str, int]:
+    """The verdicts of `fit`, without the time that its held-out figures take."""
+    named = read_log(table, seed=0).with_topology(topology)
+    log = with_recurrence(named.as_stream(is_stream(named.log)).log, None)
+    fitted = fit_hawkes(log, STRUCTURE.look_back, tested=True)
+    return count_edges(describe_edges(fitted, log.marker_count))

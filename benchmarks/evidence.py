@@ -1,0 +1,94 @@
+"""The verdicts on planted logs, each with a trap that real logs have."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.networks import STRUCTURE, right_and_false
+from benchmarks.scenarios import scenario
+from benchmarks.seeds import SEEDS, spread
+from benchmarks.sets import Sets
+from benchmarks.tables import Row, show
+from eventlens.intake import read
+from eventlens.samples import ALERTS
+from lantern_core import Config, fit
+
+_NULLS = ("null-daily", "null-flapping", "null-storms", "null-own-times")
+_NULL_SEEDS = 20
+_CHANCES = {"five": 0.5, "five-large": 0.5, "hub": 0.4, "mixed": None}  # of their planted edges
+_LOGINS = 60
+
+
+def run(sets: Sets, device: str) -> None:
+    show("Logs with no edge", (_null(sets, name) for name in _NULLS))
+    show("Logs with planted edges", (_planted(sets, name) for name in _CHANCES))
+    show("The first guess, and 60 logins", (_logins(it, device) for it in (STRUCTURE, Config())))
+
+
+def _edges(sets: Sets, name: str, seeds: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The edges that were found and the true ones, each with its seed."""
+    found, true = [], []
+    for seed in range(seeds):
+        log, truth, _ = scenario(sets, name, seed)
+        found.append(fit(log, STRUCTURE).edges.assign(seed=seed))
+        true.append(truth.assign(seed=seed))
+    return pd.concat(found), pd.concat(true)
+
+
+def _null(sets: Sets, name: str) -> Row:
+    """The event that starts a sequence may be taken for a cause."""
+    edges, allowed = _edges(sets, name, _NULL_SEEDS)
+    false = edges[~edges["source"].isin(allowed["source"])]
+    return {
+        "Log": name,
+        "Seeds": _NULL_SEEDS,
+        "With a false `triggers`": false.loc[false["significant"], "seed"].nunique(),
+        "False `triggers` in all": false["significant"].sum(),
+        "False `together` in all": (false["relation"] == "together").sum(),
+    }
+
+
+def _planted(sets: Sets, name: str) -> Row:
+    edges, truth = _edges(sets, name, SEEDS)
+    right, false = right_and_false(edges, truth, "triggers")
+    found, chance = edges.merge(truth), _CHANCES[name]
+    covered = chance and (found["probability_low"] <= chance) & (
+        chance <= found["probability_high"]
+    )
+    return {
+        "Log": name,
+        "True edges": len(truth),
+        "`triggers`, right / false": f"{right} / {false}",
+        "Recall": right / len(truth),
+        "False share": false / max(right + false, 1),
+        "`together`": (edges["relation"] == "together").sum(),
+        "Intervals that cover": chance and np.mean(covered),
+    }
+
+
+def _logins(config: Config, device: str) -> Row:
+    """Both fits guess the same events: one of each sequence in a fifth that neither has seen."""
+    log, hits = read(ALERTS.file, "events").table, []
+    logins = {"sequence_id": "logins", "time": np.arange(float(_LOGINS)), "marker": "login"}
+    sequences = log.groupby("sequence_id", observed=True)
+    number, position = sequences.ngroup(), sequences.cumcount()
+    size = sequences["time"].transform("size")
+    for seed in range(SEEDS):
+        is_new = (number % SEEDS == seed) & (size > 1)
+        asked = 1 + (np.random.default_rng(seed).random(len(log))[number] * (size - 1)).astype(int)
+        answers = log.loc[is_new & (position == asked), ["sequence_id", "marker"]]
+        guesses = (
+            fit(train, replace(config, seed=seed), device=device).next(
+                log[is_new & (position < asked)], top=1
+            )
+            for train in (log[~is_new], pd.concat([log[~is_new], pd.DataFrame(logins)]))
+        )
+        hits.append([len(it.merge(answers)) / len(answers) for it in guesses])
+    plain, added = (pd.Series(it) for it in zip(*hits, strict=True))
+    return {
+        "Model": config.model,
+        "Without": spread(plain),
+        "With": spread(added),
+        "Largest change": (added - plain).abs().max(),
+    }
