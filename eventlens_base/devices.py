@@ -29,7 +29,7 @@ def gpus() -> dict[str, str]:
             return "CUDA cannot start, which usually means that the driver is too old"
         try:
             (torch.ones(1, device=device) + 1).item()
-        except RuntimeError as error:
+        except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
             return "" if is_out_of_memory(error) else str(error).partition("\n")[0]
         return ""
 

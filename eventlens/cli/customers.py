@@ -1,6 +1,7 @@
 """The commands about customers: `outlook`, `customers` and `refresh`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -96,7 +97,7 @@ def refresh(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
     """Add later orders to the run's history, each once, for `customers` and the Customers page."""
     (opened := Run(run)).require_finished("baskets")
     imported = read_like(files, opened.dataset.report, intake, same_slice=True)
-    say(imported.report.text())
+    say(replace(imported.report, warnings=stored.reading_warnings(imported.report)).text())
     _report(stored.add_refresh(opened, imported))
 
 

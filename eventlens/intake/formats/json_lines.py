@@ -61,7 +61,7 @@ def _records(
         values: Iterable[Any] = map(_line, lines)
         if _is_one_document(file):
             limits.DOCUMENT.check(file.source.size, quoted(file.name))
-            values, names = unwrapped(DECODER.decode(lines.read()))
+            values, names = unwrapped(_document(lines.read(), file.name))
             lists += names
         for line, value in enumerate(values, start=1):
             if isinstance(value, dict):
@@ -70,6 +70,16 @@ def _records(
                 reason = EMPTY if value == "" else NOT_JSON
                 skipped.append(Skipped(file.name, line, reason, str(value)))
                 limits.BROKEN_ROWS.check(len(skipped), quoted(file.name))
+
+
+def _document(text: str, name: str) -> object:
+    try:
+        return DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise IntakeError(
+            f"{quoted(name)} is not valid JSON at line {error.lineno:,}, column {error.colno:,}: "
+            f"{error.msg}."
+        ) from error
 
 
 def _is_one_document(file: TextFile) -> bool:

@@ -41,6 +41,7 @@ _FORMATS = {
         "a log of free text",
         "Make a table of its times, hosts and kinds of message, with a log parser such as Drain.",
     ),
+    rb"\s*(```|//|/\*)[^\n]*\n\s*[\[{]": ("JSON below a comment", "Remove what is not JSON."),
     rb"(?i)\W*<(!doctype html|html|table)": (
         "a web page",
         "Open it in a spreadsheet, and save it as CSV.",

@@ -166,12 +166,16 @@ class Ledger:
         used = np.flatnonzero(uses)
         ends = dict.fromkeys(used[[values[used].argmin(), values[used].argmax()]])
         texts = {end: times.field.written(int((cells.codes == end).argmax())) for end in ends}
-        shown = [
-            f"{quoted(texts[end])} is {time_text(pd.Index(values[[end]])[0])}"
+        read = {
+            end: time_text(pd.Index(values[[end]])[0])
             + " UTC" * bool(values[end] != times.local[end])
             for end in ends
-        ]
-        self.notes.append(f"The first and last time: {', and '.join(shown)}.")
+        }
+        shown = [f"{quoted(texts[end])} is {read[end]}" for end in ends]
+        if read == texts:
+            self.notes.append(f"The first and last time, as written: {listed(texts.values())}.")
+        else:
+            self.notes.append(f"The first and last time: {', and '.join(shown)}.")
         stray = strays(values, uses)
         if stray.any():
             self.warnings.append(

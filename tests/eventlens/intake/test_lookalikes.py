@@ -187,7 +187,12 @@ def test_a_web_servers_log(imports):
 
 @pytest.mark.parametrize(
     ("text", "title"),
-    [("-- MySQL dump 10.13\n", "an SQL dump"), ("Mar  3 14:05:09 h sshd[1]: hi\n", "free text")],
+    [
+        ("-- MySQL dump 10.13\n", "an SQL dump"),
+        ("Mar  3 14:05:09 h sshd[1]: hi\n", "free text"),
+        ("// saved\n[{}]", "JSON below a comment"),
+        ('[{"time": 1,\n}]', "not valid JSON at line"),
+    ],
 )
 def test_text_that_is_no_table_is_named(imports, text, title):
     with pytest.raises(IntakeError, match=title):
