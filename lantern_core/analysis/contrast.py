@@ -46,9 +46,11 @@ class Tally:
 
 
 def time_slices(log: EventLog, count: int = SLICES) -> np.ndarray:
-    """For each event, which of up to `count` stretches with equally many events it lies in."""
-    clock = log.clock
-    return np.searchsorted(np.unique(np.quantile(clock, np.arange(1, count) / count)), clock)
+    """For each event, which of up to `count` stretches of time it lies in. They are alike in the
+    product of their events and their length, so neither a storm nor a silence takes up many."""
+    moments, of_event, events = np.unique(log.clock, return_inverse=True, return_counts=True)
+    running = np.cumsum(np.sqrt(events * np.diff(moments, prepend=moments[0])))
+    return np.searchsorted(np.unique(running[-1] * np.arange(1, count) / count), running)[of_event]
 
 
 def deviance(

@@ -2,7 +2,7 @@
 
 In time order, each event's rate is shared out among the open incidents, along the edges that
 trigger and along its marker's curve to itself. It joins an incident that has more than half,
-and is otherwise the root of a new one.
+and is otherwise the root of a new one. An event that is too old for its edge claims nothing.
 """
 
 from dataclasses import replace
@@ -18,6 +18,7 @@ from lantern_core.models.hawkes.attribution import Rates
 from lantern_core.models.hawkes.process import HawkesProcess
 
 _DEEPEST = 16  # chain of edges by which tied events are put in order
+_PATIENCE = 20  # times an edge's median delay
 
 
 def incident_frame(process: HawkesProcess, named: NamedLog, edges: pd.DataFrame) -> pd.DataFrame:
@@ -31,7 +32,8 @@ def incident_frame(process: HawkesProcess, named: NamedLog, edges: pd.DataFrame)
 
     events, log = _untie(named, _depths(source, target, len(markers)), process.bounds[1])
     order = np.argsort(log.clock, kind="stable")
-    incident, parent, confidence = _join(order, process.rates(log, followed))
+    pairs = process.rates(log, followed)
+    incident, parent, confidence = _join(order, pairs, log.clock, _horizons(process))
 
     rows, is_root, is_new = named.rows[events], parent == NO_PARENT, log.markers == len(markers)
     columns = {
@@ -57,6 +59,21 @@ def _depths(source: np.ndarray, target: np.ndarray, marker_count: int) -> np.nda
     return depths
 
 
+def _horizons(process: HawkesProcess) -> np.ndarray:
+    """[edges] the longest delay that can join an incident: far beyond the edge's usual one, and at
+    least the mean pause in a sequence. A curve's tail past that only says that a host is going
+    through a bad month, and would keep an incident open through weeks of silence."""
+    if process.spontaneous is None:
+        return np.full(len(process.targets), np.inf)
+    curves = process.hazard if process.crossing is None else process.hazard + process.crossing
+    masses = curves * np.diff(process.bounds)
+    running, edges = np.cumsum(masses, axis=1), np.arange(len(curves))
+    bins = (running < running[:, -1:] / 2).sum(axis=1)
+    beyond = (running[edges, bins] - running[:, -1] / 2) / curves[edges, bins].clip(1e-30)
+    medians = process.bounds[bins + 1] - beyond
+    return np.maximum(_PATIENCE * medians, 1 / process.spontaneous.rates.sum())
+
+
 def _untie(named: NamedLog, depths: np.ndarray, shortest: float) -> tuple[np.ndarray, EventLog]:
     """A coarse clock gives a cause and its effect one time. Set tied events a hair apart, causes
     first, so that they count as following at the `shortest` delay. Returns their new order too."""
@@ -71,9 +88,12 @@ def _untie(named: NamedLog, depths: np.ndarray, shortest: float) -> tuple[np.nda
 
 
 @compiled()
-def _join(order: np.ndarray, pairs: Rates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each event's incident, from 1, its parent there, and the share of its rate behind that."""
-    offsets, parents, _, rates, rest = pairs
+def _join(
+    order: np.ndarray, pairs: Rates, clock: np.ndarray, horizons: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each event's incident, from 1, its parent there, and the share of its rate behind that.
+    The rates of pairs beyond their horizon are moved to the rest."""
+    offsets, parents, edges, rates, rest = pairs
     incident, parent = np.zeros(len(order), np.int64), np.full(len(order), NO_PARENT, np.int64)
     confidence = np.zeros(len(order), np.float64)
     pull = np.zeros(len(order) + 1, np.float64)  # of each incident on the event at hand
@@ -81,13 +101,15 @@ def _join(order: np.ndarray, pairs: Rates) -> tuple[np.ndarray, np.ndarray, np.n
     for event in order:
         candidates, whole = range(offsets[event], offsets[event + 1]), rest[event]
         for at in candidates:
-            pull[incident[parents[at]]] += rates[at]
             whole += rates[at]
+            if clock[event] - clock[parents[at]] > horizons[edges[at]]:
+                rest[event], rates[at] = rest[event] + rates[at], 0.0
+            pull[incident[parents[at]]] += rates[at]
         best, strongest = NO_PARENT, (0.0, 0.0)
         for at in candidates:  # the latest first
             claim = (pull[incident[parents[at]]], np.float64(rates[at]))
             # Rounding can put a neighbour's event after its effect, with no incident yet.
-            if incident[parents[at]] and claim > strongest:
+            if incident[parents[at]] and rates[at] and claim > strongest:
                 best, strongest = parents[at], claim
         for at in candidates:
             pull[incident[parents[at]]] = 0.0

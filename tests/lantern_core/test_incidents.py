@@ -90,6 +90,21 @@ def test_a_storm_is_grouped_and_leaves_other_hosts_alone(weeks, width):
     assert table["is_root"][others].equals(model.incidents(later)["is_root"][others])
 
 
+def test_a_bad_week_is_not_one_incident(stream):
+    """A marker flaps a few times a day, but only in one week of each host."""
+    rng = np.random.default_rng(0)
+    hosts = np.repeat(np.arange(5), 25)
+    starts = (3 * hosts + rng.uniform(0, 7, len(hosts))) * 86_400
+    bursts = {
+        "sequence_id": np.repeat(stream[0]["sequence_id"].unique()[hosts], 4),
+        "time": (starts[:, None] + rng.exponential(20, (len(hosts), 4)).cumsum(axis=1)).ravel(),
+        "marker": "fan",
+    }
+    log = pd.concat([stream[0][COLUMNS], pd.DataFrame(bursts)])
+    fans = fit(log, STRUCTURE).incidents(log).query("marker == 'fan'")
+    assert pair_f1(fans["incident"], pd.Series(np.arange(len(fans)) // 4)) > 0.9
+
+
 def test_incidents_cross_a_saved_topology(tmp_path):
     log, _ = simulate_stream(markers=6, sequences=8, days=40, events=1500, crossing=0.7)
     fit(log[COLUMNS], STRUCTURE, topology=ring_topology(8)).save(tmp_path)

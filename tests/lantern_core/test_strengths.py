@@ -6,6 +6,8 @@ import pytest
 
 from lantern_core import Config, DataError, compare_networks, fit, simulate_events, simulate_stream
 from lantern_core.analysis import offspring
+from lantern_core.analysis.contrast import time_slices
+from lantern_core.data.reading import read_log
 
 COLUMNS = ["sequence_id", "time", "marker"]
 DAY = 86_400
@@ -101,6 +103,15 @@ def test_steady_edges_do_not_change(steady, trap):
     edges = fitted(trap(*steady[1:])).edges
     assert edges["change_q_value"].count() >= 10
     assert edges["change_time"].count() == 0
+
+
+def test_neither_a_storm_nor_a_stray_date_takes_up_the_stretches_of_time():
+    calm, storm = np.linspace(0, 30 * DAY, 6000), DAY + np.linspace(0, 1, 50_000)
+    table = pd.DataFrame({"time": np.r_[-365 * DAY, calm, storm], "marker": "a"})
+    log = read_log(table, seed=0).log
+    slices = time_slices(log)
+    assert len(set(slices[(log.clock >= DAY) & (log.clock <= DAY + 1)])) <= 2
+    assert len(set(slices)) >= 55
 
 
 def test_cascades_that_all_start_at_zero_have_no_change(log):
