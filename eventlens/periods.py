@@ -14,14 +14,20 @@ _FEWEST_STEPS, _MOST_STEPS = 12, 120
 @dataclass(frozen=True)
 class Periods:
     times: pd.Series  # of the table's rows, on the file's own clock
-    shift: Any  # by how much that is usually ahead of the table's `time`
+    shifts: pd.Series  # by the table's `time`: by how much that clock is ahead from then on
     marks: dict[str, Any]  # by their text; the first is at or before all times, the last after
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Periods":
         times = local_times(table)
         marks = _dates if times.dtype.kind == "M" else _numbers
-        return cls(times, (times - table["time"]).median(), marks(times.min(), times.max()))
+        shifts = (times - table["time"]).groupby(table["time"]).first()
+        return cls(times, shifts[shifts != shifts.shift()], marks(times.min(), times.max()))
+
+    def local(self, times: pd.Series) -> pd.Series:
+        """From the table's clock to the file's own, which may go on and off summer time."""
+        latest = np.searchsorted(self.shifts.index[1:].to_numpy(), times.to_numpy(), side="right")
+        return times + self.shifts.to_numpy()[latest]
 
     @property
     def whole(self) -> tuple[str, str]:

@@ -37,7 +37,7 @@ def strength_over_time(periods: pd.DataFrame, change: Any) -> go.Figure:
             line_color=ORANGE,
         )
     # A period with hardly a chance has an interval that would flatten all the others.
-    top = max(1.3 * periods["strength"].max(), 1.5 * periods["high"].median())
+    top = min(max(1.3 * periods["strength"].max(), 1.5 * periods["high"].median()), 1.04)
     chart.update_yaxes(range=[-0.04 * top, top])
     return chart.update_xaxes(exponentformat="none").update_layout(showlegend=True)
 
@@ -57,7 +57,8 @@ def side_by_side(compared: pd.DataFrame, first: str, second: str) -> go.Figure:
             y=rows,
             name=escape(shorten(name, 40)),
             mode="markers",
-            marker={"color": colour, "size": 11, "symbol": symbols},
+            marker={"color": colour, "size": 11, "symbol": symbols, "line_width": 2},
+            cliponaxis=False,
             hovertext=[escape(each) for each in names],
             hovertemplate="%{hovertext}<br>%{x:.2f}<extra></extra>",
         )

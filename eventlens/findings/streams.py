@@ -64,18 +64,28 @@ def change_finding(changes: pd.DataFrame) -> Finding:
 def difference_finding(compared: pd.DataFrame) -> Finding:
     linked, differing = counted(len(compared), "linked edge"), int(compared["differs"].sum())
     if not differing:
-        return Finding(
-            f"Of {linked}, none differs by more than noise would explain. An edge that passes the "
-            "tests on one side only is not in itself a difference.",
-            False,
-        )
+        return Finding(f"Of {linked}, none differs by more than noise would explain.", False)
     verb = "differs" if differing == 1 else "differ"
     return Finding(f"Of {linked}, {differing:,} {verb} by more than noise would explain.", True)
 
 
+def first_place(leaders: pd.DataFrame) -> pd.Series:
+    return leaders.loc[(leaders["rank"] == 1) & (leaders["set_off"] > 0), "marker"]
+
+
+def direction_note(edges: pd.DataFrame) -> str | None:
+    """For linked edges of which so few trigger that a ranking by those leaves out most."""
+    triggers = int(edges["significant"].sum())
+    if 4 * triggers >= len(edges):
+        return None
+    return (
+        f"Only edges that show a direction count here: {triggers:,} of "
+        f"{counted(len(edges), 'linked edge')}."
+    )
+
+
 def leader_finding(leaders: pd.DataFrame) -> Finding:
-    first = leaders.loc[(leaders["rank"] == 1) & (leaders["set_off"] > 0), "marker"]
-    if first.empty:
+    if (first := first_place(leaders)).empty:
         return Finding("No marker was shown to set off another here.", False)
     if len(first) == 1:
         events = counted(round(leaders["set_off"].iloc[0]), "event")

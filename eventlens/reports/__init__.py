@@ -9,6 +9,7 @@ from eventlens.intake import Report
 from eventlens.reports import method, network, orders, sweep
 from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
 from eventlens.runs import Run
+from eventlens.runs.jobs.baskets import has_baskets
 from eventlens.runs.settings import as_text, resolved_settings
 from eventlens.runs.status import duration
 from eventlens.wording import counted
@@ -38,6 +39,8 @@ def _data(report: Report) -> Iterator[Html]:
         f"Kept {report.kept:,} of {counted(report.rows, 'row')} from {', '.join(report.files)}, "
         f"with times from {report.first_time} to {report.last_time}."
     )
+    if columns := [f"{role}: {', '.join(names)}" for role, names in report.columns.items()]:
+        yield note(f"Columns: {'; '.join(columns)}. {' '.join(report.notes)}")
     if report.drops:
         drops = pd.DataFrame({"reason": drop.reason, "rows": drop.rows} for drop in report.drops)
         yield table(drops, {"reason": "Left out because of", "rows": ("Rows", ",d")})
@@ -46,8 +49,11 @@ def _data(report: Report) -> Iterator[Html]:
 
 def _settings(run: Run) -> Iterator[Html]:
     yield heading("Settings")
-    settings = resolved_settings(run).items()
-    yield paragraph("; ".join(f"{name.replace('_', ' ')}: {as_text(it)}" for name, it in settings))
+    settings = resolved_settings(run)
+    if run.kind == "baskets" and not has_baskets(run):  # No order model was trained.
+        settings = {name: settings[name] for name in ("seed", "as_of")}
+    texts = (f"{name.replace('_', ' ')}: {as_text(it)}" for name, it in settings.items())
+    yield paragraph("; ".join(texts))
     status, versions = run.status(), ", ".join(map(" ".join, run.versions.items()))
     yield note(
         f"Trained in {duration(status.seconds)} with {versions}. The data’s fingerprint is "

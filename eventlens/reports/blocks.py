@@ -91,4 +91,6 @@ def picture(svg: str) -> Html:
 
 
 def _cell(tag: str, text: str, form: str) -> str:
-    return f'<{tag} class="{"figure" if form else "text"}">{escape(text)}</{tag}>'
+    if form:
+        return f'<{tag} class="figure">{escape(text)}</{tag}>'
+    return f"<{tag}><span>{escape(text)}</span></{tag}>"

@@ -67,6 +67,11 @@ def _network(run: Run) -> Iterator[str]:
         )
     if metrics["log"].get("stream"):
         yield "An incident is an event that nothing in the log caused, with all its descendants."
+    if "together" in metrics["network"]:
+        yield (
+            "A change is the best single cut of an edge’s history, tested with an allowance for "
+            "that search."
+        )
     if spec.generator:
         yield f"Next events come from the generator of {spec.title} {_LANTERN}, on that network."
     by_time = resolved_settings(run)["split"] == "time"
@@ -105,8 +110,9 @@ def _sweep(run: Run) -> Iterator[str]:
 
 
 def _held_out(orders: int) -> str:
+    last = "order" if orders == 1 else f"{orders} orders"
     return (
-        f"Errors are squared errors on each customer’s last {counted(orders, 'order')}, which no "
+        f"Errors are squared errors on each customer’s last {last}, which no "
         "model saw, and intervals come from a bootstrap over customers. Such a test lets one "
         "customer’s future train another’s past, and does not count customers who left."
     )

@@ -15,9 +15,26 @@ from eventlens.charts.strengths import leader_bars
 from eventlens.charts.theme import shorten
 from eventlens.findings import prediction_finding, truth_finding
 from eventlens.findings.sentence import Metrics
-from eventlens.findings.streams import change_finding, event_noun, incident_finding, leader_finding
+from eventlens.findings.streams import (
+    change_finding,
+    direction_note,
+    event_noun,
+    incident_finding,
+    leader_finding,
+)
+from eventlens.intake.clock import local_times
 from eventlens.periods import Periods
-from eventlens.reports.blocks import Columns, Html, chart, heading, note, paragraph, picture, table
+from eventlens.reports.blocks import (
+    Columns,
+    Html,
+    chart,
+    heading,
+    note,
+    paragraph,
+    picture,
+    table,
+    verdict,
+)
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import load_network, ranked_markers
 from eventlens.runs.jobs.truth import stored_truth, truth_warning
@@ -26,15 +43,22 @@ from eventlens.wording import counted
 _MARKERS_DRAWN, _EDGES_DRAWN, _CANDIDATES_DRAWN, _LISTED = 40, 120, 20, 10
 _RELATIONS = {"triggers": "triggers", "together": "together", "candidate": "may be chance"}
 _ROLES = {"model": "This model", "stage": "An earlier stage", "baseline": "Simple baseline"}
+_EDGE_NOTES = {
+    "support": "Events: those of the effect that the edge explains.",
+    "probability": "Probability: that an event of the cause sets off the effect.",
+    "probability_low": "From and To: its 95% interval.",
+    "crossing": "Crosses: the share that comes from a neighbouring sequence.",
+    "median_delay": "The delay is the median.",
+}
 _ENDS: Columns = {"source": "Cause", "target": "Effect"}
 
 
 def results(run: Run) -> Iterator[Html]:
     model, log = load_network(run), run.dataset.table()
-    yield from _network(model)
-    yield from _leaders(model)
     if model.is_stream:
         yield from _incidents(model, log, event_noun(run.dataset.report))
+    yield from _network(model)
+    yield from _leaders(model)
     yield from _changes(model, log)
     yield from _predictions(run.metrics())
     if (truth := stored_truth(run)) is not None:
@@ -58,19 +82,22 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
     layout = lay_out(markers, list(map(shorten, names[markers])), drawn)
     yield picture(to_svg(build_scene(layout, model.markers, drawn, clock)))
     yield note(
-        f"The graph has {len(drawn):,} of the {counted(len(shown), 'edge')} below. "
-        "Width is strength and size is influence. A shared cause can also make an edge."
+        f"The graph has {len(drawn):,} of the {counted(len(shown), 'edge')}. "
+        * (len(drawn) < len(shown))
+        + "Width is strength and size is influence. A shared cause can also make an edge."
     )
     columns = {
         "relation": "Relation",
-        "q_value": ("q-value", ".2g"),
-        "support": ("Events explained", ",.0f"),
+        "q_value": ("q", ".3f"),
+        "support": ("Events", ",.0f"),
         "probability": ("Probability", ".1%"),
-        "probability_low": ("Low", ".1%"),
-        "probability_high": ("High", ".1%"),
+        "probability_low": ("From", ".1%"),
+        "probability_high": ("To", ".1%"),
+        "crossing": ("Crosses", ".0%"),
         "delay": (f"Delay ({clock.unit})", ",.3g"),
     }
     yield table(shown.assign(relation=shown["standing"].map(_RELATIONS)), {**_ENDS, **columns})
+    yield note(" ".join(text for name, text in _EDGE_NOTES.items() if name in shown))
 
 
 def _leaders(model: lantern_core.Model) -> Iterator[Html]:
@@ -78,6 +105,8 @@ def _leaders(model: lantern_core.Model) -> Iterator[Html]:
     if "set_off" in model.markers:
         leaders = ranked_markers(model)
         yield paragraph(leader_finding(leaders).text)
+        if few := direction_note(model.edges[model.edges["relation"] != ""]):
+            yield note(few)
         if len(drawn := leaders[leaders["set_off"] > 0].head(_LISTED)):
             yield chart(leader_bars(drawn))
         return
@@ -90,9 +119,10 @@ def _leaders(model: lantern_core.Model) -> Iterator[Html]:
 
 
 def _incidents(model: lantern_core.Model, log: pd.DataFrame, noun: str) -> Iterator[Html]:
-    summary = lantern_core.IncidentSummary(model.incidents(log))
+    times = local_times(log)
+    summary = lantern_core.IncidentSummary(model.incidents(log).assign(time=times.to_numpy()))
+    yield verdict(incident_finding(summary, noun))
     yield heading("Incidents")
-    yield paragraph(incident_finding(summary, noun).text)
     columns: Columns = {
         "marker": "Root marker",
         "incidents": ("Incidents opened", ",d"),
@@ -100,6 +130,15 @@ def _incidents(model: lantern_core.Model, log: pd.DataFrame, noun: str) -> Itera
         "share": ("Share of all", ".1%"),
     }
     yield table(summary.roots, columns, _LISTED)
+    columns = {
+        "root": "Largest incidents, by root",
+        "sequence_id": "Sequence",
+        "start": ("Start", _time_format(times)),
+        "end": ("End", _time_format(times)),
+        "events": ("Events", ",d"),
+        "markers": ("Markers", ",d"),
+    }
+    yield table(summary.incidents.nlargest(_LISTED // 2, "events"), columns)
     if len(summary.flapping):
         columns = {"marker": "Flapping marker", "repeats": ("Repeats", ",d")}
         yield table(summary.flapping, {**columns, "share": ("Share of its events", ".1%")}, _LISTED)
@@ -112,14 +151,18 @@ def _changes(model: lantern_core.Model, log: pd.DataFrame) -> Iterator[Html]:
     yield heading("What changed")
     yield paragraph(change_finding(changes).text)
     if len(changed := changes[changes["change"] != ""]):
-        times = changed["change_time"] + Periods.of(log).shift
+        times = Periods.of(log).local(changed["change_time"])
         columns: Columns = {
             "change": "Change",
-            "change_time": ("When", "%Y-%m-%d %H:%M" if times.dtype.kind == "M" else ".10g"),
+            "change_time": ("When", _time_format(times)),
             "before": ("Strength before", ".2f"),
             "after": ("After", ".2f"),
         }
         yield table(changed.assign(change_time=times), {**_ENDS, **columns})
+
+
+def _time_format(times: pd.Series) -> str:
+    return "%Y-%m-%d %H:%M" if times.dtype.kind == "M" else ".10g"
 
 
 def _predictions(metrics: Metrics) -> Iterator[Html]:

@@ -68,7 +68,7 @@ def _baskets(metrics: Metrics) -> Iterator[Html]:
 
 def _outlook(figures: Metrics, customers: pd.DataFrame) -> Iterator[Html]:
     """Counts alone: a report is handed on, so it names no customer."""
-    yield heading("Who orders when")
+    yield heading(f"Who orders when, as of {figures['as_of']}")
     statuses = customers.groupby("status")["probability"].agg(["size", "sum"]).reset_index()
     columns: Columns = {
         "status": "Status",

@@ -23,3 +23,10 @@ def test_a_day_is_the_files_own(offset, day):
     periods = Periods.of(pd.DataFrame({"time": times, "utc_offset": offset}))
     after = str((pd.Timestamp(day) + pd.Timedelta("1D")).date())
     assert periods.rows((day, after)).tolist() == [False, True, False]
+
+
+def test_a_moment_is_given_with_the_offset_of_its_season():
+    times = pd.Series(pd.to_datetime(["2025-07-01", "2025-01-10", "2025-02-01", "2025-12-01"]))
+    periods = Periods.of(pd.DataFrame({"time": times, "utc_offset": [120, 60, 60, 60]}))
+    moments = pd.concat([times, pd.Series(pd.to_datetime(["2024-01-01", None]))])
+    assert periods.local(moments).dt.hour.fillna(-1).tolist() == [2, 1, 1, 1, 1, -1]

@@ -56,9 +56,10 @@ def show_change(run: Run) -> None:
 @loaded.per_run
 def _followed(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The surest change first, and all times on the file's own clock."""
-    strengths, shift = parts.strengths(run), parts.periods(run).shift
+    strengths, local = parts.strengths(run), parts.periods(run).local
     changes = strengths.changes().sort_values("change_q_value", kind="stable")
     over_time = strengths.over_time(_PERIODS)
-    changes["change_time"] += shift
-    over_time[["start", "end"]] += shift
-    return changes, over_time
+    return (
+        changes.assign(change_time=local(changes["change_time"])),
+        over_time.assign(start=local(over_time["start"]), end=local(over_time["end"])),
+    )

@@ -69,6 +69,7 @@ def show_run_differences(first: Run, second: Run) -> None:
         st.info(plain(f"Their edges cannot be compared. {error}"))
     else:
         names = distinct_names([first, second])
+        st.caption("An edge that passes the tests in one run only is not in itself a difference.")
         _show(compared, names[first.id], names[second.id], first.name)
 
 
@@ -98,6 +99,7 @@ def _show(compared: pd.DataFrame, first: str, second: str, owner: str) -> None:
     show_chart(side_by_side(compared.head(_DRAWN), first, second), "differences")
     st.caption("The surest differences come first. Hollow dots mark one that may be noise.")
     meaning = "The chance that an event of the cause sets off the effect there."
+    verdicts = compared["differs"].map({True: "yes", False: "no"})
     columns = {
         "source": "Cause",
         "target": "Effect",
@@ -106,5 +108,5 @@ def _show(compared: pd.DataFrame, first: str, second: str, owner: str) -> None:
         "q_value": number("q", "%.3f", "At 0.05 or less, the difference exceeds noise."),
         "differs": "Exceeds noise",
     }
-    show_table(compared, columns)
+    show_table(compared.assign(differs=verdicts), columns)
     download_table("Differences", compared, owner, "differences.csv")

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from eventlens.charts.strengths import leader_bars
-from eventlens.findings.streams import leader_finding
+from eventlens.findings.streams import direction_note, first_place, leader_finding
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
@@ -15,6 +15,7 @@ from eventlens.ui.figures import show_chart
 from eventlens.ui.network import parts
 from eventlens.ui.tables import download_table, number, show_table
 from eventlens.ui.text import plain
+from eventlens.wording import listed
 
 _WHOLE = "The whole log"
 _DRAWN = 12
@@ -44,6 +45,8 @@ def show_leaders(run: Run) -> None:
     )
     leaders = strengths.leaders(rows, together=together)
     st.write(f"**{plain(leader_finding(leaders).text)}**")
+    if not together and (note := direction_note(strengths.edges)):
+        st.caption(note)
     if len(drawn := leaders[leaders["set_off"] > 0].head(_DRAWN)):
         show_chart(leader_bars(drawn), "leaders")
     if way != _WHOLE:
@@ -51,7 +54,11 @@ def show_leaders(run: Run) -> None:
         columns = {
             "part": ways[way],
             "events": number("Events", "localized"),
-            "leaders": st.column_config.TextColumn("Who leads", width="large"),
+            "leaders": st.column_config.TextColumn(
+                "Who leads",
+                width="large",
+                help="Several share first place if they cannot be told apart.",
+            ),
         }
         show_table(overview, columns)
         download_table("Who leads in each", overview, run.name, "leaders-by-part.csv")
@@ -87,7 +94,7 @@ def _overview(run: Run, way: str, together: bool) -> pd.DataFrame:
         {
             "part": name,
             "events": rows.sum(),
-            "leaders": leader_finding(strengths.leaders(rows, together=together)).text,
+            "leaders": listed(first_place(strengths.leaders(rows, together=together)).tolist()),
         }
         for name, rows in masks
     )
