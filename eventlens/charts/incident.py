@@ -1,4 +1,6 @@
-"""One incident as a timeline, with a line from each event to its parent."""
+"""One incident as a timeline, with a line from each event to its parent, and as a tree."""
+
+from collections.abc import Iterator
 
 import networkx as nx
 import numpy as np
@@ -27,11 +29,31 @@ def drawable(events: pd.DataFrame) -> pd.DataFrame:
     return events[lanes.cummax() < MOST_LANES].head(MOST_EVENTS)
 
 
+def outline(events: pd.DataFrame) -> str:
+    """The tree of `drawable` events as text. Each lane stands once, under the one that first set
+    it off, with the number of its events."""
+    lanes = _lanes(events)
+    firsts, counts = lanes.drop_duplicates(), lanes.value_counts()
+    causes = lanes.reindex(events.loc[firsts.index, "parent_event"].fillna(-1)).to_numpy()
+
+    def branch(lane: str, first: str, later: str) -> Iterator[str]:
+        yield f"{first}{' '.join(lane.split())}" + f"  × {counts[lane]:,}" * int(counts[lane] > 1)
+        effects = firsts[causes == lane].tolist()
+        for effect in effects:
+            joint, rail = ("└─ ", "   ") if effect == effects[-1] else ("├─ ", "│  ")
+            yield from branch(effect, later + joint, later + rail)
+
+    return "\n".join(branch(firsts.iloc[0], "", ""))
+
+
+def _lanes(events: pd.DataFrame) -> pd.Series:
+    markers, sequences = (events[name].astype("str") for name in ("marker", "sequence_id"))
+    return markers + " · " + sequences if sequences.nunique() > 1 else markers
+
+
 def timeline(events: pd.DataFrame, dated: bool) -> go.Figure:
     """Of `drawable` events. Each marker has a lane in each sequence, in order of appearance."""
-    lanes = events["marker"].astype("str")
-    if events["sequence_id"].nunique() > 1:
-        lanes = lanes + " · " + events["sequence_id"].astype("str")
+    lanes = _lanes(events)
     y, names = pd.factorize(lanes)
     waits = Clock().spans(events["time"] - events["time"].min())
     clock = Clock.suiting(dated, waits.max() / 3)

@@ -60,6 +60,12 @@ def read_like(
     ]
     if reused := ["its columns"] * bool(columns) + shown:
         imported.report.notes.insert(0, f"Read like the run’s own file: {'; '.join(reused)}.")
+    lost = report.columns.get("sequence") if "sequence" not in imported.report.columns else None
+    if lost and "sequence" not in said(options):
+        imported.report.warnings.append(
+            f"The run’s sequences came from the column {quoted(lost[0])}, which this file lacks. "
+            "Events of different sequences will be taken for causes of each other."
+        )
     return _refine(imported, options.refinement, stored, same_slice)
 
 

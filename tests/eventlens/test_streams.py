@@ -97,6 +97,12 @@ def test_overlapping_exports_and_new_markers(eventlens, folder, file):
     assert "never saw the marker of 1 event" in printed.err
 
 
+def test_a_file_without_the_runs_hosts_is_warned_of(eventlens, folder, file):
+    lacking = file("time,Trouble\n11/03/2025 10:00:00,T1\n")
+    assert "“Box”, which this file lacks" in eventlens("incidents", folder / "run", lacking).err
+    assert "lacks" not in eventlens("incidents", folder / "run", folder / "next.csv").err
+
+
 def test_a_run_has_its_leaders_and_changes(folder):
     markers = pd.read_csv(folder / "run" / "markers.csv")
     assert list(markers.columns[:5]) == ["marker", "rank", "set_off", "set_off_low", "set_off_high"]

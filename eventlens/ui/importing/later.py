@@ -38,11 +38,11 @@ def read_upload(
         st.error(worded(error.cause), icon=":material/error:")
         st.caption("The file needs the columns of the one that this run was trained on.")
     else:
-        _show_reading(memory["imported"].report)
+        show_reading(memory["imported"].report)
     return memory.get("imported")
 
 
-def _show_reading(report: Report) -> None:
+def show_reading(report: Report) -> None:
     for warning in report.warnings:
         if not warning.startswith((THIN, NOT_GOODS)):  # These are advice on training.
             st.warning(worded(warning), icon=":material/warning:")

@@ -10,7 +10,7 @@ from eventlens.runs import Dataset, Run
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.label import LONGEST_NAME
 from eventlens.ui import loaded, state
-from eventlens.ui.importing.later import read_upload
+from eventlens.ui.importing.later import read_upload, show_reading
 from eventlens.ui.session import distinct_names, home
 from lantern_core import IncidentSummary
 
@@ -33,7 +33,7 @@ def choose_file(run: Run) -> Dataset:
     left, right = st.columns([3, 1], vertical_alignment="bottom")
     meaning = "The run groups any file with the same markers, without retraining."
     state.belongs("incident", "file")
-    chosen = left.selectbox("Events", help=meaning, **state.one_of("file", names))
+    chosen = str(left.selectbox("Events", help=meaning, **state.one_of("file", names)))
     with right.popover("Upload a new file", icon=":material/upload_file:", width="stretch"):
         # A new key empties the uploader once its files have been stored.
         turn = st.session_state.setdefault("incident uploads", 0)
@@ -51,7 +51,10 @@ def choose_file(run: Run) -> Dataset:
             )
             st.session_state["incident uploads"] += 1
             st.rerun()
-    return logs.get(str(chosen), run.dataset)
+    if chosen not in logs:
+        return run.dataset
+    show_reading(logs[chosen].report)
+    return logs[chosen]
 
 
 @st.cache_resource(

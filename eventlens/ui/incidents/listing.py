@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from eventlens.charts.clock import Clock
-from eventlens.charts.incident import drawable, timeline
+from eventlens.charts.incident import drawable, outline, timeline
 from eventlens.ui import state
 from eventlens.ui.figures import show_chart
 from eventlens.ui.incidents.grouped import Grouped
@@ -30,17 +30,18 @@ def show_incidents(grouped: Grouped) -> None:
         return
     listed, dated = found.head(_LISTED), found["start"].dtype.kind == "M"
     spans = Clock().spans(listed["end"] - listed["start"])
-    clock = Clock.suiting(dated, spans.median())
+    clock = Clock.suiting(dated, spans.mean())
     columns = {
         "incident": number("Incident", "%d"),
         "root": "Root marker",
         "sequence_id": "Sequence",
         "start": moment("Start", found["start"]),
-        "lasted": number(f"Lasted ({clock.unit})", "%.1f"),
+        "lasted": number(f"Lasted ({clock.unit})", "%,.2f"),
         "events": number("Events", "localized"),
         "markers": number("Markers", "localized", "How many different ones it has."),
-        "sequences": number("Sequences", "localized", "With a topology, it can cross to others."),
     }
+    if grouped.summary.incidents["sequences"].max() > 1:
+        columns["sequences"] = number("Sequences", "localized", "Those that it crossed to, too.")
     ids = listed["incident"].astype("str").tolist()
     listed = listed.assign(lasted=clock.spans(spans))
     ticked = choose_rows(listed, columns, ids, "incident", height=213)
@@ -62,7 +63,7 @@ def _filter(grouped: Grouped) -> pd.DataFrame:
         **state.linked("search", "", of="file"),
     )
     least = size.number_input("Events, at least", **state.between("least", 1, None, 1, of="file"))
-    first = order.selectbox("First", **state.one_of("order", list(_ORDERS)))
+    first = order.selectbox("Sort by", **state.one_of("order", list(_ORDERS)))
     column, ascending = _ORDERS[str(first)]
     with when:
         period = choose_period(marks, marks.whole, of="file")
@@ -97,6 +98,7 @@ def _show_incident(grouped: Grouped, incident: pd.Series, dated: bool) -> None:
         f"{part}A line joins each event to its likeliest parent. The root is the first sign in "
         "the log: the real cause may not have been logged."
     )
+    st.code(outline(drawn), language=None)
     parents = everything["marker"].reindex(events["parent_event"].fillna(-1))
     columns = {
         "time": moment("Time", events["time"]),

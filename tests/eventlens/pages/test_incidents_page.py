@@ -43,6 +43,9 @@ def test_the_page_agrees_with_its_downloads(alarms, downloaded):
     assert len(largest) == events["incident"].value_counts().max() == listed["events"][0]
     (traces,) = charts(app).values()
     assert sum(len(trace["x"]) for trace in traces[1:]) == len(largest)
+    tree = [line.split("*A")[1].split("  × ") for line in app.code[0].value.splitlines()]
+    counts = {f"*A{name}": int(count[0]) if count else 1 for name, *count in tree}
+    assert counts == largest["marker"].value_counts().to_dict()
     local = pd.Timestamp(largest["time"].min()) - pd.Timedelta(hours=5)
     assert app.dataframe[0].value["start"].iloc[0] == local
 
@@ -53,12 +56,13 @@ def test_the_page_agrees_with_its_downloads(alarms, downloaded):
 
 
 def test_incidents_are_found_by_marker_size_date_and_number(alarms, downloaded):
-    visit("incidents?search=*a4&least=3&period=2025-01-05&period=2025-01-08&order=Oldest")
+    visit("incidents?search=*a4&period=2025-01-05&period=2025-01-08&order=Oldest")
     events, listed = downloaded("Every event with its incident"), downloaded("These incidents")
     assert listed["incident"].isin(events.loc[events["marker"] == "*A4", "incident"]).all()
-    assert listed["events"].min() == 3
     assert listed["start"].is_monotonic_increasing
     assert set(listed["start"].str[8:10]) == {"05", "06", "07"}
+    visit("incidents?least=3")
+    assert downloaded("These incidents")["events"].min() == 3
     for address in ("search=%2317", "incident=17"):
         assert visit(f"incidents?{address}").subheader[0].value.startswith("Incident 17")
     assert "No incident fits" in said(visit("incidents?search=nothing"))
@@ -71,6 +75,7 @@ def test_an_upload_is_grouped_kept_and_flagged_where_new(alarms, home):
         app.file_uploader[0].set_value([("week.csv", csv_bytes(later), "text/csv")]).run()
         assert "200 alarms are" in said(app)
     assert "“Smoke”" in said(app)
+    assert "Read 200 events" in said(app)
     (stored,) = home.datasets()
     assert app.query_params.keys() == {"run", "file"}
     assert "200 alarms are" in said(visit(f"incidents?run={alarms.id}&file={stored.id}"))
