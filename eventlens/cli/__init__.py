@@ -4,6 +4,8 @@ A command's module is imported only when it is called: pandas and the models tak
 load, and `eventlens --help` needs neither.
 """
 
+import atexit
+import gc
 import os
 import sys
 from collections import UserDict
@@ -73,6 +75,9 @@ app = typer.Typer(
 def main(arguments: Sequence[str] | None = None) -> None:
     # Arrow's own allocator keeps what it frees: a tenth more memory for a command, and no faster.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Walking the libraries' objects, as they load and at exit, is a tenth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     prepare_output()
     try:
         try:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-import clevercsv
 import pyarrow as pa
 
 from eventlens.intake import limits
@@ -49,6 +48,10 @@ def _separator(start: str) -> str:
     lines = [line for line in start.splitlines() if line.strip()][: header.SEARCHED_ROWS] or [""]
     first, _ = header.locate([re.split(r"[,;\t|]", line) for line in lines])
     possible = [sign for sign in ",;\t|" if sign in lines[first]] or [" "]
+    if len(possible) == 1:
+        return possible[0]
+    import clevercsv  # which takes a fifth of a second
+
     dialect = clevercsv.Sniffer().sniff("\n".join(lines[first:]), delimiters=possible)
     return dialect.delimiter if dialect and dialect.delimiter else possible[0]
 

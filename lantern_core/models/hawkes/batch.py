@@ -14,7 +14,7 @@ from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.windows import Windows, windows_of
 
 _BATCHES = 100
-_PAIRS_AT_ONCE = (100_000, 500_000)  # fewer would leave the time to Python; more, leave the cache
+_PAIRS_AT_ONCE = (40_000, 500_000)  # fewer would leave the time to Python; more, leave the cache
 
 
 @dataclass(frozen=True)
