@@ -68,20 +68,14 @@ def _planted(sets: Sets, name: str) -> Row:
 
 
 def _logins(config: Config, device: str) -> Row:
-    """Both fits guess the same events: one of each sequence in a fifth that neither has seen."""
+    """Both fits guess the same events: those of a fifth of the sequences, which neither saw."""
     log, hits = read(ALERTS.file, "events").table, []
     logins = {"sequence_id": "logins", "time": np.arange(float(_LOGINS)), "marker": "login"}
-    sequences = log.groupby("sequence_id", observed=True)
-    number, position = sequences.ngroup(), sequences.cumcount()
-    size = sequences["time"].transform("size")
     for seed in range(SEEDS):
-        is_new = (number % SEEDS == seed) & (size > 1)
-        asked = 1 + (np.random.default_rng(seed).random(len(log))[number] * (size - 1)).astype(int)
-        answers = log.loc[is_new & (position == asked), ["sequence_id", "marker"]]
+        is_new = pd.factorize(log["sequence_id"])[0] % SEEDS == seed
+        histories, answers = _questions(log[is_new])
         guesses = (
-            fit(train, replace(config, seed=seed), device=device).next(
-                log[is_new & (position < asked)], top=1
-            )
+            fit(train, replace(config, seed=seed), device=device).next(histories, top=1)
             for train in (log[~is_new], pd.concat([log[~is_new], pd.DataFrame(logins)]))
         )
         hits.append([len(it.merge(answers)) / len(answers) for it in guesses])
@@ -92,3 +86,13 @@ def _logins(config: Config, device: str) -> Row:
         "With": spread(added),
         "Largest change": (added - plain).abs().max(),
     }
+
+
+def _questions(log: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A sequence for each event that has a history, which holds that history; and its marker."""
+    log = log.reset_index(names="row")
+    asked = log[log["sequence_id"].duplicated()]
+    pairs = log.merge(asked[["sequence_id", "row"]], on="sequence_id", suffixes=("", "_asked"))
+    pairs = pairs[pairs["row"] < pairs["row_asked"]]
+    histories = pairs[["time", "marker"]].assign(sequence_id=pairs["row_asked"].astype("str"))
+    return histories, asked[["marker"]].assign(sequence_id=asked["row"].astype("str"))
