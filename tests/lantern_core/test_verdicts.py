@@ -136,3 +136,16 @@ def test_realism_is_drawn_from_the_held_out_sequences(staggered):
 def test_few_markers_are_judged_by_the_first_guess(markers, guesses):
     table, _ = simulate_events(markers=markers, sequences=100)
     assert fit(table, STRUCTURE).metrics["verdict"]["guesses"] == guesses
+
+
+def test_the_network_expects_no_gap_longer_than_the_log_has():
+    """Sequences cut at an idle gap last far longer than any gap in them."""
+    rng = np.random.default_rng(0)
+    gaps = rng.lognormal(0, 2.5, 6000)
+    columns = {"time": gaps.cumsum(), "marker": rng.integers(5, size=len(gaps))}
+    table = pd.DataFrame({"sequence_id": (gaps > 20).cumsum(), **columns})
+    model = fit(table, STRUCTURE)
+    last = table.groupby(table["sequence_id"].astype(str))["time"].max()
+    expected = model.next(table, top=1).set_index("sequence_id")["next_event_time"]
+    assert (expected - last).max() < 20
+    assert model.metrics["time"]["squared"]["ratio"] < 1.3

@@ -12,25 +12,25 @@ from lantern_core.models.hawkes.windows import bisect
 def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None:
     """After each event, which marker fires first, and when.
 
-    The future is cut into cells at the bins' bounds, and the total rate is taken as constant
-    within a cell. Writes the rows of a `Forecast`. The background's two rows are its steady part,
-    and what the events add whatever their markers.
+    The future is cut into `cells`, by whose end one is taken to fire, and the total rate is taken
+    as constant within a cell. Writes the rows of a `Forecast`. The background's two rows are its
+    steady part, and what the events add whatever their markers.
     """
     offsets, targets, hazard, bounds = network
-    steady_rates, activity, recurrence = rules
+    cells, steady_rates, activity, recurrence = rules
     times, markers, events, oldest, firsts, starts, stops = history
     weights, columns, row_offsets, background, gaps = out
     bins = len(bounds) - 1
     seen = np.zeros(len(offsets), np.int64)  # 1 + the latest row whose sequence had had each marker
     slot = np.zeros(len(offsets), np.int64)  # 1 + where each marker's weight was last written
-    by_bin, by_cell = np.zeros(bins, np.float64), np.zeros(bins, np.float64)
-    counts, used = np.zeros(bins, np.float64), 0
+    by_bin, by_cell = np.zeros(bins, np.float64), np.zeros(len(cells) - 1, np.float64)
+    counts, used = np.zeros_like(by_cell), 0
     for row, event in enumerate(events):
         for first in firsts[starts[row] : stops[row]]:
             seen[markers[first]] = row + 1
 
-        for cell in range(bins):  # first, the expected number of events in each cell
-            counts[cell] = steady_rates[row, cell] * (bounds[cell + 1] - bounds[cell])
+        for cell in range(len(counts)):  # first, the expected number of events in each cell
+            counts[cell] = steady_rates[row, cell] * (cells[cell + 1] - cells[cell])
         for parent in range(oldest[row], event + 1):
             for b in range(bins):
                 by_bin[b] = activity[b]
@@ -39,23 +39,23 @@ def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None
                 if factor > 0:
                     for b in range(bins):
                         by_bin[b] += factor * hazard[edge, b]
-            _carry(bounds, times[event] - times[parent], by_bin, counts)
+            _carry(bounds, by_bin, times[event] - times[parent], cells, counts)
 
         alive = 1.0  # then the mean chance within each that nothing has fired
-        for cell in range(bins):
-            count, width = counts[cell], bounds[cell + 1] - bounds[cell]
+        for cell in range(len(counts)):
+            count, width = counts[cell], cells[cell + 1] - cells[cell]
             fires = -np.expm1(-count)
-            wait = bounds[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
+            wait = cells[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
             gaps[0, row] += alive * fires * wait
             by_cell[cell] = alive * fires / count
             background[0, row] += steady_rates[row, cell] * width * by_cell[cell]
             alive *= 1 - fires
         gaps[0, row] /= 1 - alive
-        gaps[1, row] = _reached(counts, bounds, -np.log1p((alive - 1) / 2))
+        gaps[1, row] = _reached(counts, cells, -np.log1p((alive - 1) / 2))
 
         for parent in range(oldest[row], event + 1):
             by_bin[:] = 0.0
-            _carry(bounds, times[parent] - times[event], by_cell, by_bin)
+            _carry(cells, by_cell, times[parent] - times[event], bounds, by_bin)
             for b in range(bins):
                 background[1, row] += activity[b] * by_bin[b]
             for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
@@ -82,12 +82,14 @@ def _reached(counts: np.ndarray, bounds: np.ndarray, count: float) -> float:
 
 
 @compiled()
-def _carry(bounds: np.ndarray, shift: float, steps: np.ndarray, integrals: np.ndarray) -> None:
-    """Add to each bin the integral over it of `f(t + shift)`, where f is a step function."""
+def _carry(
+    bounds: np.ndarray, steps: np.ndarray, shift: float, bins: np.ndarray, integrals: np.ndarray
+) -> None:
+    """Add to each of the `bins` its integral of `f(t + shift)`, where f is a step function."""
     step = into = 0
-    while step < len(steps) and into < len(steps):
-        step_end, into_end = bounds[step + 1] - shift, bounds[into + 1]
-        overlap = min(step_end, into_end) - max(bounds[step] - shift, bounds[into])
+    while step < len(steps) and into < len(integrals):
+        step_end, into_end = bounds[step + 1] - shift, bins[into + 1]
+        overlap = min(step_end, into_end) - max(bounds[step] - shift, bins[into])
         integrals[into] += steps[step] * max(overlap, 0.0)
         if step_end < into_end:
             step += 1

@@ -38,6 +38,7 @@ class HawkesProcess:
     recurrence: np.ndarray  # [markers] the factor on a marker's rate once its sequence has had it
     crossing: np.ndarray | None = None  # like `hazard`, for a source in a neighbouring sequence
     spontaneous: Spontaneous | None = None  # if the background is more than one constant
+    longest_gap: float = np.inf  # of the log. A forecast takes the next event to come within it
 
     @classmethod
     def of(cls, fit: HawkesFit, log: EventLog) -> "HawkesProcess":
@@ -57,6 +58,7 @@ class HawkesProcess:
             log.recurrence,
             across[0] if across else None,
             fit.spontaneous,
+            float(log.gaps.max() or fit.bounds[-1]),
         )
 
     def to_arrays(self) -> Arrays:
@@ -96,6 +98,7 @@ class HawkesProcess:
         return self.spontaneous.activity if self.spontaneous else np.zeros(2 * len(self.bounds))
 
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
+        cells = np.unique(np.minimum(self.bounds, self.longest_gap))
         for at in range(0, len(events), _FORECASTS_AT_ONCE):
             piece = events[at : at + _FORECASTS_AT_ONCE]
             oldest = np.maximum(log.offsets[log.sequences[piece]], piece + 1 - self.look_back)
@@ -105,13 +108,13 @@ class HawkesProcess:
             weights, targets = np.zeros(room), np.zeros(room, np.int64)
             offsets = np.zeros(len(piece) + 1, np.int64)
             background, gaps = np.zeros((2, 2, len(piece)))
-            steady = np.full((len(piece), len(self.bounds) - 1), self.background)
+            steady = np.full((len(piece), len(cells) - 1), self.background)
             own = csr_array((len(piece), log.marker_count))
             if self.spontaneous:
-                steady, own = self.spontaneous.ahead(log, oldest, piece, self.bounds)
+                steady, own = self.spontaneous.ahead(log, oldest, piece, cells)
             hazards.next_event(
                 self._network,
-                (steady, self._activity, self.recurrence),
+                (cells, steady, self._activity, self.recurrence),
                 (log.times, log.markers, piece, oldest, *held_back(log, self.recurrence, piece)),
                 (weights, targets, offsets, background, gaps),
             )
