@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from eventlens_base.progress import SILENT
 from mmrnn_core import Config
+from mmrnn_core.models.own_items.corrections import Corrections
 from mmrnn_core.sweep import prepare
 
 
@@ -40,3 +41,14 @@ def test_the_sparse_error_is_that_of_a_forecast_from_earlier_orders(prepared, ha
     np.testing.assert_allclose(forecasts.sum(axis=1), 1, atol=1e-4)
     errors = np.square(forecasts - orders.histograms()[tests].toarray()).sum(axis=1)
     np.testing.assert_allclose(network.errors(orders, tests, SILENT), errors, atol=1e-5)
+
+
+def test_corrections_in_blocks_equal_plain_layers():
+    layers, generator = Corrections(5, 3, seed=0), torch.Generator().manual_seed(0)
+    torch.nn.init.normal_(layers[2].weight, generator=generator)
+    rows, weights = torch.randn(600, 5, generator=generator), list(layers.parameters())
+    blocked, plain = (
+        (it, torch.autograd.grad(it.square().mean(), weights))
+        for it in (layers(rows), torch.nn.Sequential(*layers)(rows).T)
+    )
+    assert_close(blocked, plain)

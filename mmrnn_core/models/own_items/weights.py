@@ -1,18 +1,15 @@
 """own: the weight of each item that a customer has bought, beside 1 for the shop's whole range."""
 
-from typing import cast
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mmrnn_core.data.catalogue import Catalogue
-from mmrnn_core.models.layers import materialise
+from mmrnn_core.models.own_items.corrections import Corrections
 from mmrnn_core.models.own_items.pairs import PairBatch
 from mmrnn_core.models.own_items.purchases import DECAY, LINE_FEATURES, ORDER_FEATURES
 from mmrnn_core.models.own_items.shares import Own
 
-_HIDDEN = 32
 _FADE = -np.log(DECAY)
 _GROUP_SCALE = 0.3  # slows the learning of each group's own corrections, which have few examples
 
@@ -28,8 +25,8 @@ class OwnWeights(nn.Module):
 
     def __init__(self, catalogue: Catalogue, seed: int) -> None:
         super().__init__()
-        self.of_line = _corrections(LINE_FEATURES + ORDER_FEATURES + 1, 4, seed)
-        self.of_order = _corrections(ORDER_FEATURES, 2, seed + 1)
+        self.of_line = Corrections(LINE_FEATURES + ORDER_FEATURES + 1, 4, seed)
+        self.of_order = Corrections(ORDER_FEATURES, 2, seed + 1)
         groups = int(catalogue.columns["group"].max()) + 1
         self.of_group = nn.Parameter(torch.zeros(4, groups, device="cpu"))
         self.log_fade = nn.Parameter(torch.zeros((), device="cpu"))
@@ -43,26 +40,8 @@ class OwnWeights(nn.Module):
         buyers = self.buyers.index_select(0, batch.columns)[:, None]
         inputs = torch.cat([batch.of_lines, customer, buyers], 1)
         of_group = (_GROUP_SCALE * self.of_group).gather(1, groups.expand(4, -1))
-        recent, lasting, fade, bend = of_group + _by_columns(self.of_line, inputs)
+        recent, lasting, fade, bend = of_group + self.of_line(inputs)
         start = batch.of_lines[:, 0] + shift
         curves = torch.stack([start + recent, -_FADE * fade.exp(), bend, start + lasting])
-        scales = _by_columns(self.of_order, batch.of_orders[:-1]).exp()
+        scales = self.of_order(batch.of_orders[:-1]).exp()
         return Own(curves, -_FADE * self.log_fade.exp(), scales * torch.stack([rho, 1 - rho]))
-
-
-def _by_columns(layers: nn.Sequential, inputs: Tensor) -> Tensor:
-    """layers(inputs).T, which for narrow layers is much quicker to work out this way round."""
-    first, last = cast(list[nn.Linear], layers[::2])
-    hidden = torch.addmm(first.bias[:, None], first.weight, inputs.T).relu_()
-    return torch.addmm(last.bias[:, None], last.weight, hidden)
-
-
-def _corrections(inputs: int, outputs: int, seed: int) -> nn.Sequential:
-    """Two layers, which start by correcting nothing."""
-    first, last = (
-        nn.Linear(inputs, _HIDDEN, device="meta"),
-        nn.Linear(_HIDDEN, outputs, device="meta"),
-    )
-    materialise(first, inputs**-0.5, seed)
-    materialise(last, 0, seed)
-    return nn.Sequential(first, nn.ReLU(), last)

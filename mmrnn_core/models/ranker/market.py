@@ -117,8 +117,13 @@ class Market:
         def log_share(sales: np.ndarray) -> np.ndarray:
             return np.log((sales + _SMOOTHING * share + 0.2) / (sales.sum() + _SMOOTHING))
 
-        repeat_rates = (repeats + 1) / (firsts + repeats + 3)
-        again = np.log((sums[..., _BOUGHT_AGAIN] + 1.5) / (0.4 * sums[..., _HELD] + 1.5))
+        def lift(hits: np.ndarray, tries: np.ndarray) -> np.ndarray:
+            """Against the whole shop's rate, whose ups and downs do not last."""
+            usual = (hits.sum(axis=1, keepdims=True) + 1) / (tries.sum(axis=1, keepdims=True) + 1)
+            return np.log((hits + 1.5) / (usual * tries + 1.5))
+
+        repeat_rates = lift(repeats, firsts + repeats)
+        again = lift(sums[..., _BOUGHT_AGAIN], sums[..., _HELD])
         return {
             "bought_again_this_month": again[2],
             "bought_again_this_season": again[3],

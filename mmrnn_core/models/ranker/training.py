@@ -21,7 +21,7 @@ EPOCHS = 10
 LATEST_ORDERS = 12  # of each customer's training orders, so that a few regulars do not dominate
 TRAINING_LINES = 3_000_000  # of history behind the examples, which bounds time and memory
 VALIDATION_LINES = 700_000
-CUTS = (30, 60, 90)  # days before the table's end, from which forecasts are calibrated
+CUTS = (30, 60, 120, 180)  # days before the table's end, from which forecasts are calibrated
 _TOP = 10  # the chances that people see, and so those that must come true
 # The model has seen the training orders, so its score flatters it there, and a network trained on
 # that would trust it blindly. It gets its weight on validation orders instead.

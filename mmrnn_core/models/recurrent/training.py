@@ -32,7 +32,7 @@ LEARNING_RATE = 0.01
 SCALAR_RATE = 0.05  # for kappa, the decay and the like, which are few and have far to go
 PHI_RATE = 0.5  # a fitted base gets only one step in an epoch
 STEPS_PER_EPOCH = 32  # batches are sized for this many, where the data and the device allow
-MOST_VALIDATION_ORDERS = 5_000  # enough to choose an epoch
+MOST_VALIDATION_ORDERS = 3_000  # enough to choose an epoch
 
 
 @dataclass(frozen=True)
