@@ -9,7 +9,7 @@ import pandas as pd
 
 from mmrnn_core.config import Config
 from mmrnn_core.data.reading import choose_level
-from mmrnn_core.models.preparation import uses_topics
+from mmrnn_core.models.preparation import keeps_own_items, uses_topics
 from mmrnn_core.models.recurrent.lda import lda_orders
 
 _EPOCHS = 20
@@ -21,7 +21,8 @@ def epoch_count(orders: int, config: Config) -> int:
 
 
 def preparation_seconds(orders: int, items: int, level: str, config: Config) -> float:
-    lda = lda_orders(orders, config) * 3e-4 if uses_topics(config, level, items) else 0
+    needs_lda = uses_topics(config, level, items) and not keeps_own_items(config)
+    lda = lda_orders(orders, config) * 3e-4 if needs_lda else 0
     return 0.05 + orders * 6e-6 + lda
 
 

@@ -101,7 +101,7 @@ class Proposer:
                 count = max(_SHORTLIST, 2 * new_items)
                 shortlist, weights = _shortlist(sold[:known], selling, day, count)
             rows, theirs = np.flatnonzero(days == day), days[owners] == day
-            scores = prediction[np.ix_(rows, encoded.columns[shortlist])]
+            scores = prediction[rows[:, None], encoded.columns[shortlist]]
             scores *= (weights * in_column[shortlist]).astype(np.float32)
             places = np.full(len(sold), -1)
             places[shortlist] = np.arange(len(shortlist))

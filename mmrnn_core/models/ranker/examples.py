@@ -68,6 +68,7 @@ def replay(
             np.quantile(todays // 1, np.arange(_MOST_MARKETS) / _MOST_MARKETS, method="lower")
         )
         days = grid[np.searchsorted(grid, todays, side="right") - 1]
+    selling = market.before(days) if market else None
     by_day = np.argsort(days, kind="stable")
     ends = orders.sequences[targets[by_day]], orders.positions[targets[by_day]]
     for chunk in span.each(proposer.chunks(orders, *ends)):
@@ -75,6 +76,5 @@ def replay(
         batch, history = targets[rows], orders.before(targets[rows])
         expected = proposer.expected_gaps(history, todays[rows] if market else None)
         gaps = np.where(told[rows], orders.gaps[batch], expected)
-        selling = market.before(days[rows]) if market else None
-        found = proposer.propose(encoded, history, gaps, selling)
+        found = proposer.propose(encoded, history, gaps, selling.take(rows) if selling else None)
         yield batch, found, orders.baskets[batch][found.sequences, found.items] > 0

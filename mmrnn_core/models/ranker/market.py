@@ -1,5 +1,6 @@
 """What the shop is selling at a given time, and to whom: first-time buyers or repeaters."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,42 +102,54 @@ class Market:
     def before(self, todays: np.ndarray) -> Selling:
         """For each forecast, from the days before its own."""
         days, codes = np.unique(todays, return_inverse=True)
-        tables = [self._before(day) for day in days]
+        tables = list(map(_features, self._sums(days)))
         features = {name: np.stack([table[name] for table in tables]) for name in tables[0]}
         return Selling(codes, features.pop("on_sale"), features)
 
-    def _before(self, day: float) -> Arrays:
-        past = self.days < day
-        ages = (self.days.max(where=past, initial=self.days.min()) - self.days).clip(min=0)
-        weights = np.vstack([0.5 ** (ages / _HALF_LIVES[:, None]), ages < UNSOLD_DAYS]) * past
-        sums = (weights.astype(np.float32) @ self.sales).reshape(len(weights), -1, _KINDS)
-        firsts, repeats = sums[..., _FIRST], sums[..., _REPEAT]
-        days, week, month, _, ever, lately = firsts + repeats + sums[..., _UNKNOWN]
-        share = (ever + 0.5) / (ever + 0.5).sum()
+    def _sums(self, days: np.ndarray) -> Iterator[np.ndarray]:
+        """Before each of these ascending days, the sales under each half-life and those of the
+        last UNSOLD_DAYS, [6, items, kinds]. Each day starts from the sums of the one before."""
+        latest, weights, sums = self.days.min(), np.zeros(1), np.zeros(1, np.float32)
+        for day in days:
+            past, earlier, counted = self.days < day, latest, weights
+            latest = self.days.max(where=past, initial=earlier)
+            ages = (latest - self.days).clip(min=0)
+            weights = np.vstack([0.5 ** (ages / _HALF_LIVES[:, None]), ages < UNSOLD_DAYS]) * past
+            decays = np.append(0.5 ** ((latest - earlier) / _HALF_LIVES), 1)[:, None]
+            changes = (weights - decays * counted).astype(np.float32)
+            rows = np.flatnonzero(np.abs(changes).max(axis=0) > 1e-6)
+            sums = decays.astype(np.float32) * sums + changes[:, rows] @ self.sales[rows]
+            yield sums.reshape(len(weights), -1, _KINDS)
 
-        def log_share(sales: np.ndarray) -> np.ndarray:
-            return np.log((sales + _SMOOTHING * share + 0.2) / (sales.sum() + _SMOOTHING))
 
-        def lift(hits: np.ndarray, tries: np.ndarray) -> np.ndarray:
-            """Against the whole shop's rate, whose ups and downs do not last."""
-            usual = (hits.sum(axis=1, keepdims=True) + 1) / (tries.sum(axis=1, keepdims=True) + 1)
-            return np.log((hits + 1.5) / (usual * tries + 1.5))
+def _features(sums: np.ndarray) -> Arrays:
+    firsts, repeats = sums[..., _FIRST], sums[..., _REPEAT]
+    days, week, month, _, ever, lately = firsts + repeats + sums[..., _UNKNOWN]
+    share = (ever + 0.5) / (ever + 0.5).sum()
 
-        repeat_rates = lift(repeats, firsts + repeats)
-        again = lift(sums[..., _BOUGHT_AGAIN], sums[..., _HELD])
-        return {
-            "bought_again_this_month": again[2],
-            "bought_again_this_season": again[3],
-            "sales_these_days": log_share(days),
-            "sales_this_week": log_share(week),
-            "sales_this_month": log_share(month),
-            "sales_ever": np.log(share),
-            "first_sales_this_week": log_share(firsts[1]),
-            "repeats_per_buyer": log_share(repeats[2]) - log_share(firsts[3]),
-            "repeat_rate_this_month": repeat_rates[2],
-            "repeat_rate_ever": repeat_rates[4],
-            "on_sale": (lately > 0) | (share[lately > 0].sum() < _BUSY),
-        }
+    def log_share(sales: np.ndarray) -> np.ndarray:
+        return np.log((sales + _SMOOTHING * share + 0.2) / (sales.sum() + _SMOOTHING))
+
+    def lift(hits: np.ndarray, tries: np.ndarray) -> np.ndarray:
+        """Against the whole shop's rate, whose ups and downs do not last."""
+        usual = (hits.sum(axis=1, keepdims=True) + 1) / (tries.sum(axis=1, keepdims=True) + 1)
+        return np.log((hits + 1.5) / (usual * tries + 1.5))
+
+    repeat_rates = lift(repeats[2::2], (firsts + repeats)[2::2])
+    again = lift(sums[2:4, :, _BOUGHT_AGAIN], sums[2:4, :, _HELD])
+    return {
+        "bought_again_this_month": again[0],
+        "bought_again_this_season": again[1],
+        "sales_these_days": log_share(days),
+        "sales_this_week": log_share(week),
+        "sales_this_month": log_share(month),
+        "sales_ever": np.log(share),
+        "first_sales_this_week": log_share(firsts[1]),
+        "repeats_per_buyer": log_share(repeats[2]) - log_share(firsts[3]),
+        "repeat_rate_this_month": repeat_rates[0],
+        "repeat_rate_ever": repeat_rates[1],
+        "on_sale": (lately > 0) | (share[lately > 0].sum() < _BUSY),
+    }
 
 
 @compiled()

@@ -46,7 +46,7 @@ def _power_law(config: Config) -> Gate:
 
 
 MM_RNN = Variant(_power_law)
-LSTM = Variant(lambda config: FixedKappa(0, config.t0))
+LSTM = Variant(lambda config: FixedKappa(0, config.t0))  # the paper's Equation 4
 BASE = Variant(lambda config: torch.zeros_like, memory=None)
 CONSTANT = Variant(lambda config: ConstantRho())
 MEAN = Variant(memory=partial(DailyLstm, fill="mean"))
