@@ -15,6 +15,12 @@ def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
+def signed(difference: float) -> str:
+    """To four decimals, or to as many more as it takes not to read as zero."""
+    decimals = next((it for it in range(4, 9) if round(difference, it)), None)
+    return f"{difference:+.{decimals}f}" if decimals else "0"
+
+
 def listed(names: Sequence[str], total: int | None = None) -> str:
     """The first few names, and how many more there are."""
     more = (total or len(names)) - _MOST_NAMED

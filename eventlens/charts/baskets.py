@@ -14,7 +14,7 @@ def next_basket(basket: pd.DataFrame) -> go.Figure:
     repeat = basket["repeat"].to_numpy()
     split = pd.DataFrame({"Bought before": chance.where(repeat), "New": chance.where(~repeat)})
     chart = named_bars(split, "Chance of being in the next order", percent=True)
-    return chart.update_layout(barmode="overlay", xaxis_range=[0, 1])
+    return chart.update_layout(barmode="overlay")
 
 
 def base_against_sequence(explanation: pd.DataFrame, top: int) -> go.Figure:

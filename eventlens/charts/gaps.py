@@ -20,14 +20,16 @@ class Curve:
     colour: str
     dash: str = "solid"
     band: bool = False
+    wide: bool = False  # so that it shows under curves that coincide with it
 
 
 def error_by_gap(curves: list[Curve], *, difference: bool = False) -> go.Figure:
-    """Bands are 95% intervals of the mean. Bars below give the orders behind each point."""
+    """Bands are 95% intervals of the mean. Bars count the orders, if all curves have the same."""
     title = "Error minus that of κ = 0" if difference else "Squared error (lower is better)"
     chart = figure("Days since the last order", title, height=480)
-    for curve in curves:
-        rows = pool_gaps(curve.rows)  # Version 0.1.0 stored more points than the data supports.
+    # Version 0.1.0 stored more points than the data supports.
+    pooled = [pool_gaps(curve.rows) for curve in curves]
+    for curve, rows in zip(curves, pooled, strict=True):
         mean = rows["difference" if difference else "mean_error"]
         error = rows["difference_se"] if difference else rows["std"] / rows["orders"] ** 0.5
         if curve.band:
@@ -42,10 +44,12 @@ def error_by_gap(curves: list[Curve], *, difference: bool = False) -> go.Figure:
                 legendgroup=curve.name,
                 showlegend=False,
             )
-        style = {"legendgroup": curve.name, "marker": {"size": 5}, "hovertemplate": "%{y:.4f}"}
-        add_line(chart, rows["gap_days"], mean, curve.name, curve.colour, curve.dash, **style)
-    if curves:
-        _add_counts(chart, pool_gaps(curves[0].rows))
+        style = {"legendgroup": curve.name, "hovertemplate": "%{y:.4f}"}
+        look = {"marker": {"size": 9 if curve.wide else 5}, "line_width": 5 if curve.wide else 2}
+        line = rows["gap_days"], mean, curve.name, curve.colour, curve.dash
+        add_line(chart, *line, **style, **look)
+    if len({(*rows["label"], *rows["orders"]) for rows in pooled}) == 1:
+        _add_counts(chart, pooled[0])
     return chart.update_layout(hovermode="x unified", yaxis_zeroline=difference)
 
 

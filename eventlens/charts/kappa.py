@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,9 +55,9 @@ def rows_by_setting(table: pd.DataFrame, grid: Grid) -> Iterator[tuple[Setting, 
             yield setting, rows
 
 
-def rho_curves(grid: Grid, longest_gap: int = 30) -> go.Figure:
+def rho_curves(grid: Grid, longest_gap: float = 30) -> go.Figure:
     chart = figure("Days since the last order", "ρ: weight on recent orders", height=320)
-    days = np.linspace(0, longest_gap, 121)
+    days = np.geomspace(1, 1 + longest_gap, 121) - 1
     for setting in settings(grid):
         weights = rho(days, setting.kappa, setting.t0)
         add_line(chart, days, weights, setting.name, setting.colour, setting.dash)
@@ -85,11 +86,12 @@ def error_boxes(trials: pd.DataFrame, grid: Grid, measure: str, rivals: list[str
 def objective_curves(objective: pd.DataFrame, grid: Grid) -> go.Figure:
     """A line for each seed."""
     chart = figure("Epoch", "Objective", height=320)
+    look: dict[str, Any] = {"line_width": 1.3, "marker": {"size": 3}}
     for setting, rows in rows_by_setting(objective, grid):
         ends = rows.drop_duplicates("seed").assign(epoch=np.inf, objective=np.nan)
         broken = pd.concat([rows, ends]).sort_values(["seed", "epoch"])
         line = setting.name, setting.colour, setting.dash
-        add_line(chart, broken["epoch"], broken["objective"], *line, line_width=1.3)
+        add_line(chart, broken["epoch"], broken["objective"], *line, **look)
     return chart
 
 

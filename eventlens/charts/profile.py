@@ -20,9 +20,9 @@ def histogram(bins: Histogram, title: str, counted: str) -> go.Figure:
         hovertext=[f"{_short(low)} to below {_short(high)}" for low, high in pairwise(bins.edges)],
         hovertemplate="%{hovertext}: %{y:,}<extra></extra>",
     )
-    ticks = places[:: 1 + len(places) // 8]
+    ticks = places[:: 1 + len(places) // 6]
     return chart.update_xaxes(tickvals=ticks, ticktext=[_short(bins.edges[at]) for at in ticks])
 
 
 def _short(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.{3 if value >= 1 else 2}g}"

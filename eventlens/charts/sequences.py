@@ -55,7 +55,8 @@ def by_observed_share(table: pd.DataFrame, measure: str, title: str) -> go.Figur
     methods = table.dropna(subset=measure).groupby("method", sort=False)
     for index, (name, rows) in enumerate(methods):
         add_line(chart, rows["share"], rows[measure], name, colour(index), marker={"symbol": index})
-    chart.update_yaxes(rangemode="tozero", tickformat=".0%" if measure == "accuracy" else None)
+    shares = "~%" if measure == "accuracy" else None
+    chart.update_yaxes(rangemode="tozero", tickformat=shares, exponentformat="power")
     return chart.update_xaxes(tickformat=".0%")
 
 

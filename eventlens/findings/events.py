@@ -23,8 +23,8 @@ def finding(metrics: Metrics) -> Finding:
     if together := metrics["network"].get("together"):
         if not found:
             network = f"No edge among these {markers:,} markers shows that one triggers another."
-        are = "is" if together == 1 else "are"
-        network += f" {together:,}{' more' * bool(found)} {are} linked with no sign of direction."
+        verb = "edge joins" if together == 1 else "edges join"
+        network += f" {together:,}{' more' * bool(found)} {verb} markers with no sign of direction."
     prediction = prediction_finding(metrics)
     return Finding(f"{network} {prediction.text}", found > 0 and prediction.beats_baseline)
 
@@ -66,11 +66,11 @@ def prediction_finding(metrics: Metrics) -> Finding:
     else:
         standing = "behind" if verdict["high"] < 0 else "no clear change from"
         text = f"{result}, {'ahead of' if better else standing} {rival}."
-    losses = [
-        f"{loss['baseline']} does clearly better on {_MEASURES[loss['measure']]}."
-        for loss in verdict.get("lost_to", [])
-        if loss["measure"] != hits
-    ]
+    lost: dict[str, list[str]] = {}
+    for loss in verdict.get("lost_to", []):
+        if loss["measure"] != hits:
+            lost.setdefault(loss["baseline"], []).append(_MEASURES[loss["measure"]])
+    losses = [f"{name} does clearly better on {' and on '.join(on)}." for name, on in lost.items()]
     losses += _losses_in_time(metrics)
     return Finding(" ".join([text, *losses]), better and not losses)
 

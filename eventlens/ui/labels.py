@@ -11,6 +11,7 @@ from eventlens.ui import state
 from eventlens.ui.frame import messages
 from eventlens.ui.session import home
 from eventlens.ui.text import plain
+from eventlens.wording import listed
 
 _UNDO_SHOWN_FOR = timedelta(minutes=10)
 TRASH_NOTE = f"It stays in the trash, on the Runs page, for {KEPT_FOR.days} days."
@@ -35,12 +36,12 @@ def edit_label(stored: Dataset | Run) -> None:
 
 def offer_deletion(stored: Dataset | Run) -> bool:
     """Returns whether it was just deleted."""
-    is_run = isinstance(stored, Run)
-    active = isinstance(stored, Run) and stored.status().state.active
-    meaning = "Cancel it if it is training." if is_run else "Its runs must be deleted first."
-    question = f"Delete “{stored.name}”? {TRASH_NOTE}"
-    if confirmed := confirm_deletion(question, meaning, key=stored.id, disabled=active):
-        (home().delete_run if is_run else home().delete_dataset)(stored.id)
+    obstacle, question = _obstacle(stored), f"Delete “{stored.name}”? {TRASH_NOTE}"
+    meaning = "It goes to the trash."
+    if confirmed := confirm_deletion(question, meaning, key=stored.id, disabled=bool(obstacle)):
+        (home().delete_run if isinstance(stored, Run) else home().delete_dataset)(stored.id)
+    if obstacle:
+        st.caption(plain(obstacle))
     return confirmed
 
 
@@ -66,6 +67,13 @@ def offer_restoring(item: Deleted, label: str) -> None:
     if st.button(label, icon=":material/undo:", key=f"{label}-{item.folder}", help="Put it back."):
         home().trash.restore(item)
         st.rerun()
+
+
+def _obstacle(stored: Dataset | Run) -> str:
+    if isinstance(stored, Run):
+        return "To delete it, cancel it first." * stored.status().state.active
+    users = [f"“{run.name}”" for run in home().runs() if run.dataset.id == stored.id]
+    return f"To delete it, first delete its runs: {listed(users)}." if users else ""
 
 
 def _save(stored: Dataset | Run, typed: Label, seen: str) -> None:

@@ -75,7 +75,7 @@ def advanced_settings(kind: RunKind, chosen: Settings) -> Settings:
 
 def choose_placement(cluster: bool = False) -> Placement:
     meaning = "Each device trains one run at a time. A GPU is listed first."
-    device = st.selectbox("Device", help=meaning, **state.one_of("device", devices()))
+    device = str(st.selectbox("Device", help=meaning, **state.one_of("device", devices())))
     if faults := gpu_faults():
         st.warning(plain(faults))
     if not cluster:

@@ -52,6 +52,6 @@ def test_in_baskets(page, trained):
     shop = simulate_orders(customers=20, catalogue={"all": NAMES})
     run = trained("baskets", shop, "Awkward shop", "--level", "item")
     visit(page, f"/orders?run={run.id}&tab=One customer")
-    labels = page.locator(".js-plotly-plot").first.locator(".ytick")
+    labels = page.locator(".js-plotly-plot").first.locator(".annotation-text")
     expect(labels).to_have_count(len(NAMES))
     assert sorted(labels.all_text_contents()) == sorted(NAMES)

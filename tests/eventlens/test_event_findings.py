@@ -47,8 +47,8 @@ def test_links_without_a_direction_are_counted_apart():
         network = {"significant": significant, "together": together}
         return finding(metrics() | {"network": network, "log": {"markers": 50}}).text
 
-    assert "5 edges stand out from chance among 50 markers. 90 more are linked" in text(5, 90)
-    assert "one triggers another. 1 is linked" in text(0, 1)
+    assert "5 edges stand out from chance among 50 markers. 90 more edges join" in text(5, 90)
+    assert "one triggers another. 1 edge joins" in text(0, 1)
 
 
 def test_a_run_of_format_1_owns_up_to_its_times_too():

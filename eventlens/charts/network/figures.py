@@ -37,7 +37,7 @@ def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
         chart.add_scatter(x=[None], name=name, mode="markers", marker=swatch, showlegend=True)
     rows = name_rows(chart, names).layout.yaxis
     chart.update_xaxes(tickvals=rows.tickvals, ticktext=rows.ticktext, tickangle=-90)
-    chart.update_xaxes(range=[-0.5, len(names) - 0.5])
+    chart.update_xaxes(range=[-0.5, len(names) - 0.5], showgrid=True)
     return chart.update_layout(
         xaxis_tickfont_size=10, yaxis_tickfont_size=10, legend_itemclick=False
     )

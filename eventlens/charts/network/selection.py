@@ -69,9 +69,18 @@ def neighbourhood(edges: pd.DataFrame, centre: int, depth: int, most: int) -> np
 
 
 def readable_part(edges: pd.DataFrame, most: int) -> np.ndarray:
-    """Up to `most` markers, grown from the strongest edge along the strongest that lead on."""
+    """Up to `most` markers, grown from the strongest edge along the strongest that lead on.
+
+    Edges that may be chance get the room that the others leave.
+    """
     ends = edges[["tail", "head"]].to_numpy()
     inside = np.zeros(ends.max(initial=0) + 1, dtype=bool)
+    _grow(inside, ends[edges["standing"] != "candidate"], most)
+    _grow(inside, ends, most)
+    return np.flatnonzero(inside)
+
+
+def _grow(inside: np.ndarray, ends: np.ndarray, most: int) -> None:
     while (room := most - inside.sum()) > 0:
         tails, heads = inside[ends[:, 0]], inside[ends[:, 1]]
         steps = np.flatnonzero(tails ^ heads)[: min(room, _MARKERS_ADDED_AT_ONCE)]
@@ -80,7 +89,6 @@ def readable_part(edges: pd.DataFrame, most: int) -> np.ndarray:
         if not len(steps):
             break
         inside[ends[steps]] = True
-    return np.flatnonzero(inside)
 
 
 def is_among(edges: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:

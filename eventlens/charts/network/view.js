@@ -44,7 +44,7 @@ function drawScene(root, scene, onClick = () => {}) {
     nodes: { shape: "dot", chosen: false },
   }));
   const lit = scene.nodes.filter((node) => !node.dim).map((node) => node.id);
-  const fit = () => network.fit({ nodes: lit.length > 1 ? lit : [] });
+  const fit = () => network.fit({ nodes: lit.length > 1 ? lit : [], maxZoomLevel: 1.25 });
   network.once("afterDrawing", () => (camera ? network.moveTo(camera) : fit()));
   network.on("resize", () => requestAnimationFrame(() => network.body && fit()));
   network.on("click", (click) => {

@@ -71,7 +71,7 @@ def show_generated(run: Run) -> None:
         "Count", help="How many to draw.", **state.between("count", 1, _MOST_CASCADES, 20)
     )
     cascades = generated(run, count, source, seed)
-    note = f"Their mean number of events is {len(cascades) / count:,.1f}."
+    note = f"The cascades drawn have {len(cascades) / count:,.1f} events on average."
     browse(run, cascades, note, "cascade", ("source", "count", "seed"))
 
 

@@ -18,13 +18,14 @@ _ROLES = {"model": "This model", "stage": "An earlier stage", "baseline": "Simpl
 def show_quality(run: Run) -> None:
     metrics, clock = run.metrics(), loaded.network(run).clock
     methods = _in_unit(pd.DataFrame(metrics["next_event"]), clock)
+    squares = "scientific" if methods["time_mse"].max() >= 1e6 else "%.4g"
     columns = {
         "method": "Method",
         "role": "Kind",
         "hits_at_1": number("Hits@1", "percent", "How often the first guess is right."),
         "hits_at_10": number("Hits@10", "percent", "How often one of ten guesses is right."),
         "log_likelihood": number("Log-likelihood", "%.3f", "Of the next marker. Higher is better."),
-        "time_mse": number(f"MSE ({clock.unit}²)", "%.4g", "Mean squared error of the time."),
+        "time_mse": number(f"MSE ({clock.unit}²)", squares, "Mean squared error of the time."),
         "time_mae": number(f"MAE ({clock.unit})", "%.4g", "Mean absolute error of the time."),
     }
     columns = {name: column for name, column in columns.items() if name in methods}
@@ -40,6 +41,7 @@ def show_quality(run: Run) -> None:
         times = shares.replace({"method": simple}).drop_duplicates(["method", "share"])
         title = f"Squared error of the time ({clock.unit}²)"
         show_chart(by_observed_share(times, "time_mse", title), "time-error")
+        st.caption("A point rests on one guess for each sequence, so the table is the surer guide.")
 
 
 def _held_out(metrics: dict) -> str:

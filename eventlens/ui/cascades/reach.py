@@ -44,9 +44,13 @@ def _certainty(table: pd.DataFrame) -> str:
     doubtful = table.loc[~table["settled"], "marker"].tolist()
     if not doubtful:
         return "The order is stable: more simulations would not change it."
+    if len(doubtful) == len(table):
+        return "The order is not stable: each source is too close to the next to rank them."
     first = table.iloc[0]
     lead = f"{first['marker']} is clearly first" if first["settled"] else "None is clearly first"
-    return f"{lead}. The order is not stable at {listed(doubtful)}: too close to what follows."
+    return (
+        f"{lead}. The order is not stable where a source is close to the next: {listed(doubtful)}."
+    )
 
 
 @st.cache_data(max_entries=32, show_spinner="Simulating", hash_funcs={Run: loaded.identity})

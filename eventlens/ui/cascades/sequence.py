@@ -21,7 +21,9 @@ def show_predictions(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     network = loaded.network(run)
     guesses, clock = network.model.next(events, _TOP), network.clock
     waits = clock.spans(guesses["expected_time"] - events["time"].max())
-    chance = st.column_config.ProgressColumn("Chance", format="percent", min_value=0, max_value=1)
+    chance = st.column_config.ProgressColumn(
+        "Chance", format="percent", min_value=0, max_value=1, width=105
+    )
     columns = {"marker": "Predicted next", "probability": chance}
     is_shared = len(guesses) > 1 and waits.nunique() == 1
     own = {"wait": span("After", clock, "The expected wait, if this marker is the next one.")}
@@ -69,13 +71,15 @@ def _show_what_followed(run: Run, seen: pd.DataFrame, rest: pd.DataFrame) -> Non
     with left:
         guesses = show_predictions(run, seen)
     shown = rest[rest["time"] <= rest["time"].head(_TOP).iloc[-1]].astype({"marker": str})
-    moments = shown.groupby("time")["marker"].agg(lambda it: listed(sorted(it))).reset_index()
-    with right:
-        waits = clock.spans(moments["time"] - seen["time"].max())
-        columns = {"wait": span("After", clock), "marker": "What happened"}
-        show_table(moments.assign(wait=waits), columns)
+    moments = shown.groupby("time")["marker"].agg(sorted)
+    waits = clock.spans(moments.index.to_series() - seen["time"].max())
+    lines = (
+        f"- After {clock.worded(wait)}: {plain(listed(markers))}"
+        for wait, markers in zip(waits, moments, strict=True)
+    )
+    right.markdown("\n".join(["**What happened**", *lines]))
 
-    first = shown.loc[shown["time"] == moments["time"].iloc[0], "marker"]
+    first = moments.iloc[0]
     right_guesses = guesses[guesses["marker"].isin(first)]
     outcome = "not among the guesses"
     if len(right_guesses):
@@ -83,7 +87,7 @@ def _show_what_followed(run: Run, seen: pd.DataFrame, rest: pd.DataFrame) -> Non
         outcome = f"{marker} is " * (len(first) > 1) + f"guess number {rank}"
     subject = f"{len(first):,} events came next, at one time and in no order"
     if len(first) == 1:
-        subject = f"The next event was {first.iloc[0]}"
+        subject = f"The next event was {first[0]}"
     verdict.write(plain(f"{subject}: {outcome}."))
     st.caption(
         "The final network is fitted on the whole log, this sequence too. "

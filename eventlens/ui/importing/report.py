@@ -35,8 +35,9 @@ def show_warnings(report: Report) -> None:
 
 def show_figures(report: Report, dropped: Callable[[], pd.DataFrame], owner: str) -> None:
     counts = {noun: count for noun, count in report.counts.items() if count}
-    for column, (noun, count) in zip(st.columns(5), counts.items(), strict=False):
-        column.metric(noun.capitalize(), f"{count:,}")
+    with st.container(horizontal=True, gap="medium"):
+        for noun, count in counts.items():
+            st.metric(noun.capitalize(), f"{count:,}", width="content")
     is_log = "events" in counts
     # As code, a time is copied exactly as Slice takes it.
     st.write(

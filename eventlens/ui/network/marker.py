@@ -7,6 +7,7 @@ from eventlens.ui import loaded
 from eventlens.ui.network.listings import edge_figures
 from eventlens.ui.tables import show_table
 from eventlens.ui.text import plain
+from eventlens.wording import counted
 
 _ROW_HEIGHT, _ROWS_IN_SIGHT = 26, 4
 
@@ -33,6 +34,7 @@ def show_marker(network: loaded.Network, edges: pd.DataFrame, focus: int) -> Non
             if len(rows):
                 height = 38 + round(_ROW_HEIGHT * min(len(rows), _ROWS_IN_SIGHT + 0.5))
                 show_table(rows, columns, height=height, row_height=_ROW_HEIGHT)
-    own = (network.edges[["tail", "head"]] == focus).any(axis=1) & network.edges["significant"]
-    if hidden := own.sum() - both["significant"].sum():
-        st.caption(f"The filters hide {hidden:,} of its significant edges.")
+    own = network.edges[(network.edges[["tail", "head"]] == focus).any(axis=1)]
+    passed, shown = ((it["standing"] != "candidate").sum() for it in (own, both))
+    if passed > shown:
+        st.caption(f"The slider and the filters hide {counted(passed - shown, 'more link')}.")

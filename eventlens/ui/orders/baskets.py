@@ -37,7 +37,8 @@ def show_baskets(run: Run) -> None:
         st.page_link(
             "pages/customers.py", label=label, icon=":material/group:", query_params=address
         )
-    show_calendar_test(metrics)
+    if is_backtest := backtest_finding(metrics):
+        show_calendar_test(metrics)
     st.subheader("On each customer’s last order", anchor=False)
     st.write(plain(ranking_finding(metrics)))
     _show_figures(
@@ -47,6 +48,8 @@ def show_baskets(run: Run) -> None:
         "This kind of test flatters: one customer’s future trains another’s past, and those who "
         "left never count.",
     )
+    if not is_backtest:
+        show_calendar_test(metrics)
 
 
 def show_calendar_test(metrics: Metrics) -> None:

@@ -8,7 +8,7 @@ from eventlens.intake.clock import local_times
 from eventlens.runs import Run
 from eventlens.runs.jobs.refresh import refreshes
 from eventlens.runs.jobs.shop import Shop
-from eventlens.ui import state
+from eventlens.ui import loaded, state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.customers.filters import item_labels
 from eventlens.ui.customers.loaded import as_trained
@@ -23,7 +23,7 @@ def show_customer(run: Run) -> None:
     shop = as_trained(run)
     left, right = st.columns([1, 2])
     with left:
-        customer = choose_name("Customer", shop.ids, "customer", "Whose orders to show.")
+        customer = choose_name("Customer", _ids(run), "customer", "The most regular come first.")
     if customer is None:
         return
     lines = shop.known[shop.known["customer_id"] == customer]
@@ -66,6 +66,12 @@ def show_customer(run: Run) -> None:
         "items": st.column_config.TextColumn("Items", width="large"),
     }
     show_table(_history(lines)[::-1], columns)
+
+
+@loaded.per_run
+def _ids(run: Run) -> pd.Index:
+    orders = as_trained(run).known.groupby("customer_id", observed=True)["order_id"].nunique()
+    return orders.sort_values(ascending=False, kind="stable").index.astype("str")
 
 
 def _choose_basket(shop: Shop, lines: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.figures import show_chart
 from eventlens.ui.tables import download_table, number, show_table
+from eventlens.wording import signed
 from mmrnn_core.evaluation.comparison import pool_gaps
 from mmrnn_core.models import LSTM, named
 
@@ -58,6 +59,7 @@ def show_errors(run: Run) -> None:
             BLUE if name == own else _COLOURS.get(name, YELLOW),
             dash="solid" if name in (own, *_BASELINES) else "dot",
             band=name in (own, LSTM),
+            wide=name == own,
         )
         for name in (own, *(others[label] for label in overlaid))
     ]
@@ -73,13 +75,13 @@ def show_errors(run: Run) -> None:
 def interval(row: dict) -> str:
     if row["low"] is None:
         return "too few customers to tell"
-    return f"{row['low']:+.4f} to {row['high']:+.4f}"
+    return f"{signed(row['low'])} to {signed(row['high'])}"
 
 
 def _show_methods(metrics: dict) -> None:
     errors = pd.DataFrame(metrics["errors"]).sort_values("error")
     against = {
-        row["against"]: f"{row['difference']:+.4f}  ({interval(row)})"
+        row["against"]: f"{signed(row['difference'])}  ({interval(row)})"
         for row in metrics["comparisons"]
     }
     columns = {

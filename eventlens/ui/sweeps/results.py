@@ -17,7 +17,7 @@ from eventlens.ui.result import show_finding
 from eventlens.ui.sweeps.form import RHO_NOTE, show_widening
 from eventlens.ui.tables import download_table, number, show_table
 from eventlens.ui.text import plain
-from eventlens.wording import counted
+from eventlens.wording import counted, signed
 from mmrnn_core.models import named
 
 _MEASURES = {"Held-out orders": "error", "Validation orders": "validation_error"}
@@ -48,11 +48,12 @@ def show_sweep(run: Run) -> None:
         _show_recommendation(best)
 
     _show_boxes(trials, grid, best)
-    _show_gaps(run.read_table("error_by_gap.csv"), grid, best)
+    by_gap: pd.DataFrame = run.read_table("error_by_gap.csv")
+    _show_gaps(by_gap, grid, best)
     left, right = st.columns(2)
     with left:
         st.write("**Weight on recent orders**")
-        show_chart(kappa.rho_curves(grid), "rho")
+        show_chart(kappa.rho_curves(grid, max(by_gap["gap_days"].max(), 1)), "rho")
         st.caption(RHO_NOTE)
     with right:
         st.write("**Objective by epoch**")
@@ -67,16 +68,19 @@ def show_sweep(run: Run) -> None:
 
 def _show_recommendation(best: dict) -> None:
     st.write(f"**Does the gap matter?** {plain(best['gap_statement'])}")
-    recommended, *columns = st.columns(4)
-    recommended.metric(
-        "Recommended κ", f"{best['kappa']:g}", help="The lowest error on validation orders."
-    )
-    recommended.caption(f"with t0 = {best['t0']:g}")
-    for column, (key, label) in zip(columns, _COMPARISONS.items(), strict=True):
-        if against := best[key]:
-            meaning = "Its held-out error minus this one’s, on the same orders. Below 0 is better."
-            column.metric(label, f"{against['difference']:+.4f}", help=meaning)
-            column.caption(f"95% interval: {interval(against)}")
+    meaning = "The lowest error on validation orders."
+    t0 = f"with t0 = {best['t0']:g}" if best["kappa"] else "the plain LSTM"
+    figures = [("Recommended κ", f"{best['kappa']:g}", meaning, t0)]
+    meaning = "Its held-out error minus this one’s, on the same orders. Below 0 is better."
+    figures += [
+        (label, signed(against["difference"]), meaning, f"95% interval: {interval(against)}")
+        for key, label in _COMPARISONS.items()
+        if (against := best[key]) and (best["kappa"] or key != "against_lstm")
+    ]
+    for column, (label, figure, meaning, note) in zip(st.columns(4), figures, strict=False):
+        with column.container(gap=None):
+            st.metric(label, figure, help=meaning)
+            st.caption(note)
 
 
 def _show_boxes(trials: pd.DataFrame, grid: Grid, best: dict | None) -> None:

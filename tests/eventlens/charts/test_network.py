@@ -36,6 +36,11 @@ def test_the_readable_part_stays_connected(edges):
     assert list(selection.readable_part(edges, 3)) == [0, 1, 2]
 
 
+def test_the_readable_part_has_the_edges_that_passed_before_any_candidate(edges):
+    edges["standing"] = ["together", "together", "candidate", "candidate"]
+    assert list(selection.readable_part(edges, 4)) == [0, 1, 3, 4]
+
+
 def test_the_layout_is_the_same_each_time_and_keeps_markers_apart(edges):
     first, second = (lay_out(np.arange(5), list(NAMES), edges).points for _ in range(2))
     np.testing.assert_array_equal(first, second)

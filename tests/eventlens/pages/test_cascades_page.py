@@ -52,7 +52,7 @@ def test_tied_events_are_not_parted_or_put_in_order(cascades):
     address = {"run": cascades.id, "tab": "A real sequence", "sequence": twin["sequence_id"]}
     page = visit("cascades", **address, cut=str(twin["place"] - 1))
     assert "2 events came next, at one time and in no order" in said(page)
-    assert page.dataframe[1].value["marker"].iloc[0] == "c, twin"
+    assert said(page).partition("**What happened**\n")[2].splitlines()[0].endswith(": c, twin")
     page.slider[0].set_value(int(twin["place"])).run()
     assert f"so the model sees {twin['place'] + 1}." in said(page)
 

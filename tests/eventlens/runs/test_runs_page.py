@@ -10,7 +10,7 @@ from eventlens.runs import Run
 from eventlens.runs.files import read_json, write_json
 from eventlens.runs.label import Label
 from eventlens.runs.settings import differences, why_incomparable
-from tests.visiting import control, visit
+from tests.visiting import control, said, visit
 
 
 def copy_of(run, home, **settings):
@@ -72,6 +72,20 @@ def test_a_second_tab_cannot_delete_another_data_set(home, released):
     assert [dataset.id for dataset in home.datasets()] == [kept.id]
     control(visit("runs?tab=Trash"), "Restore").click().run()
     assert len(home.datasets()) == 2
+
+
+@pytest.mark.slow
+def test_a_data_set_in_use_names_its_runs_in_place_of_asking(home, released):
+    run = home.runs()[0]
+    page = visit("datasets", dataset=run.dataset.id, tab="Rename or delete")
+    assert f"first delete its runs: “{run.name}”" in said(page)
+
+
+@pytest.mark.slow
+def test_training_lists_only_the_settings_that_took_effect(home, released):
+    words = said(visit("network", run=released["structure"].id, tab="Training"))
+    assert "split: sequence" in words
+    assert "epochs" not in words
 
 
 @pytest.mark.slow
