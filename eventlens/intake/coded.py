@@ -24,8 +24,14 @@ def from_codes(codes: np.ndarray, texts: pa.Array) -> Coded:
     texts = texts.cast(pa.large_string())
     merged = pc.if_else(pc.equal(texts, ""), None, texts).dictionary_encode()
     new_codes = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1))
-    categories = pd.Index(merged.dictionary, dtype="str")
-    return Coded.from_codes(new_codes[codes], categories, validate=False)
+    return from_distinct(new_codes[codes], merged.dictionary)
+
+
+def from_distinct(codes: np.ndarray, texts: pa.Array) -> Coded:
+    """For texts that all differ and are not blank. pandas' public constructor would check that by
+    way of Python strings, which takes longer than reading a column of millions of times."""
+    dtype = pd.CategoricalDtype._from_fastpath(pd.Index(texts, dtype="str"), ordered=False)
+    return Coded.from_codes(codes, dtype=dtype, validate=False)
 
 
 def constant(text: str, rows: int) -> Coded:

@@ -4,6 +4,7 @@ Arrow's own writer quotes every text, and `DataFrame.to_csv` takes five times as
 """
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TextIO
 
@@ -15,7 +16,8 @@ import pyarrow.compute as pc
 from eventlens.intake import coded
 from eventlens.intake.guard import guard
 
-_BATCH_ROWS = 10_000
+_BATCH_ROWS, _BATCHES_HELD, _THREADS = 10_000, 16, 2
+_END = "\n"
 
 
 def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:
@@ -27,11 +29,18 @@ def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:
     columns = [_cells(column) for _, column in table.items()]
     # A line with nothing on it would not count as a row.
     blank = '""' if len(columns) == 1 else ""
-    for start in range(0, len(table) if columns else 0, _BATCH_ROWS):
+
+    def lines(start: int) -> str:
         cells = (
             each[start : start + _BATCH_ROWS].cast("string").fill_null(blank) for each in columns
         )
-        target.write("\n".join(pc.binary_join_element_wise(*cells, ",").to_pylist()) + "\n")
+        rows = pc.binary_join_element_wise(*cells, ",")
+        return f"{pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), _END)[0]}{_END}"
+
+    starts = range(0, len(table) if columns else 0, _BATCH_ROWS)
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for at in range(0, len(starts), _BATCHES_HELD):
+            target.writelines(pool.map(lines, starts[at : at + _BATCHES_HELD]))
     return None
 
 

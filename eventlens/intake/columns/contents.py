@@ -79,7 +79,8 @@ def digits_of_clock(column: Coded) -> int:
     """4 where 915 is 09:15, 6 where 91500 is, 9 with milliseconds, and 0 for other numbers."""
     if not holds(column, r"\d{1,6}(\.\d+)?|\d{7,9}", 0.99) or not holds(column, r"\d{3,}.*", 0):
         return 0
-    whole = pc.replace_substring_regex(coded.distinct(column), r"\..*", "")
+    sample = coded.distinct(column)[:: len(column.categories) // _SAMPLED_ROWS + 1]
+    whole = pc.replace_substring_regex(sample, r"\..*", "")
     width = next((it for it in (4, 6) if pc.max(pc.utf8_length(whole)).as_py() <= it), 9)
     if width == 4 and holds(column, r".*\.\d*[1-9]\d*", 0):
         return 0

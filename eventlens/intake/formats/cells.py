@@ -19,9 +19,11 @@ def to_column(chunks: pa.ChunkedArray, file: str, guarded: bool = False) -> Code
     long = whole.dictionary.filter(pc.greater(pc.utf8_length(whole.dictionary), limits.CELL.most))
     if not coded.matches(long, r"\[.*\]").all():  # A list, such as a whole sequence, is many cells.
         raise limits.CELL.refusal(quoted(file))
-    texts = tidy(whole.dictionary)
+    texts = unguard(tidy(whole.dictionary)) if guarded else tidy(whole.dictionary)
     codes = whole.indices.fill_null(-1).to_numpy()
-    return coded.from_codes(codes, unguard(texts) if guarded else texts)
+    if texts.equals(whole.dictionary) and pc.all(pc.not_equal(texts, ""), skip_nulls=False).as_py():
+        return coded.from_distinct(codes, texts)
+    return coded.from_codes(codes, texts)
 
 
 def tidy(texts: pa.Array) -> pa.Array:

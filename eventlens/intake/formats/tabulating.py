@@ -179,7 +179,7 @@ def _skip(file: str, row: Row, reason: str) -> Skipped:
 def _repeated_headers(sheet: Sheet) -> np.ndarray:
     """Files that were pasted together keep their headers."""
     named = [
-        column == name if name in column.categories else np.zeros(len(sheet), bool)
+        coded.spread(column, np.asarray(column.categories == name), False)
         for name, column in sheet.columns.items()
         if not name.startswith("column ")
     ]

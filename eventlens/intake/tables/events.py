@@ -51,12 +51,19 @@ def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
         ledger.notes.append(f"A pause of more than {options.idle_gap} starts a new sequence.")
     elif "sequence" not in roles:
         _tell_of_stream(ledger, roles, options)
-    if repeats := int(table.duplicated(list(COLUMNS)).sum()):
+    if repeats := _count_repeats(table):
         ledger.warnings.append(
             f"The sequence, time and marker of an earlier row come again in "
             f"{counted(repeats, 'row')}. All are kept."
         )
     return table
+
+
+def _count_repeats(table: pd.DataFrame) -> int:
+    """Only rows that share their time are compared: sorting millions of times beats hashing."""
+    times = np.sort(table["time"].to_numpy())
+    tied = table["time"].isin(times[1:][times[1:] == times[:-1]])
+    return int(table.loc[tied, list(COLUMNS)].duplicated().sum())
 
 
 def _tell_of_stream(ledger: Ledger, roles: Roles, options: Options) -> None:

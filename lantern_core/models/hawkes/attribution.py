@@ -9,7 +9,7 @@ from numba import config as numba_config
 from eventlens_base.compiling import compiled
 from eventlens_base.ragged import offsets_of, ranges
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.windows import links_of, windows_of
+from lantern_core.models.hawkes.windows import bisect, links_of, windows_of
 
 _EVENTS_AT_ONCE = 16_384
 _MOST_THREADS = 4
@@ -83,22 +83,27 @@ def _collect(network: tuple, history: tuple, rows: tuple, out: tuple) -> None:
                 edge_from[sources[at]] = incoming[at]
         start, stirred, listed = used, 0.0, 0.0
         for window in range(window_offsets[row], window_offsets[row + 1]):
-            channel, now, b = crosses[links[window]], nows[window], 0
+            channel, first, stop = crosses[links[window]], cuts[window, 0], cuts[window, 1]
             if channel and not len(crossing):
                 continue
-            for parent in range(cuts[window, 1] - 1, cuts[window, 0] - 1, -1):
-                while b < bins - 1 and now - times[parent] > bounds[b + 1]:
-                    b += 1
-                stirred += activity[channel * bins + b]
-                edge = edge_from[markers[parent]]
-                if edge < 0:
+            for b in range(bins):
+                earliest = nows[window] - bounds[b + 1] if b < bins - 1 else -np.inf
+                if stop == first or times[stop - 1] < earliest:
                     continue
-                rate = crossing[edge, b] if channel else hazard[edge, b]
-                if through[edge]:
-                    parents[used], edges[used], rates[used] = parent, edge, rate
-                    used, listed = used + 1, listed + rate
-                else:
-                    rest[row] += rate
+                oldest, hits = bisect(times, first, stop - 1, earliest), used
+                stirred += activity[channel * bins + b] * (stop - oldest)
+                for parent in range(stop - 1, oldest - 1, -1):  # with no branch to guess wrong
+                    parents[hits] = parent
+                    hits += edge_from[markers[parent]] >= 0
+                for at in range(used, hits):
+                    edge = edge_from[markers[parents[at]]]
+                    rate = crossing[edge, b] if channel else hazard[edge, b]
+                    if through[edge]:
+                        parents[used], edges[used], rates[used] = parents[at], edge, rate
+                        used, listed = used + 1, listed + rate
+                    else:
+                        rest[row] += rate
+                stop = oldest
         rest[row] += levels[row] * stirred
         least, stop, used = _NEGLIGIBLE * (rest[row] + listed), used, start
         for at in range(start, stop):

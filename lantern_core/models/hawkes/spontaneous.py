@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from eventlens_base.ragged import offsets_of, ranges
@@ -37,9 +38,9 @@ class Spontaneous:
             factors = np.diff(self.by_age) / np.diff(self.ages)
             return shares * rates * factors[np.searchsorted(self.ages[1:-1], log.times)]
         keys = log.sequences * (log.marker_count + 1) + log.markers
-        _, cells, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        cells, _ = pd.factorize(keys)
         due = rates * self.rhythm.spans(log)[log.sequences]
-        own = (counts[cells] - 1 + _PRIOR) / (due + _PRIOR)
+        own = (np.bincount(cells)[cells] - 1 + _PRIOR) / (due + _PRIOR)
         return shares * rates * own * self.rhythm.at(log.clock)
 
     def ahead(
