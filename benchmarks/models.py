@@ -1,11 +1,8 @@
-"""The six models, both parent rules and the paper's recipe on one real log, over five seeds."""
-
-from functools import partial
+"""The six models, both parent rules and the paper's recipe, on one split of one real log."""
 
 from benchmarks.prediction import measure
-from benchmarks.seeds import over_seeds, spread
 from benchmarks.sets import Sets
-from benchmarks.tables import show
+from benchmarks.tables import Row, show
 from lantern_core import MODELS, Config
 
 LOG = "memetracker-583"
@@ -15,22 +12,16 @@ VARIANTS = {name: Config(model=name) for name in MODELS} | {
 }
 _MEASURES = {
     "Hits@10": "hits_at_10",
+    "Log-likelihood": "log_likelihood",
     "Squared error ratio": "squared",
     "Sizes": "size",
     "Average precision": "average precision",
-    "Log-likelihood": "log_likelihood",
 }
 
 
 def run(sets: Sets, device: str) -> None:
-    found = over_seeds(
-        {name: partial(measure, sets, LOG, config, device) for name, config in VARIANTS.items()}
-    )
-    default = found[Config().model]["log_likelihood"]
-    rows = (
-        {"Model": name}
-        | {title: spread(seeds[key]) for title, key in _MEASURES.items()}
-        | {"Less the default's": spread(seeds["log_likelihood"] - default)}
-        for name, seeds in found.items()
-    )
-    show(f"Models on {LOG}", rows)
+    def row(name: str) -> Row:
+        figures = measure(sets, LOG, VARIANTS[name], device, seed=0)
+        return {"Model": name} | {title: figures[key] for title, key in _MEASURES.items()}
+
+    show(f"Models on {LOG}", map(row, VARIANTS))

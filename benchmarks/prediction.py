@@ -1,4 +1,4 @@
-"""LANTERN's defaults on every public log, over five seeds: the next event, and generated ones."""
+"""LANTERN's defaults on every public log, half over five seeds: the next event, and cascades."""
 
 from dataclasses import replace
 from functools import partial
@@ -15,8 +15,8 @@ from lantern_core import Config, fit, score_network
 WITH_TRUTH = ("snap-netinf", "kronecker", "syn-small", "syn-large", "memetracker-583")
 CASCADES = (*WITH_TRUTH, "memetracker-4709", "stackexchange", "us-state-policies")
 STREAMS = ("alarms-wireless", "alarms-microwave")
-_ONE_SEED = ("syn-large", "memetracker-4709", "alarms-microwave")  # the slowest to fit
-_WITHOUT_IMITATION = ("memetracker-583", "us-state-policies")
+_ONE_SEED = ("kronecker", "syn-large", "memetracker-4709", "stackexchange", "alarms-microwave")
+_WITHOUT_IMITATION = ("us-state-policies",)
 _MEASURES = {"Hits@1": "hits_at_1", "Hits@10": "hits_at_10", "Log-likelihood": "log_likelihood"}
 _STAGES = ("Network alone", "Generator before imitation", "Generator alone", "LANTERN")
 _GENERATED = 1000
