@@ -1,4 +1,4 @@
-"""The LANTERN paper's scalability chart: time against markers, for three sequence lengths."""
+"""The LANTERN paper's scalability chart: time against markers, for two sequence lengths."""
 
 import time
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from tests.browser.driving import launch_chromium
 
 CHART = Path(__file__).parents[1] / "docs" / "images" / "scalability.png"
 MODELS = ("lantern", "structure", "netrate", "kernel-cascade")
-LENGTHS = {5: "solid", 25: "dash", 50: "dot"}
+LENGTHS = {5: "solid", 50: "dot"}
 MARKERS = (100, 1000, 10_000, 100_000)
 _MARKERS_PER_SEQUENCE = 10
 
