@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+import typer
 
+from eventlens.cli import app
 from eventlens.intake import read
 from eventlens.ui.importing.templates import TEMPLATES
 
@@ -32,6 +34,17 @@ def test_layout_examples_and_templates_are_read_whole(kind, tmp_path):
         (tmp_path / "example.csv").write_text(example)
         report = read(tmp_path / "example.csv", kind).report
         assert report.kept == report.rows >= 2
+
+
+@pytest.mark.slow
+def test_the_manual_has_every_command_and_flag_and_no_other():
+    pages = (ROOT / "docs" / page for page in ("command-line.md", "input-files.md"))
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    commands = typer.main.get_group(app).commands
+    assert [name for name in commands if f"| `{name} " not in text] == []
+    parameters = [each for name in commands for each in commands[name].params]
+    flags = {it for each in parameters for it in each.opts + each.secondary_opts if it[0] == "-"}
+    assert set(re.findall(r"--[a-z][\w-]*", text)) - {"--help", "--markers"} == flags
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ class Ledger:
             for end in ends
         }
         shown = [f"{quoted(texts[end])} is {read[end]}" for end in ends]
-        if read == texts:
+        if all(read[end] == texts[end].replace("T", " ") for end in ends):
             self.notes.append(f"The first and last time, as written: {listed(texts.values())}.")
         else:
             self.notes.append(f"The first and last time: {', and '.join(shown)}.")

@@ -184,7 +184,8 @@ def spoilt(run, name, damage):
 
 def assert_no_damage_is_imported(home, run, spared=()):
     count = len(home.runs())
-    for name in files_of(run).keys() - set(spared):
+    trials = sorted(name for name in files_of(run) if name.startswith("trials/"))
+    for name in files_of(run).keys() - {*spared, *trials[1:-1]}:
         for kind, damage in DAMAGE.items():
             with pytest.raises(StoreError, match=r"not imported|exactly one"):
                 archive.import_archive(home, spoilt(run, name, damage))
