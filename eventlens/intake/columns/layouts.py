@@ -84,7 +84,7 @@ LAYOUTS = (
         unpaid="created|unavailable",
     ),
     Layout("GA4", "orders", "userpseudoid eventtimestamp", _GA4 | {"customer": "userpseudoid"}),
-    Layout("process mining", "events", "caseconceptname conceptname"),
+    Layout("process mining", "events", "caseconceptname conceptname", {"time": "timetimestamp"}),
     Layout(
         "GA4", "events", "userpseudoid eventname", _GA4 | {"sequence": "sessionid userpseudoid"}
     ),

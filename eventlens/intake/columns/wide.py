@@ -37,13 +37,14 @@ def is_likely(sheet: Sheet, share: float = 0.5) -> bool:
 
 
 def lengthen(sheet: Sheet, rows_are: WideRows) -> Sheet:
-    """A row for each cell with a time. Columns of text stay, to slice by."""
+    """A row for each cell with a time. Other columns stay, to slice by."""
     if not sheet.has_header and len(sheet):  # The columns are named by numbers.
         headers = column_names(sheet.head(1).fillna("").iloc[0].tolist())
         named = dict(zip(headers, sheet.columns.values(), strict=True))
         sheet = replace(sheet, columns=named, has_header=True).take(np.arange(1, len(sheet)))
     if not (names := time_columns(sheet)):
         raise IntakeError(f"{quoted(sheet.name)} is no wide table: no column holds times.")
+    names = [name for name in names if holds(_without_nevers(sheet.columns[name]), DATE)] or names
     columns = [_without_nevers(sheet.columns[name]) for name in names]
     filled = np.column_stack([column.codes >= 0 for column in columns])
     rows, places = np.nonzero(filled)

@@ -53,6 +53,7 @@ _VIEWED = (
 _CARTED = (
     f"{_THING}((add|remove|view|in den|ajout|añad|agreg).*)?"
     "(cart(s|ed)?|basket|wishlist|warenkorb|panier|carrito)([ _](add|remove).*)?"
+    "|product[ _](added|removed)"
 )
 _ACCOUNTED = "sales?|payment|charge|refund|return"  # These are left to the statuses.
 _BROWSED = f"{_VIEWED}|{_CARTED}|fav(ou?rite)?|search"
@@ -81,12 +82,12 @@ def keep_one_stage(
             if main and rest:
                 first, last = (rest, main) if counting == COMPLETED else (main, rest)
                 paired = max(paired, turns().share(cells, first, last, main))
-            if main and (paired > 0.7 or (named and (rest or counting == COMPLETED))):
+            if main and (paired > 0.6 or (named and (rest or counting == COMPLETED))):
                 usual = main if named else _values(cells, other, False)
                 _keep(ledger, name, several(options.row_kind) or usual, blanks=True)
                 _warn_of_lost_markers(ledger, markers)
                 return
-        if (named and len(cells.categories) > 1) or paired > 0.55 or _alternates(cells, turns):
+        if (named and len(cells.categories) > 1) or paired >= 0.5 or _alternates(cells, turns):
             doubtful.append(name)
     for name in doubtful[:1] if options.row_kind is None else ():
         ledger.warnings.append(

@@ -25,6 +25,7 @@ def said(imported):
         ("date;time", "3/13/2024;2 PM", "2024-03-13 14:00"),
         ("date;time", "2024-03-13;09:00-10:00", "2024-03-13 09:00"),
         ("date;time", "2024-03-13;09:00-05:00", "2024-03-13 14:00"),
+        ("case:concept:name;concept:name;time;time:timestamp", "1;a;40;2024-03-13", "2024-03-13"),
         ("UDATE;UTIME", "20240313;091500", "2024-03-13 09:15"),
         ("year;month;day;hours;minutes", "2024;3;13;9;5", "2024-03-13 09:05"),
         ("YEAR;BEGIN_TIME;BEGIN_DATE_TIME", "2024;1405;13-MAR-24 14:05:00", "2024-03-13 14:05"),
@@ -77,6 +78,7 @@ def test_two_dates_without_a_year_reach_over_new_year(imports):
         ("Aktion", "gekauft", "in den Warenkorb"),
         ("type", "achat", "vue"),
         ("Metric", "Ordered Product", "Viewed Product"),
+        ("kind", "Order Completed", "Product Added"),
         ("purchased", "1", "0"),
     ],
 )
@@ -119,6 +121,7 @@ def test_unknown_steps_towards_one_purchase_are_a_question(imports):
         ("gestartet abgeschlossen gestartet abgeschlossen", [2, 4], False),
         ("running success running success", [2, 4], False),
         ("Major Cleared Critical Cleared", [1, 3], False),
+        ("start complete start complete start", [2, 4], False),
         ("ON OFF ON OFF", [1, 2, 3, 4], True),
         # Each row is an alarm, with the state that it had at the export.
         ("RESOLVED RESOLVED PROBLEM PROBLEM", [1, 2, 3, 4], False),
@@ -178,6 +181,11 @@ def test_no_record_of_a_document_is_lost(imports, document):
 def test_a_document_may_be_one_order(imports):
     order = {"customer": "a", "date": "2024-03-13", "items": [{"name": "Tea"}, {"name": "Mug"}]}
     assert list(imports(json.dumps(order), "orders").table["item"]) == ["Tea", "Mug"]
+
+
+def test_a_number_beside_the_dates_of_a_wide_table_is_no_time(imports):
+    imported = imports("Patient,Age,In,Out\np,40,2024-03-13,2024-03-14", wide_rows="sequences")
+    assert imported.table[["marker", "Age"]].to_numpy().tolist() == [["In", "40"], ["Out", "40"]]
 
 
 def test_a_web_servers_log(imports):
