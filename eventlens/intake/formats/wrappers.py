@@ -36,8 +36,8 @@ def _lists_of_records(wrapper: dict[str, Any], path: str = "") -> Iterator[tuple
         names = [it.get("name", it.get("text")) if isinstance(it, dict) else it for it in header]
         yield path + name, _from_lists([names, *rows])
     elif len(grids) > 1 and len(set(map(len, grids.values()))) == 1:  # A sequence in each row.
-        rows = zip(*grids.values(), strict=True)
-        yield path + ", ".join(grids), [dict(zip(grids, row, strict=True)) for row in rows]
+        sequences = zip(*grids.values(), strict=True)
+        yield path + ", ".join(grids), [dict(zip(grids, it, strict=True)) for it in sequences]
     else:
         for name, value in wrapper.items():
             if isinstance(value, dict):
