@@ -53,9 +53,7 @@ def _planted(sets: Sets, name: str) -> Row:
     edges, truth = _edges(sets, name, SEEDS)
     right, false = right_and_false(edges, truth, "triggers")
     found, chance = edges.merge(truth), _CHANCES[name]
-    covered = chance and (found["probability_low"] <= chance) & (
-        chance <= found["probability_high"]
-    )
+    low, high = found["probability_low"], found["probability_high"]
     return {
         "Log": name,
         "True edges": len(truth),
@@ -63,7 +61,7 @@ def _planted(sets: Sets, name: str) -> Row:
         "Recall": right / len(truth),
         "False share": false / max(right + false, 1),
         "`together`": (edges["relation"] == "together").sum(),
-        "Intervals that cover": chance and np.mean(covered),
+        "Intervals that cover": chance and ((low <= chance) & (chance <= high)).mean(),
     }
 
 
