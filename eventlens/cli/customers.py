@@ -12,7 +12,7 @@ from eventlens.cli import flags
 from eventlens.cli.intake_flags import with_intake_flags
 from eventlens.cli.messages import say
 from eventlens.findings import customers as findings
-from eventlens.intake import Options, read_like, write_csv
+from eventlens.intake import Options, Report, read_like, write_csv
 from eventlens.intake.errors import listed, quoted
 from eventlens.runs import Run
 from eventlens.runs.jobs import refresh as stored
@@ -81,15 +81,17 @@ def customers(
     if isinstance(shop.outlook, str) and status:
         raise ValueError(shop.outlook)
     chosen = shop.select(shop.customers(days), status or (), _conditions(shop, where or []))
+    if item is None:
+        listing = shop.mailing(chosen, top, goods_only=not all_items)
+    else:
+        listing = shop.buyers(chosen, shop.item_chances(_find(item, shop.items)))
     if isinstance(shop.outlook, str):
         say(shop.outlook)
     else:
-        say(findings.outlook_summary(chosen, shop.today, days))
+        summary = findings.outlook_summary if item is None else findings.buyers_summary
+        say(summary(listing, shop.today, days))
         warn(findings.horizon_warning(shop.outlook.metrics, days))
-    if item is None:
-        write_csv(shop.mailing(chosen, top, goods_only=not all_items), sys.stdout)
-    else:
-        write_csv(shop.buyers(chosen, shop.item_chances(_find(item, shop.items))), sys.stdout)
+    write_csv(listing, sys.stdout)
 
 
 @with_intake_flags
@@ -97,7 +99,7 @@ def refresh(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
     """Add later orders to the run's history, each once, for `customers` and the Customers page."""
     (opened := Run(run)).require_finished("baskets")
     imported = read_like(files, opened.dataset.report, intake, same_slice=True)
-    say(replace(imported.report, warnings=stored.reading_warnings(imported.report)).text())
+    say(_reading(imported.report))
     _report(stored.add_refresh(opened, imported))
 
 
@@ -108,7 +110,7 @@ def read_orders(
     report = run.dataset.report
     imported = read_like(files, report, intake, same_slice=with_history)
     if len(imported.dropped):
-        say(imported.report.text())
+        say(_reading(imported.report))
     else:
         for warning in stored.reading_warnings(imported.report):
             warn(warning)
@@ -124,6 +126,10 @@ def read_orders(
 def warn(text: str) -> None:
     if text:
         say(f"Warning: {text}")
+
+
+def _reading(report: Report) -> str:
+    return replace(report, warnings=stored.reading_warnings(report)).text()
 
 
 def _report(added: stored.Refresh) -> None:

@@ -81,6 +81,13 @@ def outlook_summary(outlook: pd.DataFrame, today: str | None, days: int) -> str:
     )
 
 
+def buyers_summary(buyers: pd.DataFrame, today: str | None, days: int) -> str:
+    return (
+        f"In the {counted(days, 'day')} after {today}, about "
+        f"{buyers['buy_probability'].sum():,.0f} of {counted(len(buyers), 'customer')} will buy it."
+    )
+
+
 def horizon_warning(outlook: Metrics, days: int) -> str:
     if days <= outlook["history_days"] // 2:
         return ""

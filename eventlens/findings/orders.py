@@ -14,6 +14,12 @@ BACKTEST_METHODS = {
 }
 
 
+def best_average(metrics: Metrics) -> str:
+    """The one with the least test error, which need not be the one that validation chose."""
+    averages = [row for row in metrics["errors"] if row["model"] in named("average")]
+    return min(averages, key=lambda row: row["error"])["model"]
+
+
 def finding(metrics: Metrics) -> Finding:
     errors = {row["model"]: row["error"] for row in metrics["errors"]}
     against = {row["against"]: row for row in metrics["comparisons"]}
@@ -26,13 +32,13 @@ def finding(metrics: Metrics) -> Finding:
         word = "below" if row["high"] < 0 else "above" if row["low"] > 0 else "level with"
         return f"{word} {name} ({errors[other]:.4f})"
 
-    rivals = {
-        LSTM: "the plain LSTM",
-        simple: f"the best simple average in validation, the {METHOD_NAMES[simple].lower()}",
-    }
+    strongest = best_average(metrics)
+    rivals = {LSTM: "the plain LSTM"}
+    rivals[simple] = f"the {METHOD_NAMES[simple].lower()}, which validation chose"
+    rivals[strongest] = f"the best simple average, the {METHOD_NAMES[strongest].lower()}"
     winners = [name for name, row in against.items() if (row["low"] or 0) > 0]
     rivals = rivals | {it: METHOD_NAMES[it] for it in winners if it not in rivals}
-    standings = " and ".join(standing(*rival) for rival in rivals.items() if rival[0] in against)
+    standings = "; ".join(standing(*rival) for rival in rivals.items() if rival[0] in against)
     averages = [row for name, row in against.items() if name in named("average")]
     better = simple in against and all((row["high"] or 0) < 0 for row in averages)
     return Finding(
@@ -50,7 +56,7 @@ def figures(metrics: Metrics) -> Figures:
     return {
         "Error": errors[metrics["model"]],
         "Error of the LSTM": errors.get(LSTM),
-        "Error of the best simple average": errors[metrics["best_simple"]],
+        "Error of the best simple average": errors[best_average(metrics)],
         "Recall@10": ranker["recall_at_10"],
         "NDCG@10": ranker["ndcg_at_10"],
     }

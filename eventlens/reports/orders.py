@@ -9,6 +9,7 @@ from eventlens.charts.gaps import Curve, error_by_gap
 from eventlens.charts.theme import colour
 from eventlens.findings import METHOD_NAMES, ranking_finding
 from eventlens.findings.customers import OUTLOOK_METHODS
+from eventlens.findings.orders import best_average
 from eventlens.findings.sentence import Metrics
 from eventlens.reports.blocks import Columns, Html, chart, heading, note, paragraph, table
 from eventlens.runs import Run
@@ -34,7 +35,7 @@ def _errors(metrics: Metrics, by_gap: pd.DataFrame) -> Iterator[Html]:
     own = metrics["model"]
     curves = [
         Curve(METHOD_NAMES[name], by_gap[by_gap["model"] == name], colour(place), band=name == own)
-        for place, name in enumerate(dict.fromkeys([own, LSTM, metrics["best_simple"]]))
+        for place, name in enumerate(dict.fromkeys([own, LSTM, best_average(metrics)]))
     ]
     yield chart(error_by_gap([curve for curve in curves if len(curve.rows)]))
     yield note("The band is a 95% interval. The bars count the held-out orders behind each point.")

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from eventlens.findings.customers import buyers_summary
 from eventlens.intake.clock import local_times
 from eventlens.runs import Run
 from eventlens.runs.jobs.shop import Shop
@@ -40,11 +41,7 @@ def show_buyers(run: Run) -> None:
     columns: dict[str, Any] = {"customer_id": st.column_config.TextColumn("Customer", pinned=True)}
     summary = "By the chance that their next order holds it, whenever that comes."
     if has_outlook := "buy_probability" in buyers:
-        summary = (
-            f"In the {counted(days, 'day')} after {shop.today}, about "
-            f"{buyers['buy_probability'].sum():,.0f} of {counted(len(buyers), 'customer')} will "
-            "buy it."
-        )
+        summary = buyers_summary(buyers, shop.today, days)
         columns |= {
             "buy_probability": number("Buys it", "percent", "The chance, within the horizon."),
             "status": "Status",

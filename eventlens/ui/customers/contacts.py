@@ -27,7 +27,7 @@ _ORDERS = {
 _OUTLOOK_COLUMNS = {
     "status": "Status",
     "probability": number("Chance", "percent", "Of at least one order within the horizon."),
-    "expected_orders": number("Orders", "%.1f", "How many are expected within the horizon."),
+    "expected_orders": number("Orders expected", "%.1f", "Within the horizon."),
     "days_since": number("Days since", "localized", "Since their last order."),
     "usual_gap": number("Usual gap", "localized", "The median days between their orders."),
 }

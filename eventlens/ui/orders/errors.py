@@ -6,6 +6,7 @@ import streamlit as st
 from eventlens.charts.gaps import Curve, error_by_gap
 from eventlens.charts.theme import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW
 from eventlens.findings import METHOD_NAMES
+from eventlens.findings.orders import best_average
 from eventlens.runs import Run
 from eventlens.ui import loaded, state
 from eventlens.ui.figures import show_chart
@@ -40,7 +41,7 @@ def show_errors(run: Run) -> None:
     winners = [name for name in errors if errors[name] < errors[own]]
     usual = (
         *_BASELINES,
-        model.metrics["best_simple"],
+        best_average(model.metrics),
         *sorted(winners, key=errors.__getitem__)[:1],
     )
     left, right = st.columns([3.4, 1], vertical_alignment="bottom")

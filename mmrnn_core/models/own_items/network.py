@@ -18,6 +18,7 @@ from mmrnn_core.models.recurrent.gates import Gate
 from mmrnn_core.models.recurrent.network import Network
 
 _USUAL_LENGTH = 16  # orders of a customer who has a weight of one
+_DEFAULT_RHO = 0.8  # after a week, at the default kappa
 _MEMORY_PRIOR = 2  # how many times narrower than that of the paper's models
 
 
@@ -49,7 +50,7 @@ class OwnNetwork(Network):
     def blend(self, batch: Batch, rho: Tensor) -> Shares:
         logits = self.bias.expand(*rho.shape, -1)
         if self.memory:
-            states = self.states(self.head.observe(batch), batch) * rho[..., None]
+            states = self.states(self.head.observe(batch), batch) * (rho * self._gain())[..., None]
             logits = nn.functional.linear(states, self.readout.weight, self.bias)
         mixture, own = logits.softmax(-1).flatten(0, 1), None
         groups = self.head.groups.index_select(0, batch.columns)
@@ -59,6 +60,11 @@ class OwnNetwork(Network):
             own = self.own(batch, groups, rho.flatten(), shift)
         within = self.head.within.index_select(0, batch.columns)
         return Shares(batch, mixture, groups, within, own, is_steered)
+
+    def _gain(self) -> Tensor:
+        """A quicker fade needs a larger readout, so the prior and the size of a step would favour
+        a small kappa. This makes up for what is lost after a week beyond the default's loss."""
+        return _DEFAULT_RHO / self.gate(self.bias.new_full((1,), 7)).clamp(0.05, _DEFAULT_RHO)
 
     def predict_last(self, orders: Orders) -> np.ndarray:
         last = self.bias.new_empty(len(orders.customers), len(self.head.groups))

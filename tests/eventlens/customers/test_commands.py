@@ -101,7 +101,8 @@ def test_a_mailing_list_is_filtered_and_offers_goods(eventlens, first):
 
 
 def test_an_items_buyers_are_everyone_and_new_is_true(eventlens, exports, first):
-    buyers = table(eventlens("customers", first, "--item", "Item 03"))
+    buyers = table(said := eventlens("customers", first, "--item", "Item 03"))
+    assert f"about {buyers['buy_probability'].sum():.0f} of {len(buyers)} customers" in said.err
     lines = pd.read_csv(exports / "first.csv")
     assert set(buyers["customer_id"]) == set(lines["Who"])
     assert set(buyers.query("~new")["customer_id"]) == set(lines.query("What == 'Item 03'")["Who"])

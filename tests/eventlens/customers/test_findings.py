@@ -24,6 +24,14 @@ def test_an_average_that_validation_passed_over_is_named_if_it_won():
     assert not finding("baskets", metrics(ahead | {"decayed-mean": (-1, 1)})).beats_baseline
 
 
+def test_the_average_that_did_best_on_the_test_is_named_even_if_it_lost():
+    figures = metrics({"population-mean": (-2, -1), "decayed-mean": (-2, -1)})
+    figures["errors"][1]["error"] = 0.3
+    text = finding("baskets", figures).text
+    assert "below the best simple average, the decayed personal mean (0.2000)" in text
+    assert "below the population mean, which validation chose (0.3000)" in text
+
+
 def test_each_measure_of_baskets_has_its_own_best_baseline():
     rows = [
         ("ranker", "model", 0.4, 0.5),
