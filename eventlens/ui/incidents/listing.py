@@ -50,6 +50,8 @@ def show_incidents(grouped: Grouped) -> None:
         first = f"The first {_LISTED:,} of " if len(found) > _LISTED else ""
         st.caption(f"{first}{counted(len(found), 'incident')}. Tick one to see it below.")
     wanted = found[found["incident"].astype("str").isin(ticked[:1])] if ticked else found
+    if wanted.empty:
+        st.warning(plain(f"Incident {ticked[0]} is not in this list, so the first is shown."))
     _show_incident(grouped, (wanted if len(wanted) else found).iloc[0], dated)
 
 

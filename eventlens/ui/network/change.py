@@ -40,6 +40,8 @@ def show_change(run: Run) -> None:
     listed["course"] = over_time["strength"].fillna(0).groupby(level=0).agg(list)
     ids = changes.index.astype("str")
     ticked = choose_rows(listed, columns, ids, "followed", height=min(38 + 35 * len(ids), 283))
+    if ticked and ticked[0] not in ids:
+        st.warning("The address asks for an edge that is not in this list, so the first is shown.")
 
     edge = changes.iloc[ids.get_loc(ticked[0]) if ticked and ticked[0] in ids else 0]
     st.subheader(plain(f"{edge['source']} → {edge['target']}"), anchor=False)

@@ -102,6 +102,11 @@ def test_comparisons_say_what_exceeds_noise(alarms, templates, home):
     assert "none differs" in said(visit(f"runs?runs={alarms.id}&runs={again.id}"))
 
 
+def test_a_link_to_an_unknown_row_says_that_another_is_shown(alarms):
+    for address in ("incidents?incident=999999", "network?tab=Change&followed=x"):
+        assert "so the first is shown" in said(visit(address, run=alarms.id))
+
+
 def test_leaders_of_each_value_add_up(alarms, downloaded):
     totals = {}
     for group in ("East", "West", ""):
