@@ -1,5 +1,7 @@
-"""How long the dashboard's controls take on syn-large's run, in a real browser."""
+"""How long the dashboard's controls take on three large runs, in a real browser."""
 
+import math
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,24 +16,34 @@ from benchmarks.sets import Sets
 from benchmarks.tables import show
 from eventlens.intake import read
 from eventlens.runs import Home, Run
-from tests.browser.driving import Server, launch_chromium, open_tab, press, settle, visit
+from tests.browser.driving import (
+    DEBOUNCE_MS,
+    Server,
+    launch_chromium,
+    open_window,
+    press,
+    settle,
+    visit,
+)
 
 Action = Callable[[], object]
-# From the latest click or key to the end of the script that it started.
+# From the latest click or key to the last message of the script that it started.
 _STOPWATCH = """
 for (const kind of ["pointerup", "keydown"])
   addEventListener(kind, () => { window.began = performance.now(); }, true);
-new MutationObserver(([change]) => {
-  if (change.target.dataset.testScriptState === "notRunning") window.ended = performance.now();
-}).observe(document, { subtree: true, attributeFilter: ["data-test-script-state"] });
+window.WebSocket = class extends WebSocket {
+  constructor(...details) {
+    super(...details);
+    this.addEventListener("message", () => { window.ended = performance.now(); });
+  }
+};
 """
 
 
 def run(sets: Sets, device: str) -> None:
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
         home = Home(Path(scratch))
-        folder, truth = home.new_run_folder(), sets.file("events/syn-large/edges.csv*")
-        eventlens("network", sets.log_file("syn-large"), "--out", folder, "--truth", truth)
+        runs = _train(home, sets)
         small, large = (
             home.add_dataset(name, read(sets.log_file(name), "events"))
             for name in ("syn-small", "syn-large")
@@ -39,15 +51,31 @@ def run(sets: Sets, device: str) -> None:
         browser, seconds = launch_chromium(playwright), {}
         for title, busy in (("Alone", None), ("While another run trains", large.id)):
             with Server(home.folder) as server:  # A new one, so that nothing is cached.
-                page = open_tab(browser, server.url)
+                page = open_window(browser, server.url).new_page()
                 page.context.add_init_script(_STOPWATCH)
                 with _training(page, home, busy):
-                    seconds[title] = dict(_time_controls(page, Run(folder)))
+                    seconds[title] = dict(_time_controls(page, runs))
                 if not busy:
                     first_look = _first_look(page, small.id)
-        table = pd.DataFrame(seconds).reset_index(names="Control")
+        table = pd.DataFrame(seconds).reset_index(names=["Page", "Control"])
         show("Seconds for a control to respond", table.to_dict("records"), digits=2)
         print(f"\nA first network of syn-small was on screen {first_look:.1f} s after the click.")
+
+
+def _train(home: Home, sets: Sets) -> dict[str, Run]:
+    """The run that each page is timed on."""
+
+    def train(*arguments: object) -> Run:
+        eventlens(*arguments, "--out", folder := home.new_run_folder(), "--epochs", 1)
+        return Run(folder)
+
+    truth = ("--truth", sets.file("events/syn-large/edges.csv*"))
+    cascades = train("network", sets.log_file("syn-large"), *truth, "--adversarial-steps", 1)
+    alarms = sets.file("events/alarms-wireless/Alarm.csv*")
+    stream = train("network", alarms, "--model", "structure")
+    shop = train("baskets", sets.file("orders/online-retail/orders.csv*"))
+    pages = ("Network", "Cascades", "Incidents", "Orders", "Customers")
+    return dict(zip(pages, (cascades, cascades, stream, shop, shop), strict=True))
 
 
 @contextmanager
@@ -71,18 +99,20 @@ def _first_look(page: Page, dataset: str) -> float:
     return time.perf_counter() - started
 
 
-def _time_controls(page: Page, stored: Run) -> Iterator[tuple[str, float]]:
-    for address, controls in _controls(page, stored).items():
-        visit(page, f"/{address}?run={stored.id}")
-        for name, action in controls.items():
+def _time_controls(page: Page, runs: dict[str, Run]) -> Iterator[tuple[tuple[str, str], float]]:
+    for title, controls in _controls(page, runs).items():
+        visit(page, f"/{title.lower()}?run={runs[title].id}")
+        for name, action in controls:
             action()
-            page.wait_for_function("window.ended > window.began")
-            yield name, page.evaluate("(window.ended - window.began) / 1000")
-            settle(page)
+            settle(page, DEBOUNCE_MS)
+            seconds = page.evaluate("(window.ended - window.began) / 1000")
+            yield (title, name), seconds if seconds > 0 else math.nan  # It started no script.
 
 
-def _controls(page: Page, stored: Run) -> dict[str, dict[str, Action]]:
-    source, target = pd.read_csv(stored.folder / "edges.csv", dtype=str, nrows=1).iloc[0, :2]
+def _controls(page: Page, runs: dict[str, Run]) -> dict[str, list[tuple[str, Action]]]:
+    edges = pd.read_csv(runs["Network"].folder / "edges.csv", dtype=str, nrows=1)
+    source, target = edges.iloc[0, :2]
+    customer = pd.read_csv(runs["Orders"].folder / "outlook.csv", dtype=str).iloc[100, 0]
 
     def tab(name: str) -> tuple[str, Action]:
         return f"Tab: {name}", page.get_by_role("tab", name=name, exact=True).click
@@ -91,7 +121,7 @@ def _controls(page: Page, stored: Run) -> dict[str, dict[str, Action]]:
         def action() -> None:
             box = page.get_by_role(role, name=label)  # type: ignore[arg-type]
             box.scroll_into_view_if_needed()
-            settle(page)
+            settle(page, DEBOUNCE_MS)
             box.click()
             box.fill(text)
             settle(page)
@@ -99,23 +129,42 @@ def _controls(page: Page, stored: Run) -> dict[str, dict[str, Action]]:
 
         return action
 
-    network = [
-        ("Edge slider", lambda: page.get_by_role("slider").press("ArrowLeft")),
-        ("Colour by the truth", page.get_by_text("Colour by the truth").click),
-        ("Search for a marker", typing("combobox", "Marker", source)),
-        ("Depth 3", page.get_by_role("radio", name="3").click),
-        ("Examples of an edge", typing("combobox", "Example sequences", f"{source} → {target}")),
-        *map(tab, ("Edges", "Markers", "Matrix", "True network", "Training")),
-    ]
-    cascades = [
-        ("Source", typing("combobox", "Source", source)),
-        ("Count of 1,000", typing("spinbutton", "Count", "1000")),
-        *map(tab, ("Real against generated", "A real sequence")),
-        ("Events seen", lambda: page.get_by_role("slider").press("ArrowRight")),
-        tab("Your own sequence"),
-        ("Typed sequence", typing("textbox", "Events so far", source, "Control+Enter")),
-        tab("Prediction quality"),
-        tab("Reach"),
-        ("Remove a marker", typing("combobox", "Remove markers", target)),
-    ]
-    return {"network": dict(network), "cascades": dict(cascades)}
+    def sliding(label: str, key: str) -> Action:
+        return lambda: page.get_by_role("slider", name=label).first.press(key)
+
+    return {
+        "Network": [
+            ("Edge slider", sliding("Strongest", "ArrowLeft")),
+            ("Colour by the truth", page.get_by_text("Colour by the truth").click),
+            ("Search for a marker", typing("combobox", "Marker", source)),
+            ("Depth 3", page.get_by_role("radio", name="3").click),
+            ("An edge’s evidence", typing("combobox", "Edge", f"{source} → {target}")),
+            *map(tab, ("Edges", "Markers", "Matrix", "Change", "Leaders", "True network")),
+        ],
+        "Cascades": [
+            ("Source", typing("combobox", "Source", source)),
+            ("Count of 1,000", typing("spinbutton", "Count", "1000")),
+            *map(tab, ("Real against generated", "A real sequence")),
+            ("Events seen", sliding("Events seen", "ArrowRight")),
+            tab("Your own sequence"),
+            ("Typed sequence", typing("textbox", "Events so far", source, "Control+Enter")),
+            *map(tab, ("Prediction quality", "Reach")),
+            ("Remove a marker", typing("combobox", "Remove markers", target)),
+        ],
+        "Incidents": [
+            ("Search", typing("textbox", "Search", "1")),
+            *map(tab, ("Root markers", "Flapping")),
+        ],
+        "Orders": [
+            ("Difference from κ = 0", page.get_by_text("Difference from κ = 0").click),
+            tab("One customer"),
+            ("Another customer", typing("combobox", "Customer", customer)),
+            ("Days to the next order", sliding("Days from", "ArrowRight")),
+            tab("Next baskets"),
+        ],
+        "Customers": [
+            ("Horizon", typing("spinbutton", "Horizon", "60")),
+            ("Status", page.get_by_text(re.compile(r"^Overdue \(")).first.click),
+            *map(tab, ("Who will buy an item", "Backtest")),
+        ],
+    }

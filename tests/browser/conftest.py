@@ -5,14 +5,14 @@ import shutil
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from eventlens.cli import app
 from eventlens.intake import write_csv
 from eventlens.runs import Home, Run
 from eventlens.samples import ALERTS, STREAM
 from lantern_core import simulate_events
-from tests.browser.driving import PATIENCE_MS, Server, launch_chromium, open_tab
+from tests.browser.driving import Server, launch_chromium, open_window
 from tests.browser.names import MARKDOWN, NAMES
 
 
@@ -22,7 +22,6 @@ def browser():
         if os.environ.get("CI"):
             pytest.fail("CI must run the browser tests, and chromium is not on the PATH")
         pytest.skip("chromium is not on the PATH")
-    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield launch_chromium(playwright)
 
@@ -34,15 +33,20 @@ def server(browser, tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def window(browser, server):
+    return open_window(browser, server.url)
+
+
 @pytest.fixture
-def page(browser, server):
+def page(window, server):
     """A new tab, for `page.goto("/upload")`. No request may leave the server's own address."""
-    tab = open_tab(browser, server.url)
-    requests = []
-    tab.context.on("request", lambda request: requests.append(request.url))
+    tab, requests = window.new_page(), []
+    tab.on("request", lambda request: requests.append(request.url))
     yield tab
     tracebacks = tab.get_by_test_id("stException").all_inner_texts()
-    tab.context.close()
+    for each in window.pages:
+        each.close()
     assert not tracebacks
     assert [url for url in requests if not url.startswith((server.url, "data:", "blob:"))] == []
 

@@ -8,11 +8,19 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 PATIENCE_MS = 120_000
+DEBOUNCE_MS = 220  # Sliders and tables hold a change back for up to 200 ms.
 APP = Path(__file__).parents[2] / "app.py"
+# On the page's own clock, so that however busy the machine is, the page's earlier timers go first.
+_PAUSE = "ms => new Promise((done) => setTimeout(done, ms))"
+_FRAME = "() => new Promise(requestAnimationFrame)"
+_scripts = WeakKeyDictionary()  # Of each page: "asked", "running" or "ended".
 
 
 class Server:
@@ -49,21 +57,60 @@ class Server:
 
 
 def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    # Without a GPU, Chromium would emulate one, which costs more than drawing without.
+    return playwright.chromium.launch(
+        executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+    )
 
 
-def open_tab(browser, url, theme="light", height=900):
+def open_window(browser, url, theme="light", height=900):
+    """Its tabs share a cache, so only the first fetches the dashboard's scripts."""
     context = browser.new_context(
-        base_url=url, viewport={"width": 1280, "height": height}, color_scheme=theme
+        base_url=url,
+        viewport={"width": 1280, "height": height},
+        color_scheme=theme,
+        reduced_motion="reduce",
     )
     context.set_default_timeout(PATIENCE_MS)
-    return context.new_page()
+    expect.set_options(timeout=PATIENCE_MS)
+    context.on("page", _follow_scripts)
+    return context
 
 
-def settle(page):
-    """Wait until the script that the last action started has ended."""
-    page.wait_for_timeout(300)
+def _follow_scripts(page):
+    """The page itself looks idle until the server has begun, so listen to what the two say."""
+
+    def sent(frame):
+        message = BackMsg.FromString(frame)
+        if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
+            _scripts[page] = "asked"
+
+    def received(frame):
+        message = ForwardMsg.FromString(frame)
+        if message.HasField("new_session"):
+            _scripts[page] = "running"
+        elif message.HasField("script_finished") and _scripts[page] == "running":
+            again = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+            _scripts[page] = "asked" if again else "ended"
+
+    def listen(connection):
+        connection.on("framesent", sent)
+        connection.on("framereceived", received)
+
+    _scripts[page] = "asked"
+    page.on("websocket", listen)
+
+
+def settle(page, pause=30):
+    """Wait until the script that the last action started has ended, and its controls are drawn."""
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    page.evaluate(_PAUSE, pause)
+    while _scripts[page] != "ended":
+        assert time.monotonic() < deadline, f"the script of {page.url} did not end"
+        page.evaluate(_PAUSE, 30)
+    page.evaluate(_FRAME)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_test_id("stSkeleton").filter(visible=True)).to_have_count(0)
     assert not page.get_by_test_id("stException").all_inner_texts()
 
 
@@ -71,7 +118,7 @@ def pick(page, label, option):
     """Choose an option of a select box or a multi-select."""
     box = page.get_by_role("combobox", name=label)
     box.scroll_into_view_if_needed()
-    settle(page)  # A list that opens while the page still scrolls closes again.
+    settle(page, DEBOUNCE_MS)  # A list that opens while the page still scrolls closes again.
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option).first.click()

@@ -11,7 +11,7 @@ from eventlens.samples import ALERTS, GROCERY
 from tests.browser.driving import (
     Server,
     enter,
-    open_tab,
+    open_window,
     pick,
     press,
     switch_tab,
@@ -85,7 +85,7 @@ def test_an_unclear_file_is_corrected_saved_and_sliced(page, tmp_path):
 
 def test_a_cold_deep_link_opens_the_page_with_its_navigation(browser, server, alerts):
     with Server(server.home) as fresh:
-        page = open_tab(browser, fresh.url)
+        page = open_window(browser, fresh.url).new_page()
         page.goto(f"/network?run={alerts.id}&marker=login")
         expect(page.get_by_role("heading", name="login")).to_be_visible()
         expect(page.get_by_role("link", name="Compare κ")).to_be_visible()

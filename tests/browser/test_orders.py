@@ -28,8 +28,8 @@ def test_errors_a_customer_baskets_and_topics(page, baskets, shop):
     pick(page, "Customer", "C07")
     chart = page.locator(".js-plotly-plot").first
     before = chart.evaluate("plot => JSON.stringify(plot.data)")
-    page.get_by_role("slider").press("End")
-    expect(page.get_by_text("90 days after the last order")).to_be_visible()
+    (slider := page.get_by_role("slider")).press("End")
+    expect(page.get_by_text(f"{slider.get_attribute('max')} days after the last")).to_be_visible()
     settle(page)
     assert chart.evaluate("plot => JSON.stringify(plot.data)") != before
 

@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import enter, pick, settle, switch_tab, visit
+from eventlens.runs import Home
+from tests.browser.driving import DEBOUNCE_MS, enter, pick, press, settle, switch_tab, visit
 
 
 def test_a_value_survives_a_visit_elsewhere_and_goes_with_its_run(page, alerts, awkward):
@@ -32,11 +33,25 @@ def test_a_tick_stays_with_its_run_when_a_search_moves_the_rows(page, alerts, aw
     visit(page, "/runs")
     enter(page, "Search", alerts.id)
     page.get_by_test_id("stDataFrame").first.click(position={"x": 15, "y": 52})
-    settle(page)
+    settle(page, DEBOUNCE_MS)
     enter(page, "Search", awkward.id)
     expect(page.get_by_role("textbox", name="Name")).to_have_value(alerts.name)
     page.get_by_test_id("stDataFrame").first.click(position={"x": 15, "y": 52})
     expect(page).to_have_url(f"/runs?search={awkward.id}&runs={alerts.id}&runs={awkward.id}")
+
+
+def test_a_double_click_deletes_one_data_set_and_undo_leaves_no_dead_link(page, server, alerts):
+    home = Home(server.home)
+    older, newer = (home.add_dataset(it, alerts.dataset.imported()) for it in ("Older", "Newer"))
+    visit(page, f"/datasets?dataset={older.id}&tab=Rename or delete")
+    page.get_by_role("button", name="Delete", exact=True).click()
+    page.get_by_role("button", name="Yes, delete it").dblclick(delay=80)
+    expect(page.get_by_text("“Older” was deleted")).to_be_visible()
+    settle(page)
+    assert (older.folder.exists(), newer.folder.exists()) == (False, True)
+    press(page, "Undo")
+    expect(page.get_by_role("tab", name="Report")).to_be_visible()
+    assert older.folder.exists()
 
 
 def test_a_dead_link_says_so_and_opens_nothing_else(page, alerts):

@@ -1,8 +1,11 @@
 """A user who presses whatever a page offers, and a record of what that page then shows."""
 
-from tests.browser.driving import click_marker, press, settle
+import time
+
+from tests.browser.driving import DEBOUNCE_MS, PATIENCE_MS, click_marker, press, settle
 
 _MAIN = "[data-testid=stMain]"
+_PANEL = "[role=tabpanel]"
 _CLICK_ALL = "all => all.forEach((it) => it.click())"
 _SHOWN = """main => {
     const all = (css) => [...main.querySelectorAll(css)].filter((it) => it.checkVisibility());
@@ -12,25 +15,27 @@ _SHOWN = """main => {
         ...all("input:not([type=file]), textarea").map((it) => `${it.value} ${it.checked}`),
         ...all("[role=tab], [role=radio]").map((it) => `${it.ariaSelected} ${it.ariaChecked}`),
         ...all(".js-plotly-plot").map((it) => JSON.stringify(it.data?.map(({ x, y }) => [x, y]))),
-        ...all("[data-testid=stDataFrame]").map((it) => it.querySelector("td")?.textContent),
+        ...all("[data-testid=stDataFrame]").map((it) =>
+            `${it.querySelector("table")?.ariaRowCount} ${it.querySelector("td")?.textContent}`),
         ...all("[data-testid=stBidiComponentIsolated]")
             .map((it) => JSON.stringify(it.shadowRoot.querySelector(".network")?.dataset)),
     ];
 }"""
 
 
-def assert_same_view(page, fresh, trail):
-    """In words, controls' values, charts' points, the graph's size and each table's first cell.
+def assert_same_view(page, fresh, trail, patience_ms=PATIENCE_MS):
+    """In words, controls' values, charts' points, the graph's size, and tables' length and start.
 
     Charts and tables are drawn a moment after the script ends, so a difference must last.
     """
-    for _ in range(25):
+    deadline = time.monotonic() + patience_ms / 1000
+    while True:
         for each in (page, fresh):  # Whether an expander is open is no part of the view.
             each.locator("details:not([open]) > summary").evaluate_all(_CLICK_ALL)
         seen, afresh = (each.locator(_MAIN).evaluate(_SHOWN) for each in (page, fresh))
-        if seen == afresh:
+        if seen == afresh or time.monotonic() > deadline:
             break
-        page.wait_for_timeout(400)
+        page.wait_for_timeout(100)
     assert seen == afresh, f"{trail}\nleads to {page.url}"
 
 
@@ -57,18 +62,18 @@ def _click(page, target, random):
 
 def _choose(page, box, random):
     box.scroll_into_view_if_needed()
-    settle(page)
+    settle(page, DEBOUNCE_MS)
     box.click()
     box.press("ArrowDown")
     options = page.get_by_role("option")
-    page.wait_for_timeout(200)
+    settle(page)
     if options.count():
         options.nth(random.randrange(min(options.count(), 5))).click()
 
 
 def _slide(page, slider, random):
     slider.press(random.choice(["ArrowLeft", "ArrowRight", "End", "Home"]))
-    page.wait_for_timeout(300)  # A slider waits for more keys.
+    settle(page, DEBOUNCE_MS)
 
 
 def _type(page, box, random):
@@ -78,6 +83,7 @@ def _type(page, box, random):
 
 def _tick(page, table, random):
     table.click(position={"x": 15, "y": 52 + 35 * random.randrange(2)})
+    settle(page, DEBOUNCE_MS)
 
 
 def _delete(page, button, random):
@@ -107,16 +113,17 @@ def _back(page, _, random):
 
 _MOVES = (
     (_click, 0.5, "[data-testid=stSidebarNavLink]"),
-    (_click, 4, "[role=tab]"),
+    (_click, 1, "[role=tab]"),
     (_click, 2, f"{_MAIN} [data-testid=stCheckbox] label:not(:has(:disabled))"),
     (_click, 1, f"{_MAIN} [role=radio]:enabled"),
     (_click, 1, "[data-testid=stNumberInputStepUp]:enabled"),
-    (_choose, 5, f"{_MAIN} input[role=combobox]:enabled"),
+    (_choose, 2, f"{_MAIN} input[role=combobox]:enabled"),
+    (_choose, 4, f"{_PANEL} input[role=combobox]:enabled"),
     (_slide, 2, f"{_MAIN} input[type=range]:enabled"),
     (_type, 2, f"{_MAIN} :is(.stTextInput input, .stTextArea textarea):not(.stForm *)"),
     (_tick, 2, "[data-testid=stDataFrame]"),
     (_delete, 2, "button[data-testid=stPopoverButton]:enabled:has-text('Delete')"),
     (_filter, 2, "button[data-testid=stPopoverButton]:has-text('Filters')"),
     (_point, 2, ".network[data-markers] .map"),
-    (_back, 2, "h2"),
+    (_back, 1, "h2"),
 )
