@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from eventlens.intake import Imported, Kind, Report
 from eventlens.runs.files import FORMAT, read_json, read_manifest, reading, write_json
@@ -34,7 +35,9 @@ class Dataset:
         with atomically(folder) as scratch:
             scratch.mkdir(parents=True)
             Label(name).write(scratch)
-            imported.table.to_parquet(scratch / "table.parquet", index=False)
+            # One row group, as each would repeat the names of all orders.
+            rows = max(1, len(imported.table))
+            imported.table.to_parquet(scratch / "table.parquet", index=False, row_group_size=rows)
             imported.dropped.to_parquet(scratch / "dropped.parquet", index=False)
             if imported.origins is not None:
                 imported.origins.to_parquet(scratch / "origins.parquet", index=False)
@@ -60,7 +63,9 @@ class Dataset:
 
     def table(self) -> pd.DataFrame:
         with reading(self.folder / "table.parquet") as path:
-            return pd.read_parquet(path)
+            table = pd.read_parquet(path)
+        pa.default_memory_pool().release_unused()  # Or the readers' threads keep gigabytes.
+        return table
 
     def dropped(self) -> pd.DataFrame:
         with reading(self.folder / "dropped.parquet") as path:
