@@ -16,7 +16,7 @@ from tests.browser.driving import launch_chromium
 
 CHART = Path(__file__).parents[1] / "docs" / "images" / "scalability.png"
 MODELS = ("lantern", "structure", "netrate", "kernel-cascade")
-LENGTHS = {5: "solid", 50: "dot"}
+LENGTHS = {50: "dot", 5: "solid"}
 MARKERS = (100, 1000, 10_000, 100_000)
 _MARKERS_PER_SEQUENCE = 10
 
