@@ -1,6 +1,7 @@
 """Prediction error against the days since the last order."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -44,10 +45,13 @@ def error_by_gap(curves: list[Curve], *, difference: bool = False) -> go.Figure:
                 legendgroup=curve.name,
                 showlegend=False,
             )
-        style = {"legendgroup": curve.name, "hovertemplate": "%{y:.4f}"}
-        look = {"marker": {"size": 9 if curve.wide else 5}, "line_width": 5 if curve.wide else 2}
-        line = rows["gap_days"], mean, curve.name, curve.colour, curve.dash
-        add_line(chart, *line, **style, **look)
+        style: dict[str, Any] = {
+            "legendgroup": curve.name,
+            "hovertemplate": "%{y:.4f}",
+            "marker": {"size": 9 if curve.wide else 5},
+            "line_width": 5 if curve.wide else 2,
+        }
+        add_line(chart, rows["gap_days"], mean, curve.name, curve.colour, curve.dash, **style)
     if len({(*rows["label"], *rows["orders"]) for rows in pooled}) == 1:
         _add_counts(chart, pooled[0])
     return chart.update_layout(hovermode="x unified", yaxis_zeroline=difference)

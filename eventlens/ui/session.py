@@ -60,17 +60,10 @@ def _choose(label: str, name: str, stored: list[Stored], kind: str) -> Stored | 
         if name == "run":
             links.page_link("pages/train.py", label="Train", icon=":material/play_circle:")
         return None
-    control = state.control(name, None, chosen if chosen in names else None)
-
-    def on_change() -> None:
-        # A late click reports a deleted option by its label, which is nobody's choice.
-        if st.session_state[control["key"]] in (None, *names):
-            control["on_change"]()
-
     st.selectbox(
         label,
         index=0 if chosen in names else None,
         help="The page's address keeps your choices, so a link to it reopens the same view.",
-        **control | state.listed(names) | {"on_change": on_change},
+        **state.choice(name, names, None, chosen if chosen in names else None),
     )
     return next((each for each in stored if each.id == chosen), None)

@@ -117,13 +117,15 @@ def one_of(name: str, options: Collection, default: Any = _FIRST, *, of: Owners 
     """`options` may map values to their labels."""
     default = next(iter(options)) if default is _FIRST else default
     chosen = value(name, default, lambda it: it in options)
-    return control(name, default, chosen, of) | listed(options)
+    return choice(name, options, default, chosen, of)
 
 
-def listed(options: Collection) -> Control:
-    # Streamlit may still ask for the label of an option that has gone.
+def choice(name: str, options: Collection, default: Any, current: Any, of: Owners = ()) -> Control:
+    """The browser reports a choice by its label, so other labels make another control."""
     labels = options if isinstance(options, Mapping) else {}
-    return {"options": list(options), "format_func": lambda it: labels.get(it, str(it))}
+    # Streamlit may still ask for the label of an option that has gone.
+    listing = {"options": list(options), "format_func": lambda it: labels.get(it, str(it))}
+    return control(name, default, current, of, hash(tuple(labels.items()))) | listing
 
 
 def some_of(name: str, options: Collection, default: Sequence = (), *, of: Owners = ()) -> Control:
