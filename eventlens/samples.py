@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from eventlens.bundle import DASHBOARD
@@ -42,6 +43,7 @@ _ALARMS = """
     Session lost, Packet loss, High latency, Queue full, Service timeout
 """  # from causes to symptoms
 _ROUTERS = 8
+_LEAVING = 0.3  # of the shop's customers
 _SHELVES = {
     "Fruit": "Apples, Bananas, Oranges, Grapes, Lemons, Pears, Strawberries",
     "Vegetables": "Carrots, Onions, Tomatoes, Potatoes, Spinach, Peppers, Broccoli",
@@ -62,9 +64,19 @@ def write_samples() -> None:
     catalogue = {shelf: _names(items) for shelf, items in _SHELVES.items()}
     orders = simulate_orders(customers=250, orders=12, kappa=0.5, seed=1, catalogue=catalogue)
     paths = [ALERTS.file, _ALERT_EDGES, *_ALARM_FILES, GROCERY.file]
-    for path, table in zip(paths, [*_alerts(), *_alarms(), orders], strict=True):
+    for path, table in zip(paths, [*_alerts(), *_alarms(), _still_open(orders)], strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_csv(table, path)
+
+
+def _still_open(orders: pd.DataFrame) -> pd.DataFrame:
+    """Move each customer's history, gaps and all, so that most go on to the file's last days."""
+    rng, times = np.random.default_rng(1), orders.groupby("customer_id", observed=True)["time"]
+    usual_gap = (times.max() - times.min()).dt.days / times.nunique()
+    has_left = rng.random(len(usual_gap)) < _LEAVING
+    days = np.where(has_left, rng.uniform(40, 200, len(usual_gap)), rng.exponential(usual_gap))
+    shifts = orders["time"].max() - pd.to_timedelta(days // 1, unit="D") - times.max()
+    return orders.assign(time=orders["time"] + shifts[orders["customer_id"]].to_numpy())
 
 
 def _alerts() -> tuple[pd.DataFrame, pd.DataFrame]:
