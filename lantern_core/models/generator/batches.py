@@ -87,16 +87,9 @@ class WindowedLog:
         return batches
 
     def gather(self, windows: np.ndarray) -> Batch:
-        return self.between(*self.bounds(windows))
-
-    def bounds(self, windows: np.ndarray) -> tuple[Tensor, int]:
-        """[3, windows] where each starts, is scored from and stops, and the longest's length."""
         bounds = self._bounds[:, windows]
-        return self._put(bounds), int((bounds[2] - bounds[0]).max())
-
-    def between(self, bounds: Tensor, length: int) -> Batch:
-        start, scored_from, stop = bounds.unsqueeze(-1)
-        places = start + torch.arange(length, device=self.device)
+        start, scored_from, stop = self._put(bounds).unsqueeze(-1)
+        places = start + torch.arange(int((bounds[2] - bounds[0]).max()), device=self.device)
         scored = (places >= scored_from) & (places < stop)
         places = places.minimum(stop - 1)
         scored &= self._wanted[places]

@@ -1,9 +1,8 @@
 """MAP training: gradient steps on the weights, and multiplicative updates of B between epochs."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -14,7 +13,6 @@ from eventlens_base.arrays import Arrays, nest, unnest
 from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.devices import within_memory
 from eventlens_base.progress import Span
-from eventlens_base.replay import Replayed
 from eventlens_base.seeds import stream
 from eventlens_base.tensors import restore, snapshot
 from mmrnn_core.config import Config
@@ -77,9 +75,8 @@ class Trainer:
 
         size = min(max(self.lengths.sum() // STEPS_PER_EPOCH, 256), self.network.batch_size)
         self.batch_size = max(1, int(size) // shrink)
-        # Every epoch has the same batches, in another order, so that a GPU can replay their steps.
+        # Every epoch has the same batches, in another order.
         self.plan = self.loader.plan(self.lengths, self.batch_size, stream(config.seed, "batches"))
-        self.sums = torch.zeros(2, device=device)  # of an epoch's objective and loss
         self.network.largest_batch = max(1, self.network.largest_batch // shrink)
         # Squared error is a Gaussian likelihood, whose variance for shares is about Σp².
         self.prior_scale = 2 * float(population @ population) if config.loss == "squared" else 1.0
@@ -92,10 +89,8 @@ class Trainer:
         if kept := checkpoint.read(self.config.model):
             restore(kept, self.network, *self.optimisers)
             epochs, best = [Epoch(*row) for row in kept["epochs"].tolist()], unnest("best", kept)
-        is_sparse = isinstance(self.network.base, FittedBase)  # such a step waits for the device
-        take_step = self.step if is_sparse else Replayed(self.step, self.loader.device)
         for done, part in list(enumerate(span.parts(total)))[len(epochs) :]:
-            objective, train_loss = self.descend(take_step, done, total, part.part(0, 0.6))
+            objective, train_loss = self.descend(done, total, part.part(0, 0.6))
             if isinstance(self.network.head, TopicHead):
                 mixtures = self.network.mixtures(self.loader, self.lengths, part.part(0.6, 0.9))
                 update_topics(self.network.head, self.config.loss, mixtures)
@@ -118,23 +113,19 @@ class Trainer:
         restore(best, self.network)
         return self.network, epochs
 
-    def descend(
-        self, take_step: Callable[[int], None], done: int, total: int, span: Span
-    ) -> tuple[float, float]:
+    def descend(self, done: int, total: int, span: Span) -> tuple[float, float]:
         """One pass of gradient steps. Returns the objective and its loss term."""
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
-                group["lr"].fill_(group["first_lr"] * (1 + math.cos(math.pi * done / total)) / 2)
-        self.sums.zero_()
-        for number in span.each(
-            stream(self.config.seed, done).permutation(len(self.plan)).tolist()
-        ):
-            take_step(number)
-        objective_sum, loss_sum = self.sums.tolist()
+                group["lr"] = group["first_lr"] * (1 + math.cos(math.pi * done / total)) / 2
+        sums = self.network.bias.new_zeros(2)
+        shuffled = stream(self.config.seed, done).permutation(len(self.plan))
+        for number in span.each(shuffled.tolist()):
+            sums += self._step(self.plan[number]())
+        objective_sum, loss_sum = sums.tolist()
         return objective_sum / self.items, loss_sum / self.items
 
-    def step(self, number: int) -> None:
-        batch = self.plan[number]()
+    def _step(self, batch: Batch) -> Tensor:
         losses = self.loss(self.network.head, self.network(batch), batch)
         weights = self.network.order_weights(batch.sizes, batch.lengths[:, None])
         loss = (weights * losses).sum()
@@ -144,7 +135,7 @@ class Trainer:
         with torch.sparse.check_sparse_tensor_invariants(False):  # or Adagrad warns
             for optimiser in self.optimisers:
                 optimiser.step()
-        self.sums += torch.stack([objective, loss]).detach()
+        return torch.stack([objective, loss]).detach()
 
     def validate(self, span: Span) -> tuple[float, float]:
         """The loss, weighted as in training, and the plain squared error, on validation orders."""
@@ -169,13 +160,11 @@ class Trainer:
     def _optimisers(self) -> list[Optimizer]:
         dense = [it for name, it in self.network.named_parameters() if name != "base.phi"]
         layers, scalars = [it for it in dense if it.ndim], [it for it in dense if not it.ndim]
-        device = self.loader.device
-
-        def group(parameters: Sequence[Tensor], rate: float) -> dict[str, Any]:
-            return {"params": parameters, "first_lr": rate, "lr": torch.tensor(rate, device=device)}
-
-        groups = [group(layers, LEARNING_RATE), group(scalars, SCALAR_RATE)]
-        optimisers: list[Optimizer] = [Adam(groups, fused=True, capturable=device.type == "cuda")]
+        groups = [
+            {"params": layers, "first_lr": LEARNING_RATE},
+            {"params": scalars, "first_lr": SCALAR_RATE},
+        ]
+        optimisers: list[Optimizer] = [Adam(groups, fused=True)]
         if isinstance(self.network.base, FittedBase):  # sparse steps touch only a batch's customers
-            optimisers.append(Adagrad([group([self.network.base.phi], PHI_RATE)], foreach=False))
+            optimisers.append(Adagrad([{"params": [self.network.base.phi], "first_lr": PHI_RATE}]))
         return optimisers
