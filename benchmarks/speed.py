@@ -31,7 +31,7 @@ def _lantern(sets: Sets, device: str, scratch: Path) -> Iterator[Row]:
     structure, kronecker = lantern_core.Config(model="structure"), sets.log("kronecker")
     lantern_core.fit(sets.log("snap-netinf"), structure)  # Numba compiles once for an installation.
     seconds = timed(lambda: lantern_core.fit(kronecker, structure))
-    yield _row("`structure` fit of kronecker, shuffled check included", f"{seconds:.1f} s", "4 s")
+    yield _row("`structure` fit of kronecker, edge tests included", f"{seconds:.1f} s", "4 s")
     for name, budget in (("syn-small", "60 s"), ("syn-large", "5 min, 4 GB")):
         cost = eventlens(
             "network", sets.log_file(name), "--out", scratch / name, "--device", device
