@@ -86,7 +86,7 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
         * (len(drawn) < len(shown))
         + "Width is strength and size is influence. A shared cause can also make an edge."
     )
-    columns = {
+    columns: Columns = {
         "relation": "Relation",
         "q_value": ("q", ".3f"),
         "support": ("Events", ",.0f"),

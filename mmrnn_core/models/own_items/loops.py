@@ -96,5 +96,5 @@ def pass_back(
             pair += np.uint64(1)
         d_curves[0, line], d_curves[1, line] = d_recent, d_fade
         d_curves[2, line], d_curves[3, line] = d_bend, d_lasting
-        d_drift += d_drifted
+        d_drift += float(d_drifted)
     return d_mixture, d_curves, np.array(d_drift, np.float32), d_scales

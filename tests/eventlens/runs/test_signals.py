@@ -70,6 +70,15 @@ def test_a_killed_import_leaves_whole_data_sets_and_no_litter(home, start, log_f
     assert len(list(shelf.iterdir())) == len(home.datasets())
 
 
+@pytest.fixture
+def terminal():
+    """A shell starts background jobs, as this suite may be, with Ctrl-C ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("terminal")
 def test_ctrl_c_exits_cleanly_and_says_how_to_go_on(home, eventlens, shop_file, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "backward", lambda *_: signal.raise_signal(signal.SIGINT))
     messages = eventlens("baskets", shop_file, status=130).err
