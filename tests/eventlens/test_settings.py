@@ -20,7 +20,8 @@ TABLES = {"network": lantern_core.models.MODEL_TABLE, "baskets": mmrnn_core.mode
 
 
 def test_no_page_or_command_names_a_model():
-    names = {*TABLES["network"], *TABLES["baskets"]} - {"topic"}  # which is also a column
+    homonyms = {"topic", "paper"}  # a column, and Plotly's word for a chart's own frame
+    names = {*TABLES["network"], *TABLES["baskets"]} - homonyms
     found = [
         f"{path}:{node.lineno}"
         for path in (*ROOT.glob("eventlens/**/*.py"), *ROOT.glob("pages/*.py"))
