@@ -20,6 +20,7 @@ def blocks(page, language):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", blocks("python.md", "python"), ids=lambda it: it.split()[1])
 def test_python_examples_run(example, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -37,6 +37,7 @@ def test_output_is_utf_8_in_any_locale(file, monkeypatch):
     assert output.buffer.getvalue().endswith("1,2,Zoë\n".encode())
 
 
+@pytest.mark.slow
 def test_from_a_simulated_log_to_edges_predictions_and_cascades(eventlens, tmp_path, home):
     eventlens("simulate", "events", "--out", tmp_path, "--markers", 25, "--sequences", 400)
     log, run = tmp_path / "events.csv", tmp_path / "run"
@@ -60,6 +61,7 @@ def test_from_a_simulated_log_to_edges_predictions_and_cascades(eventlens, tmp_p
     assert [each.is_finished() for each in home.runs()] == [True, True]
 
 
+@pytest.mark.slow
 def test_a_true_network_changes_no_edge(eventlens, log_file, truth, tmp_path):
     write_csv(truth, tmp_path / "truth.csv")
     for name, flags in (("blind", []), ("scored", ["--truth", tmp_path / "truth.csv"])):
@@ -72,6 +74,7 @@ def test_noise_is_called_noise(eventlens, log, tmp_path):
     assert "No edge among" in eventlens("network", tmp_path / "n", "--model", "structure").err
 
 
+@pytest.mark.slow
 def test_from_a_simulated_shop_to_errors_and_baskets(eventlens, tmp_path, file):
     eventlens("simulate", "orders", "--out", tmp_path, "--customers", 40, "--items", 50)
     run = tmp_path / "run"
@@ -88,6 +91,7 @@ def test_from_a_simulated_shop_to_errors_and_baskets(eventlens, tmp_path, file):
     assert list(forecast["customer_id"]) == ["new"] * 10
 
 
+@pytest.mark.slow
 def test_a_sweep_takes_more_values_and_keeps_its_trials(eventlens, shop_file, tmp_path):
     out = tmp_path / "sweep"
     eventlens("sweep", shop_file, "--out", out, "--kappa", "0,0.1", "--seeds", 2, "--epochs", 1)

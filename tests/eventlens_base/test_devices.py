@@ -19,6 +19,7 @@ def raising(error):
     return fail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", FULL, ids=lambda error: type(error).__name__)
 def test_a_full_device_is_emptied_and_tried_with_smaller_batches(error, monkeypatch):
     steps = []
@@ -34,6 +35,7 @@ def test_a_full_device_is_emptied_and_tried_with_smaller_batches(error, monkeypa
     assert steps == [1, "emptied", 4]
 
 
+@pytest.mark.slow
 def test_a_device_that_stays_full_gives_the_advice():
     with pytest.raises(MemoryError, match=r"cuda:1 ran out of memory.*Use fewer\."):
         within_memory(raising(FULL[0]), "cuda:1", "Use fewer.")

@@ -55,6 +55,7 @@ def test_recurrence_rises_with_the_evidence_and_has_no_cliff(log):
     assert ((np.diff(factors) > 0) & (np.diff(factors) < 0.25)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", BOTH, ids=["structure", "lantern"])
 def test_one_sequence_of_repeats_leaves_the_first_guess_on_the_others(log, config):
     position = log.groupby("sequence_id").cumcount()

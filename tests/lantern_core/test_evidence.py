@@ -82,6 +82,7 @@ def trapped():
     return log, truth, fit(log, STRUCTURE)
 
 
+@pytest.mark.slow
 def test_edges_of_every_speed_are_found_under_all_traps(trapped):
     _, truth, model = trapped
     assert pairs(model.edges, "triggers") == pairs(truth)

@@ -31,6 +31,7 @@ def model(small):
     return fit(small, QUICK)
 
 
+@pytest.mark.slow
 def test_the_order_of_rows_changes_nothing(small):
     tied = small.assign(time=small["time"].round())
     first, second = (fit(table, QUICK) for table in (tied, tied.sample(frac=1, random_state=0)))
@@ -52,6 +53,7 @@ def test_the_unit_of_time_changes_only_the_delays(log, name):
     np.testing.assert_allclose(scaled["median_delay"], 1000 * plain["median_delay"], rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_dates_give_delays_in_seconds_and_predictions_as_dates(small, model):
     start = pd.Timestamp("2025-01-01")
     dated = small.assign(time=start + pd.to_timedelta(small["time"], unit="h"))
@@ -67,6 +69,7 @@ def test_shuffled_markers_give_no_edges(log, seed):
     assert not fit(noise, STRUCTURE).edges["significant"].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["attention", "walk"])
 def test_sequences_of_thousands_of_events_are_used_whole(rule):
     rng = np.random.default_rng(0)
@@ -98,6 +101,7 @@ def test_padding_in_a_tiny_log_of_uneven_sequences_keeps_the_loss_finite():
     assert fit(table, QUICK).metrics["next_event"][0]["log_likelihood"] > -5
 
 
+@pytest.mark.slow
 def test_imitation_stops_once_validation_shows_no_gain(small):
     reports = []
     fit(small, Config(epochs=4, adversarial_steps=1000), on_progress=reports.append)
@@ -105,6 +109,7 @@ def test_imitation_stops_once_validation_shows_no_gain(small):
     assert 1 <= len(rounds) <= 5
 
 
+@pytest.mark.slow
 def test_imitation_brings_generated_sizes_to_the_real_ones(log):
     def distance(steps):
         cascades = fit(log, Config(epochs=1, adversarial_steps=steps)).generate(2000)
@@ -114,6 +119,7 @@ def test_imitation_brings_generated_sizes_to_the_real_ones(log):
     assert distance(1) < 0.08 < distance(0)
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_is_imitation_alone(small):
     reports = []
     model = fit(small, Config(epochs=0, adversarial_steps=20), on_progress=reports.append)
@@ -133,6 +139,7 @@ def test_it_can_be_cancelled_in_every_stage(small, stage):
         fit(small, replace(QUICK, epochs=1), on_progress=cancel)
 
 
+@pytest.mark.slow
 def test_a_resumed_fit_skips_finished_epochs_and_ends_alike(small, model, tmp_path):
     def stop(progress):
         if progress.train_loss is not None:
@@ -147,6 +154,7 @@ def test_a_resumed_fit_skips_finished_epochs_and_ends_alike(small, model, tmp_pa
     assert_frame_equal(resumed.edges, model.edges)
 
 
+@pytest.mark.slow
 def test_the_global_random_state_is_left_alone(small):
     before = torch.get_rng_state()
     fit(small, replace(QUICK, model="lantern-rnn", epochs=1)).generate(5)

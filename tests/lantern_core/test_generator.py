@@ -64,6 +64,7 @@ def walk_naively(table, steps, rng):
     return (*markers[1:], *parents)
 
 
+@pytest.mark.slow
 def test_the_fast_sampler_draws_from_the_walks_distribution():
     table = np.array([[0, 0.8, 0.2], [0.3, 0, 0.7], [0.5, 0.5, 0]])
     log = read_log(simulate_events(markers=3, degree=2, sequences=20)[0], seed=0).log

@@ -84,6 +84,7 @@ def test_exposure_is_the_time_in_which_the_target_could_have_come(rows, recurren
         np.testing.assert_allclose(exposure, naive[source, target], atol=1e-4)
 
 
+@pytest.mark.slow
 @FEW
 @given(ROWS, st.booleans(), st.booleans())
 def test_rates_add_up_the_curves_of_the_earlier_events(rows, linked, is_stream):
@@ -105,6 +106,7 @@ def test_rates_add_up_the_curves_of_the_earlier_events(rows, linked, is_stream):
         assert nothing.rest[event] == pytest.approx(rate, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("fit", [fit_hawkes, fit_netrate, fit_kernel_cascade])
 @FEW

@@ -9,6 +9,8 @@ from pandas.testing import assert_frame_equal
 
 from lantern_core import MODELS, Config, DataError, fit, load, score_network
 
+pytestmark = pytest.mark.slow
+
 VARIANTS = {name: {"model": name} for name in MODELS} | {"walk": {"parent_rule": "walk"}}
 
 

@@ -43,6 +43,7 @@ def single():
     return simulate_stream(markers=8, sequences=1, days=20, events=2000)[0][["time", "marker"]]
 
 
+@pytest.mark.slow
 def test_a_stream_is_tested_on_its_last_tenth(stream, model):
     held_out = model.metrics["split"]
     assert model.is_stream

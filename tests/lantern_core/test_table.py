@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 import lantern_core.models
 from lantern_core import Config, fit, load, score_network
 from lantern_core.models import MODEL_TABLE, ModelSpec
@@ -37,5 +39,6 @@ def test_a_new_model_is_one_file_and_one_line(log, truth, tmp_path, monkeypatch)
     assert len(model.edges) < len(fit(log, Config(model="structure")).edges)
 
 
+@pytest.mark.slow
 def test_models_without_a_generator_never_import_torch(tmp_path):
     subprocess.run([sys.executable, "-c", WITHOUT_TORCH, tmp_path], check=True)

@@ -25,6 +25,7 @@ def weights_of(model):
     return contents.proposer.predictor.state_dict(), contents.scorer.layers.state_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_changing_held_out_orders_changes_no_weight_and_no_prediction_of_them(shop, kind):
     by_customer = shop.groupby("customer_id")["time"]
@@ -44,6 +45,7 @@ def test_changing_held_out_orders_changes_no_weight_and_no_prediction_of_them(sh
     np.testing.assert_array_equal(both["prediction_x"], both["prediction_y"])
 
 
+@pytest.mark.slow
 def test_with_dates_the_ranker_that_is_measured_has_not_seen_the_test_orders(shop, monkeypatch):
     measured = []
 
@@ -60,11 +62,13 @@ def test_with_dates_the_ranker_that_is_measured_has_not_seen_the_test_orders(sho
     torch.testing.assert_close(*measured, rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_row_order_quantities_and_repeated_lines_change_nothing(shop):
     messy = pd.concat([shop, shop.head(50)]).sample(frac=1, random_state=0).assign(quantity=80_000)
     assert fit(messy, QUICK).metrics == fit(shop, QUICK).metrics
 
 
+@pytest.mark.slow
 def test_the_ranker_is_calibrated_and_heeds_the_gap():
     table = simulate_orders(customers=1000, kappa=0.5)
     model = fit(table, Config(level="item", kappa=0.5, epochs=6))
@@ -102,6 +106,7 @@ def test_topics_gather_what_is_bought_together():
     assert sorted(map(list, meals)) == [["breakfast"], ["dinner"]]
 
 
+@pytest.mark.slow
 def test_a_large_catalogue_and_long_histories_get_topics_by_default():
     table = simulate_orders(customers=6, orders=300, items=70_000, categories=20)
     model = fit(table, Config(level="item", epochs=1))
@@ -120,6 +125,7 @@ def test_a_capped_gap_is_labelled(shop):
     assert fit(capped, QUICK).error_by_gap["label"].iloc[-1] == "30+"
 
 
+@pytest.mark.slow
 def test_it_can_be_cancelled_in_every_stage(shop):
     config, reports = replace(QUICK, model="topic", epochs=1), []
     fit(shop, config, on_progress=reports.append)
@@ -134,6 +140,7 @@ def test_it_can_be_cancelled_in_every_stage(shop):
             fit(shop, config, on_progress=cancel)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_a_resumed_fit_skips_finished_epochs_and_ends_alike(shop, kind, tmp_path):
     def stop(progress):
@@ -148,6 +155,7 @@ def test_a_resumed_fit_skips_finished_epochs_and_ends_alike(shop, kind, tmp_path
     assert resumed.metrics == fit(shop, config).metrics
 
 
+@pytest.mark.slow
 def test_the_global_random_state_is_left_alone(shop):
     before = torch.get_rng_state()
     fit(shop, QUICK).next_baskets(shop)
@@ -160,6 +168,7 @@ def test_a_loss_that_is_not_finite_is_reported(shop, monkeypatch):
         fit(shop, QUICK)
 
 
+@pytest.mark.slow
 def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(shop, monkeypatch):
     descend, room = training.Trainer.descend, [100]
 
@@ -175,6 +184,7 @@ def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(shop, m
         fit(shop, QUICK)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind",
     [{}, {"model": "topic"}, {"model": "gru-d"}, {"model": "impute-mean"}, {"learn_kappa": True}],

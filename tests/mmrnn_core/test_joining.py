@@ -17,6 +17,7 @@ def rows(table):
     return [" ".join(row) for row in table[NAMES].astype(str).to_numpy()]
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.integers(1, 300), st.integers(0, 300))
 def test_overlapping_exports_give_the_whole_however_they_are_cut(shop, end, overlap):

@@ -34,6 +34,7 @@ def test_a_customers_own_purchases_do_not_shape_the_directions_used_for_them(ord
     assert [np.array_equal(*fold) for fold in zip(before, after, strict=True)] == [1, 0, 0, 0]
 
 
+@pytest.mark.slow
 def test_an_item_that_stopped_selling_is_not_offered_and_the_gap_allows_for_the_wait(shop):
     early = shop[shop["time"] < "2024-03-01"].drop_duplicates("order_id")
     table = pd.concat([shop, early.assign(item="Sledge")])

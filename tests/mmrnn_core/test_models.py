@@ -10,6 +10,8 @@ from pandas.testing import assert_frame_equal
 from mmrnn_core import MODELS, Config, fit, load
 from mmrnn_core.models import MODEL_TABLE, ModelSpec
 
+pytestmark = pytest.mark.slow
+
 VARIANTS = {name: {"model": name} for name in MODELS} | {
     "fitted base": {"base": "fitted"},
     "learned kappa": {"learn_kappa": True},

@@ -92,6 +92,7 @@ def test_nothing_after_the_date_reaches_the_model(outlook, orders):
     )
 
 
+@pytest.mark.slow
 def test_without_a_date_the_test_is_of_a_model_that_missed_the_last_days(orders):
     assert (
         fit_outlook(orders).metrics["backtest"]

@@ -14,6 +14,7 @@ def outcome(trial, validation_error, error):
     return Outcome(trial, Score(validation_error, errors), held_out, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("planted", [0, 0.5])
 def test_a_sweep_finds_the_planted_kappa(planted):
     prepared = prepare(simulate_orders(customers=700, kappa=planted), Config(epochs=10))
@@ -24,6 +25,7 @@ def test_a_sweep_finds_the_planted_kappa(planted):
     assert (best["against_lstm"]["high"] < 0) == (planted > 0)
 
 
+@pytest.mark.slow
 def test_a_learned_kappa_moves_towards_the_planted_one():
     config = Config(kappa=0.1, learn_kappa=True, epochs=6)
     lasting, fading = (fit(simulate_orders(kappa=planted), config) for planted in (0, 1))
@@ -50,6 +52,7 @@ def test_the_interval_resamples_customers_and_not_orders():
     assert interval["high"] - interval["low"] == pytest.approx(2 * 1.96 / 10, rel=0.15)
 
 
+@pytest.mark.slow
 def test_stored_outcomes_in_any_order_give_the_same_summary(shop, tmp_path):
     prepared = prepare(shop, Config(epochs=1))
     outcomes = [run_trial(prepared, trial) for trial in plan([0.5], [1, 5], seeds=2)]

@@ -61,6 +61,7 @@ def test_old_calls_and_command_lines_still_fit(released, part, breaks):
     assert [f"{name}: {why}" for name in then for why in breaks(then[name], now[name])] == []
 
 
+@pytest.mark.slow
 def test_columns_keep_their_places_and_metrics_their_keys(released, tmp_path):
     now = interface.outputs(tmp_path)
     first_columns = {

@@ -13,6 +13,7 @@ from tests.waiting import wait_until
 CPU = Placement("cpu")
 
 
+@pytest.mark.slow
 def test_runs_take_turns_and_can_be_cancelled_waiting_or_training(queue, new_run):
     long, waiting, last = new_run(epochs=10_000), new_run(), new_run()
     for run in (long, waiting, last):
@@ -26,6 +27,7 @@ def test_runs_take_turns_and_can_be_cancelled_waiting_or_training(queue, new_run
     assert states == [State.CANCELLED, State.CANCELLED, State.FINISHED]
 
 
+@pytest.mark.slow
 def test_a_run_in_use_and_its_data_set_cannot_be_deleted(home, queue, new_run, dataset):
     queue.submit(run := new_run(epochs=10_000), CPU)
     with pytest.raises(StoreError, match="is used by “A run”"):
@@ -39,6 +41,7 @@ def test_a_run_in_use_and_its_data_set_cannot_be_deleted(home, queue, new_run, d
     assert home.runs() == home.datasets() == []
 
 
+@pytest.mark.slow
 def test_a_loss_that_is_not_finite_fails_that_run_only(new_run, finish, monkeypatch):
     monkeypatch.setattr(likelihood, "LEARNING_RATE", float("inf"))
     status = finish(new_run(epochs=1))

@@ -123,6 +123,7 @@ def test_format_1_opens_whole(home, finish):
     assert len(sweep.read_table("sweep.csv").merge(before)) == len(before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "notice"),
     [("network", "restarts from"), ("baskets", "restarts from"), ("sweep", "keeps its finished")],
