@@ -51,18 +51,22 @@ class Market:
             kinds[np.repeat(partial, np.diff(first_lines)) & (kinds == _FIRST)] = _UNKNOWN
         chosen, earlier = np.flatnonzero(counted), orders.positions[counted]
         days, rows = np.unique(orders.days[chosen] // 1, return_inverse=True)
+        votes = earlier.clip(1) ** -0.5  # or a few regulars would decide what is bought again
+        each = votes / _LAGS.cumsum()[earlier.clip(1, len(_LAGS)) - 1]
 
         def by_day(weights: np.ndarray, lag: int = 0) -> sparse.csr_array:
             kept = earlier >= lag
-            entries = weights[kept].astype(np.float32), (rows[kept], chosen[kept] - lag)
+            # One 64-bit index would make scipy widen those of every product.
+            places = rows[kept].astype(np.int32), (chosen[kept] - lag).astype(np.int32)
+            entries = weights[kept].astype(np.float32), places
             return sparse.csr_array(entries, (len(days), len(orders)))
 
         def lines(counts: np.ndarray, kinds: np.ndarray | int) -> sparse.csr_array:
-            entries = counts.astype(np.float32), baskets.indices * _KINDS + kinds, baskets.indptr
+            columns = (baskets.indices * _KINDS + kinds).astype(np.int32, copy=False)
+            starts = baskets.indptr.astype(np.int32, copy=False)
+            entries = counts.astype(np.float32, copy=False), columns, starts
             return sparse.csr_array(entries, (len(orders), width * _KINDS))
 
-        votes = earlier.clip(1) ** -0.5  # or a few regulars would decide what is bought again
-        each = votes / _LAGS.cumsum()[earlier.clip(1, len(_LAGS)) - 1]
         held = sum(by_day(each * weight, lag) for lag, weight in enumerate(_LAGS, 1))
         sales = by_day(np.ones(len(rows))) @ lines(baskets.data, kinds)
         sales += by_day(votes) @ lines(kinds == _REPEAT, _BOUGHT_AGAIN)
