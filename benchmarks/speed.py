@@ -48,10 +48,10 @@ def _mmrnn(device: torch.device) -> Iterator[Row]:
     _training_rate(by_category, device)  # The first steps load kernels.
     rate, bare = _training_rate(by_category, device), _bare_rate(by_category, device)
     measured = f"{rate:,.0f} orders a second, {rate / bare:.2f} of a bare LSTM's {bare:,.0f}"
-    yield _row("Training, 134 categories", measured, "0.25")
+    yield _row("Training, 134 categories", measured, "0.4")
     by_item = prepare(shop, mmrnn_core.Config(level="item", epochs=_EPOCHS))
     measured = f"{_training_rate(by_item, device):,.0f} orders a second"
-    yield _row("Topic model, 36,000 items, 25 topics", measured, "50,000")
+    yield _row("Training, 36,000 items in 25 topics", measured, "50,000")
 
 
 def _training_rate(prepared: Prepared, device: torch.device) -> float:
