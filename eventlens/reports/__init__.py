@@ -10,7 +10,7 @@ from eventlens.reports import method, network, orders, sweep
 from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
 from eventlens.runs import Run
 from eventlens.runs.jobs.baskets import has_baskets
-from eventlens.runs.settings import as_text, resolved_settings
+from eventlens.runs.settings import resolved_settings, worded
 from eventlens.runs.status import duration
 from eventlens.wording import counted
 
@@ -52,8 +52,7 @@ def _settings(run: Run) -> Iterator[Html]:
     settings = resolved_settings(run)
     if run.kind == "baskets" and not has_baskets(run):  # No order model was trained.
         settings = {name: settings[name] for name in ("seed", "as_of")}
-    texts = (f"{name.replace('_', ' ')}: {as_text(it)}" for name, it in settings.items())
-    yield paragraph("; ".join(texts))
+    yield paragraph("; ".join(worded(settings)))
     status, versions = run.status(), ", ".join(map(" ".join, run.versions.items()))
     yield note(
         f"Trained in {duration(status.seconds)} with {versions}. The data’s fingerprint is "

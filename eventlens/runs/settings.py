@@ -69,6 +69,10 @@ def as_text(value: object) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
+def worded(settings: Mapping[str, object]) -> list[str]:
+    return [f"{name.replace('_', ' ')}: {as_text(value)}" for name, value in settings.items()]
+
+
 def differences(runs: Mapping[str, Run]) -> pd.DataFrame:
     """A row for each setting or input that differs, and a column for each run.
 

@@ -8,7 +8,7 @@ import streamlit as st
 from eventlens.charts.losses import loss_curves
 from eventlens.runs import Run, State
 from eventlens.runs.queue import QUEUE
-from eventlens.runs.settings import as_text, resolved_settings
+from eventlens.runs.settings import resolved_settings, worded
 from eventlens.runs.status import Status, duration
 from eventlens.ui.figures import show_chart
 from eventlens.ui.frame import messages
@@ -55,10 +55,7 @@ def show_training(run: Run) -> None:
     st.write(plain(f"Trained on {status.device} in {duration(status.seconds)}."))
     _show_notice(status)
     show_panels(loss_curves(status.losses))
-    used = (
-        f"{name.replace('_', ' ')}: {as_text(it)}" for name, it in resolved_settings(run).items()
-    )
-    st.caption(plain(" · ".join(used)))
+    st.caption(plain(" · ".join(worded(resolved_settings(run)))))
 
 
 @st.fragment(run_every=1)
