@@ -1,15 +1,21 @@
 """Small planted data with a known answer, and a home folder that no test shares with a user."""
 
+import os
+
 import pytest
 import torch
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from lantern_core import simulate_events
 from mmrnn_core import simulate_orders
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-torch.set_num_threads(1)  # Models this small are faster on one.
+# Models this small are faster on one thread, here and in the processes that tests start.
+torch.set_num_threads(1)
+threadpool_limits(1)
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(autouse=True)

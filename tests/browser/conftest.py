@@ -1,7 +1,6 @@
 """A real server on loopback and a real Chromium, for tests that use the pages as a person does."""
 
 import os
-import shutil
 
 import pandas as pd
 import pytest
@@ -12,13 +11,13 @@ from eventlens.intake import write_csv
 from eventlens.runs import Home, Run
 from eventlens.samples import ALERTS, STREAM
 from lantern_core import simulate_events
-from tests.browser.driving import Server, launch_chromium, open_window
+from tests.browser.driving import Server, find_chromium, launch_chromium, open_window
 from tests.browser.names import MARKDOWN, NAMES
 
 
 @pytest.fixture(scope="session")
 def browser():
-    if not shutil.which("chromium"):
+    if not find_chromium():
         if os.environ.get("CI"):
             pytest.fail("CI must run the browser tests, and chromium is not on the PATH")
         pytest.skip("chromium is not on the PATH")

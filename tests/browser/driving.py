@@ -56,11 +56,14 @@ class Server:
             self.process.kill()
 
 
+def find_chromium():
+    """The headless shell opens a tab in half the time of the whole browser."""
+    return shutil.which("chromium-headless-shell") or shutil.which("chromium")
+
+
 def launch_chromium(playwright):
     # Without a GPU, Chromium would emulate one, which costs more than drawing without.
-    return playwright.chromium.launch(
-        executable_path=shutil.which("chromium"), args=["--disable-gpu"]
-    )
+    return playwright.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu"])
 
 
 def open_window(browser, url, theme="light", height=900):

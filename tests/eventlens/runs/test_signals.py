@@ -24,8 +24,7 @@ while True:
 
 
 @pytest.fixture
-def start(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+def start():
     processes = []
 
     def python(*arguments):
