@@ -8,8 +8,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from eventlens_base.arrays import Arrays, to_bytes
-from eventlens_base.files import write_atomically
+from eventlens_base.arrays import Arrays, write_arrays
 
 LAYOUT = 2  # raise it when what a fit keeps changes, so that older files are not read
 
@@ -37,7 +36,7 @@ class Checkpoint:
 
     def write(self, name: str, arrays: Arrays) -> None:
         if self._folder is not None:
-            write_atomically(self._folder / (name + self._suffix), to_bytes(arrays))
+            write_arrays(self._folder / (name + self._suffix), arrays)
 
     def once(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
         """The arrays kept under this name, computed and kept now if there are none."""

@@ -1,5 +1,6 @@
 """Whole-or-nothing writes: a reader finds the old file or the new one, even after a power cut."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -44,6 +45,11 @@ def flush(path: Path) -> None:
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with naming(file), file.open("rb+") as written:
             os.fsync(written.fileno())
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

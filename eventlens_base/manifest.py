@@ -14,8 +14,8 @@ import pandas as pd
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from eventlens_base.arrays import Arrays, to_bytes
-from eventlens_base.files import write_atomically
+from eventlens_base.arrays import Arrays, write_arrays
+from eventlens_base.files import atomically, digest, write_atomically
 
 _MANIFEST = "model.json"
 _ROWS_IN_GROUP = 50_000  # which the writer holds in memory several times over
@@ -50,16 +50,18 @@ def save_model(
     arrays: Mapping[str, Arrays],
 ) -> None:
     """The manifest, which must state its `format`, comes last, so half a save never loads."""
-    digests = {}
-
-    def write(file: str, content: bytes) -> None:
-        write_atomically(folder / file, content)
-        digests[file] = hashlib.sha256(content).hexdigest()
-
+    folder.mkdir(parents=True, exist_ok=True)
+    files = []
     for name, table in tables.items():
-        write(f"{name}.parquet", table.to_parquet(row_group_size=_ROWS_IN_GROUP))
+        files.append(folder / f"{name}.parquet")
+        # Looking for repeats among the numbers would take longer than all the rest.
+        words = table.select_dtypes(exclude="number").columns.tolist()
+        with atomically(files[-1]) as scratch, scratch.open("wb") as file:
+            table.to_parquet(file, row_group_size=_ROWS_IN_GROUP, use_dictionary=words)
     for name, named_arrays in arrays.items():
-        write(f"{name}.safetensors", to_bytes(named_arrays))
+        files.append(folder / f"{name}.safetensors")
+        write_arrays(files[-1], named_arrays)
+    digests = {path.name: digest(path) for path in files}
     text = json.dumps({**manifest, "sha256": digests}, allow_nan=False)
     write_atomically(folder / _MANIFEST, text.encode())
 

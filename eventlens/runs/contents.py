@@ -5,7 +5,6 @@ files then move into place, the list last. Whoever opens the run next completes 
 cut short. Files that are not on the list are the user's, and are never removed or overwritten.
 """
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 
 from eventlens.runs.files import StoreError, discard, read_json, write_json
-from eventlens_base.files import drafting, flush, move, scratch_beside
+from eventlens_base.files import digest, drafting, flush, move, scratch_beside
 
 CONTENTS = "contents.json"
 _PENDING = ".change"
@@ -107,10 +106,7 @@ def is_inside(name: str) -> bool:
 
 
 def _checksum(folder: Path, name: str) -> str:
-    if name in _REWRITTEN_IN_PLACE:
-        return ""
-    with (folder / name).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return "" if name in _REWRITTEN_IN_PLACE else digest(folder / name)
 
 
 @contextmanager
