@@ -158,8 +158,14 @@ class Run(Results):
 
     def read_model(self, kind: RunKind, load: Callable[[Path], Model]) -> Model:
         self.require_finished(kind)
-        with reading(self.folder / "model") as path:
-            return load(path)
+        return self.load("model", load)
+
+    def load(self, name: str, load: Callable[[Path], Model]) -> Model:
+        """A core says itself whether its saved model is damaged or too new."""
+        try:
+            return load(self.folder / name)
+        except ValueError as error:
+            raise StoreError(str(error)) from error
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

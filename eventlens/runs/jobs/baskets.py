@@ -10,7 +10,7 @@ from eventlens.findings.customers import NO_ITEMS
 from eventlens.intake import Report
 from eventlens.intake.items import catalogue
 from eventlens.runs.admission import admit
-from eventlens.runs.files import StoreError, reading
+from eventlens.runs.files import StoreError
 from eventlens.runs.jobs.refresh import last_day
 from eventlens.runs.placement import Placement, resolve_device
 from eventlens.runs.run import Run
@@ -81,8 +81,7 @@ def load_outlook(run: Run) -> "mmrnn_core.Outlook":
         return _fit_outlook(run, run.dataset.table())
     if "missing" in stored:
         raise mmrnn_core.DataError(stored["missing"])
-    with reading(run.folder / _OUTLOOK) as path:
-        return mmrnn_core.load_outlook(path)
+    return run.load(_OUTLOOK, mmrnn_core.load_outlook)
 
 
 def item_names(

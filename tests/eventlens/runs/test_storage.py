@@ -54,7 +54,13 @@ def test_a_damaged_or_newer_run_is_explained_and_others_open(home, new_run, name
 
 def test_damaged_weights_are_explained(finished):
     (finished.folder / "model" / "weights.safetensors").write_bytes(b"")
-    with pytest.raises(StoreError, match="damaged"):
+    with pytest.raises(StoreError, match=r"^The model in .* is missing or damaged"):
+        load_network(finished)
+
+
+def test_a_newer_model_is_not_called_damaged(finished):
+    (finished.folder / "model" / "model.json").write_text('{"format": 99}')
+    with pytest.raises(StoreError, match=r"^The model in .* has format 99"):
         load_network(finished)
 
 
