@@ -17,7 +17,6 @@ from lantern_core.data.log import EventLog
 from lantern_core.data.split import folds
 from lantern_core.limits import fits_at_once
 from lantern_core.models.generator.features import descendant_arrays
-from lantern_core.models.hawkes.fit import Prior, fit_hawkes
 from lantern_core.models.hawkes.process import HawkesProcess
 
 _MOST_THREADS = 16
@@ -39,15 +38,16 @@ class Networks:
     ) -> "Networks":
         needs_folds = config.spec.generator and config.epochs
         parts = folds(train, stream(config.seed, "folds")) if needs_folds else []
-        logs = {"network": log, "train": train}
+        logs = {"train": train, "network": log}  # the larger result is then held for less long
         logs |= {f"fold-{number}": rest for number, (_, rest) in enumerate(parts)}
         cores = min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)
         at_once = min(cores, len(logs), fits_at_once(train, config, cores)) if parts else 1
 
         fit_whole = fit_part = resolve_name(f"lantern_core.models.{config.spec.fit}")
         # Most of a small fit's time goes into its prior. With a topology, a fold may have no links.
-        if parts and fit_whole is fit_hawkes and train.neighbours is None:
-            fit_part = partial(fit_hawkes, prior=Prior.of(train, config.look_back, span.part(0, 0)))
+        if parts and config.spec.prior and train.neighbours is None:
+            fit_prior = resolve_name(f"lantern_core.models.{config.spec.prior}")
+            fit_part = partial(fit_whole, prior=fit_prior(train, config.look_back, span.part(0, 0)))
 
         def network(name: str, span: Span) -> Arrays:
             part, tested = replace(logs[name]), name == "network"  # a copy, whose caches are freed
@@ -65,6 +65,6 @@ class Networks:
 
         costs = [len(part.times) for part in logs.values()]
         works = [partial(kept, name) for name in logs]
-        whole, of_train, *of_folds = in_threads(works, costs, at_once, span)
+        of_train, whole, *of_folds = in_threads(works, costs, at_once, span)
         tables = (unnest("descendants", arrays) for arrays in of_folds)
         return cls(whole, of_train, list(zip((own for own, _ in parts), tables, strict=True)))

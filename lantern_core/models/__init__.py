@@ -1,6 +1,7 @@
 """The table of models. Nothing else in the project tells one model from another by its name."""
 
 from dataclasses import dataclass
+from functools import partial
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class ModelSpec:
     # A function (log, look_back, span, tested, threads) -> HawkesFit, imported on first use.
     fit: str = "hawkes.fit:fit_hawkes"
     generator: Variant | None = None  # trained on top of that network
+    # A function (log, look_back, span) -> a `prior` for `fit`, which the generator's folds share.
+    prior: str = ""
     slowness: float = 1  # the time of `fit`, beside that of `fit_hawkes`
     bytes_per_candidate: int = 220  # of peak memory, from the scalability benchmark
     source: str = ""  # the paper to cite, for a `fit` other than the Hawkes process
@@ -29,12 +32,14 @@ class ModelSpec:
         return ("repeats", "look_back", "split", *(of_generator if self.generator else ()))
 
 
+_lantern = partial(ModelSpec, prior="hawkes.fit:Prior.of")
+
 MODEL_TABLE = {
-    "lantern": ModelSpec("LANTERN", "the whole model", generator=Variant()),
-    "lantern-rnn": ModelSpec(
+    "lantern": _lantern("LANTERN", "the whole model", generator=Variant()),
+    "lantern-rnn": _lantern(
         "LANTERN-RNN", "a GRU in place of attention", generator=Variant(recurrent=True)
     ),
-    "lantern-pr": ModelSpec(
+    "lantern-pr": _lantern(
         "LANTERN-PR", "a fixed reward for imitation", generator=Variant(heuristic_reward=True)
     ),
     "structure": ModelSpec("Network alone", "the same edges, in seconds"),
