@@ -57,13 +57,11 @@ def fit(
 
     chosen = predictors[config.model]
     ranker = RankerTraining(prepared, encoded, chosen, torch.device(device))
-    proposer, scorer, ablations = ranker.to_measure(ranking)
+    measured = ranker.to_measure(ranking)
     held_out = HeldOut.of(prepared.orders, prepared.split.test)
     metrics = _metrics(prepared, len(encoded.items), chosen, scores, held_out)
-    metrics |= evaluate_ranker(
-        proposer, scorer, ablations, encoded, prepared.split.test, measuring.part(0, 0.3)
-    )
-    proposer, scorer = ranker.to_use(measuring.part(0.3, 0.9))
+    metrics |= evaluate_ranker(measured, encoded, prepared.split.test, measuring.part(0, 0.3))
+    proposer, scorer = ranker.to_use(measured, measuring.part(0.3, 0.9))
     curves = {name: held_out.by_gap(it.errors, scores[LSTM].errors) for name, it in scores.items()}
     error_by_gap = pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)
     model = Model(Contents(config, metrics, error_by_gap, proposer, scorer))

@@ -9,9 +9,10 @@ import pandas as pd
 
 from eventlens_base.progress import Span
 from mmrnn_core.data.catalogue import Encoded
-from mmrnn_core.models.ranker.candidates import Candidates, Proposer
+from mmrnn_core.models.ranker.candidates import Candidates
 from mmrnn_core.models.ranker.examples import replay, sample_targets
 from mmrnn_core.models.ranker.scorer import Scorer
+from mmrnn_core.models.ranker.training import MeasuredRanker
 
 TOP = 10
 TEST_LINES = 3_000_000  # of history; a larger file is measured on a sample of its test orders
@@ -20,14 +21,10 @@ _CALIBRATION_EDGES = [0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 
 
 def evaluate_ranker(
-    proposer: Proposer,
-    scorer: Scorer,
-    ablations: Mapping[str, Scorer],
-    encoded: Encoded,
-    targets: np.ndarray,
-    span: Span,
+    ranker: MeasuredRanker, encoded: Encoded, targets: np.ndarray, span: Span
 ) -> dict[str, list[dict[str, Any]]]:
     """The `ranking` and `calibration` tables. Only the row that says so is told the true gap."""
+    proposer, scorer = ranker.proposer, ranker.scorer
     targets = sample_targets(encoded.orders, targets, TEST_LINES)
     todays = encoded.orders.days[targets - 1]  # each is forecast just after the order before it
     sizes = np.diff(encoded.orders.baskets.indptr)
@@ -36,7 +33,7 @@ def evaluate_ranker(
     for batch, candidates, bought in blind:
         chances = scorer.probabilities(candidates.features)
         forecasts.append(pd.DataFrame({"predicted": chances, "observed": bought}, dtype=float))
-        methods = {("ranker", "model"): chances} | _rivals(candidates, ablations)
+        methods = {("ranker", "model"): chances} | _rivals(candidates, ranker.ablations)
         for method, scores in methods.items():
             figures[method].append(_measure(candidates, scores, bought, sizes[batch]))
     told = replay(proposer, encoded, targets, todays, True, span.part(0.7, 1))

@@ -49,7 +49,8 @@ def test_changing_held_out_orders_changes_no_weight_and_no_prediction_of_them(sh
 def test_with_dates_the_ranker_that_is_measured_has_not_seen_the_test_orders(shop, monkeypatch):
     measured = []
 
-    def note(proposer, scorer, *_):
+    def note(ranker, *_):
+        proposer, scorer = ranker.proposer, ranker.scorer
         measured.append((scorer.state_dict(), proposer.market.sales.toarray(), proposer.directions))
         raise Stop
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from eventlens_base.ragged import chunks, offsets_of
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.own_items.purchases import follow_purchases
-from mmrnn_core.models.recurrent.batches import Batch, Loader
+from mmrnn_core.models.recurrent.batches import Batch, Loader, Members
 
 _CHUNK_LINES = 2_000_000
 
@@ -54,13 +54,10 @@ class PairLoader(Loader):
         self._of_orders = self.put(np.pad(of_orders, ((0, 1), (0, 0))))
         self._pair_offsets = offsets_of(owned)
 
-    def gather(
-        self, group: np.ndarray, group_lengths: np.ndarray, sequences: Tensor, lengths: Tensor
-    ) -> PairBatch:
-        batch = super().gather(group, group_lengths, sequences, lengths)
-        first = self.orders.starts[group]
-        pairs = int((self._pair_offsets[first + group_lengths] - self._pair_offsets[first]).sum())
-        to_go = lengths[:, None] - 1 - torch.arange(batch.orders.shape[1], device=self.device)
+    def gather(self, members: Members) -> PairBatch:
+        batch, first = super().gather(members), self.orders.starts[members.sequences]
+        pairs = int((self._pair_offsets[first + members.lengths] - self._pair_offsets[first]).sum())
+        to_go = batch.lengths[:, None] - 1 - torch.arange(batch.orders.shape[1], device=self.device)
         spans = self._spans.index_select(0, batch.lines).long()
         return PairBatch(
             **vars(batch),

@@ -29,42 +29,44 @@ _MODEL_SCORE = ("log_probability",)
 _GAP = ("gap", "wait", "overdue")
 
 
-@dataclass
+@dataclass(frozen=True)
+class MeasuredRanker:
+    """The ranker's two halves, which have seen no test order, and what they learned from."""
+
+    proposer: Proposer
+    scorer: Scorer
+    ablations: dict[str, Scorer]  # by name, the scorer trained without some of its features
+    training: Examples
+    validation: Examples
+
+
+@dataclass(frozen=True)
 class RankerTraining:
     prepared: Prepared
     encoded: Encoded
     predictor: Predictor
     device: torch.device
 
-    def to_measure(self, span: Span) -> tuple[Proposer, Scorer, dict[str, Scorer]]:
-        """The ranker's two halves, which have seen no test order, and by name the scorer trained
-        without some of its features."""
-        split, orders, catalogue = self.prepared.split, self.encoded.orders, self.prepared.catalogue
+    def to_measure(self, span: Span) -> MeasuredRanker:
+        split, orders = self.prepared.split, self.encoded.orders
         span.report(0)
-        training, end = split.training(orders), self.encoded.end
-        popularity = popularity_by_fold(training, catalogue)
-        typical_gap = float(np.median(training.gaps[training.positions > 0]))
-        untested = np.bincount(split.test, minlength=len(orders)) == 0
-        market = None if end is None else Market.of(orders, untested, end)
-        directions = directions_by_fold(training, self.prepared.config.seed)
-        self.proposer = Proposer(
-            catalogue, self.predictor, popularity, typical_gap, market, directions
-        )
-
+        proposer = self._proposer()
         to_go = split.train_lengths[orders.sequences] - orders.positions
         latest = np.flatnonzero((orders.positions > 0) & (to_go > 0) & (to_go <= LATEST_ORDERS))
-        self.training = self._examples(latest, TRAINING_LINES, span.part(0.05, 0.4))
-        self.validation = self._examples(split.validation, VALIDATION_LINES, span.part(0.4, 0.5))
-        full = self._train(self.training, (), span.part(0.5, 0.75))
-        gapless = self._train(self.training, _GAP, span.part(0.75, 1))
-        self.scorer = calibrated(full, self.validation, adding=_MODEL_SCORE)
+        training = self._examples(proposer, latest, TRAINING_LINES, span.part(0.05, 0.4))
+        validation = self._examples(
+            proposer, split.validation, VALIDATION_LINES, span.part(0.4, 0.5)
+        )
+        full = self._train(training, (), span.part(0.5, 0.75))
+        gapless = self._train(training, _GAP, span.part(0.75, 1))
+        scorer = calibrated(full, validation, adding=_MODEL_SCORE)
         ablations = {
-            "ranker without the model's score": calibrated(full, self.validation),
-            "ranker without the gap": calibrated(gapless, self.validation, adding=_MODEL_SCORE),
+            "ranker without the model's score": calibrated(full, validation),
+            "ranker without the gap": calibrated(gapless, validation, adding=_MODEL_SCORE),
         }
-        return self.proposer, self.scorer, ablations
+        return MeasuredRanker(proposer, scorer, ablations, training, validation)
 
-    def to_use(self, span: Span) -> tuple[Proposer, Scorer]:
+    def to_use(self, measured: MeasuredRanker, span: Span) -> tuple[Proposer, Scorer]:
         """With dates, the held-out orders are the news, so the ranker now learns from them too.
 
         It is then calibrated on the calendar: on the lists that it would have given on a few recent
@@ -72,15 +74,18 @@ class RankerTraining:
         """
         orders, end = self.encoded.orders, self.encoded.end
         if end is None:
-            return self.proposer, self.scorer
+            return measured.proposer, measured.scorer
         everything = np.ones(len(orders), bool)
         directions = directions_by_fold(orders, self.prepared.config.seed)
         market = Market.of(orders, everything, end)
-        self.proposer = replace(self.proposer, market=market, directions=directions)
-        tests = self._examples(self.prepared.split.test, VALIDATION_LINES, span.part(0, 0.2))
-        examples = Examples.joined([self.training, self.validation, tests])
-        scorer = self._train(examples, (), span.part(0.2, 0.6))
-        scorer = calibrated(scorer, Examples.joined([self.validation, tests]), adding=_MODEL_SCORE)
+        proposer = replace(measured.proposer, market=market, directions=directions)
+        test = self.prepared.split.test
+        tests = self._examples(proposer, test, VALIDATION_LINES, span.part(0, 0.2))
+        held_out = Examples.joined([measured.validation, tests])
+        scorer = self._train(
+            Examples.joined([measured.training, held_out]), (), span.part(0.2, 0.6)
+        )
+        scorer = calibrated(scorer, held_out, adding=_MODEL_SCORE)
 
         lists = []
         for days, part in zip(CUTS, span.part(0.6, 1).parts(len(CUTS)), strict=True):
@@ -88,18 +93,30 @@ class RankerTraining:
             firsts = np.flatnonzero((orders.days >= cut) & (orders.days - orders.gaps < cut))
             targets = sample_targets(orders, firsts, VALIDATION_LINES // 2)
             todays = np.full(len(targets), cut)
-            for chunk in replay(self.proposer, self.encoded, targets, todays, False, part):
+            for chunk in replay(proposer, self.encoded, targets, todays, False, part):
                 shown = chunk[1].ranks(scorer.probabilities(chunk[1].features)) < _TOP
                 lists.append(Examples.of(*chunk, shown))
-        return self.proposer, calibrated(scorer, Examples.joined(lists)) if lists else scorer
+        return proposer, calibrated(scorer, Examples.joined(lists)) if lists else scorer
 
-    def _examples(self, targets: np.ndarray, lines: int, span: Span) -> Examples:
+    def _proposer(self) -> Proposer:
+        split, orders, catalogue = self.prepared.split, self.encoded.orders, self.prepared.catalogue
+        training, end = split.training(orders), self.encoded.end
+        popularity = popularity_by_fold(training, catalogue)
+        typical_gap = float(np.median(training.gaps[training.positions > 0]))
+        untested = np.bincount(split.test, minlength=len(orders)) == 0
+        market = None if end is None else Market.of(orders, untested, end)
+        directions = directions_by_fold(training, self.prepared.config.seed)
+        return Proposer(catalogue, self.predictor, popularity, typical_gap, market, directions)
+
+    def _examples(
+        self, proposer: Proposer, targets: np.ndarray, lines: int, span: Span
+    ) -> Examples:
         """Each is forecast at some moment of its gap. Some know the gap, as when a user sets it."""
         orders, rng = self.encoded.orders, stream(self.prepared.config.seed, "examples")
         targets = sample_targets(orders, targets, lines)
         todays = orders.days[targets] - orders.gaps[targets] * rng.random(len(targets))
         told = rng.random(len(targets)) < 0.3
-        chunks = replay(self.proposer, self.encoded, targets, todays, told, span)
+        chunks = replay(proposer, self.encoded, targets, todays, told, span)
         return Examples.joined([Examples.of(*chunk) for chunk in chunks])
 
     def _train(self, examples: Examples, without: tuple[str, ...], span: Span) -> Scorer:

@@ -1,8 +1,8 @@
 """Orders kept on the device, and padded batches of whole sequences gathered there."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -39,6 +39,15 @@ class Batch:
         return sums.view_as(self.sizes)
 
 
+class Members(NamedTuple):
+    """A batch's sequences and how many orders of each it takes, on the host and on the device."""
+
+    sequences: np.ndarray
+    lengths: np.ndarray
+    device_sequences: Tensor
+    device_lengths: Tensor
+
+
 class Loader:
     """Sizes are worked out on the host, so that gathering a batch never waits for the device."""
 
@@ -62,23 +71,22 @@ class Loader:
 
     def plan(
         self, lengths: np.ndarray, size: int, rng: np.random.Generator | None = None
-    ) -> list[Callable[[], Batch]]:
-        """What gathers each batch of about `size` orders, from the first `lengths` orders of each
-        sequence. `rng` mixes sequences of like length."""
+    ) -> list[Members]:
+        """Batches of about `size` orders, from the first `lengths` orders of each sequence.
+        `rng` mixes sequences of like length."""
         groups = _group_by_length(lengths, size, rng)
         on_device = self.put(np.concatenate(groups)).split([len(group) for group in groups])
         device_lengths = self.put(lengths)
         return [
-            partial(self.gather, group, lengths[group], sequences, device_lengths[sequences])
+            Members(group, lengths[group], sequences, device_lengths[sequences])
             for group, sequences in zip(groups, on_device, strict=True)
         ]
 
     def batches(self, lengths: np.ndarray, size: int, span: Span) -> Iterator[Batch]:
-        return (gather() for gather in span.each(self.plan(lengths, size)))
+        return map(self.gather, span.each(self.plan(lengths, size)))
 
-    def gather(
-        self, group: np.ndarray, group_lengths: np.ndarray, sequences: Tensor, lengths: Tensor
-    ) -> Batch:
+    def gather(self, members: Members) -> Batch:
+        group, group_lengths, sequences, lengths = members
         first = self.orders.starts[group]
         steps = self._step_offsets[first + group_lengths] - self._step_offsets[first]
         line_count = int(self.orders.lines(group, group_lengths).sum())

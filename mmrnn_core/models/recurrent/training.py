@@ -121,7 +121,7 @@ class Trainer:
         sums = self.network.bias.new_zeros(2)
         shuffled = stream(self.config.seed, done).permutation(len(self.plan))
         for number in span.each(shuffled.tolist()):
-            sums += self._step(self.plan[number]())
+            sums += self._step(self.loader.gather(self.plan[number]))
         objective_sum, loss_sum = sums.tolist()
         return objective_sum / self.items, loss_sum / self.items
 
