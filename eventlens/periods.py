@@ -21,7 +21,9 @@ class Periods:
     def of(cls, table: pd.DataFrame) -> "Periods":
         times = local_times(table)
         marks = _dates if times.dtype.kind == "M" else _numbers
-        shifts = (times - table["time"]).groupby(table["time"]).first()
+        ahead = times - table["time"]
+        rows = slice(None if ahead.min() < ahead.max() else 1)  # Most clocks never shift.
+        shifts = ahead.iloc[rows].groupby(table["time"].iloc[rows]).first()
         return cls(times, shifts[shifts != shifts.shift()], marks(times.min(), times.max()))
 
     def local(self, times: pd.Series) -> pd.Series:
