@@ -46,10 +46,11 @@ def test_other_faults_are_not_retried():
         within_memory(raising(RuntimeError("CUDA error: an illegal memory access")), "cuda", "")
 
 
+@pytest.mark.parametrize("error", [torch.AcceleratorError, torch.cuda.DeferredCudaCallError])
 @pytest.mark.parametrize(("starts", "fault"), [(False, "driver"), (True, "no kernel image")])
-def test_a_gpu_that_is_counted_but_cannot_work_says_why(starts, fault, monkeypatch):
+def test_a_gpu_that_is_counted_but_cannot_work_says_why(starts, fault, error, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: starts)
-    old = torch.AcceleratorError("CUDA error: no kernel image is available\nFor debugging…")
+    old = error("CUDA error: no kernel image is available\nFor debugging…")
     monkeypatch.setattr(torch, "ones", raising(old))
     assert fault in gpus.__wrapped__()["cuda:0"]
