@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from eventlens.runs import Home
-from eventlens.samples import ALERTS, GROCERY
+from eventlens.samples import ALERTS, GROCERY, STREAM
 from tests.browser.driving import (
     Server,
     enter,
@@ -81,6 +81,14 @@ def test_an_unclear_file_is_corrected_saved_and_sliced(page, tmp_path):
     page.keyboard.press("Escape")
     press(page, "Save as a new data set")
     expect(page.get_by_text("Kept 1 of 3 rows")).to_be_visible()
+
+
+def test_next_weeks_alarms_are_grouped_with_nothing_in_the_way(page, alarms):
+    visit(page, f"/incidents?run={alarms.id}")
+    press(page, "Upload a new file")
+    upload(page, STREAM.file)
+    expect(page.get_by_role("combobox", name="Events")).to_have_value(STREAM.file.name)
+    expect(page.get_by_test_id("stPopoverBody")).to_be_hidden()
 
 
 def test_a_cold_deep_link_opens_the_page_with_its_navigation(browser, server, alerts):

@@ -34,9 +34,14 @@ def choose_file(run: Run) -> Dataset:
     meaning = "The run groups any file with the same markers, without retraining."
     state.belongs("incident", "file")
     chosen = str(left.selectbox("Events", help=meaning, **state.one_of("file", names)))
-    with right.popover("Upload a new file", icon=":material/upload_file:", width="stretch"):
-        # A new key empties the uploader once its files have been stored.
-        turn = st.session_state.setdefault("incident uploads", 0)
+    # New keys empty the uploader and close the popover once the files have been stored.
+    turn = st.session_state.setdefault("incident uploads", 0)
+    with right.popover(
+        "Upload a new file",
+        icon=":material/upload_file:",
+        width="stretch",
+        key=state.key("upload", turn),
+    ):
         uploads = st.file_uploader(
             "Next week’s events",
             accept_multiple_files=True,
