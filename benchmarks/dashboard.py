@@ -163,8 +163,11 @@ def _controls(page: Page, runs: dict[str, Run]) -> dict[str, list[tuple[str, Act
             tab("Next baskets"),
         ],
         "Customers": [
-            ("Horizon", typing("spinbutton", "Horizon", "60")),
+            tab("Backtest"),
+            ("Backtest of another horizon", typing("spinbutton", "Horizon", "60")),
+            tab("Whom to contact"),
+            ("Horizon", typing("spinbutton", "Horizon", "14")),
             ("Status", page.get_by_text(re.compile(r"^Overdue \(")).first.click),
-            *map(tab, ("Who will buy an item", "Backtest")),
+            tab("Who will buy an item"),
         ],
     }
