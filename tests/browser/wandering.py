@@ -50,7 +50,8 @@ def wander(page, random):
     target = random.choice(targets)
     label = target.get_attribute("aria-label") or target.inner_text()[:30]
     move(page, target, random)
-    page.keyboard.press("Escape")
+    if move is not _tick:  # Escape closes what the move opened, but in a table it unticks.
+        page.keyboard.press("Escape")
     page.mouse.move(0, 0)
     settle(page)
     return f"{move.__name__.strip('_')} {label!r}"

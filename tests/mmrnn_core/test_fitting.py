@@ -42,7 +42,8 @@ def test_changing_held_out_orders_changes_no_weight_and_no_prediction_of_them(sh
     customer = shop["customer_id"] == shop["customer_id"].mode()[0]
     paths = [first.path(table[customer]) for table in (shop, changed)]
     both = paths[0].merge(paths[1], on=["order", "component"])
-    np.testing.assert_array_equal(both["prediction_x"], both["prediction_y"])
+    # The last bit of a sum depends on the length of its array, which the held-out order changes.
+    np.testing.assert_allclose(both["prediction_x"], both["prediction_y"], rtol=1e-6)
 
 
 @pytest.mark.slow
