@@ -92,6 +92,9 @@ class Orders:
     def recoded(self, codes: np.ndarray, width: int) -> "Orders":
         """The same orders with item i counted under `codes[i]`."""
         baskets, shape = self.baskets, (len(self), width)
+        if np.array_equal(codes, np.arange(len(codes))):  # The lines need no second copy.
+            same = baskets.data, baskets.indices, baskets.indptr
+            return replace(self, baskets=sparse.csr_array(same, shape))
         columns = codes.astype(np.int32)[baskets.indices]
         recoded = sparse.csr_array((baskets.data.copy(), columns, baskets.indptr.copy()), shape)
         recoded.sum_duplicates()

@@ -19,7 +19,8 @@ _MOST_MARKETS = 50  # days on which the market is looked up; forecasts between u
 class Examples:
     """Candidates whose fate is known."""
 
-    features: pd.DataFrame
+    names: pd.Index  # of the features
+    features: np.ndarray  # [examples, features]
     bought: np.ndarray
     targets: np.ndarray  # the order that each was a candidate for
 
@@ -31,12 +32,23 @@ class Examples:
         bought: np.ndarray,
         kept: np.ndarray | slice = slice(None),
     ) -> "Examples":
-        return cls(found.features[kept], bought[kept], targets[found.sequences[kept]])
+        names, features = found.features.columns, as_matrix(found.features[kept])
+        return cls(names, features, bought[kept], targets[found.sequences[kept]])
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
-        features, bought, targets = zip(*(vars(it).values() for it in parts), strict=True)
-        return cls(pd.concat(features), np.concatenate(bought), np.concatenate(targets))
+        names, *arrays = zip(*(vars(it).values() for it in parts), strict=True)
+        return cls(names[0], *map(np.concatenate, arrays))
+
+    def __len__(self) -> int:
+        return len(self.bought)
+
+    def __getitem__(self, rows: slice) -> "Examples":
+        return Examples(self.names, self.features[rows], self.bought[rows], self.targets[rows])
+
+
+def as_matrix(features: pd.DataFrame) -> np.ndarray:
+    return np.array(features, dtype=np.float32, order="C")
 
 
 def sample_targets(orders: Orders, targets: np.ndarray, lines: int) -> np.ndarray:

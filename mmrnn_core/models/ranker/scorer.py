@@ -15,7 +15,7 @@ from torch.nn import functional
 from eventlens_base.progress import Span
 from eventlens_base.seeds import stream
 from mmrnn_core.models.layers import materialise
-from mmrnn_core.models.ranker.examples import Examples
+from mmrnn_core.models.ranker.examples import Examples, as_matrix
 
 HIDDEN = 96
 MEMBERS = 3  # the hidden units are trained as this many separate networks, and then averaged
@@ -28,6 +28,7 @@ FORMAT_1_FEATURES = (  # a scorer of that format does not name them
 )
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.05
+_ROWS_AT_ONCE = 50_000
 
 
 class Scorer(nn.Module):
@@ -59,11 +60,10 @@ class Scorer(nn.Module):
 
     @torch.no_grad()
     def probabilities(self, features: pd.DataFrame) -> np.ndarray:
-        return self(as_tensor(features[self.names])).sigmoid().numpy()
+        return self.logits(as_matrix(features[self.names])).sigmoid().numpy()
 
-
-def as_tensor(features: pd.DataFrame) -> Tensor:
-    return torch.from_numpy(np.array(features, dtype=np.float32, order="C"))
+    def logits(self, features: np.ndarray) -> Tensor:
+        return torch.cat([self(it) for it in torch.from_numpy(features).split(_ROWS_AT_ONCE)])
 
 
 def train_scorer(
@@ -77,26 +77,25 @@ def train_scorer(
 ) -> Scorer:
     """Minimise the log loss on examples that are drawn in proportion to their weights."""
     span.report(0)
-    table = examples.features
-    features, bought = as_tensor(table), torch.from_numpy(examples.bought).float()
-    scorer = Scorer(list(table.columns), seed=seed)
-    spread, scorer.centre = torch.std_mean(features[:: 1 + len(table) // 100_000], 0, correction=0)
-    used = torch.from_numpy(~table.columns.isin(without))
+    count, scorer = len(examples), Scorer(list(examples.names), seed=seed)
+    features, bought = torch.from_numpy(examples.features), torch.tensor(examples.bought).float()
+    spread, scorer.centre = torch.std_mean(features[:: 1 + count // 100_000], 0, correction=0)
+    used = torch.from_numpy(~examples.names.isin(without))
     scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
     scorer.calibration[1] = bought.mean().logit(eps=1e-4)
-    features = features.sub_(scorer.centre).mul_(scorer.scale).to(device)
-    bought, scorer = bought.to(device), scorer.to(device)
+    features, bought, scorer = features.to(device), bought.to(device), scorer.to(device)
 
-    size = int(np.clip(len(table) // 64, 256, 2048))
-    steps, rng = epochs * min(STEPS_PER_EPOCH, -(-len(table) // size)), stream(seed)
-    drawn = np.repeat(np.arange(len(table)), rng.multinomial(steps * size, weights / weights.sum()))
+    size = int(np.clip(count // 64, 256, 2048))
+    steps, rng = epochs * min(STEPS_PER_EPOCH, -(-count // size)), stream(seed)
+    drawn = np.repeat(np.arange(count), rng.multinomial(steps * size, weights / weights.sum()))
     batches = torch.from_numpy(rng.permutation(drawn)).view(steps, size).to(device)
     first, last = cast(list[nn.Linear], scorer.layers[::2])
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     members = torch.eye(MEMBERS, device=device).repeat_interleave(HIDDEN // MEMBERS, dim=1)
 
     def descend(rows: Tensor) -> None:
-        hidden = first(features.index_select(0, rows)).relu_()
+        standard = features.index_select(0, rows).sub_(scorer.centre).mul_(scorer.scale)
+        hidden = first(standard).relu_()
         logits = functional.linear(hidden, members * last.weight, last.bias + scorer.calibration[1])
         labels = bought.index_select(0, rows)[:, None].expand_as(logits)
         optimiser.zero_grad()
@@ -116,9 +115,8 @@ def calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ())
 
     A prior leaves the log-odds alone where examples are few.
     """
-    features = as_tensor(examples.features)
-    added = torch.from_numpy(examples.features.columns.isin(adding))
-    logits, labels = scorer(features), examples.bought
+    features, added = map(torch.from_numpy, (examples.features, examples.names.isin(adding)))
+    logits, labels = scorer.logits(examples.features), examples.bought
     terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added]])
     inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]
 

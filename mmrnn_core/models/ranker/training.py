@@ -81,11 +81,10 @@ class RankerTraining:
         proposer = replace(measured.proposer, market=market, directions=directions)
         test = self.prepared.split.test
         tests = self._examples(proposer, test, VALIDATION_LINES, span.part(0, 0.2))
-        held_out = Examples.joined([measured.validation, tests])
-        scorer = self._train(
-            Examples.joined([measured.training, held_out]), (), span.part(0.2, 0.6)
-        )
-        scorer = calibrated(scorer, held_out, adding=_MODEL_SCORE)
+        examples = Examples.joined([measured.training, measured.validation, tests])
+        scorer = self._train(examples, (), span.part(0.2, 0.6))
+        scorer = calibrated(scorer, examples[len(measured.training) :], adding=_MODEL_SCORE)
+        del examples, tests
 
         lists = []
         for days, part in zip(CUTS, span.part(0.6, 1).parts(len(CUTS)), strict=True):
