@@ -12,10 +12,11 @@ from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from eventlens.charts.theme import colour, figure
 from lantern_core import Config, fit, simulate_events
+from lantern_core.models import MODEL_TABLE
 from tests.browser.driving import launch_chromium
 
 CHART = Path(__file__).parents[1] / "docs" / "images" / "scalability.png"
-MODELS = ("lantern", "structure", "netrate", "kernel-cascade")
+MODELS = tuple(MODEL_TABLE)
 LENGTHS = {50: "dot", 5: "solid"}
 MARKERS = (100, 1000, 10_000, 100_000)
 _MARKERS_PER_SEQUENCE = 10

@@ -13,8 +13,7 @@ from eventlens_base.ragged import chunks, offsets_of, ranges
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.windows import Windows, windows_of
 
-_BATCHES = 100
-_PAIRS_AT_ONCE = (40_000, 500_000)  # fewer would leave the time to Python; more, leave the cache
+_PAIRS_AT_ONCE = 40_000  # fewer would leave the time to Python; more, leave the cache
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,6 @@ def fit_in_batches(
         return fit(Batch.of(observation, targets))
 
     costs = observation.costs
-    runs = chunks(costs, np.clip(costs.sum() / _BATCHES, *_PAIRS_AT_ONCE))
+    runs = chunks(costs, _PAIRS_AT_ONCE)
     works = [partial(fit_run, targets) for targets in runs]
     return in_threads(works, [1 + costs[it].sum() for it in runs], min(threads, len(runs)), span)
