@@ -16,7 +16,7 @@ def over_seeds(
 ) -> dict[Any, pd.DataFrame]:
     """For each measure, a row of figures for each seed. Those named in `once` get the first."""
     with ProcessPoolExecutor(
-        numba_config.NUMBA_NUM_THREADS, get_context("spawn"), _one_thread
+        numba_config.NUMBA_NUM_THREADS, get_context("spawn"), one_thread
     ) as pool:
         pending = {
             name: [pool.submit(measure, seed) for seed in range(1 if name in once else SEEDS)]
@@ -32,7 +32,7 @@ def spread(values: pd.Series) -> str:
     return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
 
 
-def _one_thread() -> None:
+def one_thread() -> None:
     import torch
 
     torch.set_num_threads(1)
