@@ -59,7 +59,7 @@ def count_edges(edges: Arrays) -> dict[str, int]:
 def edge_frame(edges: Arrays, generator_score: np.ndarray, names: pd.Index) -> pd.DataFrame:
     figures = edges | {"generator_score": generator_score}
     columns: dict[str, Any] = {
-        name: figures[name].astype(float) for name in _COLUMNS if name in figures
+        name: column.astype(float) for name, column in figures.items() if column.dtype.kind == "f"
     }
     columns |= {end: names[edges[end]] for end in ("source", "target")}
     columns["relation"] = pd.Index(RELATIONS)[edges["relation"]]
