@@ -57,7 +57,9 @@ def show_files(files: list[Path], readable: bool) -> None:
                 args=[path, files],
             )
         if not readable:
-            with st.popover("Add a file", icon=":material/add:", help="For a data set of several."):
+            key = state.key("add", held.key_of(files))  # A new file closes it.
+            meaning = "For a data set of several."
+            with st.popover("Add a file", icon=":material/add:", help=meaning, key=key):
                 offer_upload("Add a file to this data set", files)
 
 
