@@ -78,7 +78,8 @@ def train_scorer(
     """Minimise the log loss on examples that are drawn in proportion to their weights."""
     span.report(0)
     count, scorer = len(examples), Scorer(list(examples.names), seed=seed)
-    features, bought = torch.from_numpy(examples.features), torch.tensor(examples.bought).float()
+    features = torch.from_numpy(examples.features)
+    bought = torch.tensor(examples.bought, dtype=torch.float32, device="cpu")
     spread, scorer.centre = torch.std_mean(features[:: 1 + count // 100_000], 0, correction=0)
     used = torch.from_numpy(~examples.names.isin(without))
     scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
