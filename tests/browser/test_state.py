@@ -18,6 +18,8 @@ def test_a_value_survives_a_visit_elsewhere_and_goes_with_its_run(page, alerts, 
     pick(page, "Run", awkward.name)
     expect(page).to_have_url(f"/network?run={awkward.id}")
     page.go_back()
+    expect(page.get_by_role("heading", name="login")).to_be_visible()
+    settle(page)  # The other run's graph stays until the script has ended.
     expect(page.locator(".network")).to_have_attribute("data-edges", "10")
 
 
