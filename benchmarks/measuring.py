@@ -1,12 +1,11 @@
 """The time and peak memory of a command, and the time of a call."""
 
-import os
+import resource
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from tempfile import TemporaryFile
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,20 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def eventlens(*arguments: object) -> Cost:
-    """Run the command line in a process of its own."""
-    command = [sys.executable, "-m", "eventlens", *map(str, arguments)]
-    with TemporaryFile() as messages:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            messages.seek(0)
-            raise SystemExit(f"{' '.join(command)} failed:\n{messages.read().decode()}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - started, peak / 1e9)
+    """Run the command line from a small process, since a child inherits its parent's peak."""
+    command = [sys.executable, "-m", __name__, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"eventlens {' '.join(command[3:])} failed:\n{done.stderr}")
+    return Cost(*map(float, done.stdout.split()))
+
+
+def _print_cost(arguments: list[str]) -> None:
+    command = [sys.executable, "-m", "eventlens", *arguments]
+    seconds = timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    print(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+if __name__ == "__main__":
+    _print_cost(sys.argv[1:])

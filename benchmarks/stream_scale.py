@@ -23,8 +23,7 @@ def run(sets: Sets, device: str) -> None:
 
 
 def large_logs() -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
-    """Each one's title, events and true edges. The smallest come first, since a command's peak
-    memory counts as at least that of the process that starts it."""
+    """Each one's title, events and true edges."""
     log, truth = simulate_stream(flapping=0.2)
     rng = np.random.default_rng(0)
     for title, offsets in (("at one time", 0.0), ("in one second", rng.random(_STORM))):
