@@ -88,14 +88,14 @@ def page_of(run: Run) -> str:
 
 
 def go_to(run: Run, page: str | None = None) -> NoReturn:
-    st.switch_page(f"pages/{page or page_of(run)}.py", query_params={"run": run.id})
+    state.leave_for(page or page_of(run), run=run.id)
 
 
 def rerun_with_changes(run: Run) -> NoReturn:
     """Open the form for a new run, filled in from this one."""
     script = "kappa" if run.kind == "sweep" else "train"
     dataset = home().keep(run.dataset)
-    st.switch_page(f"pages/{script}.py", query_params={"dataset": dataset.id, "like": run.id})
+    state.leave_for(script, dataset=dataset.id, like=run.id)
 
 
 def model_run(kind: RunKind) -> Run | None:

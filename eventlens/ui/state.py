@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -35,6 +35,7 @@ class _View:
     sent: list[Address] = field(default_factory=list)  # those that the browser may still hold
     owners: dict[str, tuple[str, ...]] = field(default_factory=dict)
     restored: bool = False
+    left_for: tuple[str, Address] | None = None
 
 
 def open_page(page: str) -> None:
@@ -43,13 +44,25 @@ def open_page(page: str) -> None:
     asked = {name: st.query_params.get_all(name) for name in st.query_params}
     back = getattr(get_script_run_ctx(), "is_history_navigation", False)
     arrived = st.session_state.get("view") is not view
-    view.restored = arrived and not asked and not back
+    # On leaving, the browser gets the next page's address first, and holds it with this page.
+    left_for, view.left_for = view.left_for, None
+    halfway = left_for is not None and asked == left_for[1]
+    if left_for and halfway and not back:  # A second click, at just that moment.
+        st.switch_page(left_for[0], query_params=asked)
+    view.restored = halfway or (arrived and not asked and not back)
     # A quick second click reports an address from before the first, which must not undo it.
     if back or arrived or asked not in view.sent:
         view.address, view.sent = view.address if view.restored else dict(asked), [asked]
     del view.sent[: view.sent.index(asked)]
     st.session_state.update(view=view, notices=st.container())
     _publish()
+
+
+def leave_for(script: str, **address: str) -> NoReturn:
+    """Open a page on a subject. A second click leads there too, and Back finds this as it was."""
+    path = f"pages/{script}.py"
+    _view().left_for = path, {name: [text] for name, text in address.items()}
+    st.switch_page(path, query_params=address)
 
 
 def subject(name: str, ids: Collection[str], kind: str) -> str | None:

@@ -1,6 +1,8 @@
 """Each value on a page belongs to its subject, and the address holds it."""
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from eventlens.runs import Home
 from tests.browser.driving import DEBOUNCE_MS, enter, pick, press, settle, switch_tab, visit
@@ -54,6 +56,46 @@ def test_a_double_click_deletes_one_data_set_and_undo_leaves_no_dead_link(page, 
     press(page, "Undo")
     expect(page.get_by_role("tab", name="Report")).to_be_visible()
     assert older.folder.exists()
+
+
+def _stall_between_two_pages(page):
+    """Deliver the address of a run's page, but the page itself only after the next click."""
+
+    def connect(browser):
+        server, held = browser.connect_to_server(), []
+        stalled = resumed = False
+
+        def to_browser(frame):
+            nonlocal stalled
+            (held.append if stalled and not resumed else browser.send)(frame)
+            stalled |= "run=" in ForwardMsg.FromString(frame).page_info_changed.query_string
+
+        def to_server(frame):
+            nonlocal resumed
+            server.send(frame)
+            if stalled and BackMsg.FromString(frame).HasField("rerun_script"):
+                resumed = True
+                while held:
+                    browser.send(held.pop(0))
+
+        server.on_message(to_browser)
+        browser.on_message(to_server)
+
+    page.route_web_socket("**/stream", connect)
+
+
+def test_a_second_click_that_falls_between_two_pages_starts_no_other_run(page, server, alerts):
+    home = Home(server.home)
+    dataset = home.add_dataset("Clicked twice", alerts.dataset.imported())
+    _stall_between_two_pages(page)
+    page.goto(f"/train?dataset={dataset.id}&model=structure&name=Once")
+    page.get_by_role("button", name="Start training").click()
+    page.wait_for_url("**/train?run=*")
+    page.get_by_role("button", name="Start training").click()
+    expect(page.locator(".network[data-markers]")).to_be_visible()
+    assert [run.name for run in home.runs() if run.dataset.id == dataset.id] == ["Once"]
+    page.go_back()
+    expect(page.get_by_role("textbox", name="Run name")).to_have_value("Once")
 
 
 def test_a_dead_link_says_so_and_opens_nothing_else(page, alerts):

@@ -107,7 +107,7 @@ def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
         st.session_state.pop("upload")
         state.change("upload", None)
         held.release(files)
-        st.switch_page("pages/train.py", query_params={"dataset": dataset.id})
+        state.leave_for("train", dataset=dataset.id)
     return imported
 
 
