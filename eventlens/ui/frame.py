@@ -35,6 +35,7 @@ _SECTIONS = {
     ],
     "Library": [("runs", "Runs", "history")],
 }
+_SCRIPTS = {title: script for pages in _SECTIONS.values() for script, title, _ in pages}
 
 
 def navigation() -> st.Page:
@@ -64,7 +65,7 @@ def page(title: str) -> DeltaGenerator:
     st.html(f"<style>{_MARGINS}{figures.STYLE}</style>")
     heading, beside = st.columns(2, vertical_alignment="bottom")
     heading.header(title, anchor=False)
-    state.open_page(title)
+    state.open_page(_SCRIPTS.get(title, title))
     return beside
 
 

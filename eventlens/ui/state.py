@@ -35,7 +35,8 @@ class _View:
     sent: list[Address] = field(default_factory=list)  # those that the browser may still hold
     owners: dict[str, tuple[str, ...]] = field(default_factory=dict)
     restored: bool = False
-    left_for: tuple[str, Address] | None = None
+    next_page: str = ""
+    next_address: Address | None = None
 
 
 def open_page(page: str) -> None:
@@ -45,10 +46,9 @@ def open_page(page: str) -> None:
     back = getattr(get_script_run_ctx(), "is_history_navigation", False)
     arrived = st.session_state.get("view") is not view
     # On leaving, the browser gets the next page's address first, and holds it with this page.
-    left_for, view.left_for = view.left_for, None
-    halfway = left_for is not None and asked == left_for[1]
-    if left_for and halfway and not back:  # A second click, at just that moment.
-        st.switch_page(left_for[0], query_params=asked)
+    halfway = asked == view.next_address and view.next_page != page
+    if halfway and not back:  # A second click, at just that moment.
+        st.switch_page(f"pages/{view.next_page}.py", query_params=asked)
     view.restored = halfway or (arrived and not asked and not back)
     # A quick second click reports an address from before the first, which must not undo it.
     if back or arrived or asked not in view.sent:
@@ -58,11 +58,11 @@ def open_page(page: str) -> None:
     _publish()
 
 
-def leave_for(script: str, **address: str) -> NoReturn:
+def leave_for(page: str, **address: str) -> NoReturn:
     """Open a page on a subject. A second click leads there too, and Back finds this as it was."""
-    path = f"pages/{script}.py"
-    _view().left_for = path, {name: [text] for name, text in address.items()}
-    st.switch_page(path, query_params=address)
+    view = _view()
+    view.next_page, view.next_address = page, {name: [text] for name, text in address.items()}
+    st.switch_page(f"pages/{page}.py", query_params=address)
 
 
 def subject(name: str, ids: Collection[str], kind: str) -> str | None:
@@ -168,13 +168,15 @@ def key(name: str, *details: object) -> str:
 def control(name: str, default: Any, current: Any, of: Owners = (), *details: object) -> Control:
     """Show `current`, and put the user's changes in the address."""
     belongs(name, of)
-    widget = key(name, *details)
+    view, widget = _view(), key(name, *details)
 
     def on_change() -> None:
+        if _view() is not view:  # A late click reports every control of a page that was left.
+            return
         new = st.session_state[widget]
         change(name, None if new == default else new)
         if new is None and default is not None:  # Cleared, which is not the same as untouched.
-            _view().address[name] = [""]
+            view.address[name] = [""]
 
     # Setting it at every run would wipe what the user is still typing.
     if widget not in st.session_state or st.session_state[widget] != current:
