@@ -168,20 +168,25 @@ def key(name: str, *details: object) -> str:
 def control(name: str, default: Any, current: Any, of: Owners = (), *details: object) -> Control:
     """Show `current`, and put the user's changes in the address."""
     belongs(name, of)
-    view, widget = _view(), key(name, *details)
+    widget = key(name, *details)
 
+    @while_open
     def on_change() -> None:
-        if _view() is not view:  # A late click reports every control of a page that was left.
-            return
         new = st.session_state[widget]
         change(name, None if new == default else new)
         if new is None and default is not None:  # Cleared, which is not the same as untouched.
-            view.address[name] = [""]
+            _view().address[name] = [""]
 
     # Setting it at every run would wipe what the user is still typing.
     if widget not in st.session_state or st.session_state[widget] != current:
         st.session_state[widget] = current
     return {"key": widget, "on_change": on_change}
+
+
+def while_open(on_change: Callable[[], None]) -> Callable[[], None]:
+    """For a control's callback. A late click reports every control of a page that was left."""
+    view = _view()
+    return lambda: on_change() if _view() is view else None
 
 
 def belongs(name: str, of: Owners) -> None:

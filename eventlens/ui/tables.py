@@ -64,6 +64,7 @@ def choose_rows(
     ticked, ids = state.value(name, [], lambda it: isinstance(it, str)), list(ids)[:MOST_ROWS]
     key = state.key(name, hash(tuple(ids)))
 
+    @state.while_open
     def tick() -> None:
         unlisted = [each for each in ticked if several and each not in ids]
         rows = st.session_state[key]["selection"]["rows"]

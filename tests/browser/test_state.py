@@ -58,23 +58,33 @@ def test_a_double_click_deletes_one_data_set_and_undo_leaves_no_dead_link(page, 
     assert older.folder.exists()
 
 
+def _ends_a_page(message):
+    ended = message.HasField("script_finished")
+    return ended and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
+
+
 def _stall_between_two_pages(page):
-    """Deliver the address of a run's page, but the page itself only after the next click."""
+    """Once the server has drawn a run's page, deliver its address, and the rest after a click."""
 
     def connect(browser):
         server, held = browser.connect_to_server(), []
-        stalled = resumed = False
+        stage = "before"
 
         def to_browser(frame):
-            nonlocal stalled
-            (held.append if stalled and not resumed else browser.send)(frame)
-            stalled |= "run=" in ForwardMsg.FromString(frame).page_info_changed.query_string
+            nonlocal stage
+            message = ForwardMsg.FromString(frame)
+            if stage == "before" and "run=" in message.page_info_changed.query_string:
+                stage = "drawing"
+            (browser.send if stage in ("before", "after") else held.append)(frame)
+            if stage == "drawing" and _ends_a_page(message):
+                stage = "stalled"
+                browser.send(held.pop(0))
 
         def to_server(frame):
-            nonlocal resumed
+            nonlocal stage
             server.send(frame)
-            if stalled and BackMsg.FromString(frame).HasField("rerun_script"):
-                resumed = True
+            if stage == "stalled" and BackMsg.FromString(frame).HasField("rerun_script"):
+                stage = "after"
                 while held:
                     browser.send(held.pop(0))
 
@@ -96,6 +106,19 @@ def test_a_second_click_that_falls_between_two_pages_starts_no_other_run(page, s
     assert [run.name for run in home.runs() if run.dataset.id == dataset.id] == ["Once"]
     page.go_back()
     expect(page.get_by_role("textbox", name="Run name")).to_have_value("Once")
+
+
+def test_a_late_click_takes_no_tick_to_the_next_page(page, alerts):
+    _stall_between_two_pages(page)
+    visit(page, f"/runs?search={alerts.id}")
+    page.get_by_test_id("stDataFrame").first.click(position={"x": 15, "y": 52})
+    button = page.get_by_test_id("stButton").get_by_role("button", name="Open")
+    button.click()
+    page.wait_for_url("**/runs?run=*")
+    button.click()
+    expect(page.locator(".network[data-markers]")).to_be_visible()
+    settle(page)
+    assert page.url.endswith(f"/network?run={alerts.id}")
 
 
 def test_a_dead_link_says_so_and_opens_nothing_else(page, alerts):

@@ -74,6 +74,7 @@ def _choose(kind: _Input, carried: pd.DataFrame | None, dataset: Dataset) -> pd.
     if not paths and (carried is None or key is not None):
         widget = state.key(kind.name)
 
+        @state.while_open
         def hold() -> None:
             if upload := st.session_state[widget]:
                 state.change(kind.name, held.hold([upload]))

@@ -69,6 +69,7 @@ def choose_period(
     period = _asked_period(marks, name) or default
     key = state.key(name, period)
 
+    @state.while_open
     def on_change() -> None:
         new = st.session_state[key]
         state.change(name, None if new == default else list(new))
