@@ -9,7 +9,7 @@ from benchmarks.seeds import over_seeds
 from benchmarks.sets import Sets
 from benchmarks.tables import show
 from eventlens.intake import read
-from eventlens.intake.items import not_goods
+from eventlens.intake.imported import not_goods
 from mmrnn_core import Config, fit
 
 CASES = (("instacart-592", "category"), ("instacart-592", "item"), ("online-retail", "item"))

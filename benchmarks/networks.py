@@ -10,8 +10,7 @@ from benchmarks.tables import Row, show
 from eventlens.intake import read, read_edges
 from lantern_core import Config, fit, score_network
 from lantern_core.analysis.edges import count_edges, describe_edges
-from lantern_core.data.reading import read_log
-from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.log import read_log, with_recurrence
 from lantern_core.data.split import is_stream
 from lantern_core.models.hawkes.fit import fit_hawkes
 

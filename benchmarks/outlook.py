@@ -8,10 +8,10 @@ import pandas as pd
 
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
-from eventlens.findings.customers import OUTLOOK_METHODS
+from eventlens.findings.orders import OUTLOOK_METHODS
 from eventlens.intake import read
 from mmrnn_core import Config, fit, fit_outlook, likely_buyers
-from mmrnn_core.data.calendar import until
+from mmrnn_core.data.history import until
 from mmrnn_core.evaluation.outlook import score_buyers
 
 SHOPS = ("online-retail", "groceries", "cdnow", "complete-journey")  # those that the folder has

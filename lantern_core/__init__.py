@@ -13,35 +13,33 @@ from lantern_core.config import MODELS, PARENT_RULES, Config
 
 # These load on first use, so that the command line reads the settings without pandas or Numba.
 _SOURCES = {
-    "DataError": "lantern_core.data.reading",
-    "IncidentSummary": "lantern_core.analysis.incident_summary",
+    "DataError": "lantern_core.data.log",
+    "IncidentSummary": "lantern_core.analysis.incidents",
     "Model": "lantern_core.model",
     "Progress": "eventlens_base.progress",
-    "Strengths": "lantern_core.analysis.strengths",
+    "Strengths": "lantern_core.analysis.change",
     "check": "lantern_core.limits",
-    "compare_networks": "lantern_core.comparison",
+    "compare_networks": "lantern_core.model",
     "fit": "lantern_core.fitting",
     "load": "lantern_core.model",
     "memory_needed": "lantern_core.limits",
-    "ring_topology": "lantern_core.stream_simulation",
-    "score_network": "lantern_core.evaluation.scoring",
+    "ring_topology": "lantern_core.simulate",
+    "score_network": "lantern_core.evaluation",
     "simulate_events": "lantern_core.simulate",
-    "simulate_stream": "lantern_core.stream_simulation",
+    "simulate_stream": "lantern_core.simulate",
 }
 __all__ = ["MODELS", "PARENT_RULES", "Config", *_SOURCES]
 
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress
-    from lantern_core.analysis.incident_summary import IncidentSummary
-    from lantern_core.analysis.strengths import Strengths
-    from lantern_core.comparison import compare_networks
-    from lantern_core.data.reading import DataError
-    from lantern_core.evaluation.scoring import score_network
+    from lantern_core.analysis.change import Strengths
+    from lantern_core.analysis.incidents import IncidentSummary
+    from lantern_core.data.log import DataError
+    from lantern_core.evaluation import score_network
     from lantern_core.fitting import fit
     from lantern_core.limits import check, memory_needed
-    from lantern_core.model import Model, load
-    from lantern_core.simulate import simulate_events
-    from lantern_core.stream_simulation import ring_topology, simulate_stream
+    from lantern_core.model import Model, compare_networks, load
+    from lantern_core.simulate import ring_topology, simulate_events, simulate_stream
 else:
 
     def __getattr__(name: str) -> object:

@@ -5,8 +5,7 @@ import pandas as pd
 import psutil
 
 from lantern_core.config import Config
-from lantern_core.data.log import EventLog
-from lantern_core.data.reading import DataError, number_sequences, read_clock
+from lantern_core.data.log import DataError, EventLog, number_sequences, read_clock
 from lantern_core.data.split import FEWEST_MOMENTS, FEWEST_SEQUENCES
 
 # Peak bytes, from the scalability benchmark.

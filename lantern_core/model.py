@@ -1,24 +1,89 @@
 """A fitted model, in the user's terms: tables in, tables out."""
 
 from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from eventlens_base.arrays import nest, unnest
 from eventlens_base.devices import Device
-from lantern_core import storage
+from eventlens_base.storage import open_model, save_model
 from lantern_core.analysis import reach
-from lantern_core.analysis.evidence import delay_counts
-from lantern_core.analysis.incidents import incident_frame
-from lantern_core.analysis.next_events import next_events
-from lantern_core.analysis.strengths import Strengths
-from lantern_core.analysis.trees import continuation_frame, future_frame, tree_frame
-from lantern_core.data.cascades import Cascades, lone_sources
-from lantern_core.data.reading import DataError, NamedLog, look_up, read_log
-from lantern_core.models.blend import Blend
+from lantern_core.analysis.change import Strengths, differences
+from lantern_core.analysis.edges import delay_counts
+from lantern_core.analysis.incidents import (
+    continuation_frame,
+    future_frame,
+    incident_frame,
+    tree_frame,
+)
+from lantern_core.analysis.next_events import Waits, next_events
+from lantern_core.config import Config
+from lantern_core.data.log import Cascades, DataError, NamedLog, lone_sources, look_up, read_log
 from lantern_core.models.branching import Branching, as_cascades
-from lantern_core.models.forecast import Process, Simulator, TopMarkers
+from lantern_core.models.forecast import Blend, Process, Simulator, TopMarkers
+from lantern_core.models.hawkes.process import HawkesProcess
+
+# MERGED storage
+# What a fitted model consists of, and its folder on disk.
+
+if TYPE_CHECKING:
+    from lantern_core.models.generator.sampler import Generator
+
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class ModelState:
+    config: Config
+    edges: pd.DataFrame
+    markers: pd.DataFrame
+    test_sequences: list[str]
+    metrics: dict[str, Any]
+    hawkes: HawkesProcess
+    generator: "Generator | None"
+    attributes: pd.DataFrame
+    topology: pd.DataFrame | None
+    waits: Waits | None  # Format 1 gave all markers one waiting time, and still does.
+
+
+def write(state: ModelState, folder: Path) -> None:
+    manifest = {"format": FORMAT, "config": asdict(state.config)}
+    manifest |= {"metrics": state.metrics, "test_sequences": state.test_sequences}
+    manifest |= {"has_topology": state.topology is not None}
+    arrays = nest("rates", state.hawkes.to_arrays())
+    if state.waits:
+        arrays |= nest("waits", vars(state.waits))
+    if state.generator:
+        arrays |= nest("generator", state.generator.to_arrays())
+    tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
+    if state.topology is not None:
+        tables["topology"] = state.topology
+    save_model(folder, manifest, tables, {"weights": arrays})
+
+
+def read(folder: Path, device: Device) -> ModelState:
+    with open_model(folder, FORMAT) as saved:
+        manifest, arrays, generator = saved.manifest, saved.arrays("weights"), None
+        config = Config(**manifest["config"])
+        if config.spec.generator:
+            from lantern_core.models.generator.sampler import Generator  # which imports torch
+
+            generator = Generator.from_arrays(unnest("generator", arrays), config, device)
+        tables = saved.table("edges"), saved.table("markers")
+        figures = manifest["test_sequences"], manifest["metrics"]
+        hawkes = HawkesProcess.from_arrays(unnest("rates", arrays))
+        attributes = saved.table("attributes") if manifest["format"] > 1 else pd.DataFrame()
+        topology = saved.table("topology") if manifest.get("has_topology") else None
+        waits = Waits(**kept) if (kept := unnest("waits", arrays)) else None
+        return ModelState(config, *tables, *figures, hawkes, generator, attributes, topology, waits)
+
+
+# MERGED model
+# A fitted model, in the user's terms: tables in, tables out.
 
 _EVENTS_IN_CONTINUATION = 20  # of a stream's sequence, on average
 
@@ -38,7 +103,7 @@ class Model:
     is_stream: whether the sequences were histories, and not cascades
     """
 
-    def __init__(self, state: storage.ModelState) -> None:
+    def __init__(self, state: ModelState) -> None:
         self.config, self.metrics = state.config, state.metrics
         self.edges, self.markers = state.edges, state.markers
         self.test_sequences = state.test_sequences
@@ -213,7 +278,7 @@ class Model:
         return ranked.assign(marker=self._names[ranked["marker"]])
 
     def save(self, folder: str | Path) -> None:
-        storage.write(self._state, Path(folder))
+        write(self._state, Path(folder))
 
     def _read(self, events: pd.DataFrame) -> NamedLog:
         named = read_log(events, self.config.seed, self._names)
@@ -239,10 +304,34 @@ class Model:
 
 def load(folder: str | Path, device: Device = "cpu") -> Model:
     """Open a saved model on any device. Raises ValueError if it is damaged or of a newer format."""
-    return Model(storage.read(Path(folder), device))
+    return Model(read(Path(folder), device))
 
 
 def _require_positive(**numbers: int) -> None:
     for name, number in numbers.items():
         if number < 1:
             raise DataError(f"The {name} must be at least 1, not {number}.")
+
+
+# MERGED comparison
+# Which edges differ between two fitted logs by more than noise.
+
+
+def compare_networks(
+    first: Model, first_events: pd.DataFrame, second: Model, second_events: pd.DataFrame
+) -> pd.DataFrame:
+    """Each edge that is linked in either model, with its strength in either log: source, target,
+    first, second, q_value, differs. The surest difference comes first.
+
+    An edge is measured in both logs by the model that has it, so two fits of one log never
+    differ. It is the stronger in that model's log by selection alone, so the correction counts
+    every candidate that could have been selected.
+    """
+    if not first.markers["marker"].isin(second.markers["marker"]).any():
+        raise DataError("The two logs have no marker in common, so they share no edge.")
+    forth = first.strengths(first_events).against(first.strengths(second_events))
+    back = second.strengths(second_events).against(second.strengths(first_events))
+    back = back.rename(columns={"first": "second", "second": "first"})
+    both = pd.concat([forth, back]).sort_values("p_value", ascending=False, kind="stable")
+    candidates = max(len(first.edges), len(second.edges))
+    return differences(both.drop_duplicates(["source", "target"]), candidates)

@@ -7,20 +7,18 @@ from typing import Any
 import pandas as pd
 import torch
 
-from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.progress import OnProgress, Span
+from eventlens_base.storage import Checkpoint
 from mmrnn_core.config import Config
-from mmrnn_core.evaluation.backtest import backtest
-from mmrnn_core.evaluation.comparison import HeldOut
-from mmrnn_core.evaluation.ranking import evaluate_ranker
+from mmrnn_core.evaluation.baskets import backtest, evaluate_ranker
+from mmrnn_core.evaluation.errors import HeldOut
 from mmrnn_core.evaluation.scoring import Score, fit_and_score, stage_name
-from mmrnn_core.model import Model
+from mmrnn_core.model import Contents, Model
 from mmrnn_core.models import LSTM, named
 from mmrnn_core.models.costs import training_seconds
 from mmrnn_core.models.predictor import HasKappa, Predictor, offered
 from mmrnn_core.models.preparation import Prepared, encode_table
 from mmrnn_core.models.ranker.training import RankerTraining
-from mmrnn_core.storage import Contents
 
 _PREPARATION_SHARE = 0.08  # of the progress bar; the rest is divided once the data is known
 

@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eventlens_base.manifest import open_model, save_model
 from eventlens_base.progress import OnProgress, Span
-from mmrnn_core.analysis.statuses import STATUSES, Norms
+from eventlens_base.storage import open_model, save_model
+from mmrnn_core.analysis.customers import STATUSES, Norms
 from mmrnn_core.config import require_count
-from mmrnn_core.data.calendar import day_text, parse_day
-from mmrnn_core.data.reading import DataError
-from mmrnn_core.data.visits import Visits, read_visits
+from mmrnn_core.data.history import DataError, Visits, day_text, parse_day, read_visits
 from mmrnn_core.evaluation.outlook import score_outlook
-from mmrnn_core.models.timing.baselines import simple_chances
-from mmrnn_core.models.timing.hazard import HazardModel
+from mmrnn_core.models.timing import HazardModel, simple_chances
 
 FORMAT = 1
 HORIZON = 30  # days

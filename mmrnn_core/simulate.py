@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from eventlens_base.ragged import offsets_of
+from eventlens_base.arrays import offsets_of
 from mmrnn_core.config import Config, require_count
-from mmrnn_core.models.recurrent.gates import rho
+from mmrnn_core.models.recurrent.network import rho
 
 _OPENING_DAY = np.datetime64("2024-01-01", "s")
 _SEGMENTS = 8  # kinds of household, whose members have like tastes

@@ -1,15 +1,17 @@
 """Generated cascades, real sequences explained, and what comes next."""
 
 from eventlens.findings import prediction_finding
-from eventlens.ui.cascades.generated import show_generated
-from eventlens.ui.cascades.quality import show_quality
-from eventlens.ui.cascades.reach import show_reach
-from eventlens.ui.cascades.realism import show_realism
-from eventlens.ui.cascades.sequence import show_real_sequence
-from eventlens.ui.cascades.typed import show_typed_sequence
-from eventlens.ui.network.notes import show_notes
-from eventlens.ui.progress import show_unfinished
+from eventlens.ui.cascades import (
+    show_generated,
+    show_quality,
+    show_reach,
+    show_real_sequence,
+    show_realism,
+    show_typed_sequence,
+)
+from eventlens.ui.network.edges import show_notes
 from eventlens.ui.result import result_page, show_finding, show_tabs
+from eventlens.ui.training import show_unfinished
 
 if run := result_page("Cascades", "network"):
     if run.is_finished():

@@ -4,20 +4,17 @@ from functools import partial
 
 import streamlit as st
 
-from eventlens.findings.customers import NO_ITEMS, outlook_finding
+from eventlens.findings.orders import NO_ITEMS, outlook_finding
 from eventlens.runs.jobs.baskets import has_baskets
-from eventlens.ui.customers import loaded
-from eventlens.ui.customers.backtest import show_backtest
-from eventlens.ui.customers.buyers import show_buyers
-from eventlens.ui.customers.contacts import show_contacts
-from eventlens.ui.customers.refreshing import show_refresh
-from eventlens.ui.progress import show_unfinished
+from eventlens.ui import shop as loaded
+from eventlens.ui.customers import show_backtest, show_buyers, show_contacts, show_refresh
 from eventlens.ui.result import result_page, show_finding, show_tabs
 from eventlens.ui.text import plain
+from eventlens.ui.training import show_unfinished
 
 if run := result_page("Customers", "baskets"):
     if run.is_finished():
-        shop = loaded.shop(run)
+        shop = loaded.shop_loaded(run)
         outlook = shop.outlook
         views = {"Whom to contact": show_contacts}
         if has_baskets(run):

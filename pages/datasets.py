@@ -1,12 +1,17 @@
 """A stored data set: its import report, and new data sets made from it."""
 
+from eventlens.ui.datasets import (
+    show_joining,
+    show_managing,
+    show_slicing,
+    show_stored_report,
+    show_table_start,
+)
 from eventlens.ui.frame import page
-from eventlens.ui.importing.deriving import show_joining, show_slicing
-from eventlens.ui.importing.stored import show_managing, show_stored_report, show_table_start
 from eventlens.ui.labels import show_undo
-from eventlens.ui.launch import link_with
 from eventlens.ui.result import show_tabs
 from eventlens.ui.session import choose_dataset
+from eventlens.ui.training import link_with
 
 page("Data sets")
 show_undo()

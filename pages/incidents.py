@@ -2,15 +2,20 @@
 
 import streamlit as st
 
-from eventlens.findings.streams import event_noun, incident_finding, new_marker_warning
-from eventlens.ui import loaded
-from eventlens.ui.incidents.grouped import choose_file, group
-from eventlens.ui.incidents.listing import show_incidents
-from eventlens.ui.incidents.markers import show_flapping, show_new_markers, show_roots
-from eventlens.ui.progress import show_unfinished
+from eventlens.findings.events import event_noun, incident_finding, new_marker_warning
+from eventlens.ui import session
+from eventlens.ui.display import download_table
+from eventlens.ui.incidents import (
+    choose_file,
+    group,
+    show_flapping,
+    show_incidents,
+    show_new_markers,
+    show_roots,
+)
 from eventlens.ui.result import result_page, show_finding, show_tabs
-from eventlens.ui.tables import download_table
 from eventlens.ui.text import plain
+from eventlens.ui.training import show_unfinished
 
 if run := result_page("Incidents", "network"):
     if run.is_finished():
@@ -19,7 +24,7 @@ if run := result_page("Incidents", "network"):
         show_finding(incident_finding(grouped.summary, event_noun(dataset.report)))
         if warning := new_marker_warning(grouped.summary):
             st.warning(plain(warning), icon=":material/new_releases:")
-        if not loaded.network(run).tested:
+        if not session.network(run).tested:
             st.caption(
                 "An earlier release trained this run. Its model knows no daily rhythm, so "
                 "incidents may run together. Train it again for better ones."

@@ -5,8 +5,7 @@ import streamlit as st
 from eventlens.ui import state
 from eventlens.ui.frame import page
 from eventlens.ui.session import choose_run, home
-from eventlens.ui.sweeps.form import show_new_sweep
-from eventlens.ui.sweeps.results import show_sweep
+from eventlens.ui.sweeps import show_new_sweep, show_sweep
 
 corner = page("Compare κ")
 

@@ -1,16 +1,12 @@
 """Who triggers whom."""
 
 from eventlens.findings import finding
-from eventlens.ui.network.change import show_change
-from eventlens.ui.network.differences import show_differences
-from eventlens.ui.network.first_look import show_first_look
-from eventlens.ui.network.graph import show_graph
-from eventlens.ui.network.leaders import show_leaders
-from eventlens.ui.network.listings import show_edges, show_markers, show_matrix
-from eventlens.ui.network.notes import show_notes
+from eventlens.ui.network.change import show_change, show_differences, show_leaders
+from eventlens.ui.network.edges import show_edges, show_markers, show_matrix, show_notes
+from eventlens.ui.network.graph import show_first_look, show_graph
 from eventlens.ui.network.truth import show_truth
-from eventlens.ui.progress import show_training
 from eventlens.ui.result import result_page, show_finding, show_tabs
+from eventlens.ui.training import show_training
 
 if run := result_page("Network", "network"):
     if run.is_finished():

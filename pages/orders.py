@@ -3,14 +3,11 @@
 import streamlit as st
 
 from eventlens.findings import finding
-from eventlens.findings.customers import NO_ITEMS
+from eventlens.findings.orders import NO_ITEMS
 from eventlens.runs.jobs.baskets import has_baskets
-from eventlens.ui.orders.baskets import show_baskets
-from eventlens.ui.orders.customer import show_customer
-from eventlens.ui.orders.errors import show_errors
-from eventlens.ui.orders.topics import show_topics
-from eventlens.ui.progress import show_training, show_unfinished
+from eventlens.ui.orders import show_baskets, show_customer, show_errors, show_topics
 from eventlens.ui.result import result_page, show_finding, show_tabs
+from eventlens.ui.training import show_training, show_unfinished
 
 if run := result_page("Orders", "baskets"):
     if run.is_finished() and not has_baskets(run):

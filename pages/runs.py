@@ -5,9 +5,15 @@ import streamlit as st
 from eventlens.ui import state
 from eventlens.ui.frame import page
 from eventlens.ui.labels import show_undo
-from eventlens.ui.library.comparison import show_comparison
-from eventlens.ui.library.listing import choose_runs, show_datasets, show_trash, show_unreadable
-from eventlens.ui.library.managing import show_import, show_run
+from eventlens.ui.library import (
+    choose_runs,
+    show_comparison,
+    show_datasets,
+    show_import,
+    show_run,
+    show_trash,
+    show_unreadable,
+)
 
 page("Runs")
 

@@ -4,9 +4,9 @@ import streamlit as st
 
 from eventlens.samples import ALERTS, GROCERY, STREAM
 from eventlens.ui.frame import page
-from eventlens.ui.launch import launch_sample, page_of
 from eventlens.ui.session import home
 from eventlens.ui.text import plain
+from eventlens.ui.training import launch_sample, page_of
 
 page("Eventlens")
 st.write(

@@ -7,10 +7,10 @@ import streamlit as st
 from eventlens.runs.settings import core_of
 from eventlens.ui import settings as controls
 from eventlens.ui.frame import page
-from eventlens.ui.launch import RUN_KINDS, choose_run_name, launch, link_with, model_run
-from eventlens.ui.network.inputs import choose_inputs
+from eventlens.ui.network.truth import choose_inputs
 from eventlens.ui.session import choose_dataset
 from eventlens.ui.text import plain
+from eventlens.ui.training import RUN_KINDS, choose_run_name, launch, link_with, model_run
 
 page("Train")
 

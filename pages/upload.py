@@ -1,9 +1,7 @@
 """Bring in a file, check how it was understood, and keep it."""
 
 from eventlens.ui.frame import page
-from eventlens.ui.importing.files import held_files, offer_upload
-from eventlens.ui.importing.templates import show_templates
-from eventlens.ui.importing.upload import show_upload
+from eventlens.ui.upload import held_files, offer_upload, show_templates, show_upload
 
 page("Upload")
 if files := held_files():

@@ -8,7 +8,7 @@ import typer
 
 from eventlens.cli import app
 from eventlens.intake import read
-from eventlens.ui.importing.templates import TEMPLATES
+from eventlens.ui.upload import TEMPLATES
 
 ROOT = Path(__file__).parents[1]
 

@@ -11,7 +11,7 @@ from plotly.colors import sample_colorscale
 
 from eventlens.charts.theme import GREY, PALETTE, add_line, escape, figure
 from eventlens.findings import METHOD_NAMES
-from eventlens.runs.grid import Grid
+from eventlens.runs.settings import Grid
 from mmrnn_core import rho
 
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")

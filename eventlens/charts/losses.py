@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from eventlens.charts.theme import BLUE, ORANGE, add_line, colour, figure
-from eventlens.runs.status import LossPoint
+from eventlens.runs.run import LossPoint
 
 
 def loss_curves(points: list[LossPoint]) -> dict[str, go.Figure]:

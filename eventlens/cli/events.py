@@ -10,12 +10,16 @@ from typer import Argument, BadParameter, Option
 
 import lantern_core
 from eventlens.cli import flags
-from eventlens.cli.intake_flags import with_intake_flags
+from eventlens.cli.flags import with_intake_flags
 from eventlens.cli.messages import say
 from eventlens.cli.training import open_run, train
 from eventlens.findings import truth_finding
-from eventlens.findings.events import unknown_warning
-from eventlens.findings.streams import event_noun, incident_finding, new_marker_warning
+from eventlens.findings.events import (
+    event_noun,
+    incident_finding,
+    new_marker_warning,
+    unknown_warning,
+)
 from eventlens.intake import (
     Imported,
     Options,
@@ -28,11 +32,15 @@ from eventlens.intake import (
 from eventlens.intake.clock import read_span
 from eventlens.intake.imported import THIN
 from eventlens.runs import Run
-from eventlens.runs.jobs.network import load_network
-from eventlens.runs.jobs.topology import check_topology, topology_warning
-from eventlens.runs.jobs.truth import check_truth, truth_warning
+from eventlens.runs.jobs.network import (
+    check_topology,
+    check_truth,
+    load_network,
+    topology_warning,
+    truth_warning,
+)
 from eventlens.runs.placement import Placement
-from eventlens.runs.results import TOPOLOGY, TRUTH, Inputs
+from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs
 from lantern_core.models import MODEL_TABLE
 
 MOST_CASCADES = 10_000_000

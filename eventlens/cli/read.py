@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from eventlens.cli import flags
-from eventlens.cli.intake_flags import with_intake_flags
+from eventlens.cli.flags import with_intake_flags
 from eventlens.intake import Kind, Options, write_csv
 from eventlens.intake import read as read_files
 from eventlens.intake.reading import read_as_likely

@@ -15,15 +15,14 @@ from eventlens.cli.messages import say
 from eventlens.findings import findings
 from eventlens.intake import Imported
 from eventlens.runs import Dataset, Home, Run, State, StoreError
-from eventlens.runs.admission import admit
-from eventlens.runs.checking import check_whole
+from eventlens.runs.archive import check_whole
 from eventlens.runs.contents import complete_change
 from eventlens.runs.dataset import fingerprint
-from eventlens.runs.execution import execute, mark_queued
+from eventlens.runs.files import LONGEST_NAME
 from eventlens.runs.home import new_id
-from eventlens.runs.jobs.truth import attach_truth
-from eventlens.runs.label import LONGEST_NAME
-from eventlens.runs.placement import Placement
+from eventlens.runs.jobs.network import attach_truth
+from eventlens.runs.placement import Placement, admit
+from eventlens.runs.queue import execute, mark_queued
 from eventlens.runs.replacement import (
     claim_on_replaced,
     clear_replacement,
@@ -31,13 +30,11 @@ from eventlens.runs.replacement import (
     replacement_of,
     take_place,
 )
-from eventlens.runs.results import TRUTH, Inputs
-from eventlens.runs.run import RunKind, Settings
+from eventlens.runs.run import TRUTH, Inputs, RunKind, Settings, Status, duration
 from eventlens.runs.settings import complete_settings
-from eventlens.runs.status import Status, duration
 
 if TYPE_CHECKING:  # It brings in torch.
-    from eventlens.runs.grid import Grid
+    from eventlens.runs.settings import Grid
 
 _INTERRUPTED_EXIT = 130
 

@@ -1,6 +1,6 @@
 """What a run found, in a plain sentence, beside its baseline."""
 
-from eventlens.findings import customers, events, orders
+from eventlens.findings import events, orders
 from eventlens.findings.events import model_method, prediction_finding, truth_finding
 from eventlens.findings.orders import METHOD_NAMES, ranking_finding
 from eventlens.findings.sentence import Figures, Finding, Metrics
@@ -17,7 +17,7 @@ __all__ = [
 
 def finding(kind: str, metrics: Metrics) -> Finding:
     if _is_outlook_alone(metrics):
-        return customers.outlook_finding(metrics["outlook"])
+        return orders.outlook_finding(metrics["outlook"])
     kinds = {"network": events.finding, "baskets": orders.finding, "sweep": orders.sweep_finding}
     return kinds[kind](metrics)
 
@@ -30,13 +30,13 @@ def findings(kind: str, metrics: Metrics) -> list[Finding]:
         found.append(Finding(best["gap_statement"], bool(gap) and (gap["high"] or 0) < 0))
     if "outlook" in metrics and not _is_outlook_alone(metrics):
         found += filter(None, [orders.backtest_finding(metrics)])
-        found.append(customers.outlook_finding(metrics["outlook"]))
+        found.append(orders.outlook_finding(metrics["outlook"]))
     return found
 
 
 def headline_figures(kind: str, metrics: Metrics) -> Figures:
     """The few figures by which runs of one kind are compared."""
-    outlook = customers.outlook_figures(metrics["outlook"]) if "outlook" in metrics else {}
+    outlook = orders.outlook_figures(metrics["outlook"]) if "outlook" in metrics else {}
     if _is_outlook_alone(metrics):
         return outlook
     kinds = {"network": events.figures, "baskets": orders.figures, "sweep": orders.sweep_figures}

@@ -10,9 +10,9 @@ from eventlens.intake.errors import IntakeError
 from eventlens.intake.imported import Imported
 from eventlens.intake.options import Kind, Options, Refinement
 from eventlens.intake.reading import read
-from eventlens.intake.refining import refine
 from eventlens.intake.report import Report
 from eventlens.intake.reusing import read_like
+from eventlens.intake.slices import refine
 
 __all__ = [
     "Imported",

@@ -13,8 +13,35 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventlens.intake import coded
-from eventlens.intake.guard import guard
+from eventlens.intake import sheet
+
+# MERGED guard
+# Keeping spreadsheets from running users' text as formulas, reversibly.
+#
+# Text that could start a formula gets an apostrophe in front. So does such text behind apostrophes
+# of its own, which is why taking one off restores every name exactly.
+
+_FORMULA = r"'*(?:[\s\p{Z}]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r])"
+_NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
+
+
+def guard(texts: pa.Array) -> pa.Array:
+    risky = pc.and_not(
+        pc.match_substring_regex(texts, f"^{_FORMULA}"),
+        pc.match_substring_regex(texts, _NEGATIVE_NUMBER),
+    )
+    return pc.if_else(risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+
+
+def unguard(texts: pa.Array) -> pa.Array:
+    guarded = pc.match_substring_regex(texts, f"^'{_FORMULA}")
+    return pc.if_else(guarded, pc.utf8_slice_codeunits(texts, 1), texts)
+
+
+# MERGED csv_output
+# The one way in which Eventlens writes CSV.
+#
+# Arrow's own writer quotes every text, and `DataFrame.to_csv` takes five times as long.
 
 _BATCH_ROWS, _BATCHES_HELD, _THREADS = 10_000, 16, 2
 _END = "\n"
@@ -72,7 +99,7 @@ def _times(values: pd.DatetimeIndex) -> pa.Array:
 
 
 def _names(values: pd.Index) -> pa.Array:
-    texts = guard(coded.text_array(values.astype("str")))
+    texts = guard(sheet.text_array(values.astype("str")))
     doubled = pc.replace_substring(texts, '"', '""')
     # Semicolons and tabs are quoted too, for spreadsheets that split at them.
     return pc.replace_substring_regex(doubled, r'(?s)^.*[",;\t\r\n].*$', r'"\0"')

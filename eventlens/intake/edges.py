@@ -9,7 +9,7 @@ from pandas.api.types import union_categoricals
 
 from eventlens.intake.columns.names import EDGE_ENDS, key
 from eventlens.intake.errors import IntakeError, listed, quoted
-from eventlens.intake.formats import matrix, open_sheets
+from eventlens.intake.formats import diffusion, open_sheets
 from eventlens.intake.formats.tabulating import LAYOUT_REASONS
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
@@ -45,7 +45,7 @@ def _read(path: Path, directed: bool) -> pd.DataFrame:
             abs(len(sheet) - len(sheet.columns)) <= 2 or _header_is_an_edge(sheet)
         ):
             bare = open_sheets([path], Options(header_line=0), network=True)[0]
-        if abs(len(bare) - len(bare.columns)) <= 1 and (square := matrix.from_cells(bare)):
+        if abs(len(bare) - len(bare.columns)) <= 1 and (square := diffusion.from_cells(bare)):
             sheet = square
         elif not _named_ends(sheet) and _header_is_an_edge(sheet):
             sheet = bare

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from eventlens.intake import lookups
+from eventlens.intake import slices
 from eventlens.intake.columns.combining import Combined, combine
 from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import ROLES, assign
@@ -19,10 +19,9 @@ from eventlens.intake.formats import open_sheets
 from eventlens.intake.imported import NAMED, Imported
 from eventlens.intake.options import OPENING, Kind, Options, Refinement, said, several
 from eventlens.intake.reading import Paths, as_paths, interpret
-from eventlens.intake.refining import refine
 from eventlens.intake.report import Report
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.slicing import holding, meeting
+from eventlens.intake.slices import holding, meeting, refine
 
 Settings = dict[str, Any]
 
@@ -155,7 +154,7 @@ def _is_a_year_behind(new: Report, old: Report) -> bool:
 def _refine(imported: Imported, own: Refinement, stored: Settings, same_slice: bool) -> Imported:
     table = imported.table.copy(deep=False)
     for target, names in [] if own.names else stored.get("names", []):
-        table[target] = lookups.renamed(table[target], names)
+        table[target] = slices.renamed(table[target], names)
     joins = Refinement(names=own.names, attributes=own.attributes)
     imported = refine(replace(imported, table=table), joins)
     table, own = imported.table, replace(own, names=None, attributes=None)

@@ -6,15 +6,19 @@ import pandas as pd
 
 from eventlens.findings import findings
 from eventlens.intake import Report
-from eventlens.reports import method, network, orders, sweep
+from eventlens.reports import method, network, orders
 from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
 from eventlens.runs import Run
 from eventlens.runs.jobs.baskets import has_baskets
+from eventlens.runs.run import duration
 from eventlens.runs.settings import resolved_settings, worded
-from eventlens.runs.status import duration
 from eventlens.wording import counted
 
-_RESULTS = {"network": network.results, "baskets": orders.results, "sweep": sweep.results}
+_RESULTS = {
+    "network": network.results,
+    "baskets": orders.results_orders,
+    "sweep": orders.results_sweep,
+}
 
 
 def html_report(run: Run) -> str:

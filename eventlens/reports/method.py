@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from eventlens.reports.blocks import Html, heading, numbered_list, paragraph
 from eventlens.runs import Run
-from eventlens.runs.results import TOPOLOGY
+from eventlens.runs.run import TOPOLOGY
 from eventlens.runs.settings import core_of, resolved_settings
 from eventlens.wording import counted
 

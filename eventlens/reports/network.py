@@ -7,21 +7,19 @@ import pandas as pd
 import lantern_core
 from eventlens.charts.clock import Clock
 from eventlens.charts.network import selection
-from eventlens.charts.network.figures import precision_recall
-from eventlens.charts.network.layout import lay_out
-from eventlens.charts.network.scene import build_scene
-from eventlens.charts.network.svg import to_svg
-from eventlens.charts.strengths import leader_bars
+from eventlens.charts.network.export import to_svg
+from eventlens.charts.network.figures import leader_bars, precision_recall
+from eventlens.charts.network.scene import build_scene, lay_out
 from eventlens.charts.theme import shorten
 from eventlens.findings import prediction_finding, truth_finding
-from eventlens.findings.sentence import Metrics
-from eventlens.findings.streams import (
+from eventlens.findings.events import (
     change_finding,
     direction_note,
     event_noun,
     incident_finding,
     leader_finding,
 )
+from eventlens.findings.sentence import Metrics
 from eventlens.intake.clock import local_times
 from eventlens.periods import Periods
 from eventlens.reports.blocks import (
@@ -36,8 +34,7 @@ from eventlens.reports.blocks import (
     verdict,
 )
 from eventlens.runs import Run
-from eventlens.runs.jobs.network import load_network, ranked_markers
-from eventlens.runs.jobs.truth import stored_truth, truth_warning
+from eventlens.runs.jobs.network import load_network, ranked_markers, stored_truth, truth_warning
 from eventlens.wording import counted
 
 _MARKERS_DRAWN, _EDGES_DRAWN, _CANDIDATES_DRAWN, _LISTED = 40, 120, 20, 10

@@ -4,24 +4,27 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from eventlens.charts import baskets, outlook
-from eventlens.charts.gaps import Curve, error_by_gap
+from eventlens.charts import kappa, orders
+from eventlens.charts.orders import Curve, error_by_gap
 from eventlens.charts.theme import colour
 from eventlens.findings import METHOD_NAMES, ranking_finding
-from eventlens.findings.customers import OUTLOOK_METHODS
-from eventlens.findings.orders import best_average
+from eventlens.findings.orders import OUTLOOK_METHODS, best_average
 from eventlens.findings.sentence import Metrics
 from eventlens.reports.blocks import Columns, Html, chart, heading, note, paragraph, table
 from eventlens.runs import Run
 from eventlens.runs.jobs.baskets import has_baskets, load_baskets
-from mmrnn_core.models import LSTM
+from eventlens.runs.settings import Grid
+from mmrnn_core.models import LSTM, named
 from mmrnn_core.outlook import HORIZON
+
+# MERGED orders
+# The results of a run on an order history.
 
 _ROLES = {"model": "This model", "ablation": "Variant", "baseline": "Baseline"}
 _CALIBRATION = "Stated chances against what happened. The closer to the dotted line, the better."
 
 
-def results(run: Run) -> Iterator[Html]:
+def results_orders(run: Run) -> Iterator[Html]:
     metrics = run.metrics()
     if has_baskets(run):
         yield from _errors(metrics, load_baskets(run).error_by_gap)
@@ -63,7 +66,7 @@ def _baskets(metrics: Metrics) -> Iterator[Html]:
     }
     yield table(ranking, columns)
     if metrics["calibration"]:
-        yield chart(baskets.calibration(pd.DataFrame(metrics["calibration"])))
+        yield chart(orders.calibration_baskets(pd.DataFrame(metrics["calibration"])))
         yield note(_CALIBRATION)
 
 
@@ -85,5 +88,37 @@ def _outlook(figures: Metrics, customers: pd.DataFrame) -> Iterator[Html]:
             "top_tenth": ("Of its likeliest tenth, ordered", ".1%"),
         }
         yield table(pd.DataFrame(backtest["methods"]).replace({"method": OUTLOOK_METHODS}), columns)
-        yield chart(outlook.calibration(backtest))
+        yield chart(orders.calibration_outlook(backtest))
         yield note(_CALIBRATION)
+
+
+# MERGED sweep
+# The results of a sweep.
+
+
+def results_sweep(run: Run) -> Iterator[Html]:
+    grid, best = Grid(**run.grid), run.metrics()["recommendation"] or {}
+    trials, methods, by_gap = (
+        pd.DataFrame(run.read_table(f"{name}.csv")) for name in ("sweep", "methods", "error_by_gap")
+    )
+    yield heading("Error by κ")
+    rivals = [*named("control"), *filter(None, [best.get("best_simple")])]
+    yield chart(kappa.error_boxes(trials, grid, "error", rivals))
+    yield note("Held-out error, with a point for each seed.")
+    columns: Columns = {
+        "model": "Method",
+        "kappa": ("κ", "g"),
+        "t0": ("t0", "g"),
+        "validation_error": ("Validation error", ".4f"),
+        "error": ("Held-out error", ".4f"),
+        "std": ("Spread over seeds", ".4f"),
+    }
+    yield table(methods.sort_values("validation_error").replace({"model": METHOD_NAMES}), columns)
+    yield heading("Error by days since the last order")
+    recommended = best.get("kappa"), best.get("t0")
+    curves = [
+        Curve(each.name, rows, each.colour, each.dash, band=(each.kappa, each.t0) == recommended)
+        for each, rows in kappa.rows_by_setting(by_gap, grid)
+    ]
+    yield chart(error_by_gap(curves))
+    yield note("Averaged over seeds. The recommended setting has its 95% interval.")

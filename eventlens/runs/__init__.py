@@ -3,7 +3,6 @@
 from eventlens.runs.dataset import Dataset
 from eventlens.runs.files import StoreError
 from eventlens.runs.home import Home
-from eventlens.runs.run import Run
-from eventlens.runs.status import State
+from eventlens.runs.run import Run, State
 
 __all__ = ["Dataset", "Home", "Run", "State", "StoreError"]

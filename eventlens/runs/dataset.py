@@ -9,8 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from eventlens.intake import Imported, Kind, Report
-from eventlens.runs.files import FORMAT, read_json, read_manifest, reading, write_json
-from eventlens.runs.label import Label
+from eventlens.runs.files import FORMAT, Label, read_json, read_manifest, reading, write_json
 from eventlens_base.files import atomically
 
 

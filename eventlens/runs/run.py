@@ -3,28 +3,165 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
+from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
+import pandas as pd
 from filelock import BaseFileLock, FileLock, Timeout
 
-from eventlens.runs.contents import changing, complete_change, visible_files
+from eventlens.intake import write_csv
+from eventlens.runs.contents import Change, changing, complete_change, visible_files
 from eventlens.runs.dataset import Dataset
 from eventlens.runs.files import (
     FORMAT,
+    Label,
     StoreError,
     read_json,
     read_manifest,
     reading,
     write_json,
 )
-from eventlens.runs.label import Label
-from eventlens.runs.results import Inputs, Results
-from eventlens.runs.status import LossPoint, State, Status
-from eventlens_base.files import SCRATCH_PREFIX, atomically
+from eventlens_base.files import SCRATCH_PREFIX, atomically, naming
+
+# MERGED results
+# Reading and writing what a run keeps beside its data: its inputs and its results.
+
+# Tables that the user gives beside the data. The true network is for scoring, and no model sees it.
+TRUTH, TOPOLOGY = "truth.parquet", "topology.parquet"
+Inputs = dict[str, pd.DataFrame]
+
+
+class Results:
+    """Every write goes on the folder's list of contents."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._change: Change | None = None
+
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        """All that the block writes and removes takes effect at its end, or none of it does."""
+        if self._change:
+            yield self._change
+            return
+        try:
+            with changing(self.folder) as self._change:
+                yield self._change
+        finally:
+            self._change = None
+
+    def write(self, name: str, save: Callable[[Path], object]) -> None:
+        """Store the file or folder that `save` writes."""
+        with self.changing() as change, naming(path := change.path(name)):
+            save(path)
+
+    def remove(self, name: str) -> None:
+        with self.changing() as change:
+            change.removed.add(name)
+
+    def write_table(self, name: str, table: pd.DataFrame) -> None:
+        """Store a result as CSV or Parquet, by the ending of its name."""
+        if name.endswith(".csv"):
+            self.write(name, lambda path: write_csv(table, path))
+        else:
+            self.write(name, lambda path: table.to_parquet(path, index=False))
+
+    def read_table(self, name: str) -> pd.DataFrame | None:
+        """A result, if it is there yet. Tables that hold users' names are stored as Parquet."""
+        with reading(self.folder / name) as path:
+            if not path.exists():
+                return None
+            return pd.read_csv(path) if name.endswith(".csv") else pd.read_parquet(path)
+
+    def write_model(self, save: Callable[[Path], None]) -> None:
+        self.write("model", save)
+
+    def metrics(self) -> dict[str, Any]:
+        if metrics := read_json(self.folder / "metrics.json"):
+            return metrics
+        raise StoreError(f"{self.folder / 'metrics.json'} is damaged: it is empty.")
+
+    def write_metrics(self, metrics: dict[str, Any]) -> None:
+        self.write("metrics.json", lambda path: write_json(path, metrics))
+
+    def inputs(self) -> Inputs:
+        tables = {name: self.read_table(name) for name in (TRUTH, TOPOLOGY)}
+        return {name: table for name, table in tables.items() if table is not None}
+
+
+# MERGED status
+# Where a run stands: its state, its progress and its loss curves.
+
+# The first moments of a run go on reading and compiling, and say little about the rest.
+_FRACTION_TO_ESTIMATE_FROM = 0.03
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+    @property
+    def active(self) -> bool:
+        return self in (State.QUEUED, State.RUNNING)
+
+
+@dataclass(frozen=True)
+class LossPoint:
+    stage: str
+    step: int
+    train: float | None
+    validation: float | None
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State = State.QUEUED
+    device: str = ""
+    stage: str = ""
+    fraction: float = 0.0
+    seconds: float = 0.0
+    seconds_left: float | None = None
+    error: str = ""
+    losses: list[LossPoint] = field(default_factory=list)
+    notice: str = ""  # what else the user should know, such as that the run was restarted
+
+    def as_finished_before(self) -> "Status":
+        """The status of a finished sweep, however an attempt to add trials to it has ended."""
+        if self.state is State.FINISHED:
+            return self
+        ending = f"failed. {self.error}" if self.error else f"was {self.state}."
+        notice = (
+            f"Adding trials {ending} The sweep is as it was. Trials that ended meanwhile are "
+            "kept, in case you add them again."
+        )
+        return replace(self, state=State.FINISHED, fraction=1.0, error="", notice=notice)
+
+
+def estimate_seconds_left(seconds: float, progress: float, fraction: float) -> float | None:
+    """Extrapolate from the `progress` made in `seconds`, which brought the run to `fraction`."""
+    if progress < _FRACTION_TO_ESTIMATE_FROM:
+        return None
+    return seconds * (1 - fraction) / progress
+
+
+def duration(seconds: float) -> str:
+    """A span of time in the largest unit that suits it."""
+    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
+# MERGED run
+# A run folder: what was asked for, a copy of its data, its status and its results.
 
 RunKind = Literal["network", "baskets", "sweep"]
 Settings = dict[str, Any]

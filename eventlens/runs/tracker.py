@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from threading import Event
 
-from eventlens.runs.run import Run
-from eventlens.runs.status import LossPoint, State, Status, estimate_seconds_left
+from eventlens.runs.run import LossPoint, Run, State, Status, estimate_seconds_left
 from eventlens_base.progress import Progress
 
 _SECONDS_BETWEEN_WRITES = 0.5

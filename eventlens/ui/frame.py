@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from eventlens.failures import EXPECTED, describe
-from eventlens.ui import figures, state
+from eventlens.ui import display, state
 from eventlens.ui.text import plain
 
 # Without an icon of the app's own, the browser would fetch each page's from a font server.
@@ -62,7 +62,7 @@ def page(title: str) -> DeltaGenerator:
         navigation()
         st.rerun()
     st.set_page_config(page_title=f"{title} · Eventlens")
-    st.html(f"<style>{_MARGINS}{figures.STYLE}</style>")
+    st.html(f"<style>{_MARGINS}{display.STYLE}</style>")
     heading, beside = st.columns(2, vertical_alignment="bottom")
     heading.header(title, anchor=False)
     state.open_page(_SCRIPTS.get(title, title))

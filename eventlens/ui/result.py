@@ -9,10 +9,28 @@ from eventlens.findings import Finding
 from eventlens.runs import Run
 from eventlens.runs.run import RunKind
 from eventlens.ui import state
+from eventlens.ui.display import download
 from eventlens.ui.frame import page
-from eventlens.ui.reporting import offer_report
 from eventlens.ui.session import choose_run
 from eventlens.ui.text import plain
+
+# MERGED reporting
+# The download of a run's report.
+
+
+def offer_report(run: Run) -> None:
+    def make() -> str:
+        from eventlens.reports import html_report  # which loads both cores
+
+        return html_report(run)
+
+    if run.is_finished():
+        meaning = "One HTML file to hand on: the finding, figures, tables, method and settings."
+        download("Report", make, run.name, "report.html", meaning)
+
+
+# MERGED result
+# What every result page opens with: the choice of run, and what that run found.
 
 Subject = TypeVar("Subject")
 

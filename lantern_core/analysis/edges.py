@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eventlens_base.arrays import Arrays
-from lantern_core.analysis.leaders import first_shares
-from lantern_core.analysis.significance import RELATIONS, judge_edges
+from eventlens_base.arrays import Arrays, ranges
+from lantern_core.analysis.change import first_shares
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.network import HawkesFit
+from lantern_core.models.hawkes.observation import links_of
+from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.hawkes.significance import RELATIONS, judge_edges
+
+# MERGED edges
+# The network as the user sees it: tables of edges and of markers.
 
 _PROVISIONAL_EDGES = 10_000
 _COLUMNS = (
@@ -77,3 +82,92 @@ def marker_frame(log: EventLog, edges: Arrays, names: pd.Index) -> pd.DataFrame:
             "influence": np.bincount(edges["source"], edges["support"], len(names)),
         }
     )
+
+
+# MERGED evidence
+# Why to believe an edge: the target's count by its delay before and after the source.
+
+_BINS_EACH_WAY = 12
+_MOST_SOURCES = 200_000  # a marker with more events is counted on an even sample of them
+
+
+def delay_counts(log: EventLog, process: HawkesProcess, source: int, target: int) -> pd.DataFrame:
+    """Bins of delay from `start` to `end`, negative where the target came first, with the pairs
+    `observed` and those `expected` if the target owed nothing to any event. Ties, if there are
+    any, are a row from 0 to 0. An edge that mostly crosses is counted in the neighbours."""
+    (edge,) = process.find(np.array([source]), np.array([target]))
+    curve, crosses = _curve(process, edge)
+    sequences, ages = _viewpoints(log, source, crosses and log.neighbours is not None)
+    step = 1 + len(ages) // _MOST_SOURCES
+    sequences, ages = sequences[::step], ages[::step]
+
+    gaps = log.gaps[log.gaps > 1e-9 * log.typical_gap]
+    tick = float(f"{gaps.min():.6g}") if len(gaps) else 1.0
+    width = _width(curve, process.bounds, log.typical_gap, tick)
+    steps = np.arange(_BINS_EACH_WAY + 1) * width
+    # Half a tick beyond each bound, so that rounding moves no pair across.
+    cuts = np.r_[-steps[::-1] - tick / 2, steps + tick / 2]
+    of_target = log.markers == target
+    keys = log.sequences[of_target] + 1j * log.times[of_target]  # which sort by sequence, then time
+    observed = np.diff([np.searchsorted(keys, sequences + 1j * (ages + it)).sum() for it in cuts])
+    if source == target:
+        observed[_BINS_EACH_WAY] -= len(ages)
+    expected = np.diff([_due(log, process, of_target, sequences, ages + it) for it in cuts])
+
+    bounds = np.r_[-steps[::-1], steps] + 0.0
+    columns = {"observed": step * observed, "expected": step * expected}
+    counts = pd.DataFrame({"start": bounds[:-1], "end": bounds[1:]} | columns)
+    return counts[(counts["start"] < counts["end"]) | (observed > 0)].reset_index(drop=True)
+
+
+def _curve(process: HawkesProcess, edge: int) -> tuple[np.ndarray | None, bool]:
+    if edge < 0:
+        return None, False
+    within = process.hazard[edge]
+    if process.crossing is not None and process.crossing[edge].max() > within.max():
+        return process.crossing[edge], True
+    return within, False
+
+
+def _viewpoints(log: EventLog, source: int, across: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The sequences in which each event of the source could act, and its time as an age there."""
+    events = np.flatnonzero(log.markers == source)
+    sequences = log.sequences[events]
+    if not across:
+        return sequences, log.times[events]
+    links = links_of(log, 1)
+    degrees = np.diff(links.offsets)[sequences] - 1
+    link = ranges(links.offsets[sequences] + 1, degrees)
+    return links.others[link], np.repeat(log.times[events], degrees) + links.shifts[link]
+
+
+def _width(curve: np.ndarray | None, bounds: np.ndarray, gap: float, tick: float) -> float:
+    """A round number of ticks, such that the bins reach past the delays that the edge favours."""
+    reach = 4 * gap
+    if curve is not None:
+        evidence = np.cumsum(np.r_[0, (curve / curve.max()) ** 2 * np.diff(bounds)])
+        reach = 2 * np.interp(0.9 * evidence[-1], evidence, bounds)
+    wanted = max(reach / _BINS_EACH_WAY, tick)
+    rounds = 10 ** np.floor(np.log10(wanted)) * np.array([1, 2, 5, 10])
+    width = rounds[np.abs(np.log(rounds / wanted)).argmin()]
+    return float(width if width > 100 * tick else tick * max(round(width / tick), 1))
+
+
+def _due(
+    log: EventLog,
+    process: HawkesProcess,
+    of_target: np.ndarray,
+    sequences: np.ndarray,
+    ages: np.ndarray,
+) -> float:
+    """The target's events expected in these sequences by these ages, summed. In a stream they
+    follow the sequence's own rate and the rhythm; in cascades, the ages at which it tends to come,
+    and the sequence's size."""
+    if not log.is_stream:
+        shares = log.sizes[sequences] / len(log.times)
+        return float(shares @ np.searchsorted(np.sort(log.times[of_target]), ages))
+    counts = np.bincount(log.sequences[of_target], minlength=len(log))
+    rates = np.divide(counts, process.rhythm.spans(log), where=log.durations > 0, out=0.0 * counts)
+    origins, ages = log.origins[sequences], np.clip(ages, 0, log.durations[sequences])
+    passed = process.rhythm.integral(origins + ages) - process.rhythm.integral(origins)
+    return float(rates[sequences] @ passed)

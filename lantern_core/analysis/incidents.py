@@ -6,16 +6,22 @@ and is otherwise the root of a new one. An event that is too old for its edge cl
 """
 
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eventlens_base.compiling import compiled
-from lantern_core.data.cascades import NO_PARENT
-from lantern_core.data.log import EventLog
-from lantern_core.data.reading import NamedLog, look_up
-from lantern_core.models.hawkes.attribution import Rates
-from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.data.log import NO_PARENT, Cascades, EventLog, NamedLog, look_up
+from lantern_core.models.hawkes.process import HawkesProcess, Rates
+
+# MERGED incidents
+# Incidents: an event that nothing in the log caused, with all that descends from it.
+#
+# In time order, each event's rate is shared out among the open incidents, along the edges that
+# trigger and along its marker's curve to itself. It joins an incident that has more than half,
+# and is otherwise the root of a new one. An event that is too old for its edge claims nothing.
 
 _DEEPEST = 16  # chain of edges by which tied events are put in order
 _PATIENCE = 20  # times an edge's median delay
@@ -122,3 +128,142 @@ def _join(
             incident[event] = opened
             confidence[event] = rest[event] / whole if whole else 1.0
     return incident, parent, confidence
+
+
+# MERGED incident_summary
+# What a table of incidents comes to: the incidents, their root markers, and flapping.
+
+
+class IncidentSummary:
+    """Of a whole table that `Model.incidents` returned. A repeat is an event whose parent has the
+    same marker."""
+
+    def __init__(self, events: pd.DataFrame) -> None:
+        self.events = events
+        self._markers, names = pd.factorize(events["marker"])
+        self._names = pd.Index(np.asarray(names), name="marker").astype("str")
+        self._incident = events["incident"].to_numpy() - 1
+        roots = np.flatnonzero(events["is_root"])
+        self._roots = roots[np.argsort(self._incident[roots])]  # [incidents] the row of each root
+        parents = events["parent_event"].fillna(0).to_numpy(np.int64)
+        self._repeats = ~events["is_root"].to_numpy() & (self._markers[parents] == self._markers)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """Each event is one of the `incidents`' roots, one of the `repeats`, or `triggered` by
+        another marker. Those `alone` are a whole incident; `new` ones have an unknown marker."""
+        events, incidents, repeats = len(self.events), len(self._roots), int(self._repeats.sum())
+        return {
+            "events": events,
+            "incidents": incidents,
+            "repeats": repeats,
+            "triggered": events - incidents - repeats,
+            "alone": int((self._sizes == 1).sum()),
+            "new": int(self.events["is_new"].sum()),
+        }
+
+    @cached_property
+    def incidents(self) -> pd.DataFrame:
+        """incident, root, sequence_id, start, end, events, markers, sequences; in time order."""
+        roots = self.events.take(self._roots).reset_index(drop=True)
+        columns = {
+            "incident": roots["incident"],
+            "root": roots["marker"],
+            "sequence_id": roots["sequence_id"],
+            "start": roots["time"],
+            "end": self.events["time"].groupby(self._incident).max(),
+            "events": self._sizes,
+            "markers": self._distinct(self._markers),
+            "sequences": self._distinct(pd.factorize(self.events["sequence_id"])[0]),
+        }
+        return pd.DataFrame(columns)
+
+    @cached_property
+    def roots(self) -> pd.DataFrame:
+        """marker, incidents, events, share, others, largest; most events first. `events` are all
+        those of the incidents that the marker opened, and `others` those of other markers."""
+        openers = self._markers[self._roots]
+        root_markers, largest = openers[self._incident], np.zeros(len(self._names), np.int64)
+        np.maximum.at(largest, openers, self._sizes)
+        columns = {
+            "incidents": self._count(openers),
+            "events": self._count(root_markers),
+            "share": self._count(root_markers) / len(self.events),
+            "others": self._count(root_markers[root_markers != self._markers]),
+            "largest": largest,
+        }
+        return self._ranked(columns, "events")
+
+    @cached_property
+    def flapping(self) -> pd.DataFrame:
+        """marker, events, repeats, share; most repeats first."""
+        events, repeats = self._count(self._markers), self._count(self._markers[self._repeats])
+        columns = {"events": events, "repeats": repeats, "share": repeats / events}
+        return self._ranked(columns, "repeats")
+
+    @cached_property
+    def new_markers(self) -> pd.DataFrame:
+        """marker, events: those that the model never saw; most events first."""
+        return self._ranked({"events": self._count(self._markers[self.events["is_new"]])}, "events")
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.bincount(self._incident)
+
+    def _count(self, markers: np.ndarray) -> np.ndarray:
+        return np.bincount(markers, minlength=len(self._names))
+
+    def _distinct(self, codes: np.ndarray) -> np.ndarray:
+        """How many different codes each incident has."""
+        stride = codes.max() + 1
+        return np.bincount(pd.unique(self._incident * stride + codes) // stride)
+
+    def _ranked(self, columns: dict[str, np.ndarray], by: str) -> pd.DataFrame:
+        table = pd.DataFrame(columns, self._names)[columns[by] > 0]
+        return table.sort_values([by, "marker"], ascending=[False, True]).reset_index()
+
+
+# MERGED trees
+# Events with their parents, as tables in the user's names and times.
+
+
+def tree_frame(cascades: Cascades, ids: Any, times: np.ndarray, markers: pd.Index) -> pd.DataFrame:
+    orphan = cascades.parents == NO_PARENT
+    parents = markers.array.take(np.where(orphan, -1, cascades.parent_events), allow_fill=True)
+    return pd.DataFrame(
+        {
+            "sequence_id": ids,
+            "time": times,
+            "marker": markers,
+            "parent": parents,
+            "parent_event": pd.arrays.IntegerArray(cascades.parents, orphan),
+        }
+    )
+
+
+def continuation_frame(named: NamedLog, causes: Cascades, futures: Cascades) -> pd.DataFrame:
+    """Futures that each begin with the one sequence of `named`, whose `causes` are known."""
+    log, given = futures.log, len(named.rows)
+    observed, latest = log.positions < given, np.minimum(log.positions, given - 1)
+    cascades = Cascades(log, np.where(observed, causes.parents[latest], futures.parents))
+    names = named.marker_names.append(pd.Index(named.labels).astype("str"))
+    markers = names[np.where(observed, len(named.marker_names) + latest, log.markers)]
+    times = named.after(latest, log.times - named.log.times[latest])
+    return tree_frame(cascades, log.sequences, times, markers).assign(observed=observed)
+
+
+def future_frame(named: NamedLog, new: pd.DataFrame) -> pd.DataFrame:
+    """The events by which `Branching` continued a stream, each future's in order of time."""
+    markers = np.concatenate([named.log.markers, new["marker"], [-1]])
+    new = new.sort_values(["copy", "clock"], kind="stable")
+    rows = new.groupby("copy").cumcount().astype("Int64")
+    return pd.DataFrame(
+        {
+            "sequence_id": named.sequence_ids[new["sequence"]],
+            "time": named.on_clock(new["clock"].to_numpy()),
+            "marker": named.marker_names[new["marker"]],
+            "parent": named.marker_names.array.take(markers[new["parent"]], allow_fill=True),
+            "parent_event": rows.reindex(new["parent"]).array,
+            "future": new["copy"].to_numpy(),
+        }
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from lantern_core.data.cascades import lone_sources
+from lantern_core.data.log import lone_sources
 from lantern_core.models.forecast import Simulator
 from lantern_core.models.hawkes.process import HawkesProcess
 

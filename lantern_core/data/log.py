@@ -5,9 +5,14 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from eventlens_base.ragged import offsets_of, ranges
+from eventlens_base.arrays import offsets_of, ranges
+
+# MERGED log
+# Event sequences as flat arrays: the form in which every model reads them.
 
 
 @dataclass(frozen=True)
@@ -147,3 +152,253 @@ class EventLog:
             ends=self.ends[sequences],
             neighbours=None if links is None else links[sequences][:, sequences].sorted_indices(),
         )
+
+
+# MERGED reading
+# From the user's table to an `EventLog`, and back to the user's names and times.
+
+COLUMNS = ("sequence_id", "time", "marker")
+STREAM = "stream"  # the one sequence of a table that has no `sequence_id`
+_NO_ATTRIBUTES = (*COLUMNS, "utc_offset")
+_SECOND = np.timedelta64(1, "s")
+
+
+class DataError(ValueError):
+    """The data cannot be used as it is. The message says what to do."""
+
+
+@dataclass(frozen=True)
+class NamedLog:
+    """A log, with what it takes to report on it in the user's terms."""
+
+    log: EventLog
+    sequence_ids: pd.Index  # [sequences]
+    marker_names: pd.Index  # [markers]
+    labels: pd.Categorical  # [events] each event's marker as written, known to the model or not
+    clock: np.ndarray  # [events] each event's time as written: float64 or datetime64
+    rows: np.ndarray  # [events] each event's row in the table
+
+    def after(self, events: np.ndarray, delays: np.ndarray) -> np.ndarray:
+        """The times, on the user's clock, that lie `delays` after these events."""
+        if self.log.dated:
+            return self.clock[events] + np.round(delays * 1e6).astype("timedelta64[us]")
+        return self.clock[events] + delays
+
+    def on_clock(self, absolute: np.ndarray) -> np.ndarray:
+        """The log's absolute times, as the user would write them."""
+        return (
+            pd.to_datetime(absolute, unit="s").round("us").to_numpy()
+            if self.log.dated
+            else absolute
+        )
+
+    def attributes(self, table: pd.DataFrame) -> pd.DataFrame:
+        """By sequence id, the table's further columns that are constant in each sequence."""
+        further = table.drop(columns=list(_NO_ATTRIBUTES), errors="ignore").rename(columns=str)
+        further = further.astype({name: "str" for name in further if further[name].dtype == object})
+        by_sequence = further.take(self.rows).groupby(self.log.sequences)
+        constant = by_sequence.first().loc[:, by_sequence.nunique().max() == 1]
+        return constant.set_axis(self.sequence_ids.rename("sequence_id"))
+
+    def with_topology(self, topology: pd.DataFrame | None) -> "NamedLog":
+        """Link the sequences that a table from `read_topology` names, and skip its other names."""
+        if topology is None:
+            return self
+        count = len(self.log)
+        ends = np.stack([look_up(pd.Index(topology[end]), self.sequence_ids) for end in topology])
+        ends = ends[:, (ends < count).all(axis=0)]
+        links = csr_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
+        return replace(self, log=replace(self.log, neighbours=(links + links.T).sorted_indices()))
+
+    def as_stream(self, is_stream: bool) -> "NamedLog":
+        """All sequences of a stream are watched until the log's last event."""
+        if not is_stream:
+            return self
+        log = self.log
+        ends = np.maximum((log.origins + log.ends).max() - log.origins, log.ends)
+        return replace(self, log=replace(log, ends=ends, is_stream=True))
+
+
+def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = None) -> NamedLog:
+    """Sort and number a table's events, in a way that does not depend on the order of its rows.
+
+    Tied events are shuffled, since their order in a file is arbitrary at best and a leak at worst.
+    With `marker_names`, markers are numbered as in that list.
+    """
+    clock = read_clock(table)
+    sequences, sequence_ids = number_sequences(table)
+    markers, written = _number(table["marker"])
+
+    rows = np.lexsort((clock, sequences))
+    sequences, clock = sequences[rows], clock[rows]
+    same = (sequences[1:] == sequences[:-1]) & (clock[1:] == clock[:-1])
+    tied = np.flatnonzero(np.r_[False, same] | np.r_[same, False])
+    moments = np.cumsum(np.r_[True, ~same])[tied] << 30
+    for keys in (markers[rows], np.random.default_rng(seed).integers(1 << 30, size=len(rows))):
+        rows[tied] = rows[tied[np.argsort(moments + keys[tied], kind="stable")]]
+    markers = markers[rows]
+
+    offsets = offsets_of(np.bincount(sequences))
+    origins = clock[offsets[:-1]]
+    times = clock - origins[sequences]
+    if dated := clock.dtype.kind == "M":
+        times, origins = times / _SECOND, (origins - np.datetime64(0, "s")) / _SECOND
+    labels = pd.Categorical.from_codes(markers, written)
+    if marker_names is None:
+        marker_names = written
+    else:
+        markers = look_up(written, marker_names)[markers]
+    ends = times[offsets[1:] - 1]
+    log = EventLog(offsets, times, markers, len(marker_names), origins, ends, dated)
+    return NamedLog(log, sequence_ids, marker_names, labels, clock, rows)
+
+
+def read_topology(topology: pd.DataFrame) -> pd.DataFrame:
+    """The links between different sequences, as text: source, target."""
+    if not {"source", "target"} <= set(topology.columns):
+        raise DataError("The topology needs the columns source and target.")
+    links = topology[["source", "target"]].dropna().astype("str").drop_duplicates()
+    return links[links["source"] != links["target"]].reset_index(drop=True)
+
+
+def number_sequences(table: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
+    if "sequence_id" in table:
+        return _number(table["sequence_id"])
+    return np.zeros(len(table), np.int64), pd.Index([STREAM], dtype="str")
+
+
+def read_clock(table: pd.DataFrame) -> np.ndarray:
+    """The table's times, once its columns have been found complete."""
+    if missing := [name for name in ("time", "marker") if name not in table.columns]:
+        raise DataError(
+            f"The table has no column {', '.join(missing)}. It needs time and marker, "
+            "and sequence_id unless it is one stream."
+        )
+    if table.empty:
+        raise DataError("The table has no events. Give at least one row.")
+    for name in table.columns.intersection(COLUMNS):
+        if blanks := int(table[name].isna().sum()):
+            raise DataError(f"{blanks:,} rows have no {name}. Fill them in or remove them.")
+    if pd.api.types.is_datetime64_dtype(table["time"]):
+        return table["time"].to_numpy()
+    if pd.api.types.is_numeric_dtype(table["time"]):
+        clock = table["time"].to_numpy(dtype=np.float64)
+        if np.isfinite(clock).all():
+            return clock
+    raise DataError("Times must be finite numbers, or dates without a time zone. Convert them.")
+
+
+def look_up(names: pd.Index, known: pd.Index) -> np.ndarray:
+    """The place of each name among the known ones, or `len(known)` if it has none."""
+    places = pc.index_in(pa.array(names), value_set=pa.array(known))
+    return np.asarray(places.fill_null(len(known)), dtype=np.int64)
+
+
+def _number(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Number a column's values in the order of their text."""
+    codes, values = pd.factorize(column)
+    ranks, names = pd.factorize(pd.Index(np.asarray(values)).astype("str"), sort=True)
+    return ranks[codes].astype(np.int64), names
+
+
+# MERGED cascades
+# Sequences as trees: what a process generates, and what it makes of a real log.
+
+NO_PARENT = -1
+
+
+@dataclass(frozen=True)
+class Cascades:
+    """Sequences in which each event's cause is known."""
+
+    log: EventLog
+    parents: np.ndarray  # [events] the parent's position in the sequence, or NO_PARENT
+
+    @classmethod
+    def join(cls, starts: EventLog, copies: int, new: tuple[np.ndarray, ...]) -> "Cascades":
+        """Put new events (cascade, time, marker, parent), each cascade's in time order, after
+        `copies` copies of each of the given starts."""
+        given = starts.take(np.repeat(np.arange(len(starts)), copies))
+        old = given.sequences, given.times, given.markers, np.full(len(given.times), NO_PARENT)
+        cascade, *columns = map(np.concatenate, zip(old, new, strict=True))
+        order, offsets = np.argsort(cascade, kind="stable"), offsets_of(np.bincount(cascade))
+        times, markers, parents = (column[order] for column in columns)
+        return cls(EventLog.from_zero(offsets, times, markers, starts.marker_count), parents)
+
+    @property
+    def parent_events(self) -> np.ndarray:
+        """Each event's parent as a place in the log. An event with none stands for itself."""
+        own = np.where(self.parents == NO_PARENT, self.log.positions, self.parents)
+        return self.log.offsets[self.log.sequences] + own
+
+    def reach(self, removed: np.ndarray) -> np.ndarray:
+        """How many other markers descend from each cascade's source, by paths that avoid the
+        `removed` markers."""
+        log, ancestor = self.log, self.parent_events
+        blocked = np.isin(log.markers, removed)
+        for _ in range(int(log.sizes.max()).bit_length()):  # each round doubles the path covered
+            blocked |= blocked[ancestor]
+            ancestor = ancestor[ancestor]
+        reached = log.keep((log.positions == 0) | (~blocked & (log.positions[ancestor] == 0)))
+        return np.bincount(reached.sequences[reached.firsts]) - 1
+
+
+def lone_sources(markers: np.ndarray, marker_count: int) -> EventLog:
+    """Sequences of one event each, at time zero."""
+    count = len(markers)
+    return EventLog.from_zero(np.arange(count + 1), np.zeros(count), markers, marker_count)
+
+
+# MERGED recurrence
+# How readily each marker comes again in a sequence that has had it.
+
+_FOLLOWED_FOR = 32  # events after a marker's first
+_PRIOR = 2.0  # the weight of the whole log's ratio, in expected returns
+_FULL = 0.5  # the chain is a rough guide, so this much of what it expects counts as all
+
+
+def with_recurrence(log: EventLog, repeats: bool | None) -> EventLog:
+    """The log with its `recurrence`: learned, or as the user says. `False` drops the repeats."""
+    if repeats is False:
+        return replace(log.keep(log.firsts), recurrence=np.zeros(log.marker_count))
+    if repeats or log.is_stream:
+        return replace(log, recurrence=np.ones(log.marker_count))
+    if log.firsts.all():
+        return replace(log, recurrence=np.zeros(log.marker_count))
+    returned, expected = _returns(log)
+    say = _PRIOR / np.maximum(expected, _PRIOR)  # so that no single marker decides for the others
+    overall = say @ returned / (say @ expected)
+    ratio = (returned + _PRIOR * overall) / (expected + _PRIOR)
+    return replace(log, recurrence=np.minimum(ratio / _FULL, 1.0))
+
+
+def _returns(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
+    """For each marker, in how many sequences it came a second time, and in how many a Markov
+    chain expects it to. A sequence counts once, so that no single one decides."""
+    count, steps = log.marker_count, log.followed
+    chain = csr_array(
+        (np.ones(len(steps)), (log.markers[steps], log.markers[steps + 1])), (count,) * 2
+    )
+    totals, popularity = chain.sum(axis=1) + 1, log.popularity
+    has_next = np.append(log.positions[1:] > 0, False)
+    returned, expected = np.zeros((2, count))
+    at = np.flatnonzero(log.firsts & has_next)
+    awaited = log.markers[at]
+    for _ in range(_FOLLOWED_FOR):
+        if not len(at):
+            break
+        latest, came = log.markers[at], log.markers[at + 1] == awaited
+        chances = (chain[latest, awaited] + popularity[awaited]) / totals[latest]
+        expected += np.bincount(awaited, chances, count)
+        returned += np.bincount(awaited, came, count)
+        waiting = ~came & has_next[at + 1]
+        at, awaited = at[waiting] + 1, awaited[waiting]
+    return returned, expected
+
+
+def held_back(log: EventLog, recurrence: np.ndarray, events: np.ndarray) -> tuple[np.ndarray, ...]:
+    """(firsts, starts, stops): by an event, its sequence has had the markers of the events
+    `firsts[start:stop]`. Nothing is listed if no marker is ever held back."""
+    firsts = events[:0] if recurrence.min() == 1 else log.first_events
+    starts = log.offsets[log.sequences[events]]
+    return firsts, np.searchsorted(firsts, starts), np.searchsorted(firsts, events + 1)

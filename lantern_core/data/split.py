@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eventlens_base.bootstrap import FEWEST_UNITS
+from eventlens_base.randomness import FEWEST_UNITS
 from lantern_core.data.log import EventLog
 
 HELD_OUT = 0.1  # for validation, and again for testing

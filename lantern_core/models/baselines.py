@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, diags_array, eye_array
 
-from eventlens_base.ragged import offsets_of, ranges
+from eventlens_base.arrays import offsets_of, ranges
 from lantern_core.data.log import EventLog
 from lantern_core.data.split import HeldOut
 from lantern_core.models.forecast import Forecast, TopMarkers

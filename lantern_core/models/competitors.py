@@ -14,11 +14,10 @@ from scipy.special import ndtr
 from eventlens_base.arrays import Arrays
 from eventlens_base.progress import SILENT, Span
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.batch import Batch, fit_in_batches
 from lantern_core.models.hawkes.fit import fit_hawkes
 from lantern_core.models.hawkes.network import DEAD, HawkesFit, edge_arrays
 from lantern_core.models.hawkes.observation import Observation
-from lantern_core.models.hawkes.pairs import find_pairs
+from lantern_core.models.hawkes.pairs import Batch, find_pairs, fit_in_batches
 
 BINS = 24  # the shapes are held as step functions
 ROUNDS = 60

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 
 from eventlens_base.progress import Span
-from mmrnn_core.data.history import History
-from mmrnn_core.data.reading import DataError
-from mmrnn_core.models.ranker.candidates import NEW_ITEMS, Proposer
-from mmrnn_core.models.ranker.habits import RECENT_ORDERS
-from mmrnn_core.models.ranker.scorer import Scorer
+from mmrnn_core.data.history import DataError, History
+from mmrnn_core.models.ranker.candidates import NEW_ITEMS, RECENT_ORDERS, Proposer
+from mmrnn_core.models.ranker.training import Scorer
 
 _BEST_SELLERS = 30  # a new item among this many is explained as one of them
 

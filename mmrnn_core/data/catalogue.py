@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mmrnn_core.data.history import History
+from mmrnn_core.data.history import NO_CATEGORY, History
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.data.reading import NO_CATEGORY
 
 # The most columns for which the basic model is the default, and nothing is pooled.
 BASIC_LIMIT = {"item": 500, "category": 2000}

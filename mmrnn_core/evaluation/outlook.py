@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from eventlens_base.bootstrap import paired_bootstrap
-from eventlens_base.seeds import stream
-from mmrnn_core.data.calendar import local_times, parse_day
+from eventlens_base.randomness import paired_bootstrap, stream
+from mmrnn_core.data.history import local_times, parse_day
 
 _CONTACTED = 0.1  # the share of customers, likeliest first, whose response is reported
 

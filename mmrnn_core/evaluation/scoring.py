@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 import numpy as np
 import torch
 
-from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.progress import Span
+from eventlens_base.storage import Checkpoint
 from mmrnn_core.config import Config
 from mmrnn_core.models.predictor import Predictor
 from mmrnn_core.models.preparation import Prepared

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from eventlens_base.arrays import chunks
 from eventlens_base.progress import Span
-from eventlens_base.ragged import chunks
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.data.orders import Orders

@@ -8,9 +8,8 @@ import math
 import pandas as pd
 
 from mmrnn_core.config import Config
-from mmrnn_core.data.reading import choose_level
-from mmrnn_core.models.preparation import keeps_own_items, uses_topics
-from mmrnn_core.models.recurrent.lda import lda_orders
+from mmrnn_core.data.history import choose_level
+from mmrnn_core.models.preparation import keeps_own_items, lda_orders, uses_topics
 
 _EPOCHS = 20
 _ORDERS_SEEN = 20_000_000  # by default, a large file gets only the epochs that add up to this

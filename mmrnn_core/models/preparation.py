@@ -5,17 +5,81 @@ from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from eventlens_base.progress import Span
+from eventlens_base.randomness import stream
 from mmrnn_core.config import Config
-from mmrnn_core.data.calendar import read_until, until
 from mmrnn_core.data.catalogue import BASIC_LIMIT, Catalogue, Encoded
-from mmrnn_core.data.orders import Orders
-from mmrnn_core.data.reading import DataError, check_table, choose_level, require_enough
-from mmrnn_core.data.split import Split
-from mmrnn_core.models.own_items.clusters import cluster_items
+from mmrnn_core.data.history import (
+    DataError,
+    check_table,
+    choose_level,
+    read_until,
+    require_enough,
+    until,
+)
+from mmrnn_core.data.orders import Orders, Split
 from mmrnn_core.models.predictor import Predictor
-from mmrnn_core.models.recurrent.lda import lda_topics
+
+# MERGED clusters
+# Topics that share no items: clusters of the items that are bought together.
+
+_MOST_ORDERS_CLUSTERS = 100_000
+_DIMENSIONS = 32
+
+
+def cluster_items(baskets: sparse.csr_array, topics: int, seed: int) -> np.ndarray:
+    """Each item's topic, by k-means on its direction in a truncated SVD of the orders."""
+    from sklearn.cluster import KMeans  # slow to import, so only here
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    rng = stream(seed, "topics")
+    baskets = baskets[np.sort(rng.permutation(baskets.shape[0])[:_MOST_ORDERS_CLUSTERS])]
+    sales, state = baskets.sum(axis=0), int(rng.integers(2**32))
+    sold = np.flatnonzero(sales)
+    scaled = normalize(baskets[:, sold] @ sparse.diags_array(sales[sold] ** -0.25))
+    directions = normalize(randomized_svd(scaled, _DIMENSIONS, n_iter=3, random_state=state)[2].T)
+    clusters = KMeans(min(topics, len(sold)), max_iter=20, random_state=state)
+    labels = np.full(len(sales), topics)
+    labels[sold] = clusters.fit_predict(directions, sample_weight=sales[sold])
+    return labels
+
+
+# MERGED lda
+# Where the topics start: online LDA with orders as documents.
+
+_BATCH = 256
+_MOST_ORDERS_LDA = 30_000
+
+
+def lda_orders(orders: int, config: Config) -> int:
+    """How many orders LDA reads: two passes over a small file, a sample of a large one."""
+    return min(orders * min(2, config.epochs or 2), _MOST_ORDERS_LDA)
+
+
+def lda_topics(baskets: sparse.csr_array, config: Config, span: Span) -> np.ndarray:
+    """The expected count of each column under each topic, [columns, topics]."""
+    from sklearn.decomposition import LatentDirichletAllocation  # slow to import, so only here
+
+    orders = baskets.shape[0]
+    rng = stream(config.seed)
+    lda = LatentDirichletAllocation(
+        config.topics,
+        total_samples=orders,
+        batch_size=_BATCH,
+        max_doc_update_iter=20,
+        random_state=rng.integers(2**32),
+    )
+    sample = np.resize(rng.permutation(orders), lda_orders(orders, config))
+    for start in span.each(range(0, len(sample), _BATCH)):
+        lda.partial_fit(baskets[sample[start : start + _BATCH]])
+    return np.ascontiguousarray(lda.components_.T, dtype=np.float32)
+
+
+# MERGED preparation
+# The work that every model on one table shares.
 
 
 @dataclass(frozen=True)

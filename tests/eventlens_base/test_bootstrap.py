@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from eventlens_base.bootstrap import FEWEST_UNITS, paired_bootstrap
-from eventlens_base.seeds import stream
+from eventlens_base.randomness import FEWEST_UNITS, paired_bootstrap, stream
 
 
 def share_called_ahead(units, lead, trials=300):

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from eventlens_base.checkpoint import Checkpoint, is_outdated
+from eventlens_base.storage import Checkpoint, is_outdated
 from eventlens_base.tensors import restore, snapshot
 
 DATA = np.arange(5)

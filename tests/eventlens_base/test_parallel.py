@@ -2,8 +2,7 @@
 
 import pytest
 
-from eventlens_base.parallel import in_threads
-from eventlens_base.progress import SILENT, Span
+from eventlens_base.progress import SILENT, Span, in_threads
 
 
 def endless(span):

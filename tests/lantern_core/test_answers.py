@@ -6,8 +6,7 @@ import pytest
 
 from lantern_core import Config, fit
 from lantern_core.analysis import reach
-from lantern_core.data.reading import read_log
-from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.log import read_log, with_recurrence
 
 STRUCTURE = Config(model="structure")
 QUICK = Config(epochs=3, adversarial_steps=0)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lantern_core.data.reading import read_log
+from lantern_core.data.log import read_log
 
 DAY = 86_400
 TABLE = pd.DataFrame(

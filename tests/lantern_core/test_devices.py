@@ -9,10 +9,9 @@ from pandas.testing import assert_frame_equal
 
 from lantern_core import Config, fit, load, simulate_events, simulate_stream
 from lantern_core.data.log import EventLog
-from lantern_core.models.generator import generator as generators
-from lantern_core.models.generator.generator import Generator
-from lantern_core.models.generator.policy import Policy
-from lantern_core.models.generator.sampler import Sampler
+from lantern_core.models.generator import sampler as generators
+from lantern_core.models.generator.network import Policy
+from lantern_core.models.generator.sampler import Generator, Sampler
 
 pytestmark = pytest.mark.slow
 QUICK = Config(epochs=1, adversarial_steps=1)

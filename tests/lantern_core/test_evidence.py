@@ -7,11 +7,10 @@ from pandas.testing import assert_frame_equal
 
 from lantern_core import Config, fit, ring_topology, simulate_stream
 from lantern_core.analysis.edges import describe_edges, edge_frame
-from lantern_core.data.reading import COLUMNS, read_log
-from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.log import COLUMNS, read_log, with_recurrence
 from lantern_core.data.split import is_stream
+from lantern_core.models.hawkes.background import find_rhythm
 from lantern_core.models.hawkes.fit import fit_hawkes
-from lantern_core.models.hawkes.rhythm import find_rhythm
 
 DAY = 86_400
 STRUCTURE = Config(model="structure")

@@ -8,13 +8,13 @@ import pytest
 import torch
 from pandas.testing import assert_frame_equal
 
-from lantern_core import Config, DataError, fit, load, score_network, simulate_events, stages
-from lantern_core.evaluation.realism import ks_distance
-from lantern_core.models.generator import likelihood
+from lantern_core import Config, DataError, fit, fitting, load, score_network, simulate_events
+from lantern_core.evaluation import ks_distance
+from lantern_core.models.generator import training
 
 QUICK = Config(epochs=2, adversarial_steps=2)
 STRUCTURE = Config(model="structure")
-STAGES = [value for name, value in vars(stages).items() if name.isupper() and type(value) is str]
+STAGES = [value for name, value in vars(fitting).items() if name.isupper() and type(value) is str]
 
 
 class Stop(Exception):
@@ -105,7 +105,7 @@ def test_padding_in_a_tiny_log_of_uneven_sequences_keeps_the_loss_finite():
 def test_imitation_stops_once_validation_shows_no_gain(small):
     reports = []
     fit(small, Config(epochs=4, adversarial_steps=1000), on_progress=reports.append)
-    rounds = [it for it in reports if it.stage == stages.IMITATION and it.validation_loss]
+    rounds = [it for it in reports if it.stage == fitting.IMITATION and it.validation_loss]
     assert 1 <= len(rounds) <= 5
 
 
@@ -162,7 +162,7 @@ def test_the_global_random_state_is_left_alone(small):
 
 
 def test_a_loss_that_is_not_finite_is_reported(small, monkeypatch):
-    monkeypatch.setattr(likelihood, "LEARNING_RATE", float("inf"))
+    monkeypatch.setattr(training, "LEARNING_RATE", float("inf"))
     with pytest.raises(FloatingPointError, match="no longer a finite number"):
         fit(small, QUICK)
 

@@ -10,15 +10,11 @@ import torch
 
 from eventlens_base.progress import SILENT
 from lantern_core import Config, score_network, simulate_events
-from lantern_core.data.cascades import lone_sources
-from lantern_core.data.log import EventLog
-from lantern_core.data.reading import read_log
-from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.log import EventLog, lone_sources, read_log, with_recurrence
 from lantern_core.models.forecast import TopMarkers
-from lantern_core.models.generator.adversarial import adversarial_stage
 from lantern_core.models.generator.features import EDGE_FEATURES, MARKER_FEATURES, descendant_arrays
-from lantern_core.models.generator.generator import Generator
-from lantern_core.models.generator.sampler import Sampler
+from lantern_core.models.generator.imitation import adversarial_stage
+from lantern_core.models.generator.sampler import Generator, Sampler
 from lantern_core.models.hawkes.fit import fit_hawkes
 
 

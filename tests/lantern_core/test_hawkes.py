@@ -11,16 +11,14 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 from lantern_core.analysis.edges import describe_edges
-from lantern_core.analysis.significance import q_values
-from lantern_core.data.reading import COLUMNS, read_log
-from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.log import COLUMNS, read_log, with_recurrence
 from lantern_core.models.competitors import fit_kernel_cascade, fit_netrate
-from lantern_core.models.hawkes.batch import Batch
 from lantern_core.models.hawkes.fit import fit_hawkes
 from lantern_core.models.hawkes.network import weighted_median
 from lantern_core.models.hawkes.observation import Observation
-from lantern_core.models.hawkes.pairs import find_pairs
+from lantern_core.models.hawkes.pairs import Batch, find_pairs
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.hawkes.significance import q_values
 
 ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 6), st.integers(0, 5)), min_size=1)
 CHAIN = pd.DataFrame({"source": ["0", "1"], "target": ["1", "2"]})

@@ -9,8 +9,8 @@ from scipy.sparse import random_array
 from scipy.stats import ks_2samp
 
 from lantern_core import score_network
-from lantern_core.data.reading import read_log
-from lantern_core.evaluation.realism import ks_distance
+from lantern_core.data.log import read_log
+from lantern_core.evaluation import ks_distance
 from lantern_core.models.baselines import Counts
 from lantern_core.models.forecast import TopMarkers
 

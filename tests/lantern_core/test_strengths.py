@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from lantern_core import Config, DataError, compare_networks, fit, simulate_events, simulate_stream
-from lantern_core.analysis import offspring
-from lantern_core.analysis.contrast import time_slices
-from lantern_core.data.reading import read_log
+from lantern_core.analysis import change
+from lantern_core.analysis.change import time_slices
+from lantern_core.data.log import read_log
 
 COLUMNS = ["sequence_id", "time", "marker"]
 DAY = 86_400
@@ -67,7 +67,7 @@ def test_a_long_log_is_thinned_with_the_same_answer(changing, monkeypatch):
     model, log, _ = changing
     whole = model.strengths(log)
     changes, leaders = whole.changes(), whole.leaders()
-    monkeypatch.setattr(offspring, "_MOST_ROWS", 1000)
+    monkeypatch.setattr(change, "_MOST_ROWS", 1000)
     thinned = model.strengths(log)
     assert not thinned.changes()["after"].equals(changes["after"])
     assert thinned.changes()["change"].tolist() == changes["change"].tolist()

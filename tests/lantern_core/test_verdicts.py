@@ -8,10 +8,9 @@ import pytest
 
 from eventlens_base.progress import SILENT
 from lantern_core import Config, fit, simulate_events
-from lantern_core.data.reading import read_log
-from lantern_core.data.recurrence import with_recurrence
+from lantern_core.data.log import read_log, with_recurrence
 from lantern_core.data.split import HeldOut, Split
-from lantern_core.evaluation.prediction import Evaluator
+from lantern_core.evaluation import Evaluator
 from lantern_core.models.baselines import marker_baselines
 from lantern_core.models.forecast import TopMarkers
 

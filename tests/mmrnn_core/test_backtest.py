@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from eventlens.findings.orders import backtest_finding
-from mmrnn_core.evaluation.backtest import backtest
+from mmrnn_core.evaluation.baskets import backtest
 
 CUT = "2024-03-15"
 

@@ -9,7 +9,7 @@ import torch
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, DataError, fit, load, simulate_orders
-from mmrnn_core.evaluation.ranking import recall_and_ndcg
+from mmrnn_core.evaluation.baskets import recall_and_ndcg
 from mmrnn_core.models.recurrent import training
 
 QUICK = Config(epochs=2, topics=5)

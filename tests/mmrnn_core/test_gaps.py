@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eventlens.charts.gaps import Curve, error_by_gap
-from mmrnn_core.evaluation.comparison import HeldOut, pool_gaps
+from eventlens.charts.orders import Curve, error_by_gap
+from mmrnn_core.evaluation.errors import HeldOut, pool_gaps
 
 
 def held_out(count, cap=None):

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from eventlens_base.progress import SILENT
-from mmrnn_core.data.reading import read_history
+from mmrnn_core.data.history import read_history
 
 LINES = pd.DataFrame(
     [

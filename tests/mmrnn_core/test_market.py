@@ -6,8 +6,8 @@ import pytest
 
 from eventlens_base.progress import SILENT
 from mmrnn_core import Config, fit
-from mmrnn_core.data.reading import read_history
-from mmrnn_core.models.ranker.likeness import directions_by_fold
+from mmrnn_core.data.history import read_history
+from mmrnn_core.models.ranker.candidates import directions_by_fold
 from mmrnn_core.models.ranker.market import Market
 
 

@@ -10,9 +10,8 @@ from torch.testing import assert_close
 
 from eventlens_base.progress import SILENT
 from mmrnn_core import LOSSES, Config, rho
-from mmrnn_core.models.recurrent.bases import decayed_sums
 from mmrnn_core.models.recurrent.batches import Loader
-from mmrnn_core.models.recurrent.losses import LOSS_FUNCTIONS, update_topics
+from mmrnn_core.models.recurrent.network import LOSS_FUNCTIONS, decayed_sums, update_topics
 from mmrnn_core.sweep import prepare
 
 

@@ -3,10 +3,8 @@ import pandas as pd
 import pytest
 
 from mmrnn_core import DataError, contact_list, fit_outlook, likely_buyers, load_outlook
-from mmrnn_core.data.attributes import customer_attributes
-from mmrnn_core.data.calendar import until
-from mmrnn_core.data.visits import read_visits
-from mmrnn_core.models.timing.bgnbd import BgNbd
+from mmrnn_core.data.history import customer_attributes, read_visits, until
+from mmrnn_core.models.timing import BgNbd
 from tests.mmrnn_core.regulars import purchases, regulars
 
 CUT, TODAY = "2024-10-31", "2024-12-30"

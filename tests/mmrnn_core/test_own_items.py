@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 from eventlens_base.progress import SILENT
 from mmrnn_core import Config
-from mmrnn_core.models.own_items.corrections import Corrections
+from mmrnn_core.models.own_items.network import Corrections
 from mmrnn_core.sweep import prepare
 
 

@@ -3,7 +3,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, fit, simulate_orders
-from mmrnn_core.evaluation.comparison import HeldOut
+from mmrnn_core.evaluation.errors import HeldOut
 from mmrnn_core.evaluation.scoring import Score
 from mmrnn_core.sweep import Outcome, Trial, plan, prepare, run_trial, summarise
 

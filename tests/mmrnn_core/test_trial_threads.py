@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
-from mmrnn_core.analysis.sweep.running import _one_thread
+from mmrnn_core.sweep import _one_thread
 
 
 def in_a_new_thread(function):

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from pandas.api.types import union_categoricals
 
-from eventlens.intake import coded, limits
-from eventlens.intake.columns import wide
-from eventlens.intake.columns.layouts import layout_of
-from eventlens.intake.columns.names import key
+from eventlens.intake import options as limits
+from eventlens.intake import sheet as coded
+from eventlens.intake.columns import roles as wide
+from eventlens.intake.columns.names import key, layout_of
 from eventlens.intake.columns.roles import Roles, assign
 from eventlens.intake.errors import IntakeError, counted, listed, quoted
 from eventlens.intake.options import Kind, Options

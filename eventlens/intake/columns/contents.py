@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from eventlens.intake import coded
-from eventlens.intake.coded import Coded
+from eventlens.intake import sheet
+from eventlens.intake.sheet import Coded
 
 _HALF = "[ \xa0\u202f]?([ap]\\.?[ \xa0]?m\\.?)?"
 CLOCK = rf"\d\d?(:\d\d(:\d\d([.,:]\d+)?)?| ?[ap]m){_HALF} ?([a-z]{{1,4}})?([+-]\d\d:?\d\d)?"
@@ -33,16 +33,16 @@ _TIMELY = re.compile(r"date|time|stamp|datum|zeit|fecha|hora|heure|created|^(ts|
 
 def holds(column: Coded, pattern: str, share: float = 0.5) -> bool:
     """Whether more than this share of the values have the pattern."""
-    found = coded.matches(coded.distinct(column)[:_SAMPLE], pattern)
+    found = sheet.matches(sheet.distinct(column)[:_SAMPLE], pattern)
     return bool(found.sum() > share * len(found))
 
 
 def mostly(column: Coded, pattern: str, share: float = 0.5) -> bool:
     """Whether more than this share of the rows that are not blank have the pattern."""
     sample = column[:: len(column) // _SAMPLED_ROWS + 1]
-    sample = coded.compact(sample) if sample.notna().any() else column
-    uses = coded.uses(sample)
-    return bool(uses[coded.matches(coded.distinct(sample), pattern)].sum() > share * uses.sum())
+    sample = sheet.compact(sample) if sample.notna().any() else column
+    uses = sheet.uses(sample)
+    return bool(uses[sheet.matches(sheet.distinct(sample), pattern)].sum() > share * uses.sum())
 
 
 def holds_times(column: Coded) -> bool:
@@ -55,9 +55,9 @@ def holds_dates(column: Coded) -> bool:
 
 def holds_moments(column: Coded) -> bool:
     """Whether the values say both the day and the time of day."""
-    bare = pc.replace_substring_regex(coded.distinct(column)[:_SAMPLE], MIDNIGHT, "")
-    found = coded.matches(bare, f"{_MOMENT}|{_UNIX_TIME}")
-    return bool(2 * np.sum(found & ~coded.matches(bare, CLOCK)) > len(bare))
+    bare = pc.replace_substring_regex(sheet.distinct(column)[:_SAMPLE], MIDNIGHT, "")
+    found = sheet.matches(bare, f"{_MOMENT}|{_UNIX_TIME}")
+    return bool(2 * np.sum(found & ~sheet.matches(bare, CLOCK)) > len(bare))
 
 
 def holds_bare_clocks(column: Coded) -> bool:
@@ -79,13 +79,13 @@ def digits_of_clock(column: Coded) -> int:
     """4 where 915 is 09:15, 6 where 91500 is, 9 with milliseconds, and 0 for other numbers."""
     if not holds(column, r"\d{1,6}(\.\d+)?|\d{7,9}", 0.99) or not holds(column, r"\d{3,}.*", 0):
         return 0
-    sample = coded.distinct(column)[:: len(column.categories) // _SAMPLED_ROWS + 1]
+    sample = sheet.distinct(column)[:: len(column.categories) // _SAMPLED_ROWS + 1]
     whole = pc.replace_substring_regex(sample, r"\..*", "")
     width = next((it for it in (4, 6) if pc.max(pc.utf8_length(whole)).as_py() <= it), 9)
     if width == 4 and holds(column, r".*\.\d*[1-9]\d*", 0):
         return 0
     clock = r"([01]\d|2[0-4])[0-5]\d([0-5]\d(\d{3})?)?"
-    return width * bool(coded.matches(pc.utf8_lpad(whole, width, "0"), clock).mean() > 0.99)
+    return width * bool(sheet.matches(pc.utf8_lpad(whole, width, "0"), clock).mean() > 0.99)
 
 
 def is_named_like_a_time(key: str) -> bool:

@@ -3,19 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eventlens.intake.formats import (
-    cascade_lines,
-    delimited,
-    excel,
-    json_lines,
-    matrix,
-    parquet,
-    snap,
-    unread,
-    xes,
-)
-from eventlens.intake.formats.sources import Source, blaming, unpacked
-from eventlens.intake.formats.text import TextFile
+from eventlens.intake.formats import delimited, diffusion, excel, json, parquet, xes
+from eventlens.intake.formats import sources as unread
+from eventlens.intake.formats.sources import Source, TextFile, blaming, unpacked
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
 
@@ -36,17 +26,19 @@ def _open(source: Source, options: Options, network: bool, id_prefix: str) -> li
         return [parquet.read(source)]
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return excel.read(source, options)
-    if network and source.start(len(matrix.NPY)) == matrix.NPY:
-        return [matrix.read_npy(source)]
+    if network and source.start(len(diffusion.NPY)) == diffusion.NPY:
+        return [diffusion.read_npy(source)]
     if xes.recognises(source):
         return [xes.read(source, id_prefix)]
     unread.refuse_if_known(source)
     file = TextFile.survey(source, options.encoding)
-    if json_lines.recognises(file):
-        return [json_lines.read(file)]
-    if options.header_line is None and (nodes := snap.node_names(file)):
-        return [snap.edges(file, nodes) if network else snap.cascades(file, nodes, id_prefix)]
+    if json.recognises(file):
+        return [json.read(file)]
+    if options.header_line is None and (nodes := diffusion.node_names(file)):
+        return [
+            diffusion.edges(file, nodes) if network else diffusion.cascades(file, nodes, id_prefix)
+        ]
     unsaid = not network and options.header_line is options.separator is None
-    if unsaid and (spelling := cascade_lines.spelling(file)):
-        return [cascade_lines.read(file, spelling, id_prefix)]
+    if unsaid and (spelling := diffusion.spelling(file)):
+        return [diffusion.read(file, spelling, id_prefix)]
     return [delimited.read(file, options)]

@@ -7,14 +7,59 @@ from dataclasses import replace
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
-from eventlens.intake import limits
+from eventlens.intake import options as limits
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.formats import bulk, header
+from eventlens.intake.formats import tabulating
+from eventlens.intake.formats.sources import TextFile
 from eventlens.intake.formats.tabulating import Row, tabulate
-from eventlens.intake.formats.text import TextFile
 from eventlens.intake.options import Options
 from eventlens.intake.sheet import Sheet
+
+# MERGED bulk
+# Large CSV files with one whole row on each line, which Arrow reads several times as fast.
+#
+# Anything irregular needs its line number or the `csv` module's rules, and is left to that module.
+
+FEWEST_LINES = 10_000
+BLOCK = 1 << 24
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_IRREGULAR = r'^ +"|[\r\n]'
+
+
+def blocks_bulk(file: TextFile, separator: str, line: int, width: int) -> Iterator[pa.Table]:
+    """The rows from this line on, up to the first block that is irregular."""
+    if file.line_count < FEWEST_LINES or file.encoding != "utf-8" or separator not in ",;\t|":
+        return
+    names = list(map(str, range(width)))
+    with file.source.open() as content:
+        if any(b"\r" in content.readline(limits.LINE.most)[:-2] for _ in range(line - 1)):
+            return
+        while block := content.read(BLOCK) + (rest := content.readline(limits.LINE.most)):
+            try:
+                table = arrow_csv.read_csv(
+                    pa.BufferReader(block),
+                    arrow_csv.ReadOptions(
+                        use_threads=False, block_size=len(block) + 1, column_names=names
+                    ),
+                    arrow_csv.ParseOptions(
+                        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                    ),
+                    arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, _TEXT)),
+                )
+            except pa.ArrowInvalid:
+                return
+            texts = (chunk.dictionary for column in table.columns for chunk in column.chunks)
+            irregular = any(pc.match_substring_regex(each, _IRREGULAR).true_count for each in texts)
+            if irregular or len(rest) == limits.LINE.most:
+                return
+            yield table
+
+
+# MERGED delimited
+# CSV, with any usual separator.
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _SAMPLE = 20_000
@@ -25,7 +70,7 @@ def read(file: TextFile, options: Options) -> Sheet:
     separator = _chosen(options.separator) if options.separator else _separator(start)
 
     def in_bulk(line: int, width: int) -> tuple[list[pa.Table], Iterable[Row]]:
-        blocks = list(bulk.blocks(file, separator, line, width))
+        blocks = list(blocks_bulk(file, separator, line, width))
         return blocks, _rows(file, separator, line - 1 + sum(map(len, blocks)))
 
     sheet = tabulate(
@@ -45,8 +90,10 @@ def _chosen(separator: str) -> str:
 
 def _separator(start: str) -> str:
     """Judged from the header down, since titles follow no rule."""
-    lines = [line for line in start.splitlines() if line.strip()][: header.SEARCHED_ROWS] or [""]
-    first, _ = header.locate([re.split(r"[,;\t|]", line) for line in lines])
+    lines = [line for line in start.splitlines() if line.strip()][: tabulating.SEARCHED_ROWS] or [
+        ""
+    ]
+    first, _ = tabulating.locate([re.split(r"[,;\t|]", line) for line in lines])
     possible = [sign for sign in ",;\t|" if sign in lines[first]] or [" "]
     if len(possible) == 1:
         return possible[0]

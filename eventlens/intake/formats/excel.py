@@ -9,9 +9,9 @@ from itertools import islice
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from eventlens.intake import limits
+from eventlens.intake import options as limits
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
-from eventlens.intake.formats import header
+from eventlens.intake.formats import tabulating
 from eventlens.intake.formats.sources import Source
 from eventlens.intake.formats.tabulating import Row, tabulate
 from eventlens.intake.options import Options
@@ -64,7 +64,9 @@ def _choose(pages: dict[str, CalamineSheet], wish: str | None, file: str) -> lis
         return list(pages)
     if wish is None:
         scores = {
-            title: max(header.score(row) for _, row in islice(_rows(page), header.SEARCHED_ROWS))
+            title: max(
+                tabulating.score(row) for _, row in islice(_rows(page), tabulating.SEARCHED_ROWS)
+            )
             for title, page in pages.items()
         }
         # A log has three columns or more, so two sheets with as many known names both may be one.

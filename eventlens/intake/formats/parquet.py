@@ -9,20 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from eventlens.intake import limits
+from eventlens.intake import options
 from eventlens.intake.errors import listed, quoted
-from eventlens.intake.formats.cells import to_column
 from eventlens.intake.formats.sources import Source
-from eventlens.intake.formats.tabulating import assemble
+from eventlens.intake.formats.tabulating import assemble, to_column
 from eventlens.intake.sheet import Sheet
 
 
 def read(source: Source) -> Sheet:
     with source.open() as file:
         layout = pq.read_metadata(file)
-        limits.check_shape(layout.num_rows, layout.num_columns, quoted(source.name))
+        options.check_shape(layout.num_rows, layout.num_columns, quoted(source.name))
         size = sum(layout.row_group(n).total_byte_size for n in range(layout.num_row_groups))
-        limits.UNPACKED.check(size, quoted(source.name))
+        options.UNPACKED.check(size, quoted(source.name))
         reader = pq.ParquetFile(file, read_dictionary=range(layout.num_columns))
         names, columns, unread = [], [], dict.fromkeys(reader.schema_arrow.names)
         for field in list(unread):

@@ -1,7 +1,9 @@
 """Paths -> the files that they hold, out of their compression and archives."""
 
 import bz2
+import codecs
 import gzip
+import io
 import lzma
 import re
 import shutil
@@ -13,11 +15,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
-from eventlens.intake import limits
+import charset_normalizer
+
+from eventlens.intake import options
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.formats.header import column_names
+from eventlens.intake.formats.tabulating import column_names
+
+# MERGED sources
+# Paths -> the files that they hold, out of their compression and archives.
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -57,7 +64,7 @@ def blaming(name: str) -> Iterator[None]:
 def unpacked(paths: Sequence[Path]) -> Iterator[list[Source]]:
     if not paths:
         raise IntakeError("There is no file to read.")
-    limits.FILES.check(len(paths), "The input")
+    options.FILES.check(len(paths), "The input")
     with _Unpacker() as unpacker:
         for place, path in enumerate(paths):
             with blaming(str(path)):
@@ -73,7 +80,7 @@ def _on_disk(path: Path) -> Source:
     size = path.stat().st_size
     if not path.is_file():
         raise IntakeError(f"{quoted(path, 200)} is a folder or a pipe. Give the files themselves.")
-    limits.FILE.check(size, quoted(path.name))
+    options.FILE.check(size, quoted(path.name))
     name = path.name.encode(errors="replace").decode()
     return Source(name, size, lambda: path.open("rb"))
 
@@ -88,8 +95,8 @@ class _Unpacker(ExitStack):
 
     def add(self, source: Source, depth: int) -> None:
         subject, start = quoted(source.name), source.start(512)
-        limits.NESTING.check(depth, subject)
-        limits.UNPACKED.check(self.size + source.size, subject)
+        options.NESTING.check(depth, subject)
+        options.UNPACKED.check(self.size + source.size, subject)
         if not start:
             raise IntakeError(f"{subject} is empty. Export it again.")
         if openers := [it for mark, it in _COMPRESSIONS.items() if re.match(mark, start)]:
@@ -103,7 +110,7 @@ class _Unpacker(ExitStack):
         else:
             self.sources.append(source)
             self.size += source.size
-            limits.FILES.check(len(self.sources), "The input")
+            options.FILES.check(len(self.sources), "The input")
 
     def _decompress(self, source: Source, opener: Callable[[IO[bytes]], Any]) -> Source:
         def reopen() -> IO[bytes]:
@@ -113,7 +120,7 @@ class _Unpacker(ExitStack):
         with reopen() as file:
             while block := file.read(1 << 20):
                 size += len(block)
-                limits.UNPACKED.check(self.size + size, quoted(source.name))
+                options.UNPACKED.check(self.size + size, quoted(source.name))
         return Source(source.name, size, reopen)
 
     def _untar(self, source: Source) -> list[Source]:
@@ -122,14 +129,14 @@ class _Unpacker(ExitStack):
         members: list[Source] = []
         with source.open() as file, tarfile.open(fileobj=file, mode="r|") as archive:
             for place, member in enumerate(archive):
-                limits.BROKEN_ROWS.check(place, quoted(source.name))
+                options.BROKEN_ROWS.check(place, quoted(source.name))
                 if (
                     member.isfile()
                     and _is_table(member.name)
                     and (content := archive.extractfile(member))
                 ):
-                    limits.UNPACKED.check(size := size + member.size, quoted(source.name))
-                    limits.FILES.check(len(members) + 1, quoted(source.name))
+                    options.UNPACKED.check(size := size + member.size, quoted(source.name))
+                    options.FILES.check(len(members) + 1, quoted(source.name))
                     with (path := folder / str(place)).open("wb") as copy:
                         shutil.copyfileobj(content, copy)
                     members.append(replace(_on_disk(path), name=member.name))
@@ -140,9 +147,9 @@ class _Unpacker(ExitStack):
         archive = zipfile.ZipFile(self.enter_context(source.open()))
         size = sum(member.file_size for member in archive.infolist())
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
-            limits.DOCUMENT.check(size, quoted(source.name))
+            options.DOCUMENT.check(size, quoted(source.name))
             return None
-        limits.UNPACKED.check(self.size + size, quoted(source.name))
+        options.UNPACKED.check(self.size + size, quoted(source.name))
         members = [
             Source(member.filename, member.file_size, partial(archive.open, member))
             for member in archive.infolist()
@@ -163,3 +170,147 @@ def _named(members: list[Source], archive: Source) -> list[Source]:
         PurePosixPath(member.name).name.encode(errors="replace").decode() for member in members
     )
     return [replace(member, name=name) for member, name in zip(members, names, strict=True)]
+
+
+# MERGED text
+# Bytes -> text.
+
+_BLOCK = 1 << 20
+_STRICTEST_FIRST = ["utf_8", "utf_16", "cp1252"]
+_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_JSON = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(\[\s*[\[{]|\{\s*")')
+_TITLES = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
+
+
+@dataclass(frozen=True)
+class TextFile:
+    source: Source
+    encoding: str
+    line_count: int
+
+    @classmethod
+    def survey(cls, source: Source, encoding: str | None) -> "TextFile":
+        """One fast pass that enforces the limits, and finds bytes that show the encoding."""
+        subject, sample, line_count = quoted(source.name), b"", 0
+        start = source.start(1000)
+        is_json = _JSON.match(start.replace(b"\0", b""))
+        longest = options.DOCUMENT if is_json else options.LINE  # A whole document may be one line.
+        wide = start.startswith(_MARKS) or b"\0" in "a".encode(encoding or "ascii")
+        with source.open() as file:
+            while block := file.read(_BLOCK) + (rest := file.readline(longest.most + 1)):
+                if b"\r" not in rest:
+                    longest.check(len(rest), subject)
+                if not wide and b"\0" in block:
+                    raise _nul_byte(subject, block, line_count)
+                line_count += block.count(b"\n") or block.count(b"\r")
+                options.ROWS.check(line_count, subject)
+                if not sample and not block.isascii():
+                    # An even length keeps the last character of UTF-16 whole.
+                    sample = block.removesuffix(b"\n") if len(block) % 2 else block
+        return cls(source, codecs.lookup(encoding or _encoding(sample)).name, line_count)
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def encoding_title(self) -> str:
+        return _TITLES.get(self.encoding, self.encoding)
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        try:
+            with io.TextIOWrapper(self.source.open(), encoding, newline="") as file:
+                yield file
+        except UnicodeError as error:
+            raise IntakeError(
+                f"{quoted(self.name)} is not {self.encoding_title} text throughout: it has "
+                "another encoding, mixes two, or is not a table that Eventlens reads.",
+                "Name its encoding with --encoding.",
+            ) from error
+
+    def start(self, characters: int) -> str:
+        with self.open() as file:
+            return file.read(characters)
+
+
+def _nul_byte(subject: str, block: bytes, lines_before: int) -> IntakeError:
+    place = block.index(b"\0")
+    line = lines_before + 1 + (block.count(b"\n", 0, place) or block.count(b"\r", 0, place))
+    if line > 1:
+        return IntakeError(
+            f"Line {line:,} of {subject} has a NUL byte, so the file is damaged there. Remove it, "
+            "or export the file again."
+        )
+    return IntakeError(
+        f"Line 1 of {subject} has a NUL byte. The file is damaged, is not a table that Eventlens "
+        "reads, or is UTF-16 without a byte-order mark.",
+        "If it is UTF-16, pass --encoding utf-16-le.",
+    )
+
+
+def _encoding(sample: bytes) -> str:
+    # The library's own ranking takes names and ids for noise, so the strictest fit wins instead.
+    fits = charset_normalizer.from_bytes(
+        sample, cp_isolation=_STRICTEST_FIRST, threshold=1e9, preemptive_behaviour=False
+    )
+    return min((fit.encoding for fit in fits), key=_STRICTEST_FIRST.index, default="utf_8")
+
+
+# MERGED unread
+# Formats that are not read, each named with the way out.
+
+_EXPORT, _UNPACK = "Export its table as CSV or Parquet.", "Unpack it, and give the files inside."
+_SAVE_EVENTS = "In Event Viewer, choose “Save All Events As” and CSV."
+# How a file starts -> what it is, and what to do.
+_FORMATS = {
+    rb"\x80[\x02-\x05]": ("a Python pickle, which could run code", "Save it as JSON or CSV."),
+    rb"SQLite format 3": ("an SQLite database", _EXPORT),
+    rb".{8}DUCK": ("a DuckDB database", _EXPORT),
+    rb".{4}Standard (Jet|ACE) DB": ("an Access database", _EXPORT),
+    rb"ElfFile\0": ("a Windows event log (.evtx)", _SAVE_EVENTS),
+    rb"%PDF-": ("a PDF document", "Export the data as CSV from where it was made."),
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": (
+        "a picture",
+        "Export the data as CSV from where it was made.",
+    ),
+    rb"7z\xbc\xaf": ("a 7-Zip archive", _UNPACK),
+    rb"Rar!\x1a": ("a RAR archive", _UNPACK),
+    rb"\x28\xb5\x2f\xfd": ("compressed with Zstandard", _UNPACK),
+    rb"\x04\x22\x4d\x18": ("compressed with LZ4", _UNPACK),
+    rb"ARROW1\0|FEA1\0": ("an Arrow or Feather file", _EXPORT),
+    rb"Obj\x01": ("an Avro file", _EXPORT),
+    rb"ORC[\0-\x08\x0e-\x1f]": ("an ORC file", _EXPORT),
+    rb"\x89HDF": ("an HDF5 file", _EXPORT),
+    rb"MATLAB \d": ("a MATLAB file", _EXPORT),
+    rb"RD[AX]\d\n|X\n\0\0\0": ("an R data file", _EXPORT),
+    rb"\$FL[23]": ("an SPSS file", _EXPORT),
+    rb"<stata_dta>": ("a Stata file", _EXPORT),
+    rb"\x93NUMPY": ("a NumPy array, which can only be a network", "Save the table as CSV."),
+    rb"\xd4\xc3\xb2\xa1|\n\r\r\n.{4}M<": ("a packet capture", "Export its packets as CSV."),
+    rb"--\s+(MySQL|MariaDB|PostgreSQL database|phpMyAdmin SQL) [dD]ump|--\n-- PostgreSQL": (
+        "an SQL dump",
+        "Load it into its database, and export the table as CSV.",
+    ),
+    rb"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d [\w.-]+ [\w/.()-]+(\[\d+\])?: ": (
+        "a log of free text",
+        "Make a table of its times, hosts and kinds of message, with a log parser such as Drain.",
+    ),
+    rb"\s*(```|//|/\*)[^\n]*\n\s*[\[{]": ("JSON below a comment", "Remove what is not JSON."),
+    rb"(?i)\W*<(!doctype html|html|table)": (
+        "a web page",
+        "Open it in a spreadsheet, and save it as CSV.",
+    ),
+    rb".*<Event xmlns=": ("Event Viewer's XML", _SAVE_EVENTS),
+    rb"\W*<(\?xml|\w+[^>,;]*>(\r?\n\s*)?<)": ("XML other than XES", "Convert it to XES or CSV."),
+}
+
+
+def refuse_if_known(source: Source) -> None:
+    start = source.start(300)
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        start = start.decode("utf-16", "ignore").encode()
+    for pattern, (title, advice) in _FORMATS.items():
+        if re.match(pattern, start, re.DOTALL) and (b"<" not in pattern or b"<" in start[:12]):
+            raise IntakeError(f"{quoted(source.name)} is {title}, and is not read. {advice}")

@@ -1,21 +1,138 @@
 """Rows of cells -> a `Sheet`, less the rows that are only layout: titles, blanks and totals."""
 
 import re
+import unicodedata
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
+from statistics import median_low
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from eventlens.intake import coded, limits
-from eventlens.intake.coded import Coded
+from eventlens.intake import options
+from eventlens.intake import sheet as coded
+from eventlens.intake.columns.contents import CLOCK
+from eventlens.intake.columns.names import KNOWN, key, layout_of
+from eventlens.intake.csv_output import unguard
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.formats import header
-from eventlens.intake.formats.cells import PADDING, tidy, to_column
-from eventlens.intake.guard import unguard
-from eventlens.intake.sheet import Sheet, Skipped
+from eventlens.intake.sheet import Coded, Sheet, Skipped
+
+# MERGED header
+# Finding the header below title rows.
+
+SEARCHED_ROWS = 100
+_MONTH = r"(?:jan|fe[bv]|m[aä][ry]|a[pvb]r|mai|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_NUMBER_OR_DATE = re.compile(
+    rf"(?i)[-+]?\d[\d.,:/ TZ+-]*|(.*\W)?{CLOCK}( \d+)?|\d\d?\W+{_MONTH}\W+\d+|{_MONTH} +\d\d?,? \d+"
+)
+
+
+def score(row: Sequence[str]) -> int:
+    """How much a row looks like a header."""
+    return len(KNOWN.intersection(key(cell[:100]) for cell in row)) - _values(row)
+
+
+def locate(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
+    """The index of the table's first row, and whether it is a header. No row may be empty."""
+    typed = _typed_places(rows)
+    scores = [0 if _is_data(row, typed) else score(row) for row in rows]
+    if max(scores) >= 2:
+        return scores.index(max(scores)), True
+    # Index columns have no name, so a header's first cell counts even when it is blank.
+    widths = [1 + sum(bool(cell.strip()) for cell in row[1:]) for row in rows]
+    usual = max(median_low(widths), min(2, max(widths)))
+    first = next(index for index, width in enumerate(widths) if width >= usual)
+    return first, not _values(rows[first])
+
+
+def completed(cells: list[str], below: Sequence[Sequence[str]]) -> list[str]:
+    """With the name that Event Viewer omits for its message, and R for its row numbers.
+
+    The logs of IIS and Zeek have a cell too many instead.
+    """
+    if cells[0].lower() in ("#fields", "#fields:"):
+        return cells[1:]
+    longer = [row for row in below if len(row) == len(cells) + 1]
+    layout = layout_of(cells, "events")
+    if longer and layout and layout.title == "Event Viewer":
+        return [*cells, "Message"]
+    numbered = [row[0] for row in longer] == [str(place + 1) for place in range(len(below))]
+    return ["", *cells] if longer and numbered and all(row[-1] for row in longer) else cells
+
+
+def column_names(cells: Sequence[str]) -> list[str]:
+    """A distinct name for every column."""
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for place, cell in enumerate(cells, start=1):
+        name = stem = cell or unnamed(place)
+        while name in names:
+            repeats[stem] += 1
+            name = f"{stem} ({repeats[stem] + 1})"
+        names[name] = None
+    return list(names)
+
+
+def unnamed(place: int) -> str:
+    return f"column {place}"
+
+
+def _typed_places(rows: Sequence[Sequence[str]]) -> list[int]:
+    """The columns in which most of the last rows hold a number or a date."""
+    last = rows[len(rows) // 2 :]
+    places = Counter(place for row in last for place, cell in enumerate(row) if _is_value(cell))
+    return [place for place, count in places.items() if 2 * count > len(last)]
+
+
+def _is_data(row: Sequence[str], typed: list[int]) -> bool:
+    """A header has words above the numbers and dates, whatever words a row of data has."""
+    cells = [row[place] for place in typed if place < len(row)]
+    return 2 * sum(bool(cell.strip()) and not _is_value(cell) for cell in cells) < min(
+        len(cells), 2 + len(cells) // 2
+    )
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NUMBER_OR_DATE.fullmatch(cell.strip()[:100]))
+
+
+def _values(row: Sequence[str]) -> int:
+    return sum(map(_is_value, row))
+
+
+# MERGED cells
+# A column's texts, as any format gives them -> tidy codes.
+
+PADDING = " \t\r\n\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+
+
+def to_column(chunks: pa.ChunkedArray, file: str, guarded: bool = False) -> Coded:
+    """Dictionary-encoded text, tidied."""
+    whole = chunks.combine_chunks()
+    long = whole.dictionary.filter(pc.greater(pc.utf8_length(whole.dictionary), options.CELL.most))
+    if not coded.matches(long, r"\[.*\]").all():  # A list, such as a whole sequence, is many cells.
+        raise options.CELL.refusal(quoted(file))
+    texts = unguard(tidy(whole.dictionary)) if guarded else tidy(whole.dictionary)
+    codes = whole.indices.fill_null(-1).to_numpy()
+    if texts.equals(whole.dictionary) and pc.all(pc.not_equal(texts, ""), skip_nulls=False).as_py():
+        return coded.from_distinct(codes, texts)
+    return coded.from_codes(codes, texts)
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """Without the differences that nobody can see: padding, line ends and composed accents."""
+    texts = pc.replace_substring(pc.utf8_trim(texts, PADDING), "\r\n", "\n")
+    foreign = pc.invert(pc.string_is_ascii(texts))
+    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(foreign).to_pylist()]
+    return pc.replace_with_mask(texts, foreign, pa.array(composed, texts.type))
+
+
+# MERGED tabulating
+# Rows of cells -> a `Sheet`, less the rows that are only layout: titles, blanks and totals.
 
 Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
 # From a line and a width to the blocks that a faster reader takes from there, and the rows left.
@@ -45,8 +162,8 @@ def tabulate(
     titles = [_skip(name, row, TITLE) for row in top[:first]]
     cells = list(top[first][1]) if has_header else [""] * len(top[first][1])
     if has_header:
-        cells = header.completed(cells, [row for _, row in top[first + 1 :] if len(row) > 1])
-    limits.check_shape(most_rows, len(cells), quoted(name))
+        cells = completed(cells, [row for _, row in top[first + 1 :] if len(row) > 1])
+    options.check_shape(most_rows, len(cells), quoted(name))
     cells = unguard(tidy(pa.array(cells, pa.string()))).to_pylist()
     body = top[first + has_header :]
     line = body[0][0] if body else 0
@@ -76,7 +193,7 @@ def collect(
     lines, skipped = array("i", taken.tobytes()), []
 
     def store() -> None:
-        limits.check_shape(len(lines), width, quoted(name))
+        options.check_shape(len(lines), width, quoted(name))
         cells = pa.array(batch, pa.large_string())
         for place, column in enumerate(chunks):
             column.append(cells.take(np.arange(place, len(cells), width)).dictionary_encode())
@@ -87,7 +204,7 @@ def collect(
             # A separator more or less at the end of a line moves no cell out of its column.
             if len(row) < needed or "".join(row[width:]).strip():
                 skipped.append(_skip(name, (line, row), RAGGED))
-                limits.BROKEN_ROWS.check(len(skipped), quoted(name))
+                options.BROKEN_ROWS.check(len(skipped), quoted(name))
                 continue
             row = [*row, *[""] * width][:width]
         batch += row
@@ -112,7 +229,7 @@ def collect_lines(
         for place, (line, text) in enumerate(lines):
             if not (found := split(place, text)):
                 skipped.append(Skipped(name, line, RAGGED, text))
-                limits.BROKEN_ROWS.check(len(skipped), quoted(name))
+                options.BROKEN_ROWS.check(len(skipped), quoted(name))
             yield from ((line, cells) for cells in found)
 
     sheet = collect(name, names, rows())
@@ -124,9 +241,7 @@ def assemble(
 ) -> Sheet:
     named = {
         column_name: column
-        for column_name, cell, column in zip(
-            header.column_names(names), names, columns, strict=True
-        )
+        for column_name, cell, column in zip(column_names(names), names, columns, strict=True)
         if cell or len(column.categories)
     }
     empty = np.ones(len(lines), bool)
@@ -142,10 +257,10 @@ def _top(rows: Iterator[Row], header_line: int, name: str) -> list[Row]:
     searched = 0
     for row in rows:
         top.append(row)
-        limits.COLUMNS.check(len(row[1]), quoted(name))
-        limits.BROKEN_ROWS.check(len(top), quoted(name))
+        options.COLUMNS.check(len(row[1]), quoted(name))
+        options.BROKEN_ROWS.check(len(top), quoted(name))
         searched += _filled(row) and row[0] >= header_line
-        if searched == header.SEARCHED_ROWS:
+        if searched == SEARCHED_ROWS:
             break
     return top
 
@@ -155,7 +270,7 @@ def _first_row(top: list[Row], header_line: int | None, name: str) -> tuple[int,
     if not filled:
         raise IntakeError(f"{quoted(name)} is empty. Export it again.")
     if header_line is None:
-        first, has_header = header.locate([top[index][1] for index in filled])
+        first, has_header = locate([top[index][1] for index in filled])
         return filled[first], has_header
     for index in filled:
         if header_line in (0, top[index][0]):
@@ -205,10 +320,33 @@ def _totals(sheet: Sheet) -> np.ndarray:
 def _without(sheet: Sheet, rows_by_reason: dict[str, np.ndarray]) -> Sheet:
     kept, skipped = np.ones(len(sheet), bool), list(sheet.skipped)
     for reason, rows in rows_by_reason.items():
-        limits.BROKEN_ROWS.check(len(rows), quoted(sheet.name))
+        options.BROKEN_ROWS.check(len(rows), quoted(sheet.name))
         kept[rows] = False
         for row in rows:
             cells = () if reason == EMPTY else (column[row] for column in sheet.columns.values())
             text = " | ".join(cell if isinstance(cell, str) else "" for cell in cells)
             skipped.append(Skipped(sheet.name, int(sheet.lines[row]), reason, text))
     return sheet if kept.all() else replace(sheet.take(kept), skipped=skipped)
+
+
+# MERGED records
+# Records, each with the fields that it happens to have -> a `Sheet`.
+
+_BATCH_ROWS = 10_000
+
+
+def gather(name: str, records: Iterable[tuple[int, dict[str, str]]]) -> Sheet:
+    """Each record comes with its line."""
+    chunks: dict[str, list[pa.Array]] = {}
+    lines, records = array("i"), iter(records)
+    while batch := list(islice(records, _BATCH_ROWS)):
+        fields = dict.fromkeys([*chunks, *(field for _, record in batch for field in record)])
+        options.check_shape(len(lines) + len(batch), len(fields), quoted(name))
+        for field in fields:
+            if field not in chunks:
+                chunks[field] = [pa.nulls(len(lines), pa.large_string()).dictionary_encode()]
+            cells = pa.array([record.get(field) for _, record in batch], pa.large_string())
+            chunks[field].append(cells.dictionary_encode())
+        lines.extend(line for line, _ in batch)
+    columns = [to_column(pa.chunked_array(column), name) for column in chunks.values()]
+    return assemble(name, [field.strip() for field in chunks], columns, np.asarray(lines), [])

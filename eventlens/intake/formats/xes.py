@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from xml.parsers import expat
 
-from eventlens.intake import limits
+from eventlens.intake import options
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.formats.records import gather
 from eventlens.intake.formats.sources import Source
+from eventlens.intake.formats.tabulating import gather
 from eventlens.intake.sheet import Sheet
 
 Record = tuple[int, dict[str, str]]
@@ -50,8 +50,8 @@ class _Log:
             while block := file.read(_BLOCK):
                 self.parser.Parse(block)
                 fed += len(block)
-                limits.LINE.check(fed - self.parser.CurrentByteIndex, quoted(self.source.name))
-                limits.ROWS.check(len(self.waiting), quoted(self.source.name))
+                options.LINE.check(fed - self.parser.CurrentByteIndex, quoted(self.source.name))
+                options.ROWS.check(len(self.waiting), quoted(self.source.name))
                 yield from self.done
                 self.done.clear()
         self.parser.Parse(b"", True)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake import coded
+from eventlens.intake import sheet as coded
 from eventlens.intake.clock import read_span
-from eventlens.intake.coded import Coded
-from eventlens.intake.columns import wide
+from eventlens.intake.columns import roles as wide
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import counted
 from eventlens.intake.options import Options
+from eventlens.intake.sheet import Coded
 from eventlens.intake.tables import guesses
 from eventlens.intake.tables.ledger import Ledger
 from eventlens.intake.tables.row_kinds import keep_one_stage

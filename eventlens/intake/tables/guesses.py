@@ -8,14 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from eventlens.intake import coded
-from eventlens.intake.coded import Coded
+from eventlens.intake import sheet as coded
 from eventlens.intake.columns import contents
 from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import IntakeError, counted, flag, listed, quoted
 from eventlens.intake.options import Options
-from eventlens.intake.sheet import Sheet
+from eventlens.intake.sheet import Coded, Sheet
 from eventlens.intake.tables.row_kinds import is_of_kinds
 from eventlens.intake.values.times import read_times
 

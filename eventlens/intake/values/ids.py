@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from eventlens.intake import coded
-from eventlens.intake.coded import Coded
+from eventlens.intake import sheet
 from eventlens.intake.errors import counted, listed, quoted
-from eventlens.intake.sheet import Field
+from eventlens.intake.sheet import Coded, Field
 
 # Soft hyphens, spaces of no width and marks of direction. Joiners are not: they shape letters.
 INVISIBLE = "[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
@@ -29,25 +28,25 @@ _DOUBTS = {
 
 def as_ids(column: Coded) -> Coded:
     """`17850.0` is `17850`, unless the column also has values such as `2.1`."""
-    texts = coded.distinct(column)
-    if not coded.matches(texts, r"-?\d+[.,]0+").any():
+    texts = sheet.distinct(column)
+    if not sheet.matches(texts, r"-?\d+[.,]0+").any():
         return column
-    if coded.matches(texts, r"-?\d+[.,]\d*[1-9]\d*").any():
+    if sheet.matches(texts, r"-?\d+[.,]\d*[1-9]\d*").any():
         return column
     whole = pc.replace_substring_regex(texts, r"^(-?(?:0|[1-9]\d*))[.,]00?$", r"\1")
-    return coded.rewrite(column, whole)
+    return sheet.rewrite(column, whole)
 
 
 def as_customers(column: Coded) -> Coded:
     """An e-mail address is the same in any letter case."""
-    texts = coded.distinct(column := as_ids(column))
-    addresses = coded.matches(texts, r"[^@\s]+@[^@\s]+\.[^@\s]+")
-    return coded.rewrite(column, pc.if_else(addresses, pc.utf8_lower(texts), texts))
+    texts = sheet.distinct(column := as_ids(column))
+    addresses = sheet.matches(texts, r"[^@\s]+@[^@\s]+\.[^@\s]+")
+    return sheet.rewrite(column, pc.if_else(addresses, pc.utf8_lower(texts), texts))
 
 
 def look_alike(names: pd.Index) -> pd.Index:
     """Equal for names that differ only in their kind of space or their Unicode form."""
-    texts = pc.replace_substring_regex(coded.text_array(names), INVISIBLE, "")
+    texts = pc.replace_substring_regex(sheet.text_array(names), INVISIBLE, "")
     texts = pc.replace_substring_regex(texts, r" *(?:\t|[^\PZ ])[\t\pZ]*", " ")
     texts = pc.utf8_normalize(texts, "NFKC")
     return pd.Index(pc.utf8_trim(texts, " "), dtype="str")
@@ -55,31 +54,31 @@ def look_alike(names: pd.Index) -> pd.Index:
 
 def without_twins(column: Coded) -> tuple[Coded, list[str]]:
     """Names that look alike take the plain spelling, or the commonest. Also gives those names."""
-    if not coded.matches(coded.distinct(column), r".*[^ -~].*").any():
+    if not sheet.matches(sheet.distinct(column), r".*[^ -~].*").any():
         return column, []
-    looks = coded.from_codes(column.codes, coded.text_array(look_alike(column.categories)))
+    looks = sheet.from_codes(column.codes, sheet.text_array(look_alike(column.categories)))
     if len(looks.categories) == len(column.categories):
         return column, []
     plain, mixed = (
         column.categories.get_indexer(looks.categories),
-        coded.one_per_group(looks, column)[1],
+        sheet.one_per_group(looks, column)[1],
     )
-    kept = np.where(plain >= 0, plain, coded.commonest(looks, column))
-    merged = Coded.from_codes(coded.spread(looks, kept, -1), dtype=column.dtype)
-    return coded.compact(merged), list(column.categories[kept[mixed]])
+    kept = np.where(plain >= 0, plain, sheet.commonest(looks, column))
+    merged = Coded.from_codes(sheet.spread(looks, kept, -1), dtype=column.dtype)
+    return sheet.compact(merged), list(column.categories[kept[mixed]])
 
 
 def doubts(field: Field) -> Iterator[str]:
     """Warnings about names that are kept as they are, but may not be meant so."""
-    texts = coded.distinct(field.cells)
+    texts = sheet.distinct(field.cells)
     for pattern, doubt in _DOUBTS.items():
-        if (found := coded.matches(texts, pattern)).any():
-            rows = counted(int(coded.uses(field.cells)[found].sum()), "such row")
+        if (found := sheet.matches(texts, pattern)).any():
+            rows = counted(int(sheet.uses(field.cells)[found].sum()), "such row")
             yield f"{field.cite(found)} {doubt} ({rows})."
 
 
 def case_twins(name: str, column: Coded) -> Iterator[str]:
-    lower = pc.replace_substring_regex(pc.utf8_lower(coded.distinct(column)), "  +", " ")
+    lower = pc.replace_substring_regex(pc.utf8_lower(sheet.distinct(column)), "  +", " ")
     folded = lower.dictionary_encode().indices.to_numpy()
     if len(twins := np.flatnonzero(np.bincount(folded) > 1)):
         example = listed(column.categories[folded == twins[0]], most=3)

@@ -2,27 +2,176 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from eventlens.intake import coded
-from eventlens.intake.coded import Coded
+from eventlens.intake import sheet as coded
 from eventlens.intake.columns import contents
 from eventlens.intake.columns.contents import mostly
 from eventlens.intake.columns.names import key
-from eventlens.intake.columns.roles import Roles
-from eventlens.intake.columns.time_columns import ENDINGS, FINE, piece_of, unused_pieces
-from eventlens.intake.errors import IntakeError, listed, quoted
+from eventlens.intake.columns.roles import ENDINGS, FINE, Roles, piece_of, unused_pieces
+from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.options import Kind, Options
-from eventlens.intake.sheet import Field, Sheet
-from eventlens.intake.values import scales, zones
-from eventlens.intake.values.dates import NOT_A_TIME, read_dates
+from eventlens.intake.sheet import Coded, Field, Sheet
+from eventlens.intake.values import dates as zones
+from eventlens.intake.values.dates import NOT_A_TIME, dated, read_dates, with_years
+from eventlens.intake.values.ids import as_ids
 from eventlens.intake.values.numbers import read_numbers
-from eventlens.intake.values.pieces import clock_text, date_text, with_endings
-from eventlens.intake.values.years import with_years
+
+# MERGED scales
+# Numbers in the time column: Unix and Excel times, years, or plain numbers.
+
+# A scale's title, its microseconds per unit, and its value on 1970-01-01.
+_SCALES = {
+    "unix-seconds": ("Unix seconds", 1e6, 0),
+    "unix-milliseconds": ("Unix milliseconds", 1e3, 0),
+    "unix-microseconds": ("Unix microseconds", 1.0, 0),
+    "unix-nanoseconds": ("Unix nanoseconds", 1e-3, 0),
+    "excel": ("Excel dates", 86_400e6, 25_569),
+}
+TITLES = {scale: title for scale, (title, _, _) in _SCALES.items()} | {"year": "years"}
+_RECENT = np.array(["1990", "2070"], "M8[us]").astype(float)
+_READABLE = np.array(["1000", "9000"], "M8[us]").astype(float)
+_CENTURY_IN_DAYS = 36_525
+
+
+def to_dates(numbers: np.ndarray, scale: str, guessed: bool) -> np.ndarray:
+    ticks = _year_starts(numbers) if scale == "year" else _microseconds(numbers, scale)
+    readable = (ticks >= _READABLE[0]) & (ticks < _READABLE[1])
+    if guessed and scale != "year":
+        # A stray 0, or milliseconds among seconds, would land decades or millennia away.
+        readable &= ticks > 1e14 if scale != "excel" else numbers > 366
+    return np.where(readable, np.where(readable, ticks, 0).astype("M8[us]"), NOT_A_TIME)
+
+
+def _microseconds(numbers: np.ndarray, scale: str) -> np.ndarray:
+    _, size, zero = _SCALES[scale]
+    ticks = (numbers - zero) * size
+    # Excel's days are often printed with five decimals, which is good to a second.
+    return np.round(ticks, -6 if scale == "excel" else 0)
+
+
+def _year_starts(numbers: np.ndarray) -> np.ndarray:
+    years = np.where((numbers >= 1000) & (numbers < 9000), numbers, 0)
+    starts = (years.astype(int) - 1970).astype("M8[Y]").astype("M8[us]").astype(float)
+    return starts + np.round(years % 1 * 365) * 86_400e6
+
+
+def guess_scale(column: Field, numbers: np.ndarray, kind: Kind) -> str:
+    """Numbers are dates only where nearly all of them then fall in recent decades."""
+    name, known, uses = key(column.name), ~np.isnan(numbers), coded.uses(column.cells)
+    for scale in _SCALES:
+        ticks = _microseconds(numbers, scale)
+        recent = uses[(ticks >= _RECENT[0]) & (ticks < _RECENT[1])].sum()
+        # Five-digit numbers are too common to be dates without a hint.
+        hinted = scale != "excel" or kind == "orders" or re.search("date|stamp|datum|fecha", name)
+        if hinted and recent > 0.9 * uses[known].sum():
+            return scale
+    if kind == "events" or not known.any():
+        return "number"
+    if "year" in name:
+        return "year"
+    if np.ptp(numbers[known]) > _CENTURY_IN_DAYS:
+        last = column.cite(numbers == np.nanmax(numbers))
+        raise Question(
+            f"As day numbers, the times would span over a century, up to {last}. What are they?",
+            "time_format",
+            {"unix-seconds": "Seconds", "unix-milliseconds": "Milliseconds", "number": "Days"},
+        )
+    return "number"
+
+
+# MERGED pieces
+# A time in several columns -> one column of text, as if it had been written whole.
+
+_SLOT = r"^(\d\d?:\d\d)-(\d\d?:\d\d)$"
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+
+
+def date_text(sheet: Sheet, names: Sequence[str]) -> Coded:
+    """Months are spelt out where the headers say which piece is which, so none is mistaken."""
+    if len(names) == 1:
+        return sheet.columns[names[0]]
+    columns = [as_ids(sheet.columns[name]) for name in names]
+    pieces = {piece_of(sheet, name): column for name, column in zip(names, columns, strict=True)}
+    if set(pieces) == {"", "year"} and contents.holds(pieces[""], contents.YEARLESS):
+        return dated(pieces[""], pieces["year"])
+    if len(pieces) == len(names) and "month" in pieces and set(pieces) <= {"day", "month", "year"}:
+        spelt = dict(zip(map(str, range(1, 13)), _MONTHS.split(), strict=True))
+        months = [spelt.get(text.lstrip("0"), text) for text in pieces["month"].categories]
+        pieces["month"] = coded.rewrite(pieces["month"], pa.array(months, pa.large_string()))
+        columns = [pieces[each] for each in ("day", "month", "year") if each in pieces]
+    return _joined(columns, " ")
+
+
+def clock_text(sheet: Sheet, names: Sequence[str]) -> Coded:
+    """From an hour and a minute, from 915, 9.15 or a fraction of a day, to a clock."""
+    if len(names) > 1:
+        return _joined([as_ids(sheet.columns[name]) for name in names], ":")
+    clocks = _starts(sheet.columns[names[0]])
+    if contents.holds(clocks, contents.DOTTED_CLOCK, 0.99):
+        clocks = coded.respell(clocks, r"(?i)^(\d+) ?(h|uhr)$", r"\1:00")
+        clocks = coded.respell(clocks, r"(?i)^(\d+)([.h-]| h )", r"\1:")
+        return coded.respell(clocks, r"^(\d+:\d+)[.-]", r"\1:")
+    if contents.holds_day_fractions(clocks):
+        days = pd.to_numeric(clocks.categories.str.replace(",", "."), errors="coerce")
+        moments = pd.to_datetime(days, unit="D").round("s")
+        return coded.rewrite(clocks, coded.text_array(moments.strftime("%H:%M:%S").fillna("?")))
+    clocks = as_ids(clocks)
+    # Among hours there is no 45, so that is a quarter to one without its zeros.
+    if width := contents.digits_of_clock(clocks) or 4 * contents.holds(
+        clocks, "2[5-9]|[345]\\d", 0.1
+    ):
+        padded = coded.respell(
+            coded.respell(clocks, "^", "00000"), rf"^0*(\d{{{width}}}(\D|$))", r"\1"
+        )
+        spaced = coded.respell(padded, r"^(\d\d)(\d\d)(\d\d)(\d)", r"\1\2\3.\4")
+        return coded.respell(
+            coded.respell(spaced, r"^(\d\d)(\d\d)", r"\1:\2"), r"^(\d\d:\d\d)(\d)", r"\1:\2"
+        )
+    # A workbook's clock may come with the day on which its calendar starts.
+    clocks = coded.respell(clocks, r"^(1899-12-3[01]|1900-01-01|1970-01-01)[ T]", "")
+    return coded.respell(clocks, r"^(\d\d?)$", r"\1:00")
+
+
+def _starts(clocks: Coded) -> Coded:
+    """Slots such as 09:00-10:00 end after they start, which no offset from UTC does all day."""
+    if not contents.holds(clocks, _SLOT, 0.9):
+        return clocks
+    slots = clocks.categories.str.extract(_SLOT).dropna()
+    later = slots[1].str.zfill(5) > slots[0].str.zfill(5)
+    return coded.respell(clocks, _SLOT, r"\1") if later.mean() > 0.9 else clocks
+
+
+def with_endings(times: Coded, sheet: Sheet, names: Sequence[str]) -> Coded:
+    """Milliseconds, and AM or PM."""
+    for name in names:
+        ending = as_ids(sheet.columns[name])
+        if piece_of(sheet, name) == "half":
+            times = coded.glue(times, ending, " ")
+        else:
+            digits = coded.rewrite(ending, pc.utf8_lpad(coded.distinct(ending), 3, "0"))
+            times = coded.glue(times, digits, ".")
+    return times
+
+
+def _joined(columns: Sequence[Coded], between: str) -> Coded:
+    """A row that lacks a piece gets a mark in its place, since the rest would be misread."""
+    unknown = coded.constant("?", len(columns[0]))
+    some = np.any([column.codes >= 0 for column in columns], axis=0)
+    marked = (coded.where(some & (column.codes < 0), unknown, column) for column in columns)
+    return reduce(partial(coded.glue, between=between), marked)
+
+
+# MERGED times
+# The time of each row, from one column or several.
 
 _COMPACT_DATE = (
     r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6}|\d{9})?(?:\.0)?"
@@ -205,12 +354,12 @@ def _seconds(clocks: Coded) -> np.ndarray:
 
 def _numbers(column: Field, kind: Kind, options: Options) -> Times:
     numbers, guessed = read_numbers(column, options.decimal_mark), options.time_format == "auto"
-    scale = scales.guess_scale(column, numbers, kind) if guessed else options.time_format
+    scale = guess_scale(column, numbers, kind) if guessed else options.time_format
     if scale == "number":
         unit = "day numbers" if kind == "orders" else "plain numbers, in the file's own unit"
         return Times(column, numbers, numbers, [f"Times are {unit}."], [], {"time_format": scale})
-    dates = scales.to_dates(numbers, scale, guessed)
-    note = f"The numbers in {quoted(column.name)} are {scales.TITLES[scale]}."
+    dates = to_dates(numbers, scale, guessed)
+    note = f"The numbers in {quoted(column.name)} are {TITLES[scale]}."
     local = scale in ("excel", "year") and options.time_zone
     return Times(
         column, zones.to_utc(dates, zones.chosen(local)) if local else dates, dates, [note]

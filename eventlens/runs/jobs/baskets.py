@@ -1,21 +1,143 @@
 """Learn who orders when and what from an order history, and forecast both for every customer."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 import mmrnn_core
-from eventlens.findings.customers import NO_ITEMS
-from eventlens.intake import Report
-from eventlens.intake.items import catalogue
-from eventlens.runs.admission import admit
+from eventlens.findings.orders import NO_ITEMS
+from eventlens.intake import Imported, Report
+from eventlens.intake.imported import NOT_GOODS, THIN, catalogue
 from eventlens.runs.files import StoreError
-from eventlens.runs.jobs.refresh import last_day
-from eventlens.runs.placement import Placement, resolve_device
+from eventlens.runs.home import new_id
+from eventlens.runs.placement import Placement, admit, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.tracker import Tracker
 from eventlens_base.progress import OnProgress
+from mmrnn_core.data.history import (
+    append_lines,
+    customer_attributes,
+    is_dated,
+    join_orders,
+    local_times,
+    until,
+)
+
+# MERGED refresh
+# Later orders that join a run's history, with no retraining. The run's own data never changes.
+
+_LINES, _REFRESHES = "later_orders.parquet", "refreshes.parquet"
+
+
+@dataclass(frozen=True)
+class Refresh:
+    id: str
+    added: str  # when, in ISO
+    files: str
+    first_day: str
+    last_day: str
+    lines: int  # those that the history lacked
+    orders: int
+    known_orders: int  # those that it had already
+    customers: int
+    new_customers: int
+    days_missing: int  # between the history's last day and the files' first
+    dropped: int  # rows, such as returns
+    warnings: str  # of the reader, one to a line
+
+
+def last_day(table: pd.DataFrame, report: Report) -> str | None:
+    """The shop's own date at the end of its files, which a slice's last order may lie before."""
+    if not is_dated(table):
+        return None
+    last = table["time"].max()
+    quiet = max(report.end or last, last) - last
+    return str((pd.Timestamp(local_times(table).max()) + quiet).date())
+
+
+def reading_warnings(report: Report) -> list[str]:
+    """Without those that are advice on training."""
+    return [warning for warning in report.warnings if not warning.startswith((THIN, NOT_GOODS))]
+
+
+def refreshes(run: Run) -> list[Refresh]:
+    """Oldest first."""
+    stored = run.read_table(_REFRESHES)
+    return [] if stored is None else [Refresh(*row) for row in stored.itertuples(index=False)]
+
+
+def history(run: Run) -> tuple[pd.DataFrame, str | None]:
+    """All the orders that a run knows, and the last day that they cover."""
+    table, later = run.dataset.table(), run.read_table(_LINES)
+    day = last_day(table, run.dataset.report)
+    if day is None or later is None:
+        return table, day
+    return append_lines(table, later), max(day, *(each.last_day for each in refreshes(run)))
+
+
+def with_history(run: Run, imported: Imported) -> tuple[pd.DataFrame, str, Refresh]:
+    """The history with the files' orders, each once; its last day; and what the files added."""
+    (known, known_until), new = history(run), imported.table
+    whole = join_orders(known, new)
+    first, until = pd.Timestamp(local_times(new).min()).normalize(), last_day(new, imported.report)
+    assert known_until and until, "only tables with dates can be joined"
+    orders = _count_orders(whole) - _count_orders(known)
+    refresh = Refresh(
+        id=new_id(),
+        added=datetime.now(UTC).isoformat(timespec="seconds"),
+        files=", ".join(imported.report.files),
+        first_day=str(first.date()),
+        last_day=until,
+        lines=len(whole) - len(known),
+        orders=orders,
+        known_orders=_count_orders(new) - orders,
+        customers=new["customer_id"].nunique(),
+        new_customers=whole["customer_id"].nunique() - known["customer_id"].nunique(),
+        days_missing=max(0, (first - pd.Timestamp(known_until)).days - 1),
+        dropped=len(imported.dropped),
+        warnings="\n".join(reading_warnings(imported.report)),
+    )
+    return whole, max(known_until, until), refresh
+
+
+def add_refresh(run: Run, imported: Imported) -> Refresh:
+    """Store the files' orders. Files that bring nothing new change nothing."""
+    with run.claimed():
+        whole, _, refresh = with_history(run, imported)
+        if refresh.lines:
+            _store(run, whole.iloc[run.dataset.report.kept :], [*refreshes(run), refresh])
+    return refresh
+
+
+def undo_refresh(run: Run, refresh_id: str) -> None:
+    """Only the latest can go, as a later one does not hold the orders that it shared with it."""
+    with run.claimed():
+        stored, lines = refreshes(run), run.read_table(_LINES)
+        if lines is None or stored[-1].id != refresh_id:
+            raise StoreError("That upload is no longer the latest, so nothing was removed.")
+        _store(run, lines.iloc[: -stored[-1].lines], stored[:-1])
+
+
+def _store(run: Run, lines: pd.DataFrame, kept: list[Refresh]) -> None:
+    listing = pd.DataFrame(map(asdict, kept), columns=[each.name for each in fields(Refresh)])
+    with run.changing():
+        for name, table in ((_LINES, lines), (_REFRESHES, listing)):
+            if kept:
+                run.write_table(name, table)
+            else:
+                run.remove(name)
+
+
+def _count_orders(table: pd.DataFrame) -> int:
+    return int((~table.duplicated(["customer_id", "order_id"])).sum())
+
+
+# MERGED baskets
+# Learn who orders when and what from an order history, and forecast both for every customer.
 
 BASKETS, _OUTLOOK = "next_baskets.parquet", "outlook"
 _TRAINING_ENDS, _FORECAST_ENDS = 0.87, 0.95  # shares of the progress bar; the outlook has the rest
@@ -104,3 +226,118 @@ def _fit_outlook(
 ) -> "mmrnn_core.Outlook":
     as_of, seed = run.config.get("as_of"), run.config["seed"]
     return mmrnn_core.fit_outlook(table, as_of=as_of, seed=seed, on_progress=on_progress)
+
+
+# MERGED shop
+# A finished run's models, applied to its history: the lists that pages and commands hand out.
+
+
+@dataclass(frozen=True)
+class Shop:
+    """Each model is opened when it is first needed."""
+
+    run: Run
+    orders: pd.DataFrame  # for a backtest, also those that followed `today`
+    today: str | None  # None without dates
+    is_refreshed: bool
+
+    @classmethod
+    def of(cls, run: Run) -> "Shop":
+        """A backtest stays at its date until later orders are added."""
+        run.require_finished("baskets")
+        return cls(run, *history(run), True) if refreshes(run) else cls.as_trained(run)
+
+    @classmethod
+    def as_trained(cls, run: Run) -> "Shop":
+        orders = run.dataset.table()
+        return cls(
+            run, orders, run.config.get("as_of") or last_day(orders, run.dataset.report), False
+        )
+
+    @property
+    def is_backtest(self) -> bool:
+        return bool(self.run.config.get("as_of")) and not self.is_refreshed
+
+    @cached_property
+    def model(self) -> "mmrnn_core.Model":
+        return load_baskets(self.run)
+
+    @cached_property
+    def outlook(self) -> "mmrnn_core.Outlook | str":
+        """The outlook, or why there is none."""
+        try:
+            return load_outlook(self.run)
+        except mmrnn_core.DataError as error:
+            return str(error)
+
+    @cached_property
+    def known(self) -> pd.DataFrame:
+        return until(self.orders, self.today) if self.today and self.is_backtest else self.orders
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return pd.Index(self.known["customer_id"].unique()).astype("str")
+
+    @cached_property
+    def attributes(self) -> pd.DataFrame:
+        return customer_attributes(self.known)
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """Best sellers first. Columns: item, item_code, item_name, is_goods."""
+        level = self.model.metrics["data"]["level"]
+        sales = self.known[level].value_counts()
+        items = pd.DataFrame({"item": sales.index[sales > 0].astype("str")})
+        others = [] if self._names is None else self._names.query("~is_goods")["item"]
+        return self.named(items.assign(is_goods=~items["item"].isin(others)))
+
+    def customers(self, days: int) -> pd.DataFrame:
+        """The outlook, or without one the ids alone."""
+        if isinstance(self.outlook, str):
+            return pd.DataFrame({"customer_id": self.ids})
+        return self.outlook.predict(self.orders, days=days, as_of=self.today)
+
+    def select(
+        self, customers: pd.DataFrame, statuses: Sequence[str], where: Mapping[str, Sequence[str]]
+    ) -> pd.DataFrame:
+        """Those who have one of the statuses and, for each attribute, one of its values."""
+        if statuses:
+            customers = customers[customers["status"].isin(statuses)]
+        for name, values in where.items():
+            having = self.attributes.index[self.attributes[name].isin(values)]
+            customers = customers[customers["customer_id"].isin(having)]
+        return customers
+
+    def suggestions(self, customers: pd.DataFrame, goods_only: bool) -> pd.DataFrame | None:
+        """These customers' likeliest items, if the orders have items."""
+        if not has_baskets(self.run):
+            return None
+        baskets = self.baskets[self.baskets["customer_id"].isin(customers["customer_id"])]
+        others = self.items.loc[~self.items["is_goods"], "item"] if goods_only else []
+        return baskets[~baskets["item"].isin(others)]
+
+    def mailing(self, customers: pd.DataFrame, top: int, goods_only: bool) -> pd.DataFrame:
+        """One row for each, with attributes and items."""
+        baskets = self.suggestions(customers, goods_only)
+        return mmrnn_core.contact_list(customers, baskets, attributes=self.attributes, top=top)
+
+    def item_chances(self, item: str) -> pd.DataFrame:
+        return self.named(self.model.item_chances(self.orders, item, as_of=self.today))
+
+    def buyers(self, customers: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
+        contacts = mmrnn_core.contact_list(customers, attributes=self.attributes)
+        return mmrnn_core.likely_buyers(contacts, chances)
+
+    @cached_property
+    def baskets(self) -> pd.DataFrame:
+        stored = None if self.is_refreshed else self.run.read_table(BASKETS)
+        if stored is not None:
+            return stored
+        return self.named(self.model.next_baskets(self.orders, as_of=self.today))
+
+    def named(self, items: pd.DataFrame) -> pd.DataFrame:
+        return named(items, self._names)
+
+    @cached_property
+    def _names(self) -> pd.DataFrame | None:
+        return item_names(self.model, self.orders, self.run.dataset.report)

@@ -1,20 +1,71 @@
 """Train every setting of a grid, storing each trial as it ends, so that a sweep can go on later."""
 
+import pickle
+import secrets
 import time
+import warnings
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
+from importlib.util import find_spec
 
 import mmrnn_core
-from eventlens.runs.admission import admit
 from eventlens.runs.files import reading
-from eventlens.runs.grid import Grid
-from eventlens.runs.jobs.cluster import run_on_cluster
-from eventlens.runs.placement import Placement, resolve_device
+from eventlens.runs.placement import Placement, admit, resolve_device
 from eventlens.runs.run import Run
+from eventlens.runs.settings import Grid
 from eventlens.runs.tracker import Tracker
 from mmrnn_core.models import FORMAT_1_DEFAULT
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
+
+# MERGED cluster
+# Running a sweep's trials on a Dask cluster.
+
+_CONNECT_SECONDS = 5
+_POLL_SECONDS = 0.2
+
+
+def run_on_cluster(
+    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[[float], None]
+) -> Generator[Outcome]:
+    """Yield outcomes as the workers finish them. No disk is shared with the cluster."""
+    if find_spec("distributed") is None:
+        raise ValueError("A cluster needs Dask. Install it with: pip install 'eventlens[cluster]'")
+    from distributed import Client, as_completed
+
+    try:
+        client = Client(placement.scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"No Dask scheduler answers at “{placement.scheduler}”: {error}") from None
+    with client, warnings.catch_warnings(action="ignore", category=UserWarning):
+        # Sent once, as a task. The scheduler keeps a task, whereas scattered data would be lost
+        # with the workers that hold it. Dask warns about the size of such a task.
+        data = client.submit(pickle.loads, pickle.dumps(prepared), pure=False)
+        sweep = secrets.token_hex(4)
+        pending = as_completed(
+            [
+                client.submit(
+                    _run, data, trial, placement.device, key=(f"trial-{sweep}", trial.key)
+                )
+                for trial in trials
+            ],
+            loop=client.loop,
+        )
+        while not pending.is_empty():
+            report(0.0)
+            if client.status != "running":
+                raise ValueError(f"The connection to “{placement.scheduler}” was lost.")
+            for future in pending.next_batch(block=False):
+                yield future.result()
+            time.sleep(_POLL_SECONDS)
+
+
+def _run(prepared: Prepared, trial: Trial, device: str) -> Outcome:
+    return run_trial(prepared, trial, device=resolve_device(device))
+
+
+# MERGED sweep
+# Train every setting of a grid, storing each trial as it ends, so that a sweep can go on later.
 
 # The summary is rewritten as trials come in, in at most this share of the sweep's time.
 _SUMMARY_SHARE = 0.1

@@ -6,24 +6,92 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from eventlens.charts.network import selection
-from eventlens.charts.network.export import to_graphml, to_html
-from eventlens.charts.network.layout import Layout, lay_out
-from eventlens.charts.network.scene import Scene, build_scene
-from eventlens.charts.network.svg import to_svg
+from eventlens.charts.clock import Clock
+from eventlens.charts.network import export, selection
+from eventlens.charts.network.export import to_graphml, to_html, to_svg
+from eventlens.charts.network.scene import Layout, Scene, build_scene, lay_out
 from eventlens.charts.theme import shorten
 from eventlens.runs import Run
-from eventlens.ui import loaded, state
+from eventlens.runs.jobs.network import FIRST_EDGES
+from eventlens.ui import session, state
 from eventlens.ui.chooser import choose_name
-from eventlens.ui.network.canvas import show_scene
-from eventlens.ui.network.choice import Choice, choose_edges
-from eventlens.ui.network.edge import choose_edge, show_evidence, show_examples
-from eventlens.ui.network.listings import download_edges
-from eventlens.ui.network.marker import show_marker
+from eventlens.ui.display import download, show_table
+from eventlens.ui.network.edges import (
+    Choice,
+    choose_edge,
+    choose_edges,
+    download_edges,
+    edge_figures,
+    show_evidence,
+    show_examples,
+)
 from eventlens.ui.network.parts import show_period
 from eventlens.ui.network.truth import show_unknown_names, true_edges
-from eventlens.ui.tables import download
+from eventlens.ui.text import plain
+from eventlens.ui.training import show_unfinished
 from eventlens.wording import counted
+
+# MERGED canvas
+# The network view as a Streamlit component that reports clicks.
+
+_MOUNT = """
+export default ({ parentElement, data, setTriggerValue }) => {
+  const root = parentElement.querySelector(".network");
+  drawScene(root, data, (clicked) => setTriggerValue("clicked", clicked));
+  return () => root.querySelector(".map").network.destroy();
+};
+"""
+
+
+def show_scene(scene: Scene, *, clickable: bool = True) -> None:
+    """A click puts the `marker` or the `edge` in the address."""
+
+    def on_click() -> None:
+        for name, value in st.session_state["canvas"]["clicked"].items() if clickable else ():
+            state.change(name, value)
+
+    component = st.components.v2.component(
+        "network", html=export.MARKUP, css=export.STYLE, js=export.script() + _MOUNT
+    )
+    component(data=scene, key="canvas", on_clicked_change=on_click)
+
+
+# MERGED marker
+# One marker's causes and effects.
+
+_ROW_HEIGHT, _ROWS_IN_SIGHT = 26, 4
+
+
+def show_marker(network: session.Network, edges: pd.DataFrame, focus: int) -> None:
+    """Short enough to stand beside the graph. Edges that did not pass have tables of their own."""
+    st.subheader(plain(network.names[focus]), anchor=False)
+    figures = edge_figures(network)
+    columns = {"other": "Marker", "probability": figures["probability"], "delay": figures["delay"]}
+    causes, effects = edges[edges["head"] == focus], edges[edges["tail"] == focus]
+    causes, effects = causes.assign(other=causes["source"]), effects.assign(other=effects["target"])
+    both = pd.concat([causes, effects]).sort_values("strength", ascending=False)
+    lists = {
+        "Causes": causes.query("standing == 'triggers'"),
+        "Effects": effects.query("standing == 'triggers'"),
+        "Together with": both.query("standing == 'together'").drop_duplicates("other"),
+        "Causes that may be chance": causes.query("standing == 'candidate'"),
+        "Effects that may be chance": effects.query("standing == 'candidate'"),
+    }
+    with st.container(gap="xsmall"):
+        for title, rows in lists.items():
+            if len(rows) or title in ("Causes", "Effects"):
+                st.write(f"**{title}** ({len(rows):,})")
+            if len(rows):
+                height = 38 + round(_ROW_HEIGHT * min(len(rows), _ROWS_IN_SIGHT + 0.5))
+                show_table(rows, columns, height=height, row_height=_ROW_HEIGHT)
+    own = network.edges[(network.edges[["tail", "head"]] == focus).any(axis=1)]
+    passed, shown = ((it["standing"] != "candidate").sum() for it in (own, both))
+    if passed > shown:
+        st.caption(f"The slider and the filters hide {counted(passed - shown, 'more link')}.")
+
+
+# MERGED graph
+# The graph, with its search, its downloads and a note on what is hidden.
 
 _WHOLE_UP_TO = 120  # markers
 _PART = 70  # markers
@@ -32,7 +100,7 @@ _MOST_EDGES = 500
 
 def show_graph(run: Run) -> None:
     """What was clicked stands beside the graph, where it is seen without scrolling."""
-    network = loaded.network(run)
+    network = session.network(run)
     markers, edges, strength = st.columns([1, 1.1, 2], vertical_alignment="bottom")
     with strength:
         choice = choose_edges(run)
@@ -84,7 +152,7 @@ def _choose_look(run: Run, focus: int | None) -> tuple[int, pd.DataFrame | None]
 
 
 def _show_downloads(run: Run, choice: Choice, scene: Scene) -> None:
-    network = loaded.network(run)
+    network = session.network(run)
     with st.container(horizontal=True):
         download_edges(run, choice.edges)
         edges = network.clock.with_unit(choice.edges, "median_delay")
@@ -107,7 +175,7 @@ def _touching(edges: pd.DataFrame, marker: int | None) -> pd.Series:
 
 
 def _scene(
-    network: loaded.Network,
+    network: session.Network,
     choice: Choice,
     focus: int | None,
     edge: pd.DataFrame,
@@ -146,7 +214,7 @@ def _scene(
     return scene, len(choice.edges) - len(edges)
 
 
-def _note(network: loaded.Network, choice: Choice, scene: Scene, hidden_edges: int) -> str:
+def _note(network: session.Network, choice: Choice, scene: Scene, hidden_edges: int) -> str:
     markers, drawn = len(scene["nodes"]), len(choice.edges) - hidden_edges
     note = f"Showing {counted(markers, 'marker')} and {counted(drawn, 'edge')}. "
     if (hidden_markers := len(network.names) - markers) or hidden_edges:
@@ -160,3 +228,25 @@ def _note(network: loaded.Network, choice: Choice, scene: Scene, hidden_edges: i
         "Width is strength and size is influence. Click an edge for its evidence. "
         "A cause that two markers share can also make an edge."
     )
+
+
+# MERGED first_look
+# A run in training, with the provisional network as soon as there is one.
+
+_MARKERS, _EDGES = 50, 90
+
+
+def show_first_look(run: Run) -> None:
+    show_unfinished(run, news=(run.folder / FIRST_EDGES).exists)
+    edges = run.read_table(FIRST_EDGES)
+    if edges is None or edges.empty:
+        return
+    names = pd.Index(pd.concat([edges["source"], edges["target"]]).astype(str).unique())
+    edges = selection.numbered(edges, names).assign(strength=edges["score"], standing="candidate")
+    part = selection.readable_part(edges, _MARKERS)
+    edges = selection.among(edges, part).head(_EDGES)
+    influence = np.bincount(edges["tail"], edges["score"], len(names))
+    layout = layout_of(part, names, edges)
+    st.write("**A first look** at the strongest edges, not yet checked against chance.")
+    markers = pd.DataFrame({"marker": names, "influence": influence})
+    show_scene(build_scene(layout, markers, edges, Clock()), clickable=False)

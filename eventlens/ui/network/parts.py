@@ -6,7 +6,7 @@ import streamlit as st
 
 from eventlens.periods import Periods
 from eventlens.runs import Run
-from eventlens.ui import loaded, state
+from eventlens.ui import session, state
 from lantern_core import Strengths
 
 PERIOD = "Period"
@@ -14,28 +14,28 @@ _ACTIVE = 0.25  # of its usual strength, an edge must have in a period to be dra
 _OWN_COLUMNS = ["sequence_id", "time", "marker", "utc_offset"]
 
 
-@loaded.per_run
+@session.per_run
 def strengths(run: Run) -> Strengths:
-    return loaded.network(run).model.strengths(loaded.data(run))
+    return session.network(run).model.strengths(session.data(run))
 
 
-@loaded.per_run
+@session.per_run
 def periods(run: Run) -> Periods:
-    return Periods.of(loaded.data(run))
+    return Periods.of(session.data(run))
 
 
-@loaded.per_run
+@session.per_run
 def has_clock(run: Run) -> bool:
     """False where times only count from each sequence's own start."""
-    starts = loaded.data(run).groupby("sequence_id", observed=True)["time"].min()
-    return loaded.network(run).model.is_stream or starts.nunique() > 1
+    starts = session.data(run).groupby("sequence_id", observed=True)["time"].min()
+    return session.network(run).model.is_stream or starts.nunique() > 1
 
 
-@loaded.per_run
+@session.per_run
 def attributes(run: Run) -> dict[str, pd.Index]:
     """The columns that sort sequences into groups, each with its values, commonest first. In a
     log of streams, each sequence is a group too."""
-    table = loaded.data(run)
+    table = session.data(run)
     further = table.columns.drop(_OWN_COLUMNS, errors="ignore")
     by_sequence = table.groupby("sequence_id", observed=True)
     names = [
@@ -43,7 +43,7 @@ def attributes(run: Run) -> dict[str, pd.Index]:
         for name in further
         if by_sequence[name].nunique().max() == 1 and table[name].nunique() < len(by_sequence)
     ]
-    names += ["sequence_id"] * loaded.network(run).model.is_stream
+    names += ["sequence_id"] * session.network(run).model.is_stream
     counts = {name: table[name].value_counts().loc[lambda it: it > 0] for name in names}
     return {name: it.index.astype("str") for name, it in counts.items() if len(it) > 1}
 
@@ -56,7 +56,7 @@ def ways_to_divide(run: Run) -> dict[str, str]:
 
 def rows_with(run: Run, column: str, value: str) -> np.ndarray:
     """The rows of the sequences that have this value, on any of their rows."""
-    table = loaded.data(run)
+    table = session.data(run)
     having = table.loc[table[column].astype("str") == value, "sequence_id"]
     return table["sequence_id"].isin(having.unique()).to_numpy()
 

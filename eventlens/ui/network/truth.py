@@ -1,23 +1,37 @@
 """Scoring a run against a true network that the user has."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import pandas as pd
 import streamlit as st
 
 from eventlens.charts.network.figures import precision_recall
 from eventlens.charts.network.selection import OUTCOMES, against_truth, numbered
+from eventlens.failures import EXPECTED, describe
 from eventlens.findings import truth_finding
-from eventlens.intake import read_edges
-from eventlens.runs import Run
-from eventlens.runs.jobs.truth import attach_truth, remove_truth, stored_truth, truth_warning
-from eventlens.runs.results import TRUTH
-from eventlens.ui import loaded, state
-from eventlens.ui.figures import show_chart
+from eventlens.intake import read_edges, read_topology
+from eventlens.runs import Dataset, Run
+from eventlens.runs.jobs.network import (
+    attach_truth,
+    check_topology,
+    check_truth,
+    remove_truth,
+    stored_truth,
+    topology_warning,
+    truth_warning,
+)
+from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs
+from eventlens.ui import session, state, uploads
+from eventlens.ui.display import download_table, number, show_chart, show_table
 from eventlens.ui.frame import messages
 from eventlens.ui.labels import confirm_deletion
-from eventlens.ui.tables import download_table, number, show_table
 from eventlens.ui.text import plain
 from eventlens.ui.uploads import saved
-from eventlens.wording import percent
+from eventlens.wording import counted, percent
+
+# MERGED truth
+# Scoring a run against a true network that the user has.
 
 TRUTH_HELP = "A table with the columns source and target, a square matrix, or SNAP’s format."
 _FIGURES = (
@@ -72,7 +86,7 @@ def _show_scores(scores: dict, markers: int) -> None:
 
 
 def _show_outcomes(run: Run, truth: pd.DataFrame) -> None:
-    table = against_truth(loaded.network(run).edges, truth)
+    table = against_truth(session.network(run).edges, truth)
     counts = table["outcome"].value_counts()
     labels = {it: f"{it.capitalize()} ({counts.get(it, 0):,})" for it in OUTCOMES}
     outcome = st.segmented_control(
@@ -102,9 +116,94 @@ def _version(run: Run) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
 
 
-@st.cache_resource(max_entries=3, show_spinner=False, hash_funcs={Run: loaded.identity})
+@st.cache_resource(max_entries=3, show_spinner=False, hash_funcs={Run: session.identity})
 def _truth(run: Run, version: int) -> tuple[pd.DataFrame, str]:
     """The edges that are scored, and a warning about names that the log lacks."""
     truth: pd.DataFrame = stored_truth(run)
     truth = truth[truth["source"] != truth["target"]].drop_duplicates(["source", "target"])
-    return numbered(truth, loaded.network(run).names), truth_warning(truth, loaded.data(run))
+    return numbered(truth, session.network(run).names), truth_warning(truth, session.data(run))
+
+
+# MERGED inputs
+# The tables that a run on an event log may be given beside it: a topology and a true network.
+
+
+@dataclass(frozen=True)
+class _Input:
+    name: str  # in the address
+    label: str
+    row: str
+    meaning: str
+    read: Callable[..., pd.DataFrame]
+    check: Callable[[pd.DataFrame, pd.DataFrame], None]
+    warning: Callable[[pd.DataFrame, pd.DataFrame], str]
+
+
+_INPUTS = {
+    TOPOLOGY: _Input(
+        "topology",
+        "Topology",
+        "link",
+        "Which sequences, such as hosts, are neighbours: the columns source and target, or a "
+        "square matrix. An event may then cause one in a neighbouring sequence.",
+        read_topology,
+        check_topology,
+        topology_warning,
+    ),
+    TRUTH: _Input(
+        "truth",
+        "True network",
+        "edge",
+        f"To score the run against. No model sees it. {TRUTH_HELP}",
+        read_edges,
+        check_truth,
+        truth_warning,
+    ),
+}
+
+
+def choose_inputs(dataset: Dataset, like: Run | None) -> Inputs | None:
+    """Those of `like`, unless the user replaces or removes them. None while one is refused."""
+    carried, chosen, refused = like.inputs() if like else {}, {}, False
+    for column, (file, kind) in zip(st.columns(2), _INPUTS.items(), strict=True):
+        with column:
+            try:
+                if (table := _choose(kind, carried.get(file), dataset)) is not None:
+                    chosen[file] = table
+            except EXPECTED as error:
+                st.error(plain(describe(error)), icon=":material/error:")
+                refused = True
+    return None if refused else chosen
+
+
+def _choose(kind: _Input, carried: pd.DataFrame | None, dataset: Dataset) -> pd.DataFrame | None:
+    key = state.value(kind.name, None)
+    if not (paths := uploads.files(key)) and key:
+        state.warn(f"The file of the {kind.label.lower()} is no longer kept. Upload it again.")
+    if not paths and (carried is None or key is not None):
+        widget = state.key(kind.name)
+
+        @state.while_open
+        def hold() -> None:
+            if upload := st.session_state[widget]:
+                state.change(kind.name, uploads.hold([upload]))
+
+        st.file_uploader(f"{kind.label} (optional)", help=kind.meaning, key=widget, on_change=hold)
+        return None
+    with st.container(border=True):
+        origin = paths[0].name if paths else "kept from the earlier run"
+        st.write(f"**{kind.label}**: {plain(origin)}")
+        summary = st.container()
+        st.button(
+            f"Remove the {kind.label.lower()}",
+            on_click=state.change,
+            args=[kind.name, None if carried is None else ""],
+            help="Train without it, or upload another.",
+        )
+    table: pd.DataFrame = kind.read(paths[0]) if paths else carried
+    log = session.table(dataset)
+    kind.check(table, log)
+    summary.caption(counted(len(table), kind.row))
+    if warning := kind.warning(table, log):
+        st.warning(plain(warning), icon=":material/warning:")
+    return table

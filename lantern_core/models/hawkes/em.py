@@ -1,22 +1,129 @@
 """EM for the rates of one batch's targets.
 
     rate of j at t = mixture[j] · guesses(t)                   the background
-                   + level[j] · Σ activity(t - time(e))        what any event brings, as in a storm
+                   + level[j] · Σ activity(t - time(e))     what any event brings, as in a storm
                    + Σ curve[marker(e), j](t - time(e))        the edges, over earlier events e
 
 The E step shares each event among these in proportion to their rates. An edge's `support` is the
 sum of its shares. The M step makes each rate its support over its exposure, under a prior.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
-from lantern_core.models.hawkes import updates
-from lantern_core.models.hawkes.background import Features
-from lantern_core.models.hawkes.batch import Batch
+from eventlens_base.compiling import compiled
+from eventlens_base.progress import Span
+from lantern_core.models.hawkes.background import GUESSES, Background, Features
 from lantern_core.models.hawkes.network import DEAD
-from lantern_core.models.hawkes.pairs import Pairs, cells_of
+from lantern_core.models.hawkes.pairs import Batch, Pairs, activity_exposure, cells_of, find_pairs
+
+# MERGED updates
+# The compiled loops of EM. They update their arrays in place.
+
+SPARSITY = 0.3  # the shape of each strength's gamma prior; below 1, it favours zero
+
+
+class Curves(NamedTuple):
+    """An edge's rate in a bin is `pooled * kernel`, plus `own` if it has a cell there."""
+
+    pooled: np.ndarray  # [edges]
+    own: np.ndarray  # [cells]
+    support: np.ndarray  # [edges]
+    cell_support: np.ndarray  # [cells]
+
+
+@compiled(error_model="numpy")
+def add_rates(
+    pairs: Pairs, live: np.ndarray, curves: Curves, kernel: np.ndarray, rates: np.ndarray
+) -> None:
+    for edge in live:
+        for cell in range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]):
+            hazard = curves.pooled[edge] * kernel[pairs.bin[cell]] + curves.own[cell]
+            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
+                rates[pairs.row[pair]] += hazard * pairs.parents[pair]
+
+
+@compiled(error_model="numpy")
+def expect(
+    pairs: Pairs, live: np.ndarray, curves: Curves, kernel: np.ndarray, inverse_rates: np.ndarray
+) -> None:
+    """The E step: the support of each live edge, and of each of its cells."""
+    for edge in live:
+        support = 0.0
+        for cell in range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]):
+            pull = 0.0
+            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
+                pull += pairs.parents[pair] * inverse_rates[pairs.row[pair]]
+            pull *= curves.pooled[edge] * kernel[pairs.bin[cell]] + curves.own[cell]
+            curves.cell_support[cell] = pull
+            support += pull
+        curves.support[edge] = support
+
+
+@compiled(error_model="numpy")
+def maximise(
+    pairs: Pairs,
+    live: np.ndarray,
+    curves: Curves,
+    costs: np.ndarray,
+    concentrations: np.ndarray,
+    is_sparse: bool,
+) -> None:
+    """The M step. An edge's delays are a Dirichlet draw around the shared kernel's, so its curve
+    passes from that to its own as its support grows."""
+    for edge in live:
+        cells = range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1])
+        support = 0.0
+        for cell in cells:
+            support += curves.cell_support[cell]
+        events = support
+        if is_sparse:  # exp(digamma(x)), the variational update under the gamma prior
+            x = support + SPARSITY
+            events = (x + 0.5 + 1 / (24 * x + 12)) * np.exp(-1 / x)
+        scale = events / (support + concentrations[edge])
+        curves.pooled[edge] = scale * concentrations[edge] / costs[edge]
+        for cell in cells:
+            exposure = pairs.exposure[edge, pairs.bin[cell]]
+            curves.own[cell] = scale * curves.cell_support[cell] / exposure
+
+
+@compiled(error_model="numpy", fastmath=True)
+def mix(
+    offsets: np.ndarray,
+    guesses: np.ndarray,
+    inverse_rates: np.ndarray,
+    rates: np.ndarray,
+    prior: np.ndarray,
+    exposure: np.ndarray,
+    mixture: np.ndarray,
+    support: np.ndarray,
+) -> None:
+    """Both steps for each target's mixture of the background's guesses, and its rows' `rates`."""
+    for target in range(len(mixture)):
+        for guess in range(len(prior)):
+            pull = 0.0
+            for row in range(offsets[target], offsets[target + 1]):
+                pull += guesses[row, guess] * inverse_rates[row]
+            support[target, guess] = mixture[target, guess] * pull
+            mixture[target, guess] = (support[target, guess] + prior[guess]) / exposure[target]
+        for row in range(offsets[target], offsets[target + 1]):
+            rate = 0.0
+            for guess in range(len(prior)):
+                rate += guesses[row, guess] * mixture[target, guess]
+            rates[row] = rate
+
+
+# MERGED em
+# EM for the rates of one batch's targets.
+#
+#     rate of j at t = mixture[j] · guesses(t)                   the background
+#                    + level[j] · Σ activity(t - time(e))     what any event brings, as in a storm
+#                    + Σ curve[marker(e), j](t - time(e))        the edges, over earlier events e
+#
+# The E step shares each event among these in proportion to their rates. An edge's `support` is the
+# sum of its shares. The M step makes each rate its support over its exposure, under a prior.
 
 OWN_MIXTURE = 10.0  # the support at which a marker's own mixture counts as much as the shared
 _ECHO_CONCENTRATION = 4.0  # a marker's echo of itself has little in common with other edges
@@ -69,7 +176,7 @@ class BackgroundRates:
     def step(self, inverse_rates: np.ndarray) -> None:
         """One round, given each row's weight over its whole rate."""
         rows = self.batch.offsets, self.features.guesses, inverse_rates, self.steady
-        updates.mix(*rows, self._prior, self._exposure, self.mixture, self.support)
+        mix(*rows, self._prior, self._exposure, self.mixture, self.support)
 
 
 class EdgeRates:
@@ -79,7 +186,7 @@ class EdgeRates:
         self.batch, self.pairs, self.live, self._rounds = batch, pairs, live, 0
         self.is_echo = pairs.source == np.repeat(batch.targets, np.diff(pairs.edge_offsets))
         edges, cells = len(pairs.source), len(pairs.bin)
-        self.curves = updates.Curves(
+        self.curves = Curves(
             np.zeros(edges), np.zeros(cells), np.zeros(edges), pairs.excess.astype(np.float64)
         )
         self.adopt(shared)
@@ -98,7 +205,7 @@ class EdgeRates:
     def step(self, other_rates: np.ndarray) -> np.ndarray:
         """One round, beside the rows' other rates. Returns their weights over their whole rates."""
         inverse_rates = self.batch.weights / self.rates(other_rates)
-        updates.expect(self.pairs, self.live, self.curves, self.kernel, inverse_rates)
+        expect(self.pairs, self.live, self.curves, self.kernel, inverse_rates)
         self._rounds += 1
         if self._rounds > _PLAIN_ROUNDS:
             self.live = self.live[self.curves.support[self.live] > DEAD]
@@ -108,7 +215,7 @@ class EdgeRates:
     def rates(self, other_rates: np.ndarray) -> np.ndarray:
         """[rows] the whole rates."""
         rates = other_rates.copy()
-        updates.add_rates(self.pairs, self.live, self.curves, self.kernel, rates)
+        add_rates(self.pairs, self.live, self.curves, self.kernel, rates)
         return rates
 
     def strengths(self) -> np.ndarray:
@@ -137,4 +244,109 @@ class EdgeRates:
 
     def _maximise(self) -> None:
         priors = self.concentrations, self._rounds > _PLAIN_ROUNDS
-        updates.maximise(self.pairs, self.live, self.curves, self.costs, *priors)
+        maximise(self.pairs, self.live, self.curves, self.costs, *priors)
+
+
+# MERGED shared
+# What all targets have in common, learned on a sample of them and with clear edges only.
+#
+# With every candidate let in, the edges of a sparse log would memorise it and leave the background
+# nothing. Chance edges would then be tested against a rate that is far too low.
+
+_SAMPLED_EDGES, _SAMPLED_EVENTS = 40_000, 100_000
+_ROUNDS = 20
+_SCREENS = 3  # the first sees a background that is swollen with what the edges do
+_CHANCE_AMONG_CLEAR = 0.3
+_LEAST_CLEAR_GAIN = 2.5
+_CONCENTRATIONS = 2.0 ** np.arange(1, 7)
+_USUAL_CONCENTRATION = 16.0
+_CONCENTRATION_ROUNDS = (7, 19)
+_EDGES_FOR_CONCENTRATION = 2000
+_EDGES_FOR_EACH_CLEAR = 5
+
+
+def fit_shared(background: Background, span: Span) -> Shared:
+    observation = background.observation
+    batch = Batch.of(observation, observation.sample(_SAMPLED_EDGES, _SAMPLED_EVENTS))
+    features = background.features(batch)
+    exposure = features.levels @ activity_exposure(batch) + 1e-9 * observation.bounds[-1]
+    flat = 1 / (observation.mean_exposure + 0.1 * np.diff(observation.bounds))
+    shared = Shared(
+        np.full(len(GUESSES), 0.7 / len(GUESSES)),
+        0.3 * batch.weights.sum() / len(exposure) / exposure,
+        flat := flat / (flat @ observation.mean_exposure),
+        _USUAL_CONCENTRATION,
+        np.inf,
+        np.ones(1),
+        0.5,
+    )
+    rates, edges = BackgroundRates(batch, features, shared), None
+    possible = len(batch.targets) * len(observation.exposure)
+    for screen in span.each(range(_SCREENS + 1)):
+        if screen:
+            pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared))
+            gain = _clear_gain(pairs.marginal_gain, possible)
+            shared = shared._replace(clear_gain=gain)
+            edges = EdgeRates(batch, pairs, np.flatnonzero(pairs.marginal_gain >= gain), shared)
+        for round_ in range(_ROUNDS):
+            inverse_rates = edges.step(rates.rates) if edges else batch.weights / rates.rates
+            rates.step(inverse_rates)
+            pull = (inverse_rates * features.levels[batch.groups]).astype(np.float32)
+            shared = shared._replace(
+                mixture=(rates.support.sum(axis=0) + 0.1) / (batch.weights.sum() + 1),
+                activity=shared.activity * (pull @ features.earlier) / exposure,
+            )
+            rates.adopt(shared)
+            if edges and round_ % 3 == 1:
+                shared = shared._replace(kernel=_kernel(edges, flat))
+                if round_ in _CONCENTRATION_ROUNDS:
+                    shared = shared._replace(concentration=_concentration(edges, shared.kernel))
+                edges.adopt(shared)
+    assert edges
+    return shared._replace(**_spread(edges, possible))
+
+
+def _clear_gain(gains: np.ndarray, possible: int) -> float:
+    """A lenient Benjamini-Hochberg cut. Chance gives a gain above g about once in exp(g)."""
+    gains = -np.sort(-gains[gains > _LEAST_CLEAR_GAIN])
+    cuts = np.log(possible / _CHANCE_AMONG_CLEAR / np.arange(1, len(gains) + 2))
+    return max(float(cuts[np.flatnonzero(gains >= cuts[:-1]).max(initial=0)]), _LEAST_CLEAR_GAIN)
+
+
+def _kernel(edges: EdgeRates, prior: np.ndarray) -> np.ndarray:
+    """The support in each bin over the exposure in it."""
+    live, one_event = edges.between_markers, 1 / len(prior)
+    (edge, cells), support = cells_of(edges.pairs, live), edges.curves.support[live]
+    # An edge with much support counts as no more than one that has just earned its own curve.
+    votes = edges.concentrations[live] / (support + edges.concentrations[live])
+    by_cell = edges.curves.cell_support[cells] * votes[edge]
+    seen = np.bincount(edges.pairs.bin[cells], by_cell, len(prior)) + one_event
+    watched = (votes * support / edges.costs[live]) @ edges.pairs.exposure[live]
+    kernel = seen / (watched + one_event / prior)
+    return kernel / (kernel @ edges.batch.observation.mean_exposure)
+
+
+def _concentration(edges: EdgeRates, kernel: np.ndarray) -> float:
+    """That under which the edges' own delays are likeliest."""
+    live = edges.between_markers
+    live = live[:: 1 + len(live) // _EDGES_FOR_CONCENTRATION]
+    (edge, cells), exposure = cells_of(edges.pairs, live), edges.pairs.exposure[live]
+    tried, bins = _CONCENTRATIONS[:, None], edges.pairs.bin[cells]
+    due = tried * exposure[edge, bins] * kernel[bins] / (exposure @ kernel)[edge]
+    likelihoods = (gammaln(tried) - gammaln(tried + edges.curves.support[live])).sum(axis=1)
+    likelihoods += (gammaln(due + edges.curves.cell_support[cells]) - gammaln(due)).sum(axis=1)
+    likelihoods -= np.log(_CONCENTRATIONS / _USUAL_CONCENTRATION) ** 2 / 4
+    return float(_CONCENTRATIONS[likelihoods.argmax()])
+
+
+def _spread(edges: EdgeRates, possible: int) -> dict[str, Any]:
+    """The strengths and the density of edges. Without clear ones: rare, and of any strength."""
+    live = edges.between_markers
+    weights = np.r_[np.minimum(edges.curves.support[live], 4), 2, 2]
+    values = np.log(np.r_[edges.strengths()[live], 0.01, 0.5])
+    mean = np.average(values, weights=weights)
+    deviation = max(np.average((values - mean) ** 2, weights=weights) ** 0.5, 0.5)
+    return {
+        "strengths": np.exp(mean + deviation * np.array([-1.5, 0, 1])),
+        "density": min(_EDGES_FOR_EACH_CLEAR * weights.sum() / 4 / possible, 0.5),
+    }

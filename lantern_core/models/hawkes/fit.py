@@ -15,17 +15,14 @@ from scipy.special import ndtr
 from eventlens_base.arrays import Arrays
 from eventlens_base.progress import SILENT, Span
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes import ablation
+from lantern_core.models.hawkes import significance
 from lantern_core.models.hawkes.background import Background
-from lantern_core.models.hawkes.batch import Batch, fit_in_batches
-from lantern_core.models.hawkes.direction import asymmetry
-from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared
-from lantern_core.models.hawkes.network import TESTS, HawkesFit, edge_arrays
+from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared, fit_shared
+from lantern_core.models.hawkes.network import TESTS, HawkesFit, Spontaneous, edge_arrays
 from lantern_core.models.hawkes.observation import Observation, long_duration
-from lantern_core.models.hawkes.pairs import find_pairs
+from lantern_core.models.hawkes.pairs import Batch, find_pairs, fit_in_batches
 from lantern_core.models.hawkes.ranking import losses
-from lantern_core.models.hawkes.shared import fit_shared
-from lantern_core.models.hawkes.spontaneous import Spontaneous
+from lantern_core.models.hawkes.significance import asymmetry
 
 BINS = 14
 _CLEAR_ROUNDS, _ROUNDS = 15, 20
@@ -113,10 +110,10 @@ def _tests(edges: EdgeRates, rest_rates: np.ndarray, earlier: np.ndarray) -> Arr
     asymmetry. An edge that is not clear has no gain."""
     batch, pairs, live = edges.batch, edges.pairs, edges.live
     gain, freedom, z = (np.zeros(len(pairs.source), np.float32) for _ in TESTS)
-    shares = ablation.shares_by_row(pairs, live, edges.hazards(), edges.rates(rest_rates))
+    shares = significance.shares_by_row(pairs, live, edges.hazards(), edges.rates(rest_rates))
     # Copies of an event at one moment came together, so they are one piece of evidence.
     copies = shares.total(shares.share * batch.copies[shares.row]) / shares.total(shares.share)
-    gain[live] = ablation.gains(batch, pairs, live, shares) / copies
+    gain[live] = significance.gains(batch, pairs, live, shares) / copies
     # A free curve has half as many degrees of freedom as bins, since no rate can be negative.
     own = edges.curves.support / (edges.curves.support + edges.concentrations)
     freedom[:] = 1 + own * max(pairs.exposure.shape[1] / 2 - 1, 0)

@@ -3,14 +3,161 @@
 A cell is an edge's bin of delay. A pair is a row with the events of one cell that preceded it.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from eventlens_base.arrays import Arrays, chunks, offsets_of, ranges
 from eventlens_base.compiling import compiled
-from eventlens_base.ragged import offsets_of, ranges
-from lantern_core.models.hawkes.batch import Batch
-from lantern_core.models.hawkes.exposure import edge_exposure
+from eventlens_base.progress import Span, in_threads
+from lantern_core.models.hawkes.observation import Observation, Windows, watched_until, windows_of
+
+# MERGED batch
+# The events of some target markers. Each target's rate is fitted by itself, a batch at a time.
+
+_PAIRS_AT_ONCE = 40_000  # fewer would leave the time to Python; more, leave the cache
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Its events are called rows. They are in order of target, and then as in the log."""
+
+    observation: Observation
+    targets: np.ndarray  # [targets] markers
+    offsets: np.ndarray  # [targets + 1] where each one's rows start
+    events: np.ndarray  # [rows] places in the log
+    groups: np.ndarray  # [rows] places in `targets`
+    sequences: np.ndarray  # [rows]
+    weights: np.ndarray  # [rows] zero for an event that is given, not explained
+    windows: Windows
+
+    @classmethod
+    def of(cls, observation: Observation, targets: np.ndarray) -> "Batch":
+        log, (by_marker, starts) = observation.log, observation.by_marker
+        counts = log.counts[targets]
+        events = by_marker[ranges(starts[targets], counts)]
+        return cls(
+            observation,
+            targets,
+            offsets_of(counts),
+            events,
+            np.repeat(np.arange(len(targets)), counts),
+            log.sequences[events],
+            observation.event_weights[events],
+            windows_of(log, observation.links, events),
+        )
+
+    @property
+    def closing(self) -> np.ndarray:
+        """[rows] how much of the rest of its sequence each takes from its marker's exposure. Once
+        a marker that does not recur has come, there is no chance to see it come."""
+        log = self.observation.log
+        if (recurrence := log.recurrence[self.targets]).min(initial=1) == 1:
+            return np.zeros(len(self.events))
+        weights = self.observation.weights[self.sequences] * log.firsts[self.events]
+        return (1 - recurrence)[self.groups] * weights
+
+    @property
+    def copies(self) -> np.ndarray:
+        """[rows] how many events of its marker share each one's sequence and time."""
+        keys = self.groups, self.observation.log.moments[self.events]
+        runs = np.cumsum(np.diff(keys, prepend=-1).any(axis=0))
+        return np.bincount(runs)[runs]
+
+    def sum_by_target(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.groups, values, len(self.targets)).astype(np.float64)
+
+
+def fit_in_batches(
+    observation: Observation, fit: Callable[[Batch], Arrays], span: Span, threads: int
+) -> list[Arrays]:
+    """The fits of runs of markers, in order. They do not depend on the number of threads."""
+
+    def fit_run(targets: np.ndarray, span: Span) -> Arrays:
+        span.report(0)
+        return fit(Batch.of(observation, targets))
+
+    costs = observation.costs
+    runs = chunks(costs, _PAIRS_AT_ONCE)
+    works = [partial(fit_run, targets) for targets in runs]
+    return in_threads(works, [1 + costs[it].sum() for it in runs], min(threads, len(runs)), span)
+
+
+# MERGED exposure
+# The time in which a source could have caused a target: its total, less sparse corrections.
+
+
+def edge_exposure(batch: Batch, edge_offsets: np.ndarray, source: np.ndarray) -> np.ndarray:
+    """[edges, bins] for the edges into each target, which start at its offset."""
+    observation = batch.observation
+    totals = observation.exposure[source]
+    return _corrected(batch, edge_offsets, source, totals, observation.log.markers)
+
+
+def activity_exposure(batch: Batch) -> np.ndarray:
+    """[targets, channels * bins] to events of any marker: the same, were they all of one."""
+    observation, count = batch.observation, len(batch.targets)
+    channels, log = observation.links.channels, observation.log
+    source = np.tile(np.arange(channels) * log.marker_count, count)
+    totals = np.tile(observation.channel_exposure.astype(np.float32), (count, 1))
+    edge_offsets, one_marker = channels * np.arange(count + 1), np.zeros(len(log.markers), np.int64)
+    return _corrected(batch, edge_offsets, source, totals, one_marker).reshape(count, -1)
+
+
+def _corrected(
+    batch: Batch,
+    edge_offsets: np.ndarray,
+    source: np.ndarray,
+    totals: np.ndarray,
+    markers: np.ndarray,
+) -> np.ndarray:
+    observation, log = batch.observation, batch.observation.log
+    _close(
+        (log.offsets, log.times, markers, observation.bounds),
+        (batch.offsets, batch.closing, observation.ends[batch.sequences]),
+        (observation.links, batch.windows),
+        (edge_offsets, source, np.zeros(len(observation.exposure), np.int32)),
+        totals,
+    )
+    return np.maximum(totals, 0, out=totals)
+
+
+@compiled(error_model="numpy")
+def _close(events: tuple, rows: tuple, around: tuple, edges: tuple, exposure: np.ndarray) -> None:
+    """Take out the time after each closing row, for the events around it."""
+    (offsets, times, markers, bounds), (row_offsets, closing, ends) = events, rows
+    (links, windows), (edge_offsets, source, slots) = around, edges
+    marker_count = len(slots) // links.channels
+    for target in range(len(row_offsets) - 1):
+        for edge in range(edge_offsets[target], edge_offsets[target + 1]):
+            slots[source[edge]] = edge + 1
+        for row in range(row_offsets[target], row_offsets[target + 1]):
+            if closing[row] == 0:
+                continue
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                link, cuts = windows.links[window], windows.cuts[window]
+                stop, end = offsets[links.others[link] + 1], ends[row] + links.shifts[link]
+                channel, depth = links.crosses[link], links.depths[link]
+                for parent in range(cuts[0], min(cuts[3], cuts[1] + 2 * depth)):
+                    edge = slots[channel * marker_count + markers[parent]] - 1
+                    if edge < edge_offsets[target]:
+                        continue
+                    since = windows.now[window] - times[parent]
+                    until = watched_until(times, parent, stop, depth, end) - times[parent]
+                    for b in range(len(bounds) - 2, -1, -1):
+                        if bounds[b + 1] <= since:
+                            break
+                        time = min(until, bounds[b + 1]) - max(since, bounds[b])
+                        exposure[edge, b] -= closing[row] * max(time, 0.0)
+
+
+# MERGED pairs
+# The candidate edges into a batch's targets: sources that came shortly and strictly before them.
+#
+# A cell is an edge's bin of delay. A pair is a row with the events of one cell that preceded it.
 
 _FEW = 64  # pairs: a cell with no more costs too little to be screened out
 _LEAST_GAIN = 2.0  # over the background, that keeps a fuller cell: two standard errors

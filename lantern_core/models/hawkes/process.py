@@ -1,24 +1,303 @@
 """A fitted Hawkes process in continuous time: it predicts, generates and explains."""
 
+import heapq
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numba import config as numba_config
 from scipy.sparse import csr_array
 
-from eventlens_base.arrays import Arrays, nest, unnest, with_scalars
-from eventlens_base.ragged import offsets_of, ranges
-from lantern_core.data.cascades import NO_PARENT, Cascades
-from lantern_core.data.log import EventLog
-from lantern_core.data.recurrence import held_back
+from eventlens_base.arrays import Arrays, nest, offsets_of, ranges, unnest, with_scalars
+from eventlens_base.compiling import compiled
+from lantern_core.data.log import NO_PARENT, Cascades, EventLog, held_back
 from lantern_core.models.forecast import Forecast
-from lantern_core.models.hawkes import hazards
-from lantern_core.models.hawkes.attribution import Rates, likeliest_parents, parent_rates
-from lantern_core.models.hawkes.network import HawkesFit
-from lantern_core.models.hawkes.rhythm import FLAT, Rhythm
-from lantern_core.models.hawkes.spontaneous import Spontaneous
-from lantern_core.models.rows import find_edges
+from lantern_core.models.hawkes.background import FLAT, Rhythm
+from lantern_core.models.hawkes.network import HawkesFit, Spontaneous, find_edges
+from lantern_core.models.hawkes.observation import bisect, links_of, windows_of
+
+# MERGED hazards
+# The compiled loops of `HawkesProcess`. `network` is its (offsets, targets, hazard, bounds).
+
+
+@compiled(error_model="numpy", fastmath=True)
+def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None:
+    """After each event, which marker fires first, and when.
+
+    The future is cut into `cells`, by whose end one is taken to fire, and the total rate is taken
+    as constant within a cell. Writes the rows of a `Forecast`. The background's two rows are its
+    steady part, and what the events add whatever their markers.
+    """
+    offsets, targets, hazard, bounds = network
+    cells, steady_rates, activity, recurrence = rules
+    times, markers, events, oldest, firsts, starts, stops = history
+    weights, columns, row_offsets, background, gaps = out
+    bins = len(bounds) - 1
+    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest row whose sequence had had each marker
+    slot = np.zeros(len(offsets), np.int64)  # 1 + where each marker's weight was last written
+    by_bin, by_cell = np.zeros(bins, np.float64), np.zeros(len(cells) - 1, np.float64)
+    counts, used = np.zeros_like(by_cell), 0
+    for row, event in enumerate(events):
+        for first in firsts[starts[row] : stops[row]]:
+            seen[markers[first]] = row + 1
+
+        for cell in range(len(counts)):  # first, the expected number of events in each cell
+            counts[cell] = steady_rates[row, cell] * (cells[cell + 1] - cells[cell])
+        for parent in range(oldest[row], event + 1):
+            for b in range(bins):
+                by_bin[b] = activity[b]
+            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
+                factor = recurrence[targets[edge]] if seen[targets[edge]] > row else 1.0
+                if factor > 0:
+                    for b in range(bins):
+                        by_bin[b] += factor * hazard[edge, b]
+            _carry(bounds, by_bin, times[event] - times[parent], cells, counts)
+
+        alive = 1.0  # then the mean chance within each that nothing has fired
+        for cell in range(len(counts)):
+            count, width = counts[cell], cells[cell + 1] - cells[cell]
+            fires = -np.expm1(-count)
+            wait = cells[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
+            gaps[0, row] += alive * fires * wait
+            by_cell[cell] = alive * fires / count
+            background[0, row] += steady_rates[row, cell] * width * by_cell[cell]
+            alive *= 1 - fires
+        gaps[0, row] /= 1 - alive
+        gaps[1, row] = _reached(counts, cells, -np.log1p((alive - 1) / 2))
+
+        for parent in range(oldest[row], event + 1):
+            by_bin[:] = 0.0
+            _carry(cells, by_cell, times[parent] - times[event], bounds, by_bin)
+            for b in range(bins):
+                background[1, row] += activity[b] * by_bin[b]
+            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
+                target = targets[edge]
+                if seen[target] <= row or recurrence[target] > 0:
+                    if slot[target] <= row_offsets[row]:
+                        columns[used], slot[target] = target, used + 1
+                        used += 1
+                    weight = 0.0
+                    for b in range(bins):
+                        weight += hazard[edge, b] * by_bin[b]
+                    weights[slot[target] - 1] += weight
+        row_offsets[row + 1] = used
+
+
+@compiled(error_model="numpy")
+def _reached(counts: np.ndarray, bounds: np.ndarray, count: float) -> float:
+    """The time by which so many events are expected, given the number in each cell."""
+    for cell in range(len(counts)):
+        if count < counts[cell]:
+            return bounds[cell] + (bounds[cell + 1] - bounds[cell]) * count / counts[cell]
+        count -= counts[cell]
+    return bounds[-1]
+
+
+@compiled()
+def _carry(
+    bounds: np.ndarray, steps: np.ndarray, shift: float, bins: np.ndarray, integrals: np.ndarray
+) -> None:
+    """Add to each of the `bins` its integral of `f(t + shift)`, where f is a step function."""
+    step = into = 0
+    while step < len(steps) and into < len(integrals):
+        step_end, into_end = bounds[step + 1] - shift, bins[into + 1]
+        overlap = min(step_end, into_end) - max(bounds[step] - shift, bins[into])
+        integrals[into] += steps[step] * max(overlap, 0.0)
+        if step_end < into_end:
+            step += 1
+        else:
+            into += 1
+
+
+@compiled(error_model="numpy")
+def simulate(
+    network: tuple, rules: tuple, starts: tuple, horizons: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Simulate cascades: each event schedules its children, and the earliest of all comes next.
+
+    Returns rows of (time, cascade, marker, parent's position).
+    """
+    offsets, targets, hazard, bounds = network
+    background_rate, popularity_cdf, recurrence, most_new = rules
+    start_offsets, times, markers, copies = starts
+    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest cascade that had each marker
+    fired = [(0.0, 0, 0, 0) for _ in range(0)]
+    for cascade, horizon in enumerate(horizons):
+        first, stop = start_offsets[cascade // copies], start_offsets[cascade // copies + 1]
+        now = times[stop - 1]
+        waiting: list[tuple] = [(now - np.log1p(-rng.random()) / background_rate, -1, -1)]
+        position = 0
+        while position < stop - first + most_new:
+            if first + position < stop:
+                time, marker = times[first + position], markers[first + position]
+            else:
+                time, marker, parent = heapq.heappop(waiting)
+                if time > horizon:
+                    break
+                if parent < 0:
+                    wait = -np.log1p(-rng.random()) / background_rate
+                    heapq.heappush(waiting, (time + wait, -1, -1))
+                    marker = bisect(popularity_cdf, 0, len(popularity_cdf) - 1, rng.random())
+                factor = recurrence[marker] if seen[marker] > cascade else 1.0
+                if factor == 0 or (factor < 1 and rng.random() > factor):
+                    continue
+                fired.append((time, cascade, marker, parent))
+            seen[marker] = cascade + 1
+            for edge in range(offsets[marker], offsets[marker + 1]):
+                delay, repeats = max(now - time, 0.0), recurrence[targets[edge]] > 0
+                while repeats or seen[targets[edge]] <= cascade:
+                    delay = _next_firing(hazard[edge], bounds, delay, -np.log1p(-rng.random()))
+                    if time + delay > horizon:
+                        break
+                    heapq.heappush(waiting, (time + delay, np.int64(targets[edge]), position))
+                    if not repeats:
+                        break
+            position += 1
+    rows = np.zeros((len(fired), 4), np.float64)
+    for row, (time, cascade, marker, parent) in enumerate(fired):
+        rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = time, cascade, marker, parent
+    return rows
+
+
+@compiled(error_model="numpy")
+def _next_firing(hazard: np.ndarray, bounds: np.ndarray, delay: float, budget: float) -> float:
+    """The delay by which the hazard, integrated from `delay` on, has used up the budget."""
+    for b in range(len(hazard)):
+        since = max(delay, bounds[b])
+        spent = hazard[b] * max(bounds[b + 1] - since, 0.0)
+        if spent > budget:
+            return since + budget / hazard[b]
+        budget -= spent
+    return np.inf
+
+
+# MERGED attribution
+# What each earlier event adds to an event's rate under a fitted process, in any log.
+
+_EVENTS_AT_ONCE = 16_384
+_MOST_THREADS = 4
+_NEGLIGIBLE = 1e-3  # of an event's rate
+
+
+class Rates(NamedTuple):
+    """An event's whole rate is its `rest` plus the rates of its pairs."""
+
+    offsets: np.ndarray  # [events + 1] where each event's pairs start
+    parents: np.ndarray  # [pairs] places in the log, which may lie in a neighbouring sequence
+    edges: np.ndarray  # [pairs]
+    rates: np.ndarray  # [pairs]
+    rest: np.ndarray  # [events] the background, other edges and negligible pairs
+
+
+def parent_rates(
+    log: EventLog, look_back: int, network: tuple, through: np.ndarray, background: tuple
+) -> Rates:
+    """`network` is (offsets, targets, hazard, crossing, bounds). `background` is each event's
+    steady rate and the level at which any event raises it, and the curve of that."""
+    (offsets, targets, *curves), (steady, levels, activity) = network, background
+    links, rest = links_of(log, look_back), steady.copy()
+    incoming = np.argsort(targets, kind="stable")
+    sources = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[incoming]
+    by_target = offsets_of(np.bincount(targets, minlength=len(offsets) - 1)), sources, incoming
+
+    def collect(first: int) -> tuple[np.ndarray, ...]:
+        at = slice(first, min(first + _EVENTS_AT_ONCE, len(rest)))
+        windows = windows_of(log, links, np.arange(at.start, at.stop))
+        room = (windows.cuts[:, 1] - windows.cuts[:, 0]).sum()
+        starts, counts = np.zeros((2, at.stop - at.start), np.int64)
+        found = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+        _collect(
+            (*by_target, *curves, through, activity),
+            (log.times, log.markers, links.crosses, *windows),
+            (np.argsort(log.markers[at]), log.markers[at], levels[at], rest[at]),
+            (starts, counts, *found),
+        )
+        in_order = ranges(starts, counts)
+        return counts, *(it[in_order] for it in found)
+
+    with ThreadPoolExecutor(min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)) as pool:
+        pieces = list(pool.map(collect, range(0, len(rest), _EVENTS_AT_ONCE)))
+    counts, parents, edges, rates = map(np.concatenate, zip(*pieces, strict=True))
+    return Rates(offsets_of(counts), parents, edges, rates, rest)
+
+
+def likeliest_parents(log: EventLog, rates: Rates) -> tuple[np.ndarray, np.ndarray]:
+    """Each event's likeliest parent in its own sequence, or -1 if none is likelier than having
+    none there; and the chance of that."""
+    parents, chances = np.full(len(log.times), -1), np.ones(len(log.times))
+    _choose(rates, log.sequences, parents, chances)
+    return parents, chances
+
+
+@compiled(error_model="numpy")
+def _collect(network: tuple, history: tuple, rows: tuple, out: tuple) -> None:
+    """Rows of one marker are taken together, so that each parent's edge is found in a table."""
+    offsets, sources, incoming, hazard, crossing, bounds, through, activity = network
+    times, markers, crosses, window_offsets, links, nows, cuts = history
+    (by_marker, row_markers, levels, rest), (starts, counts, parents, edges, rates) = rows, out
+    bins, used, target = len(bounds) - 1, 0, 0
+    edge_from = np.full(len(offsets), -1, np.int32)
+    for row in by_marker:
+        if row == by_marker[0] or row_markers[row] != target:
+            for at in range(offsets[target], offsets[target + 1]):
+                edge_from[sources[at]] = -1
+            target = row_markers[row]
+            for at in range(offsets[target], offsets[target + 1]):
+                edge_from[sources[at]] = incoming[at]
+        start, stirred, listed = used, 0.0, 0.0
+        for window in range(window_offsets[row], window_offsets[row + 1]):
+            channel, first, stop = crosses[links[window]], cuts[window, 0], cuts[window, 1]
+            if channel and not len(crossing):
+                continue
+            for b in range(bins):
+                earliest = nows[window] - bounds[b + 1] if b < bins - 1 else -np.inf
+                if stop == first or times[stop - 1] < earliest:
+                    continue
+                oldest, hits = bisect(times, first, stop - 1, earliest), used
+                stirred += activity[channel * bins + b] * (stop - oldest)
+                for parent in range(stop - 1, oldest - 1, -1):  # with no branch to guess wrong
+                    parents[hits] = parent
+                    hits += edge_from[markers[parent]] >= 0
+                for at in range(used, hits):
+                    edge = edge_from[markers[parents[at]]]
+                    rate = crossing[edge, b] if channel else hazard[edge, b]
+                    if through[edge]:
+                        parents[used], edges[used], rates[used] = parents[at], edge, rate
+                        used, listed = used + 1, listed + rate
+                    else:
+                        rest[row] += rate
+                stop = oldest
+        rest[row] += levels[row] * stirred
+        least, stop, used = _NEGLIGIBLE * (rest[row] + listed), used, start
+        for at in range(start, stop):
+            if rates[at] > least:
+                parents[used], edges[used], rates[used] = parents[at], edges[at], rates[at]
+                used += 1
+            else:
+                rest[row] += rates[at]
+        starts[row], counts[row] = start, used - start
+
+
+@compiled(error_model="numpy")
+def _choose(rates: Rates, sequences: np.ndarray, parents: np.ndarray, chances: np.ndarray) -> None:
+    for event in range(len(parents)):
+        total, outside, best, parent = rates.rest[event], rates.rest[event], 0.0, -1
+        for at in range(rates.offsets[event], rates.offsets[event + 1]):
+            total += rates.rates[at]
+            if sequences[rates.parents[at]] != sequences[event]:
+                outside += rates.rates[at]
+            elif rates.rates[at] >= best:
+                best, parent = rates.rates[at], rates.parents[at]
+        if total > 0:
+            parents[event] = parent if best > outside else -1
+            chances[event] = max(best, outside) / total
+
+
+# MERGED process
+# A fitted Hawkes process in continuous time: it predicts, generates and explains.
 
 _FORECASTS_AT_ONCE = 512
 _DURATIONS_KEPT = 1000
@@ -112,7 +391,7 @@ class HawkesProcess:
             own = csr_array((len(piece), log.marker_count))
             if self.spontaneous:
                 steady, own = self.spontaneous.ahead(log, oldest, piece, cells)
-            hazards.next_event(
+            next_event(
                 self._network,
                 (cells, steady, self._activity, self.recurrence),
                 (log.times, log.markers, piece, oldest, *held_back(log, self.recurrence, piece)),
@@ -129,7 +408,7 @@ class HawkesProcess:
         elapsed = np.repeat(starts.durations, copies)
         shortest = np.minimum(np.searchsorted(self.durations, elapsed), len(self.durations) - 1)
         horizons = self.durations[rng.integers(shortest, len(self.durations))]
-        new = hazards.simulate(
+        new = simulate(
             self._network,
             (self.background, np.cumsum(self.popularity), self.recurrence, self.longest - 1),
             (starts.offsets, starts.times, starts.markers, copies),

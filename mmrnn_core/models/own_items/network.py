@@ -1,21 +1,204 @@
 """The default MM-RNN, from the paper's gate and memory and the customer's own items."""
 
+from typing import Any, cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from eventlens_base.compiling import compiled
 from eventlens_base.progress import SILENT
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.models.own_items.head import GroupHead
-from mmrnn_core.models.own_items.pairs import PairLoader
-from mmrnn_core.models.own_items.shares import Shares
-from mmrnn_core.models.own_items.weights import OwnWeights
+from mmrnn_core.models.own_items.pairs import (
+    DECAY,
+    LINE_FEATURES,
+    ORDER_FEATURES,
+    Own,
+    PairBatch,
+    PairLoader,
+    Shares,
+)
 from mmrnn_core.models.predictor import Trace
 from mmrnn_core.models.recurrent.batches import Batch, Loader
-from mmrnn_core.models.recurrent.gates import Gate
-from mmrnn_core.models.recurrent.network import Network
+from mmrnn_core.models.recurrent.network import Gate, Network, materialise
+
+# MERGED head
+# From a mixture of groups, and weights on the customer's own items, to shares of every item.
+
+
+class GroupHead(nn.Module):
+    """The components are groups: single columns, or in a large catalogue topics."""
+
+    groups: Tensor  # [columns]
+    population: Tensor  # [K] the mean order
+    within: Tensor  # [columns] each column's share of its group
+    squares: Tensor  # [K] the sum of the squares of those
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__()
+        groups, shares = catalogue.columns["group"].to_numpy(), catalogue.population
+        population = np.bincount(groups, shares).clip(1e-7)
+        within = shares / population[groups]
+        squares = np.bincount(groups, within**2)
+        self.register_buffer("groups", torch.tensor(groups, device="cpu"), persistent=False)
+        for name, array in {"population": population, "within": within, "squares": squares}.items():
+            self.register_buffer(name, torch.tensor(array, device="cpu").float(), persistent=False)
+
+    def observe(self, batch: Batch) -> Tensor:
+        """Each order as a mixture of groups, [C, T, K]."""
+        dense = batch.shares.new_zeros(batch.sizes.numel() * len(self.population))
+        cells = batch.rows * len(self.population) + self.groups.index_select(0, batch.columns)
+        return dense.index_add_(0, cells, batch.shares).view(*batch.sizes.shape, -1)
+
+    def at_lines(self, shares: Shares, batch: Batch) -> Tensor:
+        """The prediction for each line that was bought, [L]."""
+        return shares.sums.bought / (1 + shares.sums.own).index_select(0, batch.rows)
+
+    def squared_norm(self, shares: Shares, batch: Batch) -> Tensor:
+        """|shared + own|² = |shared|² + own · (own + 2 shared), [C, T]."""
+        norms = shares.mixture.square() @ self.squares + shares.sums.squares
+        return (norms / (1 + shares.sums.own).square()).view_as(batch.sizes)
+
+    def dense(self, shares: Shares, positions: Tensor) -> Tensor:
+        """The prediction for one order of each sequence, [C, columns]."""
+        batch, length = shares.batch, shares.batch.orders.shape[1]
+        rows = torch.arange(len(positions), device=positions.device) * length + positions
+        if shares.own is None:
+            return shares.mixture[rows].index_select(1, self.groups) * self.within
+        sequences = batch.rows // length
+        waits = rows[sequences] - batch.rows - 1
+        lines = ((waits >= 0) & (waits < cast(PairBatch, batch).spans)).nonzero()[:, 0]
+        sequences, own = sequences[lines], shares.at_pairs(lines, waits[lines])[1]
+        totals = own.new_ones(len(rows)).index_add_(0, sequences, own)
+        dense = (shares.mixture[rows] / totals[:, None]).index_select(1, self.groups)
+        dense *= self.within
+        dense[sequences, batch.columns[lines]] += own / totals[sequences]
+        return dense
+
+
+# MERGED corrections
+# Two narrow layers over very many rows.
+
+_HIDDEN = 32
+_BLOCK = 256  # rows, whose hidden units stay in a CPU's cache
+_ZERO = np.float32(0)
+
+
+class Corrections(nn.Sequential):
+    """[rows, inputs] -> [outputs, rows]. They start by correcting nothing."""
+
+    def __init__(self, inputs: int, outputs: int, seed: int) -> None:
+        first = nn.Linear(inputs, _HIDDEN, device="meta")
+        last = nn.Linear(_HIDDEN, outputs, device="meta")
+        materialise(first, inputs**-0.5, seed)
+        materialise(last, 0, seed)
+        super().__init__(first, nn.ReLU(), last)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not input.is_cpu:
+            return super().forward(input).T
+        first, _, last = cast(list[nn.Linear], self)
+        return _Blocked.apply(input, first.weight, first.bias, last.weight).T + last.bias[:, None]
+
+
+class _Blocked(torch.autograd.Function):
+    """On a CPU, matrix products this narrow spend most of their time on memory."""
+
+    @staticmethod
+    def forward(context: Any, *tensors: Tensor) -> Tensor:
+        context.arrays = [it.detach().contiguous().numpy() for it in tensors]
+        return torch.from_numpy(_forward(*context.arrays))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        passed = _backward(*context.arrays, gradient.contiguous().numpy())
+        return None, *map(torch.from_numpy, passed)
+
+
+@compiled()
+def _forward(rows: np.ndarray, first: np.ndarray, bias: np.ndarray, last: np.ndarray) -> np.ndarray:
+    outputs, first, last = (
+        np.empty((len(rows), len(last)), np.float32),
+        first.T.copy(),
+        last.T.copy(),
+    )
+    for start in range(0, len(rows), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        np.dot(_hidden(rows[block], first, bias), last, outputs[block])
+    return outputs
+
+
+@compiled()
+def _backward(
+    rows: np.ndarray, first: np.ndarray, bias: np.ndarray, last: np.ndarray, d_outputs: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    first = first.T.copy()
+    d_first, d_bias, d_last = np.zeros_like(first), np.zeros_like(bias), np.zeros_like(last)
+    for start in range(0, len(rows), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        hidden, d_hidden = _hidden(rows[block], first, bias), d_outputs[block] @ last
+        for row in range(len(hidden)):
+            for unit in range(len(bias)):
+                d_hidden[row, unit] *= np.float32(hidden[row, unit] > 0)
+                d_bias[unit] += d_hidden[row, unit]
+        d_last += d_outputs[block].T @ hidden
+        d_first += rows[block].T @ d_hidden
+    return d_first.T.copy(), d_bias, d_last
+
+
+@compiled()
+def _hidden(rows: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    hidden = rows @ weights
+    for row in range(len(rows)):
+        for unit in range(len(bias)):
+            hidden[row, unit] = max(hidden[row, unit] + bias[unit], _ZERO)
+    return hidden
+
+
+# MERGED weights
+# own: the weight of each item that a customer has bought, beside 1 for the shop's whole range.
+
+_FADE = -np.log(DECAY)
+_GROUP_SCALE = 0.3  # slows the learning of each group's own corrections, which have few examples
+
+
+class OwnWeights(nn.Module):
+    """own = rho * recent + (1 - rho) * lasting
+
+    Each purchase sets both levels for its item, and how `recent` fades over the orders that follow.
+    `lasting` fades at one rate for all. Both start as the decayed mean's sums.
+    """
+
+    buyers: Tensor  # [columns] the log share of customers, about zero
+
+    def __init__(self, catalogue: Catalogue, seed: int) -> None:
+        super().__init__()
+        self.of_line = Corrections(LINE_FEATURES + ORDER_FEATURES + 1, 4, seed)
+        self.of_order = Corrections(ORDER_FEATURES, 2, seed + 1)
+        groups = int(catalogue.columns["group"].max()) + 1
+        self.of_group = nn.Parameter(torch.zeros(4, groups, device="cpu"))
+        self.log_fade = nn.Parameter(torch.zeros((), device="cpu"))
+        buyers = np.log((catalogue.columns["buyers"].to_numpy() + 1) / len(catalogue.customers))
+        buyers = torch.tensor(buyers / 2 + 2, device="cpu").float()
+        self.register_buffer("buyers", buyers, persistent=False)
+
+    def forward(self, batch: PairBatch, groups: Tensor, rho: Tensor, shift: Tensor | int) -> Own:
+        """groups, and a shift of the log weights: [L], rho: [C * T]"""
+        customer = batch.of_orders.index_select(0, batch.rows + 1)
+        buyers = self.buyers.index_select(0, batch.columns)[:, None]
+        inputs = torch.cat([batch.of_lines, customer, buyers], 1)
+        of_group = (_GROUP_SCALE * self.of_group).gather(1, groups.expand(4, -1))
+        recent, lasting, fade, bend = of_group + self.of_line(inputs)
+        start = batch.of_lines[:, 0] + shift
+        curves = torch.stack([start + recent, -_FADE * fade.exp(), bend, start + lasting])
+        scales = self.of_order(batch.of_orders[:-1]).exp()
+        return Own(curves, -_FADE * self.log_fade.exp(), scales * torch.stack([rho, 1 - rho]))
+
+
+# MERGED network
+# The default MM-RNN, from the paper's gate and memory and the customer's own items.
 
 _USUAL_LENGTH = 16  # orders of a customer who has a weight of one
 _DEFAULT_RHO = 0.8  # after a week, at the default kappa

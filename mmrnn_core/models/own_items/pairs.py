@@ -1,16 +1,91 @@
 """Batches that pair each order with every item that the customer had bought before it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eventlens_base.ragged import chunks, offsets_of
+from eventlens_base.arrays import chunks, offsets_of
+from eventlens_base.compiling import compiled
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.models.own_items.purchases import follow_purchases
 from mmrnn_core.models.recurrent.batches import Batch, Loader, Members
+
+# MERGED purchases
+# What is known of an item each time that a customer buys it, and of a customer at each order.
+
+LONGEST_WAIT = 60  # orders without an item, after which it is no longer one of the customer's own
+DECAY, FAST_DECAY = 0.9, 0.6  # for each order; the first is the decayed mean's
+LINE_FEATURES, ORDER_FEATURES = 8, 6
+
+
+@compiled()
+def follow_purchases(
+    starts: np.ndarray,
+    days: np.ndarray,
+    first_lines: np.ndarray,
+    items: np.ndarray,
+    shares: np.ndarray,
+    width: int,
+) -> tuple[np.ndarray, ...]:
+    """Walk through each sequence of orders, keeping decayed sums for each item. Returns:
+
+    of_lines   [lines, 8] logs of the item's decayed share, its count under two decays, its count,
+               its total share, its share of this order, and the orders and days since it last came
+    of_orders  [orders + 1, 6] from earlier orders: their number, sizes, variety and repeats
+    spans      [lines] for how many more orders this stays the item's latest purchase
+    back       [lines] how many lines ago the item's latest purchase was, or 0 if it is new
+    owned      [orders] how many items the customer owns before each order
+    """
+    of_lines = np.zeros((len(items), LINE_FEATURES), np.float32)
+    of_orders = np.zeros((len(days) + 1, ORDER_FEATURES), np.float32)
+    spans, back = np.full(len(items), LONGEST_WAIT, np.uint8), np.zeros(len(items), np.int32)
+    changes = np.zeros(len(days) + 1, np.int64)
+    last_line, last_order, sums = np.full(width, -1), np.full(width, -1), np.zeros((width, 5))
+    for sequence in range(len(starts) - 1):
+        start, end = starts[sequence], starts[sequence + 1]
+        lines = distinct = repeated = weight = smallness = 0.0
+        for order in range(start, end):
+            size, repeats = first_lines[order + 1] - first_lines[order], 0.0
+            for line in range(first_lines[order], first_lines[order + 1]):
+                item, share = items[line], shares[line]
+                wait, state, row = order - last_order[item], sums[item], of_lines[line]
+                if last_order[item] < start:
+                    state[:], wait, distinct = 0.0, 0, distinct + 1
+                else:
+                    repeats += share
+                    row[6], row[7] = np.log1p(wait), np.log1p(days[order] - days[order - wait]) / 2
+                if 0 < wait <= LONGEST_WAIT:
+                    spans[last_line[item]], back[line] = wait, line - last_line[item]
+                    changes[order + 1] -= 1
+                    changes[min(order - wait + LONGEST_WAIT + 1, end)] += 1
+                state[0], state[1] = state[0] * DECAY**wait + share, state[1] * DECAY**wait + 1
+                state[2] = state[2] * FAST_DECAY**wait + 1
+                state[3], state[4] = state[3] + 1, state[4] + share
+                for feature in range(5):
+                    row[feature] = np.log(np.float32(state[feature]))
+                row[5], last_line[item], last_order[item] = np.log(share), line, order
+            changes[order + 1] += size
+            changes[min(order + LONGEST_WAIT + 1, end)] -= size
+            if size and order + 1 < end:
+                lines, seen, weight = lines + size, order + 1 - start, weight * DECAY + 1
+                repeated, smallness = repeated * DECAY + repeats, smallness * DECAY + 1 / size
+                of_orders[order + 1] = (  # each is shifted to lie about zero
+                    np.log(seen) - 1.5,
+                    np.log(lines / seen) - 2,
+                    np.log(size) - 2,
+                    np.log(smallness / weight) + 2,
+                    2 - 4 * distinct / lines,
+                    4 * repeated / weight - 2,
+                )
+    return of_lines, of_orders, spans, back, changes.cumsum()[:-1]
+
+
+# MERGED pairs
+# Batches that pair each order with every item that the customer had bought before it.
 
 _CHUNK_LINES = 2_000_000
 
@@ -69,3 +144,195 @@ class PairLoader(Loader):
             back=self._back.index_select(0, batch.lines),
             pairs=pairs,
         )
+
+
+# MERGED loops
+# The sums of `shares.py` and their gradients, as loops over each line's pairs.
+
+_WAITS = np.arange(LONGEST_WAIT, dtype=np.float32)
+_LOG_WAITS = np.log1p(_WAITS)
+_ZERO, _ONE, _TWO = np.arange(3, dtype=np.float32)  # a plain number would widen the arithmetic
+_FUSED = {"contract", "reassoc"}
+
+
+@compiled(fastmath=_FUSED)
+def sum_pairs(
+    mixture: np.ndarray,
+    curves: np.ndarray,
+    drift: np.ndarray,
+    scales: np.ndarray,
+    rows: np.ndarray,
+    spans: np.ndarray,
+    back: np.ndarray,
+    groups: np.ndarray,
+    within: np.ndarray,
+    is_steered: bool,
+) -> tuple[np.ndarray, ...]:
+    """The fields of `Sums`, and each pair's recent weight, which `pass_back` needs again."""
+    bought, final = np.empty_like(within), np.empty_like(within)
+    totals, squares = np.zeros_like(scales[0]), np.zeros_like(scales[0])
+    recents, drifts = np.empty(spans.sum(), np.float32), np.exp(drift * _WAITS)
+    pair = np.uint64(0)  # unsigned indices need no check for a negative one
+    for line in range(len(rows)):
+        row, group, own = np.uint64(rows[line]), np.uint64(groups[line]), _ZERO
+        bought[line] = mixture[row, group] * within[line]
+        if back[line]:
+            bought[line] += final[line - back[line]]
+        recent, fade, bend = curves[0, line], curves[1, line], curves[2, line]
+        lasting, shared = np.exp(curves[3, line]), _TWO * within[line]
+        for wait in range(spans[line]):
+            row += np.uint64(1)
+            recents[pair] = np.exp(recent + fade * _WAITS[wait] + bend * _LOG_WAITS[wait])
+            own = scales[0, row] * recents[pair] + scales[1, row] * lasting * drifts[wait]
+            own *= mixture[row, group] if is_steered else _ONE
+            totals[row] += own
+            squares[row] += own * (own + shared * mixture[row, group])
+            pair += np.uint64(1)
+        final[line] = own
+    return bought, totals, squares, recents
+
+
+@compiled(fastmath=_FUSED)
+def pass_back(
+    mixture: np.ndarray,
+    curves: np.ndarray,
+    drift: np.ndarray,
+    scales: np.ndarray,
+    rows: np.ndarray,
+    spans: np.ndarray,
+    back: np.ndarray,
+    groups: np.ndarray,
+    within: np.ndarray,
+    is_steered: bool,
+    recents: np.ndarray,
+    d_bought: np.ndarray,
+    d_totals: np.ndarray,
+    d_squares: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """From the gradients d of the sums, those of the first four arguments."""
+    d_mixture, d_scales = np.zeros_like(mixture), np.zeros_like(scales)
+    d_curves, d_final, d_drift = np.empty_like(curves), np.zeros_like(within), 0.0
+    for line in range(len(rows)):
+        if back[line]:
+            d_final[line - back[line]] = d_bought[line]
+    pair, drifts = np.uint64(0), np.exp(drift * _WAITS)
+    for line in range(len(rows)):
+        row, group, last = np.uint64(rows[line]), np.uint64(groups[line]), spans[line] - 1
+        d_mixture[row, group] += d_bought[line] * within[line]
+        level = np.exp(curves[3, line])
+        d_recent = d_fade = d_bend = d_lasting = d_drifted = _ZERO
+        for wait in range(spans[line]):
+            row += np.uint64(1)
+            recent, lasting, mixed = recents[pair], level * drifts[wait], mixture[row, group]
+            weight = scales[0, row] * recent + scales[1, row] * lasting
+            steering, d_square = mixed if is_steered else _ONE, _TWO * d_squares[row]
+            d_own = d_totals[row] + d_square * (weight * steering + mixed * within[line])
+            d_own += d_final[line] if wait == last else _ZERO
+            d_mixed = d_square * steering * within[line] + (d_own if is_steered else _ZERO)
+            d_mixture[row, group] += d_mixed * weight
+            recent, lasting = recent * d_own * steering, lasting * d_own * steering
+            d_scales[0, row] += recent
+            d_scales[1, row] += lasting
+            recent, lasting = recent * scales[0, row], lasting * scales[1, row]
+            d_recent, d_lasting = d_recent + recent, d_lasting + lasting
+            d_fade, d_bend = d_fade + recent * _WAITS[wait], d_bend + recent * _LOG_WAITS[wait]
+            d_drifted += lasting * _WAITS[wait]
+            pair += np.uint64(1)
+        d_curves[0, line], d_curves[1, line] = d_recent, d_fade
+        d_curves[2, line], d_curves[3, line] = d_bend, d_lasting
+        d_drift += float(d_drifted)
+    return d_mixture, d_curves, np.array(d_drift, np.float32), d_scales
+
+
+# MERGED shares
+# A batch's predictions, which are never made dense, and the sums over pairs that a loss needs.
+
+
+class Own(NamedTuple):
+    """The weight of a line's item in an order that comes w + 1 orders later:
+
+    scales[0] * exp(recent + fade * w + bend * log(1 + w)) + scales[1] * exp(lasting + drift * w)
+    """
+
+    curves: Tensor  # [4, L] recent, fade, bend, lasting
+    drift: Tensor  # []
+    scales: Tensor  # [2, C * T]
+
+
+class Sums(NamedTuple):
+    bought: Tensor  # [L] shared + own, for each line in its own order
+    own: Tensor  # [C * T] Σ own
+    squares: Tensor  # [C * T] Σ own * (own + 2 shared)
+
+
+@dataclass(frozen=True)
+class Shares:
+    """prediction[i] = (shared[i] + own[i]) / (1 + Σ own)
+
+    shared[i] = mixture[group of i] * within[i]
+    """
+
+    batch: Batch
+    mixture: Tensor  # [C * T, K]
+    groups: Tensor  # [L]
+    within: Tensor  # [L]
+    own: Own | None  # unless the model has no base
+    is_steered: bool  # whether own is multiplied by the mixture too
+
+    @cached_property
+    def sums(self) -> Sums:
+        if self.own is None:
+            nothing = self.mixture.new_zeros(len(self.mixture))
+            return Sums(self._shared(), nothing, nothing)
+        if self.mixture.is_cpu:
+            return Sums(*_Looped.apply(self, self.mixture, *self.own))
+        return self.unrolled_sums()
+
+    def unrolled_sums(self) -> Sums:
+        """With an entry for every pair, as suits a GPU."""
+        batch, nothing = cast(PairBatch, self.batch), self.mixture.new_zeros(len(self.mixture))
+        lines, waits = batch.unrolled()
+        rows, own, shared = self.at_pairs(lines, waits)
+        latest = torch.arange(len(batch.back), device=lines.device) - batch.back
+        fulfilled = batch.spans.cumsum(0).index_select(0, latest).masked_fill(batch.back == 0, 0)
+        return Sums(
+            self._shared() + functional.pad(own, (1, 0)).index_select(0, fulfilled),
+            nothing.index_add(0, rows, own),
+            nothing.index_add(0, rows, own * (own + 2 * shared)),
+        )
+
+    def at_pairs(self, lines: Tensor, waits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For some pairs: the order's place in the flattened [C, T], own and shared."""
+        curves, drift, scales = cast(Own, self.own)
+        rows = self.batch.rows.index_select(0, lines) + 1 + waits
+        recent, fade, bend, lasting = curves.index_select(1, lines)
+        logs = recent + fade * waits + bend * waits.log1p(), lasting + drift * waits
+        own = (scales.index_select(1, rows) * torch.stack(logs).exp()).sum(0)
+        mixed = self._mixed(rows, self.groups.index_select(0, lines))
+        shared = mixed * self.within.index_select(0, lines)
+        return rows, own * mixed if self.is_steered else own, shared
+
+    def _shared(self) -> Tensor:
+        return self._mixed(self.batch.rows, self.groups) * self.within
+
+    def _mixed(self, rows: Tensor, groups: Tensor) -> Tensor:
+        return self.mixture.flatten().index_select(0, rows * self.mixture.shape[1] + groups)
+
+
+class _Looped(torch.autograd.Function):
+    """`Shares.unrolled_sums` as compiled loops, which on a CPU are several times as fast."""
+
+    @staticmethod
+    def forward(context: Any, shares: Shares, *weights: Tensor) -> tuple[Tensor, ...]:
+        batch = cast(PairBatch, shares.batch)
+        fixed = batch.rows, batch.spans, batch.back, shares.groups, shares.within
+        arrays = (it.detach().contiguous().numpy() for it in (*weights, *fixed))
+        context.inputs = *arrays, shares.is_steered
+        *sums, context.recents = sum_pairs(*context.inputs)
+        return tuple(map(torch.from_numpy, sums))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        arrays = (it.contiguous().numpy() for it in gradients)
+        passed = pass_back(*context.inputs, context.recents, *arrays)
+        return None, *map(torch.from_numpy, passed)

@@ -4,15 +4,194 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from eventlens_base.ragged import chunks, offsets_of
+from eventlens_base.arrays import chunks, offsets_of
+from eventlens_base.randomness import stream
 from mmrnn_core.data.catalogue import Catalogue, Encoded
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.predictor import Predictor
-from mmrnn_core.models.ranker.habits import category_habits, find_habits
-from mmrnn_core.models.ranker.likeness import likeness
 from mmrnn_core.models.ranker.market import Market, Selling
-from mmrnn_core.models.ranker.popularity import FOLDS, POPULARITY_FEATURES
+
+# MERGED habits
+# What a customer's earlier orders say about each item in them, and about the customer.
+
+RECENT_ORDERS = 10
+Features = dict[str, np.ndarray]
+
+
+def find_habits(
+    history: Orders, gaps: np.ndarray, usual_gaps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Features, Features]:
+    """For the order `gaps` days after each sequence's last: the sequence, item and features of all
+    that was bought before, and the features of each sequence."""
+    baskets, lengths, width = history.baskets, history.lengths, history.baskets.shape[1]
+    lasts = history.starts[1:] - 1
+    ages = lasts[history.sequences] - np.arange(len(history))  # [orders] 0 for the latest
+    days_ago = history.days[lasts][history.sequences] - history.days
+    sizes = np.diff(baskets.indptr)
+
+    line_orders = np.repeat(np.arange(len(history)), sizes)
+    keys = history.sequences[line_orders] * width + baskets.indices
+    by_item = np.argsort(keys, kind="stable")
+    keys, line_orders = keys[by_item], line_orders[by_item]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    sequences, items = np.divmod(keys[firsts], width)
+    counts = np.diff(firsts, append=len(keys))
+    first, last = line_orders[firsts], line_orders[firsts + counts - 1]
+
+    def total(weights: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(weights[line_orders], firsts, dtype=float)
+
+    def share(weights: np.ndarray) -> np.ndarray:
+        """The weighted share of the customer's orders that hold the item."""
+        return total(weights) / np.bincount(history.sequences, weights)[sequences]
+
+    interval = (days_ago[first] - days_ago[last] + usual_gaps[sequences]) / counts
+    of_item = {
+        "repeat": np.ones(len(items)),
+        "count": np.log1p(counts),
+        "share": counts / lengths[sequences],
+        "share_decayed_slowly": share(0.9**ages),
+        "share_decayed_fast": share(0.6**ages),
+        "share_of_recent_days": share(np.exp(-days_ago / 60)),
+        "share_of_small_orders": share(1 / sizes),
+        "share_since_first": counts / (ages[first] + 1),
+        "orders_since_last": np.log1p(ages[last]),
+        "orders_since_first": np.log1p(ages[first]),
+        "days_since_last": np.log1p(days_ago[last]),
+        "interval": np.log1p(interval),
+        "wait": np.log1p(days_ago[last] + gaps[sequences]),
+        "share_of_recent_orders": share(1.0 * (ages < RECENT_ORDERS)),
+        "in_last_order": ages[last] == 0,
+        **{f"bought_{age + 1}_orders_ago": total(ages == age) for age in (1, 2, 3)},
+        "overdue": np.log1p(days_ago[last] + gaps[sequences]) - np.log1p(interval),
+        "size_of_its_last_order": np.log(sizes[last]),
+        "share_of_large_orders": share(sizes * 0.9**ages),
+    }
+    lines, distinct = np.bincount(history.sequences, sizes), np.bincount(sequences)
+    of_customer = {
+        "orders": np.log(lengths),
+        "mean_size": np.log(lines / lengths),
+        "last_size": np.log(sizes[lasts]),
+        "loyalty": 1 - distinct / lines,
+        "usual_gap": np.log1p(usual_gaps),
+        "gap": np.log1p(gaps),
+    }
+    return sequences, items, of_item, of_customer
+
+
+def category_habits(
+    history: Orders, categories: np.ndarray, sequences: np.ndarray, items: np.ndarray
+) -> Features:
+    """How much each sequence buys of an item's category, and how much of that is this item."""
+    ages, features = history.lengths[history.sequences] - 1 - history.positions, {}
+    by_category = history.recoded(categories, categories.max() + 1).baskets
+    for decay in (0.9, 0.5):
+        entries = (decay**ages).astype(np.float32), np.arange(len(history)), history.starts
+        weights = sparse.csr_array(entries, (len(history.lengths), len(history)))
+        of_item = (weights @ history.baskets).sorted_indices()[sequences, items]
+        of_category = (weights @ by_category).sorted_indices()[sequences, categories[items]]
+        features[f"category_decayed_{decay}"] = np.log1p(of_category)
+        features[f"share_of_category_{decay}"] = (of_item + 0.01) / (of_category + 0.3)
+    return features
+
+
+# MERGED likeness
+# How like a customer's other items an item is, judged by who else buys them.
+
+_FOLDS = 4
+_DIMENSIONS = 32
+_MOST_CUSTOMERS = 20_000
+
+
+def directions_by_fold(orders: Orders, seed: int) -> np.ndarray:
+    """Each item's direction in a truncated SVD of who buys what, [folds, items + 1, dimensions].
+
+    As with popularity, a customer's fold is left out of the directions that are used for them.
+    Items that nobody else bought, and the last row, which is for unknown items, are zero.
+    """
+    from sklearn.preprocessing import normalize  # slow to import, so only here
+    from sklearn.utils.extmath import randomized_svd
+
+    rng, items = stream(seed, "likeness"), orders.baskets.shape[1]
+    chosen = np.sort(rng.permutation(len(orders.lengths))[:_MOST_CUSTOMERS])
+    bought = orders.take(chosen, orders.lengths[chosen]).by_sequence().sign()
+    dimensions = int(np.clip(min(bought.shape) // 4, 1, _DIMENSIONS))
+    directions = np.zeros((_FOLDS, items + 1, dimensions), np.float16)
+    for fold in range(_FOLDS):
+        others = bought[orders.customers[chosen] % _FOLDS != fold]
+        buyers = others.sum(axis=0)
+        sold = np.flatnonzero(buyers)
+        scaled = normalize(others[:, sold] @ sparse.diags_array((buyers[sold] + 3) ** -0.25))
+        state = int(rng.integers(2**32))
+        _, strengths, axes = randomized_svd(scaled, dimensions, n_iter=2, random_state=state)
+        directions[fold, sold, : len(axes)] = normalize(axes.T * strengths**0.5)
+    return directions
+
+
+def likeness(
+    directions: np.ndarray,
+    customers: np.ndarray,
+    owned: tuple[np.ndarray, np.ndarray, np.ndarray],
+    candidates: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> np.ndarray:
+    """The cosine between each candidate and the customer's taste, less its own part in that.
+
+    `owned` and `candidates` are sequences, items, and the weight of each in that taste.
+    """
+    width, folds = directions.shape[1], customers % _FOLDS
+    rows = [folds[it] * width + items.clip(max=width - 1) for it, items, _ in (owned, candidates)]
+    used, places = np.unique(np.concatenate(rows), return_inverse=True)
+    vectors = directions.reshape(_FOLDS * width, -1)[used].astype(np.float32)
+    theirs, places = np.split(places, [len(rows[0])])
+    weights = owned[2].astype(np.float32), (owned[0], theirs)
+    tastes = sparse.csr_array(weights, (len(customers), len(used))) @ vectors
+    sequences, _, own = candidates
+    products = np.einsum("ij,ij->i", tastes[sequences], vectors[places])
+    products -= own * np.square(vectors).sum(axis=1)[places]
+    return products / np.linalg.norm(tastes, axis=1).clip(1e-3)[sequences]
+
+
+# MERGED popularity
+# What other customers say about an item.
+
+FOLDS = 16
+POPULARITY_FEATURES = ("popularity", "buyers", "repeat_rate", "repeat_rate_of_category")
+
+
+def popularity_by_fold(training: Orders, catalogue: Catalogue) -> np.ndarray:
+    """Features of each item, [FOLDS, items + 1, 4]; the last row is for items never seen.
+
+    Customers are dealt into folds, and a fold's figures come from all the other folds. Otherwise
+    they would count the very orders that the ranker learns to predict.
+    """
+    counts, items = training.by_sequence(), len(catalogue.items)
+    folds = np.repeat(training.customers % FOLDS, np.diff(counts.indptr))
+    cells = folds * (items + 1) + counts.indices
+
+    def among_others(values: np.ndarray | None) -> np.ndarray:
+        sums = np.bincount(cells, values, minlength=FOLDS * (items + 1)).reshape(FOLDS, -1)
+        return sums.sum(axis=0) - sums
+
+    orders, buyers = among_others(counts.data), among_others(None)
+    repeat_rate = (orders - buyers + 1) / (orders + 3)
+    categories = catalogue.categories(items + 1)
+    in_category = (
+        np.array([np.bincount(categories, fold) for fold in it])
+        for it in (orders - buyers + 1e-3, orders + 3e-3)
+    )
+    features = (
+        np.log1p(orders),
+        np.log1p(buyers),
+        repeat_rate,
+        np.divide(*in_category)[:, categories],
+    )
+    return np.stack(features, axis=-1, dtype=np.float32)
+
+
+# MERGED candidates
+# The items worth scoring for a next order: the customer's own, and the best new ones.
 
 NEW_ITEMS = 20  # the model's best new items for each customer
 BEST_SELLERS = 10  # always candidates

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eventlens_base.arrays import offsets_of
 from eventlens_base.progress import Span
-from eventlens_base.ragged import offsets_of
 from mmrnn_core.data.orders import Orders
 
 LONGEST_FILL = 60  # daily steps for one gap; a longer gap would only repeat the same input

@@ -10,19 +10,23 @@ from torch import Tensor
 from torch.optim import Adagrad, Adam, Optimizer
 
 from eventlens_base.arrays import Arrays, nest, unnest
-from eventlens_base.checkpoint import Checkpoint
 from eventlens_base.devices import within_memory
 from eventlens_base.progress import Span
-from eventlens_base.seeds import stream
+from eventlens_base.randomness import stream
+from eventlens_base.storage import Checkpoint
 from eventlens_base.tensors import restore, snapshot
 from mmrnn_core.config import Config
 from mmrnn_core.models.costs import epoch_count
 from mmrnn_core.models.preparation import Prepared
-from mmrnn_core.models.recurrent.bases import FittedBase
 from mmrnn_core.models.recurrent.batches import Batch
-from mmrnn_core.models.recurrent.heads import TopicHead
-from mmrnn_core.models.recurrent.losses import LOSS_FUNCTIONS, squared_error, update_topics
-from mmrnn_core.models.recurrent.network import Network
+from mmrnn_core.models.recurrent.network import (
+    LOSS_FUNCTIONS,
+    FittedBase,
+    Network,
+    TopicHead,
+    squared_error,
+    update_topics,
+)
 
 WEIGHT_PRECISION = 1.0  # of the Gaussian prior on the recurrent weights and the readout
 PHI_PRECISION = 1.0  # of the Gaussian prior on a fitted base

@@ -11,11 +11,20 @@ from torch import nn
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.models.own_items.network import OwnNetwork
-from mmrnn_core.models.recurrent.bases import FittedBase, HistoryBase
-from mmrnn_core.models.recurrent.gates import ConstantRho, FixedKappa, Gate, LearnedKappa
-from mmrnn_core.models.recurrent.heads import BasicHead, TopicHead
-from mmrnn_core.models.recurrent.memories import DailyLstm, GruD, Lstm
-from mmrnn_core.models.recurrent.network import Network
+from mmrnn_core.models.recurrent.network import (
+    BasicHead,
+    ConstantRho,
+    DailyLstm,
+    FittedBase,
+    FixedKappa,
+    Gate,
+    GruD,
+    HistoryBase,
+    LearnedKappa,
+    Lstm,
+    Network,
+    TopicHead,
+)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from eventlens.charts.gaps import Curve, error_by_gap
+from eventlens.charts.orders import Curve, error_by_gap
 from eventlens.wording import signed
 
 

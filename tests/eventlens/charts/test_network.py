@@ -7,7 +7,7 @@ import pytest
 
 from eventlens.charts.network import selection
 from eventlens.charts.network.export import to_graphml
-from eventlens.charts.network.layout import lay_out
+from eventlens.charts.network.scene import lay_out
 
 NAMES = pd.Index(["<a & b>", "bell\a", "c", "d", "e"])
 

@@ -1,6 +1,6 @@
 import pytest
 
-from eventlens.charts.outlook import calibration
+from eventlens.charts.orders import calibration_outlook
 
 
 def test_thin_tenths_are_pooled_and_nobody_is_left_out():
@@ -9,6 +9,6 @@ def test_thin_tenths_are_pooled_and_nobody_is_left_out():
         {"method": "outlook", "customers": customers, "stated": stated, "actual": actual}
         for customers, stated, actual in tenths
     ]
-    (line,) = calibration({"calibration": rows}).select_traces({"name": "Outlook"})
+    (line,) = calibration_outlook({"calibration": rows}).select_traces({"name": "Outlook"})
     assert list(line.customdata) == [100, 20, 40]
     assert list(line.y) == pytest.approx([0, 0.25, 0.6])

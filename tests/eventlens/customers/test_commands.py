@@ -4,9 +4,9 @@ from io import StringIO
 import pandas as pd
 import pytest
 
-from eventlens.findings.customers import calendar_finding
+from eventlens.findings.orders import calendar_finding
 from eventlens.runs import StoreError
-from eventlens.runs.jobs.refresh import history, refreshes, undo_refresh
+from eventlens.runs.jobs.baskets import history, refreshes, undo_refresh
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from eventlens.runs.jobs.shop import Shop
+from eventlens.runs.jobs.baskets import Shop
 from tests.eventlens.customers.visiting import sound, visit
 from tests.visiting import control
 

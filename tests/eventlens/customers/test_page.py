@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from eventlens.runs.jobs.refresh import refreshes
+from eventlens.runs.jobs.baskets import refreshes
 from eventlens.ui.text import plain
 from tests.eventlens.customers.visiting import sound, visit
 

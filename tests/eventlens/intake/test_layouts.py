@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from eventlens.intake import IntakeError, Options, read
-from eventlens.intake.columns.kind import likely_kind
 from eventlens.intake.formats import open_sheets
+from eventlens.intake.reading import likely_kind
 
 DAY = pd.Timestamp("2024-03-13")
 ORDERS = {

@@ -8,7 +8,8 @@ import lzma
 import openpyxl
 import pytest
 
-from eventlens.intake import IntakeError, limits, read
+from eventlens.intake import IntakeError, read
+from eventlens.intake import options as limits
 from tests.eventlens.intake.packing import tarred, zipped
 
 HEADER = "sequence,time,marker\n"

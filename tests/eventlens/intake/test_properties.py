@@ -15,7 +15,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eventlens.intake import IntakeError, Options, csv_bytes, read
-from eventlens.intake.formats import bulk, open_sheets
+from eventlens.intake.formats import delimited, open_sheets
 from tests.eventlens.intake.packing import tarred, zipped
 
 COLUMNS = ["sequence_id", "time", "marker"]
@@ -161,8 +161,8 @@ def test_arrow_reads_a_large_file_as_the_csv_module_does(folder, pieces):
 
     def reading(fewest_lines):
         with pytest.MonkeyPatch.context() as patch, suppress(IntakeError):
-            patch.setattr(bulk, "FEWEST_LINES", fewest_lines)
-            patch.setattr(bulk, "BLOCK", 6)
+            patch.setattr(delimited, "FEWEST_LINES", fewest_lines)
+            patch.setattr(delimited, "BLOCK", 6)
             [sheet] = open_sheets([folder / "table"], Options(separator=",", header_line=2))
             return sheet.head(99).to_csv(), sorted(sheet.skipped)
 

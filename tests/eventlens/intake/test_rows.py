@@ -6,7 +6,7 @@ import pytest
 
 from eventlens.intake import Refinement, refine
 from eventlens.intake.errors import Question
-from eventlens.intake.items import catalogue
+from eventlens.intake.imported import catalogue
 
 
 def shop(column, *values):

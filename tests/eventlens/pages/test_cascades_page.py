@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from eventlens.charts.clock import Clock
-from eventlens.ui.cascades.parsing import parse_events
+from eventlens.ui.cascades import parse_events
 from tests.visiting import charts, control, said, visit
 
 slow = pytest.mark.slow

@@ -6,7 +6,7 @@ import igraph
 import pandas as pd
 import pytest
 
-from eventlens.runs.jobs.truth import stored_truth
+from eventlens.runs.jobs.network import stored_truth
 from tests.visiting import charts, control, said, visit
 
 pytestmark = pytest.mark.slow

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from eventlens.runs.queue import QUEUE
-from eventlens.runs.results import TOPOLOGY, TRUTH
+from eventlens.runs.run import TOPOLOGY, TRUTH
 from tests.visiting import control, said, visit
 
 pytestmark = pytest.mark.slow

@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from eventlens.intake import read
-from eventlens.runs.admission import admit
-from eventlens.runs.placement import Placement
+from eventlens.runs.placement import Placement, admit
 from eventlens.runs.queue import Queue
 
 

@@ -10,10 +10,9 @@ from pandas.testing import assert_frame_equal
 
 from eventlens.intake import read
 from eventlens.runs import State
-from eventlens.runs.admission import admit
-from eventlens.runs.grid import Grid
-from eventlens.runs.placement import Placement
+from eventlens.runs.placement import Placement, admit
 from eventlens.runs.queue import QUEUE
+from eventlens.runs.settings import Grid
 from tests.visiting import control, visit
 from tests.waiting import wait_until
 
@@ -53,7 +52,7 @@ def test_the_dashboard_sends_a_sweep_to_a_cluster_that_loses_a_worker(home, new_
 
 @pytest.mark.slow
 def test_a_scheduler_that_does_not_answer_is_named(new_sweep, queue, monkeypatch):
-    monkeypatch.setattr("eventlens.runs.jobs.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("eventlens.runs.jobs.sweep._CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

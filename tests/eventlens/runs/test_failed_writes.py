@@ -17,7 +17,7 @@ import mmrnn_core
 from eventlens.cli import _COMMANDS, events, main, orders
 from eventlens.intake import write_csv
 from eventlens.runs import Home, Run
-from eventlens.runs.checking import check_whole
+from eventlens.runs.archive import check_whole
 from eventlens.runs.contents import visible_files
 from eventlens.runs.jobs import sweep
 from eventlens.runs.tracker import Tracker

@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 from eventlens.failures import describe
 from eventlens.intake import write_csv
 from eventlens.runs import Run, placement
-from eventlens.runs.execution import mark_queued
 from eventlens.runs.placement import Placement
-from eventlens.runs.status import Status
+from eventlens.runs.queue import mark_queued
+from eventlens.runs.run import Status
 
 OLD = "no kernel image is available"
 LOADED = """

@@ -4,10 +4,10 @@ import errno
 
 import pytest
 
-from eventlens.runs import Home, Run, State, StoreError, admission
+from eventlens.runs import Home, Run, State, StoreError, placement
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import Queue
-from lantern_core.models.generator import likelihood
+from lantern_core.models.generator import training
 from tests.waiting import wait_until
 
 CPU = Placement("cpu")
@@ -43,7 +43,7 @@ def test_a_run_in_use_and_its_data_set_cannot_be_deleted(home, queue, new_run, d
 
 @pytest.mark.slow
 def test_a_loss_that_is_not_finite_fails_that_run_only(new_run, finish, monkeypatch):
-    monkeypatch.setattr(likelihood, "LEARNING_RATE", float("inf"))
+    monkeypatch.setattr(training, "LEARNING_RATE", float("inf"))
     status = finish(new_run(epochs=1))
     assert status.state is State.FAILED
     assert "no longer a finite number" in status.error
@@ -57,14 +57,14 @@ def test_a_full_disk_is_named_and_the_run_resumes_later(new_run, finish, monkeyp
 
     run = new_run()
     with monkeypatch.context() as patch:
-        patch.setattr("eventlens.runs.results.write_csv", write_half)
+        patch.setattr("eventlens.runs.run.write_csv", write_half)
         assert finish(run).error.startswith("The disk is full")
     assert not list(run.folder.glob("*.csv"))
     assert finish(Run(run.folder)).state is State.FINISHED
 
 
 def test_a_job_too_large_for_memory_is_refused_with_what_to_reduce(new_run, home, monkeypatch):
-    monkeypatch.setattr(admission, "memory_present", lambda: 10**8)
+    monkeypatch.setattr(placement, "memory_present", lambda: 10**8)
     with pytest.raises(ValueError, match=r"machine has 0\.1 GB\. Shorten the look-back"):
         new_run()
     assert home.runs() == []

@@ -10,13 +10,14 @@ import pandas as pd
 import pytest
 
 from eventlens.intake import write_csv
-from eventlens.runs import Run, State, StoreError, archive, trash
+from eventlens.runs import Run, State, StoreError, archive
+from eventlens.runs import home as trash
 from eventlens.runs.contents import visible_files
-from eventlens.runs.execution import mark_queued
-from eventlens.runs.grid import Grid, parse_numbers, widen
-from eventlens.runs.jobs.truth import attach_truth, remove_truth, stored_truth, truth_warning
-from eventlens.runs.label import EditConflict, Label
+from eventlens.runs.files import EditConflict, Label
+from eventlens.runs.jobs.network import attach_truth, remove_truth, stored_truth, truth_warning
 from eventlens.runs.placement import Placement
+from eventlens.runs.queue import mark_queued
+from eventlens.runs.settings import Grid, parse_numbers, widen
 from eventlens.runs.tracker import Halt, Tracker
 
 

@@ -8,7 +8,7 @@ from eventlens.findings import finding
 from eventlens.intake import write_csv
 from eventlens.reports import html_report
 from eventlens.runs import Run
-from eventlens.runs.label import Label
+from eventlens.runs.files import Label
 from lantern_core import simulate_events
 
 pytestmark = pytest.mark.slow

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from eventlens.runs import Run
-from eventlens.runs.files import read_json, write_json
-from eventlens.runs.label import Label
+from eventlens.runs.files import Label, read_json, write_json
 from eventlens.runs.settings import differences, why_incomparable
 from tests.visiting import control, said, visit
 

@@ -12,9 +12,9 @@ from pandas.testing import assert_frame_equal
 from eventlens.findings import finding
 from eventlens.intake import read
 from eventlens.runs import Home, State, StoreError, archive
-from eventlens.runs.grid import Grid, widen
 from eventlens.runs.jobs.baskets import load_baskets
 from eventlens.runs.jobs.network import load_network
+from eventlens.runs.settings import Grid, widen
 
 # Written by version 0.1.0, and never to be written again: every later release must open it.
 FORMAT_1 = Path(__file__).with_name("format-1.zip")

@@ -1,0 +1,319 @@
+"""New tables from an imported one: with names and attributes, less some markers, or a slice."""
+
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from eventlens.intake import sheet as coded
+from eventlens.intake.clock import OFFSET, local_times, read_period, time_text, typed
+from eventlens.intake.columns import contents
+from eventlens.intake.columns.names import key
+from eventlens.intake.columns.roles import find_column
+from eventlens.intake.errors import IntakeError, counted, listed, quoted
+from eventlens.intake.formats import open_sheets
+from eventlens.intake.formats.tabulating import column_names
+from eventlens.intake.imported import NAMED, OWNER, RESERVED, Imported, described
+from eventlens.intake.options import Kind, Options, Refinement, several
+from eventlens.intake.report import Report
+from eventlens.intake.sheet import Coded, Field, Sheet
+from eventlens.intake.values.dates import NOT_A_TIME, read_dates
+from eventlens.intake.values.ids import as_customers, as_ids, look_alike
+from eventlens.intake.values.numbers import read_numbers
+
+# MERGED lookups
+# Tables of ids, which give an imported table its names or more columns.
+
+_ID_COLUMNS = {
+    "events": ("sequence_id", "marker"),
+    "orders": ("customer_id", "item", "order_id", "category"),
+}
+
+
+def _lookup(
+    table: pd.DataFrame, targets: Sequence[str], path: Path
+) -> tuple[Sheet, str, np.ndarray]:
+    """The table at `path`, the column whose ids are in its first column, and each row's match."""
+    sheet = open_sheets([path], Options())[0]
+    if len(sheet.columns) < 2:
+        raise IntakeError(f"{quoted(sheet.name)} needs a column of ids, then at least one more.")
+    columns = {name: table[name].astype("category").array for name in targets}
+    if any(next(iter(sheet.columns)) in cells.categories for cells in columns.values()):
+        sheet = open_sheets([path], Options(header_line=0))[0]  # What seemed a header is an id.
+    sheet = sheet.take(next(iter(sheet.columns.values())).codes >= 0)  # A blank id names nothing.
+    heading, cells = next(iter(sheet.columns.items()))
+    if broken := [row for row in sheet.skipped if row.reason == "ragged"]:
+        raise IntakeError(
+            f"Line {broken[0].line:,} of {quoted(sheet.name)} has more or fewer cells than the "
+            "header. A name with a comma needs quotation marks."
+        )
+    keys = {name: (as_customers if name == "customer_id" else as_ids)(cells) for name in targets}
+    shares = {
+        name: float(columns[name].categories.isin(keys[name].categories).sum())
+        / max(len(columns[name].categories), 1)
+        for name in targets
+    }
+    # Numbered ids fit several columns, so the header decides where it can.
+    stem = key(heading).replace("product", "item").replace("node", "marker")
+    named = [name for name in targets if shares[name] and stem.startswith(name.split("_")[0])]
+    target = max(named or targets, key=shares.__getitem__)
+    if not shares[target]:
+        own = columns[target].categories
+        raise IntakeError(
+            f"The first column of {quoted(sheet.name)} holds none of the data set's ids: it has "
+            f"{listed(cells.categories, 3)}, and the data set {listed(own, 3)}."
+        )
+    different = pd.DataFrame(sheet.columns | {heading: keys[target]}).drop_duplicates()[heading]
+    if (twice := different[different.duplicated() & different.notna()]).size:
+        raise IntakeError(f"{quoted(sheet.name)} has different rows for {quoted(twice.iloc[0])}.")
+    return sheet, target, coded.find(columns[target], keys[target])
+
+
+def add_attributes(table: pd.DataFrame, kind: Kind, path: Path) -> str:
+    sheet, target, rows = _lookup(table, _ID_COLUMNS[kind], path)
+    _, *attributes = sheet.columns
+    names = column_names([*table.columns, *RESERVED, *attributes])[-len(attributes) :]
+    for place, attribute in enumerate(attributes):
+        if kind == "orders" and key(attribute) == "category" and table["category"].isna().all():
+            names[place] = "category"
+        table[names[place]] = coded.compact(sheet.columns[attribute].take(rows, allow_fill=True))
+    return (
+        f"{quoted(sheet.name)} gives {listed(names)} by {target} to "
+        f"{np.count_nonzero(rows >= 0):,} of {len(rows):,} rows."
+    )
+
+
+def read_names(table: pd.DataFrame, kind: Kind, path: Path) -> tuple[str, dict[str, str], str]:
+    """The column that the table at `path` names, the name of each id, and a note."""
+    targets = dict.fromkeys([NAMED[kind], *_ID_COLUMNS[kind]])
+    sheet, target, rows = _lookup(table, list(targets), path)
+    _, *others = sheet.columns
+    heading = next((name for name in others if re.search("name|label|title", key(name))), others[0])
+    cells = table[target].astype("category").array
+    row_of_id = np.full(len(cells.categories) + 1, -1)
+    row_of_id[cells.codes] = rows
+    old = pd.Series(cells.categories)
+    given = pd.Series(sheet.columns[heading].take(row_of_id[:-1], allow_fill=True)).astype("str")
+    new = given.fillna(old)
+    # Two ids with one name stay two things.
+    new = new.mask(new.duplicated(keep=False) & given.notna(), new + " (" + old + ")")
+    names = dict(zip(old[given.notna()], new[given.notna()], strict=True))
+    note = f"{quoted(sheet.name)} names {len(names):,} of the {len(old):,} values of {target}."
+    return target, names, note
+
+
+def renamed(column: pd.Series, names: Mapping[str, str]) -> Coded:
+    cells = column.astype("category").array
+    texts = [names.get(text, text) for text in cells.categories]
+    return coded.from_codes(cells.codes, pa.array(texts, pa.large_string()))
+
+
+# MERGED slicing
+# Which rows of a table a slice keeps.
+
+SIGNS = {"!=": "is not", "<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least"}
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def holding(column: pd.Series, wishes: Sequence[str], lenient: bool = False) -> np.ndarray:
+    """Which rows have one of the values. Unless `lenient`, one that none has is a typo."""
+    if not wishes:
+        return np.zeros(len(column), bool)
+    cells = column.astype("category").array
+    is_number = cells.categories.dtype.kind in "iuf"
+    known = cells.categories.map("{:.15g}".format) if is_number else cells.categories
+    known, values = look_alike(known.astype("str")), look_alike(pd.Index(wishes, dtype="str"))
+    for value in () if lenient else values.difference(known):
+        close = known[known.str.casefold().str.contains(value.casefold(), regex=False)]
+        hint = f" Similar: {listed(close, most=5)}." if len(close) else ""
+        raise IntakeError(f"No row has {quoted(value)} as its {column.name}.{hint}")
+    return coded.spread(cells, known.isin(values), False)
+
+
+def meeting(
+    table: pd.DataFrame, name: str, sign: str, value: str, lenient: bool = False
+) -> np.ndarray:
+    """Which rows meet a condition. A blank is unequal to everything, and neither more nor less."""
+    if sign not in SIGNS:
+        raise IntakeError(f"{quoted(sign)} is no comparison; it may be {listed(SIGNS)}.")
+    if name == "time":
+        if sign == "!=":
+            return meeting(table, name, "<", value) | meeting(table, name, ">", value)
+        return _compared(table["time"].to_numpy(), local_times(table).to_numpy(), sign, value)
+    if sign == "!=":
+        return ~holding(table[name], [value], lenient)
+    values = _ordered(table[name])
+    try:
+        return _compared(values, values, sign, value)
+    except IntakeError as error:
+        sort = "dates, such as 2024-03-31" if values.dtype.kind == "M" else "numbers"
+        cause = f"{quoted(name)} holds {sort}, and {quoted(typed(value))} is not one."
+        raise IntakeError(cause) from error
+
+
+def _compared(utc: np.ndarray, local: np.ndarray, sign: str, value: str) -> np.ndarray:
+    """A date stands for its whole day, on the file's clock unless it names a zone."""
+    first, last = read_period(value, utc.dtype.kind == "M")
+    bound = first if sign in ("<", ">=") else last
+    if not isinstance(bound, pd.Timestamp):
+        return _COMPARISONS[sign](utc, bound)
+    return _COMPARISONS[sign](utc if bound.tz else local, bound.to_datetime64())
+
+
+def _ordered(column: pd.Series) -> np.ndarray:
+    """The numbers or dates that a column of text holds."""
+    if column.dtype.kind in "iuf":
+        return column.to_numpy()
+    cells = column.astype("category").array
+    lines = np.arange(1, len(cells) + 1)
+    sheet = Sheet("the data set", {}, coded.constant("the data set", len(cells)), lines)
+    field = Field(str(column.name), cells, sheet)
+    if contents.holds(cells, contents.DATE):
+        with suppress(IntakeError):
+            return coded.spread(cells, read_dates(field, "auto").local, NOT_A_TIME)
+    elif contents.holds(cells, contents.NUMBER):
+        with suppress(IntakeError):
+            return coded.spread(cells, read_numbers(field, "auto"), np.nan)
+    raise IntakeError(
+        f"{quoted(column.name)} has values such as {listed(cells.categories[:3])}, which are not "
+        "clearly numbers or dates. It can be compared with = and != only."
+    )
+
+
+# MERGED refining
+# New tables from an imported one: with names and attributes, less some markers, or a slice.
+
+
+def refine(imported: Imported, refinement: Refinement) -> Imported:
+    """The rows that go are added to `dropped`, so the report still accounts for every row."""
+    if refinement == Refinement():
+        return imported
+    kind, table, old = imported.kind, imported.table.copy(deep=False), imported.report
+    told = replace(old, notes=[], warnings=list(old.warnings), settings=old.reading_settings())
+    if refinement.attributes:
+        told.notes.append(add_attributes(table, kind, Path(refinement.attributes)))
+    if refinement.names:
+        target, names, note = read_names(table, kind, Path(refinement.names))
+        table[target] = renamed(table[target], names)
+        told.notes.append(note)
+        _remember(told, "names", [[target, names]])
+    if left_out := several(refinement.leave_out):
+        told.notes.append(f"Left out: {listed(left_out)}.")
+        _remember(told, "leave_out", left_out)
+    unwanted = holding(table[NAMED[kind]], left_out)
+    chosen = _by_columns(table, refinement, told) & ~unwanted
+    kept = chosen & _by_time(table, OWNER[kind], chosen, refinement, told)
+    if not kept.any():
+        raise IntakeError(f"No row is left. {' '.join(told.notes)}")
+
+    gone = _rows(table, ~kept).astype("str")
+    gone.columns = column_names(["file", "line", "reason", "text", *gone.columns])[4:]
+    gone["reason"] = np.where(unwanted[~kept], "left out", "outside the slice")
+    # A program may have put a table of its own in the import.
+    origins = imported.origins
+    origins = origins if origins is not None and len(origins) == len(table) else None
+    if origins is not None:
+        gone = gone.join(_rows(origins, ~kept).astype({"file": "str", "line": "Int64"}))
+        origins = _rows(origins, kept)
+    dropped = pd.concat([imported.dropped, gone], ignore_index=True)
+    table = _rows(table, kept)
+    told = replace(told, notes=old.notes + told.notes, end_time=_end(table, old, refinement))
+    return described(kind, table, dropped, told, origins)
+
+
+def table_column(table: pd.DataFrame, report: Report, wish: str) -> str:
+    """A column by its name in the table, or by the one that it had in the file."""
+    if wish not in table and wish.endswith(("!", "<", ">")):
+        raise IntakeError(f"{quoted(wish)} is no column. Comparisons go under `conditions`.")
+    for role, names in report.columns.items():
+        if wish not in table and [key(wish)] == [key(name) for name in names]:
+            places = (name for name in (role, f"{role}_id") if name in table)
+            return next(places, None) or find_column(list(table.columns), wish, "the data set")
+    return find_column(list(table.columns), wish, "the data set")
+
+
+def _rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({name: coded.select(column.array, rows) for name, column in table.items()})
+
+
+def _remember(told: Report, setting: str, values: list) -> None:
+    told.settings[setting] = [*told.settings.get(setting, []), *values]
+
+
+def _by_columns(table: pd.DataFrame, refinement: Refinement, told: Report) -> np.ndarray:
+    inside = np.ones(len(table), bool)
+    for wish, values in refinement.where.items():
+        name = table_column(table, told, wish)
+        inside &= holding(table[name], several(values)) if values else False
+        told.notes.append(f"A slice where {quoted(name)} is {listed(several(values))}.")
+        _remember(told, "where", [[name, several(values)]])
+    for wish, sign, value in refinement.conditions:
+        name = table_column(table, told, wish)
+        inside &= meeting(table, name, sign, str(value))
+        told.notes.append(f"A slice where {quoted(name)} {SIGNS[sign]} {quoted(value)}.")
+        _remember(told, "conditions", [[name, sign, str(value)]] * (name != "time"))
+    return inside
+
+
+def _by_time(
+    table: pd.DataFrame, owner: str, chosen: np.ndarray, refinement: Refinement, told: Report
+) -> np.ndarray:
+    owners = table[owner].astype("category").array
+    noun = owner.removesuffix("_id")
+    inside, cut = np.ones(len(table), bool), {}
+    for word, sign, bound in (("from", ">=", refinement.since), ("until", "<=", refinement.until)):
+        if bound is None:
+            continue
+        within = meeting(table, "time", sign, str(bound))
+        if refinement.by_start:
+            firsts = table["time"].groupby(owners.codes).transform("idxmin").to_numpy()
+            within = within[firsts]
+        whose = f" of the {noun}s that began" * refinement.by_start
+        told.notes.append(f"A slice{whose} {word} {typed(bound)}.")
+        cut[word] = coded.uses(owners[chosen & ~within]) > 0
+        inside &= within
+    if refinement.by_start and not cut:
+        raise IntakeError("A slice by start needs a period.", "Give --since or --until.")
+    if cut and noun == "sequence" and len(owners.categories) > 1:
+        _warn_of_cuts(cut, coded.uses(owners[chosen & inside]) > 0, told)
+    return inside
+
+
+def _warn_of_cuts(cut: dict[str, np.ndarray], kept: np.ndarray, told: Report) -> None:
+    harm = {
+        "from": "their start, so late events look like first ones",
+        "until": "their end",
+    }
+    losses = [f"{count:,} lost {harm[word]}" for word in cut if (count := np.sum(cut[word] & kept))]
+    if losses:
+        total = np.sum(np.any(list(cut.values()), axis=0) & kept)
+        told.warnings.append(
+            f"The slice cuts {total:,} of its {counted(kept.sum(), 'sequence')} in the middle: "
+            f"{'; '.join(losses)}. To keep them whole, slice by when each began (--by-start)."
+        )
+
+
+def _end(table: pd.DataFrame, old: Report, refinement: Refinement) -> str:
+    """Observation ends with the file, or with a slice in time."""
+    bounds = [
+        str(value) for name, sign, value in refinement.conditions if (name, sign) == ("time", "<=")
+    ]
+    if refinement.until is not None and not refinement.by_start:
+        bounds.append(str(refinement.until))
+    if (end := old.end) is None:
+        return ""
+    if any((name, sign) == ("time", "<") for name, sign, _ in refinement.conditions):
+        end = table["time"].max()
+    for bound in bounds:
+        last = read_period(bound, isinstance(end, pd.Timestamp))[1]
+        if isinstance(last, pd.Timestamp):
+            minutes = table[OFFSET][table["time"].idxmax()] if OFFSET in table else 0
+            last = last.tz_convert(None) if last.tz else last - pd.Timedelta(minutes=int(minutes))
+        end = min(end, last)
+    return time_text(max(end, table["time"].max()))

@@ -1,1 +1,0 @@
-"""The Customers page: whom to contact, about what, and how far that can be trusted."""

@@ -1,0 +1,415 @@
+"""From uploaded files to a stored data set, with a preview to check on the way."""
+
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from eventlens.intake import Imported, IntakeError, Kind, Options, Refinement, refine
+from eventlens.intake.columns.combining import combine
+from eventlens.intake.columns.roles import assign
+from eventlens.intake.columns.unnesting import open_records
+from eventlens.intake.errors import Question, listed
+from eventlens.intake.formats import open_sheets
+from eventlens.intake.formats.delimited import SEPARATORS
+from eventlens.intake.imported import not_goods
+from eventlens.intake.options import OPENING
+from eventlens.intake.reading import interpret, likely_kind
+from eventlens.intake.sheet import Sheet
+from eventlens.runs.files import LONGEST_NAME
+from eventlens.ui import state
+from eventlens.ui import uploads as held
+from eventlens.ui.datasets import store
+from eventlens.ui.display import download
+from eventlens.ui.frame import messages
+from eventlens.ui.text import plain
+from eventlens.ui.uploads import label_of, show_figures, show_rows, show_warnings, worded
+
+# MERGED columns
+# The controls that say which column is which.
+
+_TIME_OF_DAY = "The clock time, where it is apart from the date. Or an hour and a minute."
+_ROLES: dict[Kind, dict[str, str]] = {
+    "events": {
+        "sequence": "What groups related events: a cascade, a case, a session or a host. Without "
+        "one, the log is one stream.",
+        "time": "Dates or numbers. Or a year, a month and a day.",
+        "marker": "What happened, or to whom. Several columns are joined into one name.",
+        "time_of_day": _TIME_OF_DAY,
+    },
+    "orders": {
+        "customer": "Who bought.",
+        "time": "The order’s date. Without one, choose an order number and days since prior.",
+        "item": "What was bought. Without it, only who orders when can be told.",
+        "order": "The order’s id. Without one, a customer’s day is an order.",
+        "category": "The item’s group, such as its aisle.",
+        "quantity": "Lines below zero are returns, and are dropped.",
+        "item_code": "Shown beside an item that is a name.",
+        "item_name": "Shown beside an item that is a code.",
+        "order_number": "The order’s place among its customer’s orders.",
+        "days_since_prior": "Days since the customer’s previous order, for files without dates.",
+        "time_of_day": _TIME_OF_DAY,
+    },
+}
+_SEVERAL = ("marker", "time", "time_of_day")
+_OWNERS = ("kind", "wide_rows", *OPENING)
+_ABREAST = 4
+
+
+def correct_columns(sheet: Sheet, kind: Kind) -> dict[str, Any]:
+    """The columns that the user chose. The other controls show what is guessed, given those."""
+    names, roles = list(sheet.columns), _ROLES[kind]
+    asked = {role: state.value(role, [None], lambda it: isinstance(it, str)) for role in roles}
+    said: dict[str, Any] = {
+        role: wishes if role in _SEVERAL else "".join(wishes[:1])
+        for role, wishes in asked.items()
+        if set(wishes) <= set(names)
+    }
+    first, now = assign(sheet, kind, Options()), assign(sheet, kind, Options(**said))
+    places = [place for _ in range(0, len(roles) + 1, _ABREAST) for place in st.columns(_ABREAST)]
+    for place, (role, meaning) in zip(places, roles.items(), strict=False):
+        guess = (first if role in said else now).columns.get(role, [])
+        label = role.replace("_", " ").capitalize()
+        if role in _SEVERAL:
+            control = state.some_of(role, names, guess, of=_OWNERS)
+            place.multiselect(label, placeholder="(none)", help=meaning, **control)
+        else:
+            options = {"": "(none)"} | {name: name for name in names}
+            control = state.one_of(role, options, guess[0] if guess else "", of=_OWNERS)
+            place.selectbox(label, help=meaning, **control)
+        if role in now and (twin := f"{now[role]} (2)") in names:
+            place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
+            said.setdefault(role, now.columns[role] if role in _SEVERAL else now[role])
+    with places[len(roles)]:
+        return said | (_idle_gap() if kind == "events" else _cancelled())
+
+
+def _idle_gap() -> dict[str, Any]:
+    gap = st.text_input(
+        "Split at a pause of",
+        placeholder="Never",
+        help="A longer pause starts a new sequence: 30min or 2h for dates, or a number in the "
+        "file’s own unit.",
+        **state.linked("idle_gap", ""),
+    )
+    return {"idle_gap": gap.strip() or None}
+
+
+def _cancelled() -> dict[str, Any]:
+    meaning = "Lines that are cancelled, refunded, unpaid or drafts are dropped otherwise."
+    keep = st.checkbox("Keep cancelled", help=meaning, **state.linked("keep_cancelled", False))
+    return {"keep_cancelled": keep}
+
+
+# MERGED corrections
+# The controls that correct how files are read. Each is named after its flag.
+
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "utf-16-le": "UTF-16 without a byte-order mark",
+    "cp1252": "Western European (Windows-1252)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp932": "Japanese (Shift JIS)",
+    "gb18030": "Simplified Chinese (GB 18030)",
+    "big5": "Traditional Chinese (Big5)",
+    "cp949": "Korean (Windows-949)",
+    "mac-roman": "Mac Roman",
+}
+_TIME_FORMATS = {
+    "number": "Plain numbers",
+    "unix-seconds": "Unix seconds",
+    "unix-milliseconds": "Unix milliseconds",
+    "excel": "Excel dates",
+    "year": "Years",
+}
+_DATE_ORDERS = {"day-first": "Day first", "month-first": "Month first", "year-first": "Year first"}
+_DECIMAL_MARKS = {"point": "A point: 1,234.5", "comma": "A comma: 1.234,5"}
+_SEPARATORS = {sign: name.capitalize() for sign, name in SEPARATORS.items()}
+_WIDE_ROWS = {"markers": "A row is a marker", "sequences": "A row is a sequence"}
+_ITEM_SEPARATORS = {"none": "None: a cell is one item", ",": "Comma", ";": "Semicolon", "|": "Bar"}
+_NUMBERS = {
+    "header_line": (0, None, "The line that names the columns; 0 if there is none."),
+    "year": (1000, 8999, "The year of the first date, where dates have none."),
+}
+# Field -> its label, its choices and its help.
+_FORMS = {
+    "encoding": ("Encoding", _ENCODINGS, "Choose one if names in the preview look garbled."),
+    "separator": ("Separator", _SEPARATORS, "What stands between the cells of a text file."),
+    "date_order": ("Dates", _DATE_ORDERS, "How to read a date such as 01/02/03."),
+    "decimal_mark": ("Decimal mark", _DECIMAL_MARKS, "How to read 1,234 and 1.234."),
+    "time_format": ("Numeric times", _TIME_FORMATS, "What numbers in the time column mean."),
+    "wide_rows": ("Wide rows", _WIDE_ROWS, "What a row is, where each cell is a time."),
+    "item_separator": ("Item separator", _ITEM_SEPARATORS, "What splits a basket in one cell."),
+    "if_most_fail": (
+        "If most rows fail",
+        {"continue": "Go on with the rest"},
+        "By default the import stops, since a wrong column is the likely cause.",
+    ),
+}
+_TYPED = {
+    "sheet": "The name of a workbook’s sheet, or * for all of them.",
+    "time_zone": "The file’s clock, as in Asia/Kolkata or +05:30.",
+    "row_kind": "The kinds of row that count, as in start, or cart, purchase. * stands for all.",
+}
+
+
+def correct_form() -> dict[str, Any]:
+    """How the files are written, as far as the user has said."""
+    places = (place for _ in count() for place in st.columns(4))
+    chosen: dict[str, Any] = {}
+    for field, (label, choices, meaning) in _FORMS.items():
+        chosen[field] = next(places).selectbox(
+            label,
+            index=None,
+            placeholder="Automatic",
+            help=meaning,
+            **state.one_of(field, choices, None),
+        )
+    for field, (least, most, meaning) in _NUMBERS.items():
+        chosen[field] = next(places).number_input(
+            label_of(field),
+            value=None,
+            placeholder="Automatic",
+            help=meaning,
+            **state.between(field, least, most, None),
+        )
+    for field, meaning in _TYPED.items():
+        text = next(places).text_input(
+            label_of(field), placeholder="Automatic", help=meaning, **state.linked(field, "")
+        )
+        chosen[field] = text.strip() or None
+    if chosen["row_kind"]:
+        chosen["row_kind"] = [kind.strip() for kind in chosen["row_kind"].split(",")]
+    if chosen["item_separator"] == "none":
+        chosen["item_separator"] = ""
+    meaning = "Rows that several files share, where exports overlap."
+    chosen["count_once"] = next(places).checkbox(
+        "Count once", help=meaning, **state.linked("count_once", False)
+    )
+    return {field: value for field, value in chosen.items() if value is not None}
+
+
+def ask(question: Question) -> None:
+    """An answer sets the control that the question is about."""
+    st.warning(plain(question.cause), icon=":material/help:")
+    with st.container(horizontal=True):
+        for answer, meaning in question.answers.items():
+            st.button(
+                plain(meaning),
+                on_click=state.change,
+                args=[question.option, answer],
+                help="You can change it later, under “How the file is written”.",
+            )
+
+
+# MERGED files
+# The Upload page's files: bringing, adding and removing them.
+
+_FORMATS = (
+    "CSV, TSV, Excel, Parquet, JSON, XES or cascades as text, also in zip, tar or gzip. Several "
+    "files make one data set."
+)
+
+
+def held_files() -> list[Path]:
+    key = state.value("upload", None)
+    files = held.files(key)
+    if key and held.key_of(files) != key:
+        state.warn(
+            "A file of this link is no longer here: it was saved, removed, or left too long."
+        )
+    return files
+
+
+def offer_upload(label: str, keeping: list[Path]) -> None:
+    """The control is empty again afterwards, since its key belongs to the files."""
+    key = state.key("uploader", label, st.session_state.get("uploads", 0))
+    uploads = st.file_uploader(label, accept_multiple_files=True, key=key, help=_FORMATS)
+    if uploads:
+        with messages():
+            files = held.hold(uploads, held.key_of(keeping))
+            st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+            state.change("upload", files)
+            st.rerun()
+
+
+def show_files(files: list[Path], readable: bool) -> None:
+    """A new file joins files that can be read, and takes the place of those that cannot."""
+    listing, bringing = st.columns([3, 2])
+    with bringing:
+        if readable:
+            offer_upload("Add a file to this data set", files)
+        else:
+            offer_upload("Upload another file instead", [])
+    listing.caption("Not saved yet. Click a file to remove it.")
+    with listing.container(horizontal=True, gap="xsmall"):
+        for path in files:
+            st.button(
+                plain(path.name),
+                icon=":material/close:",
+                key=f"remove-{path.parent.name}",
+                help="Remove this file.",
+                on_click=_remove,
+                args=[path, files],
+            )
+        if not readable:
+            key = state.key("add", held.key_of(files))  # A new file closes it.
+            meaning = "For a data set of several."
+            with st.popover("Add a file", icon=":material/add:", help=meaning, key=key):
+                offer_upload("Add a file to this data set", files)
+
+
+def _remove(path: Path, files: list[Path]) -> None:
+    held.release([path])
+    state.change("upload", held.key_of([each for each in files if each != path]) or None)
+
+
+# MERGED upload
+# From uploaded files to a stored data set, with a preview to check on the way.
+
+Result = TypeVar("Result")
+
+_KINDS = {"events": "An event log", "orders": "An order history"}
+_PREVIEW_ROWS = 5
+
+
+def show_upload(files: list[Path]) -> None:
+    """What came of the files stands at the top, above the controls that change it."""
+    listing, outcome, preview = st.container(), st.container(), st.container()
+    with st.expander("How the file is written"):
+        form = correct_form()
+    imported = None
+    try:
+        with preview:
+            imported = _read(files, form)
+    except Question as question:
+        with outcome:
+            ask(question)
+    except IntakeError as error:
+        outcome.error(worded(error.cause), icon=":material/error:")
+        outcome.caption("Correct the choices below, or upload another file.")
+    with listing:
+        show_files(files, readable=imported is not None)
+    if imported:
+        with outcome:
+            imported = _offer_to_save(imported, files)
+        show_figures(imported.report, lambda: imported.dropped, files[0].name)
+        st.write("**The table as understood**")
+        show_rows(imported.table, _PREVIEW_ROWS)
+
+
+def _read(files: list[Path], form: dict[str, Any]) -> Imported:
+    opening = Options(**{field: form[field] for field in OPENING if field in form})
+    sheets = _kept("sheets", opening, lambda: open_sheets(files, opening))
+    kind = _choose_kind(sheets, opening)
+    options = Options(**form)
+    combined = _kept(
+        "combined",
+        (kind, form),
+        lambda: open_records(combine(sheets, kind, options), kind, options),
+    )
+    sheet = combined.sheet
+    st.dataframe(sheet.head(_PREVIEW_ROWS), placeholder="", row_height=28)
+    st.caption(plain("; ".join(f"{name}: {how}" for name, how in sheet.forms.items())))
+    chosen = Options(**form, **correct_columns(sheet, kind))
+    return _kept("imported", (kind, chosen), lambda: interpret(combined, kind, chosen))
+
+
+def _choose_kind(sheets: list[Sheet], opening: Options) -> Kind:
+    likely = _kept("kind", opening, lambda: likely_kind(sheets))
+    return st.segmented_control(
+        "This is",
+        required=True,
+        help="An event log has a time and a marker on each row. An order history has a customer "
+        "and a date.",
+        **state.one_of("kind", _KINDS, likely),
+    )
+
+
+def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
+    saving, warnings = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+    if imported.kind == "orders" and (extras := not_goods(imported.table, imported.report)):
+        meaning = plain(f"{listed(extras)} would otherwise be forecast like any item.")
+        if st.checkbox(
+            "Leave out what is not goods", help=meaning, **state.linked("goods_only", False)
+        ):
+            whole, refinement = imported, Refinement(leave_out=extras)
+            imported = _kept("goods", whole, lambda: refine(whole, refinement))
+    with warnings:
+        show_warnings(imported.report)
+    with saving:
+        title = imported.report.title(files).removesuffix(".gz")
+        title = (Path(title).stem if len(files) == 1 else title)[:LONGEST_NAME] or "Upload"
+        meaning = "What the data set is called in lists."
+        name = st.text_input("Name", help=meaning, **state.linked("name", title))
+        wanted = st.button("Save data set", type="primary", help="Keep it, and go on to training.")
+    if wanted:
+        dataset = store(name.strip() or title, imported)
+        st.session_state.pop("upload")
+        state.change("upload", None)
+        held.release(files)
+        state.leave_for("train", dataset=dataset.id)
+    return imported
+
+
+def _kept(step: str, inputs: object, compute: Callable[[], Result]) -> Result:
+    """A step's result, kept with the upload until its inputs change. Large files take minutes."""
+    key = state.value("upload", None)
+    if st.session_state.get("upload", {}).get("key") != key:
+        st.session_state["upload"] = {"key": key}
+    upload = st.session_state["upload"]
+    if step not in upload or upload[step][0] != inputs:
+        upload.pop(step, None)
+        with state.notices(), st.spinner("Reading"):
+            upload[step] = inputs, compute()
+    return upload[step][1]
+
+
+# MERGED templates
+# Small files in the forms that need no correction, to fill in or to compare with.
+
+TEMPLATES = {
+    "Event log": (
+        "A row for each event. Times are dates or numbers. Without a sequence, it is one stream.",
+        "sequence_id,time,marker\n"
+        "case-1,2025-03-02 09:15,database\n"
+        "case-1,2025-03-02 09:17,checkout\n"
+        "case-2,2025-03-04 14:02,search\n",
+    ),
+    "Orders with dates": (
+        "A row for each item. Only the customer and the date are needed.",
+        "customer_id,date,item,order_id,category,quantity\n"
+        "C-17,2025-03-02,Milk,1001,Dairy,2\n"
+        "C-17,2025-03-02,Apples,1001,Fruit,6\n"
+        "C-17,2025-03-09,Coffee,1042,Drinks,1\n",
+    ),
+    "Orders with gaps": (
+        "For histories that have only the days since the previous order.",
+        "customer_id,order_number,days_since_prior,item\n"
+        "C-17,1,,Milk\n"
+        "C-17,1,,Apples\n"
+        "C-17,2,7,Coffee\n",
+    ),
+}
+
+
+def show_templates() -> None:
+    st.write(
+        "Columns are recognised by their usual names, and you can correct the guess. Exports "
+        "from Shopify, WooCommerce, Amazon, Etsy, Stripe, GA4, Elastic, alarm consoles and "
+        "process-mining tools work as they are."
+    )
+    for title, (meaning, text) in TEMPLATES.items():
+        words, example = st.columns([2, 3])
+        example.code(text, language=None)
+        with words:
+            st.write(f"**{title}.** {meaning}")
+            download("Template", text.encode, title.lower(), "template.csv", f"{title}, as CSV.")

@@ -1,1 +1,0 @@
-"""Held-out figures of a model, beside those of simple baselines."""

@@ -1,0 +1,258 @@
+"""The two tests of an edge: is there a link, and does it run one way? Neither draws at random."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, chdtri, log_ndtr
+
+from eventlens_base.arrays import Arrays
+from eventlens_base.compiling import compiled
+from lantern_core.models.hawkes.em import OWN_MIXTURE
+from lantern_core.models.hawkes.network import HawkesFit
+from lantern_core.models.hawkes.observation import bisect
+from lantern_core.models.hawkes.pairs import Batch, Pairs
+
+# MERGED significance
+# The two tests of an edge: is there a link, and does it run one way? Neither draws at random.
+
+FALSE_DISCOVERY_RATE = 0.05
+RELATIONS = ("", "together", "triggers")
+_MIXED_FROM = 3.5  # the support from which a link with no direction would show both orders
+_UNDIRECTED_PRIOR = 10  # links that are taken to have no direction, besides those that look so
+_LEAST_ASYMMETRY = 1.0  # however many other links run one way
+
+
+def judge_edges(fit: HawkesFit, marker_count: int) -> Arrays:
+    """Each candidate's `q_value` for a link, and if it has one, its `direction_q_value`; and its
+    `relation`, as a place in `RELATIONS`."""
+    gain = np.where(fit.source == fit.target, 0.0, fit.tests["gain"])
+    tested = np.flatnonzero(gain > 0)
+    # Pairs that never occurred in order were tried too. Half of all gains are zero by chance.
+    possible = len(fit.curves) * marker_count * (marker_count - 1)
+    link_q = np.ones(len(gain), np.float32)
+    chances = chdtrc(fit.tests["freedom"][tested].astype(np.float64), 2 * gain[tested]) / 2
+    link_q[tested] = q_values(chances, possible)
+
+    linked = np.flatnonzero(link_q <= FALSE_DISCOVERY_RATE)
+    freedom, z = (fit.tests[name][linked].astype(np.float64) for name in ("freedom", "asymmetry"))
+    cut = FALSE_DISCOVERY_RATE * len(linked) / max(possible, 1)
+    margin = np.maximum(np.sqrt(2 * gain[linked]) - np.sqrt(chdtri(freedom, 2 * cut)), 0)
+    direction_q = np.full(len(gain), np.nan, np.float32)
+    undirected = _undirected_share(z[fit.support[linked] >= _MIXED_FROM])
+    corrected = q_values(_one_way_chance(z, margin), undirected * len(linked))
+    direction_q[linked] = np.where(z >= _LEAST_ASYMMETRY, corrected, 1.0)
+
+    relation = (link_q <= FALSE_DISCOVERY_RATE).astype(np.int8)
+    relation += direction_q <= FALSE_DISCOVERY_RATE
+    return {"q_value": link_q, "direction_q_value": direction_q, "relation": relation}
+
+
+def q_values(p_values: np.ndarray, hypotheses: float) -> np.ndarray:
+    """Benjamini and Hochberg's: the least false discovery rate at which each would pass."""
+    order, q = np.argsort(p_values)[::-1], np.empty(len(p_values))
+    ranks = np.arange(len(order), 0, -1)
+    q[order] = np.minimum.accumulate(p_values[order] * hypotheses / ranks)
+    return np.minimum(q, 1.0)
+
+
+def _one_way_chance(z: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """The p-value of an asymmetry, given that the edge was picked for its many forward pairs.
+
+    With as many pairs in all, it would still have been picked down to a `z` that is lower by √2
+    times its `margin` over the first test's cut, in standard errors.
+    """
+    return np.exp(log_ndtr(-z) - log_ndtr(np.sqrt(2) * margin - z))
+
+
+def _undirected_share(z: np.ndarray) -> float:
+    """Storey's estimate, on the cautious side: half of the links with no direction lean backwards.
+    Where hardly any does, a few concordant cascades are enough for an edge."""
+    return min(1.0, 2 * (_UNDIRECTED_PRIOR + np.count_nonzero(z <= 0)) / max(len(z), 1))
+
+
+# MERGED ablation
+# How much less likely the log is without an edge, once the target's other rates have adapted.
+
+_ROUNDS = 8
+_WORTH_A_REFIT = 0.5  # a refit only lowers a gain, and a smaller one is no evidence anyway
+_STEPS_PER_ROW = 8000  # bounds the work for a target with very many sources
+
+
+class Shares(NamedTuple):
+    """The chance that each live edge caused each row."""
+
+    offsets: np.ndarray  # [live edges + 1]
+    row: np.ndarray
+    share: np.ndarray
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """[live edges] the sum of values that are laid out like `share`."""
+        return np.add.reduceat(values, self.offsets[:-1])
+
+
+def shares_by_row(pairs: Pairs, live: np.ndarray, hazards: np.ndarray, rates: np.ndarray) -> Shares:
+    room = len(pairs.row)
+    shares = Shares(np.zeros(len(live) + 1, np.int64), np.empty(room, np.int32), np.zeros(room))
+    _gather(pairs, live, hazards, rates, shares)
+    return Shares(shares.offsets, *(it[: shares.offsets[-1]] for it in shares[1:]))
+
+
+def gains(batch: Batch, pairs: Pairs, live: np.ndarray, shares: Shares) -> np.ndarray:
+    """[live edges] the loss of log-likelihood when each is dropped."""
+    found = np.zeros(len(live))
+    _ablate(batch.offsets, batch.weights, np.searchsorted(live, pairs.edge_offsets), shares, found)
+    return found
+
+
+@compiled(error_model="numpy")
+def _gather(
+    pairs: Pairs, live: np.ndarray, hazards: np.ndarray, rates: np.ndarray, shares: Shares
+) -> None:
+    place, used = np.zeros(len(rates), np.int64), 0  # 1 + where each row's share was last written
+    for index, edge in enumerate(live):
+        for cell in range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]):
+            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
+                row = pairs.row[pair]
+                if place[row] <= shares.offsets[index]:
+                    shares.row[used], place[row] = row, used + 1
+                    used += 1
+                shares.share[place[row] - 1] += hazards[cell] * pairs.parents[pair] / rates[row]
+        shares.offsets[index + 1] = used
+
+
+@compiled(error_model="numpy")
+def _ablate(
+    row_offsets: np.ndarray,
+    weights: np.ndarray,
+    edge_offsets: np.ndarray,
+    shares: Shares,
+    found: np.ndarray,
+) -> None:
+    """Rates are relative to the fitted ones, and each part costs what it supports. The fit is then
+    exactly at rest, so all that a refit recovers is due to the dropped edge. The background is
+    `held` towards its fitted level by its prior."""
+    offsets, rows, share = shares
+    rest, rates = np.ones(len(weights)), np.ones(len(weights))  # `rest` is the background's share
+    support, scale = np.zeros(len(found)), np.ones(len(found))
+    for edge in range(len(found)):
+        for at in range(offsets[edge], offsets[edge + 1]):
+            rest[rows[at]] = max(rest[rows[at]] - share[at], 1e-12)
+            support[edge] += weights[rows[at]] * share[at]
+            found[edge] -= weights[rows[at]] * (np.log(max(1 - share[at], 1e-12)) + share[at])
+
+    for target in range(len(row_offsets) - 1):
+        first, stop = edge_offsets[target], edge_offsets[target + 1]
+        own_rows = range(row_offsets[target], row_offsets[target + 1])
+        rest_support, total, refits = 1e-12, 0.0, 1
+        for row in own_rows:
+            rest_support += weights[row] * rest[row]
+            total += weights[row]
+        for edge in range(first, stop):
+            refits += found[edge] > _WORTH_A_REFIT
+        steps = refits * (1 + offsets[stop] - offsets[first])
+        rounds = max(1, min(_ROUNDS, _STEPS_PER_ROW * len(own_rows) // steps))
+        for dropped in range(first, stop):
+            if found[dropped] <= _WORTH_A_REFIT:
+                continue
+            rest_scale, held = 1.0, rest_support * OWN_MIXTURE / (total + 1e-12)
+            for edge in range(first, stop):
+                scale[edge] = edge != dropped
+            for round_ in range(rounds + 1):
+                for row in own_rows:
+                    rates[row] = rest_scale * rest[row]
+                for edge in range(first, stop):
+                    for at in range(offsets[edge], offsets[edge + 1]):
+                        rates[rows[at]] += scale[edge] * share[at]
+                if round_ == rounds:
+                    break
+                pull = 1e-12
+                for row in own_rows:
+                    rates[row] = weights[row] / rates[row]
+                    pull += rest[row] * rates[row]
+                rest_scale = (rest_scale * pull + held) / (rest_support + held)
+                for edge in range(first, stop):
+                    pull = 0.0
+                    for at in range(offsets[edge], offsets[edge + 1]):
+                        pull += share[at] * rates[rows[at]]
+                    scale[edge] *= pull / support[edge]
+            loss = (rest_scale - 1) * (rest_support + held) - held * np.log(rest_scale)
+            for edge in range(first, stop):
+                loss += (scale[edge] - 1) * support[edge]
+            for row in own_rows:
+                loss -= weights[row] * np.log(rates[row])
+            found[dropped] = max(min(loss, found[dropped]), 0.0)
+
+
+# MERGED direction
+# Whether a link runs one way: does the target follow the source more often than precede it?
+
+_BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
+
+
+def asymmetry(
+    batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray, earlier: np.ndarray
+) -> np.ndarray:
+    """[edges] z-scores, given their `curves` [edges, bins] and the rows' `earlier` events.
+
+    A pair in either order is weighed by the share that the curve would have of the target's usual
+    rate at that delay from an event. Their difference d is taken in each block: one sequence, for
+    a time much longer than the curve. A shared cause raises both orders alike, so each d is then
+    as likely to be negative as positive, however the events cluster.
+    """
+    observation, log = batch.observation, batch.observation.log
+    bounds, source, exposure = observation.bounds, pairs.source[edges], observation.channel_exposure
+    targets = np.searchsorted(pairs.edge_offsets, edges, side="right") - 1
+    usual = np.add.reduceat(np.pad(earlier, ((0, 1), (0, 0))), batch.offsets[:-1])
+    usual = (usual.reshape(-1, *exposure.shape) + 1) / (exposure + observation.mean_exposure)
+    weights = curves / (curves + usual[targets, source // log.marker_count])
+    evidence = np.cumsum(weights * curves * np.diff(bounds), axis=1)
+    lengths = _BLOCK * bounds[1 + (evidence < 0.9 * evidence[:, -1:]).sum(axis=1)]
+    sums, squares, last = np.zeros((3, len(edges)))
+    _compare(
+        (log.times, log.markers, log.marker_count, observation.links.crosses, bounds),
+        (batch.offsets, batch.sequences, batch.windows),
+        (np.searchsorted(edges, pairs.edge_offsets), source, weights, lengths),
+        np.zeros(len(observation.exposure), np.int32),
+        (sums, squares, last),
+    )
+    return (sums + last) / np.sqrt(squares + last**2 + 1e-300)
+
+
+@compiled(error_model="numpy")
+def _compare(scan: tuple, rows: tuple, edges: tuple, slots: np.ndarray, out: tuple) -> None:
+    """Writes the sums of d and of its square over each edge's finished blocks, and its last d."""
+    (times, markers, marker_count, crosses, bounds), (offsets, sequences, windows) = scan, rows
+    (edge_offsets, source, weights, lengths), (sums, squares, difference) = edges, out
+    window_offsets, links, nows, cuts = windows
+    block_sequence, block_end = np.zeros(len(source), np.int64), np.zeros(len(source))
+    for target in range(len(offsets) - 1):
+        first_edge, bins = edge_offsets[target], 0  # beyond these bins, no edge has any weight
+        for edge in range(first_edge, edge_offsets[target + 1]):
+            slots[source[edge]] = edge + 1
+            for b in range(bins, weights.shape[1]):
+                bins = b + 1 if weights[edge, b] > 0 else bins
+        if bins == 0:
+            continue
+        reach = bounds[bins] if bins < weights.shape[1] else np.inf
+        for row in range(offsets[target], offsets[target + 1]):
+            age = nows[window_offsets[row]]
+            for window in range(window_offsets[row], window_offsets[row + 1]):
+                channel, now = marker_count * crosses[links[window]], nows[window]
+                for sign in (1, -1):
+                    nearest = cuts[window, 1] - 1 if sign > 0 else cuts[window, 2]
+                    count = cuts[window, 2 - sign] - cuts[window, 1 - sign]
+                    for step in range(count):
+                        other = np.uint64(nearest - sign * step)
+                        delay = abs(now - times[other])
+                        if delay > reach:
+                            break
+                        edge = slots[np.uint64(channel + markers[other])] - 1
+                        if edge < first_edge:
+                            continue
+                        if block_sequence[edge] != sequences[row] + 1 or age > block_end[edge]:
+                            sums[edge] += difference[edge]
+                            squares[edge] += difference[edge] ** 2
+                            block_sequence[edge] = sequences[row] + 1
+                            block_end[edge], difference[edge] = age + lengths[edge], 0.0
+                        b = bisect(bounds, 1, bins, delay) - 1
+                        difference[edge] += sign * weights[edge, b]

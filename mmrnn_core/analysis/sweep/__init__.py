@@ -1,1 +1,0 @@
-"""Sweeps over kappa, t0 and seeds."""

@@ -1,1 +1,0 @@
-"""When customers order: the hazard model, and the baselines that it is judged against."""
