@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,7 +14,9 @@ import mmrnn_core
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run, RunKind, Settings
 from eventlens.wording import counted
-from mmrnn_core.sweep import Trial, plan
+
+if TYPE_CHECKING:
+    from mmrnn_core.sweep import Trial
 
 # MERGED settings
 # A run's settings as they took effect, and how those of several runs differ.
@@ -158,7 +161,9 @@ class Grid:
             for t0 in self.t0s:
                 mmrnn_core.Config(kappa=kappa, t0=t0)
 
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list["Trial"]:
+        from mmrnn_core.sweep import plan  # which imports torch
+
         return plan(self.kappas, self.t0s, self.seeds, paper_baselines=self.paper_baselines)
 
     def joined(self, other: "Grid") -> "Grid":
