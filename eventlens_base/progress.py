@@ -1,22 +1,33 @@
-"""Telling the caller how far a job has come, and letting the caller stop it by raising."""
+"""Telling the caller how far a job has come, and letting the caller stop it by raising.
+
+A job's entry point opens `reporting`, and gives each of its steps a `part` of the progress bar.
+A loop that takes time goes through `each`, and so fills whichever part it is running in:
+
+    with progress.reporting(on_progress, "Reading"):
+        with progress.part(0.2, 1, "Training"):
+            for batch in progress.each(batches):
+                ...
+
+The current part is a context variable, so no function needs an argument for it. Outside
+`reporting`, nothing is reported.
+"""
 
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-# MERGED progress
-# Telling the caller how far a job has come, and letting the caller stop it by raising.
-
 T = TypeVar("T")
 _SHORTEST_PAUSE = 0.1  # seconds between reports that carry nothing but a new fraction
-_LONGEST_PAUSE = 0.5
+_LONGEST_PAUSE = 0.5  # after which the last report is repeated
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,106 @@ class Progress:
 
 
 OnProgress = Callable[[Progress], object]
+
+
+@contextmanager
+def reporting(on_progress: OnProgress | None, stage: str = "") -> Iterator[None]:
+    """Send the progress of the block to `on_progress`, from 0 to 1, beginning in `stage`.
+
+    While one step takes seconds, such as a huge sort or Numba's first compilation, a thread
+    repeats the last report. What the callback raises there is raised again at the block's next
+    report. Without a callback, the block reports to the job that it runs in, if there is one.
+    """
+    if on_progress is None:
+        yield
+        return
+    listener = _Listener(on_progress, stage)
+    with _inside(_Part(listener, stage)):
+        report(0)
+        with listener.repeating():
+            yield
+    listener.advance(listener.now.stage, 1, None)
+
+
+def part(start: float, end: float, stage: str | None = None) -> AbstractContextManager[None]:
+    """Give the block the stretch from `start` to `end` of the current part, and a new `stage`.
+
+    In `part(0, 0)` the bar stands still, and the job can still be cancelled.
+    """
+    outer = _current_part()
+    return _inside(_Part(outer.listener, stage or outer.stage, outer.at(start), outer.at(end)))
+
+
+def stages(costs: Mapping[str, float]) -> dict[str, AbstractContextManager[None]]:
+    """A `part` for each named stage, as long as its share of the `costs`. Each is entered once."""
+    bounds = _bounds(list(costs.values()))
+    return {stage: part(*bounds[index], stage) for index, stage in enumerate(costs)}
+
+
+def each(steps: Sequence[T]) -> Iterator[T]:
+    """Yield the steps, reporting before each. They share the current part equally, and what the
+    body of the loop reports falls within its own step's share."""
+    # The part is narrowed in place, because a generator that is left early by an exception is
+    # closed at some later time, when it must not reset the context variable.
+    current = _current_part()
+    whole = replace(current)
+    try:
+        for done, step in enumerate(steps):
+            current.start = whole.at(done / len(steps))
+            current.end = whole.at((done + 1) / len(steps))
+            current.report(0)
+            yield step
+    finally:
+        current.start, current.end = whole.start, whole.end
+
+
+def report(done: float, *, step: int | None = None, **news: Any) -> None:
+    """Say that the share `done` of the current part is done, and raise if the job is cancelled.
+
+    `step` and `news` are further fields of `Progress`. News reach the caller once and at once.
+    """
+    _current_part().report(done, step, **news)
+
+
+def parallel(works: Sequence[Callable[[], T]], costs: Sequence[float], threads: int) -> list[T]:
+    """Call the `works` on up to `threads` threads, and return their results in order.
+
+    They share the current part by their `costs`. If one fails or the job is cancelled, the others
+    stop at their next report.
+    """
+    if threads == 1:  # Memory that another thread has freed would not be used again by this one.
+        results = []
+        for work, (start, end) in zip(works, _bounds(costs), strict=True):
+            with part(start, end):
+                report(0)
+                results.append(work())
+        return results
+    fractions, stopping = np.zeros(len(works)), False
+
+    def run(index: int) -> T:
+        def follow(progress: Progress) -> None:
+            if stopping:
+                raise CancelledError
+            fractions[index] = progress.fraction
+
+        with _inside(_Part(_Listener(follow, ""))):
+            report(0)
+            result = works[index]()
+            report(1)
+        return result
+
+    with ThreadPoolExecutor(threads) as pool:
+        futures = [pool.submit(run, index) for index in range(len(works))]
+        try:
+            waiting = set(futures)
+            while waiting:
+                report(float(np.average(fractions, weights=costs)))
+                done, waiting = wait(waiting, _SHORTEST_PAUSE, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+        finally:
+            stopping = True
+    return [future.result() for future in futures]
 
 
 class _Listener:
@@ -59,6 +170,69 @@ class _Listener:
                 self._raised = error
                 raise
             self.told_at = time.monotonic()
+
+    @contextmanager
+    def repeating(self) -> Iterator[None]:
+        """Repeat the last report from a thread whenever the block is silent for too long."""
+        closed = threading.Event()
+
+        def repeat() -> None:
+            while not closed.wait(_LONGEST_PAUSE / 2):
+                if time.monotonic() - self.told_at > _LONGEST_PAUSE:
+                    try:
+                        self.tell()
+                    except BaseException:  # `tell` has kept it for the job's own thread.
+                        return
+
+        thread = threading.Thread(target=repeat, name="progress", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            closed.set()
+            thread.join()
+
+
+@dataclass
+class _Part:
+    """A stretch of a job's progress bar."""
+
+    listener: _Listener | None
+    stage: str = ""
+    start: float = 0.0
+    end: float = 1.0
+
+    def at(self, done: float) -> float:
+        return self.end if done == 1 else self.start + done * (self.end - self.start)
+
+    def report(self, done: float, step: int | None = None, **news: Any) -> None:
+        if self.listener:
+            self.listener.advance(self.stage, self.at(done), step, **news)
+
+
+_CURRENT: ContextVar[_Part] = ContextVar("part of the progress bar")
+
+
+def _current_part() -> _Part:
+    return _CURRENT.get(_Part(None))
+
+
+@contextmanager
+def _inside(inner: _Part) -> Iterator[None]:
+    token = _CURRENT.set(inner)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def _bounds(costs: Sequence[float]) -> list[tuple[float, float]]:
+    """Where each cost starts and ends, as shares of their total."""
+    total = sum(costs)
+    return list(pairwise(done / total for done in accumulate(costs, initial=0)))
+
+
+# The explicit form, until its last user has switched.
 
 
 @dataclass(frozen=True)
@@ -129,9 +303,6 @@ class Span:
 
 SILENT = Span.whole()  # for work that nobody watches
 
-
-# MERGED parallel
-# Independent pieces of work on threads, behind one stretch of the progress bar.
 
 _PAUSE = 0.1  # seconds between reports
 

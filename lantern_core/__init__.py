@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from lantern_core.config import MODELS, PARENT_RULES, Config
+from lantern_core.results import Results
 
 # These load on first use, so that the command line reads the settings without pandas or Numba.
 _SOURCES = {
@@ -28,7 +29,7 @@ _SOURCES = {
     "simulate_events": "lantern_core.simulate",
     "simulate_stream": "lantern_core.simulate",
 }
-__all__ = ["MODELS", "PARENT_RULES", "Config", *_SOURCES]
+__all__ = ["MODELS", "PARENT_RULES", "Config", "Results", *_SOURCES]
 
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress

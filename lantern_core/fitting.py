@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -74,6 +75,11 @@ def expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
 _MOST_THREADS = 16
 
 
+def _own(function: Any, span: Span) -> list[Span]:
+    """Until every fit reports through the context variable."""
+    return [span] if "span" in signature(function).parameters else []
+
+
 @dataclass(frozen=True)
 class Networks:
     """Each network has the groups of arrays `hawkes` and, for a generator, `descendants`."""
@@ -99,12 +105,14 @@ class Networks:
         # Most of a small fit's time goes into its prior. With a topology, a fold may have no links.
         if parts and config.spec.prior and train.neighbours is None:
             fit_prior = resolve_name(f"lantern_core.models.{config.spec.prior}")
-            fit_part = partial(fit_whole, prior=fit_prior(train, config.look_back, span.part(0, 0)))
+            fit_part = partial(fit_whole, prior=fit_prior(train, config.look_back))
 
         def network(name: str, span: Span) -> Arrays:
             part, tested = replace(logs[name]), name == "network"  # a copy, whose caches are freed
             fit_model = fit_whole if tested else fit_part
-            fitted = fit_model(part, config.look_back, span, tested, -(-cores // at_once))
+            fitted = fit_model(
+                part, config.look_back, *_own(fit_model, span), tested, -(-cores // at_once)
+            )
             arrays = nest("edges", describe_edges(fitted, log.marker_count) if tested else {})
             if config.spec.generator:
                 arrays |= nest("descendants", descendant_arrays(fitted, part))

@@ -26,6 +26,7 @@ from lantern_core.data.log import Cascades, DataError, NamedLog, lone_sources, l
 from lantern_core.models.branching import Branching, as_cascades
 from lantern_core.models.forecast import Blend, Process, Simulator, TopMarkers
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.results import Results
 
 # MERGED storage
 # What a fitted model consists of, and its folder on disk.
@@ -105,6 +106,7 @@ class Model:
 
     def __init__(self, state: ModelState) -> None:
         self.config, self.metrics = state.config, state.metrics
+        self.results = Results.from_json(state.metrics)
         self.edges, self.markers = state.edges, state.markers
         self.test_sequences = state.test_sequences
         self.attributes, self.topology = state.attributes, state.topology

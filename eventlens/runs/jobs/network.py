@@ -6,7 +6,7 @@ import pandas as pd
 
 import lantern_core
 from eventlens.intake.errors import listed as listed_in_quotes
-from eventlens.runs.files import StoreError
+from eventlens.runs.files import StoreError, reading
 from eventlens.runs.placement import Placement, admit, resolve_device
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run
 from eventlens.runs.tracker import Tracker
@@ -108,6 +108,12 @@ def train_network(run: Run, placement: Placement, tracker: Tracker) -> None:
         run.write_table("edges.csv", model.edges)
         run.write_table("markers.csv", ranked_markers(model))
         run.write_metrics(model.metrics | truth_scores(model, stored_truth(run)))
+
+
+def results(run: Run) -> lantern_core.Results:
+    """What a finished run measured, with its scores against a true network if it has one."""
+    with reading(run.folder / "metrics.json"):
+        return lantern_core.Results.from_json(run.metrics())
 
 
 def load_network(run: Run) -> lantern_core.Model:
