@@ -23,6 +23,7 @@ from mmrnn_core.models.predictor import HasTopics, offered
 from mmrnn_core.models.ranker.candidates import Proposer
 from mmrnn_core.models.ranker.market import Market
 from mmrnn_core.models.ranker.training import FORMAT_1_FEATURES, Scorer
+from mmrnn_core.results import Results
 
 # MERGED storage
 # A fitted model as a folder of safetensors, Parquet and JSON.
@@ -104,6 +105,10 @@ class Model:
         self._predictor = contents.proposer.predictor
         topical = offered(self._predictor, HasTopics)
         self._topics = topical.topic_matrix if topical else None
+
+    @property
+    def results(self) -> Results:
+        return Results.from_json(self.metrics)
 
     def next_baskets(
         self,

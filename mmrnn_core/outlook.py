@@ -14,6 +14,7 @@ from mmrnn_core.config import require_count
 from mmrnn_core.data.history import DataError, Visits, day_text, parse_day, read_visits
 from mmrnn_core.evaluation.outlook import score_outlook
 from mmrnn_core.models.timing import HazardModel, simple_chances
+from mmrnn_core.results import OutlookBacktest, OutlookResults
 
 FORMAT = 1
 HORIZON = 30  # days
@@ -28,6 +29,13 @@ class Outlook:
     _model: HazardModel
     _norms: Norms
     metrics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def results(self) -> OutlookResults:
+        return OutlookResults.from_json(self.metrics)
+
+    def score(self, orders: pd.DataFrame, *, as_of: str, days: int = HORIZON) -> OutlookBacktest:
+        return OutlookBacktest.from_json(self.backtest(orders, as_of=as_of, days=days))
 
     def predict(
         self, orders: pd.DataFrame, *, days: int = HORIZON, as_of: str | None = None

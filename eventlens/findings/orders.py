@@ -1,145 +1,28 @@
-"""What a run or a sweep on an order history found."""
+"""What a run or a sweep on an order history found, and what to know before trusting its lists."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from eventlens.findings.sentence import Figures, Finding, Metrics
+from eventlens.findings.sentence import Figures, Finding
 from eventlens.intake import Report
 from eventlens.wording import counted, percent
 from mmrnn_core.models import LSTM, MODEL_TABLE, named
-
-# MERGED orders
-# What a run or a sweep on an order history found.
-
-METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
-BACKTEST_METHODS = {
-    "ranker": "this model",
-    "usual items": "their usual items",
-    "recent best sellers": "recent best sellers",
-}
-
-
-def best_average(metrics: Metrics) -> str:
-    """The one with the least test error, which need not be the one that validation chose."""
-    averages = [row for row in metrics["errors"] if row["model"] in named("average")]
-    return min(averages, key=lambda row: row["error"])["model"]
-
-
-def finding(metrics: Metrics) -> Finding:
-    errors = {row["model"]: row["error"] for row in metrics["errors"]}
-    against = {row["against"]: row for row in metrics["comparisons"]}
-    simple = metrics["best_simple"]
-
-    def standing(other: str, name: str) -> str:
-        row = against[other]
-        if row["high"] is None:
-            return f"with too few customers to tell it from {name} ({errors[other]:.4f})"
-        word = "below" if row["high"] < 0 else "above" if row["low"] > 0 else "level with"
-        return f"{word} {name} ({errors[other]:.4f})"
-
-    strongest = best_average(metrics)
-    rivals = {LSTM: "the plain LSTM"}
-    rivals[simple] = f"the {METHOD_NAMES[simple].lower()}, which validation chose"
-    rivals[strongest] = f"the best simple average, the {METHOD_NAMES[strongest].lower()}"
-    winners = [name for name, row in against.items() if (row["low"] or 0) > 0]
-    rivals = rivals | {it: METHOD_NAMES[it] for it in winners if it not in rivals}
-    standings = "; ".join(standing(*rival) for rival in rivals.items() if rival[0] in against)
-    averages = [row for name, row in against.items() if name in named("average")]
-    better = simple in against and all((row["high"] or 0) < 0 for row in averages)
-    return Finding(
-        f"On {metrics['data']['test_orders']:,} held-out orders, the error of "
-        f"{METHOD_NAMES[metrics['model']]} is {errors[metrics['model']]:.4f}: {standings}. "
-        "These are each customer’s last orders, which is an easier test than the calendar."
-        + ("" if better else " It has not been shown to beat a simple average on this data."),
-        better and not winners,
-    )
-
-
-def figures(metrics: Metrics) -> Figures:
-    errors = {row["model"]: row["error"] for row in metrics["errors"]}
-    ranker = next(row for row in metrics["ranking"] if row["role"] == "model")
-    return {
-        "Error": errors[metrics["model"]],
-        "Error of the LSTM": errors.get(LSTM),
-        "Error of the best simple average": errors[best_average(metrics)],
-        "Recall@10": ranker["recall_at_10"],
-        "NDCG@10": ranker["ndcg_at_10"],
-    }
-
-
-def ranking_finding(metrics: Metrics) -> str:
-    rows = metrics["ranking"]
-    model = next(row for row in rows if row["role"] == "model")
-    baselines = [row for row in rows if row["role"] == "baseline"]
-
-    def best(measure: str, pattern: str) -> str:
-        row = max(baselines, key=lambda row: row[measure])
-        return f"{row[measure]:{pattern}} ({METHOD_NAMES.get(row['method'], row['method'])})"
-
-    return (
-        f"Ten predictions hold {percent(model['recall_at_10'])} of a customer’s last order "
-        f"on average, against {best('recall_at_10', '.1%')} for the best baseline by that measure. "
-        f"NDCG@10 is {model['ndcg_at_10']:.3f}, against {best('ndcg_at_10', '.3f')}."
-    )
-
-
-def sweep_finding(metrics: Metrics) -> Finding:
-    best = metrics["recommendation"]
-    if best is None:
-        return Finding("Too few trials have ended to recommend a κ.", False)
-    simple = best["against_simple"]
-    return Finding(best["statement"], simple is not None and (simple["high"] or 0) < 0)
-
-
-def sweep_figures(metrics: Metrics) -> Figures:
-    best = metrics["recommendation"] or {}
-    return {"Recommended κ": best.get("kappa"), "Recommended t0": best.get("t0")}
-
-
-def backtest_finding(metrics: Metrics) -> Finding | None:
-    """Of the baskets of a run that was trained up to a date."""
-    if not (backtest := metrics.get("backtest")):
-        return None
-    if not backtest["customers"]:
-        return Finding(f"No known customer ordered after {backtest['as_of']} to test on.", False)
-    ndcg = {row["method"]: row["ndcg_at_10"] for row in backtest["ranking"]}
-
-    def standing(row: Metrics) -> str:
-        name = f"{BACKTEST_METHODS[row['against']]} ({ndcg[row['against']]:.3f})"
-        if row["low"] is None:
-            return f"on too few customers to compare with {name}"
-        word = "ahead of" if row["low"] > 0 else "behind" if row["high"] < 0 else "level with"
-        return f"{word} {name}"
-
-    return Finding(
-        f"Tested on the calendar, against the next order of the "
-        f"{counted(backtest['customers'], 'customer')} who came back after {backtest['as_of']}, "
-        f"the baskets’ NDCG@10 is {ndcg['ranker']:.3f}: "
-        f"{' and '.join(map(standing, backtest['comparisons']))}.",
-        all((row["low"] or 0) > 0 for row in backtest["comparisons"]),
-    )
-
-
-def unknown_warning(shares: Mapping[str, float]) -> str:
-    """`shares` are those of `Model.unknown_share`. Every shop has some new customers."""
-    if shares["items"] < 0.001 and shares["customers"] <= 0.5:
-        return ""
-    text = (
-        f"{percent(shares['items'])} of the lines name something that the run never "
-        f"saw, and {percent(shares['customers'])} of the customers are unknown to it."
-    )
-    advice = " Check that the file names its items as the run’s did, or train again."
-    return text + advice * (shares["items"] > 0.5)
-
-
-# MERGED customers
-# What the outlook found, and what to know before trusting a list of customers.
+from mmrnn_core.results import (
+    BasketBacktest,
+    Comparison,
+    Difference,
+    OutlookBacktest,
+    OutlookResults,
+    Results,
+    SweepResults,
+)
 
 if TYPE_CHECKING:
-    from eventlens.runs.jobs.baskets import Refresh
+    from eventlens.runs.jobs.baskets import BasketsResults, Refresh
 
+METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
 OUTLOOK_METHODS = {
     "outlook": "the outlook",
     "bg-nbd": "BG/NBD",
@@ -148,62 +31,187 @@ OUTLOOK_METHODS = {
     "same-for-all": "one chance for all",
 }
 NO_ITEMS = "The orders name no items, so there are no baskets."
-_AGAINST = {
-    "better": "better than",
-    "worse": "worse than",
-    "level": "level with",
-    "unknown": "on too few customers to compare with",
+_BACKTEST_METHODS = {
+    "usual items": "their usual items",
+    "recent best sellers": "recent best sellers",
 }
+# How a verdict on a difference reads, for an error, for NDCG@10 and for the Brier score.
+_EVEN = {"level": "level with", "unknown": "on too few customers to compare with"}
+_BY_ERROR = {
+    "below": "below",
+    "above": "above",
+    "level": "level with",
+    "unknown": "with too few customers to tell it from",
+}
+_BY_NDCG = {"above": "ahead of", "below": "behind", **_EVEN}
+_BY_BRIER = {"below": "better than", "above": "worse than", **_EVEN}
 _FEWEST_DAYS_MISSING = 4  # a shop may close for a long weekend
 
 
-def outlook_finding(outlook: Metrics) -> Finding:
-    """`outlook` is the entry of that name in a run's metrics."""
-    if "missing" in outlook:
-        return Finding(outlook["missing"], False)
-    if outlook["backtest"] is None:
-        return Finding("The outlook is untested: too few customers came back early enough.", False)
-    return calendar_finding(outlook["backtest"])
+def baskets_findings(results: "BasketsResults") -> list[Finding]:
+    """All that a run found, the main finding first."""
+    found = []
+    if results.baskets:
+        found.append(error_finding(results.baskets))
+        if results.baskets.backtest:
+            found.append(basket_backtest_finding(results.baskets.backtest))
+    if results.outlook:
+        found.append(timing_finding(results.outlook))
+    elif results.why_no_outlook:
+        found.append(Finding(results.why_no_outlook, False))
+    return found
 
 
-def calendar_finding(backtest: Metrics) -> Finding:
-    scores = {row["method"]: row for row in backtest["methods"]}
-    standings = {row["against"]: standing(row) for row in backtest["comparisons"]}
-    ahead, behind = ({it for it in standings if standings[it] == w} for w in ("better", "worse"))
-    quoted = [it for it in standings if it in {"bg-nbd", "recency", *behind}]
-    rivals = " and ".join(
-        f"{_AGAINST[standings[it]]} {OUTLOOK_METHODS[it]} ({scores[it]['brier']:.3f})"
-        for it in quoted
-    )
-    text = (
-        f"Tested on the calendar, {percent(scores['outlook']['top_tenth'])} of the outlook’s "
-        f"likeliest tenth ordered in the {counted(backtest['days'], 'day')} after "
-        f"{backtest['as_of']}, against {percent(backtest['ordered'] / backtest['customers'])} of "
-        f"all {counted(backtest['customers'], 'customer')}. "
-        f"Its error (Brier score) is {scores['outlook']['brier']:.3f}: {rivals}."
-    )
-    if "same-for-all" not in ahead:
-        text += " It has not been shown to tell who will order better than one chance for all."
-    return Finding(text, {"recency", "same-for-all"} <= ahead and not behind)
+def baskets_figures(results: "BasketsResults") -> Figures:
+    """The few figures by which runs are compared, by their labels."""
+    figures: Figures = {}
+    if baskets := results.baskets:
+        errors = baskets.test_errors
+        figures |= {
+            "Error": errors[baskets.model],
+            "Error of the LSTM": errors.get(LSTM),
+            "Error of the best simple average": errors[baskets.best_average],
+            "Recall@10": baskets.ranking[0].recall_at_10,
+            "NDCG@10": baskets.ranking[0].ndcg_at_10,
+        }
+    if results.outlook or results.why_no_outlook:
+        backtest = results.outlook.backtest if results.outlook else None
+        methods = backtest.methods if backtest else []
+        brier = {row.method: row.brier for row in methods}
+        figures |= {
+            "Outlook’s AUC": methods[0].auc if methods else None,
+            "Outlook’s Brier score": brier.get("outlook"),
+            "Brier score of BG/NBD": brier.get("bg-nbd"),
+        }
+    return figures
 
 
-def standing(comparison: Metrics) -> str:
-    """Of the outlook against a baseline, by the interval of the difference in Brier score."""
-    if comparison["high"] is None:
-        return "unknown"
-    return "better" if comparison["high"] < 0 else "worse" if comparison["low"] > 0 else "level"
+def baskets_headline(results: "BasketsResults") -> str:
+    """A run's result in a few words, for lists."""
+    if baskets := results.baskets:
+        errors = baskets.test_errors
+        return f"error {errors[baskets.model]:.4f}, simple {errors[baskets.best_average]:.4f}"
+    backtest = results.outlook.backtest if results.outlook else None
+    auc = backtest.methods[0].auc if backtest else None
+    return "" if auc is None else f"outlook only, AUC {auc:.3f}"
 
 
-def outlook_figures(outlook: Metrics) -> Figures:
-    scores = {row["method"]: row for row in (outlook.get("backtest") or {}).get("methods", [])}
+def kappa_findings(results: SweepResults) -> list[Finding]:
+    """Which κ a sweep recommends, and then whether the gap matters."""
+    best = results.recommendation
+    if best is None:
+        return [Finding("Too few trials have ended to recommend a κ.", False)]
+    return [
+        Finding(best.statement, _is_lower(best.against_simple)),
+        Finding(best.gap_statement, _is_lower(best.against_constant_rho)),
+    ]
+
+
+def kappa_figures(results: SweepResults) -> Figures:
+    """The figures by which sweeps are compared, by their labels."""
+    best = results.recommendation
     return {
-        "Outlook’s AUC": scores.get("outlook", {}).get("auc"),
-        "Outlook’s Brier score": scores.get("outlook", {}).get("brier"),
-        "Brier score of BG/NBD": scores.get("bg-nbd", {}).get("brier"),
+        "Recommended κ": best.kappa if best else None,
+        "Recommended t0": best.t0 if best else None,
     }
 
 
+def kappa_headline(results: SweepResults) -> str:
+    """A sweep's result in a few words, for lists."""
+    return f"κ = {results.recommendation.kappa:g}" if results.recommendation else ""
+
+
+def error_finding(results: Results) -> Finding:
+    """The model's test error beside the LSTM's, the best average's, and any that is lower."""
+    errors, simple, strongest = results.test_errors, results.best_simple, results.best_average
+    against = {row.against: row for row in results.comparisons}
+    winners = [name for name, row in against.items() if row.verdict == "above"]
+    rivals = {LSTM: "the plain LSTM"}
+    rivals[simple] = f"the {METHOD_NAMES[simple].lower()}, which validation chose"
+    rivals[strongest] = f"the best simple average, the {METHOD_NAMES[strongest].lower()}"
+    for name in winners:
+        rivals.setdefault(name, METHOD_NAMES[name])
+    standings = "; ".join(
+        f"{_BY_ERROR[against[name].verdict]} {title} ({errors[name]:.4f})"
+        for name, title in rivals.items()
+        if name in against
+    )
+    text = (
+        f"On {results.data.test_orders:,} held-out orders, the error of "
+        f"{METHOD_NAMES[results.model]} is {errors[results.model]:.4f}: {standings}. "
+        "These are each customer’s last orders, which is an easier test than the calendar."
+    )
+    averages = [row for name, row in against.items() if name in named("average")]
+    beats_averages = simple in against and all(map(_is_lower, averages))
+    if not beats_averages:
+        text += " It has not been shown to beat a simple average on this data."
+    return Finding(text, beats_averages and not winners)
+
+
+def ranking_summary(results: Results) -> str:
+    """Recall@10 and NDCG@10 on held-out orders, each beside the baseline that is best by it."""
+    model = results.ranking[0]
+    baselines = [row for row in results.ranking if row.role == "baseline"]
+    by_recall = max(baselines, key=lambda row: row.recall_at_10)
+    by_ndcg = max(baselines, key=lambda row: row.ndcg_at_10)
+    return (
+        f"Ten predictions hold {percent(model.recall_at_10)} of a customer’s last order on "
+        f"average, against {by_recall.recall_at_10:.1%} ({by_recall.method}) for the best "
+        f"baseline by that measure. NDCG@10 is {model.ndcg_at_10:.3f}, against "
+        f"{by_ndcg.ndcg_at_10:.3f} ({by_ndcg.method})."
+    )
+
+
+def basket_backtest_finding(backtest: BasketBacktest) -> Finding:
+    """How the baskets of a run that was trained up to a date did after it."""
+    if not backtest.customers:
+        return Finding(f"No known customer ordered after {backtest.as_of} to test on.", False)
+    ndcg = {row.method: row.ndcg_at_10 for row in backtest.ranking}
+    standings = " and ".join(
+        f"{_BY_NDCG[row.verdict]} {_BACKTEST_METHODS[row.against]} ({ndcg[row.against]:.3f})"
+        for row in backtest.comparisons
+    )
+    return Finding(
+        f"Tested on the calendar, against the next order of the "
+        f"{counted(backtest.customers, 'customer')} who came back after {backtest.as_of}, "
+        f"the baskets’ NDCG@10 is {ndcg['ranker']:.3f}: {standings}.",
+        all(row.verdict == "above" for row in backtest.comparisons),
+    )
+
+
+def timing_finding(outlook: OutlookResults) -> Finding:
+    """The outlook's test on the calendar, or that it has none."""
+    if outlook.backtest is None:
+        return Finding("The outlook is untested: too few customers came back early enough.", False)
+    return calendar_finding(outlook.backtest)
+
+
+def calendar_finding(backtest: OutlookBacktest) -> Finding:
+    """The outlook's Brier score beside BG/NBD's, recency's, and any that is lower."""
+    if isinstance(backtest, dict):  # TRANSITION
+        backtest = OutlookBacktest.from_json(backtest)
+    outlook, brier = backtest.methods[0], {row.method: row.brier for row in backtest.methods}
+    beaten = {row.against for row in backtest.comparisons if row.verdict == "below"}
+    winners = {row.against for row in backtest.comparisons if row.verdict == "above"}
+    standings = " and ".join(
+        f"{_BY_BRIER[row.verdict]} {OUTLOOK_METHODS[row.against]} ({brier[row.against]:.3f})"
+        for row in backtest.comparisons
+        if row.against in {"bg-nbd", "recency", *winners}
+    )
+    text = (
+        f"Tested on the calendar, {percent(outlook.top_tenth)} of the outlook’s "
+        f"likeliest tenth ordered in the {counted(backtest.days, 'day')} after "
+        f"{backtest.as_of}, against {percent(backtest.ordered / backtest.customers)} of "
+        f"all {counted(backtest.customers, 'customer')}. "
+        f"Its error (Brier score) is {outlook.brier:.3f}: {standings}."
+    )
+    if "same-for-all" not in beaten:
+        text += " It has not been shown to tell who will order better than one chance for all."
+    return Finding(text, {"recency", "same-for-all"} <= beaten and not winners)
+
+
 def outlook_summary(outlook: pd.DataFrame, today: str | None, days: int) -> str:
+    """How many of an outlook's customers will order in the `days` after `today`."""
     return (
         f"In the {counted(days, 'day')} after {today}, about {outlook['probability'].sum():,.0f} "
         f"of {counted(len(outlook), 'customer')} will order."
@@ -211,34 +219,57 @@ def outlook_summary(outlook: pd.DataFrame, today: str | None, days: int) -> str:
 
 
 def buyers_summary(buyers: pd.DataFrame, today: str | None, days: int) -> str:
+    """How many of `likely_buyers` will buy the item in the `days` after `today`."""
     return (
         f"In the {counted(days, 'day')} after {today}, about "
         f"{buyers['buy_probability'].sum():,.0f} of {counted(len(buyers), 'customer')} will buy it."
     )
 
 
-def horizon_warning(outlook: Metrics, days: int) -> str:
-    if days <= outlook["history_days"] // 2:
+def unknown_warning(shares: Mapping[str, float]) -> str:
+    """A warning if much of a file is new to the run, or else nothing.
+
+    `shares` are those of `Model.unknown_share`. Every shop has some new customers.
+    """
+    if shares["items"] < 0.001 and shares["customers"] <= 0.5:
+        return ""
+    text = (
+        f"{percent(shares['items'])} of the lines name something that the run never "
+        f"saw, and {percent(shares['customers'])} of the customers are unknown to it."
+    )
+    if shares["items"] > 0.5:
+        text += " Check that the file names its items as the run’s did, or train again."
+    return text
+
+
+def horizon_warning(outlook: OutlookResults, days: int) -> str:
+    """A warning if the horizon is over half as long as the history, or else nothing."""
+    if isinstance(outlook, dict):  # TRANSITION
+        outlook = OutlookResults.from_json(outlook)
+    if days <= outlook.history_days // 2:
         return ""
     return (
-        f"The run learned from {counted(outlook['history_days'], 'day')} of orders, which is too "
+        f"The run learned from {counted(outlook.history_days, 'day')} of orders, which is too "
         f"short to vouch for chances over {counted(days, 'day')}."
     )
 
 
-def date_warning(outlook: Metrics, today: str, last_day: str) -> str:
+def date_warning(outlook: OutlookResults, today: str, last_day: str) -> str:
+    """A warning if `today` is after the orders' `last_day`, or within training; else nothing."""
+    if isinstance(outlook, dict):  # TRANSITION
+        outlook = OutlookResults.from_json(outlook)
     if today > last_day:
         return f"The orders end on {last_day}, so nobody is taken to have ordered since."
-    if today < min(outlook["as_of"], last_day):
+    if today < min(outlook.as_of, last_day):
         return (
-            f"The run learned from orders up to {outlook['as_of']}, so this is no test of it. For "
+            f"The run learned from orders up to {outlook.as_of}, so this is no test of it. For "
             f"one, train with --as-of {today}."
         )
     return ""
 
 
 def part_warning(trained: Report, new: Report) -> str:
-    """Of a file that starts in the later half of the run's period, or after it."""
+    """A warning if a `new` file starts in or after the later half of the `trained` period."""
     times = [trained.first_time, trained.last_time, new.first_time]
     first, last, start = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
     if not start > first + (last - first) / 2:  # Nor is it where a time is no date.
@@ -250,6 +281,7 @@ def part_warning(trained: Report, new: Report) -> str:
 
 
 def refresh_summary(refresh: "Refresh") -> str:
+    """What an upload of later orders added to the history."""
     if not refresh.lines:
         return "The history has all these orders already, so nothing was added."
     return (
@@ -260,6 +292,7 @@ def refresh_summary(refresh: "Refresh") -> str:
 
 
 def refresh_warnings(refresh: "Refresh") -> list[str]:
+    """Signs that an upload of later orders skips some days, or is another shop's."""
     warnings = []
     if refresh.days_missing >= _FEWEST_DAYS_MISSING:
         warnings.append(
@@ -272,3 +305,61 @@ def refresh_warnings(refresh: "Refresh") -> list[str]:
             "this shop’s, and that the ids are written as before."
         )
     return warnings
+
+
+def _is_lower(difference: Comparison | Difference | None) -> bool:
+    return difference is not None and difference.verdict == "below"
+
+
+# TRANSITION: for callers that still pass metrics.
+def _typed(metrics: dict[str, Any]) -> Any:
+    from types import SimpleNamespace
+
+    outlook = metrics.get("outlook") or {}
+    return SimpleNamespace(
+        baskets=Results.from_json(metrics) if "errors" in metrics else None,
+        outlook=OutlookResults.from_json(outlook) if "as_of" in outlook else None,
+        why_no_outlook=outlook.get("missing", ""),
+    )
+
+
+def best_average(metrics: dict[str, Any]) -> str:
+    return Results.from_json(metrics).best_average
+
+
+def finding(metrics: dict[str, Any]) -> Finding:
+    return error_finding(Results.from_json(metrics))
+
+
+def figures(metrics: dict[str, Any]) -> Figures:
+    return baskets_figures(_typed(metrics))
+
+
+def ranking_finding(metrics: dict[str, Any]) -> str:
+    return ranking_summary(Results.from_json(metrics))
+
+
+def sweep_finding(metrics: dict[str, Any]) -> Finding:
+    return kappa_findings(SweepResults.from_json(metrics))[0]
+
+
+def sweep_figures(metrics: dict[str, Any]) -> Figures:
+    return kappa_figures(SweepResults.from_json(metrics))
+
+
+def backtest_finding(metrics: dict[str, Any]) -> Finding | None:
+    backtest = Results.from_json(metrics).backtest
+    return basket_backtest_finding(backtest) if backtest else None
+
+
+def outlook_finding(outlook: dict[str, Any]) -> Finding:
+    return baskets_findings(_typed({"outlook": outlook}))[0]
+
+
+def outlook_figures(outlook: dict[str, Any]) -> Figures:
+    return baskets_figures(_typed({"outlook": outlook}))
+
+
+def standing(comparison: dict[str, Any]) -> str:
+    verdict = Comparison(**comparison).verdict
+    return {"below": "better", "above": "worse"}.get(verdict, verdict)

@@ -12,7 +12,7 @@ import mmrnn_core
 from eventlens.findings.orders import NO_ITEMS
 from eventlens.intake import Imported, Report
 from eventlens.intake.imported import NOT_GOODS, THIN, catalogue
-from eventlens.runs.files import StoreError
+from eventlens.runs.files import StoreError, reading
 from eventlens.runs.home import new_id
 from eventlens.runs.placement import Placement, admit, resolve_device
 from eventlens.runs.run import Run
@@ -26,6 +26,7 @@ from mmrnn_core.data.history import (
     local_times,
     until,
 )
+from mmrnn_core.results import OutlookResults, Results
 
 # MERGED refresh
 # Later orders that join a run's history, with no retraining. The run's own data never changes.
@@ -184,6 +185,28 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
         run.write_metrics(metrics)
 
 
+@dataclass(frozen=True)
+class BasketsResults:
+    """What a finished run on an order history measured."""
+
+    baskets: Results | None  # None where the orders name no items
+    outlook: OutlookResults | None  # None where it has none, or learns one as it is opened
+    why_no_outlook: str = ""  # such as that the orders have no dates
+
+
+def results(run: Run) -> BasketsResults:
+    """The results of a finished run, of any format, without opening its models."""
+    with reading(run.folder / "metrics.json"):
+        stored = run.metrics()
+        outlook = stored.pop("outlook", None)  # Format 1 had none.
+        baskets = Results.from_json(stored) if stored else None
+        if outlook is None:
+            return BasketsResults(baskets, None)
+        if "missing" in outlook:
+            return BasketsResults(baskets, None, outlook["missing"])
+        return BasketsResults(baskets, OutlookResults.from_json(outlook))
+
+
 def has_baskets(run: Run) -> bool:
     return bool(run.dataset.report.counts.get("items"))
 
@@ -269,6 +292,11 @@ class Shop:
             return load_outlook(self.run)
         except mmrnn_core.DataError as error:
             return str(error)
+
+    @property
+    def why_no_outlook(self) -> str:
+        """Empty if there is one."""
+        return self.outlook if isinstance(self.outlook, str) else ""
 
     @cached_property
     def known(self) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from eventlens.runs.run import Run
 from eventlens.runs.settings import Grid
 from eventlens.runs.tracker import Tracker
 from mmrnn_core.models import FORMAT_1_DEFAULT
+from mmrnn_core.results import SweepResults
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
 
 # MERGED cluster
@@ -102,6 +103,12 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     finally:
         if len(outcomes) == len(trials) or (outcomes and shows_progress):
             write_summary()
+
+
+def results(run: Run) -> SweepResults:
+    """What a sweep recommends so far. It has results once its first trial has ended."""
+    with reading(run.folder / "metrics.json"):
+        return SweepResults.from_json(run.metrics())
 
 
 def _run_here(

@@ -1,0 +1,251 @@
+"""What a fit, an outlook and a sweep measured. Each type's fields are the keys of its JSON.
+
+Importing this needs no torch. A difference is always the model's figure minus the other's.
+"""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any, Literal, Self
+
+from pydantic import TypeAdapter
+
+from mmrnn_core.models import named
+
+Verdict = Literal["below", "above", "level", "unknown"]
+_FORMAT_1_POOLED_OVER = 500  # items
+_adapter = cache(TypeAdapter)
+
+
+class _Stored:
+    """A dataclass that is stored as JSON."""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """The inverse of `to_json`. Raises ValueError if a key is missing or of the wrong type."""
+        return _adapter(cls).validate_python(stored)
+
+    def to_json(self: Any) -> dict[str, Any]:
+        """The fields as plain dicts, lists, text and numbers."""
+        return asdict(self)
+
+
+class _Bounded:
+    """A difference with a 95% interval, whose bounds are None where the customers are too few."""
+
+    low: float | None
+    high: float | None
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the interval lies "below" or "above" zero, includes it, or is "unknown"."""
+        if self.low is None or self.high is None:
+            return "unknown"
+        if self.high < 0:
+            return "below"
+        return "above" if self.low > 0 else "level"
+
+
+@dataclass(frozen=True)
+class Difference(_Bounded):
+    """Between two methods on the same customers."""
+
+    difference: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Comparison(_Bounded):
+    """Between the model and the method named `against`, on the same customers."""
+
+    against: str
+    difference: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class DataSize:
+    """What a model was fitted to."""
+
+    customers: int
+    orders: int
+    items: int  # categories, at category level
+    level: str
+    pooled: bool  # whether rare items share a column, which changes what an error means
+    test_orders: int
+    validation_orders: int
+
+
+@dataclass(frozen=True)
+class ModelError:
+    """A model's mean squared error on validation orders and on test orders."""
+
+    model: str
+    validation_error: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """How well a method's ten items matched the next order."""
+
+    method: str
+    role: Literal["model", "ablation", "baseline"]
+    recall_at_10: float
+    ndcg_at_10: float
+
+
+@dataclass(frozen=True)
+class HeldOutRanking(Ranking):
+    """Also judged on the items that the customer had bought before, and on the others."""
+
+    repeat_recall_at_10: float
+    repeat_ndcg_at_10: float
+    new_recall_at_10: float
+    new_ndcg_at_10: float
+
+
+@dataclass(frozen=True)
+class ItemCalibration:
+    """Of the items that were given about this chance, the share that was bought."""
+
+    predicted: float
+    observed: float
+    items: int
+
+
+@dataclass(frozen=True)
+class BasketBacktest:
+    """Baskets forecast on one date, against each customer's first order after it."""
+
+    as_of: str
+    days: int  # from that date to the table's end
+    forecast_customers: int
+    customers: int  # those who came back; without any, the lists are empty
+    offered_unsold_items: int  # customers who were offered something unsold for 60 days
+    ranking: list[Ranking]
+    comparisons: list[Comparison]  # of NDCG@10
+    calibration: list[ItemCalibration]
+
+
+@dataclass(frozen=True)
+class Results(_Stored):
+    """A fitted model on held-out orders, beside its baselines."""
+
+    data: DataSize
+    model: str
+    architecture: str  # "own items", "basic" or "topic"
+    kappa: float | None  # given or learned; None for a model that has none
+    errors: list[ModelError]  # the model's first
+    comparisons: list[Comparison]  # of the test error
+    best_simple: str  # the average with the least error on validation orders
+    ranking: list[HeldOutRanking]  # the model's first
+    calibration: list[ItemCalibration]
+    backtest: BasketBacktest | None = None  # for a fit with `as_of`
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """Read the metrics of any format. The first did not record whether it pooled items."""
+        data = stored["data"]
+        pooled = data["level"] == "item" and data["items"] > _FORMAT_1_POOLED_OVER
+        return super().from_json(stored | {"data": {"pooled": pooled} | data})
+
+    def to_json(self) -> dict[str, Any]:
+        """The metrics, in which `backtest` stands only if there was one."""
+        stored = asdict(self)
+        if self.backtest is None:
+            del stored["backtest"]
+        return stored
+
+    @property
+    def test_errors(self) -> dict[str, float]:
+        """Each model's test error, by its name."""
+        return {row.model: row.error for row in self.errors}
+
+    @property
+    def best_average(self) -> str:
+        """The average with the least test error, which need not be `best_simple`."""
+        errors = self.test_errors
+        return min((name for name in errors if name in named("average")), key=errors.__getitem__)
+
+
+@dataclass(frozen=True)
+class OutlookScore:
+    """How well one method told who would order."""
+
+    method: str
+    auc: float | None  # None if everybody ordered, or nobody
+    brier: float
+    top_tenth: float  # the share who ordered, of the tenth that it found likeliest
+
+
+@dataclass(frozen=True)
+class ChanceCalibration:
+    """Of the customers to whom a method gave about this chance, the share who ordered."""
+
+    method: str
+    customers: int
+    stated: float
+    actual: float
+
+
+@dataclass(frozen=True)
+class StatusOutcome:
+    """The mean chance given to the customers of one status, and the share who ordered."""
+
+    status: str
+    customers: int
+    stated: float
+    actual: float
+
+
+@dataclass(frozen=True)
+class OutlookBacktest(_Stored):
+    """Chances given on one day, against the orders of the `days` that followed."""
+
+    as_of: str
+    days: int
+    customers: int
+    ordered: int  # customers
+    orders: int
+    expected_orders: float
+    methods: list[OutlookScore]  # the outlook's first
+    comparisons: list[Comparison]  # of the Brier score
+    calibration: list[ChanceCalibration]
+    statuses: list[StatusOutcome]
+
+
+@dataclass(frozen=True)
+class OutlookResults(_Stored):
+    """What an outlook learned from, what is usual in the shop, and the test on the calendar."""
+
+    as_of: str  # the last day that it learned from
+    history_days: int
+    customers: int
+    orders: int
+    first_gap: float  # these three are the shop's `Norms`
+    long_gap: int
+    return_rate: float
+    backtest: OutlookBacktest | None  # None if too few customers came back early enough
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """The setting with the least validation error, and its test error against the others'."""
+
+    kappa: float
+    t0: float
+    against_lstm: Difference
+    against_constant_rho: Difference | None  # None until those trials have ended
+    against_simple: Difference | None
+    best_simple: str | None
+    statement: str  # all this in plain words
+    gap_statement: str  # whether the gap matters
+
+
+@dataclass(frozen=True)
+class SweepResults(_Stored):
+    """What a sweep recommends: nothing until kappa = 0 and one other kappa have been trained."""
+
+    recommendation: Recommendation | None
