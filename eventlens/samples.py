@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from eventlens.bundle import DASHBOARD
+from eventlens import DASHBOARD
 from eventlens.intake import Kind, write_csv
 from lantern_core import ring_topology, simulate_events, simulate_stream
 from mmrnn_core import simulate_orders

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 OPENS_THE_DASHBOARD = """
 import eventlens
-from eventlens.bundle import DASHBOARD
+from eventlens import DASHBOARD
 from eventlens.samples import ALERTS, GROCERY
 from streamlit.testing.v1 import AppTest
 assert ALERTS.truth.exists() and GROCERY.file.exists()
