@@ -4,11 +4,13 @@ imported = read(["orders.csv"], "orders")
 print(imported.report.text())
 """
 
-from eventlens.intake.csv_output import csv_bytes, write_csv
+from eventlens.intake.csv_output import csv_bytes as csv_bytes
+from eventlens.intake.csv_output import write_csv
 from eventlens.intake.edges import read_edges, read_topology
 from eventlens.intake.errors import IntakeError
 from eventlens.intake.imported import Imported
-from eventlens.intake.options import Kind, Options, Refinement
+from eventlens.intake.options import Kind as Kind
+from eventlens.intake.options import Options, Refinement
 from eventlens.intake.reading import read
 from eventlens.intake.report import Report
 from eventlens.intake.reusing import read_like
@@ -17,11 +19,9 @@ from eventlens.intake.slices import refine
 __all__ = [
     "Imported",
     "IntakeError",
-    "Kind",
     "Options",
     "Refinement",
     "Report",
-    "csv_bytes",
     "read",
     "read_edges",
     "read_like",

@@ -1,6 +1,10 @@
 """The result of an import, and the figures that describe it."""
 
+import hashlib
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +14,9 @@ from eventlens.intake.clock import OFFSET, local_times, time_text
 from eventlens.intake.columns.names import ITEM_LABELS, known_as
 from eventlens.intake.errors import counted, listed, shortened
 from eventlens.intake.options import Kind
-from eventlens.intake.report import Drop, Example, Histogram, Report
+from eventlens.intake.report import Drop, Example, Histogram, Message, Report, warning
 from eventlens.intake.sheet import Coded
-from eventlens.intake.values.ids import as_ids
+from eventlens.intake.values.ids import as_ids, look_alike
 
 # MERGED items
 # What is known of each item: its code, its name, and whether it is goods at all.
@@ -64,7 +68,11 @@ def not_goods(table: pd.DataFrame, report: Report) -> list[str]:
 def _label(table: pd.DataFrame, report: Report, role: str) -> Coded | None:
     found = report.columns.get(role, [])
     names, of_items = ITEM_LABELS[role]
-    if not report.settings and known_as(of_items, report.columns.get("item", [])):
+    if (
+        not found
+        and report.settings.get("item_separator") == ""
+        and known_as(of_items, report.columns.get("item", []))
+    ):
         found = known_as(names, table.columns.drop("item"))  # Format 1 has no such roles.
     return as_ids(table[found[0]].astype("category").array) if found and found[0] in table else None
 
@@ -73,6 +81,7 @@ def _label(table: pd.DataFrame, report: Report, role: str) -> Coded | None:
 # The result of an import, and the figures that describe it.
 
 THIN, NOT_GOODS = "Thin data: ", "Not goods: "
+DIGEST = "sha256:"
 NAMED = {"events": "marker", "orders": "item"}
 OWNER = {"events": "sequence_id", "orders": "customer_id"}
 RESERVED = ("order_number", OFFSET)  # The models act on whatever column has such a name.
@@ -81,6 +90,7 @@ MAIN_COLUMNS = {
     "orders": ("customer_id", "order_id", "time", "item", "category", "quantity", "order_number"),
 }
 _BINS = 30
+_EXAMPLES = 3  # of each reason for dropping rows
 _LONG = 100  # events in a sequence
 _UNITS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 _COUNTED = {
@@ -109,6 +119,72 @@ class Imported:
         """The columns that the models use. The table's others are the files' own, for slicing."""
         return [name for name in MAIN_COLUMNS[self.kind] if name in self.table]
 
+    def kept_only(self) -> "Imported":
+        """A copy that holds nothing of the rows that were dropped or left out, for a run to keep.
+
+        Its report counts those rows but quotes none. `read_like` still leaves out the same names.
+        """
+        unused = {
+            name: column.cat.remove_unused_categories()
+            for name, column in self.table.select_dtypes("category").items()
+            if not sheet.uses(column.array).all()
+        }
+        table = self.table.copy(deep=False)
+        for name, column in unused.items():
+            table[name] = column
+        report = kept_report(self.report, table)
+        return Imported(self.kind, table, report, self.dropped.iloc[:0].astype("str"), self.origins)
+
+
+def kept_report(report: Report, table: pd.DataFrame) -> Report:
+    """`report.without_values()`, with the settings that `read_like` needs. `table` is its table.
+
+    The values of filters become salted digests, and of names only those of kept rows stay.
+    """
+    return replace(report.without_values(), settings=_hidden_settings(report, table))
+
+
+def digests(names: list[str], salt: str) -> list[str]:
+    """For each name, a text by which it can be recognised in a later file, but not read."""
+    return [
+        name
+        if name.startswith(DIGEST)
+        else DIGEST + hashlib.sha256(f"{salt}{name}".encode()).hexdigest()
+        for name in look_alike(pd.Index(names, dtype="str"))
+    ]
+
+
+def _hidden_settings(report: Report, table: pd.DataFrame) -> dict[str, Any]:
+    settings = dict(report.settings)
+    renamings = settings.get("names", [])
+
+    def hidden(column: str, values: list[str]) -> list[str]:
+        # A later file has the ids, and they can no longer be turned into the names that are gone.
+        found = list(values)
+        for target, names in reversed(renamings):
+            if target == column:
+                found += [id_ for id_, name in names.items() if name in found]
+        return digests(found, settings.setdefault("salt", secrets.token_hex(16)))
+
+    if "leave_out" in settings:
+        settings["leave_out"] = hidden(NAMED[report.kind], settings["leave_out"])
+    if "where" in settings:
+        settings["where"] = [[name, hidden(name, values)] for name, values in settings["where"]]
+    if "conditions" in settings:
+        settings["conditions"] = [
+            [name, sign, each]
+            for name, sign, value in settings["conditions"]
+            for each in (hidden(name, [value]) if sign == "!=" else [value])
+        ]
+    if renamings:
+        present = {target: set(table[target].unique()) for target, _ in renamings}
+        settings["names"] = []
+        for target, names in reversed(renamings):
+            kept = {id_: name for id_, name in names.items() if name in present[target]}
+            present[target].update(kept)
+            settings["names"].insert(0, [target, kept])
+    return settings
+
 
 def described(
     kind: Kind,
@@ -127,18 +203,16 @@ def described(
     order = np.lexsort((times, owners))
     gaps, unit = _in_unit(np.diff(times[order])[np.diff(owners[order]) == 0], kind)
     lengths, ties = np.bincount(owners), float(np.sum(gaps == 0) / len(times))
-    warnings = [warning for warning in told.warnings if not warning.startswith((THIN, NOT_GOODS))]
+    messages = [each for each in told.messages if each.topic not in ("thin data", "not goods")]
     if kind == "orders" and (extras := not_goods(table, told)):
-        warnings.append(
-            f"{NOT_GOODS}{listed(extras, 8)} would be forecast like any item. Consider leaving "
-            f"{'them' if extras[1:] else 'it'} out (--leave-out)."
-        )
+        messages.append(_not_goods_warning(extras))
+    for reason in _thinness(kind, counts, lengths, ties):
+        messages.append(warning(f"Thin data: {reason}", topic="thin data"))
     local = local_times(table)
     report = replace(
         told,
         counts=counts,
-        warnings=warnings + [THIN + why for why in _thinness(kind, counts, lengths, ties)],
-        drops=_drops(dropped),
+        messages=messages,
         first_time=time_text(local.min()),
         last_time=time_text(local.max()),
         tie_share=ties,
@@ -147,6 +221,18 @@ def described(
         gap_unit=unit,
     )
     return Imported(kind, table, report, dropped, origins)
+
+
+def _not_goods_warning(items: list[str]) -> Message:
+    them = "them" if len(items) > 1 else "it"
+    return warning(
+        f"Not goods: {listed(items, 8)} would be forecast like any item.",
+        summary=f"Not goods: {counted(len(items), 'item')}, such as postage or a fee, would be "
+        "forecast like any other.",
+        flags=f"Consider leaving {them} out (--leave-out).",
+        controls=f"Consider leaving {them} out.",
+        topic="not goods",
+    )
 
 
 def _in_unit(gaps: np.ndarray, kind: Kind) -> tuple[np.ndarray, str]:
@@ -200,11 +286,16 @@ def _thinness(kind: Kind, counts: dict[str, int], lengths: np.ndarray, ties: flo
     return reasons
 
 
-def _drops(dropped: pd.DataFrame) -> list[Drop]:
-    counts = dropped["reason"].value_counts()
-    drops = {reason: Drop(reason, int(rows), []) for reason, rows in counts.items()}
-    for file, line, reason, *cells in dropped.groupby("reason").head(3).itertuples(index=False):
+def count_drops(dropped: pd.DataFrame, earlier: Sequence[Drop] = ()) -> list[Drop]:
+    """The `earlier` drops and those of these rows, the commonest reason first."""
+    drops = {drop.reason: replace(drop, examples=list(drop.examples)) for drop in earlier}
+    for reason, rows in dropped["reason"].value_counts().items():
+        drop = drops.get(reason, Drop(reason, 0, []))
+        drops[reason] = replace(drop, rows=drop.rows + int(rows))
+    first_rows = dropped.groupby("reason").head(_EXAMPLES)
+    for file, line, reason, *cells in first_rows.itertuples(index=False):
         text = shortened(" | ".join(str(cell) for cell in cells if pd.notna(cell)), 120)
         example = Example(None, None, text) if pd.isna(line) else Example(file, int(line), text)
-        drops[reason].examples.append(example)
-    return list(drops.values())
+        if len(drops[reason].examples) < _EXAMPLES:
+            drops[reason].examples.append(example)
+    return sorted(drops.values(), key=lambda drop: -drop.rows)

@@ -13,9 +13,9 @@ from eventlens.intake.columns.roles import assign, require
 from eventlens.intake.columns.unnesting import openings, unnest
 from eventlens.intake.errors import IntakeError, quoted
 from eventlens.intake.formats import open_sheets
-from eventlens.intake.imported import Imported, described
+from eventlens.intake.imported import Imported, count_drops, described
 from eventlens.intake.options import Kind, Options, said
-from eventlens.intake.report import Report
+from eventlens.intake.report import Message, Report
 from eventlens.intake.sheet import Sheet
 from eventlens.intake.slices import refine
 from eventlens.intake.tables.events import event_table
@@ -81,7 +81,7 @@ def read_as_likely(paths: Paths, options: Options) -> Imported:
         imported = interpret(combine(sheets, kind, options), kind, options)
     except IntakeError as error:
         raise IntakeError(str(error), f"{told} --as says otherwise.") from error
-    imported.report.notes.insert(0, f"{told} --as says otherwise.")
+    imported.report.messages.insert(0, Message(told, flags="--as says otherwise."))
     return refine(imported, options.refinement)
 
 
@@ -100,15 +100,20 @@ def interpret(combined: Combined, kind: Kind, options: Options) -> Imported:
         table = event_table(ledger, roles, options)
     else:
         table = order_table(combined, ledger, roles, options)
-    layout = [f"The layout is that of {roles.layout.title}."] if roles.layout else []
+    layout = roles.layout.title if roles.layout else ""
+    messages = [Message(f"The layout is that of {layout}.")] if layout else []
+    messages += [each for each in combined.messages if not each.is_warning]
+    messages += ledger.messages + [each for each in combined.messages if each.is_warning]
     columns = {role: names if names[1:] else names[0] for role, names in roles.columns.items()}
+    dropped = ledger.dropped()
     told = Report(
         counts={},
         files=sheet.forms,
         columns=roles.columns,
-        notes=layout + combined.notes + ledger.notes,
-        warnings=ledger.warnings + combined.warnings,
+        messages=messages,
+        layout=layout,
+        drops=count_drops(dropped),
         end_time=ledger.end,
         settings=ledger.settled | said(options) | columns,
     )
-    return described(kind, table, ledger.dropped(), told, ledger.origins())
+    return described(kind, table, dropped, told, ledger.origins())

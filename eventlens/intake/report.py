@@ -2,28 +2,80 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from eventlens.intake.errors import counted, listed, printable
+from eventlens.intake.options import Kind
+
+Topic = Literal["reading", "time span", "stray time", "thin data", "not goods"]
+
+
+@dataclass(frozen=True)
+class Message:
+    """Something to tell the user about an import.
+
+    Attributes:
+        text: What was found. It may quote cells of the files, and names no flag or control.
+        summary: The same without any cell or filter value, where `text` quotes one. It is empty
+            if nothing is worth saying without them, and None if `text` quotes none.
+        flags: What to do about it on the command line.
+        controls: What to do about it in the dashboard, with the page on which it is done.
+        topic: What it is about, for code that picks messages.
+        is_warning: Whether the user should check something. Otherwise it is a note.
+    """
+
+    text: str
+    summary: str | None = None
+    flags: str = ""
+    controls: str = ""
+    topic: Topic = "reading"
+    is_warning: bool = False
+
+    @property
+    def in_terminal(self) -> str:
+        """The text, and the flags that would help."""
+        return f"{self.text} {self.flags}".strip()
+
+    @property
+    def on_page(self) -> str:
+        """The text, and the controls that would help."""
+        return f"{self.text} {self.controls}".strip()
+
+
+def warning(
+    text: str,
+    *,
+    summary: str | None = None,
+    flags: str = "",
+    controls: str = "",
+    topic: Topic = "reading",
+) -> Message:
+    """A `Message` with these fields that asks the user to check something."""
+    return Message(text, summary, flags, controls, topic, is_warning=True)
 
 
 @dataclass(frozen=True)
 class Example:
+    """A dropped row as it is written. File and line are None where they were not recorded."""
+
     file: str | None
-    line: int | None  # None for a row dropped from a data set of format 1, which has no lines.
+    line: int | None
     text: str
 
     @property
     def place(self) -> str:
+        """The file and the line in words, or nothing."""
         return "" if self.line is None else f"{self.file}, line {self.line}"
 
 
 @dataclass(frozen=True)
 class Drop:
+    """How many rows were dropped for one reason, and the first few of them."""
+
     reason: str
     rows: int
     examples: list[Example]
@@ -40,11 +92,11 @@ class Histogram:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """Every row but the header is either one of `kept` or in one of `drops`."""
+    """What became of the files. Every row but the header is one of `kept`, or in one of `drops`."""
 
-    counts: dict[str, int]
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # How the files were understood.
+    counts: dict[str, int]  # Such as "events", "sequences" and "markers".
+    messages: list[Message] = field(default_factory=list)
+    layout: str = ""  # The well-known export that the files are, such as "Shopify".
     files: dict[str, str] = field(default_factory=dict)  # Name -> format and encoding.
     columns: dict[str, list[str]] = field(default_factory=dict)  # Role -> the file's columns.
     drops: list[Drop] = field(default_factory=list)
@@ -58,6 +110,21 @@ class Report:
     settings: dict[str, Any] = field(default_factory=dict)  # For reading another file alike.
 
     @property
+    def kind(self) -> Kind:
+        """Whether it is of an event log or an order history."""
+        return "events" if "events" in self.counts else "orders"
+
+    @property
+    def kept(self) -> int:
+        """The number of rows in the table."""
+        return self.counts["events" if self.kind == "events" else "lines"]
+
+    @property
+    def rows(self) -> int:
+        """The number of rows in the files."""
+        return self.kept + sum(drop.rows for drop in self.drops)
+
+    @property
     def end(self) -> pd.Timestamp | float | None:
         """When observation ended, in UTC: with the whole file, or with a slice in time."""
         if not self.end_time:
@@ -65,53 +132,43 @@ class Report:
         dated = re.match(r"\d+-", self.end_time)
         return pd.Timestamp(self.end_time) if dated else float(self.end_time)
 
-    def reading_settings(self) -> dict[str, Any]:
-        """A copy of `settings`. A report of format 1 has none, but its words tell the main ones."""
-        if self.settings:
-            return dict(self.settings)
-        found: dict[str, Any] = {"row_kind": "*", "item_separator": ""}
-        found |= {
-            role: names[0] if len(names) == 1 else names for role, names in self.columns.items()
-        }
-        for note in self.notes:
-            if told := re.fullmatch(r"Dates are read (\w+) first\.", note):
-                found["date_order"] = f"{told[1]}-first"
-            elif told := re.fullmatch(r"A pause of more than (.*) starts a new sequence\.", note):
-                found["idle_gap"] = told[1]
-            elif note.startswith("Left out: "):
-                found["leave_out"] = found.get("leave_out", []) + re.findall("“(.*?)”", note)
-        return found
+    @property
+    def notes(self) -> list[str]:
+        """How the files were understood, as worded for a terminal."""
+        return [message.in_terminal for message in self.messages if not message.is_warning]
 
     @property
-    def kept(self) -> int:
-        return self.counts["events" if "events" in self.counts else "lines"]
+    def warnings(self) -> list[str]:
+        """What the user should check, as worded for a terminal."""
+        return [message.in_terminal for message in self.warning_messages()]
 
-    @property
-    def rows(self) -> int:
-        return self.kept + sum(drop.rows for drop in self.drops)
+    def warning_messages(self, *, about_training: bool = True) -> list[Message]:
+        """The warnings. Without `about_training`, only those that matter to a later file too."""
+        left_out = () if about_training else ("thin data", "not goods")
+        return [each for each in self.messages if each.is_warning and each.topic not in left_out]
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    def without_values(self) -> "Report":
+        """A copy that quotes no cell of the files and no value of a filter, to show to others.
 
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Report":
-        drops = [
-            Drop(drop["reason"], drop["rows"], [Example(**each) for each in drop["examples"]])
-            for drop in stored["drops"]
+        It keeps the counts, the reasons for dropping, and the names of files and columns. It has no
+        settings; `Imported.kept_only` keeps what is needed to read a later file alike.
+        """
+        messages = [
+            each if each.summary is None else replace(each, text=each.summary, summary=None)
+            for each in self.messages
+            if each.summary != ""
         ]
-        histograms = {name: Histogram(**stored[name]) for name in ("lengths", "gaps")}
-        parts: dict[str, Any] = {**stored, **histograms, "drops": drops}
-        return cls(**parts)
+        drops = [replace(drop, examples=[]) for drop in self.drops]
+        return replace(self, messages=messages, drops=drops, settings={})
 
     def title(self, files: Sequence[Path]) -> str:
-        """A name for the data set: its file's, or for several their layout's or the main one's."""
+        """A name for the data set of these files: the file's, the layout's or the main file's."""
         if len(files) == 1:
             return files[0].name
-        layouts = (re.fullmatch(r"The layout is that of (.*)\.", note) for note in self.notes)
-        main = f"{next(iter(self.files), files[0].name)} and {len(files) - 1:,} more"
-        return next((layout[1] for layout in layouts if layout), main)
+        return self.layout or f"{next(iter(self.files), files[0].name)} and {len(files) - 1:,} more"
 
     def headline(self) -> str:
+        """The counts in words, as in "4 events, 2 sequences, 1 marker"."""
         return ", ".join(
             f"{count:,} {noun if count != 1 else noun.replace('ies', 'y').removesuffix('s')}"
             for noun, count in self.counts.items()
@@ -119,7 +176,7 @@ class Report:
         )
 
     def text(self) -> str:
-        """The report for a terminal."""
+        """The whole report, as `eventlens read` prints it."""
         lines = [f"Read {name}: {form}" for name, form in self.files.items()]
         roles = (
             f"{role.replace('_', ' ')} = {listed(names)}" for role, names in self.columns.items()
@@ -133,5 +190,23 @@ class Report:
                 "    " + ": ".join(filter(None, [example.place, example.text]))
                 for example in drop.examples
             ]
-        lines += [f"Warning: {warning}" for warning in self.warnings]
+        lines += [f"Warning: {text}" for text in self.warnings]
         return "\n".join(map(printable, lines))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of `report.json`."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Report":
+        """The report of which `to_dict` gave `stored`."""
+        from eventlens.intake.earlier import upgraded_report
+
+        parts = dict(upgraded_report(stored))
+        parts["messages"] = [Message(**each) for each in parts["messages"]]
+        parts["drops"] = [
+            Drop(drop["reason"], drop["rows"], [Example(**each) for each in drop["examples"]])
+            for drop in parts["drops"]
+        ]
+        parts["lengths"], parts["gaps"] = Histogram(**parts["lengths"]), Histogram(**parts["gaps"])
+        return cls(**parts)

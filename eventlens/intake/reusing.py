@@ -19,15 +19,16 @@ from eventlens.intake.formats import open_sheets
 from eventlens.intake.imported import NAMED, Imported
 from eventlens.intake.options import OPENING, Kind, Options, Refinement, said, several
 from eventlens.intake.reading import Paths, as_paths, interpret
-from eventlens.intake.report import Report
+from eventlens.intake.report import Message, Report, warning
 from eventlens.intake.sheet import Sheet
-from eventlens.intake.slices import holding, meeting, refine
+from eventlens.intake.slices import refine
+from eventlens.intake.tables.orders import UNREADABLE_GAP
 
 Settings = dict[str, Any]
 
 _SPELLING = ("date_order", "decimal_mark", "time_format")
 _MEANING = ("idle_gap", "keep_cancelled", "item_separator", "year", "time_zone", "row_kind")
-_OFF_IN_FORMAT_1 = ("row_kind", "item_separator")
+_UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)
 _MOST_MISFITS = 2
 _HALF_A_YEAR = pd.Timedelta(days=183)
 
@@ -39,10 +40,8 @@ def read_like(
 
     The earlier period is never applied, and the earlier slice by columns only with `same_slice`.
     """
-    kind: Kind = "events" if "events" in report.counts else "orders"
-    stored = {
-        name: it for name, it in report.reading_settings().items() if name not in said(options)
-    }
+    kind = report.kind
+    stored = {name: it for name, it in report.settings.items() if name not in said(options)}
     sheets = _open(as_paths(paths), options, stored, report)
     columns = _fitting_columns(sheets, kind, options, stored)
     options = replace(options, **columns)
@@ -52,20 +51,23 @@ def read_like(
     imported, used = _interpret(combined, kind, options, stored)
     if "year" in used and _is_a_year_behind(imported.report, report):
         imported, used = _interpret(combined, kind, options, stored | {"year": used["year"] + 1})
-    shown = [
-        f"{flag(name)} {quoted(', '.join(several(it)))}"
-        for name, it in used.items()
-        if report.settings or name not in _OFF_IN_FORMAT_1
-    ]
-    if reused := ["its columns"] * bool(columns) + shown:
-        imported.report.notes.insert(0, f"Read like the run’s own file: {'; '.join(reused)}.")
+    if columns or used:
+        imported.report.messages.insert(0, _reuse_note(bool(columns), used))
     lost = report.columns.get("sequence") if "sequence" not in imported.report.columns else None
     if lost and "sequence" not in said(options):
-        imported.report.warnings.append(
-            f"The run’s sequences came from the column {quoted(lost[0])}, which this file lacks. "
-            "Events of different sequences will be taken for causes of each other."
+        imported.report.messages.append(
+            warning(
+                f"The run’s sequences came from the column {quoted(lost[0])}, which this file "
+                "lacks. Events of different sequences will be taken for causes of each other."
+            )
         )
     return _refine(imported, options.refinement, stored, same_slice)
+
+
+def _reuse_note(same_columns: bool, used: Settings) -> Message:
+    reused = ["its columns"] if same_columns else []
+    reused += [f"{flag(name)} {quoted(', '.join(several(it)))}" for name, it in used.items()]
+    return Message("Read like the run’s own file.", flags=f"Reused: {'; '.join(reused)}.")
 
 
 def _open(files: Sequence[Path], options: Options, stored: Settings, report: Report) -> list[Sheet]:
@@ -141,7 +143,7 @@ def _reading(
 
 
 def _unreadable(imported: Imported) -> int:
-    return sum(drop.rows for drop in imported.report.drops if drop.reason.startswith("unreadable"))
+    return sum(drop.rows for drop in imported.report.drops if drop.reason in _UNREADABLE)
 
 
 def _is_a_year_behind(new: Report, old: Report) -> bool:
@@ -152,7 +154,7 @@ def _is_a_year_behind(new: Report, old: Report) -> bool:
 
 
 def _refine(imported: Imported, own: Refinement, stored: Settings, same_slice: bool) -> Imported:
-    table = imported.table.copy(deep=False)
+    table, salt = imported.table.copy(deep=False), stored.get("salt", "")
     for target, names in [] if own.names else stored.get("names", []):
         table[target] = slices.renamed(table[target], names)
     joins = Refinement(names=own.names, attributes=own.attributes)
@@ -160,24 +162,46 @@ def _refine(imported: Imported, own: Refinement, stored: Settings, same_slice: b
     table, own = imported.table, replace(own, names=None, attributes=None)
     if not own.leave_out:
         own = replace(
-            own, leave_out=_present(table[NAMED[imported.kind]], stored.get("leave_out", []))
+            own,
+            leave_out=slices.present(
+                table[NAMED[imported.kind]], stored.get("leave_out", []), salt
+            ),
         )
     if same_slice and not own.where and not own.conditions:
         where, conditions = stored.get("where", []), stored.get("conditions", [])
         for name in {each[0] for each in where + conditions}.difference(table.columns):
-            imported.report.warnings.append(
-                f"The run’s data is a slice by {quoted(name)}, which this file lacks. No row is "
-                "left out for it."
+            imported.report.messages.append(
+                warning(
+                    f"The run’s data is a slice by {quoted(name)}, which this file lacks. No row "
+                    "is left out for it."
+                )
             )
-        where = {name: _present(table[name], values) for name, values in where if name in table}
-        conditions = [
-            (name, sign, value)
-            for name, sign, value in conditions
-            if name in table and not meeting(table, name, sign, value, lenient=True).all()
-        ]
-        own = replace(own, where=where, conditions=tuple(conditions))
+        own = replace(
+            own,
+            where=_fitting_where(table, where, salt),
+            conditions=_fitting_conditions(table, conditions, salt),
+        )
     return refine(imported, own)
 
 
-def _present(column: pd.Series, values: Sequence[str]) -> tuple[str, ...]:
-    return tuple(value for value in values if holding(column, [value], lenient=True).any())
+def _fitting_where(table: pd.DataFrame, where: list[list[Any]], salt: str) -> dict[str, list[str]]:
+    """A slice of a slice may name one column twice, and then a value must be in both."""
+    fitting: dict[str, list[str]] = {}
+    for name, values in where:
+        if name in table:
+            found = slices.present(table[name], values, salt)
+            fitting[name] = [value for value in found if value in fitting.get(name, found)]
+    return fitting
+
+
+def _fitting_conditions(
+    table: pd.DataFrame, conditions: list[list[str]], salt: str
+) -> tuple[tuple[str, str, str], ...]:
+    """Those that leave out some row of this table."""
+    fitting = []
+    for name, sign, value in conditions:
+        if name in table and sign == "!=":
+            fitting += [(name, sign, found) for found in slices.present(table[name], [value], salt)]
+        elif name in table and not slices.meeting(table, name, sign, value).all():
+            fitting.append((name, sign, value))
+    return tuple(fitting)

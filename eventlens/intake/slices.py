@@ -19,10 +19,20 @@ from eventlens.intake.columns.roles import find_column
 from eventlens.intake.errors import IntakeError, counted, listed, quoted
 from eventlens.intake.formats import open_sheets
 from eventlens.intake.formats.tabulating import column_names
-from eventlens.intake.imported import NAMED, OWNER, RESERVED, Imported, described
+from eventlens.intake.imported import (
+    DIGEST,
+    NAMED,
+    OWNER,
+    RESERVED,
+    Imported,
+    count_drops,
+    described,
+    digests,
+)
 from eventlens.intake.options import Kind, Options, Refinement, several
-from eventlens.intake.report import Report
+from eventlens.intake.report import Message, Report, warning
 from eventlens.intake.sheet import Coded, Field, Sheet
+from eventlens.intake.tables.ledger import strays
 from eventlens.intake.values.dates import NOT_A_TIME, read_dates
 from eventlens.intake.values.ids import as_customers, as_ids, look_alike
 from eventlens.intake.values.numbers import read_numbers
@@ -121,24 +131,38 @@ SIGNS = {"!=": "is not", "<": "is below", "<=": "is at most", ">": "is above", "
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def holding(column: pd.Series, wishes: Sequence[str], lenient: bool = False) -> np.ndarray:
-    """Which rows have one of the values. Unless `lenient`, one that none has is a typo."""
+def present(column: pd.Series, values: Sequence[str], salt: str) -> list[str]:
+    """The column's values that are among `values`, which may be texts or their digests."""
+    if not values:
+        return []
+    known = _texts(column.astype("category").array)
+    found = known.isin(look_alike(pd.Index(values, dtype="str")))
+    if any(value.startswith(DIGEST) for value in values):
+        found |= pd.Index(digests(list(known), salt)).isin(values)
+    return list(known[found])
+
+
+def holding(column: pd.Series, wishes: Sequence[str]) -> np.ndarray:
+    """Which rows have one of the values. One that no row has is refused as a typo."""
     if not wishes:
         return np.zeros(len(column), bool)
     cells = column.astype("category").array
-    is_number = cells.categories.dtype.kind in "iuf"
-    known = cells.categories.map("{:.15g}".format) if is_number else cells.categories
-    known, values = look_alike(known.astype("str")), look_alike(pd.Index(wishes, dtype="str"))
-    for value in () if lenient else values.difference(known):
+    known, values = _texts(cells), look_alike(pd.Index(wishes, dtype="str"))
+    for value in values.difference(known):
         close = known[known.str.casefold().str.contains(value.casefold(), regex=False)]
         hint = f" Similar: {listed(close, most=5)}." if len(close) else ""
         raise IntakeError(f"No row has {quoted(value)} as its {column.name}.{hint}")
     return coded.spread(cells, known.isin(values), False)
 
 
-def meeting(
-    table: pd.DataFrame, name: str, sign: str, value: str, lenient: bool = False
-) -> np.ndarray:
+def _texts(cells: Coded) -> pd.Index:
+    """The distinct values as a user would type them."""
+    is_number = cells.categories.dtype.kind in "iuf"
+    values = cells.categories.map("{:.15g}".format) if is_number else cells.categories
+    return look_alike(values.astype("str"))
+
+
+def meeting(table: pd.DataFrame, name: str, sign: str, value: str) -> np.ndarray:
     """Which rows meet a condition. A blank is unequal to everything, and neither more nor less."""
     if sign not in SIGNS:
         raise IntakeError(f"{quoted(sign)} is no comparison; it may be {listed(SIGNS)}.")
@@ -147,7 +171,7 @@ def meeting(
             return meeting(table, name, "<", value) | meeting(table, name, ">", value)
         return _compared(table["time"].to_numpy(), local_times(table).to_numpy(), sign, value)
     if sign == "!=":
-        return ~holding(table[name], [value], lenient)
+        return ~holding(table[name], [value])
     values = _ordered(table[name])
     try:
         return _compared(values, values, sign, value)
@@ -195,16 +219,17 @@ def refine(imported: Imported, refinement: Refinement) -> Imported:
     if refinement == Refinement():
         return imported
     kind, table, old = imported.kind, imported.table.copy(deep=False), imported.report
-    told = replace(old, notes=[], warnings=list(old.warnings), settings=old.reading_settings())
+    told = replace(old, messages=[], settings=dict(old.settings))
     if refinement.attributes:
-        told.notes.append(add_attributes(table, kind, Path(refinement.attributes)))
+        told.messages.append(Message(add_attributes(table, kind, Path(refinement.attributes))))
     if refinement.names:
         target, names, note = read_names(table, kind, Path(refinement.names))
         table[target] = renamed(table[target], names)
-        told.notes.append(note)
+        told.messages.append(Message(note))
         _remember(told, "names", [[target, names]])
     if left_out := several(refinement.leave_out):
-        told.notes.append(f"Left out: {listed(left_out)}.")
+        summary = f"Left out: {counted(len(left_out), NAMED[kind])}."
+        told.messages.append(Message(f"Left out: {listed(left_out)}.", summary))
         _remember(told, "leave_out", left_out)
     unwanted = holding(table[NAMED[kind]], left_out)
     chosen = _by_columns(table, refinement, told) & ~unwanted
@@ -222,9 +247,27 @@ def refine(imported: Imported, refinement: Refinement) -> Imported:
         gone = gone.join(_rows(origins, ~kept).astype({"file": "str", "line": "Int64"}))
         origins = _rows(origins, kept)
     dropped = pd.concat([imported.dropped, gone], ignore_index=True)
+    told = replace(told, drops=count_drops(_with_places(gone), old.drops))
     table = _rows(table, kept)
-    told = replace(told, notes=old.notes + told.notes, end_time=_end(table, old, refinement))
+    messages = old.messages if kept.all() else _still_true(old.messages, table)
+    told = replace(told, messages=messages + told.messages, end_time=_end(table, old, refinement))
     return described(kind, table, dropped, told, origins)
+
+
+def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
+    """With the columns `file`, `line` and `reason` first, as all dropped rows have them."""
+    first = ["file", "line", "reason"]
+    return rows.reindex(columns=[*first, *rows.columns.drop(first, errors="ignore")])
+
+
+def _still_true(messages: list[Message], table: pd.DataFrame) -> list[Message]:
+    """Without what was said of times that the slice, whose rows are `table`, may no longer have."""
+    outdated = ["time span"]
+    if any(message.topic == "stray time" for message in messages):
+        times, uses = np.unique(table["time"].to_numpy(), return_counts=True)
+        if not strays(times, uses).any():
+            outdated.append("stray time")
+    return [message for message in messages if message.topic not in outdated]
 
 
 def table_column(table: pd.DataFrame, report: Report, wish: str) -> str:
@@ -251,13 +294,16 @@ def _by_columns(table: pd.DataFrame, refinement: Refinement, told: Report) -> np
     for wish, values in refinement.where.items():
         name = table_column(table, told, wish)
         inside &= holding(table[name], several(values)) if values else False
-        told.notes.append(f"A slice where {quoted(name)} is {listed(several(values))}.")
+        text = f"A slice where {quoted(name)} is {listed(several(values))}."
+        told.messages.append(Message(text, summary=f"A slice by {quoted(name)}."))
         _remember(told, "where", [[name, several(values)]])
     for wish, sign, value in refinement.conditions:
         name = table_column(table, told, wish)
         inside &= meeting(table, name, sign, str(value))
-        told.notes.append(f"A slice where {quoted(name)} {SIGNS[sign]} {quoted(value)}.")
-        _remember(told, "conditions", [[name, sign, str(value)]] * (name != "time"))
+        text = f"A slice where {quoted(name)} {SIGNS[sign]} {quoted(value)}."
+        told.messages.append(Message(text, summary=f"A slice by {quoted(name)}."))
+        if name != "time":  # A later file is of a later time.
+            _remember(told, "conditions", [[name, sign, str(value)]])
     return inside
 
 
@@ -274,8 +320,8 @@ def _by_time(
         if refinement.by_start:
             firsts = table["time"].groupby(owners.codes).transform("idxmin").to_numpy()
             within = within[firsts]
-        whose = f" of the {noun}s that began" * refinement.by_start
-        told.notes.append(f"A slice{whose} {word} {typed(bound)}.")
+        whose = f" of the {noun}s that began" if refinement.by_start else ""
+        told.messages.append(Message(f"A slice{whose} {word} {typed(bound)}."))
         cut[word] = coded.uses(owners[chosen & ~within]) > 0
         inside &= within
     if refinement.by_start and not cut:
@@ -293,9 +339,13 @@ def _warn_of_cuts(cut: dict[str, np.ndarray], kept: np.ndarray, told: Report) ->
     losses = [f"{count:,} lost {harm[word]}" for word in cut if (count := np.sum(cut[word] & kept))]
     if losses:
         total = np.sum(np.any(list(cut.values()), axis=0) & kept)
-        told.warnings.append(
-            f"The slice cuts {total:,} of its {counted(kept.sum(), 'sequence')} in the middle: "
-            f"{'; '.join(losses)}. To keep them whole, slice by when each began (--by-start)."
+        told.messages.append(
+            warning(
+                f"The slice cuts {total:,} of its {counted(kept.sum(), 'sequence')} in the middle: "
+                f"{'; '.join(losses)}.",
+                flags="To keep them whole, slice by when each began (--by-start).",
+                controls="To keep them whole, slice by when each began.",
+            )
         )
 
 

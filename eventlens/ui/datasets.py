@@ -7,7 +7,7 @@ import streamlit as st
 
 from eventlens.intake import Imported, IntakeError, Refinement, refine
 from eventlens.intake.clock import OFFSET, typed
-from eventlens.intake.imported import NAMED, NOT_GOODS, OWNER, not_goods
+from eventlens.intake.imported import NAMED, OWNER, not_goods
 from eventlens.intake.slices import SIGNS
 from eventlens.runs import Dataset
 from eventlens.runs.dataset import fingerprint
@@ -18,7 +18,7 @@ from eventlens.ui.display import download_table
 from eventlens.ui.labels import edit_label, offer_deletion
 from eventlens.ui.session import home
 from eventlens.ui.text import plain
-from eventlens.ui.uploads import show_figures, show_rows, show_warnings, worded
+from eventlens.ui.uploads import show_figures, show_rows, show_warnings
 
 # MERGED stored
 # A stored data set: its report, its rows, and renaming or deleting it.
@@ -179,22 +179,21 @@ def show_slicing(dataset: Dataset) -> None:
         until=until or None,
         by_start=by_start,
     )
-    parts = [
-        *(
-            ", ".join(its) if sign == "=" else f"{name} {sign} {', '.join(its)}"
-            for name, sign, its in filters
-        ),
-        *(f"{word} {time}" for word, time in (("from", since), ("until", until)) if time),
-        *(
-            [f"no {name}" for name in left_out]
-            if len(left_out) < 3
-            else [f"{len(left_out)} left out"]
-        ),
-    ]
+    # The name goes into runs and their reports, so it tells nothing of the rows that go.
+    parts = [_filter_title(*each) for each in filters]
+    parts += [f"{word} {time}" for word, time in (("from", since), ("until", until)) if time]
+    if left_out:
+        parts.append(f"{len(left_out):,} left out")
     ready = bool(parts) and (len(table) > _MOST_PREVIEWED or _preview(dataset, refinement))
     suggestion = f"{dataset.name}: {', '.join(parts)}" if parts else ""
     if name := _confirmed("name", suggestion, ready):
         _save(name, refine(dataset.imported(), refinement))
+
+
+def _filter_title(column: str, sign: str, values: list[str]) -> str:
+    if sign == "=":
+        return ", ".join(values)
+    return f"by {column}" if sign == "!=" else f"{column} {sign} {values[0]}"
 
 
 def show_joining(dataset: Dataset) -> None:
@@ -229,12 +228,12 @@ def _preview(dataset: Dataset, refinement: Refinement) -> bool:
     try:
         report = refine(dataset.imported(), refinement).report
     except IntakeError as error:
-        st.error(worded(error.cause), icon=":material/error:")
+        st.error(plain(error.cause), icon=":material/error:")
         return False
     st.caption(plain(f"It keeps {report.headline()}."))
-    for warning in report.warnings:
-        if warning not in dataset.report.warnings and not warning.startswith(NOT_GOODS):
-            st.warning(worded(warning), icon=":material/warning:")
+    for warning in report.warning_messages():
+        if warning not in dataset.report.messages and warning.topic != "not goods":
+            st.warning(plain(warning.on_page), icon=":material/warning:")
     return True
 
 

@@ -25,7 +25,7 @@ from eventlens.ui.datasets import store
 from eventlens.ui.display import download
 from eventlens.ui.frame import messages
 from eventlens.ui.text import plain
-from eventlens.ui.uploads import label_of, show_figures, show_rows, show_warnings, worded
+from eventlens.ui.uploads import label_of, show_figures, show_rows, show_warnings
 
 # MERGED columns
 # The controls that say which column is which.
@@ -294,7 +294,7 @@ def show_upload(files: list[Path]) -> None:
         with outcome:
             ask(question)
     except IntakeError as error:
-        outcome.error(worded(error.cause), icon=":material/error:")
+        outcome.error(plain(error.cause), icon=":material/error:")
         outcome.caption("Correct the choices below, or upload another file.")
     with listing:
         show_files(files, readable=imported is not None)

@@ -8,7 +8,6 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +19,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from eventlens.charts.profile import histogram
 from eventlens.intake import Imported, IntakeError, Options, Report, csv_bytes, read_like
 from eventlens.intake.errors import Question
-from eventlens.intake.imported import NOT_GOODS, THIN
+from eventlens.intake.report import Example
 from eventlens.ui.display import download, number, show_chart, show_table
 from eventlens.ui.session import home
 from eventlens.ui.text import plain
@@ -96,24 +95,15 @@ def _shelf() -> Path:
 # MERGED report
 # The import report on a page.
 
-_FLAG = re.compile(
-    rf"--({'|'.join(each.name.replace('_', '-') for each in fields(Options))})(?![\w-])"
-)
-
 
 def label_of(field: str) -> str:
     return field.replace("_", " ").replace("-", " ").capitalize()
 
 
-def worded(message: str) -> str:
-    """A message of the reader's as Markdown, with controls in place of flags."""
-    message = re.sub(r" \(--[a-z][^()]*\)", "", message)
-    return plain(_FLAG.sub(lambda flag: f"“{label_of(flag[1])}”", message))
-
-
 def show_warnings(report: Report) -> None:
-    for warning in report.warnings:
-        st.warning(worded(warning), icon=":material/warning:")
+    """The report's warnings, each with the controls that would help."""
+    for warning in report.warning_messages():
+        st.warning(plain(warning.on_page), icon=":material/warning:")
 
 
 def show_figures(report: Report, dropped: Callable[[], pd.DataFrame], owner: str) -> None:
@@ -128,7 +118,8 @@ def show_figures(report: Report, dropped: Callable[[], pd.DataFrame], owner: str
         f"`{report.last_time}`. {report.tie_share:.1%} of {'events' if is_log else 'orders'} "
         "have the same time as the one before."
     )
-    st.write("\n".join(f"- {worded(note)}" for note in report.notes))
+    notes = [message for message in report.messages if not message.is_warning]
+    st.write("\n".join(f"- {plain(note.on_page)}" for note in notes))
     if report.drops:
         _show_drops(report)
         meaning = "Every row that was not kept, with its line and the reason."
@@ -152,7 +143,7 @@ def _show_drops(report: Report) -> None:
     rows = [
         (*(("", None) if index else (drop.reason, drop.rows)), example.place, example.text)
         for drop in report.drops
-        for index, example in enumerate(drop.examples)
+        for index, example in enumerate(drop.examples or [Example(None, None, "")])
     ]
     columns = {
         "reason": "Dropped because",
@@ -189,7 +180,7 @@ def read_upload(
                 given = {question.option: answer}
                 st.button(plain(meaning), on_click=memory["answers"].update, args=[given])
     except IntakeError as error:
-        st.error(worded(error.cause), icon=":material/error:")
+        st.error(plain(error.cause), icon=":material/error:")
         st.caption("The file needs the columns of the one that this run was trained on.")
     else:
         show_reading(memory["imported"].report)
@@ -197,11 +188,10 @@ def read_upload(
 
 
 def show_reading(report: Report) -> None:
-    for warning in report.warnings:
-        if not warning.startswith((THIN, NOT_GOODS)):  # These are advice on training.
-            st.warning(worded(warning), icon=":material/warning:")
+    for warning in report.warning_messages(about_training=False):
+        st.warning(plain(warning.text), icon=":material/warning:")
     drops = "".join(f" Dropped {drop.rows:,}: {drop.reason}." for drop in report.drops)
     st.caption(
         plain(f"Read {report.headline()}, from {report.first_time} to {report.last_time}.{drops}"),
-        help=plain(" ".join(report.notes)),
+        help=plain(" ".join(each.text for each in report.messages if not each.is_warning)),
     )

@@ -15,6 +15,7 @@ from eventlens.intake.columns.names import key, layout_of
 from eventlens.intake.columns.roles import Roles, assign
 from eventlens.intake.errors import IntakeError, counted, listed, quoted
 from eventlens.intake.options import Kind, Options
+from eventlens.intake.report import Message, warning
 from eventlens.intake.sheet import Sheet
 from eventlens.intake.values.ids import as_ids
 
@@ -28,8 +29,7 @@ class Combined:
     sheet: Sheet
     # Each joined table, with its row for every row of `sheet`, or -1.
     joined: list[tuple[Sheet, np.ndarray]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
     basket: str | None = None  # The column that was opened into items, which may now be numbers.
 
 
@@ -60,7 +60,9 @@ def combine(sheets: Sequence[Sheet], kind: Kind, options: Options) -> Combined:
     ):
         # A well-known export comes with tables of its own that say nothing about the lines.
         unread = listed(table.name for table in apart)
-        combined.warnings.append(f"Not read, since no id joins them to the rest: {unread}.")
+        combined.messages.append(
+            warning(f"Not read, since no id joins them to the rest: {unread}.")
+        )
     elif apart or len(whole) > 1:
         one, other = (main, apart[0]) if apart else whole[:2]
         raise IntakeError(
@@ -161,11 +163,10 @@ def _join(combined: Combined, table: Sheet, own: str, theirs: str) -> None:
     )
     combined.joined.append((table, rows))
     unused = len(table) - np.count_nonzero(np.bincount(rows[rows >= 0]))
-    combined.notes.append(
-        f"{quoted(table.name)} is joined on by {quoted(theirs)}"
-        + (f"; nothing refers to {unused:,} of its {len(table):,} rows." if unused else ".")
-    )
+    note = f"{quoted(table.name)} is joined on by {quoted(theirs)}"
+    if unused:
+        note += f"; nothing refers to {unused:,} of its {len(table):,} rows"
+    combined.messages.append(Message(f"{note}."))
     if unknown := np.count_nonzero((rows < 0) & (sheet.columns[own].codes >= 0)):
-        combined.warnings.append(
-            f"{quoted(table.name)} lacks the {quoted(own)} of {counted(unknown, 'row')}."
-        )
+        lack = f"{quoted(table.name)} lacks the {quoted(own)} of {counted(unknown, 'row')}."
+        combined.messages.append(warning(lack))

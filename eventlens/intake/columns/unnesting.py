@@ -22,6 +22,7 @@ from eventlens.intake.errors import IntakeError, counted, listed, quoted
 from eventlens.intake.formats.json import DECODER, flat
 from eventlens.intake.formats.tabulating import column_names, tidy
 from eventlens.intake.options import Kind, Options
+from eventlens.intake.report import Message, warning
 from eventlens.intake.sheet import Coded, Sheet
 from eventlens_base.arrays import offsets_of, ranges
 
@@ -53,7 +54,7 @@ class Split(NamedTuple):
 
     items: list[list[str]] | None
     counts: list[list[str]] | None
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def split(sheet: Sheet, roles: Roles, separator: str | None) -> Split:
@@ -78,9 +79,19 @@ def split(sheet: Sheet, roles: Roles, separator: str | None) -> Split:
         ]
     )
     if separator or plural or (holds(cells, _having(sign), 0.2) and _mix_freely(items[:_SAMPLE])):
-        told = f"Cells like {example} are split into items. --item-separator says otherwise."
+        told = warning(
+            f"Cells like {example} are split into items.",
+            summary=f"The cells of {quoted(name)} are split into items.",
+            flags="--item-separator says otherwise.",
+            controls="“Item separator” on Upload says otherwise.",
+        )
         return Split(items, counts, [] if separator else [told])
-    told = f"{example} is kept as one item. If it is a basket, name its --item-separator."
+    told = warning(
+        f"{example} is kept as one item.",
+        summary=f"Cells of {quoted(name)} that hold {quoted(sign)} are kept as one item.",
+        flags="If it is a basket, name its --item-separator.",
+        controls="If it is a basket, choose its “Item separator” on Upload.",
+    )
     return Split(None, None, [told])
 
 
@@ -177,7 +188,7 @@ def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
         return replace(opened, basket=roles[role]) if kind == "orders" else opened
     if kind == "orders":
         parts, counts, warnings = split(sheet, roles, options.item_separator)
-        combined = replace(combined, warnings=combined.warnings + warnings)
+        combined = replace(combined, messages=combined.messages + warnings)
         if parts is not None:
             return replace(_open_baskets(combined, roles, parts, counts), basket=roles[role])
     return combined
@@ -324,7 +335,7 @@ def _spread(
         f"{counted(len(sizes), 'row')} became {len(sheet):,}."
     )
     joined = [(table, np.repeat(rows, counts)) for table, rows in combined.joined]
-    return Combined(sheet.with_columns(columns), joined, [*combined.notes, note], combined.warnings)
+    return Combined(sheet.with_columns(columns), joined, [*combined.messages, Message(note)])
 
 
 def _entries(text: str) -> list[Any]:

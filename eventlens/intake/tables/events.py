@@ -1,5 +1,6 @@
 """A sheet -> an event log."""
 
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -35,24 +36,24 @@ def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
     markers = ledger.names(
         roles["marker"], reduce(partial(coded.glue, between=" · "), parts), "marker"
     )
-    ledger.warnings += ids.case_twins(roles["marker"], markers)
+    ledger.messages += ids.case_twins(roles["marker"], markers, warn=True)
     keep_one_stage(ledger, roles, options, sequences, markers, times)
     columns = dict(zip(COLUMNS, (sequences, times, markers), strict=True))
     ledger.count_shared(columns, options.count_once)
     ledger.check(options.if_most_fail)
 
     table = ledger.table(columns, roles, parsed)
-    ledger.warnings += guesses.of_events(sheet, roles, table)
+    ledger.messages += guesses.of_events(sheet, roles, table)
     if options.wide_rows == "events":
-        ledger.warnings += guesses.of_time_order(sheet, roles, sequences, times, options)
+        ledger.messages += guesses.of_time_order(sheet, roles, sequences, times, options)
     if options.idle_gap is not None:
         gap = read_span(str(options.idle_gap), parsed.dated)
         table["sequence_id"] = _split(table["sequence_id"].array, table["time"].to_numpy(), gap)
-        ledger.notes.append(f"A pause of more than {options.idle_gap} starts a new sequence.")
+        ledger.note(f"A pause of more than {options.idle_gap} starts a new sequence.")
     elif "sequence" not in roles:
         _tell_of_stream(ledger, roles, options)
     if repeats := _count_repeats(table):
-        ledger.warnings.append(
+        ledger.warn(
             f"The sequence, time and marker of an earlier row come again in "
             f"{counted(repeats, 'row')}. All are kept."
         )
@@ -68,13 +69,20 @@ def _count_repeats(table: pd.DataFrame) -> int:
 
 def _tell_of_stream(ledger: Ledger, roles: Roles, options: Options) -> None:
     if options.sequence is not None:
-        ledger.notes.append("The log is read as one stream.")
+        ledger.note("The log is read as one stream.")
         return
-    others = guesses.advice(guesses.likelier(ledger.sheet, roles, "sequence"), "sequence")
+    text = "No sequence column was found, so the log is read as one stream."
+    message = guesses.suggesting(
+        text, guesses.likelier(ledger.sheet, roles, "sequence"), "sequence"
+    )
     if wide.is_likely(ledger.sheet):
-        others += " If each cell is a time, say what a row is (--wide-rows)."
-    told = ledger.warnings if others else ledger.notes
-    told.append(f"No sequence column was found, so the log is read as one stream.{others}")
+        advice = " If each cell is a time, say what a row is"
+        message = replace(
+            message,
+            flags=f"{message.flags}{advice} (--wide-rows).".strip(),
+            controls=f"{message.controls}{advice} (“Wide rows” on Upload).".strip(),
+        )
+    ledger.messages.append(replace(message, is_warning=bool(message.flags)))
 
 
 def _split(sequences: Coded, times: np.ndarray, gap: float | pd.Timedelta) -> Coded:

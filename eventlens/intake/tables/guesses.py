@@ -14,6 +14,7 @@ from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import IntakeError, counted, flag, listed, quoted
 from eventlens.intake.options import Options
+from eventlens.intake.report import Message, warning
 from eventlens.intake.sheet import Coded, Sheet
 from eventlens.intake.tables.row_kinds import is_of_kinds
 from eventlens.intake.values.times import read_times
@@ -57,27 +58,33 @@ def likelier(sheet: Sheet, roles: Roles, role: str, within: Coded | None = None)
     return sorted(ranks, key=ranks.__getitem__, reverse=True)[:3]
 
 
-def advice(names: list[str], role: str) -> str:
+def suggesting(text: str, names: list[str], role: str) -> Message:
+    """A warning with this text, which suggests the columns `names`, if any, for the role."""
     if not names:
-        return ""
-    return f" If {' or '.join(map(quoted, names))} is the {role}, choose it ({flag(role)})."
+        return warning(text)
+    advice = f"If {' or '.join(map(quoted, names))} is the {role}, choose it"
+    return warning(text, flags=f"{advice} ({flag(role)}).", controls=f"{advice} on Upload.")
 
 
 def of_orders(
     sheet: Sheet, roles: Roles, table: pd.DataFrame, orders: Coded, options: Options
-) -> Iterator[str]:
+) -> Iterator[Message]:
     """`orders` are those of the sheet's rows."""
     count = len(table["order_id"].cat.categories)
     if count == len(table["customer_id"].cat.categories) > 1:
         others = likelier(sheet, roles, "customer", orders if "order" in roles else None)
-        yield (
+        yield suggesting(
             f"Nobody orders twice: each of the {count:,} orders has its own "
-            f"{quoted(roles['customer'])}, which may be new with each.{advice(others, 'customer')}"
+            f"{quoted(roles['customer'])}, which may be new with each.",
+            others,
+            "customer",
         )
     if "item" not in roles and options.item is None:
-        yield (
+        yield suggesting(
             "No item column was found. That is enough to tell who orders when, but not what they "
-            f"buy.{advice(likelier(sheet, roles, 'item'), 'item')}"
+            "buy.",
+            likelier(sheet, roles, "item"),
+            "item",
         )
     priced = any("price" in key(name) for name in sheet.columns)
     named = [
@@ -90,24 +97,23 @@ def of_orders(
         and not contents.holds(cells, r"1(\.0*)?", 0.999)
     ]
     if named and options.quantity != "" and (table["quantity"] == 1).all():
-        yield f"Every quantity is 1, so no line counts as a return.{advice(named[:3], 'quantity')}"
-
-
-def of_events(sheet: Sheet, roles: Roles, table: pd.DataFrame) -> Iterator[str]:
-    if "sequence" in roles and len(table["sequence_id"].cat.categories) == len(table) > 2:
-        others = advice(likelier(sheet, roles, "sequence"), "sequence")
-        yield (
-            f"Every event has its own {quoted(roles['sequence'])}, so none follows another."
-            + others
+        yield suggesting(
+            "Every quantity is 1, so no line counts as a return.", named[:3], "quantity"
         )
+
+
+def of_events(sheet: Sheet, roles: Roles, table: pd.DataFrame) -> Iterator[Message]:
+    if "sequence" in roles and len(table["sequence_id"].cat.categories) == len(table) > 2:
+        text = f"Every event has its own {quoted(roles['sequence'])}, so none follows another."
+        yield suggesting(text, likelier(sheet, roles, "sequence"), "sequence")
     if len(table["marker"].cat.categories) == len(table) >= 20:
-        others = advice(likelier(sheet, roles, "marker"), "marker")
-        yield f"No value of {listed(roles.columns['marker'])} comes twice.{others}"
+        text = f"No value of {listed(roles.columns['marker'])} comes twice."
+        yield suggesting(text, likelier(sheet, roles, "marker"), "marker")
 
 
 def of_time_order(
     sheet: Sheet, roles: Roles, owners: Coded, times: np.ndarray, options: Options
-) -> Iterator[str]:
+) -> Iterator[Message]:
     """Times that run backwards where the file is sorted, by another time or by sequence."""
     codes, times = owners.codes[:_SAMPLED_ROWS], times[:_SAMPLED_ROWS]
     backwards, several = _running_backwards(codes, times)
@@ -120,11 +126,13 @@ def of_time_order(
     newest_first = not (times[1:] > times[:-1]).any()
     if ascending or (grouped and not newest_first and roles.kind == "events"):
         noun = "sequence" if roles.kind == "events" else "customer"
-        yield (
+        text = (
             f"{listed(roles.columns['time'])} runs backwards in {backwards:,} of "
             f"{counted(several, noun)} of a sorted file. Rows are put in order of it."
-            + (advice(ascending, "time") or " Check that it is the time, and not a duration.")
         )
+        if not ascending:
+            text += " Check that it is the time, and not a duration."
+        yield suggesting(text, ascending, "time")
 
 
 def _running_backwards(owners: np.ndarray, times: np.ndarray) -> tuple[int, int]:

@@ -14,6 +14,7 @@ from eventlens.intake.errors import IntakeError, Question, counted, listed, quot
 from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED, column_names
 from eventlens.intake.imported import RESERVED
 from eventlens.intake.options import MostRowsFail
+from eventlens.intake.report import Message, warning
 from eventlens.intake.sheet import Coded, Field, Sheet, Skipped
 from eventlens.intake.values import ids
 from eventlens.intake.values.times import Times
@@ -60,8 +61,7 @@ class Ledger:
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
-        self.notes: list[str] = []
-        self.warnings: list[str] = []
+        self.messages: list[Message] = []
         self.settled: dict[str, Any] = {}  # Options, as they were worked out.
         self.end = ""
         self._reasons = [""]
@@ -78,6 +78,14 @@ class Ledger:
     def kept(self) -> np.ndarray:
         return self._verdicts == 0
 
+    def note(self, text: str, *, summary: str | None = None, **advice: Any) -> None:
+        """Tell how the files were understood. The arguments are fields of `Message`."""
+        self.messages.append(Message(text, summary, **advice))
+
+    def warn(self, text: str, *, summary: str | None = None, **advice: Any) -> None:
+        """Ask the user to check something. The arguments are fields of `Message`."""
+        self.messages.append(warning(text, summary=summary, **advice))
+
     def drop(self, rows: np.ndarray, reason: str, fault: Field | None = None) -> None:
         """`fault` is the column to blame, where the rows are broken and not merely unwanted."""
         rows = rows & self.kept
@@ -92,19 +100,19 @@ class Ledger:
         """Take a column of ids, which no row may lack if it has a `noun`."""
         cells, merged = ids.without_twins(cells)
         if merged:
-            self.notes.append(
+            rule = (
                 f"In {quoted(column)}, spellings that differ only in unseen spaces or Unicode form "
-                f"are one name: {listed(merged, 3)}."
+                "are one name"
             )
+            self.note(f"{rule}: {listed(merged, 3)}.", summary=f"{rule}.")
         field = Field(column, cells, self.sheet)
-        self.warnings += ids.doubts(field)
+        self.messages += ids.doubts(field)
         if noun:
             self.drop(cells.codes < 0, f"no {noun}", field)
         return cells
 
     def times(self, times: Times) -> np.ndarray:
-        self.notes += times.notes
-        self.warnings += times.warnings
+        self.messages += times.messages
         self.settled |= times.settled
         values = times.of_rows()
         self.drop(times.field.cells.codes < 0, "no time", times.field)
@@ -127,9 +135,10 @@ class Ledger:
         if once:
             self.drop(rows, "also in an earlier file")
         elif rows.any():
-            self.warnings.append(
-                f"The files share {counted(rows.sum(), 'row')}, which count twice. If the exports "
-                "overlap, count them once (--count-once)."
+            self.warn(
+                f"The files share {counted(rows.sum(), 'row')}, which count twice.",
+                flags="If the exports overlap, count them once (--count-once).",
+                controls="If the exports overlap, choose “Count once” on Upload.",
             )
 
     def check(self, if_most_fail: MostRowsFail) -> None:
@@ -137,16 +146,17 @@ class Ledger:
         rows = len(self.sheet) + sum(row.reason not in LAYOUT_REASONS for row in self.sheet.skipped)
         if failed:
             reason, count = self._faults.most_common(1)[0]
-            cause = (
+            counts = (
                 f"{failed:,} of {counted(rows, 'row')} cannot be used. The main cause is "
-                f"“{reason}” ({counted(count, 'row')}), such as {self._examples[reason]}."
+                f"“{reason}” ({counted(count, 'row')})"
             )
+            cause = f"{counts}, such as {self._examples[reason]}."
             if not kept:
                 raise IntakeError(cause)
             if 2 * failed > rows and if_most_fail == "stop":
                 answer = f"Go on with the {counted(kept, 'row')} left"
                 raise Question(cause, "if_most_fail", {"continue": answer})
-            self.warnings.insert(0, cause)
+            self.messages.insert(0, warning(cause, summary=f"{counts}."))
         elif not rows:
             raise IntakeError(f"{quoted(self.sheet.name)} has a header, but no rows below it.")
         elif not kept:
@@ -199,22 +209,25 @@ class Ledger:
         used = np.flatnonzero(uses)
         ends = dict.fromkeys(used[[values[used].argmin(), values[used].argmax()]])
         texts = {end: times.field.written(int((cells.codes == end).argmax())) for end in ends}
-        read = {
-            end: time_text(pd.Index(values[[end]])[0])
-            + " UTC" * bool(values[end] != times.local[end])
-            for end in ends
-        }
-        shown = [f"{quoted(texts[end])} is {read[end]}" for end in ends]
+        read = {end: time_text(pd.Index(values[[end]])[0]) for end in ends}
+        for end in ends:
+            if values[end] != times.local[end]:
+                read[end] += " UTC"
         if all(read[end] == texts[end].replace("T", " ") for end in ends):
-            self.notes.append(f"The first and last time, as written: {listed(texts.values())}.")
+            note = f"The first and last time, as written: {listed(texts.values())}."
         else:
-            self.notes.append(f"The first and last time: {', and '.join(shown)}.")
+            shown = [f"{quoted(texts[end])} is {read[end]}" for end in ends]
+            note = f"The first and last time: {', and '.join(shown)}."
+        self.note(note, summary="", topic="time span")
         stray = strays(values, uses)
         if stray.any():
-            self.warnings.append(
-                f"A stray time: {times.field.cite(stray)} lies far from the others "
-                f"({counted(uses[stray].sum(), 'such row')}). If it stands for “unknown”, leave it "
-                "out with a slice (--since, --until)."
+            far = f"lies far from the others ({counted(uses[stray].sum(), 'such row')})."
+            self.warn(
+                f"A stray time: {times.field.cite(stray)} {far}",
+                summary=f"A stray time {far}",
+                flags="If it stands for “unknown”, leave it out with a slice (--since, --until).",
+                controls="If it stands for “unknown”, leave it out with a slice, on Data sets.",
+                topic="stray time",
             )
         self.end = time_text(pd.Index(values[(uses > 0) & ~stray]).max())
 

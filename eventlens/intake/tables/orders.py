@@ -21,6 +21,8 @@ from eventlens.intake.values import ids
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import Times, read_times
 
+UNREADABLE_GAP = "unreadable gap, here or in an earlier order"
+
 # MERGED gaps
 # Day numbers for order histories that have only the days since each customer's previous order.
 
@@ -40,8 +42,8 @@ def day_numbers(combined: Combined, ledger: Ledger, roles: Roles, options: Optio
     unnumbered = np.isnan(read_numbers(number, options.decimal_mark))
     ledger.drop(coded.spread(number.cells, unnumbered, True), "unreadable order number", number)
     gap = sheet.field(roles["days_since_prior"])
-    ledger.drop(np.isnan(days), "unreadable gap, here or in an earlier order", gap)
-    ledger.notes.append("Times are day numbers, counted from each customer's first order.")
+    ledger.drop(np.isnan(days), UNREADABLE_GAP, gap)
+    ledger.note("Times are day numbers, counted from each customer's first order.")
     return days
 
 
@@ -66,7 +68,7 @@ def _days_gaps(sheet: Sheet, ledger: Ledger, roles: Roles, options: Options) -> 
     days = pd.Series(gaps).groupby(owners).cumsum(skipna=False).to_numpy()
     steps = np.diff(np.append(numbers, 0)[ranks], prepend=0)
     if holes := len(np.unique(owners[~first & (steps > 1)])):
-        ledger.warnings.append(
+        ledger.warn(
             f"Order numbers skip for {counted(holes, 'customer')}. The days before the missing "
             "orders are unknown, so the gaps there are too short."
         )
@@ -144,16 +146,16 @@ def order_table(combined: Combined, ledger: Ledger, roles: Roles, options: Optio
     orders = names("order", "order id")
     if parsed := read_times(sheet, roles, options) if "time" in roles else None:
         times = ledger.times(parsed)
-        ledger.warnings += guesses.of_time_order(sheet, roles, customers, times, options)
+        ledger.messages += guesses.of_time_order(sheet, roles, customers, times, options)
         if "order" not in roles:
             orders = coded.glue(customers, _days_orders(parsed), "/")
-            ledger.notes.append("There is no order id, so a customer's day is one order.")
+            ledger.note("There is no order id, so a customer's day is one order.")
     else:
         times = day_numbers(combined, ledger, roles, options)
         if "order" not in roles:
             orders = ids.as_ids(sheet.columns[roles["order_number"]])
     items, categories = names("item", "item"), names("category", None)
-    ledger.notes += ids.case_twins(roles.get("item", ""), items)
+    ledger.messages += ids.case_twins(roles.get("item", ""), items, warn=False)
     quantities = _quantities(ledger, roles, options)
     lines = (customers, orders, times, items, categories, quantities)
     columns = dict(zip(COLUMNS, lines, strict=True))
@@ -162,7 +164,7 @@ def order_table(combined: Combined, ledger: Ledger, roles: Roles, options: Optio
 
     columns["order_id"] = orders = _distinct_between_customers(orders, customers, ledger)
     table = ledger.table(columns | _order_numbers(ledger, roles, options), roles, parsed)
-    ledger.warnings += guesses.of_orders(sheet, roles, table, orders, options)
+    ledger.messages += guesses.of_orders(sheet, roles, table, orders, options)
     return table
 
 
@@ -188,9 +190,7 @@ def _quantities(ledger: Ledger, roles: Roles, options: Options) -> np.ndarray:
     ledger.drop(quantities < 0, "a return")
     ledger.drop(quantities == 0, "zero quantity")
     if blanks := np.count_nonzero((field.cells.codes < 0) & ledger.kept):
-        ledger.warnings.append(
-            f"{quoted(field.name)} is blank in {counted(blanks, 'row')}, and taken as 1."
-        )
+        ledger.warn(f"{quoted(field.name)} is blank in {counted(blanks, 'row')}, and taken as 1.")
     return quantities
 
 
@@ -202,7 +202,7 @@ def _order_numbers(ledger: Ledger, roles: Roles, options: Options) -> dict[str, 
     numbers = read_numbers(field, options.decimal_mark)
     whole = (numbers % 1 == 0) & (np.abs(numbers) < 2**53)
     if not coded.spread(field.cells, whole, False)[ledger.kept].all():
-        ledger.notes.append(f"{quoted(field.name)} is not all whole numbers, so it breaks no ties.")
+        ledger.note(f"{quoted(field.name)} is not all whole numbers, so it breaks no ties.")
         return {}
     return {"order_number": coded.spread(field.cells, np.where(whole, numbers, 0).astype(int), 0)}
 
@@ -211,8 +211,9 @@ def _distinct_between_customers(orders: Coded, customers: Coded, ledger: Ledger)
     shared = coded.one_per_group(orders[ledger.kept], customers[ledger.kept])[1]
     if not shared.any():
         return orders
-    ledger.notes.append(
-        f"Order ids such as {quoted(orders.categories[shared.argmax()])} belong to several "
-        "customers, so each has its customer's id put in front."
+    rule = "belong to several customers, so each has its customer's id put in front."
+    ledger.note(
+        f"Order ids such as {quoted(orders.categories[shared.argmax()])} {rule}",
+        summary=f"Some order ids {rule}",
     )
     return coded.glue(customers, orders, "/")

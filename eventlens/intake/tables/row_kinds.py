@@ -11,7 +11,7 @@ from eventlens.intake import sheet as coded
 from eventlens.intake.columns.contents import DATE, holds
 from eventlens.intake.columns.names import COMPLETED, STARTED, key, known_as
 from eventlens.intake.columns.roles import Roles
-from eventlens.intake.errors import IntakeError, Question, listed, quoted
+from eventlens.intake.errors import IntakeError, Question, counted, listed, quoted
 from eventlens.intake.options import Options, several
 from eventlens.intake.sheet import Coded, Sheet
 from eventlens.intake.tables.ledger import Ledger
@@ -86,9 +86,10 @@ def drop_unsold(ledger: Ledger, roles: Roles) -> None:
                 ledger.drop(coded.spread(columns[name], found, False), reason)
                 deciding.append(name)
     if ledger.kept.sum() < kept:
-        ledger.notes.append(
-            f"Lines that were not sold, by {listed(dict.fromkeys(deciding))}, are dropped. "
-            "--keep-cancelled keeps them."
+        ledger.note(
+            f"Lines that were not sold, by {listed(dict.fromkeys(deciding))}, are dropped.",
+            flags="--keep-cancelled keeps them.",
+            controls="“Keep cancelled” on Upload keeps them.",
         )
     for name in columns:
         if _is_status(name) and not re.search("fulfil|state|return", key(name)):
@@ -150,9 +151,12 @@ def _warn_of_unknown(ledger: Ledger, name: str) -> None:
     if len(cells.categories) > 1 and unknown.any():
         unknown = np.flatnonzero(unknown & (coded.uses(cells[ledger.kept]) > 0))
         if len(unknown):
-            ledger.warnings.append(
+            ledger.warn(
                 f"Lines whose {quoted(name)} is {listed(cells.categories[unknown], 5)} count as "
-                "sold. If they were not, leave them out with a slice (--where COLUMN!=VALUE)."
+                "sold.",
+                summary=f"Lines whose {quoted(name)} is not a known status count as sold.",
+                flags="If they were not, leave them out with a slice (--where COLUMN!=VALUE).",
+                controls="If they were not, leave them out with a slice, on Data sets.",
             )
 
 
@@ -230,10 +234,12 @@ def keep_one_stage(
         if (named and len(cells.categories) > 1) or paired >= 0.5 or _alternates(cells, turns):
             doubtful.append(name)
     for name in doubtful[:1] if options.row_kind is None else ():
-        ledger.warnings.append(
+        ledger.warn(
             f"Every row counts as an event, whether its {quoted(name)} is "
-            f"{listed(ledger.sheet.columns[name].categories, 5)}. If these are stages of one, "
-            "choose (--row-kind)."
+            f"{listed(ledger.sheet.columns[name].categories, 5)}.",
+            summary=f"Every row counts as an event, whatever its {quoted(name)}.",
+            flags="If these are stages of one, choose (--row-kind).",
+            controls="If these are stages of one, choose a “Row kind” on Upload.",
         )
     _keep_as_told(ledger, roles, options)
 
@@ -254,9 +260,12 @@ def keep_purchases(ledger: Ledger, roles: Roles, options: Options) -> None:
         if unknown and key(name).endswith("type") and _repeats_items(ledger.sheet, roles, cells):
             raise _which_are_purchases(name, kinds)
         if unknown or numbered or (maybe and any(browsed)):
-            ledger.warnings.append(
+            ledger.warn(
                 f"Every row counts as a purchase, whether its {quoted(name)} is "
-                f"{listed(kinds, 5)}. If some are not, choose (--row-kind)."
+                f"{listed(kinds, 5)}.",
+                summary=f"Every row counts as a purchase, whatever its {quoted(name)}.",
+                flags="If some are not, choose (--row-kind).",
+                controls="If some are not, choose a “Row kind” on Upload.",
             )
     return _keep_as_told(ledger, roles, options)
 
@@ -347,13 +356,19 @@ def _keep(ledger: Ledger, name: str, kinds: list[str], blanks: bool) -> None:
     if (others := ~coded.spread(cells, wanted, blanks)).any():
         ledger.drop(others, "another kind of row")
         rest = listed(cells.categories[~wanted]) or "blank"
-        ledger.notes.append(
+        ledger.note(
             f"Only rows whose {quoted(name)} is {listed(cells.categories[wanted])} count, not "
-            f"{rest}. --row-kind chooses others, or * for all."
+            f"{rest}.",
+            summary=f"Only some kinds of row count, by their {quoted(name)}.",
+            flags="--row-kind chooses others, or * for all.",
+            controls="“Row kind” on Upload chooses others, or * for all.",
         )
 
 
 def _warn_of_lost_markers(ledger: Ledger, markers: Coded) -> None:
     lost = markers.categories[(coded.uses(markers[ledger.kept]) == 0) & (coded.uses(markers) > 0)]
     if len(lost):
-        ledger.warnings.append(f"No row of the kind that counts is left of {listed(lost, 5)}.")
+        ledger.warn(
+            f"No row of the kind that counts is left of {listed(lost, 5)}.",
+            summary=f"No row of the kind that counts is left of {counted(len(lost), 'marker')}.",
+        )

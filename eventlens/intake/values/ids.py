@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from eventlens.intake import sheet
 from eventlens.intake.errors import counted, listed, quoted
+from eventlens.intake.report import Message, warning
 from eventlens.intake.sheet import Coded, Field
 
 # Soft hyphens, spaces of no width and marks of direction. Joiners are not: they shape letters.
@@ -68,21 +69,24 @@ def without_twins(column: Coded) -> tuple[Coded, list[str]]:
     return sheet.compact(merged), list(column.categories[kept[mixed]])
 
 
-def doubts(field: Field) -> Iterator[str]:
+def doubts(field: Field) -> Iterator[Message]:
     """Warnings about names that are kept as they are, but may not be meant so."""
     texts = sheet.distinct(field.cells)
     for pattern, doubt in _DOUBTS.items():
         if (found := sheet.matches(texts, pattern)).any():
             rows = counted(int(sheet.uses(field.cells)[found].sum()), "such row")
-            yield f"{field.cite(found)} {doubt} ({rows})."
+            yield warning(
+                f"{field.cite(found)} {doubt} ({rows}).",
+                summary=f"A value of {quoted(field.name)} {doubt} ({rows}).",
+            )
 
 
-def case_twins(name: str, column: Coded) -> Iterator[str]:
+def case_twins(name: str, column: Coded, *, warn: bool) -> Iterator[Message]:
     lower = pc.replace_substring_regex(pc.utf8_lower(sheet.distinct(column)), "  +", " ")
     folded = lower.dictionary_encode().indices.to_numpy()
     if len(twins := np.flatnonzero(np.bincount(folded) > 1)):
         example = listed(column.categories[folded == twins[0]], most=3)
-        yield (
-            f"Names in {quoted(name)} that differ only in letter case or doubled spaces are kept "
-            f"apart: {example}."
+        apart = (
+            f"Names in {quoted(name)} that differ only in letter case or doubled spaces are kept"
         )
+        yield Message(f"{apart} apart: {example}.", f"{apart} apart.", is_warning=warn)

@@ -19,6 +19,7 @@ from eventlens.intake.columns.names import key
 from eventlens.intake.columns.roles import ENDINGS, FINE, Roles, piece_of, unused_pieces
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.options import Kind, Options
+from eventlens.intake.report import Message, warning
 from eventlens.intake.sheet import Coded, Field, Sheet
 from eventlens.intake.values import dates as zones
 from eventlens.intake.values.dates import NOT_A_TIME, dated, read_dates, with_years
@@ -190,8 +191,7 @@ class Times:
     field: Field
     values: np.ndarray  # For each distinct value: a datetime in UTC or NaT, or a float or NaN.
     local: np.ndarray  # The same as the clock showed it, which says what day it was.
-    notes: list[str] = dataclasses.field(default_factory=list)
-    warnings: list[str] = dataclasses.field(default_factory=list)
+    messages: list[Message] = dataclasses.field(default_factory=list)
     settled: dict[str, Any] = dataclasses.field(default_factory=dict)  # Options, as worked out.
 
     @property
@@ -233,12 +233,18 @@ def read_times(sheet: Sheet, roles: Roles, options: Options) -> Times:
     unused += unused_pieces(sheet, roles.kind, names, roles.used())
     whole = times.dated and (complete or bool(clocks))
     if doubtful := [name for name in unused if not whole or piece_of(sheet, name) in FINE]:
-        times.warnings.append(
-            f"The time is read from {listed(pieces)} alone, though {listed(doubtful)} may hold "
-            "part of it. If so, say it with --time, --time-of-day or --time-zone."
+        times.messages.append(
+            warning(
+                f"The time is read from {listed(pieces)} alone, though {listed(doubtful)} may hold "
+                "part of it.",
+                flags="If so, say it with --time, --time-of-day or --time-zone.",
+                controls="If so, say it with “Time”, “Time of day” or “Time zone” on Upload.",
+            )
         )
     elif unused:
-        times.notes.append(f"The time is whole in {listed(pieces)}; not used: {listed(unused)}.")
+        times.messages.append(
+            Message(f"The time is whole in {listed(pieces)}; not used: {listed(unused)}.")
+        )
     return times
 
 
@@ -255,7 +261,7 @@ def _alone(column: Field, kind: Kind, options: Options) -> Times:
     if kind == "events" and mostly(column.cells, _STOPWATCH):
         note = "Times have no date. They are read as hours:minutes:seconds, and given in seconds."
         seconds = _seconds(column.cells)
-        return Times(column, seconds, seconds, warnings=[note])
+        return Times(column, seconds, seconds, [warning(note)])
     return (
         _dates(column, options)
         if mostly(column.cells, _SPELT_DATE)
@@ -304,11 +310,17 @@ def _dates(column: Field, options: Options) -> Times:
     local, offset, zone, order = read_dates(column, options.date_order)
     times = Times(column, np.where(np.isnat(offset), local, local - offset), local)
     if order != "auto":
-        times.notes.append(f"Dates are read {order.replace('-', ' ')}.")
+        times.messages.append(Message(f"Dates are read {order.replace('-', ' ')}."))
         times.settled["date_order"] = order
     if year is not None:
-        said = times.notes if options.year else times.warnings
-        said.append(f"The dates have no year. The first is taken to be in {year}; --year sets it.")
+        times.messages.append(
+            Message(
+                f"The dates have no year. The first is taken to be in {year}.",
+                flags="--year sets it.",
+                controls="“Year” on Upload sets it.",
+                is_warning=not options.year,
+            )
+        )
         times.settled["year"] = year
     _apply_zones(times, zone, np.isnat(offset) & ~np.isnat(local), options.time_zone)
     return times
@@ -323,26 +335,42 @@ def _apply_zones(times: Times, written: Coded, bare: np.ndarray, wish: str | Non
             times.values[named] = zones.to_utc(times.local[named], zone)
             bare = bare & ~named
             if name in zones.LIKELIEST:
-                times.warnings.append(
-                    f"{quoted(name.upper())} has several meanings, and is taken as "
-                    f"{zones.LIKELIEST[name]}. --time-zone says otherwise."
+                times.messages.append(
+                    warning(
+                        f"{quoted(name.upper())} has several meanings, and is taken as "
+                        f"{zones.LIKELIEST[name]}.",
+                        flags="--time-zone says otherwise.",
+                        controls="“Time zone” on Upload says otherwise.",
+                    )
                 )
     if wish:
         times.values[bare] = zones.to_utc(times.local[bare], zones.chosen(wish))
-        times.notes.append(f"The file's clock is that of {wish}. Times are converted to UTC.")
+        times.messages.append(
+            Message(f"The file's clock is that of {wish}. Times are converted to UTC.")
+        )
         return
     converted = (times.values != times.local)[~np.isnat(times.local)].any()
     if converted:
-        times.notes.append("Times are converted to UTC.")
+        times.messages.append(Message("Times are converted to UTC."))
     if (unclear := bare & written.notna()).any():
         cause = f"The zone in {times.field.cite(unclear)} is unknown or has several meanings."
         if len(known) > 1 or converted:
             raise IntakeError(cause, "Name it with --time-zone, as in Asia/Kolkata.")
-        times.warnings.append(f"{cause} Times stay as written, unless --time-zone names it.")
+        times.messages.append(
+            warning(
+                f"{cause} Times stay as written.",
+                summary="A time zone is unknown or has several meanings. Times stay as written.",
+                flags="--time-zone names it.",
+                controls="“Time zone” on Upload names it.",
+            )
+        )
     elif converted and bare.any():
-        times.warnings.append(
-            f"Some times have an offset from UTC, but {times.field.cite(bare)} has none, and is "
-            "taken as UTC."
+        times.messages.append(
+            warning(
+                f"Some times have an offset from UTC, but {times.field.cite(bare)} has none, and "
+                "is taken as UTC.",
+                summary="Some times have an offset from UTC. The others are taken as UTC.",
+            )
         )
 
 
@@ -357,9 +385,11 @@ def _numbers(column: Field, kind: Kind, options: Options) -> Times:
     scale = guess_scale(column, numbers, kind) if guessed else options.time_format
     if scale == "number":
         unit = "day numbers" if kind == "orders" else "plain numbers, in the file's own unit"
-        return Times(column, numbers, numbers, [f"Times are {unit}."], [], {"time_format": scale})
+        return Times(
+            column, numbers, numbers, [Message(f"Times are {unit}.")], {"time_format": scale}
+        )
     dates = to_dates(numbers, scale, guessed)
-    note = f"The numbers in {quoted(column.name)} are {TITLES[scale]}."
+    note = Message(f"The numbers in {quoted(column.name)} are {TITLES[scale]}.")
     local = scale in ("excel", "year") and options.time_zone
     return Times(
         column, zones.to_utc(dates, zones.chosen(local)) if local else dates, dates, [note]

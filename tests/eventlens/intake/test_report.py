@@ -1,8 +1,10 @@
 """The report accounts for every row, through an import and through later slices."""
 
+import json
+
 import pytest
 
-from eventlens.intake import IntakeError, Refinement, Report, refine
+from eventlens.intake import IntakeError, Refinement, Report, read_like, refine
 
 MESSY = """customer,date,item,quantity,status,country
 1,2024-03-01,Tea,1,paid,UK
@@ -68,3 +70,73 @@ def test_tables_give_names_and_attributes(imports, file):
         where={"topic": ["health"]},
     )
     assert list(refine(log, refinement).table["marker"]) == ["Ohio", "Georgia (2)", "Georgia (3)"]
+
+
+# Every name and remark holds "secret", and each row sets off another message.
+TELLING = """customer,order,date,item,quantity,status,country,phone
+secret-ann,secret-1,2024-03-01,secret tea,1,paid,secret-fr,secret-555
+secret-ann,secret-2,2024-03-02,Secret Tea,1,secret-state,secret-fr,secret-555
+secret bob,secret-2,2024-03-03,secret\u00a0tea,1,paid,secret-fr,secret-556
+secret\u00a0bob,secret-3,2024-03-04,Shipping - secret,1,paid,secret-fr,secret-556
+"[""secret""]",secret-4,1900-01-01,secret tea,1,paid,secret-fr,secret-557
+secret-eve,secret-5,secret day,secret tea,1,paid,secret-fr,secret-558
+secret-eve,secret-6,2024-03-05,secret tea,1,cancelled,secret-fr,secret-558
+secret-gone,secret-7,2024-03-05,secret mug,1,paid,secret-es,secret-559
+secret-ragged,1
+"""
+STAGES = (
+    "case,time,event,lifecycle\n1,1,secret a,start\n1,2,secret b,complete\n1,3,Secret B,complete\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "refinement"),
+    [
+        (TELLING, "orders", Refinement()),
+        (TELLING, "orders", Refinement(where={"country": ["secret-fr"]}, leave_out=["secret mug"])),
+        (TELLING, "orders", Refinement(conditions=[("customer", "!=", "secret-gone")])),
+        ("customer,date,items\n1,2024-03-01,secret a|secret b\n", "orders", Refinement()),
+        (STAGES, "events", Refinement()),
+    ],
+    ids=["whole", "slice", "condition", "baskets", "stages"],
+)
+def test_a_report_without_values_quotes_no_cell_and_pages_get_no_flag(
+    imports, content, kind, refinement
+):
+    imported = imports(content, kind, refinement=refinement)
+    report = imported.report
+    assert "secret" in report.text()
+    for shared in (report.without_values(), imported.kept_only().report):
+        assert "secret" not in json.dumps(shared.to_dict()).lower()
+        assert (shared.kept, shared.rows) == (report.kept, report.rows)
+        assert len(shared.warnings) == len(report.warnings)
+    assert "--" not in " ".join(message.on_page for message in report.messages)
+
+
+def test_what_a_run_keeps_has_no_row_that_went_yet_reads_a_later_file_alike(imports, file):
+    orders = "customer,date,item,land\n1,1,7,FR\n1,2,8,FR\n2,1,7,Spain\n3,1,7,FR\n"
+    names = file("customer,name\n1,Anne\n2,Pablo\n3,Zoe\n", "names.csv")
+    refinement = Refinement(
+        names=names,
+        leave_out=["8"],
+        where={"land": ["FR"]},
+        conditions=[("customer_id", "!=", "Zoe")],
+    )
+    kept = imports(orders, "orders", refinement=refinement).kept_only().kept_only()
+    everything = (
+        json.dumps(kept.report.to_dict()) + kept.dropped.to_csv() + repr(kept.table.dtypes.tolist())
+    )
+    assert [name for name in ("Anne", "Pablo", "Spain", "Zoe") if name in everything] == ["Anne"]
+    assert refine(kept, Refinement(since="1")).report.rows == 4
+    later = read_like(file(orders), kept.report, same_slice=True).table
+    assert later[["customer_id", "item"]].to_numpy().tolist() == [["Anne", "7"]]
+
+
+def test_a_slice_tells_of_its_own_times_only(imports):
+    days = ["1900-01-01", *(f"2024-03-0{day}" for day in range(1, 8))]
+    whole = imports("time,event\n" + "".join(f"{day},a\n" for day in days))
+    assert "A stray time" in whole.report.text()
+    sliced = refine(whole, Refinement(since="2024-03-02", until="2024-03-05"))
+    text = sliced.report.text()
+    assert "Time: 2024-03-02 to 2024-03-05" in text
+    assert [day for day in ("1900", "2024-03-07") if day in repr(sliced.report.messages)] == []

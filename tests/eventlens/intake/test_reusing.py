@@ -1,7 +1,5 @@
 """Next week's file reads like the first, and rows that exports share count once."""
 
-from dataclasses import replace
-
 import pandas as pd
 import pytest
 
@@ -64,10 +62,9 @@ def test_a_slice_by_columns_is_reused_only_on_request(imports, file):
     assert list(read_like(file(LATER), report, same_slice=True).table["marker"]) == ["1", "9"]
 
 
-@pytest.mark.parametrize("forget", [{}, {"settings": {}}], ids=["format 2", "format 1"])
-def test_the_idle_gap_is_reused_but_cuts_no_sequences_that_a_file_brings(imports, file, forget):
+def test_the_idle_gap_is_reused_but_cuts_no_sequences_that_a_file_brings(imports, file):
     stream = "time,Code\n1,a\n2,b\n9,a\n"
-    report = replace(stored(imports(stream, marker="Code", idle_gap=3)), **forget)
+    report = stored(imports(stream, marker="Code", idle_gap=3))
     assert list(read_like(file(stream), report).table["sequence_id"]) == ["1", "1", "2"]
     own = read_like(file("sequence_id,time,marker\nx,1,a\nx,9,b\n"), report)
     assert list(own.table["sequence_id"]) == ["x", "x"]

@@ -103,7 +103,7 @@ def test_pieces_and_marks(imports, header, written, meant):
 )
 def test_a_missing_year_is_named_and_can_be_set(imports, header, written):
     guessed = imports(log(header, written))
-    assert f"in {guessed.table['time'][0].year}; --year" in said(guessed)
+    assert f"in {guessed.table['time'][0].year}. --year" in said(guessed)
     table = imports(log(header, written), year=2019).table
     assert table["time"][0] == pd.Timestamp("2019-03-13 14:05:09")
 
