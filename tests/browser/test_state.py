@@ -5,7 +5,16 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from eventlens.runs import Home
-from tests.browser.driving import DEBOUNCE_MS, enter, pick, press, settle, switch_tab, visit
+from tests.browser.driving import (
+    DEBOUNCE_MS,
+    click_marker,
+    enter,
+    pick,
+    press,
+    settle,
+    switch_tab,
+    visit,
+)
 
 
 def test_a_value_survives_a_visit_elsewhere_and_goes_with_its_run(page, alerts, awkward):
@@ -23,6 +32,41 @@ def test_a_value_survives_a_visit_elsewhere_and_goes_with_its_run(page, alerts, 
     expect(page.get_by_role("heading", name="login")).to_be_visible()
     settle(page)  # The other run's graph stays until the script has ended.
     expect(page.locator(".network")).to_have_attribute("data-edges", "10")
+
+
+def _use_filters(page, click=None):
+    press(page, "Filters")
+    expect(page.get_by_role("spinbutton", name="Top K per marker")).to_have_value("1")
+    if click:
+        page.get_by_text(click).click()
+    page.keyboard.press("Escape")
+    expect(page.get_by_test_id("stPopoverBody")).to_be_hidden()
+    settle(page)
+
+
+def test_controls_in_a_closed_popover_keep_their_values_and_follow_back(page, alerts):
+    address = f"/network?run={alerts.id}&tab=Graph&top=1"
+    visit(page, address)
+    click_marker(page, "login")
+    _use_filters(page)
+    pick(page, "Marker", "shipping")
+    expect(page).to_have_url(f"{address}&marker=shipping")
+
+    _use_filters(page, "Include edges that may be chance")
+    page.go_back()
+    settle(page)
+    pick(page, "Marker", "login")
+    expect(page).to_have_url(f"{address}&marker=login")
+
+
+def test_a_refusal_below_the_screen_is_brought_into_view(page, server, alerts):
+    dataset = Home(server.home).add_dataset("Refused", alerts.dataset.imported())
+    visit(page, f"/train?dataset={dataset.id}&name={'x' * 300}")
+    page.set_viewport_size({"width": 1280, "height": 400})
+    button = page.get_by_role("button", name="Start training")
+    button.evaluate("it => it.scrollIntoView({block: 'end'})")
+    button.click()
+    expect(page.get_by_test_id("stAlert").filter(has_text="300")).to_be_in_viewport(ratio=1)
 
 
 def test_two_quick_changes_both_hold_and_drop_what_belonged_to_them(page, alerts):

@@ -64,19 +64,14 @@ def rows_with(run: Run, column: str, value: str) -> np.ndarray:
 def choose_period(
     marks: Periods, default: tuple[str, str], name: str = "period", of: state.Owners = ()
 ) -> tuple[str, str]:
-    # Streamlit makes a slider of two ends only from `value`, so each period gets its own.
-    state.belongs(name, of)
     period = _asked_period(marks, name) or default
-    key = state.key(name, period)
-
-    @state.while_open
-    def on_change() -> None:
-        new = st.session_state[key]
-        state.change(name, None if new == default else list(new))
-
     meaning = "From the first moment up to the second, on the log’s own clock."
     st.select_slider(
-        "Period", list(marks.marks), period, key=key, help=meaning, on_change=on_change
+        "Period",
+        list(marks.marks),
+        value=default,  # Only this gives the slider two ends.
+        help=meaning,
+        **state.control(name, default, period, of),
     )
     return period
 

@@ -24,7 +24,7 @@ from eventlens.runs.jobs.network import (
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs
 from eventlens.ui import session, state, uploads
 from eventlens.ui.display import download_table, number, show_chart, show_table
-from eventlens.ui.frame import messages
+from eventlens.ui.frame import messages, show_refusal
 from eventlens.ui.labels import confirm_deletion
 from eventlens.ui.text import plain
 from eventlens.ui.uploads import saved
@@ -171,7 +171,7 @@ def choose_inputs(dataset: Dataset, like: Run | None) -> Inputs | None:
                 if (table := _choose(kind, carried.get(file), dataset)) is not None:
                     chosen[file] = table
             except EXPECTED as error:
-                st.error(plain(describe(error)), icon=":material/error:")
+                show_refusal(plain(describe(error)))
                 refused = True
     return None if refused else chosen
 
