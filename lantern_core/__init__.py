@@ -9,8 +9,7 @@ score_network(model.edges, truth)
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from lantern_core.config import MODELS, PARENT_RULES, Config
-from lantern_core.results import Results
+from lantern_core.config import MODELS, PARENT_RULES, Config  # TRANSITION: the first two
 
 # These load on first use, so that the command line reads the settings without pandas or Numba.
 _SOURCES = {
@@ -18,6 +17,7 @@ _SOURCES = {
     "IncidentSummary": "lantern_core.analysis.incidents",
     "Model": "lantern_core.model",
     "Progress": "eventlens_base.progress",
+    "Results": "lantern_core.results",
     "Strengths": "lantern_core.analysis.change",
     "check": "lantern_core.limits",
     "compare_networks": "lantern_core.model",
@@ -25,22 +25,23 @@ _SOURCES = {
     "load": "lantern_core.model",
     "memory_needed": "lantern_core.limits",
     "ring_topology": "lantern_core.simulate",
-    "score_network": "lantern_core.evaluation",
+    "score_network": "lantern_core.truth",
     "simulate_events": "lantern_core.simulate",
     "simulate_stream": "lantern_core.simulate",
 }
-__all__ = ["MODELS", "PARENT_RULES", "Config", "Results", *_SOURCES]
+__all__ = ["Config", *_SOURCES]
 
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress
     from lantern_core.analysis.change import Strengths
     from lantern_core.analysis.incidents import IncidentSummary
     from lantern_core.data.log import DataError
-    from lantern_core.evaluation import score_network
     from lantern_core.fitting import fit
     from lantern_core.limits import check, memory_needed
     from lantern_core.model import Model, compare_networks, load
+    from lantern_core.results import Results
     from lantern_core.simulate import ring_topology, simulate_events, simulate_stream
+    from lantern_core.truth import score_network
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,6 +1,7 @@
 """Generated cascades, real sequences explained, and what comes next."""
 
-from eventlens.findings import prediction_finding
+from eventlens.findings.events import prediction_finding
+from eventlens.runs.jobs.network import results
 from eventlens.ui.cascades import (
     show_generated,
     show_quality,
@@ -15,7 +16,7 @@ from eventlens.ui.training import show_unfinished
 
 if run := result_page("Cascades", "network"):
     if run.is_finished():
-        show_finding(prediction_finding(run.metrics()))
+        show_finding(prediction_finding(results(run)))
         show_notes(run)
         views = {
             "Generate": show_generated,

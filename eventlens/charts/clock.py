@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-_UNITS = (("days", 86_400.0), ("hours", 3600.0), ("minutes", 60.0))
+_SECONDS_IN = {"days": 86_400.0, "hours": 3600.0, "minutes": 60.0}
 
 
 @dataclass(frozen=True)
@@ -12,30 +12,40 @@ class Clock:
     """A dated log's delays are seconds, shown as `unit`. Other logs keep their own unit."""
 
     unit: str = "time units"
-    size: float = 1.0
+    size: float = 1.0  # of the unit, in seconds
 
     @classmethod
     def suiting(cls, dated: bool, typical_seconds: float) -> "Clock":
+        """For a `dated` log, the largest unit of which a typical span has at least one."""
         if not dated:
             return cls()
-        return cls(*next((unit for unit in _UNITS if typical_seconds >= unit[1]), ("seconds", 1.0)))
+        for unit, size in _SECONDS_IN.items():
+            if typical_seconds >= size:
+                return cls(unit, size)
+        return cls("seconds")
+
+    @property
+    def dated(self) -> bool:
+        """Whether the log's times are dates, and not plain numbers."""
+        return self != Clock()
 
     def spans(self, spans: pd.Series) -> pd.Series:
+        """Time differences, or numbers of seconds, as numbers in this unit."""
         if pd.api.types.is_timedelta64_dtype(spans):
             spans = spans.dt.total_seconds()
         return spans / self.size
 
     def worded(self, amount: float) -> str:
-        """One of `spans`, to three figures: `1 day`, and `13,300 time units`."""
-        rounded = float(f"{amount:.3g}")
-        return f"{rounded:,.12g} {self.unit.removesuffix('s') if rounded == 1 else self.unit}"
-
-    @property
-    def dated(self) -> bool:
-        return self != Clock()
+        """One result of `spans`, to three figures and in the unit that suits it best: `5 seconds`,
+        `1 day`, or `13,300 time units`."""
+        seconds = round(amount * self.size, 9)  # 1/60 of an hour must come to a whole minute
+        own = Clock.suiting(self.dated, abs(seconds))
+        rounded = float(f"{seconds / own.size:.3g}") if self.dated else float(f"{amount:.3g}")
+        return f"{rounded:,.12g} {own.unit.removesuffix('s') if rounded == 1 else own.unit}"
 
     def with_unit(self, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-        """For a download: beside each column of seconds, the figure that the screen shows."""
+        """A copy of `table` for a download. Each of these `columns` of seconds is followed by the
+        name of that unit, and by the same spans in the unit that the screen shows."""
         table = table.copy()
         for column in columns if self.dated else ():
             place = table.columns.get_loc(column) + 1

@@ -1,11 +1,18 @@
-"""What a run found, in a plain sentence, beside its baseline."""
+"""What a finished run found, in plain sentences and a few figures, beside its baselines."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventlens.findings import events, orders
-from eventlens.findings.events import model_method, prediction_finding, truth_finding
-from eventlens.findings.orders import METHOD_NAMES, ranking_finding
-from eventlens.findings.sentence import Figures, Finding, Metrics
+from eventlens.findings.events import model_method, prediction_finding, truth_finding  # TRANSITION
+from eventlens.findings.orders import METHOD_NAMES, ranking_finding  # TRANSITION
+from eventlens.wording import Figures, Finding
 
-__all__ = [
+if TYPE_CHECKING:
+    from eventlens.runs import Run
+
+__all__ = [  # TRANSITION
     "METHOD_NAMES",
     "Finding",
     "model_method",
@@ -15,47 +22,53 @@ __all__ = [
 ]
 
 
-def finding(kind: str, metrics: Metrics) -> Finding:
-    if _is_outlook_alone(metrics):
-        return orders.outlook_finding(metrics["outlook"])
-    kinds = {"network": events.finding, "baskets": orders.finding, "sweep": orders.sweep_finding}
-    return kinds[kind](metrics)
+class _Wording(NamedTuple):
+    """Each function takes the typed results of one kind of run."""
+
+    findings: Callable[[Any], list[Finding]]
+    figures: Callable[[Any], Figures]
+    headline: Callable[[Any], str]
 
 
-def findings(kind: str, metrics: Metrics) -> list[Finding]:
-    """The main finding, and a run's further ones."""
-    found = [finding(kind, metrics)]
-    if kind == "sweep" and (best := metrics["recommendation"]):
-        gap = best["against_constant_rho"]
-        found.append(Finding(best["gap_statement"], bool(gap) and (gap["high"] or 0) < 0))
-    if "outlook" in metrics and not _is_outlook_alone(metrics):
-        found += filter(None, [orders.backtest_finding(metrics)])
-        found.append(orders.outlook_finding(metrics["outlook"]))
-    return found
+_BY_KIND = {
+    "network": _Wording(events.network_findings, events.network_figures, events.network_headline),
+    "baskets": _Wording(orders.baskets_findings, orders.baskets_figures, orders.baskets_headline),
+    "sweep": _Wording(orders.kappa_findings, orders.kappa_figures, orders.kappa_headline),
+}
 
 
-def headline_figures(kind: str, metrics: Metrics) -> Figures:
-    """The few figures by which runs of one kind are compared."""
-    outlook = orders.outlook_figures(metrics["outlook"]) if "outlook" in metrics else {}
-    if _is_outlook_alone(metrics):
-        return outlook
-    kinds = {"network": events.figures, "baskets": orders.figures, "sweep": orders.sweep_figures}
-    return kinds[kind](metrics) | outlook
+def finding(run: "Run", metrics: Any = None) -> Finding:
+    """The main finding of `run`."""
+    return findings(run, metrics)[0]
 
 
-def headline(kind: str, metrics: Metrics) -> str:
-    """A result in a few words, for lists."""
-    figures = headline_figures(kind, metrics)
-    if kind == "network":
-        return f"{figures['Significant edges']:,} significant edges"
-    if _is_outlook_alone(metrics):
-        return "" if (auc := figures["Outlook’s AUC"]) is None else f"outlook only, AUC {auc:.3f}"
-    if kind == "baskets":
-        simple = figures["Error of the best simple average"]
-        return f"error {figures['Error']:.4f}, simple {simple:.4f}"
-    return "" if figures["Recommended κ"] is None else f"κ = {figures['Recommended κ']:g}"
+def findings(run: "Run", metrics: Any = None) -> list[Finding]:
+    """The main finding of `run`, and then its further ones."""
+    run = _as_run(run, metrics)
+    return _BY_KIND[run.kind].findings(_results(run))
 
 
-def _is_outlook_alone(metrics: Metrics) -> bool:
-    """As for orders that name no items."""
-    return metrics.keys() == {"outlook"}
+def headline_figures(run: "Run", metrics: Any = None) -> Figures:
+    """The few figures of `run` by which runs of its kind are compared."""
+    run = _as_run(run, metrics)
+    return _BY_KIND[run.kind].figures(_results(run))
+
+
+def headline(run: "Run", metrics: Any = None) -> str:
+    """The result of `run` in a few words, for lists."""
+    run = _as_run(run, metrics)
+    return _BY_KIND[run.kind].headline(_results(run))
+
+
+def _results(run: "Run") -> Any:
+    """The job is imported on first use, because it imports a core, and this package too."""
+    return resolve_name(f"eventlens.runs.jobs.{run.kind}:results")(run)
+
+
+def _as_run(run: Any, metrics: Any) -> Any:  # TRANSITION: for callers that pass (kind, metrics)
+    from pathlib import Path
+    from types import SimpleNamespace
+
+    if metrics is None:
+        return run
+    return SimpleNamespace(kind=run, metrics=lambda: metrics, folder=Path())

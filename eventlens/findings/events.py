@@ -1,16 +1,16 @@
-"""What a run on an event log found."""
+"""What a run on an event log found, in sentences."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from eventlens.findings.sentence import Figures, Finding, Metrics
 from eventlens.intake import Report
-from eventlens.wording import counted
+from eventlens.wording import Figures, Finding, counted
+from lantern_core.results import Results, TruthScores
 
-# MERGED events
-# What a run on an event log found.
+if TYPE_CHECKING:
+    from lantern_core import IncidentSummary
 
 _MEASURES = {
     "hits_at_1": "first guesses",
@@ -18,73 +18,97 @@ _MEASURES = {
     "log_likelihood": "the chance given to what happened",
 }
 _CLEARLY_WORSE, _FAR_WORSE = 1.05, 1.5  # ratios of errors in time, with and without an interval
+_FEW_EVENTS_PER_MARKER = 50
+_MANY_TIES = 0.2
+_SHORT_SEQUENCES = 3
+_UNGROUPED = 0.99  # coincidences alone join up to a hundredth of the events
+_NAMED = 3  # markers in one sentence
 
 
-def finding(metrics: Metrics) -> Finding:
-    found, markers = metrics["network"]["significant"], metrics["log"]["markers"]
-    edges = "1 edge stands" if found == 1 else f"{found:,} edges stand"
-    network = (
-        f"{edges} out from chance among {markers:,} markers."
-        if found
-        else f"No edge among these {markers:,} markers is better than chance."
-    )
-    if together := metrics["network"].get("together"):
-        if not found:
-            network = f"No edge among these {markers:,} markers shows that one triggers another."
-        verb = "edge joins" if together == 1 else "edges join"
-        network += f" {together:,}{' more' * bool(found)} {verb} markers with no sign of direction."
-    prediction = prediction_finding(metrics)
-    return Finding(f"{network} {prediction.text}", found > 0 and prediction.beats_baseline)
+def network_findings(results: Results) -> list[Finding]:
+    """The one finding of these `results`: the edges that passed, and how well it predicts."""
+    found, markers = results.network.significant, results.log.markers
+    together = results.network.together
+    if found:
+        edges = "1 edge stands" if found == 1 else f"{found:,} edges stand"
+        text = f"{edges} out from chance among {markers:,} markers."
+    elif together:
+        text = f"No edge among these {markers:,} markers shows that one triggers another."
+    else:
+        text = f"No edge among these {markers:,} markers is better than chance."
+    if together:
+        edges = counted(together, "more edge" if found else "edge")
+        verb = "joins" if together == 1 else "join"
+        text += f" {edges} {verb} markers with no sign of direction."
+    prediction = prediction_finding(results)
+    return [Finding(f"{text} {prediction.text}", found > 0 and prediction.beats_baseline)]
 
 
-def figures(metrics: Metrics) -> Figures:
-    model, baseline = _next_event_rows(metrics)
-    truth = metrics.get("truth", {})
+def network_figures(results: Results) -> Figures:
+    """The few figures of these `results` by which runs are compared."""
+    model, baseline, truth = results.model_scores, results.baseline_scores, results.truth
     return {
-        "Significant edges": metrics["network"]["significant"],
-        "Hits@1": model["hits_at_1"],
-        "Hits@1 of the best baseline": baseline["hits_at_1"],
-        "Hits@10": model["hits_at_10"],
-        "Hits@10 of the best baseline": baseline["hits_at_10"],
-        "Log-likelihood": model["log_likelihood"],
-        "True share of the best edges": truth.get("true_share_of_best"),
-        "Average precision": truth.get("average_precision"),
+        "Significant edges": results.network.significant,
+        "Hits@1": model.hits_at_1,
+        "Hits@1 of the best baseline": baseline.hits_at_1,
+        "Hits@10": model.hits_at_10,
+        "Hits@10 of the best baseline": baseline.hits_at_10,
+        "Log-likelihood": model.log_likelihood,
+        "True share of the best edges": truth.true_share_of_best if truth else None,
+        "Average precision": truth.average_precision if truth else None,
     }
 
 
-def model_method(metrics: Metrics) -> str:
-    """The name under which a network run lists its own model."""
-    return _next_event_rows(metrics)[0]["method"]
+def network_headline(results: Results) -> str:
+    """These `results` in a few words, for lists."""
+    return counted(results.network.significant, "significant edge")
 
 
-def prediction_finding(metrics: Metrics) -> Finding:
-    """How well a network run predicts held-out events. A loss to any baseline is never left out."""
-    verdict, (model, baseline) = metrics["verdict"], _next_event_rows(metrics)
-    by_time = metrics.get("split", {}).get("by") == "time"
-    hits = f"hits_at_{verdict['guesses']}"
-    guess = "the model’s first guess" if verdict["guesses"] == 1 else "in the model’s top ten"
-    result = (
-        f"{'In the held-out last stretch of time' if by_time else 'On held-out sequences'} "
-        f"the next marker is {guess} {model[hits]:.1%} of the time"
-    )
-    rival = f"the {baseline[hits]:.1%} of the best simple baseline ({baseline['method']})"
-    better = verdict["low"] is not None and verdict["low"] > 0
-    if verdict["low"] is None:
+def model_method(metrics: Any) -> str:  # TRANSITION
+    return Results.from_json(metrics).model_scores.method
+
+
+def prediction_finding(results: Results) -> Finding:
+    """How well the model predicts held-out events, by these `results`. A loss to any baseline is
+    never left out."""
+    verdict = results.verdict
+    hits = f"hits_at_{verdict.guesses}"
+    own, best = getattr(results.model_scores, hits), getattr(results.baseline_scores, hits)
+    by_time = results.split.by == "time"
+    where = "In the held-out last stretch of time" if by_time else "On held-out sequences"
+    guess = "the model’s first guess" if verdict.guesses == 1 else "in the model’s top ten"
+    result = f"{where} the next marker is {guess} {own:.1%} of the time"
+    rival = f"the {best:.1%} of the best simple baseline ({verdict.baseline})"
+    is_ahead = verdict.low is not None and verdict.low > 0
+    if verdict.high is None:
         text = f"{result}, beside {rival}. Too little was held out to tell which is better."
+    elif is_ahead:
+        text = f"{result}, ahead of {rival}."
+    elif verdict.high < 0:
+        text = f"{result}, behind {rival}."
     else:
-        standing = "behind" if verdict["high"] < 0 else "no clear change from"
-        text = f"{result}, {'ahead of' if better else standing} {rival}."
+        text = f"{result}, no clear change from {rival}."
     lost: dict[str, list[str]] = {}
-    for loss in verdict.get("lost_to", []):
-        if loss["measure"] != hits:
-            lost.setdefault(loss["baseline"], []).append(_MEASURES[loss["measure"]])
+    for loss in verdict.lost_to:
+        if loss.measure != hits:
+            lost.setdefault(loss.baseline, []).append(_MEASURES[loss.measure])
     losses = [f"{name} does clearly better on {' and on '.join(on)}." for name, on in lost.items()]
-    losses += _losses_in_time(metrics)
-    return Finding(" ".join([text, *losses]), better and not losses)
+    losses += _worst_loss_in_time(results)
+    return Finding(" ".join([text, *losses]), is_ahead and not losses)
+
+
+def truth_finding(scores: TruthScores) -> str:
+    """How many of the best edges are true, by these `scores`."""
+    if isinstance(scores, dict):  # TRANSITION
+        scores = TruthScores.from_json(scores)
+    return (
+        f"The true network has {scores.true_edges:,} edges, and "
+        f"{scores.true_share_of_best:.1%} of the same number of best edges are true."
+    )
 
 
 def unknown_warning(share: float) -> str | None:
-    """For the share of a file's events whose markers a run has never seen."""
+    """A warning about the `share` of a file's events whose markers the run never saw, if any."""
     if share == 1:
         return (
             "The run knows none of this file’s markers (100% of its events are unknown), so the "
@@ -95,84 +119,55 @@ def unknown_warning(share: float) -> str | None:
     return text if share else None
 
 
-def _losses_in_time(metrics: Metrics) -> list[str]:
-    """The measure of time on which the model is furthest behind its baseline, if it is behind."""
-    model, baseline = _next_event_rows(metrics)
-    old = {"baseline": "the median gap", "model": model["time_mse"], "best": baseline["time_mse"]}
-    losses = []
-    for name, errors in metrics.get("time", {"squared": old}).items():
-        own, best = errors["model"], errors["best"]
-        is_clear = (errors.get("low") or 0) > 0
-        if best is not None and (
-            own is None or own > best * (_CLEARLY_WORSE if is_clear else _FAR_WORSE)
-        ):
-            ratio = own / best if own and best else math.inf
-            amount = f"{ratio:,.{1 if ratio > 2 else 2}f} times" if ratio < 1e6 else "far above"
-            text = f"its {name} error is {amount} that of {errors['baseline']}."
-            losses.append((ratio, f"It predicts times worse than a simple rule: {text}"))
-    return [max(losses)[1]] if losses else []
-
-
-def truth_finding(scores: Metrics) -> str:
-    return (
-        f"The true network has {scores['true_edges']:,} edges, and "
-        f"{scores['true_share_of_best']:.1%} of the same number of best edges are true."
-    )
-
-
-def _next_event_rows(metrics: Metrics) -> tuple[Metrics, Metrics]:
-    """The model's, which comes first, and the best baseline's."""
-    rows = metrics["next_event"]
-    return rows[0], next(row for row in rows if row["method"] == metrics["verdict"]["baseline"])
-
-
-# MERGED advice
-# What would help a log in which no edge passes.
-
-_FEW_EVENTS_PER_MARKER = 50
-_MANY_TIES = 0.2
-_SHORT_SEQUENCES = 3
-
-
 def what_would_help(log: pd.DataFrame, together: int, may_cross: bool) -> list[str]:
-    """The likeliest obstacles first. `may_cross` is for streams that have no topology yet."""
+    """Advice for a `log` in which no edge passed, the likeliest obstacle first.
+
+    `together` counts its links without a direction. `may_cross` says that it has several streams
+    and no topology.
+    """
     typical = round(log.groupby("marker", observed=True).size().median())
     length = len(log) / log["sequence_id"].nunique()
     ties = log.duplicated(["sequence_id", "time"]).mean()
-    advice = {
-        f"Finer times. {ties:.0%} of the events share a time with an earlier one of their "
-        "sequence, and a tie shows no direction.": ties > _MANY_TIES,
-        f"Longer sequences. They average {length:.1f} events, so few events follow another. "
-        "Check the sequence column, or split at a longer pause.": length < _SHORT_SEQUENCES,
-        f"Fewer, broader markers. The typical marker has {counted(typical, 'event')}, and an edge "
-        "needs a dozen or so that it explains.": typical < _FEW_EVENTS_PER_MARKER,
-        f"A log of the shared cause. {counted(together, 'link')} showed no direction, as when "
-        "something unlogged sets off both markers.": together > 0,
-        "A topology, on the Train page, if an event on one host can cause one on its "
-        "neighbour.": may_cross,
+    advice = []
+    if ties > _MANY_TIES:
+        advice.append(
+            f"Finer times. {ties:.0%} of the events share a time with an earlier one of their "
+            "sequence, and a tie shows no direction."
+        )
+    if length < _SHORT_SEQUENCES:
+        advice.append(
+            f"Longer sequences. They average {length:.1f} events, so few events follow another. "
+            "Check the sequence column, or split at a longer pause."
+        )
+    if typical < _FEW_EVENTS_PER_MARKER:
+        advice.append(
+            f"Fewer, broader markers. The typical marker has {counted(typical, 'event')}, and an "
+            "edge needs a dozen or so that it explains."
+        )
+    if together:
+        advice.append(
+            f"A log of the shared cause. {counted(together, 'link')} showed no direction, as when "
+            "something unlogged sets off both markers."
+        )
+    if may_cross:
+        advice.append(
+            "A topology, on the Train page, if an event on one host can cause one on its neighbour."
+        )
+    advice.append(
         "A longer stretch of the log. If that finds nothing either, these markers probably do not "
-        "trigger each other.": True,
-    }
-    return [text for text, applies in advice.items() if applies]
-
-
-# MERGED streams
-# What incidents, changes, comparisons and leaders come to, in a sentence each.
-
-if TYPE_CHECKING:
-    from lantern_core import IncidentSummary
-
-_UNGROUPED = 0.99  # coincidences alone join up to a hundredth of the events
-_NAMED = 3  # markers in one sentence
+        "trigger each other."
+    )
+    return advice
 
 
 def event_noun(report: Report) -> str:
-    """What the file calls its rows."""
+    """What the file of this `report` calls its rows: alarm, alert or event."""
     heading = " ".join(report.columns.get("marker", [])).lower()
     return next((noun for noun in ("alarm", "alert") if noun in heading), "event")
 
 
 def incident_finding(summary: "IncidentSummary", noun: str = "event") -> Finding:
+    """How far the events of `summary`, each called a `noun`, were grouped into incidents."""
     counts = summary.counts
     events = counts["events"]
     text = (
@@ -193,6 +188,7 @@ def incident_finding(summary: "IncidentSummary", noun: str = "event") -> Finding
 
 
 def new_marker_warning(summary: "IncidentSummary") -> str | None:
+    """A warning that names the markers of `summary` that the run never saw, if there are any."""
     if not (new := summary.counts["new"]):
         return None
     return (
@@ -203,6 +199,7 @@ def new_marker_warning(summary: "IncidentSummary") -> str | None:
 
 
 def change_finding(changes: pd.DataFrame) -> Finding:
+    """How many edges changed, by a table of `Strengths.changes`."""
     kinds = changes.loc[changes["change"] != "", "change"].value_counts()
     linked = counted(len(changes), "linked edge")
     if kinds.empty:
@@ -213,6 +210,7 @@ def change_finding(changes: pd.DataFrame) -> Finding:
 
 
 def difference_finding(compared: pd.DataFrame) -> Finding:
+    """How many edges differ, by a table of `Strengths.compare` or `compare_networks`."""
     linked, differing = counted(len(compared), "linked edge"), int(compared["differs"].sum())
     if not differing:
         return Finding(f"Of {linked}, none differs by more than noise would explain.", False)
@@ -221,11 +219,12 @@ def difference_finding(compared: pd.DataFrame) -> Finding:
 
 
 def first_place(leaders: pd.DataFrame) -> pd.Series:
+    """The markers that share first place in a table of `Strengths.leaders`."""
     return leaders.loc[(leaders["rank"] == 1) & (leaders["set_off"] > 0), "marker"]
 
 
 def direction_note(edges: pd.DataFrame) -> str | None:
-    """For linked edges of which so few trigger that a ranking by those leaves out most."""
+    """A note if so few of these linked `edges` trigger that a ranking leaves out most of them."""
     triggers = int(edges["significant"].sum())
     if 4 * triggers >= len(edges):
         return None
@@ -236,6 +235,7 @@ def direction_note(edges: pd.DataFrame) -> str | None:
 
 
 def leader_finding(leaders: pd.DataFrame) -> Finding:
+    """Which marker sets off the most, by a table of `Strengths.leaders`."""
     if (first := first_place(leaders)).empty:
         return Finding("No marker was shown to set off another here.", False)
     if len(first) == 1:
@@ -246,6 +246,23 @@ def leader_finding(leaders: pd.DataFrame) -> Finding:
         f"{_some(first)}.",
         True,
     )
+
+
+def _worst_loss_in_time(results: Results) -> list[str]:
+    """A sentence on the error of time in which the model is furthest behind, if it is behind."""
+    losses = []
+    for kind, errors in results.time.items():
+        own, best = errors.model, errors.best
+        is_clear = errors.low is not None and errors.low > 0
+        tolerated = _CLEARLY_WORSE if is_clear else _FAR_WORSE
+        if best is None or (own is not None and own <= best * tolerated):
+            continue
+        ratio = own / best if own and best else math.inf
+        decimals = 1 if ratio > 2 else 2
+        amount = f"{ratio:,.{decimals}f} times" if ratio < 1e6 else "far above"
+        text = f"its {kind} error is {amount} that of {errors.baseline}."
+        losses.append((ratio, f"It predicts times worse than a simple rule: {text}"))
+    return [max(losses)[1]] if losses else []
 
 
 def _some(names: pd.Series) -> str:

@@ -1,13 +1,8 @@
-"""The form in which every kind of run states its result."""
+"""TRANSITION: import these from eventlens.wording."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from eventlens.wording import Figures, Finding
+
+__all__ = ["Figures", "Finding", "Metrics"]
 Metrics = dict[str, Any]
-Figures = dict[str, float | None]
-
-
-@dataclass(frozen=True)
-class Finding:
-    text: str
-    beats_baseline: bool

@@ -1,6 +1,10 @@
-"""The results of a run on an event log."""
+"""The part of the report on a run on an event log.
 
-from collections.abc import Iterator
+It is made to be passed on, so it names markers alone: no sequence, and no value of another column.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,55 +15,64 @@ from eventlens.charts.network.export import to_svg
 from eventlens.charts.network.figures import leader_bars, precision_recall
 from eventlens.charts.network.scene import build_scene, lay_out
 from eventlens.charts.theme import shorten
-from eventlens.findings import prediction_finding, truth_finding
+from eventlens.findings import event_tables as tables
 from eventlens.findings.events import (
     change_finding,
     direction_note,
     event_noun,
     incident_finding,
     leader_finding,
+    prediction_finding,
+    truth_finding,
 )
-from eventlens.findings.sentence import Metrics
 from eventlens.intake.clock import local_times
-from eventlens.periods import Periods
-from eventlens.reports.blocks import (
-    Columns,
-    Html,
-    chart,
-    heading,
-    note,
-    paragraph,
-    picture,
-    table,
-    verdict,
-)
+from eventlens.periods import on_file_clock
+from eventlens.reports.blocks import Html, chart, heading, note, paragraph, picture, table, verdict
 from eventlens.runs import Run
-from eventlens.runs.jobs.network import load_network, ranked_markers, stored_truth, truth_warning
-from eventlens.wording import counted
+from eventlens.runs.jobs import network as job
+from eventlens.wording import Column, counted
 
-_MARKERS_DRAWN, _EDGES_DRAWN, _CANDIDATES_DRAWN, _LISTED = 40, 120, 20, 10
-_RELATIONS = {"triggers": "triggers", "together": "together", "candidate": "may be chance"}
-_ROLES = {"model": "This model", "stage": "An earlier stage", "baseline": "Simple baseline"}
-_EDGE_NOTES = {
-    "support": "Events: those of the effect that the edge explains.",
-    "probability": "Probability: that an event of the cause sets off the effect.",
-    "probability_low": "From and To: its 95% interval.",
-    "crossing": "Crosses: the share that comes from a neighbouring sequence.",
-    "median_delay": "The delay is the median.",
-}
-_ENDS: Columns = {"source": "Cause", "target": "Effect"}
+_MARKERS_DRAWN, _EDGES_DRAWN, _CANDIDATES_DRAWN = 40, 120, 20
+_EDGES_LISTED, _MARKERS_LISTED, _INCIDENTS_LISTED = 25, 10, 5
 
 
 def results(run: Run) -> Iterator[Html]:
-    model, log = load_network(run), run.dataset.table()
+    """The sections on what a finished `run` found."""
+    model, measured, log = job.load_network(run), job.results(run), run.dataset.table()
     if model.is_stream:
         yield from _incidents(model, log, event_noun(run.dataset.report))
     yield from _network(model)
     yield from _leaders(model)
     yield from _changes(model, log)
-    yield from _predictions(run.metrics())
-    if (truth := stored_truth(run)) is not None:
-        yield from _truth(run.metrics(), truth_warning(truth, log))
+
+    yield heading("Predicting the next event")
+    yield paragraph(prediction_finding(measured).text)
+    yield _table(tables.method_table(measured), tables.METHOD_COLUMNS)
+    yield note(f"On {counted(measured.log.test_events, 'held-out event')}.")
+    yield note(_legend(tables.METHOD_COLUMNS))
+
+    if (scores := measured.truth) and (truth := job.stored_truth(run)) is not None:
+        yield heading("Against the true network")
+        yield paragraph(f"{truth_finding(scores)} {job.truth_warning(truth, log, naming=False)}")
+        chance = tables.chance_precision(scores, measured.log.markers)
+        yield chart(precision_recall(tables.truth_curve(scores), chance))
+
+
+def _incidents(model: lantern_core.Model, log: pd.DataFrame, noun: str) -> Iterator[Html]:
+    times = local_times(log)
+    summary = lantern_core.IncidentSummary(model.incidents(log).assign(time=times.to_numpy()))
+    yield verdict(incident_finding(summary, noun))
+    yield heading("Incidents")
+    yield _table(summary.roots, tables.ROOT_COLUMNS, _MARKERS_LISTED)
+    yield paragraph("The largest incidents:")
+    columns = {
+        "start": _moment(tables.INCIDENT_COLUMNS["start"], times),
+        "end": _moment(Column("End"), times),
+    }
+    largest = summary.incidents.nlargest(_INCIDENTS_LISTED, "events")
+    yield _table(largest, tables.INCIDENT_COLUMNS | columns)
+    if len(summary.flapping):
+        yield _table(summary.flapping, tables.FLAPPING_COLUMNS, _MARKERS_LISTED)
 
 
 def _network(model: lantern_core.Model) -> Iterator[Html]:
@@ -72,115 +85,67 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
     if not len(shown := selection.ranked(edges, "score", ("triggers", "together"))):
         shown = selection.ranked(edges, "score", selection.STANDINGS).head(_CANDIDATES_DRAWN)
         yield paragraph("No edge passed. These are the best candidates, and each may be chance.")
-    clock = Clock.suiting(model.metrics["log"]["dated"], shown["median_delay"].median())
+    clock = Clock.suiting(model.results.log.dated, shown["median_delay"].median())
     shown = shown.assign(delay=clock.spans(shown["median_delay"]))
+
     markers = selection.readable_part(shown, _MARKERS_DRAWN)
     drawn = selection.among(shown, markers).head(_EDGES_DRAWN)
     layout = lay_out(markers, list(map(shorten, names[markers])), drawn)
     yield picture(to_svg(build_scene(layout, model.markers, drawn, clock)))
-    yield note(
-        f"The graph has {len(drawn):,} of the {counted(len(shown), 'edge')}. "
-        * (len(drawn) < len(shown))
-        + "Width is strength and size is influence. A shared cause can also make an edge."
+    caption = "Width is strength and size is influence. A shared cause can also make an edge."
+    if len(drawn) < len(shown):
+        caption = f"The graph has {len(drawn):,} of the {counted(len(shown), 'edge')}. {caption}"
+    yield note(caption)
+
+    listed = shown.assign(
+        relation=shown["standing"].map(tables.RELATIONS),
+        delay=shown["delay"].head(_EDGES_LISTED).map(clock.worded, na_action="ignore"),
     )
-    columns: Columns = {
-        "relation": "Relation",
-        "q_value": ("q", ".3f"),
-        "support": ("Events", ",.0f"),
-        "probability": ("Probability", ".1%"),
-        "probability_low": ("From", ".1%"),
-        "probability_high": ("To", ".1%"),
-        "crossing": ("Crosses", ".0%"),
-        "delay": (f"Delay ({clock.unit})", ",.3g"),
-    }
-    yield table(shown.assign(relation=shown["standing"].map(_RELATIONS)), {**_ENDS, **columns})
-    yield note(" ".join(text for name, text in _EDGE_NOTES.items() if name in shown))
+    figures = {name: column for name, column in tables.EDGE_COLUMNS.items() if name in listed}
+    yield _table(listed, tables.ENDS | {"relation": Column("Relation")} | figures)
+    yield note(_legend(figures))
 
 
 def _leaders(model: lantern_core.Model) -> Iterator[Html]:
     yield heading("The markers that set off the most")
-    if "set_off" in model.markers:
-        leaders = ranked_markers(model)
-        yield paragraph(leader_finding(leaders).text)
-        if few := direction_note(model.edges[model.edges["relation"] != ""]):
-            yield note(few)
-        if len(drawn := leaders[leaders["set_off"] > 0].head(_LISTED)):
-            yield chart(leader_bars(drawn))
+    if model.results.is_older:
+        by_influence = model.markers.sort_values("influence", ascending=False)
+        yield _table(by_influence, tables.MARKER_COLUMNS, _MARKERS_LISTED)
+        yield note(_legend(tables.MARKER_COLUMNS))
         return
-    columns: Columns = {
-        "marker": "Marker",
-        "influence": ("Other markers’ events explained", ",.1f"),
-        "events": ("Events", ",d"),
-    }
-    yield table(model.markers.sort_values("influence", ascending=False), columns, _LISTED)
-
-
-def _incidents(model: lantern_core.Model, log: pd.DataFrame, noun: str) -> Iterator[Html]:
-    times = local_times(log)
-    summary = lantern_core.IncidentSummary(model.incidents(log).assign(time=times.to_numpy()))
-    yield verdict(incident_finding(summary, noun))
-    yield heading("Incidents")
-    columns: Columns = {
-        "marker": "Root marker",
-        "incidents": ("Incidents opened", ",d"),
-        "events": ("Their events", ",d"),
-        "share": ("Share of all", ".1%"),
-    }
-    yield table(summary.roots, columns, _LISTED)
-    columns = {
-        "root": "Largest incidents, by root",
-        "sequence_id": "Sequence",
-        "start": ("Start", _time_format(times)),
-        "end": ("End", _time_format(times)),
-        "events": ("Events", ",d"),
-        "markers": ("Markers", ",d"),
-    }
-    yield table(summary.incidents.nlargest(_LISTED // 2, "events"), columns)
-    if len(summary.flapping):
-        columns = {"marker": "Flapping marker", "repeats": ("Repeats", ",d")}
-        yield table(summary.flapping, {**columns, "share": ("Share of its events", ".1%")}, _LISTED)
+    leaders = job.ranked_markers(model)
+    yield paragraph(leader_finding(leaders).text)
+    if few := direction_note(model.edges[model.edges["relation"] != ""]):
+        yield note(few)
+    if len(drawn := leaders[leaders["set_off"] > 0].head(_MARKERS_LISTED)):
+        yield chart(leader_bars(drawn))
 
 
 def _changes(model: lantern_core.Model, log: pd.DataFrame) -> Iterator[Html]:
-    if "change_q_value" not in model.edges or model.edges["change_q_value"].isna().all():
+    if model.results.is_older or model.edges["change_q_value"].isna().all():
         return
     changes = model.strengths(log).changes().sort_values("change_q_value", kind="stable")
     yield heading("What changed")
     yield paragraph(change_finding(changes).text)
     if len(changed := changes[changes["change"] != ""]):
-        times = Periods.of(log).local(changed["change_time"])
-        columns: Columns = {
-            "change": "Change",
-            "change_time": ("When", _time_format(times)),
-            "before": ("Strength before", ".2f"),
-            "after": ("After", ".2f"),
-        }
-        yield table(changed.assign(change_time=times), {**_ENDS, **columns})
+        times = on_file_clock(changed["change_time"], log)
+        when = {"change_time": _moment(tables.CHANGE_COLUMNS["change_time"], times)}
+        yield _table(changed.assign(change_time=times), tables.CHANGE_COLUMNS | when)
+        yield note(_legend(tables.CHANGE_COLUMNS))
 
 
-def _time_format(times: pd.Series) -> str:
-    return "%Y-%m-%d %H:%M" if times.dtype.kind == "M" else ".10g"
+def _table(rows: pd.DataFrame, columns: Mapping[str, Column], most: int = _EDGES_LISTED) -> Html:
+    return table(rows, {name: (it.label, it.form) for name, it in columns.items()}, most)
 
 
-def _predictions(metrics: Metrics) -> Iterator[Html]:
-    yield heading("Predicting the next event")
-    yield paragraph(prediction_finding(metrics).text)
-    methods = pd.DataFrame(metrics["next_event"])
-    columns: Columns = {
-        "method": "Method",
-        "role": "Kind",
-        "hits_at_1": ("First guess right", ".1%"),
-        "hits_at_10": ("In the top ten", ".1%"),
-        "log_likelihood": ("Log-likelihood", ".3f"),
-    }
-    yield table(methods.assign(role=methods["role"].map(_ROLES)), columns)
-    yield note(f"On {counted(metrics['log']['test_events'], 'held-out event')}.")
+def _moment(column: Column, times: pd.Series) -> Column:
+    return replace(column, form="%Y-%m-%d %H:%M" if times.dtype.kind == "M" else ".15g")
 
 
-def _truth(metrics: Metrics, warning: str) -> Iterator[Html]:
-    scores, markers = metrics["truth"], metrics["log"]["markers"]
-    yield heading("Against the true network")
-    yield paragraph(f"{truth_finding(scores)} {warning}")
-    curve = pd.DataFrame(scores["curve"], columns=["recall", "precision"])
-    chance = min(scores["true_edges"] / max(markers * (markers - 1), 1), 1)
-    yield chart(precision_recall(curve, chance))
+def _legend(columns: Mapping[str, Column]) -> str:
+    """What a page says in the tooltips of these columns."""
+    labels: dict[str, list[str]] = {}
+    for column in columns.values():
+        if column.meaning:
+            labels.setdefault(column.meaning, []).append(column.label)
+    return " ".join(f"{' and '.join(names)}: {meaning}" for meaning, names in labels.items())

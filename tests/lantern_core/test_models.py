@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from lantern_core import MODELS, Config, DataError, fit, load, score_network
+from lantern_core import Config, DataError, fit, load, score_network
+from lantern_core.config import MODELS
 
 pytestmark = pytest.mark.slow
 
