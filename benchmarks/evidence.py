@@ -30,9 +30,9 @@ def _edges(sets: Sets, name: str, seeds: int) -> tuple[pd.DataFrame, pd.DataFram
     """The edges that were found and the true ones, each with its seed."""
     found, true = [], []
     for seed in range(seeds):
-        log, truth, _ = scenario(sets, name, seed)
+        log, truth, _ = scenario(name, seed)
         found.append(fit(log, STRUCTURE).edges.assign(seed=seed))
-        true.append(truth.assign(seed=seed))
+        true.append(truth[["source", "target"]].assign(seed=seed))
     return pd.concat(found), pd.concat(true)
 
 

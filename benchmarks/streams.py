@@ -34,7 +34,8 @@ def run(sets: Sets, device: str) -> None:
 def _fitted(
     sets: Sets, name: str, seed: int
 ) -> tuple[Model, pd.DataFrame, pd.DataFrame, pd.Series]:
-    log, truth, incidents = scenario(sets, name, seed)
+    log, truth, incidents = scenario(name, seed)
+    truth = truth[["source", "target"]]
     hosts = "h" + pd.RangeIndex(40).astype("str")
     ring = pd.DataFrame({"source": hosts, "target": np.roll(hosts, 1)})
     model = fit(log, _CONFIG, topology=ring if name == "neighbours" else None)

@@ -1,4 +1,4 @@
-"""Synthetic logs with a known network, by the recipe of the paper's Section 3."""
+"""Synthetic logs with a known network: cascades, and streams of alarms."""
 
 import heapq
 from collections.abc import Sequence
@@ -10,8 +10,11 @@ from eventlens_base.arrays import offsets_of, ranges
 from eventlens_base.compiling import compiled
 from lantern_core.data.log import DataError
 
-# MERGED simulate
-# Synthetic logs with a known network, by the recipe of the paper's Section 3.
+_DAY = 86_400.0
+_FASTEST, _SLOWEST = 5.0, 300.0  # seconds: the range of the edges' mean delays
+_FLAP = {"probability": 0.45, "delay": 15.0}
+_STORM_EVENTS, _STORM_SECONDS = 30, 1200.0
+_MOST_GROWTH = 200  # events for each one that nothing caused
 
 
 def simulate_events(
@@ -24,13 +27,22 @@ def simulate_events(
     names: Sequence[str] | None = None,
     chance: float = 1.0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A log (sequence_id, time, marker) and its true network (source, target).
+    """Cascades over a random network, by the recipe of the LANTERN paper's Section 3.
 
-    Every pair of markers is an edge with the same chance, which gives a marker `degree`
-    descendants on average. A cascade starts at a random marker that has some, and crosses each
-    edge with this `chance`, after a Rayleigh delay. It reaches a marker once, and ends after
-    `length` events or when it can go no further. `markers` defaults to the number of `names`, or
-    to 100.
+    Every pair of markers is an edge with the same chance. A cascade starts at a random marker that
+    has descendants, and crosses edges after Rayleigh delays. It reaches a marker once.
+
+    Args:
+        markers: How many there are. By default, as many as `names`, or 100.
+        sequences: How many cascades to draw.
+        degree: A marker's number of descendants, on average.
+        length: The most events in a cascade. It ends sooner if it can go no further.
+        seed: The same seed gives the same log.
+        names: The markers' names. By default they are numbered.
+        chance: The chance that a cascade crosses each edge that it comes to.
+
+    Returns:
+        The log (sequence_id, time, marker) and its true network (source, target).
     """
     if markers is None:
         markers = 100 if names is None else len(names)
@@ -42,9 +54,7 @@ def simulate_events(
         raise DataError(f"The degree must be above 0 and at most {markers - 1}, not {degree}.")
     if not 0 < chance <= 1:
         raise DataError(f"The chance must be above 0 and at most 1, not {chance}.")
-    if names is not None and len(set(names[:markers])) < markers:
-        raise DataError(f"{markers} markers need as many different names.")
-    labels = pd.Index(np.arange(markers) if names is None else names[:markers]).astype("str")
+    labels = _labels(markers, names)
 
     rng = np.random.default_rng(seed)
     pairs = markers * (markers - 1)
@@ -63,6 +73,95 @@ def simulate_events(
         "marker": labels[reached[happened]],
     }
     return pd.DataFrame(events), pd.DataFrame({"source": labels[source], "target": labels[target]})
+
+
+def simulate_stream(
+    *,
+    markers: int | None = None,
+    sequences: int = 10,
+    days: int = 30,
+    events: int = 20_000,
+    degree: float = 1.0,
+    seed: int = 0,
+    names: Sequence[str] | None = None,
+    rhythm: bool = True,
+    flapping: float = 0.0,
+    storms: int = 0,
+    crossing: float = 0.0,
+    changes: int = 0,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A stream of alarms over a random network, with the traits that mislead a search for it.
+
+    Each sequence is a host with its own rate of each marker. Each event that nothing caused opens
+    an incident, which spreads through a network without cycles.
+
+    Args:
+        markers: How many there are. By default, as many as `names`, or 15.
+        sequences: How many hosts there are.
+        days: How long the log lasts.
+        events: How many events nothing caused, on all hosts together.
+        degree: A marker's number of descendants, on average.
+        seed: The same seed gives the same log.
+        names: The markers' names. By default they are numbered.
+        rhythm: Whether those events come mostly by day.
+        flapping: The share of markers that set themselves off again.
+        storms: How often an unlogged cause raises markers of all kinds on one host.
+        crossing: The chance that an effect lands on an adjacent host of `ring_topology`.
+        changes: How many edges begin or end in the middle half of the log.
+
+    Returns:
+        The log (sequence_id, time, marker, incident), in seconds, and its true network (source,
+        target, probability, delay, start, end).
+    """
+    if markers is None:
+        markers = 15 if names is None else len(names)
+    if markers < 2 or min(sequences, days, events) < 1 or min(seed, storms, changes) < 0:
+        raise DataError(
+            "A simulated stream needs at least 2 markers, 1 sequence, 1 day and 1 event, "
+            "and no negative setting."
+        )
+    if not (0 <= flapping <= 1 and 0 <= crossing <= 1):
+        raise DataError("Flapping and crossing are shares, so they must be from 0 to 1.")
+    if not 0 <= degree <= (markers - 1) / 2:
+        raise DataError(f"The degree must be from 0 to {(markers - 1) / 2}, not {degree}.")
+    labels = _labels(markers, names)
+
+    rng = np.random.default_rng(seed)
+    edges = _network(markers, round(degree * markers), changes, days * _DAY, rng)
+    flappers = rng.permutation(markers)[: round(flapping * markers)]
+    flaps = pd.DataFrame(
+        {"source": flappers, "target": flappers, "start": 0, "end": np.inf} | _FLAP
+    )
+    roots = _roots(sequences, markers, days, events, storms, rhythm, rng)
+    log = _descend(roots, pd.concat([edges, flaps]), markers, sequences, crossing, rng)
+    log = log.take(np.lexsort((log["time"], log["host"])))
+    table = {
+        "sequence_id": _hosts(sequences)[log["host"]],
+        "time": log["time"].to_numpy().round(3),
+        "marker": labels[log["marker"]],
+        "incident": log["incident"].to_numpy(),
+    }
+    named = edges.assign(source=labels[edges["source"]], target=labels[edges["target"]])
+    return pd.DataFrame(table), named
+
+
+def ring_topology(sequences: int) -> pd.DataFrame:
+    """The neighbours between which `simulate_stream` lets effects cross.
+
+    Args:
+        sequences: How many hosts there are.
+
+    Returns:
+        A row (source, target) for each host and the next one in a ring.
+    """
+    hosts = _hosts(sequences)
+    return pd.DataFrame({"source": hosts, "target": np.roll(hosts, -1)})
+
+
+def _labels(markers: int, names: Sequence[str] | None) -> pd.Index:
+    if names is not None and len(set(names[:markers])) < markers:
+        raise DataError(f"{markers} markers need as many different names.")
+    return pd.Index(np.arange(markers) if names is None else names[:markers]).astype("str")
 
 
 @compiled()
@@ -88,83 +187,6 @@ def _spread(
                     delay = np.sqrt(-np.log1p(-rng.random()))  # Rayleigh with a = 0 and b = 1
                     if chance == 1 or rng.random() < chance:
                         heapq.heappush(arrivals, (time + delay, target))
-
-
-# MERGED stream_simulation
-# Synthetic streams of alarms with a known network, and the traits that mislead a search for it.
-
-_DAY = 86_400.0
-_FASTEST, _SLOWEST = 5.0, 300.0  # seconds: the range of the edges' mean delays
-_FLAP = {"probability": 0.45, "delay": 15.0}
-_STORM_EVENTS, _STORM_SECONDS = 30, 1200.0
-_MOST_GROWTH = 200  # events for each one that nothing caused
-
-
-def simulate_stream(
-    *,
-    markers: int | None = None,
-    sequences: int = 10,
-    days: int = 30,
-    events: int = 20_000,
-    degree: float = 1.0,
-    seed: int = 0,
-    names: Sequence[str] | None = None,
-    rhythm: bool = True,
-    flapping: float = 0.0,
-    storms: int = 0,
-    crossing: float = 0.0,
-    changes: int = 0,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A log (sequence_id, time, marker, incident) in seconds, and its true network (source,
-    target, probability, delay, start, end).
-
-    Each sequence is a host with its own rate of each marker. Together they raise `events` events
-    that nothing caused, with `rhythm` mostly by day. Each of these opens an incident, and spreads
-    through a network without cycles in which a marker has `degree` descendants on average.
-
-    flapping: the share of markers that set themselves off again
-    storms: how often an unlogged cause raises markers of all kinds on one host
-    crossing: the chance that an effect lands on an adjacent host of `ring_topology`
-    changes: how many edges begin or end in the middle half of the log
-    """
-    if markers is None:
-        markers = 15 if names is None else len(names)
-    if markers < 2 or min(sequences, days, events) < 1 or min(seed, storms, changes) < 0:
-        raise DataError(
-            "A simulated stream needs at least 2 markers, 1 sequence, 1 day and 1 event, "
-            "and no negative setting."
-        )
-    if not (0 <= flapping <= 1 and 0 <= crossing <= 1):
-        raise DataError("Flapping and crossing are shares, so they must be from 0 to 1.")
-    if not 0 <= degree <= (markers - 1) / 2:
-        raise DataError(f"The degree must be from 0 to {(markers - 1) / 2}, not {degree}.")
-    if names is not None and len(set(names[:markers])) < markers:
-        raise DataError(f"{markers} markers need as many different names.")
-    labels = pd.Index(np.arange(markers) if names is None else names[:markers]).astype("str")
-
-    rng = np.random.default_rng(seed)
-    edges = _network(markers, round(degree * markers), changes, days * _DAY, rng)
-    flappers = rng.permutation(markers)[: round(flapping * markers)]
-    flaps = pd.DataFrame(
-        {"source": flappers, "target": flappers, "start": 0, "end": np.inf} | _FLAP
-    )
-    roots = _roots(sequences, markers, days, events, storms, rhythm, rng)
-    log = _descend(roots, pd.concat([edges, flaps]), markers, sequences, crossing, rng)
-    log = log.take(np.lexsort((log["time"], log["host"])))
-    table = {
-        "sequence_id": _hosts(sequences)[log["host"]],
-        "time": log["time"].to_numpy().round(3),
-        "marker": labels[log["marker"]],
-        "incident": log["incident"].to_numpy(),
-    }
-    named = edges.assign(source=labels[edges["source"]], target=labels[edges["target"]])
-    return pd.DataFrame(table), named
-
-
-def ring_topology(sequences: int) -> pd.DataFrame:
-    """The neighbours (source, target) between which `simulate_stream` lets effects cross."""
-    hosts = _hosts(sequences)
-    return pd.DataFrame({"source": hosts, "target": np.roll(hosts, -1)})
 
 
 def _hosts(count: int) -> pd.Index:

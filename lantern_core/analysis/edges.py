@@ -1,4 +1,5 @@
-"""The network as the user sees it: tables of edges and of markers."""
+"""The network as the user sees it: the tables of edges and of markers, and an edge's evidence,
+which is the target's count by its delay before and after the source."""
 
 from typing import Any
 
@@ -13,15 +14,14 @@ from lantern_core.models.hawkes.observation import links_of
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.models.hawkes.significance import RELATIONS, judge_edges
 
-# MERGED edges
-# The network as the user sees it: tables of edges and of markers.
-
 _PROVISIONAL_EDGES = 10_000
 _COLUMNS = (
     *("source", "target", "score", "significant", "support", "probability", "median_delay"),
     *("generator_score", "q_value", "relation", "direction_q_value"),
     *("probability_low", "probability_high", "crossing"),
 )
+_BINS_EACH_WAY = 12
+_MOST_SOURCES = 200_000  # a marker with more events is counted on an even sample of them
 
 
 def provisional_edges(log: EventLog, names: pd.Index) -> pd.DataFrame:
@@ -57,11 +57,13 @@ def describe_edges(fit: HawkesFit, marker_count: int) -> Arrays:
 
 
 def count_edges(edges: Arrays) -> dict[str, int]:
+    """How many of the edges from `describe_edges` there are, in all and of each relation."""
     _, together, triggers = np.bincount(edges["relation"], minlength=len(RELATIONS)).tolist()
     return {"candidates": len(edges["relation"]), "significant": triggers, "together": together}
 
 
 def edge_frame(edges: Arrays, generator_score: np.ndarray, names: pd.Index) -> pd.DataFrame:
+    """`Model.edges`, from the columns of `describe_edges` and the markers' `names`."""
     figures = edges | {"generator_score": generator_score}
     columns: dict[str, Any] = {
         name: column.astype(float) for name, column in figures.items() if column.dtype.kind == "f"
@@ -73,7 +75,7 @@ def edge_frame(edges: Arrays, generator_score: np.ndarray, names: pd.Index) -> p
 
 
 def marker_frame(log: EventLog, edges: Arrays, names: pd.Index) -> pd.DataFrame:
-    """A marker's influence is the number of other markers' events that are put down to it."""
+    """`Model.markers`. A marker's influence is the other markers' events put down to it."""
     return pd.DataFrame(
         {
             "marker": names,
@@ -82,13 +84,6 @@ def marker_frame(log: EventLog, edges: Arrays, names: pd.Index) -> pd.DataFrame:
             "influence": np.bincount(edges["source"], edges["support"], len(names)),
         }
     )
-
-
-# MERGED evidence
-# Why to believe an edge: the target's count by its delay before and after the source.
-
-_BINS_EACH_WAY = 12
-_MOST_SOURCES = 200_000  # a marker with more events is counted on an even sample of them
 
 
 def delay_counts(log: EventLog, process: HawkesProcess, source: int, target: int) -> pd.DataFrame:
@@ -103,7 +98,7 @@ def delay_counts(log: EventLog, process: HawkesProcess, source: int, target: int
 
     gaps = log.gaps[log.gaps > 1e-9 * log.typical_gap]
     tick = float(f"{gaps.min():.6g}") if len(gaps) else 1.0
-    width = _width(curve, process.bounds, log.typical_gap, tick)
+    width = _bin_width(curve, process.bounds, log.typical_gap, tick)
     steps = np.arange(_BINS_EACH_WAY + 1) * width
     # Half a tick beyond each bound, so that rounding moves no pair across.
     cuts = np.r_[-steps[::-1] - tick / 2, steps + tick / 2]
@@ -112,7 +107,7 @@ def delay_counts(log: EventLog, process: HawkesProcess, source: int, target: int
     observed = np.diff([np.searchsorted(keys, sequences + 1j * (ages + it)).sum() for it in cuts])
     if source == target:
         observed[_BINS_EACH_WAY] -= len(ages)
-    expected = np.diff([_due(log, process, of_target, sequences, ages + it) for it in cuts])
+    expected = np.diff([_expected_by(log, process, of_target, sequences, ages + it) for it in cuts])
 
     bounds = np.r_[-steps[::-1], steps] + 0.0
     columns = {"observed": step * observed, "expected": step * expected}
@@ -141,7 +136,7 @@ def _viewpoints(log: EventLog, source: int, across: bool) -> tuple[np.ndarray, n
     return links.others[link], np.repeat(log.times[events], degrees) + links.shifts[link]
 
 
-def _width(curve: np.ndarray | None, bounds: np.ndarray, gap: float, tick: float) -> float:
+def _bin_width(curve: np.ndarray | None, bounds: np.ndarray, gap: float, tick: float) -> float:
     """A round number of ticks, such that the bins reach past the delays that the edge favours."""
     reach = 4 * gap
     if curve is not None:
@@ -153,7 +148,7 @@ def _width(curve: np.ndarray | None, bounds: np.ndarray, gap: float, tick: float
     return float(width if width > 100 * tick else tick * max(round(width / tick), 1))
 
 
-def _due(
+def _expected_by(
     log: EventLog,
     process: HawkesProcess,
     of_target: np.ndarray,

@@ -1,7 +1,13 @@
-"""Event sequences as flat arrays: the form in which every model reads them."""
+"""The log: event sequences as flat arrays, which is the form in which every model reads them.
+
+`read_log` makes an `EventLog` of the user's table, and its `NamedLog` leads back to the user's
+names and times. `Cascades` adds each event's parent, and `with_recurrence` learns how readily each
+marker comes again in a sequence.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +17,36 @@ from scipy.sparse import csr_array
 
 from eventlens_base.arrays import offsets_of, ranges
 
-# MERGED log
-# Event sequences as flat arrays: the form in which every model reads them.
+COLUMNS = ("sequence_id", "time", "marker")
+STREAM = "stream"  # the one sequence of a table that has no `sequence_id`
+_NO_ATTRIBUTES = (*COLUMNS, "utc_offset")
+_SECOND = np.timedelta64(1, "s")
+NO_PARENT = -1
+_FOLLOWED_FOR = 32  # events after a marker's first
+_RECURRENCE_PRIOR = 2.0  # the weight of the whole log's ratio, in expected returns
+_FULL_RECURRENCE = 0.5  # of the returns that a Markov chain expects; it is only a rough guide
+
+
+class DataError(ValueError):
+    """The data cannot be used as it is. The message says what to do."""
+
+
+class EventArrays(NamedTuple):
+    """The fields of an `EventLog` that compiled loops read."""
+
+    offsets: np.ndarray
+    times: np.ndarray
+    markers: np.ndarray
+    marker_count: int
+
+
+class HeldBack(NamedTuple):
+    """By the nth of some events, its sequence has had the markers of the events
+    `firsts[starts[n] : stops[n]]`."""
+
+    firsts: np.ndarray
+    starts: np.ndarray
+    stops: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -42,6 +76,10 @@ class EventLog:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def arrays(self) -> EventArrays:
+        return EventArrays(self.offsets, self.times, self.markers, self.marker_count)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -115,6 +153,7 @@ class EventLog:
         return counts / counts.sum()
 
     def take(self, sequences: np.ndarray) -> "EventLog":
+        """These sequences, in this order."""
         sizes = self.sizes[sequences]
         return self._select(sequences, sizes, ranges(self.offsets[sequences], sizes))
 
@@ -152,19 +191,6 @@ class EventLog:
             ends=self.ends[sequences],
             neighbours=None if links is None else links[sequences][:, sequences].sorted_indices(),
         )
-
-
-# MERGED reading
-# From the user's table to an `EventLog`, and back to the user's names and times.
-
-COLUMNS = ("sequence_id", "time", "marker")
-STREAM = "stream"  # the one sequence of a table that has no `sequence_id`
-_NO_ATTRIBUTES = (*COLUMNS, "utc_offset")
-_SECOND = np.timedelta64(1, "s")
-
-
-class DataError(ValueError):
-    """The data cannot be used as it is. The message says what to do."""
 
 
 @dataclass(frozen=True)
@@ -219,6 +245,42 @@ class NamedLog:
         return replace(self, log=replace(log, ends=ends, is_stream=True))
 
 
+@dataclass(frozen=True)
+class Cascades:
+    """Sequences in which each event's cause is known."""
+
+    log: EventLog
+    parents: np.ndarray  # [events] the parent's position in the sequence, or NO_PARENT
+
+    @classmethod
+    def join(cls, starts: EventLog, copies: int, new: tuple[np.ndarray, ...]) -> "Cascades":
+        """Put new events (cascade, time, marker, parent), each cascade's in time order, after
+        `copies` copies of each of the given starts."""
+        given = starts.take(np.repeat(np.arange(len(starts)), copies))
+        old = given.sequences, given.times, given.markers, np.full(len(given.times), NO_PARENT)
+        cascade, *columns = map(np.concatenate, zip(old, new, strict=True))
+        order, offsets = np.argsort(cascade, kind="stable"), offsets_of(np.bincount(cascade))
+        times, markers, parents = (column[order] for column in columns)
+        return cls(EventLog.from_zero(offsets, times, markers, starts.marker_count), parents)
+
+    @property
+    def parent_events(self) -> np.ndarray:
+        """Each event's parent as a place in the log. An event with none stands for itself."""
+        own = np.where(self.parents == NO_PARENT, self.log.positions, self.parents)
+        return self.log.offsets[self.log.sequences] + own
+
+    def reach(self, removed: np.ndarray) -> np.ndarray:
+        """How many other markers descend from each cascade's source, by paths that avoid the
+        `removed` markers."""
+        log, ancestor = self.log, self.parent_events
+        blocked = np.isin(log.markers, removed)
+        for _ in range(int(log.sizes.max()).bit_length()):  # each round doubles the path covered
+            blocked |= blocked[ancestor]
+            ancestor = ancestor[ancestor]
+        reached = log.keep((log.positions == 0) | (~blocked & (log.positions[ancestor] == 0)))
+        return np.bincount(reached.sequences[reached.firsts]) - 1
+
+
 def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = None) -> NamedLog:
     """Sort and number a table's events, in a way that does not depend on the order of its rows.
 
@@ -262,6 +324,7 @@ def read_topology(topology: pd.DataFrame) -> pd.DataFrame:
 
 
 def number_sequences(table: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
+    """The number of each row's sequence, and the sequences' ids."""
     if "sequence_id" in table:
         return _number(table["sequence_id"])
     return np.zeros(len(table), np.int64), pd.Index([STREAM], dtype="str")
@@ -301,60 +364,10 @@ def _number(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return ranks[codes].astype(np.int64), names
 
 
-# MERGED cascades
-# Sequences as trees: what a process generates, and what it makes of a real log.
-
-NO_PARENT = -1
-
-
-@dataclass(frozen=True)
-class Cascades:
-    """Sequences in which each event's cause is known."""
-
-    log: EventLog
-    parents: np.ndarray  # [events] the parent's position in the sequence, or NO_PARENT
-
-    @classmethod
-    def join(cls, starts: EventLog, copies: int, new: tuple[np.ndarray, ...]) -> "Cascades":
-        """Put new events (cascade, time, marker, parent), each cascade's in time order, after
-        `copies` copies of each of the given starts."""
-        given = starts.take(np.repeat(np.arange(len(starts)), copies))
-        old = given.sequences, given.times, given.markers, np.full(len(given.times), NO_PARENT)
-        cascade, *columns = map(np.concatenate, zip(old, new, strict=True))
-        order, offsets = np.argsort(cascade, kind="stable"), offsets_of(np.bincount(cascade))
-        times, markers, parents = (column[order] for column in columns)
-        return cls(EventLog.from_zero(offsets, times, markers, starts.marker_count), parents)
-
-    @property
-    def parent_events(self) -> np.ndarray:
-        """Each event's parent as a place in the log. An event with none stands for itself."""
-        own = np.where(self.parents == NO_PARENT, self.log.positions, self.parents)
-        return self.log.offsets[self.log.sequences] + own
-
-    def reach(self, removed: np.ndarray) -> np.ndarray:
-        """How many other markers descend from each cascade's source, by paths that avoid the
-        `removed` markers."""
-        log, ancestor = self.log, self.parent_events
-        blocked = np.isin(log.markers, removed)
-        for _ in range(int(log.sizes.max()).bit_length()):  # each round doubles the path covered
-            blocked |= blocked[ancestor]
-            ancestor = ancestor[ancestor]
-        reached = log.keep((log.positions == 0) | (~blocked & (log.positions[ancestor] == 0)))
-        return np.bincount(reached.sequences[reached.firsts]) - 1
-
-
 def lone_sources(markers: np.ndarray, marker_count: int) -> EventLog:
     """Sequences of one event each, at time zero."""
     count = len(markers)
     return EventLog.from_zero(np.arange(count + 1), np.zeros(count), markers, marker_count)
-
-
-# MERGED recurrence
-# How readily each marker comes again in a sequence that has had it.
-
-_FOLLOWED_FOR = 32  # events after a marker's first
-_PRIOR = 2.0  # the weight of the whole log's ratio, in expected returns
-_FULL = 0.5  # the chain is a rough guide, so this much of what it expects counts as all
 
 
 def with_recurrence(log: EventLog, repeats: bool | None) -> EventLog:
@@ -366,10 +379,12 @@ def with_recurrence(log: EventLog, repeats: bool | None) -> EventLog:
     if log.firsts.all():
         return replace(log, recurrence=np.zeros(log.marker_count))
     returned, expected = _returns(log)
-    say = _PRIOR / np.maximum(expected, _PRIOR)  # so that no single marker decides for the others
-    overall = say @ returned / (say @ expected)
-    ratio = (returned + _PRIOR * overall) / (expected + _PRIOR)
-    return replace(log, recurrence=np.minimum(ratio / _FULL, 1.0))
+    votes = _RECURRENCE_PRIOR / np.maximum(
+        expected, _RECURRENCE_PRIOR
+    )  # so that no one marker decides
+    overall = votes @ returned / (votes @ expected)
+    ratio = (returned + _RECURRENCE_PRIOR * overall) / (expected + _RECURRENCE_PRIOR)
+    return replace(log, recurrence=np.minimum(ratio / _FULL_RECURRENCE, 1.0))
 
 
 def _returns(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
@@ -396,9 +411,9 @@ def _returns(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
     return returned, expected
 
 
-def held_back(log: EventLog, recurrence: np.ndarray, events: np.ndarray) -> tuple[np.ndarray, ...]:
-    """(firsts, starts, stops): by an event, its sequence has had the markers of the events
-    `firsts[start:stop]`. Nothing is listed if no marker is ever held back."""
+def held_back(log: EventLog, recurrence: np.ndarray, events: np.ndarray) -> HeldBack:
+    """The markers that the sequence of each of these `events` has had by then. None is listed if
+    every marker's `recurrence` is 1, as none is ever held back then."""
     firsts = events[:0] if recurrence.min() == 1 else log.first_events
     starts = log.offsets[log.sequences[events]]
-    return firsts, np.searchsorted(firsts, starts), np.searchsorted(firsts, events + 1)
+    return HeldBack(firsts, np.searchsorted(firsts, starts), np.searchsorted(firsts, events + 1))

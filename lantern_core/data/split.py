@@ -1,5 +1,6 @@
 """What trains, what validates and what tests: whole sequences, or stretches of time."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,7 @@ class HeldOut:
 
     @classmethod
     def whole(cls, log: EventLog) -> "HeldOut":
+        """Every event that has a successor, with each sequence as a unit."""
         return cls(log, log.followed, log.sequences[log.followed])
 
     @classmethod
@@ -52,12 +54,16 @@ class HeldOut:
 
     def thinned(self, most: int, run: int = 64) -> "HeldOut":
         """About `most` of the events at most, in evenly spread runs."""
-        kept = np.arange(len(self.events)) // run % -(-len(self.events) // most) == 0
+        stride = math.ceil(len(self.events) / most)
+        runs = np.arange(len(self.events)) // run
+        kept = runs % stride == 0
         return HeldOut(self.log, self.events[kept], self.units[kept], self.since)
 
 
 @dataclass(frozen=True)
 class Split:
+    """A log's three parts: to train on, to choose settings on, and to test on."""
+
     by: str  # "sequence" or "time"
     train: EventLog
     validation: HeldOut
@@ -133,6 +139,6 @@ def folds(log: EventLog, rng: np.random.Generator) -> list[tuple[EventLog, Event
             return [(early, late), (late, early)]
     count = min(_FOLDS, len(log))
     fold_of = rng.permutation(len(log)) % count
-    needed = min(count, -(-count * _EVENTS_IN_FOLDS // len(log.times)))
+    needed = min(count, math.ceil(count * _EVENTS_IN_FOLDS / len(log.times)))
     sides = ((fold_of == fold, fold_of != fold) for fold in range(needed))
     return [(log.take(np.flatnonzero(own)), log.take(np.flatnonzero(rest))) for own, rest in sides]

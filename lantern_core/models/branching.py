@@ -11,78 +11,8 @@ from eventlens_base.arrays import ranges
 from lantern_core.data.log import NO_PARENT, Cascades, DataError, EventLog
 from lantern_core.models.hawkes.process import HawkesProcess
 
-# MERGED roots
-# The events of a stream's future that no edge causes.
-
-_MOST_STIRRED = 0.9  # of a sequence's roots
-
-
-@dataclass(frozen=True)
-class Roots:
-    """Each sequence raises each marker as often as it did, less what the edges account for. Some
-    of those events keep to the rhythm. The rest are stirred up by recent events of any marker,
-    as in a storm."""
-
-    process: HawkesProcess
-    # [sequences, markers + 1]. The last column is one event of any marker at the usual rate, so
-    # that a short log has a rate too.
-    counts: csr_array
-    stirring: np.ndarray  # [sequences] how many roots an event stirs up
-    rates: np.ndarray  # [sequences] of the steady ones, on the rhythm's clock
-
-    @classmethod
-    def of(cls, process: HawkesProcess, log: EventLog, uncaused: csr_array, now: float) -> "Roots":
-        counts = hstack([uncaused, csr_array(np.ones((len(log), 1)))], format="csr")
-        totals = counts.sum(axis=1)
-        stirring = np.minimum(_stirred(process).sum(), _MOST_STIRRED * totals / log.sizes)
-        watched = np.ptp(process.rhythm.integral(np.array([log.origins.min(), now])))
-        rates = (totals - stirring * log.sizes) / (watched + 1 / process.background)
-        return cls(process, counts, stirring, rates)
-
-    def steady(
-        self, now: float, span: float, copies: int, rng: np.random.Generator
-    ) -> pd.DataFrame:
-        """Even draws are kept in proportion to the rhythm's factor."""
-        rhythm = self.process.rhythm
-        peak = rhythm.factors.max()
-        clock = now + rng.uniform(0, span, rng.poisson(peak * self.rates.sum() * span * copies))
-        clock = clock[rng.uniform(0, peak, len(clock)) < rhythm.at(clock)]
-        columns = {
-            "copy": rng.integers(copies, size=len(clock)),
-            "sequence": rng.choice(len(self.rates), len(clock), p=self.rates / self.rates.sum()),
-            "clock": clock,
-        }
-        return self._marked(pd.DataFrame(columns), rng)
-
-    def stirred_by(self, events: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-        stirred = events.take(
-            np.repeat(np.arange(len(events)), rng.poisson(self.stirring[events["sequence"]]))
-        )
-        totals = np.append(0.0, _stirred(self.process).cumsum())
-        delays = np.interp(rng.uniform(0, totals[-1], len(stirred)), totals, self.process.bounds)
-        return self._marked(stirred.assign(clock=stirred["clock"] + delays), rng)
-
-    def _marked(self, events: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-        """Each gets a marker from its sequence's own mix."""
-        totals, popularity = np.append(0.0, self.counts.data.cumsum()), self.process.popularity
-        low, high = (totals[self.counts.indptr[events["sequence"] + end]] for end in (0, 1))
-        cells = np.searchsorted(totals, rng.uniform(low, high), side="right") - 1
-        markers = self.counts.indices[cells].astype(np.int64)
-        is_any = markers == len(popularity)
-        markers[is_any] = rng.choice(len(popularity), is_any.sum(), p=popularity)
-        return events.assign(marker=markers, parent=NO_PARENT)
-
-
-def _stirred(process: HawkesProcess) -> np.ndarray:
-    """[bins] the events that one of any marker adds to its own sequence."""
-    widths = np.diff(process.bounds)
-    return widths * (process.spontaneous.activity[: len(widths)] if process.spontaneous else 0)
-
-
-# MERGED branching
-# The future of a stream under a Hawkes process, drawn one generation of events at a time.
-
-MOST_EVENTS = 20_000_000
+_MOST_BY_ACTIVITY = 0.9  # of a sequence's roots
+_MOST_EVENTS = 20_000_000
 _LARGEST_INCIDENT = 1000  # events after which a cascade is followed no further
 _MOST_CAUSED = 0.98  # of a marker's events; the rest, at least, come from the background
 
@@ -114,11 +44,12 @@ class Branching:
     def continue_stream(
         self, log: EventLog, span: float, copies: int, rng: np.random.Generator
     ) -> pd.DataFrame:
-        """All sequences go on together, from the log's last time."""
+        """The new events of `copies` futures, in which all sequences go on together for a `span`
+        from the log's last time."""
         now = (log.origins + log.ends).max()
         parents = _latest(log, copies, self.process.look_back)
         uncaused, admitted = self._balance(log)
-        roots = Roots.of(self.process, log, uncaused, now)
+        roots = _Roots.of(self.process, log, uncaused, now)
         _require_room(roots.rates.sum() * span * copies)
         born = roots.steady(now, span, copies, rng)
         generations, label = [], len(log.times)
@@ -128,25 +59,25 @@ class Branching:
             label += len(born)
             _require_room(label - len(log.times))
             parents = pd.concat([parents, generations[-1]])
-            broods = [
+            children_by_kind = [
                 self._children(parents, self.process.hazard, rng),
-                roots.stirred_by(parents, rng),
+                roots.raised_by(parents, rng),
             ]
             if self.process.crossing is not None and log.neighbours is not None:
                 beside = _on_neighbours(parents, log.neighbours)
                 crossed = self._children(beside, self.process.crossing, rng)
                 if len(crossed):
                     chances = admitted[crossed["sequence"].to_numpy(), crossed["marker"].to_numpy()]
-                    broods.append(crossed[rng.random(len(crossed)) < chances])
-            born, parents = pd.concat(broods, ignore_index=True), parents[:0]
+                    children_by_kind.append(crossed[rng.random(len(crossed)) < chances])
+            born, parents = pd.concat(children_by_kind, ignore_index=True), parents[:0]
         return pd.concat(generations)
 
     def _offspring(self, hazard: np.ndarray) -> np.ndarray:
         """[edges, bins] the events that each edge is expected to cause in each bin."""
-        return hazard * np.diff(self.process.bounds) * self._restraint[:, None]
+        return hazard * np.diff(self.process.bounds) * self._damping[:, None]
 
     @cached_property
-    def _restraint(self) -> np.ndarray:
+    def _damping(self) -> np.ndarray:
         """[edges] below 1 where the edges into a marker would cause more events than it has.
         A fit sees only so far back, so the tails of its curves could make a stream explode."""
         process = self.process
@@ -214,6 +145,72 @@ def as_cascades(starts: EventLog, copies: int, new: pd.DataFrame) -> Cascades:
     return Cascades.join(starts, copies, columns)
 
 
+@dataclass(frozen=True)
+class _Roots:
+    """The events of a stream's future that no edge causes.
+
+    Each sequence raises each marker as often as it did, less what the edges account for. Some of
+    those events keep to the rhythm. The rest follow recent events of any marker, as in a storm.
+    """
+
+    process: HawkesProcess
+    # [sequences, markers + 1]. The last column is one event of any marker at the usual rate, so
+    # that a short log has a rate too.
+    counts: csr_array
+    per_event: np.ndarray  # [sequences] how many roots an event of any marker raises
+    rates: np.ndarray  # [sequences] of the steady ones, on the rhythm's clock
+
+    @classmethod
+    def of(cls, process: HawkesProcess, log: EventLog, uncaused: csr_array, now: float) -> "_Roots":
+        counts = hstack([uncaused, csr_array(np.ones((len(log), 1)))], format="csr")
+        totals = counts.sum(axis=1)
+        per_event = np.minimum(
+            _activity_by_bin(process).sum(), _MOST_BY_ACTIVITY * totals / log.sizes
+        )
+        watched = np.ptp(process.rhythm.integral(np.array([log.origins.min(), now])))
+        rates = (totals - per_event * log.sizes) / (watched + 1 / process.background)
+        return cls(process, counts, per_event, rates)
+
+    def steady(
+        self, now: float, span: float, copies: int, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """Even draws are kept in proportion to the rhythm's factor."""
+        rhythm = self.process.rhythm
+        peak = rhythm.factors.max()
+        clock = now + rng.uniform(0, span, rng.poisson(peak * self.rates.sum() * span * copies))
+        clock = clock[rng.uniform(0, peak, len(clock)) < rhythm.at(clock)]
+        columns = {
+            "copy": rng.integers(copies, size=len(clock)),
+            "sequence": rng.choice(len(self.rates), len(clock), p=self.rates / self.rates.sum()),
+            "clock": clock,
+        }
+        return self._marked(pd.DataFrame(columns), rng)
+
+    def raised_by(self, events: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        raised = events.take(
+            np.repeat(np.arange(len(events)), rng.poisson(self.per_event[events["sequence"]]))
+        )
+        totals = np.append(0.0, _activity_by_bin(self.process).cumsum())
+        delays = np.interp(rng.uniform(0, totals[-1], len(raised)), totals, self.process.bounds)
+        return self._marked(raised.assign(clock=raised["clock"] + delays), rng)
+
+    def _marked(self, events: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        """Each gets a marker from its sequence's own mix."""
+        totals, popularity = np.append(0.0, self.counts.data.cumsum()), self.process.popularity
+        low, high = (totals[self.counts.indptr[events["sequence"] + end]] for end in (0, 1))
+        cells = np.searchsorted(totals, rng.uniform(low, high), side="right") - 1
+        markers = self.counts.indices[cells].astype(np.int64)
+        is_any = markers == len(popularity)
+        markers[is_any] = rng.choice(len(popularity), is_any.sum(), p=popularity)
+        return events.assign(marker=markers, parent=NO_PARENT)
+
+
+def _activity_by_bin(process: HawkesProcess) -> np.ndarray:
+    """[bins] the events that one of any marker adds to its own sequence."""
+    widths = np.diff(process.bounds)
+    return widths * (process.spontaneous.activity[: len(widths)] if process.spontaneous else 0)
+
+
 def _latest(log: EventLog, copies: int, count: int) -> pd.DataFrame:
     """The last events of each sequence, for each copy, labelled by their places in the log."""
     sizes = np.minimum(log.sizes, count)
@@ -234,8 +231,8 @@ def _on_neighbours(events: pd.DataFrame, neighbours: csr_array) -> pd.DataFrame:
 
 
 def _require_room(events: float) -> None:
-    if events > MOST_EVENTS:
+    if events > _MOST_EVENTS:
         raise DataError(
-            f"That would take about {events:,.0f} events, and the limit is {MOST_EVENTS:,}. "
+            f"That would take about {events:,.0f} events, and the limit is {_MOST_EVENTS:,}. "
             "Ask for a shorter span or a smaller count."
         )

@@ -11,70 +11,69 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
+from eventlens_base import progress
 from eventlens_base.arrays import Arrays
-from eventlens_base.progress import SILENT, Span
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.fit import fit_hawkes
 from lantern_core.models.hawkes.network import DEAD, HawkesFit, edge_arrays
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.pairs import Batch, find_pairs, fit_in_batches
 
-BINS = 24  # the shapes are held as step functions
-ROUNDS = 60
-GAUSSIANS = 8
-GROUP_PENALTY = 1.0  # in units of the exposure that one average event brings
+_BINS = 24  # the shapes are held as step functions
+_ROUNDS = 60
+_GAUSSIANS = 8
+_GROUP_PENALTY = 1.0  # in units of the exposure that one average event brings
 _SAMPLED_EDGES, _SAMPLED_EVENTS = 100_000, 50_000  # on which NetRate's form is chosen
 
 
-def fit_netrate(
-    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False, threads: int = 1
-) -> HawkesFit:
+def fit_netrate(log: EventLog, look_back: int, tested: bool = False, threads: int = 1) -> HawkesFit:
     """NetRate (Gomez-Rodriguez et al. 2011): one transmission rate for each edge.
 
     Of its exponential, power-law and Rayleigh models, the one with the best likelihood is kept.
+    The arguments and the result are those of `fit_hawkes`.
     """
     observation = _observe(log, look_back)
     middles = (observation.bounds[:-1] + observation.bounds[1:]) / 2 / observation.bounds[-1]
     sample = Batch.of(observation, observation.sample(_SAMPLED_EDGES, _SAMPLED_EVENTS))
     forms = np.array([np.ones_like(middles), 1 / middles, middles])[:, None]
     best = max(forms, key=lambda shapes: _maximise(sample, shapes, 0.0)[0])
-    return _fit(observation, best, 0.0, span, tested, threads)
+    return _fit(observation, best, 0.0, tested, threads)
 
 
 def fit_kernel_cascade(
-    log: EventLog, look_back: int, span: Span = SILENT, tested: bool = False, threads: int = 1
+    log: EventLog, look_back: int, tested: bool = False, threads: int = 1
 ) -> HawkesFit:
-    """KernelCascade (Du et al. 2012): each edge's own sum of Gaussians, under a group lasso."""
+    """KernelCascade (Du et al. 2012): each edge's own sum of Gaussians, under a group lasso.
+
+    The arguments and the result are those of `fit_hawkes`.
+    """
     observation = _observe(log, look_back)
     bounds = observation.bounds
-    centres, spacing = np.linspace(0, bounds[-1], GAUSSIANS, retstep=True)
+    centres, spacing = np.linspace(0, bounds[-1], _GAUSSIANS, retstep=True)
     mass = np.diff(ndtr((bounds - centres[:, None]) / spacing))  # [shapes, bins]
-    return _fit(observation, spacing * mass / np.diff(bounds), GROUP_PENALTY, span, tested, threads)
+    return _fit(observation, spacing * mass / np.diff(bounds), _GROUP_PENALTY, tested, threads)
 
 
 def _observe(log: EventLog, look_back: int) -> Observation:
     """Both methods take every cascade to be watched for the same time: here, the longest's."""
-    return Observation.of(log, look_back, BINS, np.full(len(log), log.durations.max()))
+    return Observation.of(log, look_back, _BINS, np.full(len(log), log.durations.max()))
 
 
 def _fit(
-    observation: Observation,
-    shapes: np.ndarray,
-    penalty: float,
-    span: Span,
-    tested: bool,
-    threads: int,
+    observation: Observation, shapes: np.ndarray, penalty: float, tested: bool, threads: int
 ) -> HawkesFit:
-    log, (of_fit, of_tests) = observation.log, (span.part(0, 0.8), span.part(0.8, 1))
-    parts = fit_in_batches(
-        observation, lambda batch: _maximise(batch, shapes, penalty)[1], of_fit, threads
-    )
+    log = observation.log
+    with progress.part(0, 0.8):
+        parts = fit_in_batches(
+            observation, lambda batch: _maximise(batch, shapes, penalty)[1], threads
+        )
     # Neither model has a background. A faint one leaves no next marker impossible.
     faint = 0.01 * len(log.times) / (len(log) * observation.bounds[-1])
     fit = HawkesFit.of(observation, parts, faint)
     # So neither can tell an edge from a rhythm, and the tests are those of the Hawkes process,
     # which has the same candidates in the same order.
-    tests = fit_hawkes(log, fit.look_back, of_tests, True, threads).tests if tested else {}
+    with progress.part(0.8, 1):
+        tests = fit_hawkes(log, fit.look_back, True, threads).tests if tested else {}
     return replace(fit, tests=tests)
 
 
@@ -96,11 +95,11 @@ def _maximise(batch: Batch, shapes: np.ndarray, penalty: float) -> tuple[float, 
     cost = pairs.exposure / np.float32(unit) @ shapes.T + np.float32(1e-6 * typical)
     weights, counts = np.full_like(cost, 0.1 / typical), batch.weights.astype(np.float32)
     by_row = touches.T
-    for _ in range(ROUNDS):
+    for _ in range(_ROUNDS):
         rates = by_row @ np.einsum("cs,cs->c", weights[edge_of], of_cells) + np.float32(1e-12)
-        pull = by_edge @ (of_cells * (touches @ (counts / rates))[:, None])
+        gradient = by_edge @ (of_cells * (touches @ (counts / rates))[:, None])
         norms = np.sqrt(np.einsum("es,es->e", weights, weights))[:, None]
-        weights *= pull / (cost + penalty * typical * weights / norms)
+        weights *= gradient / (cost + penalty * typical * weights / norms)
         np.maximum(weights, 1e-12 / typical, out=weights)  # stay clear of slow denormal numbers
 
     hazards = np.einsum("cs,cs->c", weights[edge_of], of_cells).astype(np.float64)

@@ -1,28 +1,43 @@
-"""What a marker's rate would be if no event caused another.
+"""The background: what a marker's rate would be if no event caused another.
 
-It is a mixture of guesses, each of which alone would account for all of the marker's events.
-Those that count the marker's own events leave out the event at hand: otherwise they would
-memorise the log, and explain everything.
+It is a mixture of components, each of which alone would account for all of the marker's events.
+Some follow the age of the sequence, and others the log's daily and weekly rhythm. A component that
+counts the marker's own events leaves out the event at hand: otherwise it would memorise the log,
+and explain everything.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
 
+from eventlens_base.arrays import offsets_of, ranges
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.observation import Observation, count_earlier, snapped
 from lantern_core.models.hawkes.pairs import Batch
-
-# MERGED rhythm
-# A log's daily and weekly rhythm. Without dates, the length of its day is found in the data.
 
 _DAY, _WEEK = 86_400.0, 7
 _SLOTS = 48  # in a day, if the clock is that fine
 _FEWEST_CYCLES = 3
 _SPECTRUM, _PADDING = 1 << 14, 4
 _PEAK = 25  # times the median power nearby: chance reaches that in one of 2 ** 25 frequencies
-_PRIOR_RHYTHM = 20.0  # events, which draw each factor towards 1
+_RHYTHM_PRIOR = 20.0  # events, which draw each factor towards 1
+COMPONENTS = (
+    "a constant",
+    "by the sequence's age, as for all markers",
+    "by the sequence's age, as for this marker",
+    "the same, smoothed",
+    "by the sequence's age, as for this marker in a sequence of this size",
+    "the same, smoothed",
+    "the sequence's own rate of the marker, on the marker's rhythm",
+    "the sequence's rate of all markers, on the marker's rhythm",
+)
+_PROFILE_PRIOR = 2.0  # events, which draw a marker's own profile towards that of all markers
+_NEARBY = 3  # bins of age at which a smoothed profile's weight has fallen to zero
+_SEQUENCE_PRIOR = 2.0  # events, which draw a sequence's rate of a marker towards that of all
+_TOTAL_PRIOR = 20.0  # the same for its rate of all markers together
 
 
 @dataclass(frozen=True)
@@ -59,8 +74,159 @@ class Rhythm:
 FLAT = Rhythm(1.0, np.ones((1, 1)))
 
 
+class Features(NamedTuple):
+    """What the background knows of a batch's rows."""
+
+    components: np.ndarray  # [rows, COMPONENTS] rates
+    levels: np.ndarray  # [targets] each one's share of all events, while it can occur
+    earlier: np.ndarray  # [rows, channels * bins] the events of any marker, by delay
+
+
+@dataclass(frozen=True)
+class Background:
+    """What the components take from the whole log."""
+
+    observation: Observation
+    rhythm: Rhythm
+    ages: np.ndarray  # [age bins + 1] bounds of the time since a sequence began
+    by_age: np.ndarray  # [age bins] the weight of the events
+    at_risk: np.ndarray  # [2, age bins] the time watched: plain, and weighted by `_size_factor`
+    by_slot: np.ndarray  # [slots] the share of the events at each time of day
+    spans: np.ndarray  # [sequences] how long each lasts, on a clock that runs with the rhythm
+
+    @classmethod
+    def of(cls, observation: Observation) -> "Background":
+        log, weights = observation.log, observation.event_weights
+        rhythm = find_rhythm(log, observation.calm_weights)
+        ages = _age_bounds(observation)
+        by_age = np.bincount(_bins(ages, log.times), weights * (log.times > 0), len(ages) - 1)
+        one_group = np.zeros(len(log), np.int64)
+        at_risk = [
+            _time_by_age(ages, one_group, observation.ends, observation.weights * factor, 1)[0]
+            for factor in (1, _size_factor(log.sizes - 1))
+        ]
+        slots = rhythm.factors.shape[1]
+        by_slot = np.bincount(rhythm.slots(log.clock) % slots, weights, slots) + 1e-9
+        return cls(
+            observation,
+            rhythm,
+            ages,
+            by_age + 1e-9,
+            np.array(at_risk) + 1e-9 * ages[1:],
+            by_slot / by_slot.sum(),
+            np.where(log.durations > 0, rhythm.spans(log), np.inf),
+        )
+
+    def features(self, batch: Batch) -> Features:
+        """The rate of each of the `COMPONENTS` at each of the batch's rows."""
+        observation, log = self.observation, self.observation.log
+        totals = batch.sum_by_target(batch.weights)[batch.groups]
+        levels, by_age = self._by_age(batch, by_size=False)
+        others = np.maximum(log.sizes[batch.sequences] - 2, 0)
+
+        clock = log.origins[batch.sequences] + log.times[batch.events]
+        slots = self.rhythm.slots(clock) % len(self.by_slot)
+        seen = _others(batch.groups * len(self.by_slot) + slots, batch.weights)
+        own_rhythm = (seen + _PROFILE_PRIOR) / (totals * self.by_slot[slots] + _PROFILE_PRIOR)
+        density = self.rhythm.at(clock) * own_rhythm / self.spans[batch.sequences]
+        runs = np.cumsum(np.diff((batch.groups, batch.sequences), prepend=-1).any(axis=0))
+
+        components = (
+            totals / self.at_risk[0].sum(),
+            *by_age,
+            *self._by_age(batch, by_size=True)[1][1:] * _size_factor(others),
+            density * _others(runs, batch.weights / observation.weights[batch.sequences]),
+            density * others * totals / max(observation.total_weight, 1),
+        )
+        earlier = count_earlier(log, observation.links, batch.windows, observation.bounds)
+        return Features(np.stack(components, axis=1), levels, earlier)
+
+    def _by_age(self, batch: Batch, by_size: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each target's level; and [3, rows] the rate at each row's age, on the profile of all
+        markers, on its marker's own, and on that smoothed. Without the last, an edge from any
+        early marker would gain by standing in for it."""
+        log, groups = self.observation.log, batch.groups
+        ages, sizes, closing = log.times[batch.events], log.sizes[batch.sequences], batch.closing
+        # A row's whole sequence is taken out, and the time up to the row is put back.
+        whole, part = (_size_factor(sizes - k) if by_size else 1 for k in (1, 2))
+        ends = np.r_[self.observation.ends[batch.sequences], ages]
+        closed = np.r_[groups, groups], ends, np.r_[closing * whole, -closing * part]
+        watched = self.at_risk[int(by_size)]
+        at_risk = watched - _time_by_age(self.ages, *closed, len(batch.targets))
+        at_risk, profile = np.maximum(at_risk, 1e-9 * watched), self.by_age / watched
+
+        weights, bins = batch.weights * (ages > 0), _bins(self.ages, ages)
+        levels = batch.sum_by_target(weights) / (at_risk @ profile)
+        rates = levels[groups] * profile[bins] * (ages > 0)
+        cells, places = groups * len(profile) + bins, np.arange(len(profile))
+        counts = np.bincount(cells, weights, at_risk.size).reshape(at_risk.shape)
+        seen, due = np.maximum(counts.take(cells) - weights, 0), rates * at_risk.take(cells)
+        nearness = np.maximum(1 - np.abs(places[:, None] - places) / _NEARBY, 0)
+        nearby = np.maximum((counts @ nearness).take(cells) - weights, 0) * (ages > 0)
+        own = rates * (seen + _PROFILE_PRIOR) / (due + _PROFILE_PRIOR)
+        return levels, np.array([rates, own, nearby / (at_risk @ nearness).take(cells)])
+
+
+@dataclass(frozen=True)
+class Spontaneous:
+    """The background as a fitted process keeps it: light enough to store, and fit for any log.
+
+    In a stream it follows the rhythm and each sequence's own rates, and in a cascade the
+    sequence's age. Recent events of any marker add to it.
+    """
+
+    shares: np.ndarray  # [markers] of each marker's events: those of the steady background
+    rates: np.ndarray  # [markers] all of each marker's events in a unit of a sequence's time
+    activity: np.ndarray  # [channels * bins] the rate of all markers after an event of any
+    day: float
+    factors: np.ndarray  # those of the rhythm
+    ages: np.ndarray  # [age bins + 1]
+    by_age: np.ndarray  # [age bins + 1] the integral up to each age of the factor on `rates`
+
+    @property
+    def rhythm(self) -> Rhythm:
+        return Rhythm(self.day, self.factors)
+
+    def steady(self, log: EventLog) -> np.ndarray:
+        """[events] the rate of each one's marker at its time. An unknown marker has none."""
+        shares, rates = (np.append(it, 0.0)[log.markers] for it in (self.shares, self.rates))
+        if not log.is_stream:
+            factors = np.diff(self.by_age) / np.diff(self.ages)
+            return shares * rates * factors[np.searchsorted(self.ages[1:-1], log.times)]
+        keys = log.sequences * (log.marker_count + 1) + log.markers
+        cells, _ = pd.factorize(keys)
+        due = rates * self.rhythm.spans(log)[log.sequences]
+        own = (np.bincount(cells)[cells] - 1 + _SEQUENCE_PRIOR) / (due + _SEQUENCE_PRIOR)
+        return shares * rates * own * self.rhythm.at(log.clock)
+
+    def ahead(
+        self, log: EventLog, oldest: np.ndarray, events: np.ndarray, bounds: np.ndarray
+    ) -> tuple[np.ndarray, csr_array]:
+        """The steady rate of all markers [events, bins] in each bin of delay after these events,
+        from what their sequences showed since the `oldest`. And the share of it [events, markers]
+        that goes to those markers; the rest goes by popularity."""
+        ages, overall = log.times[events, None] + bounds, self.shares @ self.rates
+        shape = len(events), log.marker_count
+        if not log.is_stream:
+            factors = np.diff(np.interp(ages, self.ages, self.by_age)) / np.diff(bounds)
+            return overall * np.maximum(factors, 1e-6), csr_array(shape)
+
+        origins, depths = log.origins[log.sequences[events]], events + 1 - oldest
+        clocks = self.rhythm.integral(origins[:, None] + ages)
+        passed = clocks[:, 0] - self.rhythm.integral(origins + log.times[oldest])
+        markers = log.markers[ranges(oldest, depths)]
+        own = csr_array(
+            (np.append(self.shares, 0.0)[markers], markers % shape[1], offsets_of(depths)), shape
+        )
+        own.sum_duplicates()
+        counts = own.sum(axis=1) + _TOTAL_PRIOR * overall / self.rates.sum()
+        rates = counts / (passed + _TOTAL_PRIOR / self.rates.sum())
+        return rates[:, None] * np.diff(clocks) / np.diff(bounds), csr_array(own / counts[:, None])
+
+
 def find_rhythm(log: EventLog, weights: np.ndarray) -> Rhythm:
-    """The rate of events in each slot of the week, while their sequences last."""
+    """The rate of events in each slot of the week, while their sequences last, with each event at
+    its weight. Without dates, the length of the day is found in the log's spectrum."""
     clock = log.clock
     ticks = np.diff(np.unique(clock[:: 1 + len(clock) // 200_000]))
     if not len(ticks):
@@ -82,7 +248,7 @@ def find_rhythm(log: EventLog, weights: np.ndarray) -> Rhythm:
     factors = flat.factors
     for axis in (0, 1, ()):  # the time of day, then the weekday, then what is left
         seen, due = (np.sum(it, axis, keepdims=True) for it in (counts, expected * factors))
-        prior = _PRIOR_RHYTHM if axis == () else 1.0
+        prior = _RHYTHM_PRIOR if axis == () else 1.0
         factors = factors * (seen + prior) / (due + prior)
     return Rhythm(day, factors / factors.mean())
 
@@ -120,124 +286,14 @@ def _strongest_period(clock: np.ndarray, weights: np.ndarray, tick: float) -> fl
     return float(_SPECTRUM * _PADDING * width / (best + vertex))
 
 
-# MERGED background
-# What a marker's rate would be if no event caused another.
-#
-# It is a mixture of guesses, each of which alone would account for all of the marker's events.
-# Those that count the marker's own events leave out the event at hand: otherwise they would
-# memorise the log, and explain everything.
-
-GUESSES = (
-    "a constant",
-    "by the sequence's age, as for all markers",
-    "by the sequence's age, as for this marker",
-    "the same, smoothed",
-    "by the sequence's age, as for this marker in a sequence as catching as this one",
-    "the same, smoothed",
-    "the sequence's own rate of the marker, on the marker's rhythm",
-    "the sequence's rate of all markers, on the marker's rhythm",
-)
-_PRIOR_BACKGROUND = 2.0  # events, which draw a marker's own profile towards that of all markers
-_NEARBY = 3  # bins of age at which a smoothed profile's weight has fallen to zero
-
-
-class Features(NamedTuple):
-    guesses: np.ndarray  # [rows, GUESSES] rates
-    levels: np.ndarray  # [targets] each one's share of all events, while it can occur
-    earlier: np.ndarray  # [rows, channels * bins] the events of any marker, by delay
-
-
-@dataclass(frozen=True)
-class Background:
-    """What the guesses take from the whole log."""
-
-    observation: Observation
-    rhythm: Rhythm
-    ages: np.ndarray  # [age bins + 1] bounds of the time since a sequence began
-    by_age: np.ndarray  # [age bins] the weight of the events
-    at_risk: np.ndarray  # [2, age bins] the time watched: plain, and weighted by `_catching`
-    by_slot: np.ndarray  # [slots] the share of the events at each time of day
-    spans: np.ndarray  # [sequences] how long each lasts, on a clock that runs with the rhythm
-
-    @classmethod
-    def of(cls, observation: Observation) -> "Background":
-        log, weights = observation.log, observation.event_weights
-        rhythm = find_rhythm(log, observation.calm_weights)
-        ages = _age_bounds(observation)
-        by_age = np.bincount(_bins(ages, log.times), weights * (log.times > 0), len(ages) - 1)
-        one_group = np.zeros(len(log), np.int64)
-        at_risk = [
-            _time_by_age(ages, one_group, observation.ends, observation.weights * factor, 1)[0]
-            for factor in (1, _catching(log.sizes - 1))
-        ]
-        slots = rhythm.factors.shape[1]
-        by_slot = np.bincount(rhythm.slots(log.clock) % slots, weights, slots) + 1e-9
-        return cls(
-            observation,
-            rhythm,
-            ages,
-            by_age + 1e-9,
-            np.array(at_risk) + 1e-9 * ages[1:],
-            by_slot / by_slot.sum(),
-            np.where(log.durations > 0, rhythm.spans(log), np.inf),
-        )
-
-    def features(self, batch: Batch) -> Features:
-        observation, log = self.observation, self.observation.log
-        totals = batch.sum_by_target(batch.weights)[batch.groups]
-        levels, by_age = self._by_age(batch, catching=False)
-        others = np.maximum(log.sizes[batch.sequences] - 2, 0)
-
-        clock = log.origins[batch.sequences] + log.times[batch.events]
-        slots = self.rhythm.slots(clock) % len(self.by_slot)
-        seen = _others(batch.groups * len(self.by_slot) + slots, batch.weights)
-        own_rhythm = (seen + _PRIOR_BACKGROUND) / (totals * self.by_slot[slots] + _PRIOR_BACKGROUND)
-        density = self.rhythm.at(clock) * own_rhythm / self.spans[batch.sequences]
-        runs = np.cumsum(np.diff((batch.groups, batch.sequences), prepend=-1).any(axis=0))
-
-        guesses = (
-            totals / self.at_risk[0].sum(),
-            *by_age,
-            *self._by_age(batch, catching=True)[1][1:] * _catching(others),
-            density * _others(runs, batch.weights / observation.weights[batch.sequences]),
-            density * others * totals / max(observation.total_weight, 1),
-        )
-        earlier = count_earlier(log, observation.links, batch.windows, observation.bounds)
-        return Features(np.stack(guesses, axis=1), levels, earlier)
-
-    def _by_age(self, batch: Batch, catching: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Each target's level; and [3, rows] the rate at each row's age, on the profile of all
-        markers, on its marker's own, and on that smoothed. Without the last, an edge from any
-        early marker would gain by standing in for it."""
-        log, groups = self.observation.log, batch.groups
-        ages, sizes, closing = log.times[batch.events], log.sizes[batch.sequences], batch.closing
-        # A row's whole sequence is taken out, and the time up to the row is put back.
-        whole, part = (_catching(sizes - k) if catching else 1 for k in (1, 2))
-        ends = np.r_[self.observation.ends[batch.sequences], ages]
-        closed = np.r_[groups, groups], ends, np.r_[closing * whole, -closing * part]
-        watched = self.at_risk[int(catching)]
-        at_risk = watched - _time_by_age(self.ages, *closed, len(batch.targets))
-        at_risk, profile = np.maximum(at_risk, 1e-9 * watched), self.by_age / watched
-
-        weights, bins = batch.weights * (ages > 0), _bins(self.ages, ages)
-        levels = batch.sum_by_target(weights) / (at_risk @ profile)
-        rates = levels[groups] * profile[bins] * (ages > 0)
-        cells, places = groups * len(profile) + bins, np.arange(len(profile))
-        counts = np.bincount(cells, weights, at_risk.size).reshape(at_risk.shape)
-        seen, due = np.maximum(counts.take(cells) - weights, 0), rates * at_risk.take(cells)
-        nearness = np.maximum(1 - np.abs(places[:, None] - places) / _NEARBY, 0)
-        nearby = np.maximum((counts @ nearness).take(cells) - weights, 0) * (ages > 0)
-        own = rates * (seen + _PRIOR_BACKGROUND) / (due + _PRIOR_BACKGROUND)
-        return levels, np.array([rates, own, nearby / (at_risk @ nearness).take(cells)])
-
-
 def _others(cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weight of the other rows in each row's cell."""
     return np.maximum(np.bincount(cells, weights)[cells] - weights, 0)
 
 
-def _catching(other_events: np.ndarray) -> np.ndarray:
-    """Convex, so that its mixtures with a constant also cover a rate in proportion to them."""
+def _size_factor(other_events: np.ndarray) -> np.ndarray:
+    """The factor on a rate in a sequence with so many other events. It is convex, so that its
+    mixtures with a constant also cover a rate in proportion to them."""
     return np.maximum(other_events, 0.0) ** 2
 
 

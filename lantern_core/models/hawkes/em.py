@@ -1,28 +1,53 @@
-"""EM for the rates of one batch's targets.
+"""Expectation-maximisation for the rates of one batch's targets.
 
-    rate of j at t = mixture[j] · guesses(t)                   the background
-                   + level[j] · Σ activity(t - time(e))     what any event brings, as in a storm
-                   + Σ curve[marker(e), j](t - time(e))        the edges, over earlier events e
+    rate of j at t = mixture[j] · components(t)              the background
+                   + level[j] · Σ activity(t - time(e))      what any event brings, as in a storm
+                   + Σ curve[marker(e), j](t - time(e))      the edges, over earlier events e
 
 The E step shares each event among these in proportion to their rates. An edge's `support` is the
-sum of its shares. The M step makes each rate its support over its exposure, under a prior.
+sum of its shares. The M step makes each rate its support over its exposure, under a prior. The
+compiled loops at the end update their arrays in place.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
+from eventlens_base import progress
 from eventlens_base.compiling import compiled
-from eventlens_base.progress import Span
-from lantern_core.models.hawkes.background import GUESSES, Background, Features
+from lantern_core.models.hawkes.background import COMPONENTS, Background, Features
 from lantern_core.models.hawkes.network import DEAD
 from lantern_core.models.hawkes.pairs import Batch, Pairs, activity_exposure, cells_of, find_pairs
 
-# MERGED updates
-# The compiled loops of EM. They update their arrays in place.
+_SPARSITY = 0.3  # the shape of each strength's gamma prior; below 1, it favours zero
+OWN_MIXTURE = 10.0  # the support at which a marker's own mixture counts as much as the shared
+_ECHO_CONCENTRATION = 4.0  # a marker's echo of itself has little in common with other edges
+_PLAIN_ROUNDS = 5  # of maximum likelihood, before the sparsity prior starts to act
+_ROUNDS_ALONE = 8
+_FAINT = 0.03 * DEAD  # the events left to an edge that dropped out, so that it still has a rank
+_SAMPLED_EDGES, _SAMPLED_EVENTS = 40_000, 100_000
+_SHARED_ROUNDS = 20
+_SCREENS = 3  # the first sees a background that is swollen with what the edges do
+_CHANCE_AMONG_CLEAR = 0.3
+_LEAST_CLEAR_GAIN = 2.5
+_CONCENTRATIONS = 2.0 ** np.arange(1, 7)
+_USUAL_CONCENTRATION = 16.0
+_CONCENTRATION_ROUNDS = (7, 19)
+_EDGES_FOR_CONCENTRATION = 2000
+_EDGES_FOR_EACH_CLEAR = 5
 
-SPARSITY = 0.3  # the shape of each strength's gamma prior; below 1, it favours zero
+
+class Shared(NamedTuple):
+    """What all targets have in common."""
+
+    mixture: np.ndarray  # [components]
+    activity: np.ndarray  # [channels * bins] the rate of all markers after an event of any
+    kernel: np.ndarray  # [bins] the shape of an edge's curve, until it has support for its own
+    concentration: float  # the support at which an edge's own delays count as much as the kernel
+    clear_gain: float  # the marginal gain from which an edge is unlikely to be chance
+    strengths: np.ndarray  # a low, a typical and a high one among the clear edges
+    density: float  # the share of all pairs of markers that are edges
 
 
 class Curves(NamedTuple):
@@ -34,116 +59,6 @@ class Curves(NamedTuple):
     cell_support: np.ndarray  # [cells]
 
 
-@compiled(error_model="numpy")
-def add_rates(
-    pairs: Pairs, live: np.ndarray, curves: Curves, kernel: np.ndarray, rates: np.ndarray
-) -> None:
-    for edge in live:
-        for cell in range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]):
-            hazard = curves.pooled[edge] * kernel[pairs.bin[cell]] + curves.own[cell]
-            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
-                rates[pairs.row[pair]] += hazard * pairs.parents[pair]
-
-
-@compiled(error_model="numpy")
-def expect(
-    pairs: Pairs, live: np.ndarray, curves: Curves, kernel: np.ndarray, inverse_rates: np.ndarray
-) -> None:
-    """The E step: the support of each live edge, and of each of its cells."""
-    for edge in live:
-        support = 0.0
-        for cell in range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]):
-            pull = 0.0
-            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
-                pull += pairs.parents[pair] * inverse_rates[pairs.row[pair]]
-            pull *= curves.pooled[edge] * kernel[pairs.bin[cell]] + curves.own[cell]
-            curves.cell_support[cell] = pull
-            support += pull
-        curves.support[edge] = support
-
-
-@compiled(error_model="numpy")
-def maximise(
-    pairs: Pairs,
-    live: np.ndarray,
-    curves: Curves,
-    costs: np.ndarray,
-    concentrations: np.ndarray,
-    is_sparse: bool,
-) -> None:
-    """The M step. An edge's delays are a Dirichlet draw around the shared kernel's, so its curve
-    passes from that to its own as its support grows."""
-    for edge in live:
-        cells = range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1])
-        support = 0.0
-        for cell in cells:
-            support += curves.cell_support[cell]
-        events = support
-        if is_sparse:  # exp(digamma(x)), the variational update under the gamma prior
-            x = support + SPARSITY
-            events = (x + 0.5 + 1 / (24 * x + 12)) * np.exp(-1 / x)
-        scale = events / (support + concentrations[edge])
-        curves.pooled[edge] = scale * concentrations[edge] / costs[edge]
-        for cell in cells:
-            exposure = pairs.exposure[edge, pairs.bin[cell]]
-            curves.own[cell] = scale * curves.cell_support[cell] / exposure
-
-
-@compiled(error_model="numpy", fastmath=True)
-def mix(
-    offsets: np.ndarray,
-    guesses: np.ndarray,
-    inverse_rates: np.ndarray,
-    rates: np.ndarray,
-    prior: np.ndarray,
-    exposure: np.ndarray,
-    mixture: np.ndarray,
-    support: np.ndarray,
-) -> None:
-    """Both steps for each target's mixture of the background's guesses, and its rows' `rates`."""
-    for target in range(len(mixture)):
-        for guess in range(len(prior)):
-            pull = 0.0
-            for row in range(offsets[target], offsets[target + 1]):
-                pull += guesses[row, guess] * inverse_rates[row]
-            support[target, guess] = mixture[target, guess] * pull
-            mixture[target, guess] = (support[target, guess] + prior[guess]) / exposure[target]
-        for row in range(offsets[target], offsets[target + 1]):
-            rate = 0.0
-            for guess in range(len(prior)):
-                rate += guesses[row, guess] * mixture[target, guess]
-            rates[row] = rate
-
-
-# MERGED em
-# EM for the rates of one batch's targets.
-#
-#     rate of j at t = mixture[j] · guesses(t)                   the background
-#                    + level[j] · Σ activity(t - time(e))     what any event brings, as in a storm
-#                    + Σ curve[marker(e), j](t - time(e))        the edges, over earlier events e
-#
-# The E step shares each event among these in proportion to their rates. An edge's `support` is the
-# sum of its shares. The M step makes each rate its support over its exposure, under a prior.
-
-OWN_MIXTURE = 10.0  # the support at which a marker's own mixture counts as much as the shared
-_ECHO_CONCENTRATION = 4.0  # a marker's echo of itself has little in common with other edges
-_PLAIN_ROUNDS = 5  # of maximum likelihood, before the sparsity prior starts to act
-_ROUNDS_ALONE = 8
-_FAINT = 0.03 * DEAD  # the events left to an edge that dropped out, so that it still has a rank
-
-
-class Shared(NamedTuple):
-    """What all targets have in common."""
-
-    mixture: np.ndarray  # [guesses]
-    activity: np.ndarray  # [channels * bins] the rate of all markers after an event of any
-    kernel: np.ndarray  # [bins] the shape of an edge's curve, until it has support for its own
-    concentration: float  # the support at which an edge's own delays count as much as the kernel
-    clear_gain: float  # the marginal gain from which an edge is unlikely to be chance
-    strengths: np.ndarray  # a low, a typical and a high one among the clear edges
-    density: float  # the share of all pairs of markers that are edges
-
-
 class BackgroundRates:
     """The part of the rows' rates that owes nothing to any one marker."""
 
@@ -151,7 +66,7 @@ class BackgroundRates:
         self.batch, self.features = batch, features
         self.mixture = np.tile(shared.mixture, (len(batch.targets), 1))
         self.support = np.zeros_like(self.mixture)
-        self.steady = features.guesses @ shared.mixture
+        self.steady = features.components @ shared.mixture
         self._exposure = batch.sum_by_target(batch.weights) + OWN_MIXTURE
         self.adopt(shared)
 
@@ -165,18 +80,19 @@ class BackgroundRates:
 
     @property
     def rates(self) -> np.ndarray:
-        return self.steady + self.stirred
+        return self.steady + self.by_activity
 
     def adopt(self, shared: Shared) -> None:
+        """Take up new values of what the targets share."""
         self._prior = OWN_MIXTURE * shared.mixture
         by_any = self.features.earlier @ shared.activity.astype(np.float32)
         never_zero = 1e-12 / self.batch.observation.bounds[-1]
-        self.stirred = self.features.levels[self.batch.groups] * by_any + never_zero
+        self.by_activity = self.features.levels[self.batch.groups] * by_any + never_zero
 
     def step(self, inverse_rates: np.ndarray) -> None:
         """One round, given each row's weight over its whole rate."""
-        rows = self.batch.offsets, self.features.guesses, inverse_rates, self.steady
-        mix(*rows, self._prior, self._exposure, self.mixture, self.support)
+        rows = self.batch.offsets, self.features.components, inverse_rates, self.steady
+        _mix(*rows, self._prior, self._exposure, self.mixture, self.support)
 
 
 class EdgeRates:
@@ -198,6 +114,7 @@ class EdgeRates:
         return self.live[~self.is_echo[self.live]]
 
     def adopt(self, shared: Shared) -> None:
+        """Take up new values of what the targets share."""
         self.kernel = shared.kernel
         self.costs = self.pairs.exposure @ shared.kernel.astype(np.float32)  # of a unit of strength
         self.concentrations = np.where(self.is_echo, _ECHO_CONCENTRATION, shared.concentration)
@@ -205,7 +122,7 @@ class EdgeRates:
     def step(self, other_rates: np.ndarray) -> np.ndarray:
         """One round, beside the rows' other rates. Returns their weights over their whole rates."""
         inverse_rates = self.batch.weights / self.rates(other_rates)
-        expect(self.pairs, self.live, self.curves, self.kernel, inverse_rates)
+        _expect(self.pairs, self.live, self.curves, self.kernel, inverse_rates)
         self._rounds += 1
         if self._rounds > _PLAIN_ROUNDS:
             self.live = self.live[self.curves.support[self.live] > DEAD]
@@ -215,7 +132,7 @@ class EdgeRates:
     def rates(self, other_rates: np.ndarray) -> np.ndarray:
         """[rows] the whole rates."""
         rates = other_rates.copy()
-        add_rates(self.pairs, self.live, self.curves, self.kernel, rates)
+        _add_rates(self.pairs, self.live, self.curves, self.kernel, rates)
         return rates
 
     def strengths(self) -> np.ndarray:
@@ -243,38 +160,26 @@ class EdgeRates:
         return curves
 
     def _maximise(self) -> None:
-        priors = self.concentrations, self._rounds > _PLAIN_ROUNDS
-        maximise(self.pairs, self.live, self.curves, self.costs, *priors)
+        is_sparse = self._rounds > _PLAIN_ROUNDS
+        _maximise(self.pairs, self.live, self.curves, self.costs, self.concentrations, is_sparse)
 
 
-# MERGED shared
-# What all targets have in common, learned on a sample of them and with clear edges only.
-#
-# With every candidate let in, the edges of a sparse log would memorise it and leave the background
-# nothing. Chance edges would then be tested against a rate that is far too low.
+def fit_shared(background: Background) -> Shared:
+    """What all targets have in common, learned on a sample of them and with clear edges only.
 
-_SAMPLED_EDGES, _SAMPLED_EVENTS = 40_000, 100_000
-_ROUNDS = 20
-_SCREENS = 3  # the first sees a background that is swollen with what the edges do
-_CHANCE_AMONG_CLEAR = 0.3
-_LEAST_CLEAR_GAIN = 2.5
-_CONCENTRATIONS = 2.0 ** np.arange(1, 7)
-_USUAL_CONCENTRATION = 16.0
-_CONCENTRATION_ROUNDS = (7, 19)
-_EDGES_FOR_CONCENTRATION = 2000
-_EDGES_FOR_EACH_CLEAR = 5
-
-
-def fit_shared(background: Background, span: Span) -> Shared:
+    With every candidate let in, the edges of a sparse log would memorise it and leave the
+    background nothing. Chance edges would then be tested against a rate that is far too low.
+    """
     observation = background.observation
     batch = Batch.of(observation, observation.sample(_SAMPLED_EDGES, _SAMPLED_EVENTS))
     features = background.features(batch)
     exposure = features.levels @ activity_exposure(batch) + 1e-9 * observation.bounds[-1]
     flat = 1 / (observation.mean_exposure + 0.1 * np.diff(observation.bounds))
+    flat /= flat @ observation.mean_exposure
     shared = Shared(
-        np.full(len(GUESSES), 0.7 / len(GUESSES)),
+        np.full(len(COMPONENTS), 0.7 / len(COMPONENTS)),
         0.3 * batch.weights.sum() / len(exposure) / exposure,
-        flat := flat / (flat @ observation.mean_exposure),
+        flat,
         _USUAL_CONCENTRATION,
         np.inf,
         np.ones(1),
@@ -282,19 +187,19 @@ def fit_shared(background: Background, span: Span) -> Shared:
     )
     rates, edges = BackgroundRates(batch, features, shared), None
     possible = len(batch.targets) * len(observation.exposure)
-    for screen in span.each(range(_SCREENS + 1)):
+    for screen in progress.each(range(_SCREENS + 1)):
         if screen:
             pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared))
             gain = _clear_gain(pairs.marginal_gain, possible)
             shared = shared._replace(clear_gain=gain)
             edges = EdgeRates(batch, pairs, np.flatnonzero(pairs.marginal_gain >= gain), shared)
-        for round_ in range(_ROUNDS):
+        for round_ in range(_SHARED_ROUNDS):
             inverse_rates = edges.step(rates.rates) if edges else batch.weights / rates.rates
             rates.step(inverse_rates)
-            pull = (inverse_rates * features.levels[batch.groups]).astype(np.float32)
+            gradient = (inverse_rates * features.levels[batch.groups]).astype(np.float32)
             shared = shared._replace(
                 mixture=(rates.support.sum(axis=0) + 0.1) / (batch.weights.sum() + 1),
-                activity=shared.activity * (pull @ features.earlier) / exposure,
+                activity=shared.activity * (gradient @ features.earlier) / exposure,
             )
             rates.adopt(shared)
             if edges and round_ % 3 == 1:
@@ -303,7 +208,7 @@ def fit_shared(background: Background, span: Span) -> Shared:
                     shared = shared._replace(concentration=_concentration(edges, shared.kernel))
                 edges.adopt(shared)
     assert edges
-    return shared._replace(**_spread(edges, possible))
+    return _with_strengths(shared, edges, possible)
 
 
 def _clear_gain(gains: np.ndarray, possible: int) -> float:
@@ -339,14 +244,97 @@ def _concentration(edges: EdgeRates, kernel: np.ndarray) -> float:
     return float(_CONCENTRATIONS[likelihoods.argmax()])
 
 
-def _spread(edges: EdgeRates, possible: int) -> dict[str, Any]:
-    """The strengths and the density of edges. Without clear ones: rare, and of any strength."""
+def _with_strengths(shared: Shared, edges: EdgeRates, possible: int) -> Shared:
+    """Set the strengths and the density of edges. Without clear ones: rare, of any strength."""
     live = edges.between_markers
     weights = np.r_[np.minimum(edges.curves.support[live], 4), 2, 2]
     values = np.log(np.r_[edges.strengths()[live], 0.01, 0.5])
     mean = np.average(values, weights=weights)
     deviation = max(np.average((values - mean) ** 2, weights=weights) ** 0.5, 0.5)
-    return {
-        "strengths": np.exp(mean + deviation * np.array([-1.5, 0, 1])),
-        "density": min(_EDGES_FOR_EACH_CLEAR * weights.sum() / 4 / possible, 0.5),
-    }
+    return shared._replace(
+        strengths=np.exp(mean + deviation * np.array([-1.5, 0, 1])),
+        density=min(_EDGES_FOR_EACH_CLEAR * weights.sum() / 4 / possible, 0.5),
+    )
+
+
+@compiled(error_model="numpy")
+def _add_rates(
+    pairs: Pairs, live: np.ndarray, curves: Curves, kernel: np.ndarray, rates: np.ndarray
+) -> None:
+    for edge in live:
+        for cell in range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]):
+            hazard = curves.pooled[edge] * kernel[pairs.bin[cell]] + curves.own[cell]
+            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
+                rates[pairs.row[pair]] += hazard * pairs.parents[pair]
+
+
+@compiled(error_model="numpy")
+def _expect(
+    pairs: Pairs, live: np.ndarray, curves: Curves, kernel: np.ndarray, inverse_rates: np.ndarray
+) -> None:
+    """The E step: the support of each live edge, and of each of its cells."""
+    for edge in live:
+        support = 0.0
+        for cell in range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]):
+            gradient = 0.0
+            for pair in range(pairs.pair_offsets[cell], pairs.pair_offsets[cell + 1]):
+                gradient += pairs.parents[pair] * inverse_rates[pairs.row[pair]]
+            gradient *= curves.pooled[edge] * kernel[pairs.bin[cell]] + curves.own[cell]
+            curves.cell_support[cell] = gradient
+            support += gradient
+        curves.support[edge] = support
+
+
+@compiled(error_model="numpy")
+def _maximise(
+    pairs: Pairs,
+    live: np.ndarray,
+    curves: Curves,
+    costs: np.ndarray,
+    concentrations: np.ndarray,
+    is_sparse: bool,
+) -> None:
+    """The M step. An edge's delays are a Dirichlet draw around the shared kernel's, so its curve
+    passes from that to its own as its support grows."""
+    for edge in live:
+        cells = range(pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1])
+        support = 0.0
+        for cell in cells:
+            support += curves.cell_support[cell]
+        events = support
+        if is_sparse:  # exp(digamma(x)), the variational update under the gamma prior
+            x = support + _SPARSITY
+            events = (x + 0.5 + 1 / (24 * x + 12)) * np.exp(-1 / x)
+        scale = events / (support + concentrations[edge])
+        curves.pooled[edge] = scale * concentrations[edge] / costs[edge]
+        for cell in cells:
+            exposure = pairs.exposure[edge, pairs.bin[cell]]
+            curves.own[cell] = scale * curves.cell_support[cell] / exposure
+
+
+@compiled(error_model="numpy", fastmath=True)
+def _mix(
+    offsets: np.ndarray,
+    components: np.ndarray,
+    inverse_rates: np.ndarray,
+    rates: np.ndarray,
+    prior: np.ndarray,
+    exposure: np.ndarray,
+    mixture: np.ndarray,
+    support: np.ndarray,
+) -> None:
+    """Both steps for each target's mixture of the background, and its rows' `rates`."""
+    for target in range(len(mixture)):
+        for component in range(len(prior)):
+            gradient = 0.0
+            for row in range(offsets[target], offsets[target + 1]):
+                gradient += components[row, component] * inverse_rates[row]
+            support[target, component] = mixture[target, component] * gradient
+            mixture[target, component] = (support[target, component] + prior[component]) / exposure[
+                target
+            ]
+        for row in range(offsets[target], offsets[target + 1]):
+            rate = 0.0
+            for component in range(len(prior)):
+                rate += components[row, component] * mixture[target, component]
+            rates[row] = rate

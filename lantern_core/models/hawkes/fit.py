@@ -1,8 +1,13 @@
-"""Equation 2, the descendant table, as a multivariate Hawkes process.
+"""The LANTERN paper's Equation 2: the chance that marker j is a descendant of marker i.
+
+The paper takes it as a softmax of embeddings over all pairs of markers. Here it is estimated from
+the log directly, as the edge i → j of a sparse multivariate Hawkes process, whose rate is written
+out in `em.py`. An edge's `probability` in a `HawkesFit` is the events of j that one event of i
+causes, and the generator draws each marker's descendants from the edges with the most support.
 
 Each batch of targets is fitted twice. First the background and the clear edges settle between
 them, and each of those edges is tested. Then the background stays as it is and all candidates
-share the rest, which ranks them and gives the table.
+share the rest, which ranks them.
 """
 
 from dataclasses import replace
@@ -12,22 +17,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from eventlens_base import progress
 from eventlens_base.arrays import Arrays
-from eventlens_base.progress import SILENT, Span
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes import significance
-from lantern_core.models.hawkes.background import Background
+from lantern_core.models.hawkes.background import Background, Spontaneous
 from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared, fit_shared
-from lantern_core.models.hawkes.network import TESTS, HawkesFit, Spontaneous, edge_arrays
+from lantern_core.models.hawkes.network import TESTS, HawkesFit, edge_arrays
 from lantern_core.models.hawkes.observation import Observation, long_duration
 from lantern_core.models.hawkes.pairs import Batch, find_pairs, fit_in_batches
 from lantern_core.models.hawkes.ranking import losses
-from lantern_core.models.hawkes.significance import asymmetry
 
 BINS = 14
 _CLEAR_ROUNDS, _ROUNDS = 15, 20
-_LENT = 0.6
-_UNCAUSED = ("steady", "stirred")  # [targets] the events of each that the background explains
+_LENT = 0.6  # the share of its rate that an edge seen once gives to the background
+_UNCAUSED = ("steady", "by_activity")  # [targets] the events of each that the background explains
 
 
 class Prior(NamedTuple):
@@ -37,28 +41,43 @@ class Prior(NamedTuple):
     shared: Shared
 
     @classmethod
-    def of(cls, log: EventLog, look_back: int, span: Span = SILENT) -> "Prior":
+    def of(cls, log: EventLog, look_back: int) -> "Prior":
         observation = Observation.of(log, look_back, BINS)
-        return cls(observation.bounds, fit_shared(Background.of(observation), span))
+        return cls(observation.bounds, fit_shared(Background.of(observation)))
 
 
 def fit_hawkes(
     log: EventLog,
     look_back: int,
-    span: Span = SILENT,
     tested: bool = False,
     threads: int = 1,
     prior: Prior | None = None,
 ) -> HawkesFit:
+    """Fit the network of a log.
+
+    Args:
+        log: The events, with their `recurrence` set.
+        look_back: How many earlier events of its sequence may explain an event.
+        tested: Whether to test the edges, and rank them for the user.
+        threads: How many batches are fitted at once. The result is the same for any number.
+        prior: That of a larger log of which this is a part. By default it is learned.
+
+    Returns:
+        Every candidate edge, with the curves of those that explain anything.
+    """
     observation = Observation.of(log, look_back, prior.bounds if prior else BINS)
     background = Background.of(observation)
-    shared = prior.shared if prior else fit_shared(background, span.part(0, 0.2))
+    with progress.part(0, 0.2):
+        shared = prior.shared if prior else fit_shared(background)
     fit_batch = partial(_fit_batch, background=background, shared=shared, tested=tested)
-    parts = fit_in_batches(observation, fit_batch, span.part(0.2, 1), threads)
-    steady, stirred = (np.concatenate([it.pop(name) for it in parts]) for name in _UNCAUSED)
+    with progress.part(0.2, 1):
+        parts = fit_in_batches(observation, fit_batch, threads)
+    steady, by_activity = (np.concatenate([it.pop(name) for it in parts]) for name in _UNCAUSED)
     lasting = max(observation.weights @ log.durations, observation.bounds[1])
-    spontaneous = _spontaneous(background, shared, steady, stirred, lasting)
-    fit = HawkesFit.of(observation, parts, (1 + (steady + stirred).sum()) / lasting, spontaneous)
+    spontaneous = _spontaneous(background, shared, steady, by_activity, lasting)
+    fit = HawkesFit.of(
+        observation, parts, (1 + (steady + by_activity).sum()) / lasting, spontaneous
+    )
     return fit if log.is_stream else replace(fit, bounds=_usual_bounds(fit.bounds, log))
 
 
@@ -101,7 +120,7 @@ def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: boo
         "is_live": np.bincount(edges.live, minlength=len(pairs.source)) > 0,
         "curves": (edges.whole_curves(edges.live) * (1 - lent[:, None])).astype(np.float32),
         "steady": batch.sum_by_target(batch.weights * rest.steady / rates) + unseen,
-        "stirred": batch.sum_by_target(batch.weights * rest.stirred / rates),
+        "by_activity": batch.sum_by_target(batch.weights * rest.by_activity / rates),
     }
 
 
@@ -118,13 +137,19 @@ def _tests(edges: EdgeRates, rest_rates: np.ndarray, earlier: np.ndarray) -> Arr
     own = edges.curves.support / (edges.curves.support + edges.concentrations)
     freedom[:] = 1 + own * max(pairs.exposure.shape[1] / 2 - 1, 0)
     linked = np.flatnonzero((gain > 1) & ~edges.is_echo)
-    z[linked] = asymmetry(batch, pairs, linked, edges.whole_curves(linked), earlier)
+    z[linked] = significance.asymmetry(batch, pairs, linked, edges.whole_curves(linked), earlier)
     return dict(zip(TESTS, (gain, freedom, z), strict=True))
 
 
 def _spontaneous(
-    background: Background, shared: Shared, steady: np.ndarray, stirred: np.ndarray, lasting: float
+    background: Background,
+    shared: Shared,
+    steady: np.ndarray,
+    by_activity: np.ndarray,
+    lasting: float,
 ) -> Spontaneous:
+    """The background to store, given each marker's events that its two parts explain, and the
+    time for which all sequences were `lasting`."""
     observation, log = background.observation, background.observation.log
     counts = np.bincount(log.markers, observation.event_weights, log.marker_count) + 0.5
     # The activity is cut to what it explains beside all edges, so that nothing counts twice.
@@ -136,7 +161,7 @@ def _spontaneous(
     return Spontaneous(
         (steady + 0.5 * (steady.sum() + 1) / counts.sum()) / counts,
         counts / lasting,
-        shared.activity * min(stirred.sum() / max(expected, 1e-12), 1.0),
+        shared.activity * min(by_activity.sum() / max(expected, 1e-12), 1.0),
         background.rhythm.day,
         background.rhythm.factors,
         background.ages,

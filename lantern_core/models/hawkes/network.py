@@ -1,81 +1,15 @@
 """A fitted network, in the one form that the Hawkes process and its competitors give it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import csr_array
 
-from eventlens_base.arrays import Arrays, offsets_of, ranges
+from eventlens_base.arrays import Arrays
 from eventlens_base.compiling import compiled
-from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.background import Rhythm
+from lantern_core.models.hawkes.background import Spontaneous
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.pairs import Batch, Pairs
-
-# MERGED spontaneous
-# The background as a fitted process keeps it: light enough to store, and fit for any log.
-
-_PRIOR = 2.0  # events, which draw a sequence's own rate towards that of all sequences
-_PRIOR_OF_ALL = 20.0  # the same for its events of all markers
-
-
-@dataclass(frozen=True)
-class Spontaneous:
-    """Events that no edge caused. Their rate follows the rhythm and each sequence's own rates in
-    a stream, and the sequence's age in a cascade. Recent events of any marker add to it."""
-
-    shares: np.ndarray  # [markers] of each marker's events: those of the steady background
-    rates: np.ndarray  # [markers] all of each marker's events in a unit of a sequence's time
-    activity: np.ndarray  # [channels * bins] the rate of all markers after an event of any
-    day: float
-    factors: np.ndarray  # those of the rhythm
-    ages: np.ndarray  # [age bins + 1]
-    by_age: np.ndarray  # [age bins + 1] the integral up to each age of the factor on `rates`
-
-    @property
-    def rhythm(self) -> Rhythm:
-        return Rhythm(self.day, self.factors)
-
-    def steady(self, log: EventLog) -> np.ndarray:
-        """[events] the rate of each one's marker at its time. An unknown marker has none."""
-        shares, rates = (np.append(it, 0.0)[log.markers] for it in (self.shares, self.rates))
-        if not log.is_stream:
-            factors = np.diff(self.by_age) / np.diff(self.ages)
-            return shares * rates * factors[np.searchsorted(self.ages[1:-1], log.times)]
-        keys = log.sequences * (log.marker_count + 1) + log.markers
-        cells, _ = pd.factorize(keys)
-        due = rates * self.rhythm.spans(log)[log.sequences]
-        own = (np.bincount(cells)[cells] - 1 + _PRIOR) / (due + _PRIOR)
-        return shares * rates * own * self.rhythm.at(log.clock)
-
-    def ahead(
-        self, log: EventLog, oldest: np.ndarray, events: np.ndarray, bounds: np.ndarray
-    ) -> tuple[np.ndarray, csr_array]:
-        """The steady rate of all markers [events, bins] in each bin of delay after these events,
-        from what their sequences showed since the `oldest`. And the share of it [events, markers]
-        that goes to those markers; the rest goes by popularity."""
-        ages, overall = log.times[events, None] + bounds, self.shares @ self.rates
-        shape = len(events), log.marker_count
-        if not log.is_stream:
-            factors = np.diff(np.interp(ages, self.ages, self.by_age)) / np.diff(bounds)
-            return overall * np.maximum(factors, 1e-6), csr_array(shape)
-
-        origins, depths = log.origins[log.sequences[events]], events + 1 - oldest
-        clocks = self.rhythm.integral(origins[:, None] + ages)
-        passed = clocks[:, 0] - self.rhythm.integral(origins + log.times[oldest])
-        markers = log.markers[ranges(oldest, depths)]
-        own = csr_array(
-            (np.append(self.shares, 0.0)[markers], markers % shape[1], offsets_of(depths)), shape
-        )
-        own.sum_duplicates()
-        counts = own.sum(axis=1) + _PRIOR_OF_ALL * overall / self.rates.sum()
-        rates = counts / (passed + _PRIOR_OF_ALL / self.rates.sum())
-        return rates[:, None] * np.diff(clocks) / np.diff(bounds), csr_array(own / counts[:, None])
-
-
-# MERGED network
-# A fitted network, in the one form that the Hawkes process and its competitors give it.
 
 DEAD = 0.02  # an edge that explains less than this much of one event has no curve
 TESTS = ("gain", "freedom", "asymmetry")
@@ -135,17 +69,35 @@ class HawkesFit:
         )
 
 
+class _Figures(NamedTuple):
+    """[edges] each."""
+
+    support: np.ndarray
+    weighted_support: np.ndarray  # with each event at its weight
+    variance: np.ndarray  # of that
+    median_delay: np.ndarray
+
+
 def edge_arrays(batch: Batch, pairs: Pairs, hazards: np.ndarray, rates: np.ndarray) -> Arrays:
     """What every model says of a batch's edges, given its cells' hazards and its rows' rates."""
-    names = ("support", "weighted_support", "variance", "median_delay")
-    figures = {name: np.zeros(len(pairs.source), np.float32) for name in names}
-    _summarise(pairs, hazards, rates, batch.weights, tuple(figures.values()))
-    return figures | {
+    figures = _Figures(*(np.zeros(len(pairs.source), np.float32) for _ in _Figures._fields))
+    _summarise(pairs, hazards, rates, batch.weights, figures)
+    return figures._asdict() | {
         "source": pairs.source.astype(np.int32),
         "target": np.repeat(batch.targets.astype(np.int32), np.diff(pairs.edge_offsets)),
         "count": pairs.occurrences,
         "closeness": pairs.closeness,
     }
+
+
+def find_edges(
+    offsets: np.ndarray, targets: np.ndarray, source: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    """The edge from each `source` to each `target`, or -1 where there is none. Edges are held as
+    a run of ascending `targets` for each source, which starts at its place in `offsets`."""
+    pairs = np.broadcast_arrays(source, target)
+    found = _search(offsets, targets, *(it.astype(np.int64).ravel() for it in pairs))
+    return found.reshape(pairs[0].shape)
 
 
 def _merge_channels(
@@ -169,11 +121,10 @@ def _merge_channels(
 
 @compiled(error_model="numpy")
 def _summarise(
-    pairs: Pairs, hazards: np.ndarray, rates: np.ndarray, weights: np.ndarray, out: tuple
+    pairs: Pairs, hazards: np.ndarray, rates: np.ndarray, weights: np.ndarray, out: _Figures
 ) -> None:
-    support, weighted_support, variance, median = out
     shares = np.zeros(len(pairs.row))
-    for edge in range(len(support)):
+    for edge in range(len(pairs.source)):
         first, stop = pairs.cell_offsets[edge], pairs.cell_offsets[edge + 1]
         total = weighted = square = 0.0
         for cell in range(first, stop):
@@ -184,10 +135,10 @@ def _summarise(
                 total += share
                 weighted += shares[pair]
                 square += shares[pair] * share
-        support[edge], weighted_support[edge] = total, weighted
-        variance[edge] = weighted**2 / square  # by the Fisher information of the edge's strength
+        out.support[edge], out.weighted_support[edge] = total, weighted
+        out.variance[edge] = weighted**2 / square  # by the Fisher information of its strength
         run = pairs.pair_offsets[first], pairs.pair_offsets[stop]
-        median[edge] = weighted_median(pairs.delay, shares, *run)
+        out.median_delay[edge] = weighted_median(pairs.delay, shares, *run)
 
 
 @compiled(error_model="numpy")
@@ -208,19 +159,6 @@ def weighted_median(values: np.ndarray, weights: np.ndarray, start: int, stop: i
             return (under + over) / 2
         low, high = (low, under) if below > half else (over, high)
     return low
-
-
-# MERGED rows
-# Edges held as rows: a run of ascending targets for each source.
-
-
-def find_edges(
-    offsets: np.ndarray, targets: np.ndarray, source: np.ndarray, target: np.ndarray
-) -> np.ndarray:
-    """The place in `targets` of each pair of markers, or -1 where its source's row lacks it."""
-    pairs = np.broadcast_arrays(source, target)
-    found = _search(offsets, targets, *(it.astype(np.int64).ravel() for it in pairs))
-    return found.reshape(pairs[0].shape)
 
 
 @compiled()

@@ -1,6 +1,8 @@
-"""The candidate edges into a batch's targets: sources that came shortly and strictly before them.
+"""The candidate edges into a batch of targets: sources that came shortly and strictly before them.
 
-A cell is an edge's bin of delay. A pair is a row with the events of one cell that preceded it.
+Each target's rate is fitted by itself, a batch of targets at a time. A row is an event of a target.
+A cell is an edge's bin of delay. A pair is a row with the events of one cell that preceded it. A
+cell's exposure is the time in which the source could have caused the target at that delay.
 """
 
 from collections.abc import Callable
@@ -10,20 +12,41 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventlens_base import progress
 from eventlens_base.arrays import Arrays, chunks, offsets_of, ranges
 from eventlens_base.compiling import compiled
-from eventlens_base.progress import Span, in_threads
-from lantern_core.models.hawkes.observation import Observation, Windows, watched_until, windows_of
-
-# MERGED batch
-# The events of some target markers. Each target's rate is fitted by itself, a batch at a time.
+from lantern_core.data.log import EventArrays
+from lantern_core.models.hawkes.observation import (
+    Links,
+    Observation,
+    Windows,
+    watched_until,
+    windows_of,
+)
 
 _PAIRS_AT_ONCE = 40_000  # fewer would leave the time to Python; more, leave the cache
+_FEW = 64  # pairs: a cell with no more costs too little to be screened out
+_LEAST_GAIN = 2.0  # over the background, that keeps a fuller cell: two standard errors
+_SUMMED_IN_SINGLE = 1_000_000  # windows; over more, single precision would lose count
+
+
+class Scan(NamedTuple):
+    """What a compiled loop needs to go through the events around a batch's rows."""
+
+    events: EventArrays
+    links: Links
+    bounds: np.ndarray  # [bins + 1]
+    limits: np.ndarray  # [bins] the longest delay in each bin; the last has no limit
+    offsets: np.ndarray  # [targets + 1] where each one's rows start
+    sequences: np.ndarray  # [rows]
+    weights: np.ndarray  # [rows]
+    windows: Windows
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Its events are called rows. They are in order of target, and then as in the log."""
+    """The events of some target markers, which are called rows. They are in order of target, and
+    then as in the log."""
 
     observation: Observation
     targets: np.ndarray  # [targets] markers
@@ -51,6 +74,20 @@ class Batch:
         )
 
     @property
+    def scan(self) -> Scan:
+        observation = self.observation
+        return Scan(
+            observation.log.arrays,
+            observation.links,
+            observation.bounds,
+            np.r_[observation.bounds[1:-1], np.inf],
+            self.offsets,
+            self.sequences,
+            self.weights,
+            self.windows,
+        )
+
+    @property
     def closing(self) -> np.ndarray:
         """[rows] how much of the rest of its sequence each takes from its marker's exposure. Once
         a marker that does not recur has come, there is no chance to see it come."""
@@ -68,100 +105,8 @@ class Batch:
         return np.bincount(runs)[runs]
 
     def sum_by_target(self, values: np.ndarray) -> np.ndarray:
+        """[targets] the sums of these values of the rows."""
         return np.bincount(self.groups, values, len(self.targets)).astype(np.float64)
-
-
-def fit_in_batches(
-    observation: Observation, fit: Callable[[Batch], Arrays], span: Span, threads: int
-) -> list[Arrays]:
-    """The fits of runs of markers, in order. They do not depend on the number of threads."""
-
-    def fit_run(targets: np.ndarray, span: Span) -> Arrays:
-        span.report(0)
-        return fit(Batch.of(observation, targets))
-
-    costs = observation.costs
-    runs = chunks(costs, _PAIRS_AT_ONCE)
-    works = [partial(fit_run, targets) for targets in runs]
-    return in_threads(works, [1 + costs[it].sum() for it in runs], min(threads, len(runs)), span)
-
-
-# MERGED exposure
-# The time in which a source could have caused a target: its total, less sparse corrections.
-
-
-def edge_exposure(batch: Batch, edge_offsets: np.ndarray, source: np.ndarray) -> np.ndarray:
-    """[edges, bins] for the edges into each target, which start at its offset."""
-    observation = batch.observation
-    totals = observation.exposure[source]
-    return _corrected(batch, edge_offsets, source, totals, observation.log.markers)
-
-
-def activity_exposure(batch: Batch) -> np.ndarray:
-    """[targets, channels * bins] to events of any marker: the same, were they all of one."""
-    observation, count = batch.observation, len(batch.targets)
-    channels, log = observation.links.channels, observation.log
-    source = np.tile(np.arange(channels) * log.marker_count, count)
-    totals = np.tile(observation.channel_exposure.astype(np.float32), (count, 1))
-    edge_offsets, one_marker = channels * np.arange(count + 1), np.zeros(len(log.markers), np.int64)
-    return _corrected(batch, edge_offsets, source, totals, one_marker).reshape(count, -1)
-
-
-def _corrected(
-    batch: Batch,
-    edge_offsets: np.ndarray,
-    source: np.ndarray,
-    totals: np.ndarray,
-    markers: np.ndarray,
-) -> np.ndarray:
-    observation, log = batch.observation, batch.observation.log
-    _close(
-        (log.offsets, log.times, markers, observation.bounds),
-        (batch.offsets, batch.closing, observation.ends[batch.sequences]),
-        (observation.links, batch.windows),
-        (edge_offsets, source, np.zeros(len(observation.exposure), np.int32)),
-        totals,
-    )
-    return np.maximum(totals, 0, out=totals)
-
-
-@compiled(error_model="numpy")
-def _close(events: tuple, rows: tuple, around: tuple, edges: tuple, exposure: np.ndarray) -> None:
-    """Take out the time after each closing row, for the events around it."""
-    (offsets, times, markers, bounds), (row_offsets, closing, ends) = events, rows
-    (links, windows), (edge_offsets, source, slots) = around, edges
-    marker_count = len(slots) // links.channels
-    for target in range(len(row_offsets) - 1):
-        for edge in range(edge_offsets[target], edge_offsets[target + 1]):
-            slots[source[edge]] = edge + 1
-        for row in range(row_offsets[target], row_offsets[target + 1]):
-            if closing[row] == 0:
-                continue
-            for window in range(windows.offsets[row], windows.offsets[row + 1]):
-                link, cuts = windows.links[window], windows.cuts[window]
-                stop, end = offsets[links.others[link] + 1], ends[row] + links.shifts[link]
-                channel, depth = links.crosses[link], links.depths[link]
-                for parent in range(cuts[0], min(cuts[3], cuts[1] + 2 * depth)):
-                    edge = slots[channel * marker_count + markers[parent]] - 1
-                    if edge < edge_offsets[target]:
-                        continue
-                    since = windows.now[window] - times[parent]
-                    until = watched_until(times, parent, stop, depth, end) - times[parent]
-                    for b in range(len(bounds) - 2, -1, -1):
-                        if bounds[b + 1] <= since:
-                            break
-                        time = min(until, bounds[b + 1]) - max(since, bounds[b])
-                        exposure[edge, b] -= closing[row] * max(time, 0.0)
-
-
-# MERGED pairs
-# The candidate edges into a batch's targets: sources that came shortly and strictly before them.
-#
-# A cell is an edge's bin of delay. A pair is a row with the events of one cell that preceded it.
-
-_FEW = 64  # pairs: a cell with no more costs too little to be screened out
-_LEAST_GAIN = 2.0  # over the background, that keeps a fuller cell: two standard errors
-_SUMMED_IN_SINGLE = 1_000_000  # windows; over more, single precision would lose count
 
 
 class Pairs(NamedTuple):
@@ -183,15 +128,48 @@ class Pairs(NamedTuple):
     delay: np.ndarray  # [pairs] their mean
 
 
+class _Edges(NamedTuple):
+    offsets: np.ndarray  # [targets + 1] where the edges into each one start
+    source: np.ndarray  # [edges]
+
+
+class _Tally(NamedTuple):
+    """The edges as they are first listed."""
+
+    edges: _Edges
+    sums: np.ndarray  # [edges, 2] `Pairs.occurrences` and `Pairs.closeness`
+    cells: np.ndarray  # [edges, bins, 3] the pairs, their sum of 1 / rate, and that of its square
+
+
+class _Screening(NamedTuple):
+    """The fields of `Pairs` with these names, but with `excess` for every bin of every edge."""
+
+    marginal_gain: np.ndarray
+    excess: np.ndarray
+    is_screened: np.ndarray
+
+
+def fit_in_batches(
+    observation: Observation, fit: Callable[[Batch], Arrays], threads: int
+) -> list[Arrays]:
+    """The fits of runs of markers, in order. They do not depend on the number of threads."""
+
+    def fit_run(targets: np.ndarray) -> Arrays:
+        progress.report(0)
+        return fit(Batch.of(observation, targets))
+
+    costs = observation.costs
+    runs = chunks(costs, _PAIRS_AT_ONCE)
+    works = [partial(fit_run, targets) for targets in runs]
+    return progress.parallel(works, [1 + costs[it].sum() for it in runs], min(threads, len(runs)))
+
+
 def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     """Given the rows' `rates` without any edge, crowded cells that show no excess over them are
     left out, and get no exposure: in a stream, that is most of the pairs. The others get the
     exposure of one average event more, as a prior."""
-    observation, log = batch.observation, batch.observation.log
+    observation, scan = batch.observation, batch.scan
     bins, sources = len(observation.bounds) - 1, len(observation.exposure)
-    limits = np.r_[observation.bounds[1:-1], np.inf]  # the longest delay in each bin
-    scan = (log.times, log.markers, log.marker_count, observation.links.crosses, limits)
-    rows = (batch.offsets, batch.weights, batch.windows)
 
     # Pages of these arrays beyond the edges found are never touched, so they cost no memory.
     earlier = batch.windows.cuts[:, 1] - batch.windows.cuts[:, 0]
@@ -201,16 +179,18 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     sums, tallies = np.zeros((room, 2), precision), np.zeros((room, bins, 3), precision)
     slots, runs = np.zeros(sources, np.int32), np.zeros((room, 2), np.int64)
     inverse = np.ones(len(batch.events)) if rates is None else 1 / (rates * observation.bounds[-1])
-    _tally(scan, rows, inverse, slots, runs, (edge_offsets, source, sums, tallies))
+    _tally(scan, inverse, slots, runs, _Tally(_Edges(edge_offsets, source), sums, tallies))
     found = slice(edge_offsets[-1])
     source, sums, tallies = source[found], sums[found], tallies[found]
 
-    exposure = edge_exposure(batch, edge_offsets, source)
+    exposure = _open_exposure(
+        batch, scan, _Edges(edge_offsets, source), observation.exposure[source]
+    )
     gain, excess = np.zeros(len(source), np.float32), np.zeros(exposure.shape, np.float32)
     is_screened = np.zeros(len(source), bool)
     if rates is not None:
         exposure += observation.mean_exposure.astype(np.float32)
-        _screen(tallies, observation.bounds[-1], exposure, (gain, excess, is_screened))
+        _screen(tallies, observation.bounds[-1], exposure, _Screening(gain, excess, is_screened))
     cells = np.flatnonzero(tallies[:, :, 0] > 0)
     edge, bin_of = np.divmod(cells, bins)
     pair_offsets = offsets_of(tallies.reshape(-1, 3)[cells, 0].astype(np.int64))
@@ -232,7 +212,7 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
         np.zeros(pair_offsets[-1], np.float32),
         np.zeros(pair_offsets[-1], np.float32),
     )
-    _fill(scan, rows, slots, cursors, pairs)
+    _fill(scan, slots, cursors, pairs)
     return pairs
 
 
@@ -242,33 +222,87 @@ def cells_of(pairs: Pairs, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(np.arange(len(edges)), lengths), ranges(pairs.cell_offsets[edges], lengths)
 
 
+def activity_exposure(batch: Batch) -> np.ndarray:
+    """[targets, channels * bins] to events of any marker: the same, were they all of one."""
+    observation, count = batch.observation, len(batch.targets)
+    channels, log = observation.links.channels, observation.log
+    source = np.tile(np.arange(channels) * log.marker_count, count)
+    totals = np.tile(observation.channel_exposure.astype(np.float32), (count, 1))
+    edges = _Edges(channels * np.arange(count + 1), source)
+    of_one_marker = log.arrays._replace(markers=np.zeros(len(log.markers), np.int64))
+    scan = batch.scan._replace(events=of_one_marker)
+    return _open_exposure(batch, scan, edges, totals).reshape(count, -1)
+
+
+def _open_exposure(batch: Batch, scan: Scan, edges: _Edges, totals: np.ndarray) -> np.ndarray:
+    """[edges, bins] the time in which each source could have caused its target: the source's
+    `totals`, less the time in which the target could not come again."""
+    observation = batch.observation
+    slots = np.zeros(len(observation.exposure), np.int32)
+    _close(scan, batch.closing, observation.ends[batch.sequences], edges, slots, totals)
+    return np.maximum(totals, 0, out=totals)
+
+
+@compiled(error_model="numpy")
+def _close(
+    scan: Scan,
+    closing: np.ndarray,
+    ends: np.ndarray,
+    edges: _Edges,
+    slots: np.ndarray,
+    exposure: np.ndarray,
+) -> None:
+    """Take out the time after each closing row, for the events around it."""
+    times, markers, bounds = scan.events.times, scan.events.markers, scan.bounds
+    links, windows = scan.links, scan.windows
+    for target in range(len(scan.offsets) - 1):
+        for edge in range(edges.offsets[target], edges.offsets[target + 1]):
+            slots[edges.source[edge]] = edge + 1
+        for row in range(scan.offsets[target], scan.offsets[target + 1]):
+            if closing[row] == 0:
+                continue
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                link, cuts = windows.links[window], windows.cuts[window]
+                stop = scan.events.offsets[links.others[link] + 1]
+                end = ends[row] + links.shifts[link]
+                channel, depth = links.crosses[link], links.depths[link]
+                for parent in range(cuts[0], min(cuts[3], cuts[1] + 2 * depth)):
+                    edge = slots[channel * scan.events.marker_count + markers[parent]] - 1
+                    if edge < edges.offsets[target]:
+                        continue
+                    since = windows.now[window] - times[parent]
+                    until = watched_until(times, parent, stop, depth, end) - times[parent]
+                    for b in range(len(bounds) - 2, -1, -1):
+                        if bounds[b + 1] <= since:
+                            break
+                        time = min(until, bounds[b + 1]) - max(since, bounds[b])
+                        exposure[edge, b] -= closing[row] * max(time, 0.0)
+
+
 @compiled(error_model="numpy")
 def _tally(
-    scan: tuple,
-    rows: tuple,
-    inverse_rates: np.ndarray,
-    slots: np.ndarray,
-    runs: np.ndarray,
-    out: tuple,
+    scan: Scan, inverse_rates: np.ndarray, slots: np.ndarray, runs: np.ndarray, out: _Tally
 ) -> None:
     """List the edges. Tally each cell's pairs, and the sum of 1 / rate over them, whose mean is
     the cell's exposure if the source has no effect, and the sum of its square.
 
     `runs` holds each edge's latest pair, as a number for its row and bin, and its parents so far.
     """
-    (times, markers, marker_count, crosses, limits), (offsets, weights, windows) = scan, rows
-    (window_offsets, links, nows, cuts), (edge_offsets, source, sums, tallies) = windows, out
+    times, markers, marker_count = scan.events.times, scan.events.markers, scan.events.marker_count
+    limits, weights, windows = scan.limits, scan.weights, scan.windows
+    source, sums, tallies = out.edges.source, out.sums, out.cells
     bins, edges = len(limits), 0
-    for target in range(len(offsets) - 1):
+    for target in range(len(scan.offsets) - 1):
         first_edge = edges
-        for row in range(offsets[target], offsets[target + 1]):
+        for row in range(scan.offsets[target], scan.offsets[target + 1]):
             if weights[row] == 0:
                 continue
             value = np.float32(weights[row] * inverse_rates[row])
             square = np.float32(weights[row] * inverse_rates[row] ** 2)
-            for window in range(window_offsets[row], window_offsets[row + 1]):
-                first, stop, now = cuts[window, 0], cuts[window, 1], nows[window]
-                channel, b, bound = marker_count * crosses[links[window]], 0, limits[0]
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                first, stop = windows.cuts[window, 0], windows.cuts[window, 1]
+                now, b, bound = windows.now[window], 0, limits[0]
+                channel = marker_count * scan.links.crosses[windows.links[window]]
                 for back in range(1, stop - first + 1):
                     parent = np.uint64(stop - back)
                     while now - times[parent] > bound:
@@ -286,13 +320,13 @@ def _tally(
                     tallies[edge, cell, 0] += np.float32(before == 0)
                     tallies[edge, cell, 1] += value
                     tallies[edge, cell, 2] += square * np.float32(2 * before + 1)
-        edge_offsets[target + 1] = edges
+        out.edges.offsets[target + 1] = edges
 
 
 @compiled(error_model="numpy")
-def _screen(tallies: np.ndarray, unit: float, exposure: np.ndarray, out: tuple) -> None:
+def _screen(tallies: np.ndarray, unit: float, exposure: np.ndarray, out: _Screening) -> None:
     """An edge's gain is that of its best cell, or of its best run of cells from delay zero."""
-    gains, excess, is_screened = out
+    gains, excess, is_screened = out.marginal_gain, out.excess, out.is_screened
     for edge in range(len(gains)):
         run_total = run_square = run_exposure = 0.0
         for b in range(exposure.shape[1]):
@@ -318,21 +352,23 @@ def _gain(total: float, square: float, expected: float) -> float:
 
 
 @compiled(error_model="numpy")
-def _fill(scan: tuple, rows: tuple, slots: np.ndarray, cursors: np.ndarray, pairs: Pairs) -> None:
+def _fill(scan: Scan, slots: np.ndarray, cursors: np.ndarray, pairs: Pairs) -> None:
     """`cursors` [bins, edges] are where each cell's next pair goes, or -1 if it has none."""
-    (times, markers, marker_count, crosses, limits), (offsets, weights, windows) = scan, rows
-    (window_offsets, links, nows, cuts), bins = windows, len(limits)
+    times, markers, marker_count = scan.events.times, scan.events.markers, scan.events.marker_count
+    limits, weights, windows = scan.limits, scan.weights, scan.windows
+    bins = len(limits)
     pair_rows, parents, delays = pairs.row, pairs.parents, pairs.delay
     latest = np.zeros(len(pairs.source), np.int64)
-    for target in range(len(offsets) - 1):
+    for target in range(len(scan.offsets) - 1):
         for edge in range(pairs.edge_offsets[target], pairs.edge_offsets[target + 1]):
             slots[pairs.source[edge]] = edge
-        for row in range(offsets[target], offsets[target + 1]):
+        for row in range(scan.offsets[target], scan.offsets[target + 1]):
             if weights[row] == 0:
                 continue
-            for window in range(window_offsets[row], window_offsets[row + 1]):
-                first, stop, now = cuts[window, 0], cuts[window, 1], nows[window]
-                channel, b, bound = marker_count * crosses[links[window]], 0, limits[0]
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                first, stop = windows.cuts[window, 0], windows.cuts[window, 1]
+                now, b, bound = windows.now[window], 0, limits[0]
+                channel = marker_count * scan.links.crosses[windows.links[window]]
                 for back in range(1, stop - first + 1):
                     parent = np.uint64(stop - back)
                     delay = now - times[parent]

@@ -1,4 +1,8 @@
-"""A fitted Hawkes process in continuous time: it predicts, generates and explains."""
+"""A fitted Hawkes process in continuous time, for use on any log.
+
+It predicts the next event (`forecast`), generates cascades (`sample`), and says what each earlier
+event adds to an event's rate (`rates`, `causes`). Each has its compiled loop below the class.
+"""
 
 import heapq
 from collections.abc import Iterator
@@ -13,173 +17,17 @@ from scipy.sparse import csr_array
 
 from eventlens_base.arrays import Arrays, nest, offsets_of, ranges, unnest, with_scalars
 from eventlens_base.compiling import compiled
-from lantern_core.data.log import NO_PARENT, Cascades, EventLog, held_back
+from lantern_core.data.log import NO_PARENT, Cascades, EventArrays, EventLog, HeldBack, held_back
 from lantern_core.models.forecast import Forecast
-from lantern_core.models.hawkes.background import FLAT, Rhythm
-from lantern_core.models.hawkes.network import HawkesFit, Spontaneous, find_edges
-from lantern_core.models.hawkes.observation import bisect, links_of, windows_of
-
-# MERGED hazards
-# The compiled loops of `HawkesProcess`. `network` is its (offsets, targets, hazard, bounds).
-
-
-@compiled(error_model="numpy", fastmath=True)
-def next_event(network: tuple, rules: tuple, history: tuple, out: tuple) -> None:
-    """After each event, which marker fires first, and when.
-
-    The future is cut into `cells`, by whose end one is taken to fire, and the total rate is taken
-    as constant within a cell. Writes the rows of a `Forecast`. The background's two rows are its
-    steady part, and what the events add whatever their markers.
-    """
-    offsets, targets, hazard, bounds = network
-    cells, steady_rates, activity, recurrence = rules
-    times, markers, events, oldest, firsts, starts, stops = history
-    weights, columns, row_offsets, background, gaps = out
-    bins = len(bounds) - 1
-    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest row whose sequence had had each marker
-    slot = np.zeros(len(offsets), np.int64)  # 1 + where each marker's weight was last written
-    by_bin, by_cell = np.zeros(bins, np.float64), np.zeros(len(cells) - 1, np.float64)
-    counts, used = np.zeros_like(by_cell), 0
-    for row, event in enumerate(events):
-        for first in firsts[starts[row] : stops[row]]:
-            seen[markers[first]] = row + 1
-
-        for cell in range(len(counts)):  # first, the expected number of events in each cell
-            counts[cell] = steady_rates[row, cell] * (cells[cell + 1] - cells[cell])
-        for parent in range(oldest[row], event + 1):
-            for b in range(bins):
-                by_bin[b] = activity[b]
-            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
-                factor = recurrence[targets[edge]] if seen[targets[edge]] > row else 1.0
-                if factor > 0:
-                    for b in range(bins):
-                        by_bin[b] += factor * hazard[edge, b]
-            _carry(bounds, by_bin, times[event] - times[parent], cells, counts)
-
-        alive = 1.0  # then the mean chance within each that nothing has fired
-        for cell in range(len(counts)):
-            count, width = counts[cell], cells[cell + 1] - cells[cell]
-            fires = -np.expm1(-count)
-            wait = cells[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
-            gaps[0, row] += alive * fires * wait
-            by_cell[cell] = alive * fires / count
-            background[0, row] += steady_rates[row, cell] * width * by_cell[cell]
-            alive *= 1 - fires
-        gaps[0, row] /= 1 - alive
-        gaps[1, row] = _reached(counts, cells, -np.log1p((alive - 1) / 2))
-
-        for parent in range(oldest[row], event + 1):
-            by_bin[:] = 0.0
-            _carry(cells, by_cell, times[parent] - times[event], bounds, by_bin)
-            for b in range(bins):
-                background[1, row] += activity[b] * by_bin[b]
-            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
-                target = targets[edge]
-                if seen[target] <= row or recurrence[target] > 0:
-                    if slot[target] <= row_offsets[row]:
-                        columns[used], slot[target] = target, used + 1
-                        used += 1
-                    weight = 0.0
-                    for b in range(bins):
-                        weight += hazard[edge, b] * by_bin[b]
-                    weights[slot[target] - 1] += weight
-        row_offsets[row + 1] = used
-
-
-@compiled(error_model="numpy")
-def _reached(counts: np.ndarray, bounds: np.ndarray, count: float) -> float:
-    """The time by which so many events are expected, given the number in each cell."""
-    for cell in range(len(counts)):
-        if count < counts[cell]:
-            return bounds[cell] + (bounds[cell + 1] - bounds[cell]) * count / counts[cell]
-        count -= counts[cell]
-    return bounds[-1]
-
-
-@compiled()
-def _carry(
-    bounds: np.ndarray, steps: np.ndarray, shift: float, bins: np.ndarray, integrals: np.ndarray
-) -> None:
-    """Add to each of the `bins` its integral of `f(t + shift)`, where f is a step function."""
-    step = into = 0
-    while step < len(steps) and into < len(integrals):
-        step_end, into_end = bounds[step + 1] - shift, bins[into + 1]
-        overlap = min(step_end, into_end) - max(bounds[step] - shift, bins[into])
-        integrals[into] += steps[step] * max(overlap, 0.0)
-        if step_end < into_end:
-            step += 1
-        else:
-            into += 1
-
-
-@compiled(error_model="numpy")
-def simulate(
-    network: tuple, rules: tuple, starts: tuple, horizons: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Simulate cascades: each event schedules its children, and the earliest of all comes next.
-
-    Returns rows of (time, cascade, marker, parent's position).
-    """
-    offsets, targets, hazard, bounds = network
-    background_rate, popularity_cdf, recurrence, most_new = rules
-    start_offsets, times, markers, copies = starts
-    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest cascade that had each marker
-    fired = [(0.0, 0, 0, 0) for _ in range(0)]
-    for cascade, horizon in enumerate(horizons):
-        first, stop = start_offsets[cascade // copies], start_offsets[cascade // copies + 1]
-        now = times[stop - 1]
-        waiting: list[tuple] = [(now - np.log1p(-rng.random()) / background_rate, -1, -1)]
-        position = 0
-        while position < stop - first + most_new:
-            if first + position < stop:
-                time, marker = times[first + position], markers[first + position]
-            else:
-                time, marker, parent = heapq.heappop(waiting)
-                if time > horizon:
-                    break
-                if parent < 0:
-                    wait = -np.log1p(-rng.random()) / background_rate
-                    heapq.heappush(waiting, (time + wait, -1, -1))
-                    marker = bisect(popularity_cdf, 0, len(popularity_cdf) - 1, rng.random())
-                factor = recurrence[marker] if seen[marker] > cascade else 1.0
-                if factor == 0 or (factor < 1 and rng.random() > factor):
-                    continue
-                fired.append((time, cascade, marker, parent))
-            seen[marker] = cascade + 1
-            for edge in range(offsets[marker], offsets[marker + 1]):
-                delay, repeats = max(now - time, 0.0), recurrence[targets[edge]] > 0
-                while repeats or seen[targets[edge]] <= cascade:
-                    delay = _next_firing(hazard[edge], bounds, delay, -np.log1p(-rng.random()))
-                    if time + delay > horizon:
-                        break
-                    heapq.heappush(waiting, (time + delay, np.int64(targets[edge]), position))
-                    if not repeats:
-                        break
-            position += 1
-    rows = np.zeros((len(fired), 4), np.float64)
-    for row, (time, cascade, marker, parent) in enumerate(fired):
-        rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = time, cascade, marker, parent
-    return rows
-
-
-@compiled(error_model="numpy")
-def _next_firing(hazard: np.ndarray, bounds: np.ndarray, delay: float, budget: float) -> float:
-    """The delay by which the hazard, integrated from `delay` on, has used up the budget."""
-    for b in range(len(hazard)):
-        since = max(delay, bounds[b])
-        spent = hazard[b] * max(bounds[b + 1] - since, 0.0)
-        if spent > budget:
-            return since + budget / hazard[b]
-        budget -= spent
-    return np.inf
-
-
-# MERGED attribution
-# What each earlier event adds to an event's rate under a fitted process, in any log.
+from lantern_core.models.hawkes.background import FLAT, Rhythm, Spontaneous
+from lantern_core.models.hawkes.network import HawkesFit, find_edges
+from lantern_core.models.hawkes.observation import Windows, bisect, links_of, windows_of
 
 _EVENTS_AT_ONCE = 16_384
 _MOST_THREADS = 4
 _NEGLIGIBLE = 1e-3  # of an event's rate
+_FORECASTS_AT_ONCE = 512
+_DURATIONS_KEPT = 1000
 
 
 class Rates(NamedTuple):
@@ -192,119 +40,69 @@ class Rates(NamedTuple):
     rest: np.ndarray  # [events] the background, other edges and negligible pairs
 
 
-def parent_rates(
-    log: EventLog, look_back: int, network: tuple, through: np.ndarray, background: tuple
-) -> Rates:
-    """`network` is (offsets, targets, hazard, crossing, bounds). `background` is each event's
-    steady rate and the level at which any event raises it, and the curve of that."""
-    (offsets, targets, *curves), (steady, levels, activity) = network, background
-    links, rest = links_of(log, look_back), steady.copy()
-    incoming = np.argsort(targets, kind="stable")
-    sources = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[incoming]
-    by_target = offsets_of(np.bincount(targets, minlength=len(offsets) - 1)), sources, incoming
+class _Network(NamedTuple):
+    """The fields of a `HawkesProcess` that its compiled loops read."""
 
-    def collect(first: int) -> tuple[np.ndarray, ...]:
-        at = slice(first, min(first + _EVENTS_AT_ONCE, len(rest)))
-        windows = windows_of(log, links, np.arange(at.start, at.stop))
-        room = (windows.cuts[:, 1] - windows.cuts[:, 0]).sum()
-        starts, counts = np.zeros((2, at.stop - at.start), np.int64)
-        found = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
-        _collect(
-            (*by_target, *curves, through, activity),
-            (log.times, log.markers, links.crosses, *windows),
-            (np.argsort(log.markers[at]), log.markers[at], levels[at], rest[at]),
-            (starts, counts, *found),
-        )
-        in_order = ranges(starts, counts)
-        return counts, *(it[in_order] for it in found)
-
-    with ThreadPoolExecutor(min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)) as pool:
-        pieces = list(pool.map(collect, range(0, len(rest), _EVENTS_AT_ONCE)))
-    counts, parents, edges, rates = map(np.concatenate, zip(*pieces, strict=True))
-    return Rates(offsets_of(counts), parents, edges, rates, rest)
+    offsets: np.ndarray
+    targets: np.ndarray
+    hazard: np.ndarray
+    crossing: np.ndarray  # with no rows if there is no topology
+    bounds: np.ndarray
+    activity: np.ndarray
+    recurrence: np.ndarray
 
 
-def likeliest_parents(log: EventLog, rates: Rates) -> tuple[np.ndarray, np.ndarray]:
-    """Each event's likeliest parent in its own sequence, or -1 if none is likelier than having
-    none there; and the chance of that."""
-    parents, chances = np.full(len(log.times), -1), np.ones(len(log.times))
-    _choose(rates, log.sequences, parents, chances)
-    return parents, chances
+class _Histories(NamedTuple):
+    """What is known after each of some events, which are called rows."""
+
+    log: EventArrays
+    events: np.ndarray  # [rows]
+    oldest: np.ndarray  # [rows] the first event that can still be a cause
+    had: HeldBack
+    steady: np.ndarray  # [rows, cells] the background's rate in each cell of the future
 
 
-@compiled(error_model="numpy")
-def _collect(network: tuple, history: tuple, rows: tuple, out: tuple) -> None:
-    """Rows of one marker are taken together, so that each parent's edge is found in a table."""
-    offsets, sources, incoming, hazard, crossing, bounds, through, activity = network
-    times, markers, crosses, window_offsets, links, nows, cuts = history
-    (by_marker, row_markers, levels, rest), (starts, counts, parents, edges, rates) = rows, out
-    bins, used, target = len(bounds) - 1, 0, 0
-    edge_from = np.full(len(offsets), -1, np.int32)
-    for row in by_marker:
-        if row == by_marker[0] or row_markers[row] != target:
-            for at in range(offsets[target], offsets[target + 1]):
-                edge_from[sources[at]] = -1
-            target = row_markers[row]
-            for at in range(offsets[target], offsets[target + 1]):
-                edge_from[sources[at]] = incoming[at]
-        start, stirred, listed = used, 0.0, 0.0
-        for window in range(window_offsets[row], window_offsets[row + 1]):
-            channel, first, stop = crosses[links[window]], cuts[window, 0], cuts[window, 1]
-            if channel and not len(crossing):
-                continue
-            for b in range(bins):
-                earliest = nows[window] - bounds[b + 1] if b < bins - 1 else -np.inf
-                if stop == first or times[stop - 1] < earliest:
-                    continue
-                oldest, hits = bisect(times, first, stop - 1, earliest), used
-                stirred += activity[channel * bins + b] * (stop - oldest)
-                for parent in range(stop - 1, oldest - 1, -1):  # with no branch to guess wrong
-                    parents[hits] = parent
-                    hits += edge_from[markers[parent]] >= 0
-                for at in range(used, hits):
-                    edge = edge_from[markers[parents[at]]]
-                    rate = crossing[edge, b] if channel else hazard[edge, b]
-                    if through[edge]:
-                        parents[used], edges[used], rates[used] = parents[at], edge, rate
-                        used, listed = used + 1, listed + rate
-                    else:
-                        rest[row] += rate
-                stop = oldest
-        rest[row] += levels[row] * stirred
-        least, stop, used = _NEGLIGIBLE * (rest[row] + listed), used, start
-        for at in range(start, stop):
-            if rates[at] > least:
-                parents[used], edges[used], rates[used] = parents[at], edges[at], rates[at]
-                used += 1
-            else:
-                rest[row] += rates[at]
-        starts[row], counts[row] = start, used - start
+class _Forecasts(NamedTuple):
+    """A `Forecast` as it is written. The first three fields are its sparse weights."""
+
+    weights: np.ndarray
+    targets: np.ndarray
+    offsets: np.ndarray
+    background: np.ndarray  # [2, rows] its steady part, and what events add whatever their markers
+    gaps: np.ndarray
 
 
-@compiled(error_model="numpy")
-def _choose(rates: Rates, sequences: np.ndarray, parents: np.ndarray, chances: np.ndarray) -> None:
-    for event in range(len(parents)):
-        total, outside, best, parent = rates.rest[event], rates.rest[event], 0.0, -1
-        for at in range(rates.offsets[event], rates.offsets[event + 1]):
-            total += rates.rates[at]
-            if sequences[rates.parents[at]] != sequences[event]:
-                outside += rates.rates[at]
-            elif rates.rates[at] >= best:
-                best, parent = rates.rates[at], rates.parents[at]
-        if total > 0:
-            parents[event] = parent if best > outside else -1
-            chances[event] = max(best, outside) / total
+class _Simulation(NamedTuple):
+    starts: EventArrays
+    copies: int  # of each start
+    horizons: np.ndarray  # [cascades] the age at which each ends
+    most_new: int  # events in a cascade
+    background: float  # its rate
+    popularity_cdf: np.ndarray
 
 
-# MERGED process
-# A fitted Hawkes process in continuous time: it predicts, generates and explains.
+class _Incoming(NamedTuple):
+    """The edges in order of their targets."""
 
-_FORECASTS_AT_ONCE = 512
-_DURATIONS_KEPT = 1000
+    offsets: np.ndarray  # [markers + 2]
+    sources: np.ndarray
+    edges: np.ndarray
+    is_listed: np.ndarray  # by the edges' own numbers: whether their pairs are wanted
+
+
+class _Explained(NamedTuple):
+    """A run of events whose rates are taken apart, which are called rows."""
+
+    by_marker: np.ndarray  # the rows, in order of their markers
+    markers: np.ndarray
+    levels: np.ndarray  # at which the activity raises each
+    windows: Windows
 
 
 @dataclass(frozen=True)
 class HawkesProcess:
+    """The edges of a fit that have a curve, and its background."""
+
     offsets: np.ndarray  # [markers + 2] where each source's edges start
     targets: np.ndarray  # [edges] ascending within a source
     hazard: np.ndarray  # [edges, bins] the target's rate, by the time since the source
@@ -321,6 +119,7 @@ class HawkesProcess:
 
     @classmethod
     def of(cls, fit: HawkesFit, log: EventLog) -> "HawkesProcess":
+        """The process of a `fit` to this `log`."""
         source, target = fit.source[fit.live], fit.target[fit.live]
         order = np.argsort(source, kind="stable")
         within, *across = fit.curves[:, order]
@@ -369,14 +168,19 @@ class HawkesProcess:
         return find_edges(self.offsets, self.targets, source, target)
 
     @property
-    def _network(self) -> tuple:
-        return self.offsets, self.targets, self.hazard, self.bounds
-
-    @property
-    def _activity(self) -> np.ndarray:
-        return self.spontaneous.activity if self.spontaneous else np.zeros(2 * len(self.bounds))
+    def _network(self) -> _Network:
+        return _Network(
+            self.offsets,
+            self.targets,
+            self.hazard,
+            self.hazard[:0] if self.crossing is None else self.crossing,
+            self.bounds,
+            self.spontaneous.activity if self.spontaneous else np.zeros(2 * len(self.bounds)),
+            self.recurrence,
+        )
 
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
+        """What follows each of these `events`, from its sequence up to it alone; in pieces."""
         cells = np.unique(np.minimum(self.bounds, self.longest_gap))
         for at in range(0, len(events), _FORECASTS_AT_ONCE):
             piece = events[at : at + _FORECASTS_AT_ONCE]
@@ -391,12 +195,10 @@ class HawkesProcess:
             own = csr_array((len(piece), log.marker_count))
             if self.spontaneous:
                 steady, own = self.spontaneous.ahead(log, oldest, piece, cells)
-            next_event(
-                self._network,
-                (cells, steady, self._activity, self.recurrence),
-                (log.times, log.markers, piece, oldest, *held_back(log, self.recurrence, piece)),
-                (weights, targets, offsets, background, gaps),
-            )
+            had = held_back(log, self.recurrence, piece)
+            histories = _Histories(log.arrays, piece, oldest, had, steady)
+            written = _Forecasts(weights, targets, offsets, background, gaps)
+            _next_event(self._network, cells, histories, written)
             matrix = csr_array((weights, targets, offsets), own.shape)
             if own.nnz:
                 matrix = csr_array(matrix + own * background[0, :, None])
@@ -404,17 +206,14 @@ class HawkesProcess:
             yield Forecast(piece, matrix, rest, gaps)
 
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
-        """Rates never end a cascade, so each runs for as long as some sequence of the log did."""
+        """Continue each of the `starts`, `copies` times. Rates never end a cascade, so each runs
+        for as long as some sequence of the log did."""
         elapsed = np.repeat(starts.durations, copies)
         shortest = np.minimum(np.searchsorted(self.durations, elapsed), len(self.durations) - 1)
         horizons = self.durations[rng.integers(shortest, len(self.durations))]
-        new = simulate(
-            self._network,
-            (self.background, np.cumsum(self.popularity), self.recurrence, self.longest - 1),
-            (starts.offsets, starts.times, starts.markers, copies),
-            horizons,
-            rng,
-        )
+        cdf = np.cumsum(self.popularity)
+        plan = _Simulation(starts.arrays, copies, horizons, self.longest - 1, self.background, cdf)
+        new = _simulate(self._network, plan, rng)
         cascade, marker, parent = new[:, 1:].T.astype(np.int64)
         return Cascades.join(starts, copies, (cascade, new[:, 0], marker, parent))
 
@@ -422,12 +221,263 @@ class HawkesProcess:
         """What each earlier event adds to each event's rate, by the edges of the mask `through`."""
         levels = np.append(self.popularity, 0.0)[log.markers]
         steady = self.spontaneous.steady(log) if self.spontaneous else self.background * levels
-        crossing = self.hazard[:0] if self.crossing is None else self.crossing
-        network = self.offsets, self.targets, self.hazard, crossing, self.bounds
-        return parent_rates(log, self.look_back, network, through, (steady, levels, self._activity))
+        links, rest = links_of(log, self.look_back), steady.copy()
+        order = np.argsort(self.targets, kind="stable")
+        degrees = np.bincount(self.targets, minlength=len(self.offsets) - 1)
+        incoming = _Incoming(offsets_of(degrees), self.sources[order], order, through)
+
+        def collect(first: int) -> tuple[np.ndarray, ...]:
+            at = slice(first, min(first + _EVENTS_AT_ONCE, len(rest)))
+            windows = windows_of(log, links, np.arange(at.start, at.stop))
+            rows = _Explained(np.argsort(log.markers[at]), log.markers[at], levels[at], windows)
+            room = (windows.cuts[:, 1] - windows.cuts[:, 0]).sum()
+            starts, counts = np.zeros((2, at.stop - at.start), np.int64)
+            parents, edges = np.empty((2, room), np.int32)
+            found = Rates(starts, parents, edges, np.empty(room, np.float32), rest[at])
+            _collect(self._network, incoming, log.arrays, links.crosses, rows, counts, found)
+            in_order = ranges(starts, counts)
+            return counts, parents[in_order], edges[in_order], found.rates[in_order]
+
+        with ThreadPoolExecutor(min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)) as pool:
+            pieces = list(pool.map(collect, range(0, len(rest), _EVENTS_AT_ONCE)))
+        counts, parents, edges, rates = map(np.concatenate, zip(*pieces, strict=True))
+        return Rates(offsets_of(counts), parents, edges, rates, rest)
 
     def causes(self, log: EventLog) -> tuple[Cascades, np.ndarray]:
         """Each event's likeliest cause, an earlier event or none, and that cause's probability."""
-        parents, chances = likeliest_parents(log, self.rates(log, np.ones(len(self.targets), bool)))
+        parents, chances = _likeliest_parents(
+            log, self.rates(log, np.ones(len(self.targets), bool))
+        )
         positions = np.where(parents < 0, NO_PARENT, log.positions[parents])
         return Cascades(log, positions), chances
+
+
+@compiled(error_model="numpy", fastmath=True)
+def _next_event(network: _Network, cells: np.ndarray, history: _Histories, out: _Forecasts) -> None:
+    """After each event, which marker fires first, and when.
+
+    The future is cut into `cells`, by whose end one is taken to fire, and the total rate is taken
+    as constant within a cell.
+    """
+    offsets, targets, hazard = network.offsets, network.targets, network.hazard
+    bounds, activity, recurrence = network.bounds, network.activity, network.recurrence
+    times, markers, had = history.log.times, history.log.markers, history.had
+    bins = len(bounds) - 1
+    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest row whose sequence had had each marker
+    slot = np.zeros(len(offsets), np.int64)  # 1 + where each marker's weight was last written
+    by_bin, by_cell = np.zeros(bins, np.float64), np.zeros(len(cells) - 1, np.float64)
+    counts, used = np.zeros_like(by_cell), 0
+    for row, event in enumerate(history.events):
+        for first in had.firsts[had.starts[row] : had.stops[row]]:
+            seen[markers[first]] = row + 1
+
+        for cell in range(len(counts)):  # first, the expected number of events in each cell
+            counts[cell] = history.steady[row, cell] * (cells[cell + 1] - cells[cell])
+        for parent in range(history.oldest[row], event + 1):
+            for b in range(bins):
+                by_bin[b] = activity[b]
+            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
+                factor = recurrence[targets[edge]] if seen[targets[edge]] > row else 1.0
+                if factor > 0:
+                    for b in range(bins):
+                        by_bin[b] += factor * hazard[edge, b]
+            _carry(bounds, by_bin, times[event] - times[parent], cells, counts)
+
+        alive = 1.0  # then the mean chance within each that nothing has fired
+        for cell in range(len(counts)):
+            count, width = counts[cell], cells[cell + 1] - cells[cell]
+            fires = -np.expm1(-count)
+            wait = cells[cell] + width * (1 / count - (1 - fires) / fires if count > 1e-4 else 0.5)
+            out.gaps[0, row] += alive * fires * wait
+            by_cell[cell] = alive * fires / count
+            out.background[0, row] += history.steady[row, cell] * width * by_cell[cell]
+            alive *= 1 - fires
+        out.gaps[0, row] /= 1 - alive
+        out.gaps[1, row] = _reached(counts, cells, -np.log1p((alive - 1) / 2))
+
+        for parent in range(history.oldest[row], event + 1):
+            by_bin[:] = 0.0
+            _carry(cells, by_cell, times[parent] - times[event], bounds, by_bin)
+            for b in range(bins):
+                out.background[1, row] += activity[b] * by_bin[b]
+            for edge in range(offsets[markers[parent]], offsets[markers[parent] + 1]):
+                target = targets[edge]
+                if seen[target] <= row or recurrence[target] > 0:
+                    if slot[target] <= out.offsets[row]:
+                        out.targets[used], slot[target] = target, used + 1
+                        used += 1
+                    weight = 0.0
+                    for b in range(bins):
+                        weight += hazard[edge, b] * by_bin[b]
+                    out.weights[slot[target] - 1] += weight
+        out.offsets[row + 1] = used
+
+
+@compiled(error_model="numpy")
+def _reached(counts: np.ndarray, bounds: np.ndarray, count: float) -> float:
+    """The time by which so many events are expected, given the number in each cell."""
+    for cell in range(len(counts)):
+        if count < counts[cell]:
+            return bounds[cell] + (bounds[cell + 1] - bounds[cell]) * count / counts[cell]
+        count -= counts[cell]
+    return bounds[-1]
+
+
+@compiled()
+def _carry(
+    bounds: np.ndarray, steps: np.ndarray, shift: float, bins: np.ndarray, integrals: np.ndarray
+) -> None:
+    """Add to each of the `bins` its integral of `f(t + shift)`, where f is a step function."""
+    step = into = 0
+    while step < len(steps) and into < len(integrals):
+        step_end, into_end = bounds[step + 1] - shift, bins[into + 1]
+        overlap = min(step_end, into_end) - max(bounds[step] - shift, bins[into])
+        integrals[into] += steps[step] * max(overlap, 0.0)
+        if step_end < into_end:
+            step += 1
+        else:
+            into += 1
+
+
+@compiled(error_model="numpy")
+def _simulate(network: _Network, plan: _Simulation, rng: np.random.Generator) -> np.ndarray:
+    """Simulate cascades: each event schedules its children, and the earliest of all comes next.
+
+    Returns rows of (time, cascade, marker, parent's position).
+    """
+    offsets, targets, hazard = network.offsets, network.targets, network.hazard
+    bounds, recurrence, popularity_cdf = network.bounds, network.recurrence, plan.popularity_cdf
+    times, markers = plan.starts.times, plan.starts.markers
+    seen = np.zeros(len(offsets), np.int64)  # 1 + the latest cascade that had each marker
+    fired = [(0.0, 0, 0, 0) for _ in range(0)]
+    for cascade, horizon in enumerate(plan.horizons):
+        start = cascade // plan.copies
+        first, stop = plan.starts.offsets[start], plan.starts.offsets[start + 1]
+        now = times[stop - 1]
+        waiting: list[tuple] = [(now - np.log1p(-rng.random()) / plan.background, -1, -1)]
+        position = 0
+        while position < stop - first + plan.most_new:
+            if first + position < stop:
+                time, marker = times[first + position], markers[first + position]
+            else:
+                time, marker, parent = heapq.heappop(waiting)
+                if time > horizon:
+                    break
+                if parent < 0:
+                    wait = -np.log1p(-rng.random()) / plan.background
+                    heapq.heappush(waiting, (time + wait, -1, -1))
+                    marker = bisect(popularity_cdf, 0, len(popularity_cdf) - 1, rng.random())
+                factor = recurrence[marker] if seen[marker] > cascade else 1.0
+                if factor == 0 or (factor < 1 and rng.random() > factor):
+                    continue
+                fired.append((time, cascade, marker, parent))
+            seen[marker] = cascade + 1
+            for edge in range(offsets[marker], offsets[marker + 1]):
+                delay, repeats = max(now - time, 0.0), recurrence[targets[edge]] > 0
+                while repeats or seen[targets[edge]] <= cascade:
+                    delay = _next_firing(hazard[edge], bounds, delay, -np.log1p(-rng.random()))
+                    if time + delay > horizon:
+                        break
+                    heapq.heappush(waiting, (time + delay, np.int64(targets[edge]), position))
+                    if not repeats:
+                        break
+            position += 1
+    rows = np.zeros((len(fired), 4), np.float64)
+    for row, (time, cascade, marker, parent) in enumerate(fired):
+        rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = time, cascade, marker, parent
+    return rows
+
+
+@compiled(error_model="numpy")
+def _next_firing(hazard: np.ndarray, bounds: np.ndarray, delay: float, budget: float) -> float:
+    """The delay by which the hazard, integrated from `delay` on, has used up the budget."""
+    for b in range(len(hazard)):
+        since = max(delay, bounds[b])
+        spent = hazard[b] * max(bounds[b + 1] - since, 0.0)
+        if spent > budget:
+            return since + budget / hazard[b]
+        budget -= spent
+    return np.inf
+
+
+def _likeliest_parents(log: EventLog, rates: Rates) -> tuple[np.ndarray, np.ndarray]:
+    """Each event's likeliest parent in its own sequence, or -1 if none is likelier than having
+    none there; and the chance of that."""
+    parents, chances = np.full(len(log.times), -1), np.ones(len(log.times))
+    _choose(rates, log.sequences, parents, chances)
+    return parents, chances
+
+
+@compiled(error_model="numpy")
+def _collect(
+    network: _Network,
+    incoming: _Incoming,
+    log: EventArrays,
+    crosses: np.ndarray,
+    rows: _Explained,
+    counts: np.ndarray,
+    out: Rates,
+) -> None:
+    """Write each row's `counts` of pairs, from its place in `out.offsets` on. Rows of one marker
+    are taken together, so that each parent's edge is found in a table."""
+    hazard, crossing, bounds = network.hazard, network.crossing, network.bounds
+    offsets, sources, windows = incoming.offsets, incoming.sources, rows.windows
+    times, markers = log.times, log.markers
+    parents, edges, rates, rest = out.parents, out.edges, out.rates, out.rest
+    bins, used, target = len(bounds) - 1, 0, 0
+    edge_from = np.full(len(offsets), -1, np.int32)
+    for row in rows.by_marker:
+        if row == rows.by_marker[0] or rows.markers[row] != target:
+            for at in range(offsets[target], offsets[target + 1]):
+                edge_from[sources[at]] = -1
+            target = rows.markers[row]
+            for at in range(offsets[target], offsets[target + 1]):
+                edge_from[sources[at]] = incoming.edges[at]
+        start, activity_sum, listed = used, 0.0, 0.0
+        for window in range(windows.offsets[row], windows.offsets[row + 1]):
+            channel = crosses[windows.links[window]]
+            first, stop = windows.cuts[window, 0], windows.cuts[window, 1]
+            if channel and not len(crossing):
+                continue
+            for b in range(bins):
+                earliest = windows.now[window] - bounds[b + 1] if b < bins - 1 else -np.inf
+                if stop == first or times[stop - 1] < earliest:
+                    continue
+                oldest, hits = bisect(times, first, stop - 1, earliest), used
+                activity_sum += network.activity[channel * bins + b] * (stop - oldest)
+                for parent in range(stop - 1, oldest - 1, -1):  # with no branch to mispredict
+                    parents[hits] = parent
+                    hits += edge_from[markers[parent]] >= 0
+                for at in range(used, hits):
+                    edge = edge_from[markers[parents[at]]]
+                    rate = crossing[edge, b] if channel else hazard[edge, b]
+                    if incoming.is_listed[edge]:
+                        parents[used], edges[used], rates[used] = parents[at], edge, rate
+                        used, listed = used + 1, listed + rate
+                    else:
+                        rest[row] += rate
+                stop = oldest
+        rest[row] += rows.levels[row] * activity_sum
+        least, stop, used = _NEGLIGIBLE * (rest[row] + listed), used, start
+        for at in range(start, stop):
+            if rates[at] > least:
+                parents[used], edges[used], rates[used] = parents[at], edges[at], rates[at]
+                used += 1
+            else:
+                rest[row] += rates[at]
+        out.offsets[row], counts[row] = start, used - start
+
+
+@compiled(error_model="numpy")
+def _choose(rates: Rates, sequences: np.ndarray, parents: np.ndarray, chances: np.ndarray) -> None:
+    for event in range(len(parents)):
+        total, outside, best, parent = rates.rest[event], rates.rest[event], 0.0, -1
+        for at in range(rates.offsets[event], rates.offsets[event + 1]):
+            total += rates.rates[at]
+            if sequences[rates.parents[at]] != sequences[event]:
+                outside += rates.rates[at]
+            elif rates.rates[at] >= best:
+                best, parent = rates.rates[at], rates.parents[at]
+        if total > 0:
+            parents[event] = parent if best > outside else -1
+            chances[event] = max(best, outside) / total

@@ -6,6 +6,8 @@ absent or has a strength like those of the clear edges, and is weighed against w
 in their own doubt, leave to it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eventlens_base.compiling import compiled
@@ -21,6 +23,29 @@ _EM_SHARE = 0.05  # keeps EM's order among the edges that the propagation gives 
 _BACKGROUND = 0.1  # it was fitted without the thin edges, so most of it may be theirs
 
 
+class _Rows(NamedTuple):
+    weights: np.ndarray
+    floors: np.ndarray  # the rates that are left to the background
+    rates: np.ndarray  # the floors plus the messages
+
+
+class _Fitted(NamedTuple):
+    """What EM made of the edges."""
+
+    hazards: np.ndarray  # [cells]
+    strengths: np.ndarray  # [edges]
+    costs: np.ndarray  # [edges] the events that a unit of strength would cause
+
+
+class _Prior(NamedTuple):
+    """The three strengths that an edge may have, and the log odds of each against no edge."""
+
+    low: float
+    usual: float
+    high: float
+    log_odds: float
+
+
 def losses(
     edges: EdgeRates, candidates: np.ndarray, rest_rates: np.ndarray, shared: Shared
 ) -> np.ndarray:
@@ -29,14 +54,15 @@ def losses(
     hazards, rates, messages = edges.hazards(), floors.copy(), np.empty(len(pairs.row))
     _start(pairs, hazards, messages, rates)
     by_em, found = np.zeros((2, len(pairs.source)))
-    rows = edges.batch.weights, floors, rates
+    rows = _Rows(edges.batch.weights, floors, rates)
     _add_losses(pairs, rows, messages, by_em)
 
     thin = candidates[edges.curves.support[candidates] < _THIN]
-    curves = hazards, edges.strengths(), edges.costs
-    prior = *shared.strengths, np.log(shared.density / (1 - shared.density) / 3)
+    fitted = _Fitted(hazards, edges.strengths(), edges.costs)
+    low, usual, high = shared.strengths
+    prior = _Prior(low, usual, high, np.log(shared.density / (1 - shared.density) / 3))
     for _ in range(_ROUNDS):
-        thin = thin[: _propagate(pairs, thin, curves, prior, rows, messages)]
+        thin = thin[: _propagate(pairs, thin, fitted, prior, rows, messages)]
     _add_losses(pairs, rows, messages, found)
     return (1 - _EM_SHARE) * found + _EM_SHARE * by_em
 
@@ -51,9 +77,9 @@ def _start(pairs: Pairs, hazards: np.ndarray, messages: np.ndarray, rates: np.nd
 
 
 @compiled(error_model="numpy")
-def _add_losses(pairs: Pairs, rows: tuple, messages: np.ndarray, losses: np.ndarray) -> None:
+def _add_losses(pairs: Pairs, rows: _Rows, messages: np.ndarray, losses: np.ndarray) -> None:
     cell_offsets, offsets, pair_rows = pairs.cell_offsets, pairs.pair_offsets, pairs.row
-    weights, _, rates = rows
+    weights, rates = rows.weights, rows.rates
     for edge in range(len(losses)):
         loss = 0.0
         for pair in range(offsets[cell_offsets[edge]], offsets[cell_offsets[edge + 1]]):
@@ -66,22 +92,29 @@ def _add_losses(pairs: Pairs, rows: tuple, messages: np.ndarray, losses: np.ndar
 
 @compiled(error_model="numpy", fastmath=True)
 def _propagate(
-    pairs: Pairs, edges: np.ndarray, curves: tuple, prior: tuple, rows: tuple, messages: np.ndarray
+    pairs: Pairs,
+    edges: np.ndarray,
+    fitted: _Fitted,
+    prior: _Prior,
+    rows: _Rows,
+    messages: np.ndarray,
 ) -> int:
     """A pair's message is the rate that its edge is expected to give it, judged by the edge's
     other pairs. The rows' rates are kept equal to their floors plus their messages.
 
     The edges that are not hopeless move to the front of `edges`, and their number is returned.
     """
-    (hazards, fitted, costs), (weights, floors, rates) = curves, rows
+    hazards, costs = fitted.hazards, fitted.costs
+    weights, floors, rates = rows.weights, rows.floors, rows.rates
     cell_offsets, offsets, pair_rows = pairs.cell_offsets, pairs.pair_offsets, pairs.row
-    (low, usual, high, prior_odds), parents, kept = prior, pairs.parents, 0
+    low, usual, high = prior.low, prior.usual, prior.high
+    parents, kept = pairs.parents, 0
     for index in range(len(edges)):
         edge = edges[index]
-        first, stop, unit = cell_offsets[edge], cell_offsets[edge + 1], 1 / fitted[edge]
+        first, stop, unit = cell_offsets[edge], cell_offsets[edge + 1], 1 / fitted.strengths[edge]
         # The posterior of each strength, over that of the edge's absence.
         of_low = of_usual = of_high = 1.0
-        scale = prior_odds
+        scale = prior.log_odds
         for cell in range(first, stop):
             for pair in range(offsets[cell], offsets[cell + 1]):
                 row, shape = pair_rows[pair], hazards[cell] * unit * parents[pair]

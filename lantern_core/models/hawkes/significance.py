@@ -1,4 +1,9 @@
-"""The two tests of an edge: is there a link, and does it run one way? Neither draws at random."""
+"""The two tests of an edge. Neither draws at random.
+
+Is there a link? `gains` measures how much less likely the log is without the edge, once the
+target's other rates have adapted. Does it run one way? `asymmetry` measures whether the target
+follows the source more often than it precedes it. `judge_edges` turns both into a verdict.
+"""
 
 from typing import NamedTuple
 
@@ -10,16 +15,46 @@ from eventlens_base.compiling import compiled
 from lantern_core.models.hawkes.em import OWN_MIXTURE
 from lantern_core.models.hawkes.network import HawkesFit
 from lantern_core.models.hawkes.observation import bisect
-from lantern_core.models.hawkes.pairs import Batch, Pairs
-
-# MERGED significance
-# The two tests of an edge: is there a link, and does it run one way? Neither draws at random.
+from lantern_core.models.hawkes.pairs import Batch, Pairs, Scan
 
 FALSE_DISCOVERY_RATE = 0.05
 RELATIONS = ("", "together", "triggers")
 _MIXED_FROM = 3.5  # the support from which a link with no direction would show both orders
 _UNDIRECTED_PRIOR = 10  # links that are taken to have no direction, besides those that look so
 _LEAST_ASYMMETRY = 1.0  # however many other links run one way
+_REFIT_ROUNDS = 8
+_WORTH_A_REFIT = 0.5  # a refit only lowers a gain, and a smaller one is no evidence anyway
+_STEPS_PER_ROW = 8000  # bounds the work for a target with very many sources
+_BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
+
+
+class Shares(NamedTuple):
+    """The chance that each live edge caused each row."""
+
+    offsets: np.ndarray  # [live edges + 1]
+    row: np.ndarray
+    share: np.ndarray
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """[live edges] the sum of values that are laid out like `share`."""
+        return np.add.reduceat(values, self.offsets[:-1])
+
+
+class _Compared(NamedTuple):
+    """The edges whose two orders are compared."""
+
+    offsets: np.ndarray  # [targets + 1]
+    source: np.ndarray  # [edges]
+    weights: np.ndarray  # [edges, bins] of a pair at each delay
+    lengths: np.ndarray  # [edges] of a block
+
+
+class _Differences(NamedTuple):
+    """[edges] the sums of d and of its square over the finished blocks, and d in the last one."""
+
+    sums: np.ndarray
+    squares: np.ndarray
+    last: np.ndarray
 
 
 def judge_edges(fit: HawkesFit, marker_count: int) -> Arrays:
@@ -55,6 +90,47 @@ def q_values(p_values: np.ndarray, hypotheses: float) -> np.ndarray:
     return np.minimum(q, 1.0)
 
 
+def shares_by_row(pairs: Pairs, live: np.ndarray, hazards: np.ndarray, rates: np.ndarray) -> Shares:
+    """The shares of the `live` edges, given the cells' hazards and the rows' whole rates."""
+    room = len(pairs.row)
+    shares = Shares(np.zeros(len(live) + 1, np.int64), np.empty(room, np.int32), np.zeros(room))
+    _gather(pairs, live, hazards, rates, shares)
+    used = slice(shares.offsets[-1])
+    return Shares(shares.offsets, shares.row[used], shares.share[used])
+
+
+def gains(batch: Batch, pairs: Pairs, live: np.ndarray, shares: Shares) -> np.ndarray:
+    """[live edges] the loss of log-likelihood when each is dropped and the other rates adapt."""
+    found = np.zeros(len(live))
+    _ablate(batch.offsets, batch.weights, np.searchsorted(live, pairs.edge_offsets), shares, found)
+    return found
+
+
+def asymmetry(
+    batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray, earlier: np.ndarray
+) -> np.ndarray:
+    """[edges] z-scores, given their `curves` [edges, bins] and the rows' `earlier` events.
+
+    A pair in either order is weighed by the share that the curve would have of the target's usual
+    rate at that delay from an event. Their difference d is taken in each block: one sequence, for
+    a time much longer than the curve. A shared cause raises both orders alike, so each d is then
+    as likely to be negative as positive, however the events cluster.
+    """
+    observation, log = batch.observation, batch.observation.log
+    bounds, source, exposure = observation.bounds, pairs.source[edges], observation.channel_exposure
+    targets = np.searchsorted(pairs.edge_offsets, edges, side="right") - 1
+    usual = np.add.reduceat(np.pad(earlier, ((0, 1), (0, 0))), batch.offsets[:-1])
+    usual = (usual.reshape(-1, *exposure.shape) + 1) / (exposure + observation.mean_exposure)
+    weights = curves / (curves + usual[targets, source // log.marker_count])
+    evidence = np.cumsum(weights * curves * np.diff(bounds), axis=1)
+    lengths = _BLOCK * bounds[1 + (evidence < 0.9 * evidence[:, -1:]).sum(axis=1)]
+    sums, squares, last = np.zeros((3, len(edges)))
+    compared = _Compared(np.searchsorted(edges, pairs.edge_offsets), source, weights, lengths)
+    slots = np.zeros(len(observation.exposure), np.int32)
+    _compare(batch.scan, compared, slots, _Differences(sums, squares, last))
+    return (sums + last) / np.sqrt(squares + last**2 + 1e-300)
+
+
 def _one_way_chance(z: np.ndarray, margin: np.ndarray) -> np.ndarray:
     """The p-value of an asymmetry, given that the edge was picked for its many forward pairs.
 
@@ -68,40 +144,6 @@ def _undirected_share(z: np.ndarray) -> float:
     """Storey's estimate, on the cautious side: half of the links with no direction lean backwards.
     Where hardly any does, a few concordant cascades are enough for an edge."""
     return min(1.0, 2 * (_UNDIRECTED_PRIOR + np.count_nonzero(z <= 0)) / max(len(z), 1))
-
-
-# MERGED ablation
-# How much less likely the log is without an edge, once the target's other rates have adapted.
-
-_ROUNDS = 8
-_WORTH_A_REFIT = 0.5  # a refit only lowers a gain, and a smaller one is no evidence anyway
-_STEPS_PER_ROW = 8000  # bounds the work for a target with very many sources
-
-
-class Shares(NamedTuple):
-    """The chance that each live edge caused each row."""
-
-    offsets: np.ndarray  # [live edges + 1]
-    row: np.ndarray
-    share: np.ndarray
-
-    def total(self, values: np.ndarray) -> np.ndarray:
-        """[live edges] the sum of values that are laid out like `share`."""
-        return np.add.reduceat(values, self.offsets[:-1])
-
-
-def shares_by_row(pairs: Pairs, live: np.ndarray, hazards: np.ndarray, rates: np.ndarray) -> Shares:
-    room = len(pairs.row)
-    shares = Shares(np.zeros(len(live) + 1, np.int64), np.empty(room, np.int32), np.zeros(room))
-    _gather(pairs, live, hazards, rates, shares)
-    return Shares(shares.offsets, *(it[: shares.offsets[-1]] for it in shares[1:]))
-
-
-def gains(batch: Batch, pairs: Pairs, live: np.ndarray, shares: Shares) -> np.ndarray:
-    """[live edges] the loss of log-likelihood when each is dropped."""
-    found = np.zeros(len(live))
-    _ablate(batch.offsets, batch.weights, np.searchsorted(live, pairs.edge_offsets), shares, found)
-    return found
 
 
 @compiled(error_model="numpy")
@@ -131,7 +173,7 @@ def _ablate(
     """Rates are relative to the fitted ones, and each part costs what it supports. The fit is then
     exactly at rest, so all that a refit recovers is due to the dropped edge. The background is
     `held` towards its fitted level by its prior."""
-    offsets, rows, share = shares
+    offsets, rows, share = shares.offsets, shares.row, shares.share
     rest, rates = np.ones(len(weights)), np.ones(len(weights))  # `rest` is the background's share
     support, scale = np.zeros(len(found)), np.ones(len(found))
     for edge in range(len(found)):
@@ -150,7 +192,7 @@ def _ablate(
         for edge in range(first, stop):
             refits += found[edge] > _WORTH_A_REFIT
         steps = refits * (1 + offsets[stop] - offsets[first])
-        rounds = max(1, min(_ROUNDS, _STEPS_PER_ROW * len(own_rows) // steps))
+        rounds = max(1, min(_REFIT_ROUNDS, _STEPS_PER_ROW * len(own_rows) // steps))
         for dropped in range(first, stop):
             if found[dropped] <= _WORTH_A_REFIT:
                 continue
@@ -165,16 +207,16 @@ def _ablate(
                         rates[rows[at]] += scale[edge] * share[at]
                 if round_ == rounds:
                     break
-                pull = 1e-12
+                gradient = 1e-12
                 for row in own_rows:
                     rates[row] = weights[row] / rates[row]
-                    pull += rest[row] * rates[row]
-                rest_scale = (rest_scale * pull + held) / (rest_support + held)
+                    gradient += rest[row] * rates[row]
+                rest_scale = (rest_scale * gradient + held) / (rest_support + held)
                 for edge in range(first, stop):
-                    pull = 0.0
+                    gradient = 0.0
                     for at in range(offsets[edge], offsets[edge + 1]):
-                        pull += share[at] * rates[rows[at]]
-                    scale[edge] *= pull / support[edge]
+                        gradient += share[at] * rates[rows[at]]
+                    scale[edge] *= gradient / support[edge]
             loss = (rest_scale - 1) * (rest_support + held) - held * np.log(rest_scale)
             for edge in range(first, stop):
                 loss += (scale[edge] - 1) * support[edge]
@@ -183,61 +225,27 @@ def _ablate(
             found[dropped] = max(min(loss, found[dropped]), 0.0)
 
 
-# MERGED direction
-# Whether a link runs one way: does the target follow the source more often than precede it?
-
-_BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
-
-
-def asymmetry(
-    batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray, earlier: np.ndarray
-) -> np.ndarray:
-    """[edges] z-scores, given their `curves` [edges, bins] and the rows' `earlier` events.
-
-    A pair in either order is weighed by the share that the curve would have of the target's usual
-    rate at that delay from an event. Their difference d is taken in each block: one sequence, for
-    a time much longer than the curve. A shared cause raises both orders alike, so each d is then
-    as likely to be negative as positive, however the events cluster.
-    """
-    observation, log = batch.observation, batch.observation.log
-    bounds, source, exposure = observation.bounds, pairs.source[edges], observation.channel_exposure
-    targets = np.searchsorted(pairs.edge_offsets, edges, side="right") - 1
-    usual = np.add.reduceat(np.pad(earlier, ((0, 1), (0, 0))), batch.offsets[:-1])
-    usual = (usual.reshape(-1, *exposure.shape) + 1) / (exposure + observation.mean_exposure)
-    weights = curves / (curves + usual[targets, source // log.marker_count])
-    evidence = np.cumsum(weights * curves * np.diff(bounds), axis=1)
-    lengths = _BLOCK * bounds[1 + (evidence < 0.9 * evidence[:, -1:]).sum(axis=1)]
-    sums, squares, last = np.zeros((3, len(edges)))
-    _compare(
-        (log.times, log.markers, log.marker_count, observation.links.crosses, bounds),
-        (batch.offsets, batch.sequences, batch.windows),
-        (np.searchsorted(edges, pairs.edge_offsets), source, weights, lengths),
-        np.zeros(len(observation.exposure), np.int32),
-        (sums, squares, last),
-    )
-    return (sums + last) / np.sqrt(squares + last**2 + 1e-300)
-
-
 @compiled(error_model="numpy")
-def _compare(scan: tuple, rows: tuple, edges: tuple, slots: np.ndarray, out: tuple) -> None:
-    """Writes the sums of d and of its square over each edge's finished blocks, and its last d."""
-    (times, markers, marker_count, crosses, bounds), (offsets, sequences, windows) = scan, rows
-    (edge_offsets, source, weights, lengths), (sums, squares, difference) = edges, out
-    window_offsets, links, nows, cuts = windows
+def _compare(scan: Scan, edges: _Compared, slots: np.ndarray, out: _Differences) -> None:
+    """Go through the events on both sides of each row, and add up each edge's differences."""
+    times, markers, marker_count = scan.events.times, scan.events.markers, scan.events.marker_count
+    bounds, sequences, windows, cuts = scan.bounds, scan.sequences, scan.windows, scan.windows.cuts
+    source, weights, difference = edges.source, edges.weights, out.last
     block_sequence, block_end = np.zeros(len(source), np.int64), np.zeros(len(source))
-    for target in range(len(offsets) - 1):
-        first_edge, bins = edge_offsets[target], 0  # beyond these bins, no edge has any weight
-        for edge in range(first_edge, edge_offsets[target + 1]):
+    for target in range(len(scan.offsets) - 1):
+        first_edge, bins = edges.offsets[target], 0  # beyond these bins, no edge has any weight
+        for edge in range(first_edge, edges.offsets[target + 1]):
             slots[source[edge]] = edge + 1
             for b in range(bins, weights.shape[1]):
                 bins = b + 1 if weights[edge, b] > 0 else bins
         if bins == 0:
             continue
         reach = bounds[bins] if bins < weights.shape[1] else np.inf
-        for row in range(offsets[target], offsets[target + 1]):
-            age = nows[window_offsets[row]]
-            for window in range(window_offsets[row], window_offsets[row + 1]):
-                channel, now = marker_count * crosses[links[window]], nows[window]
+        for row in range(scan.offsets[target], scan.offsets[target + 1]):
+            age = windows.now[windows.offsets[row]]
+            for window in range(windows.offsets[row], windows.offsets[row + 1]):
+                channel = marker_count * scan.links.crosses[windows.links[window]]
+                now = windows.now[window]
                 for sign in (1, -1):
                     nearest = cuts[window, 1] - 1 if sign > 0 else cuts[window, 2]
                     count = cuts[window, 2 - sign] - cuts[window, 1 - sign]
@@ -250,9 +258,9 @@ def _compare(scan: tuple, rows: tuple, edges: tuple, slots: np.ndarray, out: tup
                         if edge < first_edge:
                             continue
                         if block_sequence[edge] != sequences[row] + 1 or age > block_end[edge]:
-                            sums[edge] += difference[edge]
-                            squares[edge] += difference[edge] ** 2
+                            out.sums[edge] += difference[edge]
+                            out.squares[edge] += difference[edge] ** 2
                             block_sequence[edge] = sequences[row] + 1
-                            block_end[edge], difference[edge] = age + lengths[edge], 0.0
+                            block_end[edge], difference[edge] = age + edges.lengths[edge], 0.0
                         b = bisect(bounds, 1, bins, delay) - 1
                         difference[edge] += sign * weights[edge, b]

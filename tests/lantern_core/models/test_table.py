@@ -12,8 +12,8 @@ from lantern_core.models import MODEL_TABLE, ModelSpec
 TOY = """
 from lantern_core.models.hawkes.fit import fit_hawkes
 
-def fit_toy(log, look_back, span, tested, threads):
-    return fit_hawkes(log, 1, span, tested, threads)  # Only the latest event can be a cause.
+def fit_toy(log, look_back, tested, threads):
+    return fit_hawkes(log, 1, tested, threads)  # Only the latest event can be a cause.
 """
 WITHOUT_TORCH = """
 import sys, lantern_core
