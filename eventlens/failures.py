@@ -8,7 +8,10 @@ from eventlens_base.devices import is_out_of_memory
 EXPECTED = (ValueError, OSError, MemoryError, FloatingPointError)
 
 
-def describe(error: BaseException) -> str:
+def describe(error: BaseException, *, with_flags: bool = False) -> str:
+    """What went wrong, in a sentence or two. `with_flags` adds the flags that would help."""
+    if not with_flags and hasattr(error, "cause"):  # The intake's, whose class would load pandas.
+        return error.cause
     # Torch and safetensors wrap the system's errors in their own, so the text is what tells.
     text, file = str(error), getattr(error, "filename", None)
     detail = f" ({text.splitlines()[0].rstrip('.')})" if text else ""

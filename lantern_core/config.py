@@ -2,53 +2,81 @@
 
 from dataclasses import dataclass
 
+from eventlens_base.settings import check_settings, setting
 from lantern_core.models import MODEL_TABLE, ModelSpec
 
 MODELS = tuple(MODEL_TABLE)
 PARENT_RULES = ("attention", "walk")
-SPLITS = ("auto", "sequence", "time")
-
-_SMALLEST = {"seed": 0, "epochs": 0, "adversarial_steps": 0, "look_back": 1, "context": 1}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config:
-    """What to fit. The defaults are meant for every log: none of them depends on its time unit."""
+    """What to fit. The defaults are meant for every log: none of them depends on its time unit.
 
-    model: str = "lantern"
-    parent_rule: str = "attention"  # how the generator picks the event that causes the next one
-    seed: int = 0
-    repeats: bool | None = None  # may a marker recur in a sequence? None learns it for each
-    epochs: int = 10  # rounds of the generator's training by likelihood; 0 is the paper's recipe
-    adversarial_steps: int = 40  # the most policy-gradient steps after that; 0 leaves the stage out
-    look_back: int = 256  # how many earlier events may explain an event in the network
-    context: int = 64  # how many recent events the generator attends to
-    split: str = "auto"  # what is held out: whole sequences, or the latest stretch of time
+    Each argument is described where it is declared, below.
 
-    @property
-    def spec(self) -> ModelSpec:
-        return MODEL_TABLE[self.model]
+    Raises:
+        ValueError: A setting is out of its range, or the generator would not be trained at all.
+    """
+
+    model: str = setting(
+        "lantern",
+        "Model",
+        "The first suits most data. The others are there to compare.",
+        choices=MODEL_TABLE,
+        offered="first",
+    )
+    parent_rule: str = setting(
+        "attention",
+        "Parent rule",
+        "How the generator picks the event that causes the next one.",
+        choices={"attention": "Attention", "walk": "Walk"},
+    )
+    seed: int = setting(0, "Seed", "The same seed gives the same result on the CPU.")
+    repeats: bool | None = setting(
+        None,
+        "Markers recur in a sequence",
+        "Whether a marker can recur in a sequence. By default the log decides, for each marker.",
+        when_none="As the log shows",
+    )
+    epochs: int = setting(
+        10,
+        "Epochs",
+        "The most passes over the training data. The best is kept. 0 is the paper’s recipe.",
+    )
+    adversarial_steps: int = setting(
+        40,
+        "Adversarial steps",
+        "The most steps of learning to imitate real cascades, after the epochs. 0 leaves that out.",
+    )
+    look_back: int = setting(256, "Look-back", "How many events back a cause can be.", least=1)
+    context: int = setting(
+        64,
+        "Context",
+        "How many recent events the generator attends to.",
+        least=1,
+        offered="in Python alone",
+    )
+    split: str = setting(
+        "auto",
+        "Hold out",
+        "What the model is tested on. Streams and a few long sequences are split by time.",
+        choices={
+            "auto": "As suits the log",
+            "sequence": "Whole sequences",
+            "time": "The latest events",
+        },
+    )
 
     def __post_init__(self) -> None:
-        named = {"model": MODEL_TABLE, "parent_rule": PARENT_RULES, "split": SPLITS}
-        for name, choices in named.items():
-            if (value := getattr(self, name)) not in choices:
-                raise ValueError(
-                    f"Unknown {name.replace('_', ' ')} {value!r}. "
-                    f"Choose one of: {', '.join(choices)}."
-                )
-        for name, smallest in _SMALLEST.items():
-            if type(value := getattr(self, name)) is not int or value < smallest:
-                raise ValueError(
-                    f"The setting '{name.replace('_', ' ')}' must be a whole number of at least "
-                    f"{smallest}, not {value!r}."
-                )
+        check_settings(self)
         if self.spec.generator and not (self.epochs or self.adversarial_steps):
             raise ValueError(
                 "With 0 epochs and 0 adversarial steps the generator would learn nothing. "
-                "Raise one of them, or choose the model 'structure'."
+                "Raise one of them, or choose the model “Network alone” (structure)."
             )
-        if not isinstance(self.repeats, bool | None):
-            raise ValueError(
-                f"The setting 'repeats' must be true, false or left empty, not {self.repeats!r}."
-            )
+
+    @property
+    def spec(self) -> ModelSpec:
+        """The model's line of the table of models."""
+        return MODEL_TABLE[self.model]

@@ -1,61 +1,108 @@
 """The settings of a fit."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 
+from eventlens_base.settings import check_settings, setting
 from mmrnn_core.models import DEFAULT, LSTM, MODEL_TABLE, ModelSpec
 
 MODELS = tuple(MODEL_TABLE)
 LOSSES = ("cross-entropy", "squared", "poisson")
 BASES = ("history", "fitted")
-LEVELS = ("item", "category")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config:
-    """What to fit. One set of defaults serves every data set."""
+    """What to fit. One set of defaults serves every data set.
 
-    model: str = DEFAULT
-    level: str | None = None  # None picks "category" where the table has categories
-    kappa: float = 0.1  # how fast memory fades with the gap; 0 is the plain LSTM
-    t0: float = 1.0  # days added to each gap before it fades
-    learn_kappa: bool = False  # learn kappa by gradient, starting from the value above
-    loss: str = "cross-entropy"  # the paper's is "squared"
-    base: str = "history"  # the paper's is "fitted", a free vector for each customer
-    topics: int = 25  # used by the topic model only
-    hidden: int = 32  # the size of the recurrent state
-    epochs: int | None = None  # None is 20, or fewer beyond a million orders
-    held_out: int = 1  # test orders for each customer, and as many again for validation
-    seed: int = 0
-    as_of: str | None = None  # a date: train up to its end, and score against what followed
+    Each argument is described where it is declared, below.
+
+    Raises:
+        ValueError: A setting is out of its range, or the model has no κ to learn.
+    """
+
+    model: str = setting(
+        DEFAULT,
+        "Model",
+        "The first suits most data. The others are there to compare.",
+        choices=MODEL_TABLE,
+        offered="first",
+    )
+    level: str | None = setting(
+        None,
+        "Predict",
+        "Categories train fastest, and are the default where there are any. Items name the basket.",
+        choices={"category": "Categories", "item": "Items"},
+        when_none="To suit the data",
+        offered="first",
+    )
+    kappa: float = setting(
+        0.1,
+        "κ, how fast memory fades",
+        "Recent orders weigh (t0 + gap) to the power −κ. 0 is the plain LSTM.",
+        offered="first",
+    )
+    t0: float = setting(1.0, "t0", "Days that are added to every gap.", above_least=True)
+    learn_kappa: bool = setting(False, "Learn κ", "Fit κ by gradient, from its given value.")
+    loss: str = setting(
+        "cross-entropy",
+        "Loss",
+        "What training minimises. The paper’s is squared. Reported errors are always squared.",
+        choices={loss: loss.capitalize() for loss in LOSSES},
+    )
+    base: str = setting(
+        "history",
+        "Customer’s base",
+        "Their history of orders or, as in the paper, a vector that is fitted for each customer.",
+        choices={"history": "History", "fitted": "Fitted"},
+    )
+    topics: int = setting(
+        25,
+        "Topics",
+        "How many topics the topic model has, or a large catalogue is grouped into.",
+        least=2,
+    )
+    hidden: int = setting(
+        32, "Hidden units", "The size of the recurrent state.", least=1, offered="in Python alone"
+    )
+    epochs: int | None = setting(
+        None,
+        "Epochs",
+        "The most passes over the training data. The best is kept. By default 20, or fewer beyond "
+        "a million orders.",
+        least=1,
+        when_none="To suit the data",
+    )
+    held_out: int = setting(
+        1,
+        "Held-out orders per customer",
+        "How many of each customer’s last orders are tested. As many again are for validation. "
+        "More smooths the errors, and trains on less.",
+        least=1,
+    )
+    seed: int = setting(0, "Seed", "The same seed gives the same result on the CPU.")
+    as_of: str | None = setting(
+        None,
+        "Backtest as of",
+        "Train on the orders to the end of this day, forecast from there, and score that against "
+        "what followed.",
+        is_date=True,
+        when_none="No backtest",
+    )
 
     def __post_init__(self) -> None:
-        _require_choice("model", self.model, list(MODEL_TABLE))
-        _require_choice("loss", self.loss, LOSSES)
-        _require_choice("base", self.base, BASES)
-        if self.level is not None:
-            _require_choice("level", self.level, LEVELS)
-        if not (isinstance(self.kappa, Real) and 0 <= self.kappa < math.inf):
-            raise ValueError(f"kappa must be a number from 0 up, not {self.kappa!r}.")
-        if not (isinstance(self.t0, Real) and 0 < self.t0 < math.inf):
-            raise ValueError(f"t0 must be a number of days above 0, not {self.t0!r}.")
+        check_settings(self)
         if self.learn_kappa and "learn_kappa" not in self.spec.settings:
-            raise ValueError(f"{self.model} has no kappa to learn. Choose the model mm-rnn.")
-        require_count("topics", self.topics, least=2)
-        require_count("hidden", self.hidden, least=1)
-        require_count("held_out", self.held_out, least=1)
-        require_count("seed", self.seed, least=0)
-        if self.epochs is not None:
-            require_count("epochs", self.epochs, least=1)
+            raise ValueError(f"{self.model} has no kappa to learn. Choose the model {DEFAULT}.")
 
     @property
     def spec(self) -> ModelSpec:
+        """The model's line of the table of models."""
         return MODEL_TABLE[self.model]
 
     @property
     def has_base(self) -> bool:
+        """Whether the memory fades towards a base of each customer's own."""
         return "base" in self.spec.settings and not self.is_plain_lstm
 
     @property
@@ -66,10 +113,6 @@ class Config:
 
 
 def require_count(name: str, value: object, *, least: int) -> None:
+    """Raise `ValueError` unless the argument `name` has a whole `value` of `least` or more."""
     if not (isinstance(value, Integral) and int(value) >= least):
         raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}.")
-
-
-def _require_choice(name: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"There is no {name} {value!r}. Choose from {', '.join(choices)}.")

@@ -61,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         sys.exit(1)
     except EXPECTED as error:
-        say(f"Error: {describe(error)}")
+        say(f"Error: {describe(error, with_flags=True)}")
         sys.exit(2)
 
 

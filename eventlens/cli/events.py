@@ -10,8 +10,8 @@ from typer import Argument, BadParameter, Option
 
 import lantern_core
 from eventlens.cli import flags
-from eventlens.cli.flags import with_intake_flags
-from eventlens.cli.messages import say
+from eventlens.cli.flags import with_intake_flags, with_setting_flags
+from eventlens.cli.messages import say, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import truth_finding
 from eventlens.findings.events import (
@@ -40,16 +40,18 @@ from eventlens.runs.jobs.network import (
     truth_warning,
 )
 from eventlens.runs.placement import Placement
-from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs
-from lantern_core.models import MODEL_TABLE
+from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, Settings
+from eventlens.runs.settings import settings_of
 
-MOST_CASCADES = 10_000_000
+_MOST_CASCADES = 10_000_000
 
 
 @with_intake_flags
+@with_setting_flags(settings_of("network"))
 def network(
     files: flags.Files,
     intake: Options,
+    settings: Settings,
     out: flags.Out = None,
     truth: Annotated[
         Path | None, Option(metavar="EDGES", help="A true network, used for scoring only.")
@@ -58,19 +60,6 @@ def network(
         Path | None,
         Option(metavar="LINKS", help="source,target: sequences between which events can spread."),
     ] = None,
-    split: Annotated[
-        str | None, Option(help="What is held out: auto (the default), sequence or time.")
-    ] = None,
-    model: Annotated[str | None, flags.model(MODEL_TABLE)] = None,
-    parent_rule: Annotated[str | None, Option(help="attention (the default) or walk.")] = None,
-    repeats: Annotated[
-        bool | None,
-        Option(help="Whether a marker can recur in a sequence. By default the log decides."),
-    ] = None,
-    epochs: flags.Epochs = None,
-    adversarial_steps: Annotated[int | None, Option(help="Steps of imitation.")] = None,
-    look_back: Annotated[int | None, Option(help="How many events back a cause can be.")] = None,
-    seed: flags.Seed = 0,
     device: flags.Device = "auto",
     name: flags.Name = None,
     replace: flags.Replace = False,
@@ -80,20 +69,10 @@ def network(
     imported = read(files, "events", intake)
     say(imported.report.text())
     inputs = _read_inputs(imported.table, truth, topology)
-    settings = flags.given(
-        model=model,
-        split=split,
-        parent_rule=parent_rule,
-        repeats=repeats,
-        epochs=epochs,
-        adversarial_steps=adversarial_steps,
-        look_back=look_back,
-        seed=seed,
-    )
     run = open_run(
         "network", files, imported, settings, out=out, name=name, replace=replace, inputs=inputs
     )
-    del imported  # The run reads its own copy.
+    del imported  # The job reads the run's own copy, and a large table is not worth holding twice.
     train(run, placement)
     if truth:
         say(truth_finding(run.metrics()["truth"]))
@@ -109,7 +88,7 @@ def next_events(
     """Predict what follows each sequence in FILE, and when. CSV on stdout."""
     model = load_network(stored := Run(run))
     table = _read_later([file], stored, intake).table
-    _warn(unknown_warning(model.unknown_share(table)))
+    warn(unknown_warning(model.unknown_share(table)))
     write_csv(model.next(table, top), sys.stdout)
 
 
@@ -120,7 +99,7 @@ def incidents(run: flags.RunFolder, files: flags.Files, intake: Options) -> None
     imported = _read_later(files, stored, intake)
     summary = lantern_core.IncidentSummary(model.incidents(imported.table))
     write_csv(summary.events, sys.stdout)
-    _warn(new_marker_warning(summary))
+    warn(new_marker_warning(summary))
     say(incident_finding(summary, event_noun(imported.report)).text)
 
 
@@ -128,7 +107,7 @@ def generate(
     run: flags.RunFolder,
     count: Annotated[
         int | None,
-        Option(min=1, max=MOST_CASCADES, help="How many cascades or, with --span, futures."),
+        Option(min=1, max=_MOST_CASCADES, help="How many cascades or, with --span, futures."),
     ] = None,
     source: Annotated[
         str | None,
@@ -149,7 +128,7 @@ def generate(
     if source is not None:
         raise BadParameter("A stream goes on from its own events, so --span takes no --source.")
     model = load_network(stored := Run(run))
-    length = read_span(span, model.metrics["log"]["dated"], "span")
+    length = read_span(span, model.results.log.dated, "span")
     seconds = length.total_seconds() if isinstance(length, pd.Timedelta) else length
     table = stored.dataset.table()
     write_csv(model.continue_stream(table, seconds, count=count or 1, seed=seed), sys.stdout)
@@ -160,11 +139,11 @@ def _read_inputs(log: pd.DataFrame, truth: Path | None, topology: Path | None) -
     if truth:
         inputs[TRUTH] = read_edges(truth)
         check_truth(inputs[TRUTH], log)
-        _warn(truth_warning(inputs[TRUTH], log))
+        warn(truth_warning(inputs[TRUTH], log))
     if topology:
         inputs[TOPOLOGY] = read_topology(topology)
         check_topology(inputs[TOPOLOGY], log)
-        _warn(topology_warning(inputs[TOPOLOGY], log))
+        warn(topology_warning(inputs[TOPOLOGY], log))
     return inputs
 
 
@@ -174,8 +153,3 @@ def _read_later(files: list[Path], run: Run, intake: Options) -> Imported:
     warnings = [each for each in imported.report.warnings if not each.startswith(THIN)]
     say(dataclasses.replace(imported.report, warnings=warnings).text())
     return imported
-
-
-def _warn(warning: str | None) -> None:
-    if warning:
-        say(f"Warning: {warning}")

@@ -1,4 +1,8 @@
-"""Arguments and flags that several commands share."""
+"""Arguments and flags that several commands share.
+
+Typer reads a command's flags from its signature. The two decorators here write a whole group into
+it: the flags that say how to read input files, and those of a model's settings.
+"""
 
 import inspect
 import re
@@ -8,14 +12,13 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
-import typer
 from typer import Argument, Option
 
 from eventlens.intake import IntakeError, Options, Refinement
 from eventlens.intake.errors import flag, quoted
+from eventlens_base.settings import Setting
 
-# MERGED flags
-# Arguments and flags that several commands share.
+Command = Callable[..., None]
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="One data set.", show_default=False)]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run folder.", show_default=False)]
@@ -24,32 +27,16 @@ Out = Annotated[
     Option(help="The run folder. Without it, the run goes where the dashboard finds it."),
 ]
 Name = Annotated[str | None, Option(help="The run's name in the dashboard.")]
-Replace = Annotated[bool, Option("--replace", help="Overwrite what an earlier command left there.")]
+Replace = Annotated[bool, Option("--replace", help="Write anew. What was there goes to the trash.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
-Epochs = Annotated[int | None, Option(help="The most passes over the training data.")]
 Top = Annotated[int, Option(min=1, help="How many to list for each.")]
 Scheduler = Annotated[
     str, Option(metavar="ADDRESS", help="Send a sweep's trials to this Dask scheduler.")
 ]
 
-
-def model(table: Mapping[str, Any]) -> Any:
-    """The flag that picks from a core's table of models, whose first is the default."""
-    listed = "; ".join(f"{name}: {spec.summary}" for name, spec in table.items())
-    return Option(help=f"By default the first of these. {listed}.")
-
-
-def given(**flags: object) -> dict[str, Any]:
-    """The flags that the user set. The others keep the model's defaults."""
-    return {name: value for name, value in flags.items() if value is not None}
-
-
-# MERGED intake_flags
-# The flags that say how to read input files, for every command that reads them.
-
 # Panel -> field of `Options` or `Refinement` -> what stands for its value, and its help.
-_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
+_INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
     "Input columns (guessed unless named; '' for none)": {
         "time": ("COLUMN", "Dates or numbers. Repeat it for a year, a month and a day."),
         "time_of_day": (
@@ -102,41 +89,88 @@ _FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "by_start": (None, "--since and --until keep whole sequences, by when they began."),
     },
 }
-_REPEATABLE = list[str] | None
-_TYPES: dict[str, Any] = get_type_hints(Options) | get_type_hints(Refinement)
-_SEVERAL = ("marker", "time", "time_of_day", "row_kind")
+_TAKING_SEVERAL = ("marker", "time", "time_of_day", "row_kind")
+_INPUT_TYPES: dict[str, Any] = {
+    **get_type_hints(Options),
+    **get_type_hints(Refinement),
+    **dict.fromkeys([*_TAKING_SEVERAL, "leave_out", "where"], list[str] | None),
+    "idle_gap": str | None,
+}
 _CONDITION = re.compile(r"(?s)(.*?)(!=|<>|<=|>=|==|=|<|>)(.*)")
-_TYPES |= dict.fromkeys([*_SEVERAL, "leave_out", "where"], _REPEATABLE)
-_TYPES |= {"idle_gap": str | None, "names": Path | None, "attributes": Path | None}
 
 
-def with_intake_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's parameter `intake: Options` by flags."""
-    signature = inspect.signature(command, eval_str=True)
-    own = [each for each in signature.parameters.values() if each.name != "intake"]
-    added = [_parameter(name, panel) for panel, flags in _FLAGS.items() for name in flags]
+def with_intake_flags(command: Command) -> Command:
+    """`command` with the input flags in place of its parameter `intake`, which gets `Options`."""
+    flags = [_input_flag(name, panel) for panel, names in _INPUT_FLAGS.items() for name in names]
+    return _with_flags(command, "intake", flags, _options)
+
+
+def with_setting_flags(settings: Mapping[str, Setting]) -> Callable[[Command], Command]:
+    """A decorator that puts a flag for each of `settings` in place of the parameter `settings`.
+
+    The command gets their values by name. They are checked before it reads any file.
+    """
+    offered = [each for each in settings.values() if each.offered != "in Python alone"]
+
+    def checked(values: dict[str, Any]) -> dict[str, Any]:
+        for setting in offered:
+            setting.check(values[setting.name])
+        return values
+
+    flags = [_setting_flag(setting) for setting in offered]
+    return lambda command: _with_flags(command, "settings", flags, checked)
+
+
+def _with_flags(
+    command: Command,
+    group: str,
+    flags: list[inspect.Parameter],
+    gather: Callable[[dict[str, Any]], object],
+) -> Command:
+    """Replace the parameter `group` by `flags`. `gather` makes its value from theirs."""
+    signature = inspect.signature(command)
+    parameters = [each for each in signature.parameters.values() if each.name != group]
+    # The prefix keeps them apart from the command's own parameters.
+    parameters += [each.replace(name=f"{group}_{each.name}") for each in flags]
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
-        given = {each.name.removeprefix("intake_"): arguments.pop(each.name) for each in added}
-        command(**arguments, intake=_options(given))
+        values = {each.name: arguments.pop(f"{group}_{each.name}") for each in flags}
+        command(**arguments, **{group: gather(values)})
 
-    with_flags.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {each.name: each.annotation for each in own + added}
+    with_flags.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_flags
 
 
-def _parameter(name: str, panel: str) -> inspect.Parameter:
-    metavar, text = _FLAGS[panel][name]
-    option = typer.Option(
+def _parameter(name: str, kind: Any, default: object, option: object) -> inspect.Parameter:
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
+
+
+def _setting_flag(setting: Setting) -> inspect.Parameter:
+    names, metavar, text = flag(setting.name), None, setting.help
+    if setting.name == "model":
+        models = (f"{name}: {spec.summary}" for name, spec in setting.choices.items())
+        metavar, text = "NAME", f"{text} {'; '.join(models)}."
+    elif setting.choices:
+        metavar = "|".join(setting.choices)
+    elif setting.is_date:
+        metavar = "DATE"
+    elif setting.kind is bool and setting.default is not False:
+        names += f"/{flag(f'no_{setting.name}')}"
+    option = Option(names, metavar=metavar, help=text, rich_help_panel="Settings")
+    return _parameter(setting.name, setting.annotation, setting.default, option)
+
+
+def _input_flag(name: str, panel: str) -> inspect.Parameter:
+    metavar, text = _INPUT_FLAGS[panel][name]
+    option = Option(
         flag(name), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
     )
-    return inspect.Parameter(
-        f"intake_{name}",
-        inspect.Parameter.KEYWORD_ONLY,
-        default=False if name == "by_start" else getattr(Options(), name, None),
-        annotation=Annotated[_TYPES[name], option],
-    )
+    default = False if _INPUT_TYPES[name] is bool else getattr(Options, name, None)
+    return _parameter(name, _INPUT_TYPES[name], default, option)
 
 
 def _options(given: dict[str, Any]) -> Options:
@@ -152,7 +186,7 @@ def _options(given: dict[str, Any]) -> Options:
             where.setdefault(column, []).append(value)
         else:
             conditions.append((column, sign.replace("<>", "!="), value))
-    given |= {name: given[name] or None for name in _SEVERAL}
+    given |= {name: given[name] or None for name in _TAKING_SEVERAL}
     given |= {"where": where, "conditions": tuple(conditions)}
     given["leave_out"] = tuple(given["leave_out"] or ())
     refinement = Refinement(**{each.name: given.pop(each.name) for each in fields(Refinement)})

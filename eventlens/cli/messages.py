@@ -12,12 +12,22 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str) -> None:
+    """Write `text` to standard error."""
     print(_CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text), file=sys.stderr)
 
 
+def warn(text: str | None) -> None:
+    """Say `text` as a warning, unless it is blank."""
+    if text:
+        say(f"Warning: {text}")
+
+
 def prepare_output() -> None:
-    """CSV is UTF-8, whatever the locale. It needs a buffer, whatever `PYTHONUNBUFFERED` says,
-    since without one Python does not notice when a disk takes only part of a write."""
+    """Make standard output UTF-8 whatever the locale, with no byte-order mark: programs read it.
+
+    It gets a buffer whatever `PYTHONUNBUFFERED` says, since without one Python does not notice
+    when a disk takes only part of a write.
+    """
     if not sys.stdout.isatty() and sys.stdout is sys.__stdout__:
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(_Output(1, "w", closefd=False)))
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import TYPE_CHECKING
 
 import typer
 from rich.console import Console
@@ -21,7 +20,7 @@ from eventlens.runs.dataset import fingerprint
 from eventlens.runs.files import LONGEST_NAME
 from eventlens.runs.home import new_id
 from eventlens.runs.jobs.network import attach_truth
-from eventlens.runs.placement import Placement, admit
+from eventlens.runs.placement import Placement
 from eventlens.runs.queue import execute, mark_queued
 from eventlens.runs.replacement import (
     claim_on_replaced,
@@ -31,10 +30,7 @@ from eventlens.runs.replacement import (
     take_place,
 )
 from eventlens.runs.run import TRUTH, Inputs, RunKind, Settings, Status, duration
-from eventlens.runs.settings import complete_settings
-
-if TYPE_CHECKING:  # It brings in torch.
-    from eventlens.runs.settings import Grid
+from eventlens.runs.settings import Grid, admit, complete_settings
 
 _INTERRUPTED_EXIT = 130
 
@@ -48,7 +44,7 @@ def open_run(
     out: Path | None,
     name: str | None,
     replace: bool,
-    grid: "Grid | None" = None,
+    grid: Grid | None = None,
     inputs: Inputs | None = None,
 ) -> Run:
     """A new run, or the one in `out` if it has the same data and settings."""

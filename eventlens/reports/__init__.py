@@ -9,9 +9,8 @@ from eventlens.intake import Report
 from eventlens.reports import method, network, orders
 from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
 from eventlens.runs import Run
-from eventlens.runs.jobs.baskets import has_baskets
 from eventlens.runs.run import duration
-from eventlens.runs.settings import resolved_settings, worded
+from eventlens.runs.settings import settings_in_words
 from eventlens.wording import counted
 
 _RESULTS = {
@@ -53,10 +52,7 @@ def _data(report: Report) -> Iterator[Html]:
 
 def _settings(run: Run) -> Iterator[Html]:
     yield heading("Settings")
-    settings = resolved_settings(run)
-    if run.kind == "baskets" and not has_baskets(run):  # No order model was trained.
-        settings = {name: settings[name] for name in ("seed", "as_of")}
-    yield paragraph("; ".join(worded(settings)))
+    yield paragraph("; ".join(settings_in_words(run)))
     status, versions = run.status(), ", ".join(map(" ".join, run.versions.items()))
     yield note(
         f"Trained in {duration(status.seconds)} with {versions}. The data’s fingerprint is "

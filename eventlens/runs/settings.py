@@ -1,135 +1,153 @@
-"""A run's settings as they took effect, and how those of several runs differ."""
+"""A run's settings: which apply, whether they can work, and how several runs' differ.
+
+Each setting is declared in its core's `Config`. What a sweep varies is a `Grid`.
+"""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 import pandas as pd
+import psutil
 
 import lantern_core
 import mmrnn_core
-from eventlens.runs.dataset import fingerprint
+from eventlens.runs.dataset import Dataset, fingerprint
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run, RunKind, Settings
 from eventlens.wording import counted
+from eventlens_base.settings import Setting, declared
+from mmrnn_core.results import Results as OrderResults
 
 if TYPE_CHECKING:
     from mmrnn_core.sweep import Trial
 
-# MERGED settings
-# A run's settings as they took effect, and how those of several runs differ.
-
 _SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed", "as_of")
-_FORMAT_1_POOLS_OVER = 500  # items
+_OF_THE_OUTLOOK = ("seed", "as_of")  # all that is read for orders that name no items
+_MOST_TRIALS = 10_000
+# What describes a run besides the fields of its `Config`.
+_OTHER_LABELS = {
+    "kappas": "κ values",
+    "t0s": "t0 values",
+    "seeds": "Seeds",
+    "paper_baselines": "Also the paper’s baselines",
+    "data": "Data",
+    "edge_test": "Test of edges",
+    "rare_items": "Rare items",
+    TOPOLOGY: "Topology",
+    TRUTH: "True network",
+}
 # Runs that differ in one of these have figures that measure different things.
-_MEASURED = {
+_REASONS_NOT_TO_COMPARE = {
     "data": "They are on different data",
     "level": "One predicts items and another categories",
     "held_out": "They hold out different orders",
     "as_of": "They are tested on different periods",
     "split": "They hold out different events",
     "repeats": "They differ in whether a marker can recur",
-    "rare items": "One pools rare items into one, which changes the errors",
-    "edge test": "An older check flagged one run’s edges",
+    "rare_items": "One pools rare items into one, which changes the errors",
+    "edge_test": "An older check flagged one run’s edges",
 }
 
 
 def core_of(kind: RunKind) -> ModuleType:
+    """The package that trains this kind of run."""
     return lantern_core if kind == "network" else mmrnn_core
 
 
+def settings_of(kind: RunKind) -> dict[str, Setting]:
+    """The settings that can be given to this kind of run, by name."""
+    settings = declared(core_of(kind).Config)
+    if kind == "sweep":
+        return {name: each for name, each in settings.items() if name not in _SET_BY_A_SWEEP}
+    return settings
+
+
 def complete_settings(kind: RunKind, settings: Settings) -> Settings:
-    """With the defaults of those that are not given, or that a run's release did not have."""
-    return json.loads(json.dumps(asdict(core_of(kind).Config()) | settings))  # as a run stores them
+    """`settings` with the defaults of the others, as a run of this kind stores them."""
+    return json.loads(json.dumps(asdict(core_of(kind).Config()) | settings))
 
 
-def settings_in_use(kind: RunKind, settings: Settings) -> Settings:
-    """Without those that only other models read, or that a sweep varies."""
+def settings_in_use(kind: RunKind, settings: Settings, dataset: Dataset) -> list[str]:
+    """The names of those of the complete `settings` that the chosen model reads, on this data."""
+    if kind != "network" and not dataset.report.counts["items"]:
+        return list(_OF_THE_OUTLOOK)
     models = core_of(kind).models.MODEL_TABLE
     unread = {name for spec in models.values() for name in spec.settings}
     unread -= set(models[settings["model"]].settings)
-    unread |= set(_SET_BY_A_SWEEP if kind == "sweep" else ())
-    return {name: value for name, value in settings.items() if name not in unread}
+    if kind != "network" and not _has_topics(settings, dataset):
+        unread.add("topics")
+    return [name for name in settings_of(kind) if name not in unread]
+
+
+def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
+    """Refuse a run that cannot work, before anything is stored or trained.
+
+    Returns the complete settings. Raises `ValueError` for a setting out of range, for a `table`
+    with too little data, or where the machine has too little memory.
+    """
+    core = core_of(kind)
+    config = core.Config(**settings)
+    if kind == "network" or table["item"].notna().any():
+        core.check(table, config)
+        _check_memory(kind, core.memory_needed(table, config))
+    elif kind == "sweep":
+        raise ValueError("A sweep compares forecasts of items, and these orders name none.")
+    else:
+        core.check_outlook(table, as_of=config.as_of)
+    return complete_settings(kind, asdict(config))
 
 
 def resolved_settings(run: Run) -> Settings:
-    """Of a finished run, with what the data decided in place of “decide from the data”."""
-    settings, counts = complete_settings(run.kind, run.config), run.dataset.report.counts
+    """The settings that a finished run read, with what the data decided where it was left to."""
+    settings = complete_settings(run.kind, run.config)
     if run.kind == "network":
-        settings["split"] = run.metrics().get("split", {}).get("by", "sequence")
+        settings["split"] = lantern_core.Results.from_json(run.metrics()).split.by
     else:
         from mmrnn_core.models.costs import epoch_count  # which imports torch
 
-        settings["level"] = settings["level"] or ("category" if counts["categories"] else "item")
-        settings["epochs"] = epoch_count(counts["orders"], mmrnn_core.Config(**settings))
-    grid = {"kappas": sorted({0, *run.grid["kappas"]})} if run.grid else {}
-    return settings_in_use(run.kind, settings) | run.grid | grid
+        orders = run.dataset.report.counts["orders"]
+        settings["level"] = _level(settings, run.dataset)
+        settings["epochs"] = epoch_count(orders, mmrnn_core.Config(**settings))
+    return {name: settings[name] for name in settings_in_use(run.kind, settings, run.dataset)}
 
 
-def as_text(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(as_text, value))
-    if isinstance(value, bool | None):
-        return {True: "yes", False: "no", None: "not set"}[value]
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
-def worded(settings: Mapping[str, object]) -> list[str]:
-    return [f"{name.replace('_', ' ')}: {as_text(value)}" for name, value in settings.items()]
+def settings_in_words(run: Run) -> list[str]:
+    """A finished run's settings for a page or a report, as in “Epochs: 10”."""
+    labels = _labels(run.kind)
+    return [f"{labels[name]}: {text}" for name, text in _setting_texts(run).items()]
 
 
 def differences(runs: Mapping[str, Run]) -> pd.DataFrame:
-    """A row for each setting or input that differs, and a column for each run.
+    """What differs between finished `runs` of one kind, which are given by name.
 
-    Data is told apart by its content. A cell is missing where a run's model has no such setting.
+    There is a row for each such setting or input, under its label, and a column for each run. Data
+    is told apart by its content. A cell is missing where a run's model has no such setting.
     """
-    table = pd.DataFrame({name: _described(run) for name, run in runs.items()})
-    table = table[table.nunique(axis=1) > 1]
+    table = _differing(runs)
     if "data" in table.index:
         table.loc["data"] = [
             f"{run.dataset.name}: {run.dataset.report.headline()} ({run.dataset.fingerprint[:8]})"
             for run in runs.values()
         ]
-    return table
+    return table.rename(index=_labels(next(iter(runs.values())).kind))
 
 
 def why_incomparable(runs: Mapping[str, Run]) -> list[str]:
-    """The reasons, if any, that one run's figures cannot be set against another's."""
-    differing = differences(runs).index
-    return [reason for name, reason in _MEASURED.items() if name in differing]
-
-
-def _described(run: Run) -> dict[str, str]:
-    described = {"data": run.dataset.fingerprint}
-    described |= {name: as_text(value) for name, value in resolved_settings(run).items()}
-    if run.kind == "network":
-        described["edge test"] = "today’s" if "together" in run.metrics()["network"] else "older"
-    else:
-        described["rare items"] = "pooled" if _pools(run, described["level"]) else "kept"
-    inputs = run.inputs()
-    for file, name in ((TOPOLOGY, "topology"), (TRUTH, "true network")):
-        described[name] = "none"
-        if (links := inputs.get(file)) is not None:
-            described[name] = f"{counted(len(links), 'link')} ({fingerprint(links)[:8]})"
-    return described
-
-
-def _pools(run: Run, level: str) -> bool:
-    """Format 1 did not record it, and did so wherever there were many items."""
-    is_large = level == "item" and run.dataset.report.counts["items"] > _FORMAT_1_POOLS_OVER
-    return run.metrics().get("data", {}).get("pooled", run.first_format == 1 and is_large)
-
-
-# MERGED grid
-# What a sweep varies.
-
-MOST_TRIALS = 10_000
+    """The reasons, if any, that the figures of these `runs` cannot be set against each other."""
+    differing = _differing(runs).index
+    return [reason for name, reason in _REASONS_NOT_TO_COMPARE.items() if name in differing]
 
 
 def parse_numbers(text: str, what: str) -> list[float]:
-    """Read a list as people type it: `0, 0.1, 0.5` or `0,0.1,0.5`."""
+    """The distinct numbers in `text`, in order, as people type them: `0, 0.1` or `0,0.1`.
+
+    `what` names the values in a refusal.
+    """
     # Where spaces or semicolons part the values, a bare comma may be a decimal one.
     decimal_comma = re.search(r"(?<![.\d])\d+,\d+(?![.\d])", text)
     if re.search(r"[\s;]", text.strip()) and decimal_comma:
@@ -147,6 +165,8 @@ def parse_numbers(text: str, what: str) -> list[float]:
 
 @dataclass(frozen=True)
 class Grid:
+    """What a sweep varies: every κ with every t0, each with so many seeds."""
+
     kappas: Sequence[float]
     t0s: Sequence[float]
     seeds: int
@@ -155,18 +175,22 @@ class Grid:
     def __post_init__(self) -> None:
         if not (self.kappas and self.t0s and self.seeds > 0):
             raise ValueError("A sweep needs at least one κ, one t0 and one seed.")
-        if (size := len(self.kappas) * len(self.t0s) * self.seeds) > MOST_TRIALS:
-            raise ValueError(f"The sweep has {size:,} trials; the limit is {MOST_TRIALS:,}.")
+        if (size := len(self.kappas) * len(self.t0s) * self.seeds) > _MOST_TRIALS:
+            raise ValueError(f"The sweep has {size:,} trials; the limit is {_MOST_TRIALS:,}.")
+        settings = declared(mmrnn_core.Config)
         for kappa in self.kappas:
-            for t0 in self.t0s:
-                mmrnn_core.Config(kappa=kappa, t0=t0)
+            settings["kappa"].check(kappa)
+        for t0 in self.t0s:
+            settings["t0"].check(t0)
 
     def trials(self) -> list["Trial"]:
+        """Everything to train, the baselines included."""
         from mmrnn_core.sweep import plan  # which imports torch
 
         return plan(self.kappas, self.t0s, self.seeds, paper_baselines=self.paper_baselines)
 
     def joined(self, other: "Grid") -> "Grid":
+        """The grid that holds all of this one and of `other`."""
         return Grid(
             kappas=sorted({*self.kappas, *other.kappas}),
             t0s=sorted({*self.t0s, *other.t0s}),
@@ -176,10 +200,93 @@ class Grid:
 
 
 def widen(run: Run, more: Grid) -> None:
-    """Add settings to a claimed sweep. A finished one keeps its results until all have run."""
+    """Add `more` to a claimed sweep. A finished one keeps its results until all have run."""
     stored = Run(run.folder)  # Another tab may have widened it since `run` was opened.
     wider = asdict(Grid(**stored.grid).joined(more))
     if stored.wider_grid or stored.is_finished():
         run.amend(grid=stored.grid, wider_grid=wider)
     else:
         run.amend(grid=wider)
+
+
+def _level(settings: Settings, dataset: Dataset) -> str:
+    return settings["level"] or ("category" if dataset.report.counts["categories"] else "item")
+
+
+def _has_topics(settings: Settings, dataset: Dataset) -> bool:
+    """Most models have topics only where the catalogue is large."""
+    from mmrnn_core.models.preparation import uses_topics  # which imports torch
+
+    level = _level(settings, dataset)
+    size = dataset.report.counts["categories" if level == "category" else "items"]
+    return uses_topics(mmrnn_core.Config(model=settings["model"]), level, size)
+
+
+def _check_memory(kind: RunKind, needed: int) -> None:
+    if needed <= (present := _memory_present()):
+        return
+    advice = "Predict categories, use fewer topics, or train on a slice of the orders."
+    if kind == "network":
+        advice = (
+            "Shorten the look-back, choose the model “Network alone” (structure), or train on a "
+            "slice."
+        )
+    raise ValueError(
+        f"This run needs about {needed / 1e9:,.1f} GB of memory, and the machine has "
+        f"{present / 1e9:,.1f} GB. {advice}"
+    )
+
+
+def _memory_present() -> int:
+    """The machine's memory or, inside a container, the container's share of it."""
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # The file is missing, or says "max".
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
+
+
+def _labels(kind: RunKind) -> dict[str, str]:
+    return {name: setting.label for name, setting in settings_of(kind).items()} | _OTHER_LABELS
+
+
+def _setting_texts(run: Run) -> dict[str, str]:
+    settings = settings_of(run.kind)
+    texts = {name: settings[name].in_words(it) for name, it in resolved_settings(run).items()}
+    if run.kind == "sweep":
+        grid = Grid(**run.grid)
+        texts |= {
+            "kappas": ", ".join(f"{kappa:.10g}" for kappa in sorted({0, *grid.kappas})),
+            "t0s": ", ".join(f"{t0:.10g}" for t0 in grid.t0s),
+            "seeds": str(grid.seeds),
+            "paper_baselines": "Yes" if grid.paper_baselines else "No",
+        }
+    return texts
+
+
+def _differing(runs: Mapping[str, Run]) -> pd.DataFrame:
+    table = pd.DataFrame({name: _description(run) for name, run in runs.items()})
+    return table[table.nunique(axis=1) > 1]
+
+
+def _description(run: Run) -> dict[str, str]:
+    """All that shaped a run's figures."""
+    texts = {"data": run.dataset.fingerprint} | _setting_texts(run)
+    if run.kind == "network":
+        is_older = lantern_core.Results.from_json(run.metrics()).is_older
+        texts["edge_test"] = "Older" if is_older else "Today’s"
+    elif "level" in texts:
+        texts["rare_items"] = "Pooled" if _pools_rare_items(run) else "Kept"
+    inputs = run.inputs()
+    for file in (TOPOLOGY, TRUTH):
+        texts[file] = "None"
+        if file in inputs:
+            texts[file] = f"{counted(len(inputs[file]), 'link')} ({fingerprint(inputs[file])[:8]})"
+    return texts
+
+
+def _pools_rare_items(run: Run) -> bool:
+    if run.kind == "sweep":
+        return run.first_format == 1 and _has_topics(
+            complete_settings("sweep", run.config), run.dataset
+        )
+    return OrderResults.from_json(run.metrics()).data.pooled

@@ -1,79 +1,93 @@
-"""Controls for the models' settings. The tables of models say which of them a form shows."""
+"""The form of a new run: its model's settings, the tables that go with it, and its device.
+
+Each setting's control follows from its declaration in its core's `Config`.
+"""
 
 import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import streamlit as st
 
-import lantern_core
-import mmrnn_core
-from eventlens.runs import Dataset
+from eventlens.failures import EXPECTED, describe
+from eventlens.intake import read_edges, read_topology
+from eventlens.runs import Dataset, Run
+from eventlens.runs.jobs.network import check_topology, check_truth, topology_warning, truth_warning
 from eventlens.runs.placement import Placement, devices, gpu_faults
-from eventlens.runs.run import RunKind, Settings
-from eventlens.runs.settings import core_of, settings_in_use
-from eventlens.ui import state
+from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, RunKind, Settings
+from eventlens.runs.settings import settings_in_use, settings_of
+from eventlens.ui import session, state, uploads
+from eventlens.ui.frame import show_refusal
 from eventlens.ui.text import plain
+from eventlens.wording import counted
+from eventlens_base.settings import Setting
 
-# Field of a `Config` -> its label, its choices or its least value or a switch, and its meaning.
-_CONTROLS: dict[str, tuple[str, object, str]] = {
-    "model": ("Model", None, "The first suits most data. The others are there to compare."),
-    "level": ("Predict", None, "Categories train fastest. Items name the basket."),
-    "kappa": ("κ, how fast memory fades", 0.0, "Recent orders weigh (t0 + gap) to the power −κ."),
-    "t0": ("t0", 0.0, "Days that are added to every gap."),
-    "learn_kappa": ("Learn κ", bool, "Fit κ by gradient, from the value above."),
-    "parent_rule": ("Parent rule", lantern_core.PARENT_RULES, "How an event’s cause is picked."),
-    "repeats": (
-        "Can a marker recur in a sequence?",
-        {None: "As the log shows", True: "Yes", False: "No"},
-        "By default this is learned from the log, for each marker.",
+
+@dataclass(frozen=True)
+class _Input:
+    """A table that a run on an event log may be given beside it."""
+
+    name: str  # in the address
+    label: str
+    row: str  # what one of its rows is
+    help: str
+    read: Callable[[Path], pd.DataFrame]
+    check: Callable[[pd.DataFrame, pd.DataFrame], None]  # refuses one that does not fit the log
+    warning: Callable[[pd.DataFrame, pd.DataFrame], str]
+
+
+_INPUTS = {
+    TOPOLOGY: _Input(
+        "topology",
+        "Topology",
+        "link",
+        "Which sequences, such as hosts, are neighbours: the columns source and target, or a "
+        "square matrix. An event may then cause one in a neighbouring sequence.",
+        read_topology,
+        check_topology,
+        topology_warning,
     ),
-    "split": (
-        "Hold out",
-        {"auto": "As suits the log", "sequence": "Whole sequences", "time": "The latest events"},
-        "What the model is tested on. Streams and a few long sequences are split by time.",
+    TRUTH: _Input(
+        "truth",
+        "True network",
+        "edge",
+        "To score the run against. No model sees it. A table with the columns source and target, "
+        "a square matrix, or SNAP’s format.",
+        read_edges,
+        check_truth,
+        truth_warning,
     ),
-    "look_back": ("Look-back", 1, "How many events back a cause can be."),
-    "loss": ("Loss", mmrnn_core.LOSSES, "What training minimises. Errors are always squared."),
-    "base": ("Customer’s base", mmrnn_core.BASES, "Their earlier orders, or the paper’s vector."),
-    "topics": ("Topics", 2, "How many topics the topic model has."),
-    "held_out": ("Held-out orders per customer", 1, "More smooths the errors, and trains on less."),
-    "epochs": ("Epochs", 0, "The most passes over the training data. The best is kept."),
-    "adversarial_steps": ("Adversarial steps", 0, "Steps of learning to imitate real cascades."),
-    "as_of": (
-        "Backtest as of",
-        str,
-        "Train on the orders to the end of this day, and score the forecasts on what followed.",
-    ),
-    "seed": ("Seed", 0, "The same seed gives the same result on the CPU."),
 }
-_BASIC = ("model", "level", "kappa")
 
 
 def basic_settings(kind: RunKind, start: Settings, dataset: Dataset) -> Settings:
-    """The first controls of a form. Returns `start` with the user's choices."""
-    models = core_of(kind).models.MODEL_TABLE
-    levels = {"category": "Categories"} if dataset.report.counts.get("categories") else {}
-    choices = {
-        "model": {name: f"{spec.title}: {spec.summary}" for name, spec in models.items()},
-        "level": levels | {"item": "Items"},
-    }
+    """Show the first controls. Returns the complete settings `start`, with the user's choices."""
     chosen = dict(start)
-    for name in _BASIC:
-        if name in _asked(kind, chosen):
-            chosen[name] = _control(name, start[name], choices.get(name))
+    for name, setting in settings_of(kind).items():
+        if setting.offered == "first" and name in settings_in_use(kind, chosen, dataset):
+            chosen[name] = _control(setting, start[name], dataset)
     return chosen
 
 
-def advanced_settings(kind: RunKind, chosen: Settings) -> Settings:
-    """The rest. A setting that the chosen model does not read is left to its default."""
-    asked, columns = _asked(kind, chosen), st.columns(2)
-    settings = {name: it for name, it in chosen.items() if name in asked or name not in _CONTROLS}
-    for place, name in enumerate(name for name in asked if name not in _BASIC):
+def advanced_settings(kind: RunKind, chosen: Settings, dataset: Dataset) -> Settings:
+    """Show the other controls, starting from what `basic_settings` gave.
+
+    Returns the run's settings. Those that its model does not read on this data are left out.
+    """
+    settings, columns = settings_of(kind), st.columns(2)
+    in_use = {name: chosen[name] for name in settings_in_use(kind, chosen, dataset)}
+    advanced = [name for name in in_use if settings[name].offered == "advanced"]
+    for place, name in enumerate(advanced):
         with columns[place % 2]:
-            settings[name] = _control(name, chosen[name])
-    return settings
+            in_use[name] = _control(settings[name], chosen[name], dataset)
+    return in_use
 
 
 def choose_placement(cluster: bool = False) -> Placement:
+    """Ask for a device and, with `cluster`, for a Dask scheduler. Returns the choice."""
     meaning = "Each device trains one run at a time. A GPU is listed first."
     device = str(st.selectbox("Device", help=meaning, **state.one_of("device", devices())))
     if faults := gpu_faults():
@@ -90,22 +104,95 @@ def choose_placement(cluster: bool = False) -> Placement:
     return Placement(scheduler=scheduler) if scheduler else Placement(device)
 
 
-def _asked(kind: RunKind, settings: Settings) -> list[str]:
-    return [name for name in _CONTROLS if name in settings_in_use(kind, settings)]
+def choose_inputs(dataset: Dataset, like: Run | None) -> Inputs | None:
+    """Ask for a topology and a true network that fit `dataset`.
+
+    Returns those of the run `like`, unless the user replaces or removes them; or None while a file
+    is refused.
+    """
+    carried = like.inputs() if like else {}
+    chosen, is_refused = {}, False
+    for column, (file, kind) in zip(st.columns(2), _INPUTS.items(), strict=True):
+        with column:
+            try:
+                if (table := _choose_input(kind, carried.get(file), dataset)) is not None:
+                    chosen[file] = table
+            except EXPECTED as error:
+                show_refusal(plain(describe(error)))
+                is_refused = True
+    return None if is_refused else chosen
 
 
-def _control(name: str, start: object, choices: dict | None = None) -> object:
-    label, values, meaning = _CONTROLS[name]
-    if values is bool:
+def _control(setting: Setting, start: Any, dataset: Dataset) -> Any:
+    name, label, meaning = setting.name, setting.label, setting.help
+    if choices := _choices(setting, dataset):
+        start = start if start in choices else next(iter(choices))
+        choice = state.one_of(name, choices, start)
+        # A select box whose value is None shows its placeholder, and not that option's label.
+        return st.selectbox(label, placeholder=setting.when_none, help=meaning, **choice)
+    if setting.kind is bool:
         return st.toggle(label, help=meaning, **state.linked(name, start))
-    if values is str:
+    if setting.is_date:
         day = state.linked(name, start or "")
         return st.text_input(label, placeholder="YYYY-MM-DD", help=meaning, **day).strip() or None
-    if isinstance(values, tuple):
-        values = {value: value.capitalize() for value in values}
-    if isinstance(values := choices or values, dict):
-        start = start if start in values else next(iter(values))
-        return st.selectbox(label, help=meaning, **state.one_of(name, values, start))
-    look = {"step": 0.1, "format": "%g"} if isinstance(values, float) else {"step": 1}
-    number = look | state.between(name, values, None, start)
-    return st.number_input(label, placeholder="To suit the data", help=meaning, **number)
+    look: state.Control = {"step": 0.1, "format": "%g"} if setting.kind is float else {"step": 1}
+    number = st.number_input(
+        label,
+        placeholder=setting.in_words(setting.default),
+        help=meaning,
+        **look,
+        **state.between(name, setting.kind(setting.least), None, start),
+    )
+    return setting.default if number is None else number
+
+
+def _choices(setting: Setting, dataset: Dataset) -> Mapping[Any, str]:
+    """The values to choose from, with their labels. Empty for a number, a date or a switch."""
+    if setting.name == "model":
+        return {name: f"{spec.title}: {spec.summary}" for name, spec in setting.choices.items()}
+    if setting.name == "level" and not dataset.report.counts["categories"]:
+        return {"item": setting.in_words("item")}
+    if setting.kind is bool and setting.default is None:
+        return {value: setting.in_words(value) for value in (None, True, False)}
+    return setting.choices
+
+
+def _choose_input(
+    kind: _Input, carried: pd.DataFrame | None, dataset: Dataset
+) -> pd.DataFrame | None:
+    # The address has the key of an upload, or "" if the carried table was removed.
+    key = state.value(kind.name, None)
+    paths = uploads.files(key)
+    if key and not paths:
+        state.warn(f"The file of the {kind.label.lower()} is no longer kept. Upload it again.")
+    if not paths and (carried is None or key is not None):
+        _offer_upload(kind, dataset)
+        return None
+
+    def remove() -> None:
+        uploads.release(paths)
+        state.change(kind.name, None if carried is None else "")
+
+    with st.container(border=True):
+        origin = paths[0].name if paths else "kept from the earlier run"
+        st.write(f"**{kind.label}**: {plain(origin)}")
+        summary = st.container()
+        meaning = "Train without it, or upload another."
+        st.button(f"Remove the {kind.label.lower()}", on_click=remove, help=meaning)
+    table: pd.DataFrame = kind.read(paths[0]) if paths else carried
+    log = session.table(dataset)
+    kind.check(table, log)
+    summary.caption(counted(len(table), kind.row))
+    if warning := kind.warning(table, log):
+        st.warning(plain(warning), icon=":material/warning:")
+    return table
+
+
+def _offer_upload(kind: _Input, dataset: Dataset) -> None:
+    """A file is kept only once it has passed the check."""
+    label = f"{kind.label} (optional)"
+    if upload := st.file_uploader(label, help=kind.help, key=state.key(kind.name)):
+        with uploads.saved([upload]) as (path,):
+            kind.check(kind.read(path), session.table(dataset))
+        state.change(kind.name, uploads.hold([upload]))
+        st.rerun()

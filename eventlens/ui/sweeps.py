@@ -58,7 +58,7 @@ def show_new_sweep() -> None:
             st.caption(RHO_NOTE)
     with st.expander("Advanced settings"):
         name = choose_run_name(dataset)
-        settings = controls.advanced_settings("sweep", settings)
+        settings = controls.advanced_settings("sweep", settings, dataset)
         placement = controls.choose_placement(cluster=True)
     if grid:
         st.write(_estimate(dataset, settings, grid.trials(), placement))

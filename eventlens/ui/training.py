@@ -1,4 +1,4 @@
-"""Starting a run from a page, and going to where it shows."""
+"""A run's training as the pages show it: starting it, watching it, and going to its results."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -13,10 +13,10 @@ from eventlens.intake import read, read_edges, read_topology
 from eventlens.runs import Dataset, Run, State
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.jobs.network import check_truth
-from eventlens.runs.placement import Placement, admit
+from eventlens.runs.placement import Placement
 from eventlens.runs.queue import QUEUE
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, RunKind, Settings, Status, duration
-from eventlens.runs.settings import Grid, resolved_settings, worded
+from eventlens.runs.settings import Grid, admit, complete_settings, settings_in_words
 from eventlens.samples import Sample
 from eventlens.ui import state
 from eventlens.ui.display import show_chart
@@ -25,17 +25,27 @@ from eventlens.ui.session import home
 from eventlens.ui.settings import choose_placement
 from eventlens.ui.text import plain
 
-# MERGED launch
-# Starting a run from a page, and going to where it shows.
-
+RUN_KINDS: dict[str, RunKind] = {"events": "network", "orders": "baskets"}  # by kind of data set
 _RESULT_PAGES = {"network": "network", "baskets": "orders", "sweep": "kappa"}
-RUN_KINDS: dict[str, RunKind] = {"events": "network", "orders": "baskets"}
+_ENDINGS = {
+    State.CANCELLED: "This run was cancelled.",
+    State.INTERRUPTED: "This run was interrupted: the program that was training it stopped.",
+}
 _LAUNCHING = Lock()  # A second click starts a second script beside the first.
 
 
 def choose_run_name(dataset: Dataset) -> str:
+    """Ask what a new run is called, by default as `dataset` is. Returns the name."""
     meaning = "What the run is called in lists."
     return st.text_input("Run name", help=meaning, **state.linked("name", dataset.name))
+
+
+def model_run(kind: RunKind) -> Run | None:
+    """The run whose settings a form starts from, if the address names one of this kind."""
+    like, runs = state.value("like", None), {run.id: run for run in home().runs()}
+    if like and like not in runs:
+        state.warn(f"There is no run “{like}” to start from, so these are the usual settings.")
+    return runs[like] if like in runs and runs[like].kind == kind else None
 
 
 def launch(
@@ -47,55 +57,61 @@ def launch(
     *,
     grid: Grid | None = None,
     inputs: Inputs | None = None,
-    page: str | None = None,
 ) -> NoReturn:
-    plan, inputs = asdict(grid) if grid else {}, inputs or {}
+    """Queue a new run and open its page. A double click starts one run.
+
+    `grid` is what a sweep varies, and `inputs` are the tables that go with an event log. A run that
+    cannot work raises `ValueError`, and nothing of it is stored.
+    """
+    varied, inputs = asdict(grid) if grid else {}, inputs or {}
     with st.spinner("Checking the data"), _LAUNCHING:
         config = admit(kind, table := dataset.table(), settings)
         if TRUTH in inputs:
             check_truth(inputs[TRUTH], table)
-        if not (run := _in_training(name, dataset, config | plan, inputs)):
-            run = home().add_run(name, kind, dataset, config, plan, inputs)
+        alike = _runs_with(dataset, config | varied, inputs)
+        run = next((run for run in alike if run.name == name and run.status().state.active), None)
+        if run is None:
+            run = home().add_run(name, kind, dataset, config, varied, inputs)
             QUEUE.submit(run, placement)
-    go_to(run, page)
-
-
-def _in_training(name: str, dataset: Dataset, settings: Settings, inputs: Inputs) -> Run | None:
-    """The very same run, as the first half of a double click has started it."""
-    for run in home().runs():
-        alike = (run.name, run.dataset.id, run.config | run.grid) == (name, dataset.id, settings)
-        if alike and run.status().state.active:
-            held = run.inputs()
-            if held.keys() == inputs.keys() and all(
-                fingerprint(held[file]) == fingerprint(inputs[file]) for file in held
-            ):
-                return run
-    return None
+    go_to(run)
 
 
 def launch_sample(sample: Sample, page: str | None = None) -> NoReturn:
-    imported = read([sample.file], sample.kind)
+    """Open the run of `sample`, on `page` or else on its usual one.
+
+    It is trained unless such a run is already in training or finished.
+    """
+    kind, imported = RUN_KINDS[sample.kind], read([sample.file], sample.kind)
+    config, inputs = complete_settings(kind, {}), {}
+    if sample.truth:
+        inputs[TRUTH] = read_edges(sample.truth)
+    if sample.topology:
+        inputs[TOPOLOGY] = read_topology(sample.topology)
     with _LAUNCHING:
         stored = home().find_dataset(fingerprint(imported.table))
         dataset = stored or home().add_dataset(sample.name, imported)
-    inputs = {TRUTH: read_edges(sample.truth)} if sample.truth else {}
-    inputs |= {TOPOLOGY: read_topology(sample.topology)} if sample.topology else {}
-    launch(sample.name, RUN_KINDS[sample.kind], dataset, {}, Placement(), inputs=inputs, page=page)
+        alike = _runs_with(dataset, config, inputs)
+        run = next((run for run in alike if run.status().state.active or run.is_finished()), None)
+        if run is None:
+            run = home().add_run(sample.name, kind, dataset, config, inputs=inputs)
+            QUEUE.submit(run, Placement())
+    go_to(run, page)
 
 
 def link_with(dataset: Dataset, script: str, label: str, icon: str) -> None:
-    """A link to another page that opens on this data set."""
+    """A link, with this `label` and Material `icon`, that opens the page `script` on `dataset`."""
     address = {"dataset": dataset.id}
     st.page_link(f"pages/{script}.py", label=label, icon=f":material/{icon}:", query_params=address)
 
 
 def page_of(run: Run) -> str:
-    """Where its results show. Orders with no items have an outlook and nothing else."""
+    """The page of the run's results. Orders with no items have an outlook and nothing else."""
     is_outlook_alone = run.kind == "baskets" and not run.dataset.report.counts.get("items")
     return "customers" if is_outlook_alone else _RESULT_PAGES[run.kind]
 
 
 def go_to(run: Run, page: str | None = None) -> NoReturn:
+    """Open `run` on `page`, or else on the page of its results."""
     state.leave_for(page or page_of(run), run=run.id)
 
 
@@ -106,28 +122,14 @@ def rerun_with_changes(run: Run) -> NoReturn:
     state.leave_for(script, dataset=dataset.id, like=run.id)
 
 
-def model_run(kind: RunKind) -> Run | None:
-    """The run whose settings a form starts from, if the address names one of this kind."""
-    like, runs = state.value("like", None), {run.id: run for run in home().runs()}
-    if like and like not in runs:
-        state.warn(f"There is no run “{like}” to start from, so these are the usual settings.")
-    return runs[like] if like in runs and runs[like].kind == kind else None
-
-
-# MERGED progress
-# A run that has not finished: its live progress, and the buttons to cancel or resume it.
-
-_ENDINGS = {
-    State.CANCELLED: "This run was cancelled.",
-    State.INTERRUPTED: "This run was interrupted: the program that was training it stopped.",
-}
-
-
 def show_unfinished(run: Run, news: Callable[[], object] = lambda: None) -> None:
-    """The whole page is drawn again when the run ends, or when `news` gives another value."""
+    """The live progress of `run`, or why it stopped and a button to resume it.
+
+    The whole page is drawn again when the run ends, or when `news` gives another value.
+    """
     status = run.status()
     if status.state.active:
-        _live(run, news, news())
+        _show_progress(run, news, news())
         return
     _show_notice(status)
     if status.state is State.FAILED:
@@ -143,7 +145,7 @@ def show_unfinished(run: Run, news: Callable[[], object] = lambda: None) -> None
 
 
 def show_panels(charts: dict[str, go.Figure]) -> None:
-    """Small charts, two or three abreast, each under its title."""
+    """Small `charts`, two or three abreast, each under its key as a title."""
     columns = st.columns(2 if len(charts) in (1, 2, 4) else 3)
     for index, (title, chart) in enumerate(charts.items()):
         with columns[index % len(columns)]:
@@ -152,22 +154,37 @@ def show_panels(charts: dict[str, go.Figure]) -> None:
 
 
 def show_training(run: Run) -> None:
-    """How a finished run was trained."""
+    """How a finished `run` was trained: where, for how long, its losses and its settings."""
     status = run.status()
     st.write(plain(f"Trained on {status.device} in {duration(status.seconds)}."))
     _show_notice(status)
     show_panels(loss_curves(status.losses))
-    st.caption(plain(" · ".join(worded(resolved_settings(run)))))
+    st.caption(plain(" · ".join(settings_in_words(run))))
+
+
+def _runs_with(dataset: Dataset, settings: Settings, inputs: Inputs) -> list[Run]:
+    """The stored runs that were given this very data, these settings and these inputs."""
+    return [
+        run
+        for run in home().runs()
+        if run.dataset.id == dataset.id
+        and run.config | run.grid == settings
+        and _fingerprints(run.inputs()) == _fingerprints(inputs)
+    ]
+
+
+def _fingerprints(inputs: Inputs) -> dict[str, str]:
+    return {file: fingerprint(table) for file, table in inputs.items()}
 
 
 @st.fragment(run_every=1)
-def _live(run: Run, news: Callable[[], object], seen: object) -> None:
+def _show_progress(run: Run, news: Callable[[], object], seen: object) -> None:
     with messages():
         status = run.status()
         if not status.state.active or news() != seen:
             st.rerun()
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.progress(min(max(status.fraction, 0.0), 1.0), plain(_summary(run, status)))
+            st.progress(min(max(status.fraction, 0.0), 1.0), plain(_progress_text(run, status)))
             meaning = "Stop now. The run can be resumed later."
             st.button("Cancel", on_click=QUEUE.cancel, args=[run], help=meaning)
         _show_notice(status)
@@ -180,7 +197,7 @@ def _show_notice(status: Status) -> None:
         st.info(plain(status.notice), icon=":material/info:")
 
 
-def _summary(run: Run, status: Status) -> str:
+def _progress_text(run: Run, status: Status) -> str:
     if run.cancel_flag.exists():
         return "Cancelling"
     if status.state is State.QUEUED:

@@ -107,7 +107,7 @@ def test_a_sweep_takes_more_values_and_keeps_its_trials(eventlens, shop_file, tm
     ("arguments", "message"),
     [
         ("read {tmp}/missing.csv --as events", "cannot be read"),
-        ("network {log} --model magic", "Choose one of"),
+        ("network {log} --model magic", "model must be one of lantern, "),
         ("network {log} --device cuda:99", "There is no device"),
         ("network {log} --out {tmp}", "is not empty"),
         ("baskets {log}", "recognised as the customer"),

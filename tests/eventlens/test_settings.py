@@ -1,18 +1,14 @@
 """The command line and the settings form follow the tables of models."""
 
 import ast
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 import lantern_core.models
 import mmrnn_core.models
-from eventlens.cli import app, main
+from eventlens.cli import main
 from eventlens.intake import read
-from eventlens.runs.settings import core_of
-from eventlens.ui.settings import _CONTROLS
 from tests.visiting import control, visit
 
 ROOT = Path(__file__).parents[2]
@@ -38,13 +34,6 @@ def test_help_lists_every_model(command, capsys, monkeypatch):
         main([command, "--help"])
     printed = capsys.readouterr().out
     assert [name for name in TABLES[command] if f"{name}:" not in printed] == []
-
-
-@pytest.mark.parametrize("command", TABLES)
-def test_every_setting_has_a_flag_and_a_control(command):
-    settings = {field.name for field in fields(core_of(command).Config)} - {"context", "hidden"}
-    flags = {flag.name for flag in get_command(app).commands[command].params}
-    assert (settings - flags, settings - _CONTROLS.keys()) == (set(), set())
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from eventlens.runs import Home, Run, State, StoreError, placement
+from eventlens.runs import Home, Run, State, StoreError
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import Queue
 from lantern_core.models.generator import training
@@ -64,7 +64,7 @@ def test_a_full_disk_is_named_and_the_run_resumes_later(new_run, finish, monkeyp
 
 
 def test_a_job_too_large_for_memory_is_refused_with_what_to_reduce(new_run, home, monkeypatch):
-    monkeypatch.setattr(placement, "memory_present", lambda: 10**8)
+    monkeypatch.setattr("eventlens.runs.settings._memory_present", lambda: 10**8)
     with pytest.raises(ValueError, match=r"machine has 0\.1 GB\. Shorten the look-back"):
         new_run()
     assert home.runs() == []

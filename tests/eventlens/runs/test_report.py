@@ -32,7 +32,7 @@ class Parsed(HTMLParser):
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [
-        ("lantern", ["Who triggers whom", "An earlier release", "NeurIPS, 2019", "epochs: 2"]),
+        ("lantern", ["Who triggers whom", "An earlier release", "NeurIPS, 2019", "Epochs: 2"]),
         ("topic", ["Next baskets", "Mixed membership recurrent", "model: topic"]),
         ("sweep", ["Error by κ", "the gap matters", "kappas: 0, 0.5"]),
     ],

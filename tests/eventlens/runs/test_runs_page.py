@@ -29,7 +29,9 @@ def test_a_rerun_does_not_differ_by_a_default_spelt_out_or_a_new_name(home, rele
 
 def test_errors_of_items_and_of_categories_are_not_compared(home, released):
     runs = {"first": released["basic"], "second": copy_of(released["basic"], home, level="item")}
-    assert differences(runs).to_dict("index") == {"level": {"first": "category", "second": "item"}}
+    assert differences(runs).to_dict("index") == {
+        "Predict": {"first": "Categories", "second": "Items"}
+    }
     assert why_incomparable(runs) == ["One predicts items and another categories"]
 
 
@@ -44,7 +46,7 @@ def test_two_files_of_one_name_differ(home, released):
     other = copy_of(released["structure"], home)
     other.dataset.fingerprint = "0" * 64
     runs = {"first": released["structure"], "second": other}
-    assert differences(runs).loc["data"].nunique() == 2
+    assert differences(runs).loc["Data"].nunique() == 2
     assert why_incomparable(runs) == ["They are on different data"]
 
 
@@ -83,7 +85,7 @@ def test_a_data_set_in_use_names_its_runs_in_place_of_asking(home, released):
 @pytest.mark.slow
 def test_training_lists_only_the_settings_that_took_effect(home, released):
     words = said(visit("network", run=released["structure"].id, tab="Training"))
-    assert "split: sequence" in words
+    assert "Hold out: Whole sequences" in words
     assert "epochs" not in words
 
 
