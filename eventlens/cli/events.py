@@ -1,6 +1,5 @@
 """The commands for event logs: `network`, `next`, `incidents` and `generate`."""
 
-import dataclasses
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,13 +10,13 @@ from typer import Argument, BadParameter, Option
 import lantern_core
 from eventlens.cli import flags
 from eventlens.cli.flags import with_intake_flags, with_setting_flags
-from eventlens.cli.messages import say, warn
+from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
-from eventlens.findings import truth_finding
 from eventlens.findings.events import (
     event_noun,
     incident_finding,
     new_marker_warning,
+    truth_finding,
     unknown_warning,
 )
 from eventlens.intake import (
@@ -30,12 +29,13 @@ from eventlens.intake import (
     write_csv,
 )
 from eventlens.intake.clock import read_span
-from eventlens.intake.imported import THIN
+from eventlens.periods import events_with_file_clock, with_file_clock
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import (
     check_topology,
     check_truth,
     load_network,
+    results,
     topology_warning,
     truth_warning,
 )
@@ -74,8 +74,8 @@ def network(
     )
     del imported  # The job reads the run's own copy, and a large table is not worth holding twice.
     train(run, placement)
-    if truth:
-        say(truth_finding(run.metrics()["truth"]))
+    if truth and (scores := results(run).truth):
+        say(truth_finding(scores))
 
 
 @with_intake_flags
@@ -89,7 +89,8 @@ def next_events(
     model = load_network(stored := Run(run))
     table = _read_later([file], stored, intake).table
     warn(unknown_warning(model.unknown_share(table)))
-    write_csv(model.next(table, top), sys.stdout)
+    likeliest = model.next(table, top)
+    write_csv(with_file_clock(likeliest, table, "expected_time", "next_event_time"), sys.stdout)
 
 
 @with_intake_flags
@@ -98,7 +99,7 @@ def incidents(run: flags.RunFolder, files: flags.Files, intake: Options) -> None
     model = load_network(stored := Run(run))
     imported = _read_later(files, stored, intake)
     summary = lantern_core.IncidentSummary(model.incidents(imported.table))
-    write_csv(summary.events, sys.stdout)
+    write_csv(events_with_file_clock(summary.events, imported.table), sys.stdout)
     warn(new_marker_warning(summary))
     say(incident_finding(summary, event_noun(imported.report)).text)
 
@@ -131,7 +132,8 @@ def generate(
     length = read_span(span, model.results.log.dated, "span")
     seconds = length.total_seconds() if isinstance(length, pd.Timedelta) else length
     table = stored.dataset.table()
-    write_csv(model.continue_stream(table, seconds, count=count or 1, seed=seed), sys.stdout)
+    futures = model.continue_stream(table, seconds, count=count or 1, seed=seed)
+    write_csv(with_file_clock(futures, table, "time"), sys.stdout)
 
 
 def _read_inputs(log: pd.DataFrame, truth: Path | None, topology: Path | None) -> Inputs:
@@ -149,7 +151,5 @@ def _read_inputs(log: pd.DataFrame, truth: Path | None, topology: Path | None) -
 
 def _read_later(files: list[Path], run: Run, intake: Options) -> Imported:
     imported = read_like(files, run.dataset.report, intake)
-    # Thin data matters for training alone.
-    warnings = [each for each in imported.report.warnings if not each.startswith(THIN)]
-    say(dataclasses.replace(imported.report, warnings=warnings).text())
+    say_how_read(imported.report)
     return imported

@@ -3,9 +3,13 @@
 import io
 import re
 import sys
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from eventlens_base.files import naming
+
+if TYPE_CHECKING:  # It loads pandas.
+    from eventlens.intake import Report
 
 # A name from a file could otherwise move the cursor, recolour the screen or retitle the window.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -20,6 +24,12 @@ def warn(text: str | None) -> None:
     """Say `text` as a warning, unless it is blank."""
     if text:
         say(f"Warning: {text}")
+
+
+def say_how_read(report: "Report") -> None:
+    """Say the import `report` of a file that a run is applied to, without advice on training."""
+    notes = [message for message in report.messages if not message.is_warning]
+    say(replace(report, messages=notes + report.warning_messages(about_training=False)).text())
 
 
 def prepare_output() -> None:

@@ -1,6 +1,5 @@
 """The commands for order histories: training, forecasts, lists of customers, and sweeps."""
 
-import dataclasses
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +9,10 @@ from typer import Option
 
 from eventlens.cli import flags
 from eventlens.cli.flags import with_intake_flags, with_setting_flags
-from eventlens.cli.messages import say, warn
+from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
-from eventlens.intake import Options, Report, read, read_like, write_csv
+from eventlens.intake import Options, read, read_like, write_csv
 from eventlens.intake.errors import listed, quoted
 from eventlens.runs import Run
 from eventlens.runs.jobs import baskets as stored
@@ -155,7 +154,7 @@ def refresh(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
     opened = Run(run)
     opened.require_finished("baskets")
     imported = read_like(files, opened.dataset.report, intake, same_slice=True)
-    _say_how_read(imported.report)
+    say_how_read(imported.report)
     _say_added(stored.add_refresh(opened, imported))
 
 
@@ -196,10 +195,10 @@ def _read_orders(
     report = run.dataset.report
     imported = read_like(files, report, intake, same_slice=with_history)
     if len(imported.dropped):
-        _say_how_read(imported.report)
+        say_how_read(imported.report)
     else:
-        for warning in stored.reading_warnings(imported.report):
-            warn(warning)
+        for warning in imported.report.warning_messages(about_training=False):
+            warn(warning.in_terminal)
     if with_history:
         orders, last_day, added = stored.with_history(run, imported)
         _say_added(added)
@@ -207,10 +206,6 @@ def _read_orders(
     if last := stored.last_day(imported.table, imported.report):
         warn(findings.part_warning(report, imported.report))
     return imported.table, last
-
-
-def _say_how_read(report: Report) -> None:
-    say(dataclasses.replace(report, warnings=stored.reading_warnings(report)).text())
 
 
 def _say_added(added: stored.Refresh) -> None:

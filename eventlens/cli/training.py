@@ -80,7 +80,7 @@ def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = N
                 status = _execute_with_bar(run, placement)
             _exit_unless_finished(run, status)
         take_place(run)
-    for found in findings(run.kind, run.metrics()):
+    for found in findings(run):
         say(found.text)
     say(f"The results are in {run.folder}")
 

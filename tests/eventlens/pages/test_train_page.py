@@ -37,8 +37,8 @@ def test_a_topology_survives_a_refresh_and_reaches_the_run(home, cascades, start
     page.file_uploader[0].set_value(("t.csv", b"source,target\na,b\n", "text/csv")).run()
     assert "It must name sequences" in said(page)
     assert control(page, "Start training").disabled
+    assert not list(home.folder.rglob("t.csv"))
 
-    control(page, "Remove the topology").click().run()
     page.file_uploader[0].set_value(("t.csv", b"source,target\n1,2\n2,far\n", "text/csv")).run()
     page = visit("train", **page.query_params)
     assert "1 of the topology’s names: far" in said(page)

@@ -33,8 +33,8 @@ class Parsed(HTMLParser):
     ("name", "phrases"),
     [
         ("lantern", ["Who triggers whom", "An earlier release", "NeurIPS, 2019", "Epochs: 2"]),
-        ("topic", ["Next baskets", "Mixed membership recurrent", "model: topic"]),
-        ("sweep", ["Error by κ", "the gap matters", "kappas: 0, 0.5"]),
+        ("topic", ["Next baskets", "Mixed membership recurrent", "Model: MM-RNN, topics"]),
+        ("sweep", ["Error by κ", "the gap matters", "κ values: 0, 0.5"]),
     ],
 )
 def test_a_run_of_format_1(released, name, phrases):

@@ -37,7 +37,7 @@ def test_errors_of_items_and_of_categories_are_not_compared(home, released):
 
 def test_errors_with_and_without_pooled_items_are_not_compared(home, released):
     pooled = copy_of(released["topic"], home)
-    pooled.write_metrics(pooled.metrics() | {"data": {"pooled": True}})
+    pooled.write_metrics(pooled.metrics() | {"data": pooled.metrics()["data"] | {"pooled": True}})
     (reason,) = why_incomparable({"first": released["topic"], "second": pooled})
     assert "pools rare items" in reason
 
@@ -86,7 +86,7 @@ def test_a_data_set_in_use_names_its_runs_in_place_of_asking(home, released):
 def test_training_lists_only_the_settings_that_took_effect(home, released):
     words = said(visit("network", run=released["structure"].id, tab="Training"))
     assert "Hold out: Whole sequences" in words
-    assert "epochs" not in words
+    assert "Epochs" not in words
 
 
 @pytest.mark.slow
