@@ -13,6 +13,7 @@ from eventlens.charts.theme import BLUE, GREY, faded
 from eventlens.intake import csv_bytes
 from eventlens.ui import state
 from eventlens.ui.text import file_stem
+from eventlens.wording import Column
 
 MOST_ROWS = 5000
 
@@ -31,16 +32,18 @@ STYLE = """
 def show_table(table: pd.DataFrame, columns: Mapping[str, Any], **options: Any) -> None:
     """Show the `columns` of `table` in that order, and no others.
 
-    Each maps to its heading: text, a result of `number` or `st.column_config`, or None for the
-    column's own name. The `options` go to `st.dataframe`.
+    Each maps to its heading: text, a `Column`, a result of `number` or `st.column_config`, or None
+    for the column's own name. The `options` go to `st.dataframe`.
     """
     shown = table.head(MOST_ROWS)[list(columns)]
     # A categorical column would take every name in the log to the browser.
     shown = shown.astype(dict.fromkeys(shown.select_dtypes("category"), "str"))
-    # Streamlit would hide a column whose heading is None.
-    headings = {name: heading or str(name) for name, heading in columns.items()}
+    headings = {name: _heading(name, heading) for name, heading in columns.items()}
     for name, heading in headings.items():
-        if isinstance(heading, dict) and heading.get("type_config", {}).get("format") == "percent":
+        if (
+            isinstance(heading, dict)
+            and (heading.get("type_config") or {}).get("format") == "percent"
+        ):
             shown[name], headings[name] = _in_percent(shown[name], heading)
     st.dataframe(shown, column_config=headings, hide_index=True, placeholder="", **options)
     if len(table) > MOST_ROWS:
@@ -87,7 +90,7 @@ def moment(label: str, times: pd.Series) -> Any:
     """The heading of a column of `times`, which are dates or plain numbers."""
     if times.dtype.kind == "M":
         return st.column_config.DatetimeColumn(label, width=150)
-    return number(label, "plain")
+    return number(label, "%.15g")  # Streamlit's "plain" makes 6714900 into 6714900.000000001.
 
 
 def span(label: str, clock: Clock, meaning: str | None = None) -> Any:
@@ -137,6 +140,15 @@ def download(
 def download_table(label: str, table: pd.DataFrame, owner: str, file: str) -> None:
     """Like `download`, for a `table` as CSV."""
     download(label, lambda: csv_bytes(table), owner, file, "A CSV file, safe to open in Excel.")
+
+
+def _heading(name: str, heading: Any) -> Any:
+    if not isinstance(heading, Column):
+        return heading or str(name)  # Streamlit would hide a column whose heading is None.
+    if not heading.form:
+        return st.column_config.Column(heading.label, help=heading.meaning)
+    pattern = "percent" if heading.form.endswith("%") else f"%{heading.form}"
+    return number(heading.label, pattern, heading.meaning)
 
 
 def _in_percent(shares: pd.Series, heading: dict[str, Any]) -> tuple[pd.Series, dict[str, Any]]:

@@ -106,7 +106,7 @@ class Network:
     @property
     def tested(self) -> bool:
         """Whether today's test of edges made the flags. Runs of format 1 had an older check."""
-        return "relation" in self.edges
+        return not self.model.results.is_older
 
 
 @per_run
