@@ -1,9 +1,14 @@
-"""Whole-or-nothing writes: a reader finds the old file or the new one, even after a power cut."""
+"""Whole-or-nothing writes, scratch files that do not outlive their process, and private folders.
+
+A reader finds the old file or the new one, even after a power cut.
+"""
 
 import hashlib
 import os
 import secrets
 import shutil
+import stat
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +18,7 @@ from typing import TypeVar
 T = TypeVar("T")
 SCRATCH_PREFIX = ".partial-"
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0)  # seconds
+_TEAM_FOLDER = stat.S_ISGID | stat.S_IWGRP
 
 
 def scratch_beside(path: Path) -> Path:
@@ -20,7 +26,56 @@ def scratch_beside(path: Path) -> Path:
     return path.with_name(f"{SCRATCH_PREFIX}{os.getpid()}-{secrets.token_hex(4)}{path.suffix}")
 
 
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """Yield a private folder in `parent`, or among the temporary files, and remove it afterwards.
+
+    If the process is killed first, the next one that asks for a folder there removes it.
+    """
+    parent = parent or Path(tempfile.gettempdir())
+    remove_leftovers(parent)
+    folder = scratch_beside(parent / "folder")
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete the scratch files that processes which no longer exist have left in a folder."""
+    import psutil  # `eventlens --help` imports this module, and has no time for it.
+
+    for path in folder.glob(f"{SCRATCH_PREFIX}*"):
+        writer = path.name.removeprefix(SCRATCH_PREFIX).partition("-")[0]
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            with suppress(PermissionError):  # It is another account's.
+                remove(path)
+
+
+def make_private(folder: Path) -> None:
+    """Close a folder to every account but its owner's, or but its team's.
+
+    Once it has met a team's folder, this process lets the group change whatever it writes, since
+    the team could otherwise only look.
+    """
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    closed = stat.S_IRWXO | stat.S_IRWXG
+    if is_team_folder(folder):
+        closed = stat.S_IRWXO
+        os.umask(closed)
+    if mode & closed:
+        with suppress(OSError):  # It is another account's, or on a drive that has no permissions.
+            folder.chmod(mode & ~closed)
+
+
+def is_team_folder(folder: Path) -> bool:
+    """Whether a folder is setgid and writable by its group, as `chmod 2770` makes it."""
+    return folder.stat().st_mode & _TEAM_FOLDER == _TEAM_FOLDER
+
+
 def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
     else:
@@ -28,7 +83,10 @@ def remove(path: Path) -> None:
 
 
 def patiently(attempt: Callable[[], T]) -> T:
-    """Windows refuses to move a file that is being read, or to read one that is being moved."""
+    """The result of `attempt`, which is repeated for a moment while permission is denied.
+
+    Windows refuses to move a file that is being read, or to read one that is being moved.
+    """
     for pause in _PAUSES:
         with suppress(PermissionError):
             return attempt()
@@ -37,6 +95,7 @@ def patiently(attempt: Callable[[], T]) -> T:
 
 
 def move(source: Path, target: Path) -> None:
+    """Rename a file or a folder in one step, over any file at `target`."""
     patiently(lambda: source.replace(target))
 
 
@@ -48,13 +107,14 @@ def flush(path: Path) -> None:
 
 
 def digest(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
 def naming(path: Path | str) -> Iterator[None]:
-    """The system's error for a failed write does not say which file it was."""
+    """Name `path` in an `OSError` that names no file, as that of a failed write does not."""
     try:
         yield
     except OSError as error:
@@ -85,6 +145,7 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Write a file whole or not at all, making its folder if needed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomically(path) as scratch:
         scratch.write_bytes(content)

@@ -1,5 +1,6 @@
-"""The commands that act on a stored run: `resume`, `export` and `import`."""
+"""The commands that act on a stored run: `resume`, `report`, `export` and `import`."""
 
+import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,13 +12,17 @@ from eventlens.cli.messages import say
 from eventlens.cli.training import train
 from eventlens.reports import html_report
 from eventlens.runs import Home, Run, StoreError
-from eventlens.runs.archive import export_run, import_archive, import_folder, own_files
+from eventlens.runs.archive import describe_export, export_run, import_archive, import_folder
 from eventlens.runs.placement import Placement
 from eventlens.runs.replacement import replacement_of
-from eventlens_base.files import atomically, write_atomically
-
-# MERGED library
-# The commands that act on a stored run: `resume`, `export` and `import`.
+from eventlens_base.files import (
+    atomically,
+    drafting,
+    flush,
+    remove_leftovers,
+    scratch_folder,
+    write_atomically,
+)
 
 
 def resume(
@@ -29,39 +34,6 @@ def resume(
     if scheduler and stored.kind != "sweep":
         raise StoreError("Only a sweep can go to a cluster. Leave out --scheduler.")
     train(stored, Placement(device, scheduler))
-
-
-def export(
-    run: flags.RunFolder,
-    out: Annotated[Path, typer.Option(help="The zip file to write.")],
-    replace: flags.Replace = False,
-) -> None:
-    """Pack a run, with its data, into one archive."""
-    stored = Run(run)
-    make_way(out, stored, replace)
-    with atomically(out) as scratch:
-        export_run(stored, scratch)
-
-
-def import_run(
-    source: Annotated[Path, typer.Argument(help="A run folder, or an archive of one.")],
-) -> None:
-    """Copy a run to where the dashboard finds it, and print its new folder."""
-    importer = import_folder if source.is_dir() else import_archive
-    typer.echo(importer(Home(), source).folder)
-
-
-def make_way(out: Path, run: Run, replace: bool) -> None:
-    """Refuse to write a run's archive or report over something else."""
-    if out.resolve() in {(run.folder / name).resolve() for name in own_files(run)}:
-        raise StoreError(f"{out} is part of the run. Choose another --out.")
-    if out.exists() and not replace:
-        raise StoreError(f"{out} exists. Choose another --out, or add --replace.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-
-
-# MERGED report
-# `eventlens report`.
 
 
 def report(
@@ -76,6 +48,53 @@ def report(
     if out is None:
         sys.stdout.write(html_report(stored))
         return
-    make_way(out, stored, replace)
-    write_atomically(out, html_report(stored).encode())
+    _prepare_output(out, stored, replace)
+    html = html_report(stored)
+    _keep_replaced(out)
+    write_atomically(out, html.encode())
     say(f"The report is in {out}")
+
+
+def export(
+    run: flags.RunFolder,
+    out: Annotated[Path, typer.Option(help="The zip file to write.")],
+    replace: flags.Replace = False,
+) -> None:
+    """Pack a run, with the rows that it kept, into one archive that only you can read."""
+    stored = Run(run)
+    _prepare_output(out, stored, replace)
+    # It is packed in the run's own folder, so that a kill leaves no copy of the data beside `out`.
+    with scratch_folder(stored.folder) as scratch, drafting(scratch / "run.zip", out) as packed:
+        packed.touch(mode=0o600)
+        export_run(stored, packed)
+        flush(packed)
+        _keep_replaced(out)
+        with atomically(out) as draft:
+            draft.touch(mode=0o600)  # for a move to another drive, which copies
+            shutil.move(packed, draft)
+    say(describe_export(stored))
+    say(f"It is in {out}")
+
+
+def import_run(
+    source: Annotated[Path, typer.Argument(help="A run folder, or an archive of one.")],
+) -> None:
+    """Copy a run to where the dashboard finds it, and print its new folder."""
+    (home := Home()).tidy()
+    importer = import_folder if source.is_dir() else import_archive
+    typer.echo(importer(home, source).folder)
+
+
+def _prepare_output(out: Path, run: Run, replace: bool) -> None:
+    """Make the folder for a run's archive or report. Refuse to write it over something else."""
+    if out.resolve() in {(run.folder / name).resolve() for name in run.own_files()}:
+        raise StoreError(f"{out} is part of the run. Choose another --out.")
+    if out.exists() and not replace:
+        raise StoreError(f"{out} exists. Choose another --out, or add --replace.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    remove_leftovers(out.parent)
+
+
+def _keep_replaced(out: Path) -> None:
+    if out.is_file():
+        say(Home().trash.keep_file(out).notice)

@@ -1,137 +1,115 @@
-"""Moving runs between machines: a run folder as one zip file, and back."""
+"""Moving runs between machines: a run folder as one zip file, and back.
+
+Only whole runs travel, with only the files that Eventlens wrote and only the rows that were kept.
+"""
 
 import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
-from functools import partial
-from io import FileIO
+from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-import pandas as pd
-
-import lantern_core
-import mmrnn_core
 from eventlens.findings import finding
-from eventlens.runs.contents import (
-    CONTENTS,
-    check_contents,
-    is_hidden,
-    is_inside,
-    listed,
-    visible_files,
-)
-from eventlens.runs.files import StoreError, read_json, reading
+from eventlens.runs import upgrade
+from eventlens.runs.contents import check_contents, is_hidden, is_inside, visible_files
+from eventlens.runs.files import StoreError, reading
 from eventlens.runs.home import Home
-from eventlens.runs.run import Run
+from eventlens.runs.run import TOPOLOGY, TRUTH, Run
 from eventlens.runs.settings import core_of
-from eventlens_base.files import atomically, naming
-
-# MERGED checking
-# Whether a run is whole: nothing in it is missing, cut short or altered.
-
-
-def check_whole(run: Run) -> None:
-    """Raises a `StoreError` that names the first damaged file."""
-    if run.format > 1:
-        read_json(run.folder / CONTENTS)
-    check_contents(run.folder)
-    with reading(run.folder / "run.json"):
-        core_of(run.kind).Config(**run.config)
-    if run.first_format == 1:  # Its data has no checksums.
-        data = run.dataset.imported()
-        _require(len(data.table) == data.report.kept, run, "data/table.parquet")
-    if run.is_finished():
-        with reading(run.folder / "metrics.json"):
-            finding(run.kind, run.metrics())
-        if run.format == 1:
-            _check_format_1(run, data.table)
-
-
-def _check_format_1(run: Run, data: pd.DataFrame) -> None:
-    """Only its model has checksums, so its tables are compared with that and with the data."""
-    if run.kind == "network":
-        _check_table(run, "edges.csv", len(run.read_model(run.kind, lantern_core.load).edges))
-        run.inputs()
-        return
-    if run.kind == "baskets":
-        model = run.read_model(run.kind, mmrnn_core.load)
-        _check_table(run, "error_by_gap.csv", len(model.error_by_gap))
-        served = _check_table(run, "next_baskets.csv")["customer_id"].nunique()
-        _require(served == data["customer_id"].nunique(), run, "next_baskets.csv")
-        return
-    with reading(run.folder / "trials") as trials:
-        outcomes = [mmrnn_core.sweep.Outcome.load(it) for it in trials.glob("*.safetensors")]
-        summary = mmrnn_core.sweep.summarise(outcomes)
-    _check_table(run, "sweep.csv", len(summary.trials))
-    for name in ("error_by_gap.csv", "objective.csv", "methods.csv"):
-        _check_table(run, name)
-
-
-def _check_table(run: Run, name: str, rows: int | None = None) -> pd.DataFrame:
-    with reading(run.folder / name) as path:
-        table = pd.read_csv(path, dtype=str, keep_default_na=False)
-        _require(path.read_bytes().endswith(b"\n") and rows in (None, len(table)), run, name)
-    return table
-
-
-def _require(is_whole: bool, run: Run, name: str) -> None:
-    if not is_whole:
-        raise StoreError(f"{run.folder / name} is damaged: it does not have all its rows.")
-
-
-# MERGED archive
-# Moving runs between machines: a run folder as one zip file, and back.
+from eventlens.wording import counted
+from eventlens_base.files import atomically, naming, scratch_folder
 
 MOST_FILES = 50_000
 MOST_BYTES = 20 * 10**9
+_INPUTS = {TRUTH: "the true network", TOPOLOGY: "the topology"}
 
 
-def own_files(run: Run) -> list[str]:
-    """Whatever else the user keeps in the folder does not travel."""
-    own = {CONTENTS, *listed(run.folder), *(f"checkpoint/{it.name}" for it in run.checkpoints())}
-    return [name for name in visible_files(run.folder) if name in own]
+def check_whole(run: Run) -> None:
+    """Raise a `StoreError` that names the first file that is missing, cut short or altered."""
+    check_contents(run.folder)
+    with reading(run.folder / "run.json"):
+        core_of(run.kind).Config(**run.config)
+    if run.is_finished():
+        with reading(run.folder / "metrics.json"):
+            finding(run.kind, run.metrics())
+    upgrade.check_files_without_checksums(run)
 
 
 def export_run(run: Run, target: Path | IO[bytes]) -> None:
-    with run.claimed(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out:
+    """Write a run as a zip to `target`. Raises `StoreError` if it is damaged or still training."""
+    with run.claimed(), scratch_folder(run.folder) as scratch:
         check_whole(run)
-        for name in own_files(run):
-            out.write(run.folder / name, name)
+        if not run.dataset.is_kept_only:
+            run.copy_to(scratch)
+            upgrade.remove_dropped_rows(run := Run(scratch))
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name in run.own_files():
+                archive.write(run.folder / name, name)
+
+
+def describe_export(run: Run) -> str:
+    """What an export of the run holds, in words: how many customers or sequences, which columns."""
+    if run.kind == "baskets":
+        from eventlens.runs.jobs.baskets import history  # An event log has no need of its core.
+
+        table = history(run)[0]  # with the later orders
+    else:
+        table = run.dataset.table()
+    row, owner = ("event", "sequence") if run.kind == "network" else ("order line", "customer")
+    owners = counted(table[f"{owner}_id"].nunique(), owner)
+    columns = ", ".join(name for name, column in table.items() if column.notna().any())
+    inputs = "".join(f", {_INPUTS[name]}" for name in run.inputs())
+    return (
+        f"The export holds the run’s settings and results{inputs}, and its data: "
+        f"{counted(len(table), row)} of {owners}, with the columns {columns}. It holds no row "
+        "that was dropped or left out."
+    )
 
 
 def import_folder(home: Home, folder: Path) -> Run:
-    """Copy a run folder, such as one from the command line, into the home."""
+    """Copy a run folder, such as one from the command line, into the home. Returns the copy."""
     run = Run(folder)
     if run.status().state.active:
         raise StoreError(f"The run “{run.name}” is still training. Import it when it has ended.")
-    return _import(home, {name: partial(FileIO, folder / name) for name in own_files(run)})
+    return _import(home, run.copy_to)
 
 
 def import_archive(home: Home, source: Path | IO[bytes]) -> Run:
-    """Unpack an exported run, or a run folder zipped by hand. Only plain files are written."""
+    """Unpack an export, or a run folder zipped by hand, into the home. Returns the new run."""
     try:
         with zipfile.ZipFile(source) as archive:
-            members = _members(archive).items()
-            return _import(home, {name: partial(archive.open, member) for name, member in members})
+            members = _members(archive)
+            return _import(home, lambda folder: _unpack(archive, members, folder))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise StoreError(f"The file cannot be read as a zip archive: {error}") from error
 
 
-def _import(home: Home, openers: Mapping[str, Callable[[], IO[bytes]]]) -> Run:
-    with atomically(target := home.new_run_folder()) as scratch:
-        for name, opener in openers.items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            with opener() as source, naming(scratch / name), (scratch / name).open("wb") as copy:
-                shutil.copyfileobj(source, copy)
+def _import(home: Home, fill: Callable[[Path], None]) -> Run:
+    """`fill` writes the run's files to a draft, which joins the home only if it is a whole run."""
+    with atomically(target := home.new_run_folder()) as draft:
+        fill(draft)
         try:
-            check_whole(Run(scratch))
+            check_whole(run := Run(draft))
+            for name in set(visible_files(draft)).difference(run.own_files()):
+                (draft / name).unlink()
+            upgrade.remove_dropped_rows(run)
+            run.amend(imported=datetime.now(UTC).isoformat())
         except StoreError as error:
-            cause = str(error).replace(f"{scratch}{os.sep}", "").replace(str(scratch), "It")
+            cause = str(error).replace(f"{draft}{os.sep}", "").replace(str(draft), "It")
             raise StoreError(f"The run was not imported. {cause}") from error
     return Run(target)
+
+
+def _unpack(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], folder: Path) -> None:
+    """Write each member as a plain file, even one that the archive calls a link."""
+    for name, member in members.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(member) as source, naming(path), path.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
 
 
 def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:

@@ -10,28 +10,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock
-
-from eventlens.runs.files import StoreError, discard, read_json, write_json
-from eventlens_base.files import digest, drafting, flush, move, scratch_beside
+from eventlens.runs import upgrade
+from eventlens.runs.files import StoreError, discard, lock, read_json, write_json
+from eventlens_base.files import digest, drafting, flush, make_private, move, scratch_beside
 
 CONTENTS = "contents.json"
 _PENDING = ".change"
 _REWRITTEN_IN_PLACE = ("run.json", "label.json", "status.json")  # so they have no checksum
-# Format 1 kept no list. These are the files that it wrote, for every run and for each kind.
-_FORMAT_1 = {
-    "": "run.json label.json status.json metrics.json data/dataset.json data/label.json "
-    "data/report.json data/table.parquet data/dropped.parquet",
-    "network": "edges.csv first_edges.parquet truth.parquet model/model.json "
-    "model/edges.parquet model/markers.parquet model/weights.safetensors",
-    "baskets": "error_by_gap.csv next_baskets.csv model/model.json model/*.safetensors "
-    "model/columns.parquet model/customers.parquet model/items.parquet model/error_by_gap.parquet",
-    "sweep": "sweep.csv error_by_gap.csv objective.csv methods.csv trials/*_seed-*.safetensors",
-}
 
 
 @dataclass(frozen=True)
 class Change:
+    """Files that are to be written to a run's folder, or removed from it, in one step."""
+
     draft: Path  # laid out like the run's folder
     removed: set[str] = field(default_factory=set)  # names of files or folders
 
@@ -42,18 +33,21 @@ class Change:
         return self.draft / name
 
     def keeps(self, name: str) -> bool:
+        """Whether the file of this name stays as it is."""
         return not any(f"{name}/".startswith(f"{gone}/") for gone in self.removed)
 
 
 @contextmanager
 def changing(folder: Path) -> Iterator[Change]:
+    """Yield a change to fill in. It takes effect when the block ends without an error."""
+    make_private(folder)
     with drafting(scratch_beside(folder / _PENDING), folder) as draft:
         draft.mkdir()
         yield (change := Change(draft))
         flush(draft)
         written = {name: _checksum(draft, name) for name in visible_files(draft)}
         with _settled(folder):
-            kept = {name: digest for name, digest in listed(folder).items() if change.keeps(name)}
+            kept = {name: it for name, it in listed(folder).items() if change.keeps(name)}
             write_json(draft / CONTENTS, kept | written)
             _commit(draft, folder)
 
@@ -61,11 +55,13 @@ def changing(folder: Path) -> Iterator[Change]:
 def replace_contents(folder: Path, source: Path) -> None:
     """Let the run in `source` take the place of the one in `folder`."""
     complete_change(source)
+    make_private(folder)
     with _settled(folder):
         _commit(source, folder)
 
 
 def complete_change(folder: Path) -> None:
+    """Finish a change to the folder that a crash cut short, if there is one."""
     if (folder / _PENDING).exists():
         with _settled(folder):
             pass
@@ -77,12 +73,11 @@ def listed(folder: Path) -> dict[str, str]:
         return {name: it for name, it in read_json(folder / CONTENTS).items() if is_inside(name)}
     if not (folder / "run.json").exists():
         return {}
-    patterns = f"{_FORMAT_1['']} {_FORMAT_1[read_json(folder / 'run.json')['kind']]}".split()
-    paths = (path for pattern in patterns for path in folder.glob(pattern))
-    return {path.relative_to(folder).as_posix(): "" for path in paths}
+    return dict.fromkeys(upgrade.unlisted_files(folder), "")
 
 
 def check_contents(folder: Path) -> None:
+    """Raise a `StoreError` that names the first listed file that is missing or altered."""
     for name, checksum in listed(folder).items():
         if not (folder / name).is_file():
             raise StoreError(f"{folder / name} is missing.")
@@ -91,17 +86,19 @@ def check_contents(folder: Path) -> None:
 
 
 def visible_files(folder: Path) -> list[str]:
+    """The names of the plain files in a folder and below it, without the hidden ones."""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
     names = [path.relative_to(folder).as_posix() for path in files]
     return [name for name in names if not is_hidden(name)]
 
 
 def is_hidden(name: str) -> bool:
-    """Locks, flags and half-written files belong to the machine that made them."""
+    """Whether a name is that of a lock, a flag or a draft, which never leave their machine."""
     return any(part.startswith(".") for part in PurePosixPath(name).parts)
 
 
 def is_inside(name: str) -> bool:
+    """Whether a file's name stays inside the folder that it is relative to, on every system."""
     return not (name.startswith("/") or ".." in name.split("/") or {"\\", ":"} & set(name))
 
 
@@ -112,7 +109,7 @@ def _checksum(folder: Path, name: str) -> str:
 @contextmanager
 def _settled(folder: Path) -> Iterator[None]:
     """Hold the folder, with no change under way."""
-    with FileLock(folder / ".changing"):
+    with lock(folder / ".changing"):
         _apply(folder)
         yield
 
@@ -125,13 +122,14 @@ def _commit(draft: Path, folder: Path) -> None:
                 "Move it away, and resume the run."
             )
     if not (folder / CONTENTS).exists() and (known := listed(folder)):
-        write_json(folder / CONTENTS, known)  # Format 1's list cannot be told from half a change.
+        # A folder without a list gets one first, or its files could not be told from the new ones.
+        write_json(folder / CONTENTS, known)
     move(draft, folder / _PENDING)
     _apply(folder)
 
 
 def _apply(folder: Path) -> None:
-    """Any number of attempts, cut short anywhere, lead to the same end."""
+    """Move a committed change into place. It is safe to interrupt and to repeat."""
     pending = folder / _PENDING
     if (pending / CONTENTS).exists():
         names = listed(pending)

@@ -1,4 +1,4 @@
-"""Checked reads of the files that Eventlens stores, and their JSON."""
+"""What stored data sets and runs have in common: checked reads, JSON, locks and labels."""
 
 import json
 from collections.abc import Iterator
@@ -7,80 +7,19 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import psutil
+from filelock import BaseFileLock, FileLock
 
-from eventlens_base.files import (
-    SCRATCH_PREFIX,
-    move,
-    patiently,
-    remove,
-    scratch_beside,
-    write_atomically,
-)
+from eventlens_base.files import move, patiently, remove, scratch_beside, write_atomically
 
-# MERGED files
-# Checked reads of the files that Eventlens stores, and their JSON.
+# Raise it with any change that an earlier release would misread, and see upgrade.py.
+FORMAT = 3
+LONGEST_NAME = 200
 
-FORMAT = 2
+Json = dict[str, Any]
 
 
 class StoreError(ValueError):
     """A stored data set or run cannot be opened or changed as asked."""
-
-
-def discard(path: Path) -> None:
-    """Delete a folder so that it is never seen half deleted."""
-    if path.exists():
-        move(path, aside := scratch_beside(path))
-        remove(aside)
-
-
-def remove_leftovers(folder: Path) -> None:
-    """Delete what killed processes had half written here."""
-    for path in folder.glob(f"{SCRATCH_PREFIX}[0-9]*-*"):
-        writer = path.name.removeprefix(SCRATCH_PREFIX).partition("-")[0]
-        if not psutil.pid_exists(int(writer)):
-            remove(path)
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[Path]:
-    """Turn any failure to make sense of a stored file into a `StoreError` that names it."""
-    try:
-        yield path
-    except StoreError:
-        raise
-    except FileNotFoundError as error:
-        raise StoreError(f"{path} is missing.") from error
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
-        raise StoreError(f"{path} is damaged: {error}") from error
-
-
-def write_json(path: Path, content: object) -> None:
-    write_atomically(path, json.dumps(content, indent=1, allow_nan=False).encode())
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    with reading(path):
-        return {**json.loads(patiently(path.read_bytes))}
-
-
-def read_manifest(path: Path) -> dict[str, Any]:
-    """Read the file that describes a folder, and refuse a format from a later release."""
-    manifest = read_json(path)
-    with reading(path):
-        if (found := manifest["format"]) > FORMAT:
-            raise StoreError(
-                f"{path.parent} is in format {found}, and this Eventlens reads up to format "
-                f"{FORMAT}. Upgrade Eventlens to open it."
-            )
-    return manifest
-
-
-# MERGED label
-# The name and note that a user gives to a data set or a run.
-
-LONGEST_NAME = 200
 
 
 class EditConflict(StoreError):
@@ -89,18 +28,23 @@ class EditConflict(StoreError):
 
 @dataclass(frozen=True)
 class Label:
-    """Kept in a file of its own, so that renaming never races with training."""
+    """The name and note that a user gives to a data set or a run.
+
+    They are kept in a file of their own, so that renaming never races with training.
+    """
 
     name: str
     note: str = ""
 
     @classmethod
     def read(cls, folder: Path) -> "Label":
+        """The label that is stored in a data set's or a run's folder."""
         with reading(folder / "label.json") as path:
             stored = read_json(path)
             return cls(str(stored["name"]), str(stored["note"]))
 
     def write(self, folder: Path) -> None:
+        """Store the label in a folder. Raises `StoreError` if the name is blank or too long."""
         if not self.name.strip():
             raise StoreError("Give it a name.")
         if len(self.name) > LONGEST_NAME:
@@ -117,3 +61,51 @@ class Label:
             if (theirs := getattr(stored, part)) not in (before[part], text):
                 raise EditConflict(f"Someone else has just changed the {part} to: “{theirs}”")
         replace(stored, **edits).write(folder)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Turn any failure to make sense of a stored file into a `StoreError` that names it."""
+    try:
+        yield path
+    except StoreError:
+        raise
+    except FileNotFoundError as error:
+        raise StoreError(f"{path} is missing.") from error
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
+        raise StoreError(f"{path} is damaged: {error}") from error
+
+
+def write_json(path: Path, content: object) -> None:
+    """Store `content` whole or not at all."""
+    write_atomically(path, json.dumps(content, indent=1, allow_nan=False).encode())
+
+
+def read_json(path: Path) -> Json:
+    """The object in a JSON file. Raises `StoreError` if it is missing or damaged."""
+    with reading(path):
+        return {**json.loads(patiently(path.read_bytes))}
+
+
+def read_manifest(path: Path) -> Json:
+    """Read the file that describes a folder, and refuse a format from a later release."""
+    manifest = read_json(path)
+    with reading(path):
+        if (found := manifest["format"]) > FORMAT:
+            raise StoreError(
+                f"{path.parent} is in format {found}, and this Eventlens reads up to format "
+                f"{FORMAT}. Upgrade Eventlens to open it."
+            )
+    return manifest
+
+
+def lock(path: Path) -> BaseFileLock:
+    """A lock between processes, which any thread may release and a team's members may take."""
+    return FileLock(path, mode=0o660, thread_local=False)
+
+
+def discard(path: Path) -> None:
+    """Delete a folder so that it is never seen half deleted."""
+    if path.exists():
+        move(path, aside := scratch_beside(path))
+        remove(aside)

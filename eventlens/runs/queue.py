@@ -1,48 +1,46 @@
-"""Background training: one thread and one line of waiting runs for each device."""
+"""Taking a run from queued to one of its ends, at once or in the background.
+
+The command line calls `mark_queued` and `execute` itself. The dashboard leaves both to `QUEUE`,
+which has one thread and one line of waiting runs for each device.
+"""
 
 import atexit
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 from threading import Event, Lock, Thread
 
 from eventlens.failures import EXPECTED, describe
-from eventlens.runs.files import remove_leftovers
-from eventlens.runs.jobs import run_job
 from eventlens.runs.placement import Placement
 from eventlens.runs.run import Run, State, Status
 from eventlens.runs.tracker import Halt, Tracker
-from eventlens_base.files import naming
+from eventlens_base.files import naming, remove_leftovers
 from eventlens_base.storage import is_outdated
-
-# MERGED execution
-# Taking a run from queued to one of its ends. The queue and the command line both do it here.
 
 _RESERVE_BYTES = 1 << 20
 
 
 def mark_queued(run: Run, placement: Placement) -> None:
-    """The first step after claiming a run, new or resumed."""
+    """Store that a claimed run, new or resumed, waits for its placement, and how it will start."""
     run.cancel_flag.unlink(missing_ok=True)
     remove_leftovers(run.folder)
-    run.upgrade()
-    status, start = run.status(), ""
+    run.stamp_release()
+    status, restart = run.status(), ""
     if is_outdated(run.checkpoint):
         run.clear_checkpoint()
         status = Status()
-        start = "It restarts from its stored data, as its checkpoint is from an earlier release."
+        restart = "It restarts from its stored data, as its checkpoint is from an earlier release."
     elif any(run.folder.glob("trials/*.safetensors")):
-        start = "It resumes, and keeps its finished trials."
+        restart = "It resumes, and keeps its finished trials."
     elif run.checkpoints():
-        start = "It resumes from its last checkpoint."
+        restart = "It resumes from its last checkpoint."
     elif status.seconds:
         status = Status()
-        start = "It restarts from its stored data, as it stopped before its first checkpoint."
-    notice = f"{placement.notice} {start}".strip()
-    run.write_status(
-        replace(status, state=State.QUEUED, device=placement.name, error="", notice=notice)
-    )
+        restart = "It restarts from its stored data, as it stopped before its first checkpoint."
+    status = replace(status, state=State.QUEUED, device=placement.name, error="")
+    run.write_status(replace(status, remark=placement.notice, restart=restart))
 
 
 def execute(
@@ -51,7 +49,11 @@ def execute(
     stopping: Event,
     on_status: Callable[[Status], None] = lambda _: None,
 ) -> Status:
-    """Train a run that the caller has claimed, from its checkpoint if it has one."""
+    """Train a run that the caller has claimed, from its checkpoint if it has one.
+
+    Setting `stopping` interrupts it, and `on_status` gets each status as it is stored. Returns the
+    last one, which says whether the run finished, failed or was stopped.
+    """
     tracker = Tracker(run, stopping, on_status)
     # Space that is given back at the end, so that even a full disk can be reported as the cause.
     reserve = run.folder / ".reserve"
@@ -60,7 +62,9 @@ def execute(
         with naming(run.folder):
             reserve.write_bytes(bytes(_RESERVE_BYTES))
         tracker.report("Reading the data")
-        run_job(run, placement, tracker)
+        # Only this kind's job is imported, since the others may bring in torch.
+        job = resolve_name(f"eventlens.runs.jobs.{run.kind}:train_{run.kind}")
+        job(run, placement, tracker)
     except Halt as halt:
         state = halt.state
     except KeyboardInterrupt:
@@ -75,10 +79,6 @@ def execute(
     if state is State.FINISHED:
         run.clear_checkpoint()
     return status
-
-
-# MERGED queue
-# Background training: one thread and one line of waiting runs for each device.
 
 
 @dataclass(frozen=True)

@@ -286,7 +286,7 @@ def _description(run: Run) -> dict[str, str]:
 
 def _pools_rare_items(run: Run) -> bool:
     if run.kind == "sweep":
-        return run.first_format == 1 and _has_topics(
+        return run.trials_may_pool and _has_topics(
             complete_settings("sweep", run.config), run.dataset
         )
     return OrderResults.from_json(run.metrics()).data.pooled

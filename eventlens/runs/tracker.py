@@ -1,14 +1,16 @@
-"""A job's line to the outside: it stores progress, and stops the job when asked to."""
+"""Following a job: storing its progress, and stopping it when that is asked for."""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from threading import Event
 
-from eventlens.runs.run import LossPoint, Run, State, Status, estimate_seconds_left
+from eventlens.runs.run import LossPoint, Run, State, Status
 from eventlens_base.progress import Progress
 
 _SECONDS_BETWEEN_WRITES = 0.5
+# The first moments of a run go on reading and compiling, and say little about the rest.
+_FRACTION_TO_ESTIMATE_FROM = 0.03
 
 
 class Halt(BaseException):
@@ -19,6 +21,8 @@ class Halt(BaseException):
 
 
 class Tracker:
+    """Stores a run's status as its job reports, and passes each one to `on_status`."""
+
     def __init__(self, run: Run, stopping: Event, on_status: Callable[[Status], None]) -> None:
         self._run, self._stopping, self._on_status = run, stopping, on_status
         earlier = run.status()
@@ -29,7 +33,7 @@ class Tracker:
         self._pace_since = (self._started, 0.0)
 
     def follow(self, progress: Progress) -> None:
-        """Take a core's report."""
+        """Take a core's report of its progress, with any losses in it."""
         if progress.train_loss is not None or progress.validation_loss is not None:
             self._losses[progress.stage, progress.step] = LossPoint(
                 progress.stage, progress.step, progress.train_loss, progress.validation_loss
@@ -51,13 +55,21 @@ class Tracker:
         if self._run.cancel_flag.exists():
             raise Halt(State.CANCELLED)
         if is_due:
-            since, start = self._pace_since
-            self._write(seconds_left=estimate_seconds_left(now - since, fraction - start, fraction))
+            self._write(self._seconds_left())
 
     def end(self, state: State, error: str = "") -> Status:
+        """Store and return the last status, with the cause if the run failed."""
         fraction = 1.0 if state is State.FINISHED else self._status.fraction
         self._status = replace(self._status, state=state, error=error, fraction=fraction)
         return self._write(seconds_left=None)
+
+    def _seconds_left(self) -> float | None:
+        """Extrapolated from the pace of this attempt."""
+        since, start = self._pace_since
+        progress = self._status.fraction - start
+        if progress < _FRACTION_TO_ESTIMATE_FROM:
+            return None
+        return (time.monotonic() - since) * (1 - self._status.fraction) / progress
 
     def _write(self, seconds_left: float | None) -> Status:
         self._written = time.monotonic()

@@ -6,7 +6,7 @@ import streamlit as st
 
 from eventlens.runs import Dataset, Run
 from eventlens.runs.files import EditConflict, Label
-from eventlens.runs.home import KEPT_FOR, Deleted
+from eventlens.runs.trash import KEPT_FOR, Deleted
 from eventlens.ui import state
 from eventlens.ui.frame import messages
 from eventlens.ui.session import home

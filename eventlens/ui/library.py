@@ -16,9 +16,9 @@ from eventlens.charts.theme import colour
 from eventlens.findings import finding, headline, headline_figures, model_method
 from eventlens.runs import Run, StoreError
 from eventlens.runs.archive import export_run, import_archive, import_folder
-from eventlens.runs.home import KEPT_FOR
 from eventlens.runs.jobs.baskets import has_baskets
 from eventlens.runs.settings import differences, why_incomparable
+from eventlens.runs.trash import KEPT_FOR
 from eventlens.ui import session, state
 from eventlens.ui.display import choose_rows, download, show_chart, show_table
 from eventlens.ui.frame import messages

@@ -1,10 +1,13 @@
 """The home folder, and the data set or run that this browser tab is looking at."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from threading import Thread
 
 import pandas as pd
 import streamlit as st
@@ -22,19 +25,27 @@ from eventlens.runs.jobs.network import load_network
 from eventlens.runs.run import RunKind
 from eventlens.ui import state
 
-# MERGED session
-# The home folder, and the data set or run that this browser tab is looking at.
+_SECONDS_BETWEEN_TIDYING = 3600
 
 
 def home() -> Home:
-    folder = Home().folder
-    _tidy_once(folder)
-    return Home(folder)
+    """The home folder, which is kept tidy from the first visit on."""
+    opened = Home()
+    _keep_tidy(opened.folder)
+    return opened
 
 
 @cache
-def _tidy_once(folder: Path) -> None:
-    Home(folder).remove_leftovers()
+def _keep_tidy(folder: Path) -> None:
+    """Tidy now and every hour, so that old uploads and trash go even if nobody visits."""
+
+    def tidy_hourly() -> None:
+        while folder.exists():
+            with suppress(OSError):
+                Home(folder).tidy()
+            time.sleep(_SECONDS_BETWEEN_TIDYING)
+
+    Thread(target=tidy_hourly, name="tidy", daemon=True).start()
 
 
 def choose_dataset(kind: Kind | None = None) -> Dataset | None:

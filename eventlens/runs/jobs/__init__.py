@@ -1,12 +1,1 @@
-"""One job function for each kind of run."""
-
-from pkgutil import resolve_name
-
-from eventlens.runs.placement import Placement
-from eventlens.runs.run import Run
-from eventlens.runs.tracker import Tracker
-
-
-def run_job(run: Run, placement: Placement, tracker: Tracker) -> None:
-    """Only this kind's job is imported, since the others may bring in torch."""
-    resolve_name(f"{__name__}.{run.kind}:train_{run.kind}")(run, placement, tracker)
+"""A module for each kind of run, whose `train_KIND` function is the job that the queue calls."""

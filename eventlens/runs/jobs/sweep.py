@@ -15,7 +15,6 @@ from eventlens.runs.placement import Placement, admit, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.settings import Grid
 from eventlens.runs.tracker import Tracker
-from mmrnn_core.models import FORMAT_1_DEFAULT
 from mmrnn_core.results import SweepResults
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
 
@@ -85,8 +84,7 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
 
     table = run.dataset.table()
     config = mmrnn_core.Config(**admit(run.kind, table, run.config))
-    if run.first_format == 1:  # New trials must be of the same network as its stored ones.
-        config = replace(config, model=FORMAT_1_DEFAULT)
+    config = replace(config, model=run.trial_model)
     prepared = prepare(table, config, on_progress=lambda at: tracker.report(at.stage))
     missing = [trial for trial in trials if trial not in outcomes]
     runner = run_on_cluster if placement.scheduler else _run_here

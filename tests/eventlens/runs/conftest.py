@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from eventlens.intake import read
-from eventlens.runs.placement import Placement, admit
+from eventlens.runs.placement import Placement
 from eventlens.runs.queue import Queue
+from eventlens.runs.settings import admit
 
 
 @pytest.fixture

@@ -176,7 +176,7 @@ def state(folder):
             files = {it: (run.folder / it).read_bytes() for it in names if not _VARYING.search(it)}
             found["run" if place.name == "run" else "imported"] = run.config, run.grid, files
     for name in visible_files(folder):
-        if (path := folder / name) not in in_runs:
+        if (path := folder / name) not in in_runs and not name.startswith("home/trash/"):
             is_archive = path.read_bytes().startswith(b"PK")
             found[name] = len(ZipFile(path).namelist()) if is_archive else path.read_bytes()
     return found

@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 
 from eventlens.intake import write_csv
-from eventlens.runs import Run, State, StoreError, archive
-from eventlens.runs import home as trash
+from eventlens.runs import Run, State, StoreError, archive, trash
 from eventlens.runs.contents import visible_files
 from eventlens.runs.files import EditConflict, Label
 from eventlens.runs.jobs.network import attach_truth, remove_truth, stored_truth, truth_warning
@@ -55,7 +54,7 @@ def test_replacing_removes_only_what_eventlens_wrote(eventlens, old):
         new = Run(old.folder)
         assert (new.config["look_back"], stored_truth(new)) == (look_back, None)
         assert [name for name in theirs if files_of(new)[name] != before[name]] == []
-    assert set(theirs) & set(archive.own_files(new)) == set()
+    assert set(theirs) & set(new.own_files()) == set()
 
 
 def test_a_file_of_the_users_is_not_overwritten_by_a_result(old):
@@ -163,7 +162,7 @@ def test_a_deletion_can_be_undone_for_a_while(home, released, monkeypatch):
     home.delete_run(run.id)
     (deleted,) = home.trash.items()
     monkeypatch.setattr(trash, "KEPT_FOR", timedelta(0))
-    home.remove_leftovers()
+    home.tidy()
     with pytest.raises(StoreError, match="no longer in the trash"):
         home.trash.restore(deleted)
 

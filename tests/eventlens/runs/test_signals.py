@@ -50,7 +50,7 @@ def test_a_killed_run_shows_as_interrupted_and_resumes_to_the_same_result(
     process.kill()
     process.wait()
     assert killed.status().state is State.INTERRUPTED
-    assert finish(killed).notice == "It resumes from its last checkpoint."
+    assert finish(killed).restart == "It resumes from its last checkpoint."
     finish(unbroken := new_run(epochs=6, adversarial_steps=20))
     assert killed.metrics() == unbroken.metrics()
 
@@ -65,7 +65,7 @@ def test_a_killed_import_leaves_whole_data_sets_and_no_litter(home, start, log_f
         process.wait()
     assert home.unreadable() == {}
     assert {len(dataset.table()) for dataset in home.datasets()} == {len(log)}
-    home.remove_leftovers()
+    home.tidy()
     assert len(list(shelf.iterdir())) == len(home.datasets())
 
 

@@ -40,7 +40,7 @@ def test_a_data_set_comes_back_as_it_was_read(home, dataset, log_file):
         ("run.json", "{", "run.json is damaged"),
         ("status.json", "[]", "status.json is damaged"),
         ("data/dataset.json", "{}", "dataset.json is damaged"),
-        ("run.json", json.dumps({"format": 3}), "in format 3.*Upgrade"),
+        ("run.json", json.dumps({"format": 99}), "in format 99.*Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_run_is_explained_and_others_open(home, new_run, name, content, message):
@@ -73,7 +73,7 @@ def test_an_exported_run_opens_in_another_home(finished, tmp_path):
     copy = archive.import_archive(Home(tmp_path / "other"), exported(finished))
     assert copy.metrics() == finished.metrics()
     assert_frame_equal(load_network(copy).generate(5), load_network(finished).generate(5))
-    kinds = {path.suffix for path in copy.folder.rglob("*") if path.is_file()}
+    kinds = {path.suffix for path in copy.folder.rglob("[!.]*") if path.is_file()}
     assert kinds == {".json", ".parquet", ".csv", ".safetensors"}  # None of them holds code.
 
 
@@ -141,6 +141,6 @@ def test_an_interrupted_run_of_format_1_goes_on_and_says_how(home, finish, kind,
     trials = {path: path.stat().st_mtime_ns for path in run.folder.glob("trials/*")}
     status = finish(run)
     assert status.state is State.FINISHED
-    assert notice in status.notice
+    assert notice in status.restart
     assert finding(run.kind, run.metrics()).text
     assert trials == {path: path.stat().st_mtime_ns for path in trials}
