@@ -10,7 +10,7 @@ from eventlens.ui.training import show_training
 
 if run := result_page("Network", "network"):
     if run.is_finished():
-        show_finding(finding(run.kind, run.metrics()))
+        show_finding(finding(run))
         show_notes(run)
         views = {
             "Graph": show_graph,

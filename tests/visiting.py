@@ -39,3 +39,9 @@ def charts(app):
 
     specs = [json.loads(it.proto.spec, object_hook=unpacked) for it in app.get("plotly_chart")]
     return {spec["layout"]["meta"]: spec["data"] for spec in specs}
+
+
+def headings(table):
+    """What stands above each column of one of `app.dataframe`."""
+    columns = json.loads(table.proto.columns)
+    return [columns[name]["label"] for name in table.value]

@@ -11,12 +11,16 @@ if TYPE_CHECKING:
 
 ENDS = {"source": Column("Cause"), "target": Column("Effect")}
 RELATIONS = {"triggers": "triggers", "together": "together", "candidate": "may be chance"}
+STRENGTH = "The chance that an event of the first marker brings one of the second."
+GRAPH_NOTE = (
+    "Width is strength and size is influence. A cause that two markers share can also make an edge."
+)
 
 _INTERVAL = "An end of the probability’s 95% interval."
 EDGE_COLUMNS = {
     "q_value": Column("q-value", ".4f", "The false share among links at least this clear."),
-    "support": Column("Support", ",.1f", "How many of the effect’s events this edge explains."),
-    "probability": Column("Probability", ".1%", "The chance that the cause triggers the effect."),
+    "support": Column("Support", ",.1f", "The second marker’s events that this edge explains."),
+    "probability": Column("Probability", ".1%", STRENGTH),
     "probability_low": Column("Low", ".1%", _INTERVAL),
     "probability_high": Column("High", ".1%", _INTERVAL),
     "delay": Column("Delay", meaning="The median delay."),
@@ -28,12 +32,11 @@ MARKER_COLUMNS = {
     "events": Column("Events", ",d"),
 }
 
-_STRENGTH = "The chance that an event of the cause sets off the effect."
-CHANGE_COLUMNS = ENDS | {
+CHANGE_COLUMNS = {
     "change": Column("Change"),
     "change_time": Column("When"),
-    "before": Column("Before", ".2f", _STRENGTH),
-    "after": Column("After", ".2f", _STRENGTH),
+    "before": Column("Before", ".2f", STRENGTH),
+    "after": Column("After", ".2f", STRENGTH),
     "change_q_value": Column("q", ".3f", "At 0.05 or less, the change exceeds noise."),
 }
 
@@ -66,6 +69,23 @@ METHOD_COLUMNS = {
     "log_likelihood": Column("Log-likelihood", ".3f", "Of the next marker. Higher is better."),
 }
 _KINDS = {"model": "This model", "stage": "An earlier stage", "baseline": "Simple baseline"}
+
+
+def with_relations(edges: pd.DataFrame) -> pd.DataFrame:
+    """The `edges`, with their `standing` in words as `relation`."""
+    return edges.assign(relation=edges["standing"].map(RELATIONS))
+
+
+def ends(edges: pd.DataFrame) -> dict[str, Column]:
+    """The first columns of a table of `edges`. A link with no direction has no cause or effect."""
+    if not (edges["standing"] == "together").any():
+        return ENDS | {"relation": Column("Relation")}
+    meaning = "“Together”: the two are linked, but nothing shows which sets off which."
+    return {
+        "source": Column("Marker"),
+        "relation": Column("Relation", meaning=meaning),
+        "target": Column("Other marker"),
+    }
 
 
 def method_table(results: "Results") -> pd.DataFrame:

@@ -92,17 +92,16 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
     drawn = selection.among(shown, markers).head(_EDGES_DRAWN)
     layout = lay_out(markers, list(map(shorten, names[markers])), drawn)
     yield picture(to_svg(build_scene(layout, model.markers, drawn, clock)))
-    caption = "Width is strength and size is influence. A shared cause can also make an edge."
+    caption = tables.GRAPH_NOTE
     if len(drawn) < len(shown):
         caption = f"The graph has {len(drawn):,} of the {counted(len(shown), 'edge')}. {caption}"
     yield note(caption)
 
-    listed = shown.assign(
-        relation=shown["standing"].map(tables.RELATIONS),
+    listed = tables.with_relations(shown).assign(
         delay=shown["delay"].head(_EDGES_LISTED).map(clock.worded, na_action="ignore"),
     )
     figures = {name: column for name, column in tables.EDGE_COLUMNS.items() if name in listed}
-    yield _table(listed, tables.ENDS | {"relation": Column("Relation")} | figures)
+    yield _table(listed, tables.ends(listed) | figures)
     yield note(_legend(figures))
 
 
@@ -124,13 +123,14 @@ def _leaders(model: lantern_core.Model) -> Iterator[Html]:
 def _changes(model: lantern_core.Model, log: pd.DataFrame) -> Iterator[Html]:
     if model.results.is_older or model.edges["change_q_value"].isna().all():
         return
-    changes = model.strengths(log).changes().sort_values("change_q_value", kind="stable")
+    changes = selection.changes_in_order(model.strengths(log))
     yield heading("What changed")
     yield paragraph(change_finding(changes).text)
     if len(changed := changes[changes["change"] != ""]):
         times = on_file_clock(changed["change_time"], log)
         when = {"change_time": _moment(tables.CHANGE_COLUMNS["change_time"], times)}
-        yield _table(changed.assign(change_time=times), tables.CHANGE_COLUMNS | when)
+        columns = tables.ends(changed) | tables.CHANGE_COLUMNS | when
+        yield _table(tables.with_relations(changed).assign(change_time=times), columns)
         yield note(_legend(tables.CHANGE_COLUMNS))
 
 

@@ -9,7 +9,6 @@ from eventlens.ui.text import plain
 _MOST_LISTED = 2000
 _MOST_SUGGESTED = 8
 _MOST_CHOSEN = 50
-_TYPING = " Type any name that is not listed, and press Enter."
 
 
 def choose_name(
@@ -21,7 +20,11 @@ def choose_name(
     blank: str | None = None,
     of: state.Owners = (),
 ) -> str | None:
-    """List the first names, and let the user type any other. `blank` stands for no choice."""
+    """A box that lists the first of `names`, and lets the user type any other. Returns the choice.
+
+    The address keeps it under `name`, and `meaning` is the tooltip. With `blank`, the box may be
+    left empty, and then shows that text. The result is None if so, or for an unknown name.
+    """
     default = None if blank else names[0]
     asked = state.value(name, default) or default
     chosen = None if asked is None else _look_up(asked, names)
@@ -38,6 +41,7 @@ def choose_name(
 def choose_names(
     label: str, names: pd.Index, name: str, meaning: str, *, blank: str, of: state.Owners = ()
 ) -> list[str]:
+    """Like `choose_name`, for any number of `names`."""
     asked = state.value(name, [], lambda it: isinstance(it, str))[:_MOST_CHOSEN]
     chosen = [each for each in asked if _look_up(each, names) is not None]
     return st.multiselect(
@@ -52,7 +56,9 @@ def choose_names(
 def _listing(names: pd.Index, chosen: list[str], meaning: str) -> state.Control:
     is_long = len(names) > _MOST_LISTED
     listed = list(dict.fromkeys([*names[:_MOST_LISTED], *chosen]))
-    return {"options": listed, "accept_new_options": is_long, "help": meaning + _TYPING * is_long}
+    if is_long:
+        meaning += " Type any name that is not listed, and press Enter."
+    return {"options": listed, "accept_new_options": is_long, "help": meaning}
 
 
 def _look_up(typed: str, names: pd.Index) -> str | None:

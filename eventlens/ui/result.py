@@ -14,11 +14,20 @@ from eventlens.ui.frame import page
 from eventlens.ui.session import choose_run
 from eventlens.ui.text import plain
 
-# MERGED reporting
-# The download of a run's report.
+Subject = TypeVar("Subject")
+
+
+def result_page(title: str, kind: RunKind) -> Run | None:
+    """Open the page called `title`, and return the chosen run of this `kind`, if there is one."""
+    with page(title), st.container(horizontal=True, vertical_alignment="bottom"):
+        if run := choose_run(kind):
+            offer_report(run)
+    return run
 
 
 def offer_report(run: Run) -> None:
+    """A button that downloads the report on `run`, once that has finished."""
+
     def make() -> str:
         from eventlens.reports import html_report  # which loads both cores
 
@@ -29,21 +38,8 @@ def offer_report(run: Run) -> None:
         download("Report", make, run.name, "report.html", meaning)
 
 
-# MERGED result
-# What every result page opens with: the choice of run, and what that run found.
-
-Subject = TypeVar("Subject")
-
-
-def result_page(title: str, kind: RunKind) -> Run | None:
-    """Open the page, and return the chosen run."""
-    with page(title), st.container(horizontal=True, vertical_alignment="bottom"):
-        if run := choose_run(kind):
-            offer_report(run)
-    return run
-
-
 def show_finding(found: Finding) -> None:
+    """Show what was `found`: in green only if it beats its baseline."""
     if found.beats_baseline:
         st.success(plain(found.text), icon=":material/check_circle:")
     else:
@@ -51,7 +47,7 @@ def show_finding(found: Finding) -> None:
 
 
 def show_tabs(subject: Subject, views: Mapping[str, Callable[[Subject], None]]) -> None:
-    """Only the open tab is computed, and the address remembers which it is."""
+    """A tab for each of the `views` of `subject`, by its label. Only the open one is computed."""
     for tab, view in zip(state.tabs(list(views)), views.values(), strict=True):
         if tab.open:
             with tab:

@@ -17,4 +17,5 @@ def plain(text: object) -> str:
 
 
 def file_stem(name: str) -> str:
+    """The words of `name`, as the start of a file's name that any system allows."""
     return "-".join(re.findall(r"\w+", name))[:60] or "eventlens"

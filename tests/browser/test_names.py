@@ -14,11 +14,13 @@ from tests.browser.driving import (
 from tests.browser.names import MARKDOWN, NAMES, TAG, as_seen
 
 
-def test_in_the_graph_its_tooltips_and_the_matrix(page, awkward):
+def test_in_the_graph_its_tooltips_the_matrix_and_the_offline_page(page, awkward):
     visit(page, f"/network?run={awkward.id}")
     for name in NAMES:
         point_at(page, name)
         expect(page.locator(".vis-tooltip")).to_contain_text(name)
+    with page.expect_download() as download:
+        press(page, "HTML")
     click_marker(page, MARKDOWN)
     page.get_by_text("Causes (").wait_for()
     assert as_seen(page.get_by_role("heading", level=3)) == MARKDOWN
@@ -26,16 +28,15 @@ def test_in_the_graph_its_tooltips_and_the_matrix(page, awkward):
     for name in NAMES[1:]:
         expect(page.locator(".ytick").get_by_text(name, exact=True)).to_be_attached()
 
-
-def test_in_the_offline_page(page, awkward):
-    visit(page, f"/network?run={awkward.id}")
-    with page.expect_download() as download:
-        press(page, "HTML")
     assert download.value.suggested_filename == "bold-a-b-x-1-network.html"
+    requests = []
+    page.goto("about:blank")
+    page.on("request", lambda request: requests.append(request.url))
     page.set_content(download.value.path().read_text())
     expect(page.get_by_role("heading")).to_have_text(MARKDOWN)
     point_at(page, TAG)
     expect(page.locator(".vis-tooltip")).to_contain_text(TAG)
+    assert not requests
 
 
 def test_in_cascades_and_messages(page, awkward):

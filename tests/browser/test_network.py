@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.driving import click_marker, pick, visit
+from tests.browser.driving import click_marker, pick, settle, visit
 
 
 def test_a_clicked_marker_and_edge_show_within_sight_on_a_laptop(page, alerts):
@@ -42,3 +42,13 @@ def test_a_cascade_plays_and_its_button_shows_in_the_dark(page, alerts):
     expect(page.locator(".updatemenu-item-rect")).to_have_css("fill", "rgb(240, 242, 246)")
     page.get_by_text("▶ Play").click(force=True)
     expect(page.locator(".textpoint")).to_have_count(1)
+
+
+def test_the_period_slider_keeps_the_focus_from_step_to_step(page, alarms):
+    visit(page, f"/network?run={alarms.id}&tab=Leaders&within=Period")
+    page.locator("input[type=range]").first.focus()
+    for _ in range(2):
+        before = page.url
+        page.keyboard.press("ArrowRight")
+        expect(page).not_to_have_url(before)
+        settle(page)

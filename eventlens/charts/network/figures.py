@@ -1,5 +1,6 @@
-"""Plotly charts of a network: its matrix, and its precision against a true network."""
+"""Plotly charts of a network: its matrix, an edge's evidence, strengths, leaders and precision."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from eventlens.charts.clock import Clock
+from eventlens.charts.network.selection import edge_labels
 from eventlens.charts.theme import (
     BLUE,
     GREY,
@@ -19,28 +21,24 @@ from eventlens.charts.theme import (
     name_rows,
     shorten,
 )
+from eventlens.findings.event_tables import RELATIONS
 
-# MERGED figures
-# Plotly charts of a network: its matrix, and its precision against a true network.
-
-_LOOKS = {
-    "triggers": ("Triggers", BLUE),
-    "together": ("Together", ORANGE),
-    "candidate": ("May be chance", GREY),
-}
+_COLOURS = {"triggers": BLUE, "together": ORANGE, "candidate": GREY}
 
 
 def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
-    """Causes as rows and effects as columns. `tail` and `head` are places in `names`."""
-    chart = figure("Effect", "Cause", height=200 + max(300, 14 * len(names)))
-    pairs = [[escape(f"{source} → {target}") for target in names] for source in names]
+    """The `edges` as cells: sources are rows, and targets columns. Their ends index `names`."""
+    titles = ("Effect", "Cause") if _all_directed(edges) else ("Other marker", "Marker")
+    chart = figure(*titles, height=200 + max(300, 14 * len(names)))
+    pairs = np.full((len(names), len(names)), "", dtype=object)
+    pairs[edges["tail"], edges["head"]] = edge_labels(edges, escape)
     for standing, alike in edges.groupby("standing", observed=True):
-        name, colour = _LOOKS[standing]
+        name, colour = RELATIONS[standing].capitalize(), _COLOURS[standing]
         strength = np.full((len(names), len(names)), np.nan)
         strength[alike["tail"], alike["head"]] = alike["strength"]
         chart.add_heatmap(
             z=strength,
-            text=pairs,
+            text=pairs.tolist(),
             colorscale=[faded(colour, 0.45), faded(colour, 1)],
             zmin=0,
             zmax=edges["strength"].max(),
@@ -61,6 +59,7 @@ def matrix(edges: pd.DataFrame, names: list[str]) -> go.Figure:
 
 
 def precision_recall(curve: pd.DataFrame, chance: float) -> go.Figure:
+    """A `curve` of recall and precision, above the precision that random pairs have by `chance`."""
     chart = figure("Recall: share of the true edges found", "Precision: share that are true")
     add_line(chart, curve["recall"], curve["precision"], "This run", BLUE)
     add_line(chart, [0, 1], [chance] * 2, "Random pairs", GREY, "dot")
@@ -68,12 +67,11 @@ def precision_recall(curve: pd.DataFrame, chance: float) -> go.Figure:
     return chart.update_layout(xaxis=axis, yaxis=axis)
 
 
-# MERGED evidence
-# Why to believe an edge: the target's events around the source's, beside the background's.
-
-
 def delay_counts(counts: pd.DataFrame, source: str, target: str, clock: Clock) -> go.Figure:
-    """`counts` is a table of `Model.evidence`. Ties have no width, so they are left out."""
+    """The events of `target` around those of `source`, beside what the background would give.
+
+    `counts` is a table of `Model.evidence`. Ties have no width, so they are left out.
+    """
     bins = counts[counts["end"] > counts["start"]]
     start, end = clock.spans(bins["start"]), clock.spans(bins["end"])
     chart = figure(
@@ -98,20 +96,9 @@ def delay_counts(counts: pd.DataFrame, source: str, target: str, clock: Clock) -
     return chart.update_layout(barmode="overlay")
 
 
-# MERGED strengths
-# An edge's strength over time, edges in two parts of a log, and the leading markers.
-
-_STRENGTH = "Chance of setting it off"
-
-
-def edge_names(edges: pd.DataFrame) -> list[str]:
-    pairs = zip(edges["source"], edges["target"], strict=True)
-    return [f"{shorten(source, 17)} → {shorten(target, 16)}" for source, target in pairs]
-
-
-def strength_over_time(periods: pd.DataFrame, change: Any) -> go.Figure:
-    """`periods` are one edge's, and `change` its row of the table of changes."""
-    chart = figure("", _STRENGTH, height=320)
+def strength_over_time(periods: pd.DataFrame, change: pd.Series) -> go.Figure:
+    """One edge's strength in its `periods`, with the step that its row of changes gives."""
+    chart = figure("", _strength_title(change["standing"] != "together"), height=320)
     chart.add_scatter(
         x=periods["start"] + (periods["end"] - periods["start"]) / 2,
         y=periods["strength"],
@@ -137,9 +124,13 @@ def strength_over_time(periods: pd.DataFrame, change: Any) -> go.Figure:
 
 
 def side_by_side(compared: pd.DataFrame, first: str, second: str) -> go.Figure:
-    """Each edge's two strengths. Hollow dots mark a difference that may be noise."""
-    chart = figure(_STRENGTH, height=120 + 26 * max(len(compared), 3))
-    rows, names = list(range(len(compared))), edge_names(compared)
+    """Each `compared` edge's strength on two sides, which are called `first` and `second`.
+
+    Hollow dots mark a difference that may be noise.
+    """
+    title = _strength_title(_all_directed(compared))
+    chart = figure(title, height=120 + 26 * max(len(compared), 3))
+    rows, names = list(range(len(compared))), edge_labels(compared, partial(shorten, length=16))
     for row, edge in enumerate(compared.itertuples()):
         line = {"color": faded(GREY, 0.8 if edge.differs else 0.3)}
         ends = {"x": [edge.first, edge.second], "y": [row, row]}
@@ -153,14 +144,14 @@ def side_by_side(compared: pd.DataFrame, first: str, second: str) -> go.Figure:
             mode="markers",
             marker={"color": colour, "size": 11, "symbol": symbols, "line_width": 2},
             cliponaxis=False,
-            hovertext=[escape(each) for each in names],
+            hovertext=edge_labels(compared, escape),
             hovertemplate="%{hovertext}<br>%{x:.2f}<extra></extra>",
         )
     return name_rows(chart.update_xaxes(rangemode="tozero"), names)
 
 
 def leader_bars(leaders: pd.DataFrame) -> go.Figure:
-    """Those that share first place stand out."""
+    """What each of the `leaders` set off. Those that share first place stand out."""
     names = leaders["marker"].tolist()
     chart = figure("Events set off, with a 95% interval", height=100 + 26 * max(len(names), 3))
     chart.add_bar(
@@ -173,6 +164,14 @@ def leader_bars(leaders: pd.DataFrame) -> go.Figure:
         hovertemplate="%{hovertext}<br>%{x:,.1f}<extra></extra>",
     )
     return name_rows(chart, names).update_layout(yaxis_showgrid=False)
+
+
+def _all_directed(edges: pd.DataFrame) -> bool:
+    return not (edges["standing"] == "together").any()
+
+
+def _strength_title(directed: bool) -> str:
+    return "Chance of setting it off" if directed else "Strength of the link"
 
 
 def _errors(low: pd.Series, middle: pd.Series, high: pd.Series) -> dict[str, Any]:

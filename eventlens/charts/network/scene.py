@@ -1,4 +1,4 @@
-"""A laid-out network as the plain data that `view.js` draws."""
+"""Where each marker is drawn, and the laid-out network as the plain data that `view.js` draws."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,28 +9,40 @@ import numpy as np
 import pandas as pd
 
 from eventlens.charts.clock import Clock
-from eventlens.charts.network.selection import edge_names, is_among
+from eventlens.charts.network.selection import edge_labels, edge_names, is_among
 from eventlens.charts.theme import BLUE, GREY, ORANGE, PALETTE, RED, shorten
+from eventlens.findings.event_tables import RELATIONS
 from eventlens.wording import percent
 
-# MERGED layout
-# Where each marker is drawn, and which community it is in. The same input gives the same map.
+Scene = dict[str, list[dict[str, Any]]]  # JSON, with `nodes`, `edges` and a `legend`
 
-_ASPECT = 1.65
-_LETTER_WIDTH, _PADDING, _ROW_HEIGHT = 7.5, 26, 52
+_COMMUNITIES = [colour for colour in PALETTE if colour != ORANGE]
+_KEYS = {
+    "triggers": ("triggers: cause → effect", GREY, "solid"),
+    "together": ("together: no direction", ORANGE, "solid"),
+    "candidate": ("may be chance", GREY, "dashed"),
+}
+
+_ASPECT = 1.65  # The map's width over its height.
+_LETTER_WIDTH, _PADDING, _ROW_HEIGHT = 7.5, 26, 52  # of a label, in pixels
 _ROOM = 2.3  # The map's area over that of all its labels.
-_EDGES_PER_MARKER = 2.5
+_EDGES_PER_MARKER = 2.5  # that pull in the layout
 
 
 @dataclass(frozen=True)
 class Layout:
+    """Where each marker is drawn, and which community it is in."""
+
     markers: np.ndarray
     points: np.ndarray  # (markers, 2), in pixels
     communities: list[set[int]]  # largest first
 
 
 def lay_out(markers: np.ndarray, labels: list[str], edges: pd.DataFrame) -> Layout:
-    """Only the strongest edges pull, since a dense graph collapses into a ball."""
+    """Place the `markers` so that their `labels` do not overlap. The same input gives the same map.
+
+    Only the strongest `edges` pull, since a dense graph collapses into a ball.
+    """
     backbone = edges.head(int(_EDGES_PER_MARKER * len(markers)))
     firsts = pd.concat([edges.drop_duplicates("head"), edges.drop_duplicates("tail")])
     graph = nx.Graph()
@@ -41,6 +53,84 @@ def lay_out(markers: np.ndarray, labels: list[str], edges: pd.DataFrame) -> Layo
     widths = np.array([len(label) * _LETTER_WIDTH + _PADDING for label in labels])
     communities = sorted(nx.community.louvain_communities(graph, seed=0), key=len, reverse=True)
     return Layout(markers, _separate(_fill(points, widths), widths), communities)
+
+
+def build_scene(
+    layout: Layout,
+    markers: pd.DataFrame,
+    edges: pd.DataFrame,
+    clock: Clock,
+    *,
+    focus: int | None = None,
+    chosen: Collection[str] = (),
+    lit: Collection[int] | None = None,
+    truth: pd.DataFrame | None = None,
+    missed: pd.DataFrame | None = None,
+) -> Scene:
+    """The `edges` between the markers of a `layout`, with their colours, tooltips and legend.
+
+    Args:
+        markers: All the run's markers, with their `influence`.
+        clock: Words the delays.
+        focus: The marker to ring.
+        chosen: The `edge_names` of the edges that stand out.
+        lit: The markers that are not dimmed, by default all.
+        truth: The true edges. With them, colour tells right from wrong, and not communities.
+        missed: True edges to draw as well, dashed.
+    """
+    shown = markers.iloc[layout.markers].set_axis(layout.markers)
+    lit = set(layout.markers if lit is None else lit)
+    present = [standing for standing in _KEYS if (edges["standing"] == standing).any()]
+    if truth is None:
+        colours, legend = _community_colours(layout, shown)
+        edge_colours = np.full(len(edges), GREY)
+        legend = [_key(*_KEYS[standing]) for standing in present] + legend
+    else:
+        colours, legend = {}, [_key("right", BLUE, "solid"), _key("wrong", RED, "solid")]
+        edge_colours = np.where(is_among(edges, truth), BLUE, RED)
+        legend.append(_key("missed", GREY, "dashed"))
+        if "together" in present:
+            legend.append(_key(*_KEYS["together"]))
+    edge_colours = np.where(edges["standing"] == "together", ORANGE, edge_colours)
+
+    sizes = 6 + 12 * _relative(shown["influence"])
+    nodes = [
+        {
+            "id": int(row.Index),
+            "name": row.marker,
+            "label": shorten(row.marker),
+            "title": f"{row.marker}\ninfluence {row.influence:,.1f}",
+            "x": round(x),
+            "y": round(y),
+            "size": size,
+            "colour": colours.get(row.Index, GREY),
+            "dim": row.Index not in lit,
+            "focus": bool(row.Index == focus),
+        }
+        for row, (x, y), size in zip(shown.itertuples(), layout.points, sizes, strict=True)
+    ]
+    widths = 1 + 3 * _relative(edges["strength"])
+    widths = widths.where(edges["standing"] != "together", widths / 2)
+    arrows = [
+        _arrow(row, f"{label}\n{_describe(row, clock)}", width, colour, lit)
+        | {"dashes": row.standing == "candidate", "arrow": row.standing != "together"}
+        | {"name": name, "focus": name in chosen}
+        for row, name, label, width, colour in zip(
+            edges.itertuples(),
+            edge_names(edges),
+            edge_labels(edges),
+            widths,
+            edge_colours,
+            strict=True,
+        )
+    ]
+    if missed is not None:
+        arrows += [
+            _arrow(row, f"{name}\ntrue, and not among the chosen edges", 1.5, GREY, lit)
+            | {"dashes": True, "arrow": True}
+            for row, name in zip(missed.itertuples(), edge_names(missed), strict=True)
+        ]
+    return {"nodes": nodes, "edges": arrows, "legend": legend}
 
 
 def _fill(points: np.ndarray, widths: np.ndarray) -> np.ndarray:
@@ -68,81 +158,6 @@ def _separate(points: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return points
 
 
-# MERGED scene
-# A laid-out network as the plain data that `view.js` draws.
-
-Scene = dict[str, list[dict[str, Any]]]
-
-_COMMUNITIES = [colour for colour in PALETTE if colour != ORANGE]
-_KEYS = {
-    "triggers": ("triggers: cause → effect", GREY, "solid"),
-    "together": ("together: no direction", ORANGE, "solid"),
-    "candidate": ("may be chance", GREY, "dashed"),
-}
-
-
-def build_scene(
-    layout: Layout,
-    markers: pd.DataFrame,
-    edges: pd.DataFrame,
-    clock: Clock,
-    *,
-    focus: int | None = None,
-    chosen: Collection[str] = (),
-    lit: Collection[int] | None = None,
-    truth: pd.DataFrame | None = None,
-    missed: pd.DataFrame | None = None,
-) -> Scene:
-    """Markers outside `lit` are dimmed. With a `truth`, colour goes to edges, not communities."""
-    shown = markers.iloc[layout.markers].set_axis(layout.markers)
-    lit = set(layout.markers if lit is None else lit)
-    present = [standing for standing in _KEYS if (edges["standing"] == standing).any()]
-    if truth is None:
-        colours, legend = _community_colours(layout, shown)
-        edge_colours = np.full(len(edges), GREY)
-        legend = [_key(*_KEYS[standing]) for standing in present] + legend
-    else:
-        colours, legend = {}, [_key("right", BLUE, "solid"), _key("wrong", RED, "solid")]
-        edge_colours = np.where(is_among(edges, truth), BLUE, RED)
-        legend.append(_key("missed", GREY, "dashed"))
-        legend += [_key(*_KEYS["together"])] * ("together" in present)
-    edge_colours = np.where(edges["standing"] == "together", ORANGE, edge_colours)
-
-    sizes = 6 + 12 * _relative(shown["influence"])
-    nodes = [
-        {
-            "id": int(row.Index),
-            "name": row.marker,
-            "label": shorten(row.marker),
-            "title": f"{row.marker}\ninfluence {row.influence:,.1f}",
-            "x": round(x),
-            "y": round(y),
-            "size": size,
-            "colour": colours.get(row.Index, GREY),
-            "dim": row.Index not in lit,
-            "focus": bool(row.Index == focus),
-        }
-        for row, (x, y), size in zip(shown.itertuples(), layout.points, sizes, strict=True)
-    ]
-    widths = 1 + 3 * _relative(edges["strength"])
-    widths = widths.where(edges["standing"] != "together", widths / 2)
-    arrows = [
-        _arrow(row, _describe(row, clock), width, colour, lit)
-        | {"dashes": row.standing == "candidate", "directed": row.standing != "together"}
-        | {"name": name, "focus": name in chosen}
-        for row, name, width, colour in zip(
-            edges.itertuples(), edge_names(edges), widths, edge_colours, strict=True
-        )
-    ]
-    if missed is not None:
-        arrows += [
-            _arrow(row, "true, and not among the chosen edges", 1.5, GREY, lit)
-            | {"dashes": True, "directed": True}
-            for row in missed.itertuples()
-        ]
-    return {"nodes": nodes, "edges": arrows, "legend": legend}
-
-
 def _community_colours(
     layout: Layout, shown: pd.DataFrame
 ) -> tuple[dict[int, str], list[dict[str, Any]]]:
@@ -159,6 +174,7 @@ def _community_colours(
 
 
 def _relative(values: pd.Series) -> pd.Series:
+    """From 0 to 1, by the square root, so that small values can still be told apart."""
     return ((values.fillna(0).clip(lower=0) / max(1e-12, values.max())) ** 0.5).round(3)
 
 
@@ -166,11 +182,11 @@ def _key(label: str, colour: str, line: str | None = None) -> dict[str, Any]:
     return {"label": label, "colour": colour, "line": line}
 
 
-def _arrow(row: Any, note: str, width: float, colour: str, lit: set[int]) -> dict[str, Any]:
+def _arrow(row: Any, title: str, width: float, colour: str, lit: set[int]) -> dict[str, Any]:
     return {
         "from": int(row.tail),
         "to": int(row.head),
-        "title": f"{row.source} → {row.target}\n{note}",
+        "title": title,
         "width": width,
         "colour": str(colour),
         "dim": not {row.tail, row.head} <= lit,
@@ -181,7 +197,7 @@ def _describe(edge: Any, clock: Clock) -> str:
     if not hasattr(edge, "support"):
         return "provisional"
     lines = [
-        _KEYS[edge.standing][0].partition(":")[0],
+        RELATIONS[edge.standing],
         f"support {edge.support:,.1f}",
         f"probability {percent(edge.probability)}",
         f"median delay {clock.worded(edge.delay)}",

@@ -14,8 +14,8 @@ function drawScene(root, scene, onClick = () => {}) {
   }));
   const edges = scene.edges.map((edge) => ({
     ...edge,
-    arrows: { to: { enabled: edge.directed, scaleFactor: 0.6 } },
-    smooth: edge.directed && { type: "curvedCW", roundness: 0.08 },
+    arrows: { to: { enabled: edge.arrow, scaleFactor: 0.6 } },
+    smooth: edge.arrow && { type: "curvedCW", roundness: 0.08 },
     color: {
       color: edge.focus ? ink : edge.colour,
       hover: ink,

@@ -1,4 +1,4 @@
-"""Which edges appeared, vanished or changed, and each one's strength over time."""
+"""The network in parts of a log: what changed over time, what differs, and which markers lead."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from eventlens.charts.network.figures import leader_bars, side_by_side, strength_over_time
+from eventlens.charts.network.selection import changes_in_order, edge_labels
+from eventlens.findings import event_tables as tables
 from eventlens.findings.events import (
     change_finding,
     difference_finding,
@@ -18,79 +20,65 @@ from eventlens.runs import Run
 from eventlens.runs.jobs.network import compare_runs
 from eventlens.ui import session, state
 from eventlens.ui.chooser import choose_name
-from eventlens.ui.display import choose_rows, download_table, moment, number, show_chart, show_table
+from eventlens.ui.display import choose_rows, download_table, moment, show_chart, show_table
 from eventlens.ui.network import parts
 from eventlens.ui.session import distinct_names, home
 from eventlens.ui.text import plain
-from eventlens.wording import listed
+from eventlens.wording import Column, listed
 
-# MERGED change
-# Which edges appeared, vanished or changed, and each one's strength over time.
+_RUN, _REST, _WHOLE = "Another run", "All the rest", "The whole log"
+_PERIODS_FOLLOWED = 20  # over which an edge's strength is drawn
+_DRAWN_DIFFERENCES, _DRAWN_LEADERS = 15, 12
+_OVERVIEW_PERIODS, _OVERVIEW_VALUES = 8, 25  # in the table of who leads where
 
-_PERIODS_CHANGE = 20
-_NO_CLOCK = "All sequences of this log start at one time, so it has no earlier or later part."
-_NO_LINKS = "No edge of this run passed the tests, so there is none to follow."
-_STRENGTH = "The chance that an event of the cause sets off the effect."
+_LEADER_COLUMNS = {
+    "rank": Column("Rank", "d", "One more than the markers that are clearly ahead of it."),
+    "marker": Column("Marker"),
+    "set_off": Column("Set off", ",.1f", "Other markers’ events that it caused directly."),
+    "set_off_low": Column("At least", ",.1f", "The ends of a 95% interval."),
+    "set_off_high": Column("At most", ",.1f", "The ends of a 95% interval."),
+    "events": Column("Events", ",d"),
+    "starts": Column("Came first", ",.1f", "Sequences that it opened. A tie is shared."),
+}
 
 
 def show_change(run: Run) -> None:
-    if not parts.has_clock(run) or parts.strengths(run).edges.empty:
-        st.info(_NO_LINKS if parts.has_clock(run) else _NO_CLOCK)
+    """The Change tab of a `run`: which edges appeared, vanished or changed, and when."""
+    if not parts.has_clock(run):
+        st.info("All sequences of this log start at one time, so it has no earlier or later part.")
+        return
+    if parts.strengths(run).edges.empty:
+        st.info("No edge of this run passed the tests, so there is none to follow.")
         return
     changes, over_time = _followed(run)
     st.write(f"**{plain(change_finding(changes).text)}**")
-    columns = {
-        "source": "Cause",
-        "target": "Effect",
-        "change": "Change",
-        "change_time": moment("When", changes["change_time"]),
-        "before": number("Before", "%.2f", _STRENGTH),
-        "after": number("After", "%.2f", _STRENGTH),
-        "change_q_value": number("q", "%.3f", "At 0.05 or less, the change exceeds noise."),
-        "course": st.column_config.AreaChartColumn("Over time", y_min=0),
-    }
+    columns: dict[str, Any] = tables.ends(changes) | tables.CHANGE_COLUMNS
+    columns["change_time"] = moment(columns["change_time"].label, changes["change_time"])
+    columns["course"] = st.column_config.AreaChartColumn("Over time", y_min=0)
     # The best cut of a steady edge has two sides too, but they say nothing.
-    listed = changes.copy()
-    listed.loc[changes["change"] == "", ["before", "after"]] = None
-    listed["course"] = over_time["strength"].fillna(0).groupby(level=0).agg(list)
+    table = changes.copy()
+    table.loc[changes["change"] == "", ["before", "after"]] = None
+    table["course"] = over_time["strength"].fillna(0).groupby(level=0).agg(list)
     ids = changes.index.astype("str")
-    ticked = choose_rows(listed, columns, ids, "followed", height=min(38 + 35 * len(ids), 283))
+    ticked = choose_rows(table, columns, ids, "followed", height=min(38 + 35 * len(ids), 283))
     if ticked and ticked[0] not in ids:
         st.warning("The address asks for an edge that is not in this list, so the first is shown.")
 
-    edge = changes.iloc[ids.get_loc(ticked[0]) if ticked and ticked[0] in ids else 0]
-    st.subheader(plain(f"{edge['source']} → {edge['target']}"), anchor=False)
+    place = ids.get_loc(ticked[0]) if ticked and ticked[0] in ids else 0
+    edge = changes.iloc[place]
+    st.subheader(plain(edge_labels(changes.iloc[[place]])[0]), anchor=False)
     show_chart(strength_over_time(over_time.loc[[edge.name]], edge), "strength")
     st.caption(
         "Tick an edge in the table to follow it. Each edge is tested for one change, at its "
         "likeliest time. A busier source, a storm or a daily rhythm is not a change."
     )
     with st.container(horizontal=True):
-        download_table("Changes", changes, run.name, "changes.csv")
+        download_table("Changes", changes.drop(columns="standing"), run.name, "changes.csv")
         download_table("Strengths over time", over_time, run.name, "strengths.csv")
 
 
-@session.per_run
-def _followed(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The surest change first, and all times on the file's own clock."""
-    strengths, local = parts.strengths(run), parts.periods(run).local
-    changes = strengths.changes().sort_values("change_q_value", kind="stable")
-    over_time = strengths.over_time(_PERIODS_CHANGE)
-    return (
-        changes.assign(change_time=local(changes["change_time"])),
-        over_time.assign(start=local(over_time["start"]), end=local(over_time["end"])),
-    )
-
-
-# MERGED differences
-# Which edges differ between two periods, two values of an attribute, or two runs.
-
-_RUN = "Another run"
-_REST = "All the rest"
-_DRAWN_DIFFERENCES = 15
-
-
 def show_differences(run: Run) -> None:
+    """The Compare tab of a `run`: its edges in two periods, two groups, or two runs."""
     left, right = st.columns([1, 3])
     way: Any = left.selectbox(
         "Compare by",
@@ -126,11 +114,11 @@ def show_differences(run: Run) -> None:
     if masks[0].all() or not masks[0].any():
         st.info("Choose a period that holds some of the events, and leaves some out.")
     else:
-        _show(parts.strengths(run).compare(*masks), *names, run.name)
+        _show_compared(parts.strengths(run).compare(*masks), *names, [run])
 
 
 def show_run_differences(first: Run, second: Run) -> None:
-    """Of two finished runs on event logs."""
+    """Which edges differ between a `first` and a `second` finished run on event logs."""
     try:
         compared = _compared(first, second)
     except ValueError as error:
@@ -138,66 +126,11 @@ def show_run_differences(first: Run, second: Run) -> None:
     else:
         names = distinct_names([first, second])
         st.caption("An edge that passes the tests in one run only is not in itself a difference.")
-        _show(compared, names[first.id], names[second.id], first.name)
-
-
-@session.per_run
-def _compared(first: Run, second: Run) -> pd.DataFrame:
-    return compare_runs(first, second)
-
-
-def _choose_other_run(run: Run) -> Run | None:
-    others = {
-        each.id: each
-        for each in home().runs()
-        if each.kind == run.kind and each.id != run.id and each.is_finished()
-    }
-    if not others:
-        st.info("There is no other finished run on an event log.")
-        return None
-    names = distinct_names(list(others.values()))
-    return others[str(st.selectbox("Against", **state.one_of("other", names)))]
-
-
-def _show(compared: pd.DataFrame, first: str, second: str, owner: str) -> None:
-    if compared.empty:
-        st.info("No edge passed the tests, so there is none to compare.")
-        return
-    st.write(f"**{plain(difference_finding(compared).text)}**")
-    show_chart(side_by_side(compared.head(_DRAWN_DIFFERENCES), first, second), "differences")
-    st.caption("The surest differences come first. Hollow dots mark one that may be noise.")
-    meaning = "The chance that an event of the cause sets off the effect there."
-    verdicts = compared["differs"].map({True: "yes", False: "no"})
-    columns = {
-        "source": "Cause",
-        "target": "Effect",
-        "first": number(first, "%.2f", meaning),
-        "second": number(second, "%.2f", meaning),
-        "q_value": number("q", "%.3f", "At 0.05 or less, the difference exceeds noise."),
-        "differs": "Exceeds noise",
-    }
-    show_table(compared.assign(differs=verdicts), columns)
-    download_table("Differences", compared, owner, "differences.csv")
-
-
-# MERGED leaders
-# The markers that set off the most, in the whole log and in each period or group.
-
-_WHOLE = "The whole log"
-_DRAWN_LEADERS = 12
-_PERIODS_LEADERS, _VALUES = 8, 25  # in the overview
-_COLUMNS = {
-    "rank": number("Rank", "%d", "One more than the markers that are clearly ahead of it."),
-    "marker": "Marker",
-    "set_off": number("Set off", "%.1f", "Other markers’ events that it caused directly."),
-    "set_off_low": number("At least", "%.1f", "The ends of a 95% interval."),
-    "set_off_high": number("At most", "%.1f", "The ends of a 95% interval."),
-    "events": number("Events", "localized"),
-}
-_STARTS = number("Came first", "%.1f", "Sequences that it opened. A tie is shared.")
+        _show_compared(compared, names[first.id], names[second.id], [first, second])
 
 
 def show_leaders(run: Run) -> None:
+    """The Leaders tab of a `run`: the markers that set off the most, overall and in each part."""
     left, right = st.columns([1, 3])
     ways = {_WHOLE: _WHOLE} | parts.ways_to_divide(run)
     way: Any = left.selectbox("Leaders of", **state.one_of("within", ways))
@@ -219,7 +152,7 @@ def show_leaders(run: Run) -> None:
         overview = _overview(run, way, together)
         columns = {
             "part": ways[way],
-            "events": number("Events", "localized"),
+            "events": Column("Events", ",d"),
             "leaders": st.column_config.TextColumn(
                 "Who leads",
                 width="large",
@@ -228,10 +161,66 @@ def show_leaders(run: Run) -> None:
         }
         show_table(overview, columns)
         download_table("Who leads in each", overview, run.name, "leaders-by-part.csv")
-    # What comes first in a stream is only where the export began.
-    columns = _COLUMNS | ({} if session.network(run).model.is_stream else {"starts": _STARTS})
+    columns = dict(_LEADER_COLUMNS)
+    if session.network(run).model.is_stream:  # What comes first is only where the export began.
+        del columns["starts"]
     show_table(leaders, columns)
     download_table("Leaders", leaders, run.name, "leaders.csv")
+
+
+@session.per_run
+def _followed(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The surest change first, and all times on the file's own clock."""
+    strengths, local = parts.strengths(run), parts.periods(run).local
+    changes = tables.with_relations(changes_in_order(strengths))
+    over_time = strengths.over_time(_PERIODS_FOLLOWED).join(changes["relation"])
+    return (
+        changes.assign(change_time=local(changes["change_time"])),
+        over_time.assign(start=local(over_time["start"]), end=local(over_time["end"])),
+    )
+
+
+@session.per_run
+def _compared(first: Run, second: Run) -> pd.DataFrame:
+    return compare_runs(first, second)
+
+
+def _choose_other_run(run: Run) -> Run | None:
+    others = {
+        each.id: each
+        for each in home().runs()
+        if each.kind == run.kind and each.id != run.id and each.is_finished()
+    }
+    if not others:
+        st.info("There is no other finished run on an event log.")
+        return None
+    names = distinct_names(list(others.values()))
+    return others[str(st.selectbox("Against", **state.one_of("other", names)))]
+
+
+def _show_compared(compared: pd.DataFrame, first: str, second: str, runs: list[Run]) -> None:
+    """An edge has a direction if it triggers in any of the `runs`."""
+    if compared.empty:
+        st.info("No edge passed the tests, so there is none to compare.")
+        return
+    ends = ["source", "target"]
+    triggers = pd.concat([session.network(run).edges.query("significant")[ends] for run in runs])
+    directed = pd.MultiIndex.from_frame(compared[ends]).isin(pd.MultiIndex.from_frame(triggers))
+    compared = compared.assign(standing=np.where(directed, "triggers", "together"))
+    compared = tables.with_relations(compared)
+    st.write(f"**{plain(difference_finding(compared).text)}**")
+    show_chart(side_by_side(compared.head(_DRAWN_DIFFERENCES), first, second), "differences")
+    st.caption("The surest differences come first. Hollow dots mark one that may be noise.")
+    columns = tables.ends(compared) | {
+        "first": Column(first, ".2f", tables.STRENGTH),
+        "second": Column(second, ".2f", tables.STRENGTH),
+        "q_value": Column("q", ".3f", "At 0.05 or less, the difference exceeds noise."),
+        "differs": Column("Exceeds noise"),
+    }
+    show_table(compared.assign(differs=np.where(compared["differs"], "yes", "no")), columns)
+    sides = {"first": f"strength ({first})", "second": f"strength ({second})"}
+    file = compared.drop(columns="standing").rename(columns=sides)
+    download_table("Differences", file, runs[0].name, "differences.csv")
 
 
 def _choose_rows(run: Run, way: str) -> np.ndarray | None:
@@ -251,11 +240,11 @@ def _overview(run: Run, way: str, together: bool) -> pd.DataFrame:
     if way == parts.PERIOD:
         marks = parts.periods(run)
         masks = (
-            (" to ".join(period), marks.rows(period)) for period in marks.split(_PERIODS_LEADERS)
+            (" to ".join(period), marks.rows(period)) for period in marks.split(_OVERVIEW_PERIODS)
         )
     else:
         column = way.removeprefix("column ")
-        values = parts.attributes(run)[column][:_VALUES]
+        values = parts.attributes(run)[column][:_OVERVIEW_VALUES]
         masks = ((value, parts.rows_with(run, column, value)) for value in values)
     strengths = parts.strengths(run)
     return pd.DataFrame(

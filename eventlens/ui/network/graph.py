@@ -1,4 +1,4 @@
-"""The graph, with its search, its downloads and a note on what is hidden."""
+"""The graph: a finished run's, with its search and downloads, and a first look during training."""
 
 from functools import partial
 
@@ -8,9 +8,9 @@ import streamlit as st
 
 from eventlens.charts.clock import Clock
 from eventlens.charts.network import export, selection
-from eventlens.charts.network.export import to_graphml, to_html, to_svg
 from eventlens.charts.network.scene import Layout, Scene, build_scene, lay_out
 from eventlens.charts.theme import shorten
+from eventlens.findings.event_tables import GRAPH_NOTE
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import FIRST_EDGES
 from eventlens.ui import session, state
@@ -22,6 +22,7 @@ from eventlens.ui.network.edges import (
     choose_edges,
     download_edges,
     edge_figures,
+    for_download,
     show_evidence,
     show_examples,
 )
@@ -31,8 +32,11 @@ from eventlens.ui.text import plain
 from eventlens.ui.training import show_unfinished
 from eventlens.wording import counted
 
-# MERGED canvas
-# The network view as a Streamlit component that reports clicks.
+_WHOLE_UP_TO = 120  # markers; a larger network is drawn in part
+_PART = 70  # markers
+_MOST_EDGES = 500
+_FIRST_MARKERS, _FIRST_EDGES = 50, 90  # of the first look
+_ROW_HEIGHT, _ROWS_IN_SIGHT = 26, 4  # of the tables beside the graph
 
 _MOUNT = """
 export default ({ parentElement, data, setTriggerValue }) => {
@@ -42,13 +46,67 @@ export default ({ parentElement, data, setTriggerValue }) => {
 };
 """
 
+_cached_layout = st.cache_data(max_entries=64, show_spinner=False)(lay_out)
 
-def show_scene(scene: Scene, *, clickable: bool = True) -> None:
+
+def show_graph(run: Run) -> None:
+    """The Graph tab of a `run`. What was clicked stands beside the graph, within sight."""
+    network = session.network(run)
+    markers, edges, strength = st.columns([1, 1.1, 2], vertical_alignment="bottom")
+    with strength:
+        choice = choose_edges(run)
+    if network.edges.empty:
+        st.info("No marker comes after another often enough to be a candidate: there is no graph.")
+        return
+    with markers:
+        meaning, blank = "See one marker’s causes and effects.", "Search, or click a node"
+        name = choose_name("Marker", network.names, "marker", meaning, blank=blank)
+    focus = None if name is None else network.names.get_loc(name)
+    with edges:
+        offered = choice.edges if focus is None else choice.edges[_touching(choice.edges, focus)]
+        edge = choose_edge(network, offered)
+
+    canvas, side = st.columns([4, 3]) if name or len(edge) else (st.container(), st.container())
+    depth, truth = _choose_look(run, focus)
+    scene, hidden = _scene(network, choice, focus, edge, depth, truth)
+    with canvas:
+        _show_scene(scene)
+        show_period(run)
+        st.caption(_note(network, choice, scene, hidden))
+    if len(edge):
+        with side:
+            show_evidence(run, edge)
+        show_examples(run, edge)
+    if focus is not None:
+        with st.container() if len(edge) else side:
+            _show_marker(network, choice.edges, focus)
+    _show_downloads(run, choice, scene)
+
+
+def show_first_look(run: Run) -> None:
+    """The progress of a `run` in training, and its provisional network as soon as there is one."""
+    show_unfinished(run, news=(run.folder / FIRST_EDGES).exists)
+    edges = run.read_table(FIRST_EDGES)
+    if edges is None or edges.empty:
+        return
+    names = pd.Index(pd.concat([edges["source"], edges["target"]]).astype(str).unique())
+    edges = selection.numbered(edges, names).assign(strength=edges["score"], standing="candidate")
+    part = selection.readable_part(edges, _FIRST_MARKERS)
+    edges = selection.among(edges, part).head(_FIRST_EDGES)
+    influence = np.bincount(edges["tail"], edges["score"], len(names))
+    layout = _layout(part, names, edges)
+    st.write("**A first look** at the strongest edges, not yet checked against chance.")
+    markers = pd.DataFrame({"marker": names, "influence": influence})
+    _show_scene(build_scene(layout, markers, edges, Clock()), clickable=False)
+
+
+def _show_scene(scene: Scene, *, clickable: bool = True) -> None:
     """A click puts the `marker` or the `edge` in the address."""
 
     def on_click() -> None:
-        for name, value in st.session_state["canvas"]["clicked"].items() if clickable else ():
-            state.change(name, value)
+        if clickable:
+            for name, value in st.session_state["canvas"]["clicked"].items():
+                state.change(name, value)
 
     component = st.components.v2.component(
         "network", html=export.MARKUP, css=export.STYLE, js=export.script() + _MOUNT
@@ -56,13 +114,7 @@ def show_scene(scene: Scene, *, clickable: bool = True) -> None:
     component(data=scene, key="canvas", on_clicked_change=on_click)
 
 
-# MERGED marker
-# One marker's causes and effects.
-
-_ROW_HEIGHT, _ROWS_IN_SIGHT = 26, 4
-
-
-def show_marker(network: session.Network, edges: pd.DataFrame, focus: int) -> None:
+def _show_marker(network: session.Network, edges: pd.DataFrame, focus: int) -> None:
     """Short enough to stand beside the graph. Edges that did not pass have tables of their own."""
     st.subheader(plain(network.names[focus]), anchor=False)
     figures = edge_figures(network)
@@ -90,47 +142,6 @@ def show_marker(network: session.Network, edges: pd.DataFrame, focus: int) -> No
         st.caption(f"The slider and the filters hide {counted(passed - shown, 'more link')}.")
 
 
-# MERGED graph
-# The graph, with its search, its downloads and a note on what is hidden.
-
-_WHOLE_UP_TO = 120  # markers
-_PART = 70  # markers
-_MOST_EDGES = 500
-
-
-def show_graph(run: Run) -> None:
-    """What was clicked stands beside the graph, where it is seen without scrolling."""
-    network = session.network(run)
-    markers, edges, strength = st.columns([1, 1.1, 2], vertical_alignment="bottom")
-    with strength:
-        choice = choose_edges(run)
-    if network.edges.empty:
-        st.info("No marker comes after another often enough to be a candidate: there is no graph.")
-        return
-    with markers:
-        meaning, blank = "See one marker’s causes and effects.", "Search, or click a node"
-        name = choose_name("Marker", network.names, "marker", meaning, blank=blank)
-    focus = None if name is None else network.names.get_loc(name)
-    with edges:
-        edge = choose_edge(network, choice.edges[_touching(choice.edges, focus) | (name is None)])
-
-    canvas, side = st.columns([4, 3]) if name or len(edge) else (st.container(), st.container())
-    depth, truth = _choose_look(run, focus)
-    scene, hidden = _scene(network, choice, focus, edge, depth, truth)
-    with canvas:
-        show_scene(scene)
-        show_period(run)
-        st.caption(_note(network, choice, scene, hidden))
-    if len(edge):
-        with side:
-            show_evidence(run, edge)
-        show_examples(run, edge)
-    if focus is not None:
-        with st.container() if len(edge) else side:
-            show_marker(network, choice.edges, focus)
-    _show_downloads(run, choice, scene)
-
-
 def _choose_look(run: Run, focus: int | None) -> tuple[int, pd.DataFrame | None]:
     """How far a marker's neighbourhood reaches, and the true network if it is to give colour."""
     truth = true_edges(run)
@@ -155,18 +166,17 @@ def _show_downloads(run: Run, choice: Choice, scene: Scene) -> None:
     network = session.network(run)
     with st.container(horizontal=True):
         download_edges(run, choice.edges)
-        edges = network.clock.with_unit(choice.edges, "median_delay")
-        graphml = partial(to_graphml, edges, network.markers)
-        download("GraphML", graphml, run.name, "network.graphml", "The chosen edges, for Gephi.")
-        download("SVG", partial(to_svg, scene), run.name, "network.svg", "This view as a picture.")
-        page = partial(to_html, scene, run.name)
+        edges, drawn = for_download(run, choice.edges), [node["id"] for node in scene["nodes"]]
+        graphml = partial(export.to_graphml, edges, network.markers, drawn)
+        meaning = "The markers on screen and all the chosen edges, for Gephi."
+        download("GraphML", graphml, run.name, "network.graphml", meaning)
+        picture = partial(export.to_svg, scene)
+        download("SVG", picture, run.name, "network.svg", "This view as a picture.")
+        page = partial(export.to_html, scene, run.name)
         download("HTML", page, run.name, "network.html", "This view as a page that works offline.")
 
 
-_cached_layout = st.cache_data(max_entries=64, show_spinner=False)(lay_out)
-
-
-def layout_of(markers: np.ndarray, names: pd.Index, edges: pd.DataFrame) -> Layout:
+def _layout(markers: np.ndarray, names: pd.Index, edges: pd.DataFrame) -> Layout:
     return _cached_layout(markers, list(map(shorten, names[markers])), edges[["tail", "head"]])
 
 
@@ -201,7 +211,7 @@ def _scene(
     # The chosen marker's own edges are never the ones left out.
     edges = edges.iloc[np.argsort(~_touching(edges, focus), stable=True)].head(_MOST_EDGES)
     scene = build_scene(
-        layout_of(markers, network.names, pulling),
+        _layout(markers, network.names, pulling),
         network.markers,
         edges,
         network.clock,
@@ -222,31 +232,6 @@ def _note(network: session.Network, choice: Choice, scene: Scene, hidden_edges: 
             f"Hidden: {counted(hidden_markers, 'marker')}, and {hidden_edges:,} of the chosen "
             "edges. Search for a marker, or click one, to move there. "
         )
-    if not network.model.metrics["network"]["significant"]:
+    if not network.model.results.network.significant:
         note += "**These are the best candidates, and none is shown to trigger.** "
-    return note + (
-        "Width is strength and size is influence. Click an edge for its evidence. "
-        "A cause that two markers share can also make an edge."
-    )
-
-
-# MERGED first_look
-# A run in training, with the provisional network as soon as there is one.
-
-_MARKERS, _EDGES = 50, 90
-
-
-def show_first_look(run: Run) -> None:
-    show_unfinished(run, news=(run.folder / FIRST_EDGES).exists)
-    edges = run.read_table(FIRST_EDGES)
-    if edges is None or edges.empty:
-        return
-    names = pd.Index(pd.concat([edges["source"], edges["target"]]).astype(str).unique())
-    edges = selection.numbered(edges, names).assign(strength=edges["score"], standing="candidate")
-    part = selection.readable_part(edges, _MARKERS)
-    edges = selection.among(edges, part).head(_EDGES)
-    influence = np.bincount(edges["tail"], edges["score"], len(names))
-    layout = layout_of(part, names, edges)
-    st.write("**A first look** at the strongest edges, not yet checked against chance.")
-    markers = pd.DataFrame({"marker": names, "influence": influence})
-    show_scene(build_scene(layout, markers, edges, Clock()), clickable=False)
+    return f"{note}{GRAPH_NOTE} Click an edge for its evidence."

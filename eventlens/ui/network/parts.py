@@ -16,25 +16,29 @@ _OWN_COLUMNS = ["sequence_id", "time", "marker", "utc_offset"]
 
 @session.per_run
 def strengths(run: Run) -> Strengths:
+    """The strengths of a `run`'s linked edges, which can be measured in any part of its log."""
     return session.network(run).model.strengths(session.data(run))
 
 
 @session.per_run
 def periods(run: Run) -> Periods:
+    """The round moments along a `run`'s log."""
     return Periods.of(session.data(run))
 
 
 @session.per_run
 def has_clock(run: Run) -> bool:
-    """False where times only count from each sequence's own start."""
+    """False where the times of a `run`'s log only count from each sequence's own start."""
     starts = session.data(run).groupby("sequence_id", observed=True)["time"].min()
     return session.network(run).model.is_stream or starts.nunique() > 1
 
 
 @session.per_run
 def attributes(run: Run) -> dict[str, pd.Index]:
-    """The columns that sort sequences into groups, each with its values, commonest first. In a
-    log of streams, each sequence is a group too."""
+    """The columns that sort a `run`'s sequences into groups, with their values, commonest first.
+
+    In a log of streams, each sequence is a group too.
+    """
     table = session.data(run)
     further = table.columns.drop(_OWN_COLUMNS, errors="ignore")
     by_sequence = table.groupby("sequence_id", observed=True)
@@ -43,19 +47,20 @@ def attributes(run: Run) -> dict[str, pd.Index]:
         for name in further
         if by_sequence[name].nunique().max() == 1 and table[name].nunique() < len(by_sequence)
     ]
-    names += ["sequence_id"] * session.network(run).model.is_stream
+    if session.network(run).model.is_stream:
+        names.append("sequence_id")
     counts = {name: table[name].value_counts().loc[lambda it: it > 0] for name in names}
     return {name: it.index.astype("str") for name, it in counts.items() if len(it) > 1}
 
 
 def ways_to_divide(run: Run) -> dict[str, str]:
-    """Each way's value in the address, and its label. A column may itself be called Period."""
-    columns = {f"column {name}": name for name in attributes(run)}
+    """The labels of the ways to divide a `run`'s log, by their values in the address."""
+    columns = {f"column {name}": name for name in attributes(run)}  # One may be called Period.
     return ({PERIOD: PERIOD} if has_clock(run) else {}) | columns
 
 
 def rows_with(run: Run, column: str, value: str) -> np.ndarray:
-    """The rows of the sequences that have this value, on any of their rows."""
+    """A mask of the rows of a `run`'s log whose sequence has this `value` in a `column`."""
     table = session.data(run)
     having = table.loc[table[column].astype("str") == value, "sequence_id"]
     return table["sequence_id"].isin(having.unique()).to_numpy()
@@ -64,6 +69,7 @@ def rows_with(run: Run, column: str, value: str) -> np.ndarray:
 def choose_period(
     marks: Periods, default: tuple[str, str], name: str = "period", of: state.Owners = ()
 ) -> tuple[str, str]:
+    """A slider over the `marks`, kept in the address under `name`. Returns the two chosen ones."""
     period = _asked_period(marks, name) or default
     meaning = "From the first moment up to the second, on the log’s own clock."
     st.select_slider(
@@ -77,7 +83,7 @@ def choose_period(
 
 
 def show_period(run: Run) -> None:
-    """The control behind `edges_in_period`."""
+    """The control behind `edges_in_period`, if the `run`'s log has a clock."""
     if has_clock(run) and choose_period(periods(run), periods(run).whole) != periods(run).whole:
         st.caption(
             "Only linked edges that had a quarter of their usual strength in this period are "
@@ -86,7 +92,7 @@ def show_period(run: Run) -> None:
 
 
 def edges_in_period(run: Run, edges: pd.DataFrame) -> pd.DataFrame:
-    """Those that were at work in the chosen period, if there is one."""
+    """Those `edges` of a `run` that were at work in the chosen period, if there is one."""
     if not has_clock(run) or not (period := _asked_period(periods(run), "period")):
         return edges
     within = strengths(run).within(periods(run).rows(period))

@@ -1,63 +1,54 @@
 """Scoring a run against a true network that the user has."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import pandas as pd
 import streamlit as st
 
 from eventlens.charts.network.figures import precision_recall
 from eventlens.charts.network.selection import OUTCOMES, against_truth, numbered
-from eventlens.failures import EXPECTED, describe
-from eventlens.findings import truth_finding
-from eventlens.intake import read_edges, read_topology
-from eventlens.runs import Dataset, Run
+from eventlens.findings import event_tables as tables
+from eventlens.findings.events import truth_finding
+from eventlens.intake import read_edges
+from eventlens.runs import Run
 from eventlens.runs.jobs.network import (
     attach_truth,
-    check_topology,
-    check_truth,
     remove_truth,
+    results,
     stored_truth,
-    topology_warning,
     truth_warning,
 )
-from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs
-from eventlens.ui import session, state, uploads
-from eventlens.ui.display import download_table, number, show_chart, show_table
-from eventlens.ui.frame import messages, show_refusal
+from eventlens.runs.run import TRUTH
+from eventlens.ui import session, state
+from eventlens.ui.display import download_table, show_chart, show_table
+from eventlens.ui.frame import messages
 from eventlens.ui.labels import confirm_deletion
 from eventlens.ui.text import plain
 from eventlens.ui.uploads import saved
-from eventlens.wording import counted, percent
+from eventlens.wording import Column, percent
+from lantern_core.results import TruthScores
 
-# MERGED truth
-# Scoring a run against a true network that the user has.
-
-TRUTH_HELP = "A table with the columns source and target, a square matrix, or SNAP’s format."
-_FIGURES = (
-    ("Average precision", "average_precision", "The area under the curve below."),
-    ("Significant edges that are true", "significant_precision", "Their precision."),
-    ("True edges that are significant", "significant_recall", "Their recall."),
-)
+_FORMATS = "A table with the columns source and target, a square matrix, or SNAP’s format."
 
 
 def true_edges(run: Run) -> pd.DataFrame | None:
+    """The true network of a `run`, with `tail` and `head`, or None if it was given none."""
     return _truth(run, version)[0] if (version := _version(run)) else None
 
 
 def show_unknown_names(run: Run) -> None:
+    """Warn of the names in a `run`'s true network that its log lacks, if there are any."""
     if (version := _version(run)) and (warning := _truth(run, version)[1]):
         st.warning(plain(warning), icon=":material/warning:")
 
 
 def show_truth(run: Run) -> None:
-    truth, metrics = true_edges(run), run.metrics()
-    if truth is None or "truth" not in metrics:
+    """The True network tab of a `run`: its scores, and the controls that give or remove one."""
+    truth, measured = true_edges(run), results(run)
+    if truth is None or measured.truth is None:
         st.write("If you know the true network, upload it to score this run. No model sees it.")
         _offer_upload(run, "True network")
         return
     show_unknown_names(run)
-    _show_scores(metrics["truth"], metrics["log"]["markers"])
+    _show_scores(measured.truth, measured.log.markers)
     _show_outcomes(run, truth)
     _offer_upload(run, "Another true network, in place of this one")
     with st.container(horizontal=True):
@@ -69,20 +60,24 @@ def show_truth(run: Run) -> None:
             st.rerun()
 
 
-def _show_scores(scores: dict, markers: int) -> None:
-    chance = min(scores["true_edges"] / max(markers * (markers - 1), 1), 1)
-    guess = percent(chance) if chance >= 0.001 else "under 0.1%"
-    st.write(f"{truth_finding(scores)} Random pairs would score {guess}.")
-    for column, (label, key, meaning) in zip(st.columns(3), _FIGURES, strict=True):
-        column.metric(label, None if scores[key] is None else percent(scores[key]), help=meaning)
+def _show_scores(scores: TruthScores, markers: int) -> None:
+    chance = tables.chance_precision(scores, markers)
+    by_chance = percent(chance) if chance >= 0.001 else "under 0.1%"
+    st.write(f"{truth_finding(scores)} Random pairs would score {by_chance}.")
+    figures = (
+        ("Average precision", scores.average_precision, "The area under the curve below."),
+        ("Significant edges that are true", scores.significant_precision, "Their precision."),
+        ("True edges that are significant", scores.significant_recall, "Their recall."),
+    )
+    for column, (label, share, meaning) in zip(st.columns(3), figures, strict=True):
+        column.metric(label, None if share is None else percent(share), help=meaning)
     chart, table = st.columns([3, 2])
     with chart:
-        curve = pd.DataFrame(scores["curve"], columns=["recall", "precision"])
-        show_chart(precision_recall(curve, chance), "precision-recall")
+        show_chart(precision_recall(tables.truth_curve(scores), chance), "precision-recall")
     with table:
         st.caption("Keeping each marker’s K strongest effects")
-        shares = {it: number(it.capitalize(), "percent") for it in ("precision", "recall", "f1")}
-        show_table(pd.DataFrame(scores["top_k"]), {"k": "K"} | shares)
+        shares = {name: Column(name.capitalize(), ".1%") for name in ("precision", "recall", "f1")}
+        show_table(pd.DataFrame(scores.top_k), {"k": Column("K")} | shares)
 
 
 def _show_outcomes(run: Run, truth: pd.DataFrame) -> None:
@@ -96,14 +91,18 @@ def _show_outcomes(run: Run, truth: pd.DataFrame) -> None:
         "On the Graph tab, “Colour by the truth” draws them.",
         **state.one_of("outcome", labels),
     )
-    columns = {"source": "Cause", "target": "Effect", "score": number("Strength", "%.1f")}
-    why = {"reason": "Why it was missed"} if outcome == "missed" else {}
-    show_table(table[table["outcome"] == outcome], columns | why)
+    columns = tables.ENDS | {"score": Column("Strength", ",.1f")}
+    if outcome == "missed":
+        columns["reason"] = Column("Why it was missed")
+    if outcome in counts:
+        show_table(table[table["outcome"] == outcome], columns)
+    else:
+        st.caption(f"No edge is {outcome}.")
     download_table("Right, wrong and missed edges", table, run.name, "against-truth.csv")
 
 
 def _offer_upload(run: Run, label: str) -> None:
-    upload = st.file_uploader(label, help=TRUTH_HELP, key=state.key("true network", _version(run)))
+    upload = st.file_uploader(label, help=_FORMATS, key=state.key("true network", _version(run)))
     meaning = "Choose a file first." if upload is None else "The model stays as it is."
     if st.button("Score against it", disabled=upload is None, help=meaning) and upload:
         with messages(), saved([upload]) as (path,):
@@ -112,6 +111,7 @@ def _offer_upload(run: Run, label: str) -> None:
 
 
 def _version(run: Run) -> int | None:
+    """A number that changes with the stored true network, or None if there is none."""
     path = run.folder / TRUTH
     return path.stat().st_mtime_ns if path.exists() else None
 
@@ -122,88 +122,3 @@ def _truth(run: Run, version: int) -> tuple[pd.DataFrame, str]:
     truth: pd.DataFrame = stored_truth(run)
     truth = truth[truth["source"] != truth["target"]].drop_duplicates(["source", "target"])
     return numbered(truth, session.network(run).names), truth_warning(truth, session.data(run))
-
-
-# MERGED inputs
-# The tables that a run on an event log may be given beside it: a topology and a true network.
-
-
-@dataclass(frozen=True)
-class _Input:
-    name: str  # in the address
-    label: str
-    row: str
-    meaning: str
-    read: Callable[..., pd.DataFrame]
-    check: Callable[[pd.DataFrame, pd.DataFrame], None]
-    warning: Callable[[pd.DataFrame, pd.DataFrame], str]
-
-
-_INPUTS = {
-    TOPOLOGY: _Input(
-        "topology",
-        "Topology",
-        "link",
-        "Which sequences, such as hosts, are neighbours: the columns source and target, or a "
-        "square matrix. An event may then cause one in a neighbouring sequence.",
-        read_topology,
-        check_topology,
-        topology_warning,
-    ),
-    TRUTH: _Input(
-        "truth",
-        "True network",
-        "edge",
-        f"To score the run against. No model sees it. {TRUTH_HELP}",
-        read_edges,
-        check_truth,
-        truth_warning,
-    ),
-}
-
-
-def choose_inputs(dataset: Dataset, like: Run | None) -> Inputs | None:
-    """Those of `like`, unless the user replaces or removes them. None while one is refused."""
-    carried, chosen, refused = like.inputs() if like else {}, {}, False
-    for column, (file, kind) in zip(st.columns(2), _INPUTS.items(), strict=True):
-        with column:
-            try:
-                if (table := _choose(kind, carried.get(file), dataset)) is not None:
-                    chosen[file] = table
-            except EXPECTED as error:
-                show_refusal(plain(describe(error)))
-                refused = True
-    return None if refused else chosen
-
-
-def _choose(kind: _Input, carried: pd.DataFrame | None, dataset: Dataset) -> pd.DataFrame | None:
-    key = state.value(kind.name, None)
-    if not (paths := uploads.files(key)) and key:
-        state.warn(f"The file of the {kind.label.lower()} is no longer kept. Upload it again.")
-    if not paths and (carried is None or key is not None):
-        widget = state.key(kind.name)
-
-        @state.while_open
-        def hold() -> None:
-            if upload := st.session_state[widget]:
-                state.change(kind.name, uploads.hold([upload]))
-
-        st.file_uploader(f"{kind.label} (optional)", help=kind.meaning, key=widget, on_change=hold)
-        return None
-    with st.container(border=True):
-        origin = paths[0].name if paths else "kept from the earlier run"
-        st.write(f"**{kind.label}**: {plain(origin)}")
-        summary = st.container()
-        st.button(
-            f"Remove the {kind.label.lower()}",
-            on_click=state.change,
-            args=[kind.name, None if carried is None else ""],
-            help="Train without it, or upload another.",
-        )
-    table: pd.DataFrame = kind.read(paths[0]) if paths else carried
-    log = session.table(dataset)
-    kind.check(table, log)
-    summary.caption(counted(len(table), kind.row))
-    if warning := kind.warning(table, log):
-        st.warning(plain(warning), icon=":material/warning:")
-    return table

@@ -1,5 +1,6 @@
 """Runs that are trained once, and copied into the home folder of each test that asks for one."""
 
+import codecs
 import io
 import shutil
 from pathlib import Path
@@ -50,7 +51,8 @@ def templates(tmp_path_factory):
             arguments = ["network", root / "events.csv", "--out", folder, "--model", "structure"]
             for name, table in make().items():
                 write_csv(table, root / f"{name}.csv")
-                arguments += [f"--{name}", root / f"{name}.csv"] * (name != "events")
+                if name != "events":
+                    arguments += [f"--{name}", root / f"{name}.csv"]
             app(list(map(str, arguments)), standalone_mode=False)
         return folder
 
@@ -88,7 +90,12 @@ def downloaded(monkeypatch):
 
     def file(label):
         make, name = offers[label]
-        return pd.read_csv(io.BytesIO(make())) if name.endswith(".csv") else make()
+        contents = make()
+        if not name.endswith(".csv"):
+            return contents
+        assert contents.startswith(codecs.BOM_UTF8)  # Without it, Excel garbles "Österreich".
+        assert contents.count(codecs.BOM_UTF8) == 1
+        return pd.read_csv(io.BytesIO(contents))
 
     monkeypatch.setattr(st, "download_button", offer)
     return file

@@ -1,13 +1,17 @@
 """The Network page: its figures mean what they seem to, on screen and in downloads."""
 
+import json
+import re
 from xml.etree import ElementTree
 
 import igraph
+import networkx as nx
 import pandas as pd
 import pytest
 
 from eventlens.runs.jobs.network import stored_truth
-from tests.visiting import charts, control, said, visit
+from eventlens.ui.text import plain
+from tests.visiting import charts, control, headings, said, visit
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +52,48 @@ def test_igraph_reads_the_graphml(stream, downloaded, tmp_path):
         assert (found["relation"], found["significant"]) == (edge.relation, edge.significant)
         assert found["weight"] == pytest.approx(edge.score)
         assert found["crossing"] == pytest.approx(edge.crossing)
+
+
+def test_every_export_of_the_graph_has_the_markers_on_screen_without_an_edge(cascades, downloaded):
+    page = visit("network", run=cascades.id, edges="1")
+    assert "Showing 9 markers and 1 edge." in said(page)
+    markers = {*"abcdefgh", "twin"}
+    graph = nx.parse_graphml(downloaded("GraphML"))
+    assert (set(graph), graph.number_of_edges()) == (markers, 1)
+    picture = ElementTree.fromstring(downloaded("SVG"))
+    assert {it.findtext("{*}title") for it in picture if it.get("class") == "node"} == markers
+    (nodes,) = re.findall(r"^  nodes: (.*),$", downloaded("HTML"), re.MULTILINE)
+    assert {node["name"] for node in json.loads(nodes)} == markers
+
+
+@pytest.mark.parametrize(
+    ("tab", "file"), [("Edges", "Chosen edges"), ("Change", "Changes"), ("Compare", "Differences")]
+)
+def test_no_table_gives_a_link_with_no_direction_a_cause(stream, downloaded, tab, file):
+    table = visit("network", run=stream.id, tab=tab).dataframe[0]
+    assert headings(table)[:3] == ["Marker", "Relation", "Other marker"]
+    relations = edges_of(stream).set_index(["source", "target"])["relation"]
+    for rows in (table.value, downloaded(file)):
+        pairs = list(zip(rows["source"].astype(str), rows["target"].astype(str), strict=True))
+        assert list(rows["relation"]) == list(relations[pairs])
+        assert set(rows["relation"]) == {"triggers", "together"}
+
+
+def test_a_followed_link_with_no_direction_has_no_arrow(stream):
+    edges = edges_of(stream)
+    for relation, sign in (("together", "↔"), ("triggers", "→")):
+        edge = next(edges[edges["relation"] == relation].itertuples())
+        page = visit("network", run=stream.id, tab="Change", followed=str(edge.Index))
+        assert page.subheader[0].value == plain(f"{edge.source} {sign} {edge.target}")
+
+
+def test_the_differences_download_names_its_two_sides(stream, downloaded):
+    page = visit("network", run=stream.id, tab="Compare", compare="column sequence_id")
+    file, shown = downloaded("Differences"), page.dataframe[0].value
+    sides = {"first": control(page, "Value").value, "second": "All the rest"}
+    for side, name in sides.items():
+        assert side not in file
+        assert list(file[f"strength ({name})"]) == pytest.approx(list(shown[side]), nan_ok=True)
 
 
 def test_only_edges_that_trigger_have_arrows(stream, downloaded):
@@ -120,8 +166,10 @@ def test_a_true_network_is_counted_listed_and_removed(cascades, downloaded):
     assert "If you know the true network" in said(page)
 
 
-def test_a_refused_true_network_leaves_the_stored_one(cascades):
+def test_a_refused_true_network_leaves_the_stored_one_and_is_not_kept(cascades, home):
     before = stored_truth(cascades)
     page = visit("network", run=cascades.id, tab="True network")
+    files = set(home.folder.rglob("*"))
     assert score_against(page, "source,target\na,a\nb,b\n").error
+    assert {it for it in home.folder.rglob("*") if it.is_file()} <= files
     pd.testing.assert_frame_equal(stored_truth(cascades), before)
