@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import lantern_core
+import mmrnn_core
 from eventlens import DASHBOARD
 from eventlens.intake import Kind, write_csv
-from lantern_core import ring_topology, simulate_events, simulate_stream
-from mmrnn_core import simulate_orders
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A data set that the Start page trains with one click, with the tables that go with it."""
+
     name: str
     kind: Kind
     file: Path
@@ -61,8 +63,11 @@ _SHELVES = {
 
 
 def write_samples() -> None:
+    """Simulate every sample, and write its files."""
     catalogue = {shelf: _names(items) for shelf, items in _SHELVES.items()}
-    orders = simulate_orders(customers=250, orders=12, kappa=0.5, seed=1, catalogue=catalogue)
+    orders = mmrnn_core.simulate_orders(
+        customers=250, orders=12, kappa=0.5, seed=1, catalogue=catalogue
+    )
     paths = [ALERTS.file, _ALERT_EDGES, *_ALARM_FILES, GROCERY.file]
     for path, table in zip(paths, [*_alerts(), *_alarms(), _still_open(orders)], strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -80,7 +85,7 @@ def _still_open(orders: pd.DataFrame) -> pd.DataFrame:
 
 
 def _alerts() -> tuple[pd.DataFrame, pd.DataFrame]:
-    events, edges = simulate_events(
+    events, edges = lantern_core.simulate_events(
         sequences=2500, degree=2, length=15, chance=0.6, seed=1, names=_names(_SERVICES)
     )
     events["sequence_id"] = [f"incident-{1 + it}" for it in pd.factorize(events["sequence_id"])[0]]
@@ -90,7 +95,7 @@ def _alerts() -> tuple[pd.DataFrame, pd.DataFrame]:
 def _alarms() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Four weeks of a ring of routers: the alarms, their true network, and the ring."""
     kinds = _names(_ALARMS)
-    events, edges = simulate_stream(
+    events, edges = lantern_core.simulate_stream(
         markers=len(kinds),
         sequences=_ROUTERS,
         days=28,
@@ -104,7 +109,7 @@ def _alarms() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     )
     causes = {it: edges.loc[edges["target"] == it, "source"] for it in events["marker"].unique()}
     names = dict(zip(TopologicalSorter(causes).static_order(), kinds, strict=True))
-    ring = ring_topology(_ROUTERS)
+    ring = lantern_core.ring_topology(_ROUTERS)
     routers = {host: f"router-{1 + number}" for number, host in enumerate(ring["source"])}
     sites = {host: "North" if n < _ROUTERS / 2 else "South" for n, host in enumerate(routers)}
     columns = {

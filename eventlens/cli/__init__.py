@@ -7,6 +7,7 @@ load, and `eventlens --help` needs neither.
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections import UserDict
 from collections.abc import Sequence
@@ -52,6 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Collecting garbage, as the libraries load and at exit, would be a tenth of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    _interrupt_when_killed()
     prepare_output()
     try:
         try:
@@ -75,6 +77,14 @@ def serve(
 
     flags = ["--server.port", str(port)] if port else []
     streamlit(["run", str(DASHBOARD / "app.py"), *flags], prog_name="streamlit")
+
+
+def _interrupt_when_killed() -> None:
+    """`kill` and a closed terminal end a command as Ctrl-C does, which leaves no scratch files."""
+    for number in signal.Signals:
+        # Windows has no SIGHUP, and under `nohup` it is to stay ignored.
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 class _LazyCommands(UserDict):

@@ -22,7 +22,6 @@ from eventlens.findings.events import (
 from eventlens.intake import (
     Imported,
     Options,
-    read,
     read_edges,
     read_like,
     read_topology,
@@ -66,13 +65,16 @@ def network(
 ) -> None:
     """Recover who triggers whom from an event log."""
     placement = Placement(device)
-    imported = read(files, "events", intake)
-    say(imported.report.text())
-    inputs = _read_inputs(imported.table, truth, topology)
     run = open_run(
-        "network", files, imported, settings, out=out, name=name, replace=replace, inputs=inputs
+        "network",
+        files,
+        intake,
+        settings,
+        out=out,
+        name=name,
+        replace=replace,
+        read_inputs=lambda log: _read_inputs(log, truth, topology),
     )
-    del imported  # The job reads the run's own copy, and a large table is not worth holding twice.
     train(run, placement)
     if truth and (scores := results(run).truth):
         say(truth_finding(scores))

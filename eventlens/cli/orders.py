@@ -12,7 +12,7 @@ from eventlens.cli.flags import with_intake_flags, with_setting_flags
 from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
-from eventlens.intake import Options, read, read_like, write_csv
+from eventlens.intake import Options, read_like, write_csv
 from eventlens.intake.errors import listed, quoted
 from eventlens.runs import Run
 from eventlens.runs.jobs import baskets as stored
@@ -48,10 +48,7 @@ def baskets(
 ) -> None:
     """Learn who orders when and what. Forecasts every customer's outlook and next basket."""
     placement = Placement(device)
-    imported = read(files, "orders", intake)
-    say(imported.report.text())
-    run = open_run("baskets", files, imported, settings, out=out, name=name, replace=replace)
-    del imported  # The job reads the run's own copy, and a large table is not worth holding twice.
+    run = open_run("baskets", files, intake, settings, out=out, name=name, replace=replace)
     train(run, placement)
 
 
@@ -179,12 +176,7 @@ def sweep(
     """Compare settings of κ over seeds. The same --out with more values adds them."""
     placement = Placement(device, scheduler)
     grid = Grid(parse_numbers(kappa, "κ"), parse_numbers(t0, "t0"), seeds, paper_baselines)
-    imported = read(files, "orders", intake)
-    say(imported.report.text())
-    run = open_run(
-        "sweep", files, imported, settings, out=out, name=name, replace=replace, grid=grid
-    )
-    del imported
+    run = open_run("sweep", files, intake, settings, out=out, name=name, replace=replace, grid=grid)
     train(run, placement, lambda: widen(run, grid))
 
 

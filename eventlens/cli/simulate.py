@@ -11,8 +11,9 @@ from typer import Option
 from eventlens.cli import flags
 from eventlens.cli.messages import say
 from eventlens.intake import write_csv
-from eventlens.runs.files import StoreError, write_json
-from eventlens_base.files import write_together
+from eventlens.runs import Home, StoreError
+from eventlens.runs.files import write_json
+from eventlens_base.files import remove_leftovers, write_together
 
 app = typer.Typer(help="Write synthetic data with a known answer.", no_args_is_help=True)
 
@@ -100,19 +101,23 @@ def _free_paths(out: Path, names: list[str], replace: bool) -> list[Path]:
     for path in paths:
         if path.exists() and not replace:
             raise StoreError(f"{path} exists. Choose another --out, or add --replace.")
+    remove_leftovers(out)
     return paths
 
 
 def _write(files: Mapping[Path, pd.DataFrame | dict[str, Any]]) -> None:
-    def write(path: Path, scratch: Path) -> None:
-        content = files[path]
-        return (
-            write_json(scratch, content)
-            if isinstance(content, dict)
-            else write_csv(content, scratch)
-        )
+    """Write all or none, tables as CSV. What they replace goes to the trash."""
 
+    def write(path: Path, scratch: Path) -> None:
+        if isinstance(content := files[path], dict):
+            write_json(scratch, content)
+        else:
+            write_csv(content, scratch)
+
+    replaced = [Home().trash.keep_file(path) for path in files if path.is_file()]
     write_together(list(files), write)
     for path, content in files.items():
         what = "what was planted" if isinstance(content, dict) else f"{len(content):,} rows"
         say(f"Wrote {what} to {path}")
+    for item in replaced:
+        say(item.notice)

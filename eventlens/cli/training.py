@@ -3,22 +3,21 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Event
 
+import pandas as pd
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from eventlens.cli.messages import say
 from eventlens.findings import findings
-from eventlens.intake import Imported
-from eventlens.runs import Dataset, Home, Run, State, StoreError
+from eventlens.intake import Options, read
+from eventlens.runs import Home, Run, State, StoreError
 from eventlens.runs.archive import check_whole
 from eventlens.runs.contents import complete_change
-from eventlens.runs.dataset import fingerprint
+from eventlens.runs.dataset import NewData, fingerprint
 from eventlens.runs.files import LONGEST_NAME
-from eventlens.runs.home import new_id
 from eventlens.runs.jobs.network import attach_truth
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import execute, mark_queued
@@ -30,7 +29,7 @@ from eventlens.runs.replacement import (
     take_place,
 )
 from eventlens.runs.run import TRUTH, Inputs, RunKind, Settings, Status, duration
-from eventlens.runs.settings import Grid, admit, complete_settings
+from eventlens.runs.settings import Grid, admit
 
 _INTERRUPTED_EXIT = 130
 
@@ -38,17 +37,31 @@ _INTERRUPTED_EXIT = 130
 def open_run(
     kind: RunKind,
     files: list[Path],
-    imported: Imported,
+    intake: Options,
     settings: Settings,
     *,
     out: Path | None,
     name: str | None,
     replace: bool,
     grid: Grid | None = None,
-    inputs: Inputs | None = None,
+    read_inputs: Callable[[pd.DataFrame], Inputs] = lambda table: {},
 ) -> Run:
-    """A new run, or the one in `out` if it has the same data and settings."""
-    config, inputs = admit(kind, imported.table, settings), inputs or {}
+    """Read the files, and return a new run or else the one in `out` that is the same.
+
+    Args:
+        kind: The kind of run.
+        files: One data set, which is read as `intake` says.
+        settings: Those of the kind's `Config`.
+        out: The run's folder. By default a new one in the home folder.
+        name: The run's name. By default that of `out`, or of the data.
+        replace: Whether a run in `out` is to make way once the new one is finished.
+        grid: What a sweep varies.
+        read_inputs: Reads and checks the tables that go with the data's table.
+    """
+    imported = read(files, "events" if kind == "network" else "orders", intake)
+    say(imported.report.text())
+    inputs = read_inputs(imported.table)
+    config = admit(kind, imported.table, settings)
     folder = out.resolve() if out else Home().new_run_folder()
     data_name = imported.report.title(files)[:LONGEST_NAME]
     name = name or (folder.name[:LONGEST_NAME] if out else data_name)
@@ -61,25 +74,34 @@ def open_run(
     elif any(folder.glob("[!.]*")) or folder.is_file():
         raise StoreError(f"{out} is not empty, and is not a run folder. Choose another --out.")
 
-    with TemporaryDirectory() as scratch:
-        dataset = Dataset.create(Path(scratch) / new_id(), data_name, imported)
-        varied = asdict(grid) if grid else None
-        return Run.create(folder, name, kind, dataset, config, varied, inputs)
+    varied = asdict(grid) if grid else None
+    run = Run.create(folder, name, kind, NewData(data_name, imported), config, varied, inputs)
+    if imported.report.drops:
+        say(
+            "The run holds only the kept rows. For the others, give the same files and input flags "
+            "to: eventlens read --dropped FILE"
+        )
+    return run
 
 
 def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = None) -> None:
-    """Bring a run to its end, and say what it found. `prepare` changes it once it is claimed."""
+    """Bring `run` to its end on `placement`, and say what it found.
+
+    `prepare` may change the run once it is claimed. If it does not finish, the command exits.
+    """
     with claim_on_replaced(run):
         if run.is_finished():
             _check_finished(run)
-        if prepare or run.wider_grid not in ({}, run.grid) or not run.is_finished():
+        has_more_trials = run.wider_grid not in ({}, run.grid)
+        if prepare or has_more_trials or not run.is_finished():
             with run.claimed():
                 if prepare:
                     prepare()
                 mark_queued(run, placement := placement.suiting(run))
                 status = _execute_with_bar(run, placement)
             _exit_unless_finished(run, status)
-        take_place(run)
+        if replaced := take_place(run):
+            say(replaced.notice)
     for found in findings(run):
         say(found.text)
     say(f"The results are in {run.folder}")
@@ -88,7 +110,7 @@ def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = N
 def _request(kind: RunKind, config: Settings, data: str, inputs: Inputs) -> object:
     """All that shapes a run's results."""
     tables = {name: fingerprint(table) for name, table in inputs.items() if name != TRUTH}
-    return kind, complete_settings(kind, config), data, tables
+    return kind, config, data, tables
 
 
 def _reopen(stored: Run, asked: object, inputs: Inputs) -> Run:

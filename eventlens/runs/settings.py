@@ -21,7 +21,6 @@ from eventlens.runs.dataset import Dataset, fingerprint
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run, RunKind, Settings
 from eventlens.wording import counted
 from eventlens_base.settings import Setting, declared
-from mmrnn_core.results import Results as OrderResults
 
 if TYPE_CHECKING:
     from mmrnn_core.sweep import Trial
@@ -104,7 +103,7 @@ def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
 
 def resolved_settings(run: Run) -> Settings:
     """The settings that a finished run read, with what the data decided where it was left to."""
-    settings = complete_settings(run.kind, run.config)
+    settings = dict(run.config)
     if run.kind == "network":
         settings["split"] = lantern_core.Results.from_json(run.metrics()).split.by
     else:
@@ -286,7 +285,5 @@ def _description(run: Run) -> dict[str, str]:
 
 def _pools_rare_items(run: Run) -> bool:
     if run.kind == "sweep":
-        return run.trials_may_pool and _has_topics(
-            complete_settings("sweep", run.config), run.dataset
-        )
-    return OrderResults.from_json(run.metrics()).data.pooled
+        return run.trials_may_pool and _has_topics(run.config, run.dataset)
+    return mmrnn_core.Results.from_json(run.metrics()).data.pooled
