@@ -21,6 +21,7 @@ from eventlens.runs.dataset import Dataset, fingerprint
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run, RunKind, Settings
 from eventlens.wording import counted
 from eventlens_base.settings import Setting, declared
+from mmrnn_core.results import Results as OrderResults
 
 if TYPE_CHECKING:
     from mmrnn_core.sweep import Trial
@@ -286,4 +287,4 @@ def _description(run: Run) -> dict[str, str]:
 def _pools_rare_items(run: Run) -> bool:
     if run.kind == "sweep":
         return run.trials_may_pool and _has_topics(run.config, run.dataset)
-    return mmrnn_core.Results.from_json(run.metrics()).data.pooled
+    return OrderResults.from_json(run.metrics()).data.pooled
