@@ -4,7 +4,7 @@ import streamlit as st
 
 from eventlens.runs.settings import complete_settings
 from eventlens.ui import settings as controls
-from eventlens.ui.frame import page
+from eventlens.ui.frame import messages, page
 from eventlens.ui.session import choose_dataset
 from eventlens.ui.training import RUN_KINDS, choose_run_name, launch, link_with, model_run
 from eventlens.ui.uploads import show_warnings
@@ -30,6 +30,7 @@ if dataset := choose_dataset():
     )
     meaning = "Queue the run, and watch its progress."
     if st.button("Start training", type="primary", disabled=inputs is None, help=meaning):
-        launch(name, kind, dataset, settings, placement, inputs=inputs)
+        with messages():
+            launch(name, kind, dataset, settings, placement, inputs=inputs)
     if kind == "baskets" and dataset.report.counts["items"]:
         link_with(dataset, "kappa", "Or compare several values of κ", "tune")

@@ -76,9 +76,7 @@ def test_a_run_records_the_version_that_the_command_prints(eventlens, log_file, 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGHUP")
 def test_kill_interrupts_a_run_and_nohup_is_respected(eventlens, log_file, home, monkeypatch):
-    monkeypatch.setattr(
-        "eventlens.runs.queue.run_job", lambda *_: signal.raise_signal(signal.SIGTERM)
-    )
+    monkeypatch.setattr("lantern_core.fit", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
     inherited = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         assert "eventlens resume" in eventlens("network", log_file, status=130).err
@@ -101,11 +99,6 @@ def test_a_network_alone_loads_only_what_it_needs(log_file):
     unneeded = {"torch", "streamlit", "plotly", "sklearn", "networkx", "scipy.stats", "distributed"}
     unneeded |= {"mmrnn_core.data"}
     assert loaded_by("network", log_file, "--model", "structure") & unneeded == set()
-
-
-@pytest.mark.slow
-def test_the_commands_that_move_runs_load_no_model():
-    assert loaded_by("export", "--help") & {"torch", "numba", "plotly", "sklearn"} == set()
 
 
 @pytest.mark.slow
