@@ -1,16 +1,31 @@
 """Run some or all of the benchmarks, and print their tables as Markdown."""
 
 import argparse
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from benchmarks.sets import Sets
 
-PARTS = sorted(
-    path.stem
-    for path in Path(__file__).parent.glob("[a-z]*.py")
-    if "\ndef run(" in path.read_text(encoding="utf-8")
-)
+# Each part's name -> its function in this package, which takes the data sets and the device.
+PARTS = {
+    "networks": "networks:run",
+    "evidence": "evidence:run",
+    "prediction": "lantern:prediction",
+    "models": "lantern:models",
+    "protocol": "lantern:protocol",
+    "streams": "streams:streams",
+    "stream_scale": "streams:stream_scale",
+    "incident_speed": "streams:incident_speed",
+    "baskets": "mmrnn:baskets",
+    "kappa": "mmrnn:kappa",
+    "outlook": "outlook:run",
+    "speed": "speed:speed",
+    "fits": "speed:fits",
+    "scale": "speed:scale",
+    "growth": "growth:run",
+    "reading": "reading:run",
+    "dashboard": "dashboard:run",
+}
 
 
 def main() -> None:
@@ -23,7 +38,7 @@ def main() -> None:
         parser.error(f"there is no part called {unknown.pop()}")
     sets = Sets(arguments.data.resolve())
     for part in arguments.parts or PARTS:
-        import_module(f"benchmarks.{part}").run(sets, arguments.device)
+        resolve_name(f"benchmarks.{PARTS[part]}")(sets, arguments.device)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from eventlens.intake import read
 from mmrnn_core import Config, fit, fit_outlook, likely_buyers
 from mmrnn_core.data.history import until
 from mmrnn_core.evaluation.outlook import score_buyers
+from mmrnn_core.results import OutlookScore
 
 SHOPS = ("online-retail", "groceries", "cdnow", "complete-journey")  # those that the folder has
 SEEDS, PERIODS, DAYS = 5, 4, 30
@@ -34,16 +36,22 @@ def _shops(sets: Sets) -> Iterator[Row]:
         orders = read(file, "orders").table
         cuts = orders["time"].max() - pd.to_timedelta(DAYS * np.arange(1, PERIODS + 1), "D")
         scores = pd.DataFrame(
-            row | {"seed": seed}
+            asdict(score) | {"seed": seed}
             for seed in range(SEEDS)
             for cut in cuts.strftime("%Y-%m-%d")
-            for row in fit_outlook(orders, as_of=cut, seed=seed).metrics["backtest"]["methods"]
+            for score in _scores(orders, cut, seed)
         )
         by_seed = scores.groupby(["method", "seed"]).mean()
         means, spread = by_seed.groupby("method").mean(), by_seed.loc["outlook"].std()
         cells = {OUTLOOK_METHODS[it]: means.loc[it] for it in OUTLOOK_METHODS}
         cells["spread over seeds"] = spread
         yield {"Shop": name} | {k: f"{it.auc:.4f} / {it.brier:.4f}" for k, it in cells.items()}
+
+
+def _scores(orders: pd.DataFrame, cut: str, seed: int) -> list[OutlookScore]:
+    backtest = fit_outlook(orders, as_of=cut, seed=seed).results.backtest
+    assert backtest
+    return backtest.methods
 
 
 def _next_week(orders: pd.DataFrame) -> Iterator[Row]:
