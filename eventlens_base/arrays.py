@@ -1,4 +1,8 @@
-"""Named arrays, the form in which weights and checkpoints are stored."""
+"""Arrays as both cores keep them: by name on disk, and as runs of unequal length in memory.
+
+Weights and checkpoints are stored as named arrays. Sequences of events, and customers' orders, are
+runs laid end to end in one array.
+"""
 
 import errno
 from collections.abc import Collection
@@ -11,28 +15,27 @@ from safetensors.numpy import save_file
 
 from eventlens_base.files import atomically
 
-# MERGED arrays
-# Named arrays, the form in which weights and checkpoints are stored.
-
 Arrays = dict[str, np.ndarray]
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays under the names `prefix.name`, so that several sets fit in one file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def unnest(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays that `nest` put under this prefix, by their own names."""
     start = f"{prefix}."
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
 def with_scalars(arrays: Arrays) -> dict[str, Any]:
-    """Arrays without axes become Python's own numbers again."""
+    """The same arrays, but those without axes as Python's own numbers."""
     return {name: array if array.ndim else array.item() for name, array in arrays.items()}
 
 
 def write_arrays(path: Path, arrays: Arrays) -> None:
-    """Straight to the disk: as bytes, they would be in memory twice more."""
+    """Store the arrays as one safetensors file, whole or not at all, without copying them."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomically(path) as scratch:
         try:
@@ -40,10 +43,6 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
         except SafetensorError as error:
             raise OSError(errno.EIO, str(error)) from error
         scratch.chmod(path.parent.stat().st_mode & 0o666)  # It was made for its owner alone.
-
-
-# MERGED ragged
-# Runs of unequal length laid end to end, as sequences of events and of orders are.
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
@@ -63,8 +62,13 @@ def chunks(costs: np.ndarray, budget: float) -> list[np.ndarray]:
 
 
 def pooled(counts: Collection[int], fewest: float) -> np.ndarray:
-    """Number consecutive runs that each count `fewest` or more. A thin rest joins the last."""
-    runs, run, held, left = [], 0, 0, sum(counts)
+    """For each count, the number of its run: consecutive counts that sum to `fewest` or more.
+
+    What is left at the end, if it is too little for a run, joins the last one.
+    """
+    runs = []
+    run = held = 0  # the current run's number, and its count so far
+    left = sum(counts)
     for count in counts:
         if min(held, left) >= fewest:
             run, held = run + 1, 0

@@ -1,29 +1,27 @@
-"""Random numbers that depend on a seed and a purpose, and on nothing that ran before."""
+"""Random numbers that depend on nothing that ran before, and the bootstrap that uses them."""
 
 from typing import TypedDict
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-# MERGED seeds
-# Random numbers that depend on a seed and a purpose, and on nothing that ran before.
-
-
-def stream(seed: int, *purpose: int | str) -> np.random.Generator:
-    """A stream for each purpose, so that work skipped on resuming shifts no other."""
-    words = [part.encode() if isinstance(part, str) else [part] for part in purpose]
-    return np.random.default_rng([seed, *(number for word in words for number in word)])
-
-
-# MERGED bootstrap
-# How sure a difference between two methods is, given that observations come in clusters.
-
 FEWEST_UNITS = 10  # with fewer, resampling understates the spread too much to be repaired
 _RESAMPLES = 2000
 _MOST_BLOCKS = 1000  # beyond this many units, they are resampled in blocks, which is as sound
 
 
+def stream(seed: int, *purpose: int | str) -> np.random.Generator:
+    """A generator that depends only on the seed and the purpose.
+
+    Each purpose has its own, so work that is skipped on resuming shifts no other's numbers.
+    """
+    words = [part.encode() if isinstance(part, str) else [part] for part in purpose]
+    return np.random.default_rng([seed, *(number for word in words for number in word)])
+
+
 class Interval(TypedDict):
+    """A mean difference between two methods, with its 95% interval."""
+
     difference: float
     low: float | None  # the bounds are None where the data cannot tell
     high: float | None

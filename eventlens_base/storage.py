@@ -1,4 +1,7 @@
-"""A saved model: a folder of tables and arrays, and a manifest that vouches for them."""
+"""What a fit keeps on disk: the saved model, and the checkpoint that lets it resume.
+
+A saved model is a folder of tables and arrays, with a manifest that holds their checksums.
+"""
 
 import hashlib
 import json
@@ -19,22 +22,24 @@ from safetensors.numpy import load_file
 from eventlens_base.arrays import Arrays, write_arrays
 from eventlens_base.files import atomically, digest, write_atomically
 
-# MERGED manifest
-# A saved model: a folder of tables and arrays, and a manifest that vouches for them.
-
+LAYOUT = 2  # of checkpoints: raise it when what a fit keeps changes, so that old ones are not read
 _MANIFEST = "model.json"
 _ROWS_IN_GROUP = 50_000  # which the writer holds in memory several times over
 
 
 @dataclass(frozen=True)
 class SavedModel:
+    """An opened model folder. A file that has changed since it was saved raises `ValueError`."""
+
     folder: Path
     manifest: dict[str, Any]
 
     def table(self, name: str) -> pd.DataFrame:
+        """The table that was saved under this name."""
         return pd.read_parquet(BytesIO(self._checked(f"{name}.parquet")))
 
     def arrays(self, name: str) -> Arrays:
+        """The arrays that were saved under this name."""
         return safetensors.numpy.load(self._checked(f"{name}.safetensors"))
 
     def _checked(self, file: str) -> bytes:
@@ -54,7 +59,10 @@ def save_model(
     tables: Mapping[str, pd.DataFrame],
     arrays: Mapping[str, Arrays],
 ) -> None:
-    """The manifest, which must state its `format`, comes last, so half a save never loads."""
+    """Write a model's tables and arrays to a folder, each under its name.
+
+    The manifest, which must state its `format`, is written last, so half a save never loads.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     files = []
     for name, table in tables.items():
@@ -73,7 +81,10 @@ def save_model(
 
 @contextmanager
 def open_model(folder: Path, newest_format: int) -> Iterator[SavedModel]:
-    """Any failure to make sense of the folder, in the block too, becomes a `ValueError`."""
+    """Yield the model that is saved in a folder, unless its format is beyond `newest_format`.
+
+    Any failure to make sense of the folder, in the block too, becomes a `ValueError`.
+    """
     try:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
         if manifest["format"] <= newest_format:
@@ -89,12 +100,6 @@ def open_model(folder: Path, newest_format: int) -> Iterator[SavedModel]:
     )
 
 
-# MERGED checkpoint
-# Work that a fit has finished, kept so that an interrupted fit need not do it again.
-
-LAYOUT = 2  # raise it when what a fit keeps changes, so that older files are not read
-
-
 class Checkpoint:
     """Named sets of arrays in a folder. With no folder, nothing is kept.
 
@@ -103,12 +108,13 @@ class Checkpoint:
 
     def __init__(self, folder: str | Path | None, settings: object, *data: np.ndarray) -> None:
         self._folder = Path(folder) if folder else None
-        digest = hashlib.sha256(repr(settings).encode())
+        identity = hashlib.sha256(repr(settings).encode())
         for array in data if folder else ():
-            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
-        self._suffix = f"-{digest.hexdigest()[:16]}.v{LAYOUT}.safetensors"
+            identity.update(np.ascontiguousarray(array).view(np.uint8).data)
+        self._suffix = f"-{identity.hexdigest()[:16]}.v{LAYOUT}.safetensors"
 
     def read(self, name: str) -> Arrays | None:
+        """The arrays kept under this name, if there are any that can be read."""
         if self._folder is None:
             return None
         try:
@@ -117,6 +123,7 @@ class Checkpoint:
             return None  # absent or damaged: the work is done again
 
     def write(self, name: str, arrays: Arrays) -> None:
+        """Keep the arrays under this name."""
         if self._folder is not None:
             write_arrays(self._folder / (name + self._suffix), arrays)
 

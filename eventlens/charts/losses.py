@@ -8,7 +8,7 @@ from eventlens.runs.run import LossPoint
 
 
 def loss_curves(points: list[LossPoint]) -> dict[str, go.Figure]:
-    """A chart for each stage. The validation figure has its own axis, as its measure may differ."""
+    """A chart for each stage of a run. Validation has its own axis, as its measure may differ."""
     charts = {}
     for stage, rows in _by_stage(points).items():
         chart = charts[stage] = figure("Step", height=230)

@@ -1,4 +1,7 @@
-"""A finished run as one HTML file, which needs nothing else to open."""
+"""A finished run as one HTML file, which needs nothing else to open.
+
+A report is handed on, so it tells of the data in counts: it quotes no row and no filter's value.
+"""
 
 from collections.abc import Iterator
 
@@ -9,29 +12,39 @@ from eventlens.intake import Report
 from eventlens.reports import method, network, orders
 from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
 from eventlens.runs import Run
+from eventlens.runs.jobs.baskets import refreshes
 from eventlens.runs.run import duration
 from eventlens.runs.settings import settings_in_words
-from eventlens.wording import counted
+from eventlens.wording import Column, counted
 
 _RESULTS = {
     "network": network.results,
     "baskets": orders.results_orders,
     "sweep": orders.results_sweep,
 }
+_UPLOAD_COLUMNS = {
+    "first_day": Column("From"),
+    "last_day": Column("To"),
+    "orders": Column("Orders added", ",d"),
+    "new_customers": Column("New customers", ",d"),
+    "dropped": Column("Rows left out", ",d"),
+}
 
 
 def html_report(run: Run) -> str:
+    """The report of a run, as HTML. Raises `StoreError` unless the run is finished."""
     run.require_finished(run.kind)
     return page(run.name, _blocks(run))
 
 
 def _blocks(run: Run) -> Iterator[Html]:
     yield note(f"{run.dataset.name}: {run.dataset.report.headline()}. {run.created:%d %B %Y}.")
-    yield from map(verdict, findings(run.kind, run.metrics()))
+    yield from map(verdict, findings(run))
     if run.label.note:
         yield paragraph(f"Note: {run.label.note}")
     yield from _RESULTS[run.kind](run)
-    yield from _data(run.dataset.report)
+    yield from _data(run.dataset.report.without_values())
+    yield from _later_uploads(run)
     yield from method.describe(run)
     yield from _settings(run)
 
@@ -43,11 +56,24 @@ def _data(report: Report) -> Iterator[Html]:
         f"with times from {report.first_time} to {report.last_time}."
     )
     if columns := [f"{role}: {', '.join(names)}" for role, names in report.columns.items()]:
-        yield note(f"Columns: {'; '.join(columns)}. {' '.join(report.notes)}")
+        notes = " ".join(each.text for each in report.messages if not each.is_warning)
+        yield note(f"Columns: {'; '.join(columns)}. {notes}")
     if report.drops:
         drops = pd.DataFrame({"reason": drop.reason, "rows": drop.rows} for drop in report.drops)
-        yield table(drops, {"reason": "Left out because of", "rows": ("Rows", ",d")})
-    yield from (paragraph(f"Warning: {warning}") for warning in report.warnings)
+        yield table(drops, {"reason": "Left out because of", "rows": Column("Rows", ",d")})
+    for warning in report.warning_messages():
+        yield paragraph(f"Warning: {warning.text}")
+
+
+def _later_uploads(run: Run) -> Iterator[Html]:
+    if not (uploads := refreshes(run)):
+        return
+    orders = counted(sum(upload.orders for upload in uploads), "order")
+    yield paragraph(
+        f"After training, {counted(len(uploads), 'upload')} added {orders}. The outlook uses them. "
+        "The models were not trained again, so the tests above are of the data before them."
+    )
+    yield table(pd.DataFrame(uploads), _UPLOAD_COLUMNS, most=len(uploads))
 
 
 def _settings(run: Run) -> Iterator[Html]:

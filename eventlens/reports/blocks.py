@@ -10,10 +10,10 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from eventlens.findings import Finding
+from eventlens.wording import Column, Finding
 
 Html = NewType("Html", str)
-Columns = Mapping[str, str | tuple[str, str]]  # name -> its heading, and a figure's format
+Columns = Mapping[str, str | Column | tuple[str, str]]  # name -> its heading
 
 # The browser itself then refuses any request, whatever a library or a name might ask for.
 _POLICY = (
@@ -27,6 +27,7 @@ _CHART = {
 
 
 def page(title: str, blocks: Iterable[Html]) -> str:
+    """The whole document, with its style and, if it has a chart, Plotly's script."""
     body = "\n".join(blocks)
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     script = f"<script>{get_plotlyjs()}</script>" if '<figure class="chart">' in body else ""
@@ -42,55 +43,69 @@ def page(title: str, blocks: Iterable[Html]) -> str:
 
 
 def heading(text: str) -> Html:
+    """The heading of a section."""
     return Html(f"<h2>{escape(text)}</h2>")
 
 
 def paragraph(text: str) -> Html:
+    """A paragraph of plain text."""
     return Html(f"<p>{escape(text)}</p>")
 
 
 def note(text: str) -> Html:
+    """A paragraph in small print."""
     return Html(f'<p class="note">{escape(text)}</p>')
 
 
 def verdict(found: Finding) -> Html:
+    """A finding, marked as good news only if it beats its baseline."""
     look = "good" if found.beats_baseline else "doubt"
     return Html(f'<p class="{look}">{escape(found.text)}</p>')
 
 
 def numbered_list(texts: Iterable[str]) -> Html:
+    """A list in small print, numbered from 1."""
     return Html(f'<ol class="note">{"".join(f"<li>{escape(text)}</li>" for text in texts)}</ol>')
 
 
 def table(rows: pd.DataFrame, columns: Columns, most: int = 25) -> Html:
-    """Columns that the rows lack, as an earlier release's may, are left out."""
-    shown = {name: it if isinstance(it, tuple) else (it, "") for name, it in columns.items()}
-    shown = {name: it for name, it in shown.items() if name in rows and rows[name].notna().any()}
-    lines = ["".join(_cell("th", label, form) for label, form in shown.values())]
+    """The first `most` rows, in the given columns. Those that are absent or blank are left out."""
+    shown = {
+        name: _as_column(heading)
+        for name, heading in columns.items()
+        if name in rows and rows[name].notna().any()
+    }
+    lines = ["".join(_cell("th", column.label, column) for column in shown.values())]
     for row in rows.head(most)[list(shown)].to_dict("records"):
-        lines.append(
-            "".join(
-                _cell("td", "" if pd.isna(row[name]) else format(row[name], form), form)
-                for name, (_, form) in shown.items()
-            )
-        )
+        cells = []
+        for name, column in shown.items():
+            text = "" if pd.isna(row[name]) else format(row[name], column.form)
+            cells.append(_cell("td", text, column))
+        lines.append("".join(cells))
     more = note(f"The first {most:,} of {len(rows):,} rows.") if len(rows) > most else ""
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     return Html(f'<div class="table"><table>{body}</table></div>{more}')
 
 
 def chart(figure: go.Figure) -> Html:
+    """A Plotly figure, which the reader can zoom and save."""
     name = f"chart-{zlib.crc32(figure.to_json().encode()):x}"  # The same run gives the same file.
     drawn = figure.to_html(config=_CHART, include_plotlyjs=False, full_html=False, div_id=name)
     return Html(f'<figure class="chart">{drawn}</figure>')
 
 
 def picture(svg: str) -> Html:
-    """For an SVG whose maker has escaped its text."""
+    """An SVG as it is, so its maker must have escaped its text."""
     return Html(f"<figure>{svg}</figure>")
 
 
-def _cell(tag: str, text: str, form: str) -> str:
-    if form:
+def _as_column(heading: str | Column | tuple[str, str]) -> Column:
+    if isinstance(heading, tuple):
+        return Column(*heading)
+    return Column(heading) if isinstance(heading, str) else heading
+
+
+def _cell(tag: str, text: str, column: Column) -> str:
+    if column.form:
         return f'<{tag} class="figure">{escape(text)}</{tag}>'
     return f"<{tag}><span>{escape(text)}</span></{tag}>"

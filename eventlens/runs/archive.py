@@ -34,7 +34,7 @@ def check_whole(run: Run) -> None:
         core_of(run.kind).Config(**run.config)
     if run.is_finished():
         with reading(run.folder / "metrics.json"):
-            finding(run.kind, run.metrics())
+            finding(run)
     upgrade.check_files_without_checksums(run)
 
 

@@ -1,4 +1,7 @@
-"""The home folder, and the data set or run that this browser tab is looking at."""
+"""The home folder, the data set or run that a browser tab is looking at, and those in memory.
+
+Data sets and finished runs never change, so all tabs share one loaded copy of each.
+"""
 
 import time
 from collections import Counter
@@ -16,8 +19,8 @@ import lantern_core
 import mmrnn_core
 from eventlens.charts.clock import Clock
 from eventlens.charts.network.selection import numbered, standing
-from eventlens.intake import Kind
 from eventlens.intake.clock import OFFSET
+from eventlens.intake.options import Kind
 from eventlens.runs import Dataset, Home, Run
 from eventlens.runs.home import Stored
 from eventlens.runs.jobs.baskets import load_baskets
@@ -49,25 +52,36 @@ def _keep_tidy(folder: Path) -> None:
 
 
 def choose_dataset(kind: Kind | None = None) -> Dataset | None:
-    """A selector of stored data sets, tied to `?dataset=`."""
+    """Show a selector of data sets, of one kind or all, tied to `?dataset=`. Returns the choice."""
     datasets = [dataset for dataset in home().datasets() if kind in (None, dataset.kind)]
     noun = {"events": "event log", "orders": "order history", None: "data set"}[kind]
     return _choose("Data set", "dataset", datasets, noun)
 
 
 def choose_run(kind: RunKind) -> Run | None:
-    """A selector of runs, tied to `?run=`."""
+    """Show a selector of the runs of one kind, tied to `?run=`. Returns the choice."""
     noun = {"network": "run on an event log", "baskets": "run on an order history"}.get(kind, kind)
     return _choose("Run", "run", [run for run in home().runs() if run.kind == kind], noun)
 
 
 def distinct_names(stored: Sequence[Dataset | Run]) -> dict[str, str]:
-    """Names by id, with the id added where two share a name."""
-    uses = Counter(each.name for each in stored)
-    return {
-        each.id: each.name if uses[each.name] == 1 else f"{each.name} ({each.id})"
-        for each in stored
-    }
+    """Names by id. Those that are shared say when each was made or imported, or else its id."""
+    name_uses = Counter(each.name for each in stored)
+    dated_name_uses = Counter(map(_dated_name, stored))
+    names = {}
+    for each in stored:
+        if name_uses[each.name] == 1:
+            names[each.id] = each.name
+        elif dated_name_uses[_dated_name(each)] == 1:
+            names[each.id] = _dated_name(each)
+        else:
+            names[each.id] = f"{each.name} ({each.id})"
+    return names
+
+
+def _dated_name(stored: Dataset | Run) -> str:
+    how = "imported " if isinstance(stored, Run) and stored.is_imported else ""
+    return f"{stored.name} ({how}{stored.added.day} {stored.added:%b, %H:%M:%S})"
 
 
 def _choose(label: str, name: str, stored: list[Stored], kind: str) -> Stored | None:
@@ -92,10 +106,6 @@ def _choose(label: str, name: str, stored: list[Stored], kind: str) -> Stored | 
     return next((each for each in stored if each.id == chosen), None)
 
 
-# MERGED loaded
-# Data sets and finished runs in memory, shared by all tabs. None of them ever changes.
-
-
 def identity(run: Run) -> str:
     """A cache key. The command line can put a new run in an old one's folder."""
     return f"{run.folder} {run.created}"
@@ -108,6 +118,8 @@ per_run = st.cache_resource(
 
 @dataclass(frozen=True)
 class Network:
+    """A network run's model, with its markers and edges as the pages need them."""
+
     model: lantern_core.Model
     markers: pd.DataFrame  # most influential first
     names: pd.Index
@@ -122,12 +134,13 @@ class Network:
 
 @per_run
 def network(run: Run) -> Network:
+    """A finished network run, loaded once for all tabs."""
     model = load_network(run)
     markers = model.markers.sort_values("influence", ascending=False, kind="stable")
     names = pd.Index(markers["marker"].astype(str))
     # Numba loads its compiled code on first use: better now than at a click.
     model.causes(pd.DataFrame({"sequence_id": 0, "time": [0, 1], "marker": names[0]}))
-    clock = Clock.suiting(model.metrics["log"]["dated"], _typical_delay(model.edges))
+    clock = Clock.suiting(model.results.log.dated, _typical_delay(model.edges))
     edges = numbered(model.edges, names).assign(
         standing=standing(model.edges), delay=clock.spans(model.edges["median_delay"])
     )
@@ -141,6 +154,7 @@ def _typical_delay(edges: pd.DataFrame) -> float:
 
 @per_run
 def baskets(run: Run) -> mmrnn_core.Model:
+    """A finished run's order model, loaded once for all tabs."""
     return load_baskets(run)
 
 
@@ -148,16 +162,20 @@ def baskets(run: Run) -> mmrnn_core.Model:
     max_entries=3, show_spinner="Opening the data", hash_funcs={Dataset: lambda it: it.fingerprint}
 )
 def table(dataset: Dataset) -> pd.DataFrame:
+    """A data set's kept rows, loaded once for all tabs."""
     return dataset.table()
 
 
 def data(run: Run) -> pd.DataFrame:
+    """The rows that a run was trained on."""
     return table(run.dataset)
 
 
 def time_heading(run: Run) -> str:
     """For a column of the log's times, which are in UTC where its own clock is not."""
-    return "When" + " (UTC)" * (OFFSET in data(run)) if network(run).clock.dated else "Time"
+    if not network(run).clock.dated:
+        return "Time"
+    return "When (UTC)" if OFFSET in data(run) else "When"
 
 
 @per_run
