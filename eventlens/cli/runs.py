@@ -10,7 +10,6 @@ import typer
 from eventlens.cli import flags
 from eventlens.cli.messages import say
 from eventlens.cli.training import train
-from eventlens.reports import html_report
 from eventlens.runs import Home, Run, StoreError
 from eventlens.runs.archive import describe_export, export_run, import_archive, import_folder
 from eventlens.runs.placement import Placement
@@ -44,6 +43,8 @@ def report(
     replace: flags.Replace = False,
 ) -> None:
     """Write a run's finding, figures, tables, method and settings as one HTML file."""
+    from eventlens.reports import html_report  # It loads both cores, which the others need not.
+
     stored = Run(run)
     if out is None:
         sys.stdout.write(html_report(stored))

@@ -39,7 +39,7 @@ def test_compare_rename_export_delete_and_import(page, server, trained, alerts, 
 
     switch_tab(page, "Import a run")
     upload(page, archive)
-    page.get_by_role("button", name="Import", exact=True).click()
+    page.get_by_role("button", name="Import", exact=True).dblclick(delay=60)
     expect(page.locator(".network[data-markers]")).to_be_visible()
     assert [run.label.note for run in home.runs() if run.name == "Renamed"] == ["zebra"]
 

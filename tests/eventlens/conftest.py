@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from eventlens.cli import main
@@ -49,3 +52,21 @@ def shop_file(shop, tmp_path_factory):
 @pytest.fixture
 def home():
     return Home()
+
+
+@pytest.fixture
+def released(home):
+    """The finished runs of format 1, by name, unpacked in the home. They cost no training."""
+    return unpacked("format-1.zip", home)
+
+
+@pytest.fixture
+def format_2(home):
+    """The same of format 2: lantern, stream, shop and sweep. Their input is in `files/` there."""
+    return unpacked("format-2.zip", home)
+
+
+def unpacked(name, home):
+    """A release wrote each archive, and none may be written again."""
+    shutil.unpack_archive(Path(__file__).parent / "runs" / name, home.folder)
+    return {run.name: run for run in home.runs()}

@@ -1,19 +1,17 @@
-import shutil
-from pathlib import Path
-
 import pytest
 
-from eventlens.intake import read
+from eventlens.intake import read, write_csv
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import Queue
 from eventlens.runs.settings import admit
 
 
 @pytest.fixture
-def released(home):
-    """The finished runs that version 0.1.0 stored, by name. They cost no training."""
-    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), home.folder)
-    return {run.name: run for run in home.runs()}
+def old(released):
+    """A run of format 1, with its log saved inside its folder."""
+    run = released["structure"]
+    write_csv(run.dataset.table(), run.folder / "my-events.csv")
+    return run
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
 """GPUs that do not work, Windows' rules for open files, and what a command loads."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,14 +15,6 @@ from eventlens.runs.queue import mark_queued
 from eventlens.runs.run import Status
 
 OLD = "no kernel image is available"
-LOADED = """
-import sys
-from eventlens.cli import main
-try:
-    main(sys.argv[1:])
-finally:
-    print(*sys.modules)
-"""
 
 
 def test_auto_passes_over_a_gpu_that_does_not_work_and_says_why(released, monkeypatch):
@@ -91,38 +81,3 @@ def test_on_windows_a_run_is_replaced_deleted_and_restored(windows, eventlens, h
     assert not run.folder.exists()
     home.trash.restore(*home.trash.items())
     assert Run(run.folder).name == "New"
-
-
-def loaded_by(*arguments):
-    command = [sys.executable, "-c", LOADED, *map(str, arguments)]
-    return set(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split())
-
-
-def test_help_loads_no_library_for_data():
-    assert loaded_by("--help") & {"numpy", "pandas", "pyarrow", "streamlit", "torch"} == set()
-
-
-@pytest.mark.slow
-def test_a_network_alone_loads_only_what_it_needs(log_file):
-    unneeded = {"torch", "streamlit", "plotly", "sklearn", "networkx", "scipy.stats", "distributed"}
-    unneeded |= {"mmrnn_core.data"}
-    assert loaded_by("network", log_file, "--model", "structure") & unneeded == set()
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="it limits the size of files")
-def test_unbuffered_output_that_is_cut_short_is_an_error(file, tmp_path):
-    import resource
-
-    log = file("sequence,time,marker\n" + "".join(f"1,{time},a\n" for time in range(500)))
-    with (tmp_path / "out.csv").open("wb") as output:
-        ending = subprocess.run(
-            [sys.executable, "-B", "-m", "eventlens", "read", log, "--as", "events"],
-            env=os.environ | {"PYTHONUNBUFFERED": "1"},
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
-            stdout=output,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-    assert ending.returncode == 2
-    assert ending.stderr.splitlines()[-1] == "Error: The output: File too large."

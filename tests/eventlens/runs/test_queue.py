@@ -1,12 +1,13 @@
 """Background training: taking turns, cancelling, and failures that leave the queue working."""
 
 import errno
+from dataclasses import replace
 
 import pytest
 
 from eventlens.runs import Home, Run, State, StoreError
 from eventlens.runs.placement import Placement
-from eventlens.runs.queue import Queue
+from eventlens.runs.queue import Queue, mark_queued
 from lantern_core.models.generator import training
 from tests.waiting import wait_until
 
@@ -68,3 +69,13 @@ def test_a_job_too_large_for_memory_is_refused_with_what_to_reduce(new_run, home
     with pytest.raises(ValueError, match=r"machine has 0\.1 GB\. Shorten the look-back"):
         new_run()
     assert home.runs() == []
+
+
+def test_a_run_says_that_it_resumes_only_while_it_does(format_2):
+    sweep = format_2["sweep"]
+    with sweep.claimed():
+        mark_queued(sweep, CPU)
+        assert sweep.status().notice == "It resumes, and keeps its finished trials."
+    assert (sweep.status().state, sweep.status().notice) == (State.INTERRUPTED, "")
+    sweep.write_status(replace(sweep.status(), state=State.CANCELLED))
+    assert sweep.status().notice == ""

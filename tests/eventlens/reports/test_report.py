@@ -1,14 +1,18 @@
 """The HTML report of each kind of run, from this release and from the first."""
 
+import re
 from html.parser import HTMLParser
 
+import pandas as pd
 import pytest
+from plotly.offline import get_plotlyjs
 
 from eventlens.findings import finding
 from eventlens.intake import write_csv
 from eventlens.reports import html_report
-from eventlens.runs import Run
 from eventlens.runs.files import Label
+from eventlens.runs.jobs.baskets import refreshes
+from eventlens.runs.run import State, Status
 from lantern_core import simulate_events
 
 pytestmark = pytest.mark.slow
@@ -40,7 +44,7 @@ class Parsed(HTMLParser):
 def test_a_run_of_format_1(released, name, phrases):
     run = released[name]
     report = Parsed(html_report(run))
-    assert finding(run.kind, run.metrics()).text in report.text
+    assert finding(run).text in report.text
     assert [phrase for phrase in phrases if phrase not in report.text] == []
     assert {"figure", "table"} <= set(report.tags)
     assert report.addresses == ["data:,"]
@@ -64,16 +68,19 @@ def test_names_stay_text_and_an_existing_file_stays(eventlens, tmp_path):
         assert phrase in report.text
 
 
-def test_an_order_history_has_its_outlook_and_names_no_customer(
-    eventlens, shop_file, shop, tmp_path
-):
-    eventlens("baskets", shop_file, "--out", tmp_path / "run", "--epochs", 1)
-    text = Parsed(eventlens("report", tmp_path / "run").out).text
-    backtest = Run(tmp_path / "run").metrics()["outlook"]["backtest"]
-    assert f"{backtest['methods'][0]['auc']:.3f}" in text
+def test_an_order_history_has_its_outlook_and_uploads_and_names_no_customer(home, format_2):
+    run = format_2["shop"]  # Its stored import report quotes rows, and the filter.
+    html = html_report(run).replace(get_plotlyjs(), "")
+    text = Parsed(html).text
+    assert f"{run.metrics()['outlook']['backtest']['methods'][0]['auc']:.3f}" in text
     assert "Fader" in text
-    assert not [name for name in shop["customer_id"].unique() if name in text]
+    (upload,) = refreshes(run)
+    assert f"1 upload added {upload.orders} orders" in text
+    shop = pd.read_csv(home.folder / "files" / "shop.csv", dtype=str)
+    values = {*shop[["customer_id", "Name", "Phone", "Country"]].to_numpy().flat, "Maria"}
+    assert [value for value in values if re.search(rf"(?<![\w#]){re.escape(value)}\b", html)] == []
 
 
-def test_an_unfinished_run_has_none(eventlens, new_run):
-    assert "not finished" in eventlens("report", new_run().folder, status=2).err
+def test_an_unfinished_run_has_none(eventlens, released):
+    released["basic"].write_status(Status(State.CANCELLED))
+    assert "not finished" in eventlens("report", released["basic"].folder, status=2).err

@@ -1,44 +1,16 @@
-"""Nothing is destroyed before its replacement is whole, and nothing broken passes for whole."""
+"""Nothing is destroyed before its replacement is whole."""
 
-import io
-import shutil
-import zipfile
-from dataclasses import asdict, replace
-from datetime import timedelta
+from dataclasses import asdict
 
-import pandas as pd
 import pytest
 
-from eventlens.intake import write_csv
-from eventlens.runs import Run, State, StoreError, archive, trash
-from eventlens.runs.contents import visible_files
-from eventlens.runs.files import EditConflict, Label
+from eventlens.runs import Run, State, StoreError
 from eventlens.runs.jobs.network import attach_truth, remove_truth, stored_truth, truth_warning
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import mark_queued
 from eventlens.runs.settings import Grid, parse_numbers, widen
 from eventlens.runs.tracker import Halt, Tracker
-
-
-def files_of(run):
-    return {name: (run.folder / name).read_bytes() for name in visible_files(run.folder)}
-
-
-def edges(*pairs):
-    return pd.DataFrame(pairs, columns=["source", "target"])
-
-
-@pytest.fixture
-def old(released):
-    """A run of format 1, with its log saved inside its folder."""
-    run = released["structure"]
-    write_csv(run.dataset.table(), run.folder / "my-events.csv")
-    return run
-
-
-def network(run, *flags):
-    log = run.folder / "my-events.csv"
-    return "network", log, "--out", run.folder, "--model", "structure", *flags
+from tests.eventlens.runs.stored import edges, files_of, network
 
 
 @pytest.mark.slow
@@ -140,81 +112,3 @@ def test_a_decimal_comma_in_a_list_is_not_taken_for_two_values(text):
     with pytest.raises(ValueError, match="one κ value or two"):
         parse_numbers(text, "κ")
     assert parse_numbers("0,0.5, 1", "κ") == [0, 0.5, 1]
-
-
-def test_two_people_editing_one_label(old):
-    seen = old.label
-    replace(seen, name="Theirs").write_edit(old.folder, seen)
-    replace(seen, note="Mine").write_edit(old.folder, seen)
-    with pytest.raises(EditConflict, match="note to: “Mine”"):
-        replace(seen, note="A third").write_edit(old.folder, seen)
-    assert Label.read(old.folder) == Label("Theirs", "Mine")
-
-
-def test_a_deletion_can_be_undone_for_a_while(home, released, monkeypatch):
-    run, before = released["sweep"], files_of(released["sweep"])
-    home.delete_run(run.id)
-    with pytest.raises(StoreError, match="There is no run"):
-        home.delete_run(run.id)
-    assert len(home.runs()) == len(released) - 1
-    home.trash.restore(*home.trash.items())
-    assert files_of(home.run(run.id)) == before
-    home.delete_run(run.id)
-    (deleted,) = home.trash.items()
-    monkeypatch.setattr(trash, "KEPT_FOR", timedelta(0))
-    home.tidy()
-    with pytest.raises(StoreError, match="no longer in the trash"):
-        home.trash.restore(deleted)
-
-
-DAMAGE = {
-    "missing": lambda content: None,
-    "empty": lambda content: b"",
-    "half": lambda content: content[: len(content) // 2],
-}
-
-
-def spoilt(run, name, damage):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as out:
-        for each, content in files_of(run).items():
-            if (content := damage(content) if each == name else content) is not None:
-                out.writestr(each, content)
-    return packed
-
-
-def assert_no_damage_is_imported(home, run, spared=()):
-    count = len(home.runs())
-    trials = sorted(name for name in files_of(run) if name.startswith("trials/"))
-    for name in files_of(run).keys() - {*spared, *trials[1:-1]}:
-        for kind, damage in DAMAGE.items():
-            with pytest.raises(StoreError, match=r"not imported|exactly one"):
-                archive.import_archive(home, spoilt(run, name, damage))
-                pytest.fail(f"{name}, {kind}, was imported")
-    assert len(home.runs()) == count
-
-
-@pytest.mark.slow
-def test_no_damaged_file_is_imported(home, finished):
-    assert_no_damage_is_imported(home, finished)
-    altered = spoilt(finished, "edges.csv", lambda content: content.replace(b"true", b"false", 1))
-    with pytest.raises(StoreError, match=r"edges\.csv is damaged"):
-        archive.import_archive(home, altered)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["structure", "basic", "sweep"])
-def test_no_damaged_file_of_format_1_is_imported(home, released, name):
-    assert_no_damage_is_imported(home, released[name], spared=["first_edges.parquet"])
-    assert archive.import_folder(home, released[name].folder).is_finished()
-
-
-@pytest.mark.parametrize("content", ["", "{}", '{"log": 1}'])
-def test_resuming_a_run_with_damaged_figures_says_so(eventlens, old, content):
-    (old.folder / "metrics.json").write_text(content)
-    assert "metrics.json is damaged" in eventlens("resume", old.folder, status=2).err
-
-
-def test_a_run_without_its_model_is_neither_exported_nor_imported(eventlens, old, tmp_path):
-    shutil.rmtree(old.folder / "model")
-    assert "model" in eventlens("import", old.folder, status=2).err
-    assert "model" in eventlens("export", old.folder, "--out", tmp_path / "a.zip", status=2).err

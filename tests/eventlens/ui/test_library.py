@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from eventlens.runs import Run
+from eventlens.runs.archive import import_folder
 from eventlens.runs.files import Label, read_json, write_json
 from eventlens.runs.settings import differences, why_incomparable
 from tests.visiting import control, said, visit
@@ -114,3 +115,24 @@ def test_compared_sweeps_have_a_line_for_each_t0(home, released):
     lines = json.loads(page.get("plotly_chart")[0].proto.spec)["data"]
     assert [line["name"] for line in lines] == ["sweep, t0 = 1", "wider, t0 = 1", "wider, t0 = 5"]
     assert lines[0]["y"] == lines[1]["y"] != lines[2]["y"]
+
+
+@pytest.mark.slow
+def test_export_says_what_it_holds_or_why_it_is_refused(format_2):
+    run = format_2["stream"]
+    page = visit(f"runs?runs={run.id}")
+    assert "1,208 events of 4 sequences, with the columns sequence_id, time, marker." in said(page)
+    (run.folder / "edges.csv").write_text("edited")
+    assert control(page.run(), "Export").disabled
+    assert "edges.csv is damaged" in said(page)
+
+
+@pytest.mark.slow
+def test_reruns_and_imported_copies_are_told_apart(home, format_2):
+    run = format_2["stream"]
+    import_folder(home, run.folder)
+    home.add_run(run.name, run.kind, run.dataset, run.config | {"seed": 7})
+    table = visit("runs?search=stream").dataframe[0].value
+    assert ["(imported " in name for name in table["name"]] == [False, True, False]
+    assert table["name"].nunique() == 3
+    assert list(table["model"]) == ["structure · Seed: 7", "structure", "structure"]
