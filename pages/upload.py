@@ -7,5 +7,5 @@ page("Upload")
 if files := held_files():
     show_upload(files)
 else:
-    offer_upload("Your export, as it came", [])
+    offer_upload("Your export, as it came")
     show_templates()

@@ -40,7 +40,11 @@ def read(
     if dropped and dropped.exists() and not dropped.is_file():
         write_csv(imported.dropped, dropped)  # A pipe or a device, which must stay what it is.
     elif dropped:
-        with atomically(dropped.resolve()) as scratch:
-            write_csv(imported.dropped, scratch)
+        # With a byte-order mark, without which Excel garbles accents.
+        with (
+            atomically(dropped.resolve()) as scratch,
+            scratch.open("w", encoding="utf-8-sig", newline="") as file,
+        ):
+            write_csv(imported.dropped, file)
     print(imported.report.text(), file=sys.stderr)
     write_csv(imported.table if all_columns else imported.table[imported.main_columns], sys.stdout)

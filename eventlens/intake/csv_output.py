@@ -44,14 +44,22 @@ def unguard(texts: pa.Array) -> pa.Array:
 # Arrow's own writer quotes every text, and `DataFrame.to_csv` takes five times as long.
 
 _BATCH_ROWS, _BATCHES_HELD, _THREADS = 10_000, 16, 2
-_END = "\n"
 
 
-def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:
-    """UTF-8 with formulas guarded, ISO times, `true` and `false`, and blanks for missing values."""
+def write_csv(table: pd.DataFrame, target: str | Path | TextIO) -> None:
+    """Write a table as CSV that a spreadsheet can open without running any of its text.
+
+    Text that could start a formula gets an apostrophe in front, which `read` takes off again.
+    Times are ISO, booleans `true` and `false`, and missing values blank.
+
+    Args:
+        table: What to write. Its index is left out.
+        target: A path, which is written as UTF-8, or a file that is open for text.
+    """
     if isinstance(target, str | Path):
         with Path(target).open("w", encoding="utf-8", newline="") as file:
-            return write_csv(table, file)
+            write_csv(table, file)
+        return
     target.write(",".join(_cells(table.columns.map(str).to_series()).to_pylist()) + "\n")
     columns = [_cells(column) for _, column in table.items()]
     # A line with nothing on it would not count as a row.
@@ -62,13 +70,13 @@ def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:
             each[start : start + _BATCH_ROWS].cast("string").fill_null(blank) for each in columns
         )
         rows = pc.binary_join_element_wise(*cells, ",")
-        return f"{pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), _END)[0]}{_END}"
+        batch = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0]
+        return f"{batch}\n"
 
     starts = range(0, len(table) if columns else 0, _BATCH_ROWS)
     with ThreadPoolExecutor(_THREADS) as pool:
         for at in range(0, len(starts), _BATCHES_HELD):
             target.writelines(pool.map(lines, starts[at : at + _BATCHES_HELD]))
-    return None
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

@@ -293,7 +293,9 @@ def _by_columns(table: pd.DataFrame, refinement: Refinement, told: Report) -> np
     inside = np.ones(len(table), bool)
     for wish, values in refinement.where.items():
         name = table_column(table, told, wish)
-        inside &= holding(table[name], several(values)) if values else False
+        if not values:
+            raise IntakeError(f"No row is left: none has a value of {quoted(name)} that is kept.")
+        inside &= holding(table[name], several(values))
         text = f"A slice where {quoted(name)} is {listed(several(values))}."
         told.messages.append(Message(text, summary=f"A slice by {quoted(name)}."))
         _remember(told, "where", [[name, several(values)]])

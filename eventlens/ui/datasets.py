@@ -1,11 +1,14 @@
-"""A stored data set: its report, its rows, and renaming or deleting it."""
+"""The tabs of the Data sets page: a data set's report and rows, and new data sets made from it."""
 
-from typing import Any, NoReturn
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
 
 import pandas as pd
 import streamlit as st
 
-from eventlens.intake import Imported, IntakeError, Refinement, refine
+from eventlens.charts.profile import histogram
+from eventlens.intake import Imported, IntakeError, Refinement, Report, csv_bytes, refine
 from eventlens.intake.clock import OFFSET, typed
 from eventlens.intake.imported import NAMED, OWNER, not_goods
 from eventlens.intake.slices import SIGNS
@@ -14,20 +17,27 @@ from eventlens.runs.dataset import fingerprint
 from eventlens.runs.files import LONGEST_NAME
 from eventlens.ui import session, state, uploads
 from eventlens.ui.chooser import choose_names
-from eventlens.ui.display import download_table
+from eventlens.ui.display import download, download_table, number, show_chart, show_table
+from eventlens.ui.frame import messages, show_refusal
 from eventlens.ui.labels import edit_label, offer_deletion
 from eventlens.ui.session import home
 from eventlens.ui.text import plain
-from eventlens.ui.uploads import show_figures, show_rows, show_warnings
-
-# MERGED stored
-# A stored data set: its report, its rows, and renaming or deleting it.
 
 _ROWS_SHOWN = 200
+_MOST_PREVIEWED = 1_000_000  # rows
+_MOST_FILTERS = 6
+_SIGNS = {"=": "is", **SIGNS}
+_TABLES = {"names": "Names for ids", "attributes": "Columns to slice by"}
+
+
+class _Filter(NamedTuple):
+    column: str
+    sign: str
+    values: list[str]
 
 
 def store(name: str, imported: Imported) -> Dataset:
-    """A second click finds what the first has saved."""
+    """Save an import under this name, and return it. A second click finds what the first saved."""
     with st.spinner("Saving"):
         for each in home().datasets():
             same = each.name == name and each.report.text() == imported.report.text()
@@ -37,35 +47,107 @@ def store(name: str, imported: Imported) -> Dataset:
 
 
 def show_stored_report(dataset: Dataset) -> None:
-    show_warnings(dataset.report)
-    show_figures(dataset.report, dataset.dropped, dataset.name)
+    """The Report tab."""
+    uploads.show_warnings(dataset.report)
+    dropped = dataset.dropped if dataset.has_dropped_rows else None
+    show_figures(dataset.report, dropped, dataset.name)
     files = "; ".join(f"{name}: {form}" for name, form in dataset.report.files.items())
     st.caption(plain(f"Read from {files}"))
 
 
+def show_figures(report: Report, dropped: Callable[[], pd.DataFrame] | None, owner: str) -> None:
+    """A report's counts, notes, drops and charts.
+
+    `dropped` gives the dropped rows, if they were kept, for a download named after `owner`.
+    """
+    with st.container(horizontal=True, gap="medium"):
+        for noun, count in report.counts.items():
+            if count:
+                st.metric(noun.capitalize(), f"{count:,}", width="content")
+    if report.kind == "events":
+        steps, wholes, lengths = "events", "Sequences", "Events in a sequence"
+    else:
+        steps, wholes, lengths = "orders", "Customers", "Orders of a customer"
+    # As code, a time is copied exactly as Slice takes it.
+    st.write(
+        f"Kept {report.kept:,} of {report.rows:,} rows, from `{report.first_time}` to "
+        f"`{report.last_time}`. {report.tie_share:.1%} of {steps} have the same time as the one "
+        "before."
+    )
+    notes = [message for message in report.messages if not message.is_warning]
+    st.write("\n".join(f"- {plain(note.on_page)}" for note in notes))
+    if report.drops:
+        _show_drops(report)
+    if report.drops and dropped:
+        meaning = "Every row that was not kept, with its line and the reason."
+        download("Dropped rows", lambda: csv_bytes(dropped()), owner, "dropped.csv", meaning)
+    left, right = st.columns(2)
+    with left:
+        show_chart(histogram(report.lengths, lengths, wholes), "lengths")
+    with right:
+        if report.gaps.counts:
+            gaps = f"Gap between {steps} ({report.gap_unit or 'the file’s own unit'})"
+            show_chart(histogram(report.gaps, gaps, "Gaps"), "gaps")
+
+
+def _show_drops(report: Report) -> None:
+    """Each reason with its count, beside the first of its examples."""
+    rows: list[dict[str, object]] = []
+    for drop in report.drops:
+        examples = [{"place": each.place, "text": each.text} for each in drop.examples] or [{}]
+        rows += [
+            {"reason": drop.reason, "rows": drop.rows, **examples[0]},
+            *map(dict, examples[1:]),
+        ]
+    table = pd.DataFrame(rows)
+    columns = {"reason": "Dropped because", "rows": number("Rows", "localized")}
+    if "text" in table:
+        columns["place"] = "For example"
+        columns["text"] = st.column_config.TextColumn("Which reads", width="large")
+    show_table(table, columns, row_height=28)
+
+
 def show_table_start(dataset: Dataset) -> None:
+    """The Rows tab."""
     table = session.table(dataset)
     show_rows(table, _ROWS_SHOWN)
     st.caption(f"The first {min(len(table), _ROWS_SHOWN):,} of {len(table):,} rows.")
     download_table("The whole table", table, dataset.name, "table.csv")
 
 
-def show_managing(dataset: Dataset) -> None:
-    edit_label(dataset)
-    if offer_deletion(dataset):
-        st.switch_page("pages/datasets.py")
+def show_rows(table: pd.DataFrame, count: int) -> None:
+    """The first `count` rows of a table, without the columns that are blank in them."""
+    first = table.head(count).dropna(axis="columns", how="all")
+    show_table(first, dict.fromkeys(first.columns), row_height=28)
 
 
-# MERGED filters
-# The controls that choose a slice's rows.
+def show_slicing(dataset: Dataset) -> None:
+    """The Slice tab."""
+    table = session.table(dataset)
+    st.write("Make a data set from part of this one, to clean it or to compare runs between parts.")
+    left_out, filters = _choose_left_out(dataset, table), _choose_filters(table)
+    since, until, by_start = _choose_period(dataset)
+    refinement = Refinement(
+        leave_out=tuple(left_out),
+        where=_kept_values(filters),
+        conditions=tuple(
+            (each.column, each.sign, value)
+            for each in filters
+            if each.sign != "="
+            for value in each.values
+        ),
+        since=since or None,
+        until=until or None,
+        by_start=by_start,
+    )
+    title = _slice_title(refinement)
+    ready = bool(title) and (len(table) > _MOST_PREVIEWED or _preview(dataset, refinement))
+    if name := _confirmed("name", f"{dataset.name}: {title}" if title else "", ready):
+        with messages():
+            _open(store(name, refine(dataset.imported(), refinement)))
 
-Filter = tuple[str, str, list[str]]  # A column, a sign, and values.
 
-_SIGNS = {"=": "is", **SIGNS}
-_MOST_FILTERS = 6
-
-
-def choose_left_out(dataset: Dataset, table: pd.DataFrame) -> list[str]:
+def _choose_left_out(dataset: Dataset, table: pd.DataFrame) -> list[str]:
     named = NAMED[dataset.kind]
     meaning = "Such as postage or a heartbeat, which say nothing about the rest."
     if not len(names := _values(table[named])):
@@ -82,7 +164,7 @@ def choose_left_out(dataset: Dataset, table: pd.DataFrame) -> list[str]:
     return left_out
 
 
-def choose_filters(table: pd.DataFrame) -> list[Filter]:
+def _choose_filters(table: pd.DataFrame) -> list[_Filter]:
     """Each filter that is filled in brings a row for another."""
     columns = table.columns[table.notna().any()].drop(["time", OFFSET], errors="ignore")
     filters = []
@@ -104,10 +186,10 @@ def choose_filters(table: pd.DataFrame) -> list[Filter]:
             )
             with right:
                 values = _choose_values(table[column], sign, suffix)
-            filters += [(column, sign, values)] * bool(values)
-        if not values and not any(
-            state.value(f"by{it}", None) for it in range(place + 1, _MOST_FILTERS)
-        ):
+            if values:
+                filters.append(_Filter(column, sign, values))
+        later = (state.value(f"by{other}", None) for other in range(place + 1, _MOST_FILTERS))
+        if not values and not any(later):
             break
     return filters
 
@@ -124,7 +206,15 @@ def _choose_values(column: pd.Series, sign: str, suffix: str) -> list[str]:
     return [typed(bound)] if typed(bound) else []
 
 
-def choose_period(dataset: Dataset) -> tuple[str, str, bool]:
+def _values(column: pd.Series) -> pd.Index:
+    """The commonest first."""
+    counts = column.value_counts()
+    values = counts.index[counts > 0]
+    return values.map("{:.15g}".format) if column.dtype.kind in "iuf" else values.astype(str)
+
+
+def _choose_period(dataset: Dataset) -> tuple[str, str, bool]:
+    """The first and the last time as typed, and whether they go by when a sequence began."""
     ends = {"From": dataset.report.first_time, "Until": dataset.report.last_time}
     since, until = (
         typed(
@@ -146,81 +236,27 @@ def choose_period(dataset: Dataset) -> tuple[str, str, bool]:
     return since, until, by_start and bool(since or until)
 
 
-def _values(column: pd.Series) -> pd.Index:
-    """The commonest first."""
-    counts = column.value_counts()
-    values = counts.index[counts > 0]
-    return values.map("{:.15g}".format) if column.dtype.kind in "iuf" else values.astype(str)
-
-
-# MERGED deriving
-# A new data set from a stored one: a slice, less some markers, or with a table joined on.
-
-_TABLES = {"names": "Names for ids", "attributes": "Columns to slice by"}
-_MOST_PREVIEWED = 1_000_000  # rows
-
-
-def show_slicing(dataset: Dataset) -> None:
-    table = session.table(dataset)
-    st.write("Make a data set from part of this one, to clean it or to compare runs between parts.")
-    left_out, filters = choose_left_out(dataset, table), choose_filters(table)
-    since, until, by_start = choose_period(dataset)
-    where: dict[str, list[str]] = {}
+def _kept_values(filters: list[_Filter]) -> dict[str, list[str]]:
+    """For each column, the values that all its "is" filters allow."""
+    kept: dict[str, list[str]] = {}
     for column, sign, values in filters:
         if sign == "=":
-            where.setdefault(column, []).extend(values)
-    refinement = Refinement(
-        leave_out=tuple(left_out),
-        where=where,
-        conditions=tuple(
-            (name, sign, it) for name, sign, its in filters if sign != "=" for it in its
-        ),
-        since=since or None,
-        until=until or None,
-        by_start=by_start,
-    )
-    # The name goes into runs and their reports, so it tells nothing of the rows that go.
-    parts = [_filter_title(*each) for each in filters]
-    parts += [f"{word} {time}" for word, time in (("from", since), ("until", until)) if time]
-    if left_out:
-        parts.append(f"{len(left_out):,} left out")
-    ready = bool(parts) and (len(table) > _MOST_PREVIEWED or _preview(dataset, refinement))
-    suggestion = f"{dataset.name}: {', '.join(parts)}" if parts else ""
-    if name := _confirmed("name", suggestion, ready):
-        _save(name, refine(dataset.imported(), refinement))
+            kept[column] = [value for value in kept.get(column, values) if value in values]
+    return kept
 
 
-def _filter_title(column: str, sign: str, values: list[str]) -> str:
-    if sign == "=":
-        return ", ".join(values)
-    return f"by {column}" if sign == "!=" else f"{column} {sign} {values[0]}"
-
-
-def show_joining(dataset: Dataset) -> None:
-    st.write("Bring a table whose first column holds ids of this data set.")
-    field: Any = st.radio(
-        "It gives",
-        horizontal=True,
-        help="Names replace the ids in every result. Columns, such as a sequence’s topic or a "
-        "customer’s region, can be sliced by.",
-        **state.one_of("gives", _TABLES),
-    )
-    key = state.value("table", None)
-    meaning = "In any format of Upload’s."
-    if upload := st.file_uploader("Table", help=meaning, key=state.key("table", key)):
-        state.change("table", uploads.hold([upload]))
-        st.rerun()
-    for path in (files := uploads.files(key)):
-        st.button(
-            plain(path.name),
-            icon=":material/close:",
-            help="Remove this file.",
-            on_click=state.change,
-            args=["table", None],
-        )
-    if name := _confirmed("joined", f"{dataset.name}, with {field}", bool(files)):
-        table: dict[str, Any] = {field: files[0]}
-        _save(name, refine(dataset.imported(), Refinement(**table)))
+def _slice_title(refinement: Refinement) -> str:
+    """It goes into the names of runs and their reports, so it names nothing that is left out."""
+    parts = [", ".join(values) or f"by {column}" for column, values in refinement.where.items()]
+    for column, sign, value in refinement.conditions:
+        parts.append(f"by {column}" if sign == "!=" else f"{column} {sign} {value}")
+    if refinement.since:
+        parts.append(f"from {refinement.since}")
+    if refinement.until:
+        parts.append(f"until {refinement.until}")
+    if refinement.leave_out:
+        parts.append(f"{len(refinement.leave_out):,} left out")
+    return ", ".join(dict.fromkeys(parts))
 
 
 def _preview(dataset: Dataset, refinement: Refinement) -> bool:
@@ -228,7 +264,7 @@ def _preview(dataset: Dataset, refinement: Refinement) -> bool:
     try:
         report = refine(dataset.imported(), refinement).report
     except IntakeError as error:
-        st.error(plain(error.cause), icon=":material/error:")
+        show_refusal(plain(error.cause))
         return False
     st.caption(plain(f"It keeps {report.headline()}."))
     for warning in report.warning_messages():
@@ -237,19 +273,67 @@ def _preview(dataset: Dataset, refinement: Refinement) -> bool:
     return True
 
 
+def show_joining(dataset: Dataset) -> None:
+    """The "Add a table" tab. A table is kept only once it has been found to fit."""
+    st.write("Bring a table whose first column holds ids of this data set.")
+    gives: Any = st.radio(
+        "It gives",
+        horizontal=True,
+        help="Names replace the ids in every result. Columns, such as a sequence’s topic or a "
+        "customer’s region, can be sliced by.",
+        **state.one_of("gives", _TABLES),
+    )
+    key = state.value("table", None)
+    held = uploads.files(key)
+    meaning = "In any format of Upload’s."
+    if upload := st.file_uploader("Table", help=meaning, key=state.key("table", key)):
+        with messages(), uploads.saved([upload]) as [path]:
+            _joined(dataset, gives, path)
+            uploads.release(held)
+            state.change("table", uploads.hold([upload]))
+            st.rerun()
+    for path in held:
+        meaning = "Remove this file."
+        st.button(
+            plain(path.name), icon=":material/close:", help=meaning, on_click=_remove, args=[path]
+        )
+    if name := _confirmed("joined", f"{dataset.name}, with {gives}", bool(held)):
+        with messages():
+            joined = store(name, _joined(dataset, gives, held[0]))
+            _remove(held[0])
+            _open(joined)
+
+
+def _joined(dataset: Dataset, gives: str, table: Path) -> Imported:
+    refinement = Refinement(names=table) if gives == "names" else Refinement(attributes=table)
+    return refine(dataset.imported(), refinement)
+
+
+def _remove(table: Path) -> None:
+    uploads.release([table])
+    state.change("table", None)
+
+
 def _confirmed(key: str, suggestion: str, ready: bool) -> str | None:
     """The new data set's name, once the button is pressed."""
+    suggestion = suggestion[:LONGEST_NAME]
+    meaning = "The rows that go are listed in its report." if ready else "Make a choice above."
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        named = state.linked(key, suggestion[:LONGEST_NAME])
-        name = st.text_input("New name", help="This one stays as it is.", **named)
-        meaning = "The rows that go are listed in its report." if ready else "Make a choice above."
-        if (
-            st.button("Save as a new data set", type="primary", disabled=not ready, help=meaning)
-            and ready
-        ):
-            return name.strip() or suggestion[:LONGEST_NAME]
-    return None
+        name = st.text_input(
+            "New name", help="This one stays as it is.", **state.linked(key, suggestion)
+        )
+        pressed = st.button(
+            "Save as a new data set", type="primary", disabled=not ready, help=meaning
+        )
+    return (name.strip() or suggestion) if pressed and ready else None
 
 
-def _save(name: str, imported: Imported) -> NoReturn:
-    st.switch_page("pages/datasets.py", query_params={"dataset": store(name, imported).id})
+def _open(dataset: Dataset) -> NoReturn:
+    st.switch_page("pages/datasets.py", query_params={"dataset": dataset.id})
+
+
+def show_managing(dataset: Dataset) -> None:
+    """The "Rename or delete" tab."""
+    edit_label(dataset)
+    if offer_deletion(dataset):
+        st.switch_page("pages/datasets.py")

@@ -1,6 +1,9 @@
-"""From uploaded files to a stored data set, with a preview to check on the way."""
+"""The Upload page: from files to a stored data set, with a preview to correct on the way.
 
-from collections.abc import Callable
+The controls that say how a file is written are named after their flags.
+"""
+
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,21 +17,17 @@ from eventlens.intake.columns.unnesting import open_records
 from eventlens.intake.errors import Question, listed
 from eventlens.intake.formats import open_sheets
 from eventlens.intake.formats.delimited import SEPARATORS
+from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.imported import not_goods
 from eventlens.intake.options import OPENING
 from eventlens.intake.reading import interpret, likely_kind
 from eventlens.intake.sheet import Sheet
 from eventlens.runs.files import LONGEST_NAME
-from eventlens.ui import state
-from eventlens.ui import uploads as held
-from eventlens.ui.datasets import store
+from eventlens.ui import state, uploads
+from eventlens.ui.datasets import show_figures, show_rows, store
 from eventlens.ui.display import download
-from eventlens.ui.frame import messages
+from eventlens.ui.frame import messages, show_refusal
 from eventlens.ui.text import plain
-from eventlens.ui.uploads import label_of, show_figures, show_rows, show_warnings
-
-# MERGED columns
-# The controls that say which column is which.
 
 _TIME_OF_DAY = "The clock time, where it is apart from the date. Or an hour and a minute."
 _ROLES: dict[Kind, dict[str, str]] = {
@@ -53,58 +52,9 @@ _ROLES: dict[Kind, dict[str, str]] = {
         "time_of_day": _TIME_OF_DAY,
     },
 }
-_SEVERAL = ("marker", "time", "time_of_day")
-_OWNERS = ("kind", "wide_rows", *OPENING)
-_ABREAST = 4
-
-
-def correct_columns(sheet: Sheet, kind: Kind) -> dict[str, Any]:
-    """The columns that the user chose. The other controls show what is guessed, given those."""
-    names, roles = list(sheet.columns), _ROLES[kind]
-    asked = {role: state.value(role, [None], lambda it: isinstance(it, str)) for role in roles}
-    said: dict[str, Any] = {
-        role: wishes if role in _SEVERAL else "".join(wishes[:1])
-        for role, wishes in asked.items()
-        if set(wishes) <= set(names)
-    }
-    first, now = assign(sheet, kind, Options()), assign(sheet, kind, Options(**said))
-    places = [place for _ in range(0, len(roles) + 1, _ABREAST) for place in st.columns(_ABREAST)]
-    for place, (role, meaning) in zip(places, roles.items(), strict=False):
-        guess = (first if role in said else now).columns.get(role, [])
-        label = role.replace("_", " ").capitalize()
-        if role in _SEVERAL:
-            control = state.some_of(role, names, guess, of=_OWNERS)
-            place.multiselect(label, placeholder="(none)", help=meaning, **control)
-        else:
-            options = {"": "(none)"} | {name: name for name in names}
-            control = state.one_of(role, options, guess[0] if guess else "", of=_OWNERS)
-            place.selectbox(label, help=meaning, **control)
-        if role in now and (twin := f"{now[role]} (2)") in names:
-            place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
-            said.setdefault(role, now.columns[role] if role in _SEVERAL else now[role])
-    with places[len(roles)]:
-        return said | (_idle_gap() if kind == "events" else _cancelled())
-
-
-def _idle_gap() -> dict[str, Any]:
-    gap = st.text_input(
-        "Split at a pause of",
-        placeholder="Never",
-        help="A longer pause starts a new sequence: 30min or 2h for dates, or a number in the "
-        "file’s own unit.",
-        **state.linked("idle_gap", ""),
-    )
-    return {"idle_gap": gap.strip() or None}
-
-
-def _cancelled() -> dict[str, Any]:
-    meaning = "Lines that are cancelled, refunded, unpaid or drafts are dropped otherwise."
-    keep = st.checkbox("Keep cancelled", help=meaning, **state.linked("keep_cancelled", False))
-    return {"keep_cancelled": keep}
-
-
-# MERGED corrections
-# The controls that correct how files are read. Each is named after its flag.
+_SEVERAL = ("marker", "time", "time_of_day")  # These roles may take several columns.
+_OWNERS = ("kind", "wide_rows", *OPENING)  # A change of these resets the chosen columns.
+_CONTROLS_IN_A_ROW = 4
 
 _ENCODINGS = {
     "utf-8": "UTF-8",
@@ -160,221 +110,15 @@ _TYPED = {
     "row_kind": "The kinds of row that count, as in start, or cart, purchase. * stands for all.",
 }
 
-
-def correct_form() -> dict[str, Any]:
-    """How the files are written, as far as the user has said."""
-    places = (place for _ in count() for place in st.columns(4))
-    chosen: dict[str, Any] = {}
-    for field, (label, choices, meaning) in _FORMS.items():
-        chosen[field] = next(places).selectbox(
-            label,
-            index=None,
-            placeholder="Automatic",
-            help=meaning,
-            **state.one_of(field, choices, None),
-        )
-    for field, (least, most, meaning) in _NUMBERS.items():
-        chosen[field] = next(places).number_input(
-            label_of(field),
-            value=None,
-            placeholder="Automatic",
-            help=meaning,
-            **state.between(field, least, most, None),
-        )
-    for field, meaning in _TYPED.items():
-        text = next(places).text_input(
-            label_of(field), placeholder="Automatic", help=meaning, **state.linked(field, "")
-        )
-        chosen[field] = text.strip() or None
-    if chosen["row_kind"]:
-        chosen["row_kind"] = [kind.strip() for kind in chosen["row_kind"].split(",")]
-    if chosen["item_separator"] == "none":
-        chosen["item_separator"] = ""
-    meaning = "Rows that several files share, where exports overlap."
-    chosen["count_once"] = next(places).checkbox(
-        "Count once", help=meaning, **state.linked("count_once", False)
-    )
-    return {field: value for field, value in chosen.items() if value is not None}
-
-
-def ask(question: Question) -> None:
-    """An answer sets the control that the question is about."""
-    st.warning(plain(question.cause), icon=":material/help:")
-    with st.container(horizontal=True):
-        for answer, meaning in question.answers.items():
-            st.button(
-                plain(meaning),
-                on_click=state.change,
-                args=[question.option, answer],
-                help="You can change it later, under “How the file is written”.",
-            )
-
-
-# MERGED files
-# The Upload page's files: bringing, adding and removing them.
-
 _FORMATS = (
     "CSV, TSV, Excel, Parquet, JSON, XES or cascades as text, also in zip, tar or gzip. Several "
     "files make one data set."
 )
 
-
-def held_files() -> list[Path]:
-    key = state.value("upload", None)
-    files = held.files(key)
-    if key and held.key_of(files) != key:
-        state.warn(
-            "A file of this link is no longer here: it was saved, removed, or left too long."
-        )
-    return files
-
-
-def offer_upload(label: str, keeping: list[Path]) -> None:
-    """The control is empty again afterwards, since its key belongs to the files."""
-    key = state.key("uploader", label, st.session_state.get("uploads", 0))
-    uploads = st.file_uploader(label, accept_multiple_files=True, key=key, help=_FORMATS)
-    if uploads:
-        with messages():
-            files = held.hold(uploads, held.key_of(keeping))
-            st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
-            state.change("upload", files)
-            st.rerun()
-
-
-def show_files(files: list[Path], readable: bool) -> None:
-    """A new file joins files that can be read, and takes the place of those that cannot."""
-    listing, bringing = st.columns([3, 2])
-    with bringing:
-        if readable:
-            offer_upload("Add a file to this data set", files)
-        else:
-            offer_upload("Upload another file instead", [])
-    listing.caption("Not saved yet. Click a file to remove it.")
-    with listing.container(horizontal=True, gap="xsmall"):
-        for path in files:
-            st.button(
-                plain(path.name),
-                icon=":material/close:",
-                key=f"remove-{path.parent.name}",
-                help="Remove this file.",
-                on_click=_remove,
-                args=[path, files],
-            )
-        if not readable:
-            key = state.key("add", held.key_of(files))  # A new file closes it.
-            meaning = "For a data set of several."
-            with st.popover("Add a file", icon=":material/add:", help=meaning, key=key):
-                offer_upload("Add a file to this data set", files)
-
-
-def _remove(path: Path, files: list[Path]) -> None:
-    held.release([path])
-    state.change("upload", held.key_of([each for each in files if each != path]) or None)
-
-
-# MERGED upload
-# From uploaded files to a stored data set, with a preview to check on the way.
-
 Result = TypeVar("Result")
 
 _KINDS = {"events": "An event log", "orders": "An order history"}
 _PREVIEW_ROWS = 5
-
-
-def show_upload(files: list[Path]) -> None:
-    """What came of the files stands at the top, above the controls that change it."""
-    listing, outcome, preview = st.container(), st.container(), st.container()
-    with st.expander("How the file is written"):
-        form = correct_form()
-    imported = None
-    try:
-        with preview:
-            imported = _read(files, form)
-    except Question as question:
-        with outcome:
-            ask(question)
-    except IntakeError as error:
-        outcome.error(plain(error.cause), icon=":material/error:")
-        outcome.caption("Correct the choices below, or upload another file.")
-    with listing:
-        show_files(files, readable=imported is not None)
-    if imported:
-        with outcome:
-            imported = _offer_to_save(imported, files)
-        show_figures(imported.report, lambda: imported.dropped, files[0].name)
-        st.write("**The table as understood**")
-        show_rows(imported.table, _PREVIEW_ROWS)
-
-
-def _read(files: list[Path], form: dict[str, Any]) -> Imported:
-    opening = Options(**{field: form[field] for field in OPENING if field in form})
-    sheets = _kept("sheets", opening, lambda: open_sheets(files, opening))
-    kind = _choose_kind(sheets, opening)
-    options = Options(**form)
-    combined = _kept(
-        "combined",
-        (kind, form),
-        lambda: open_records(combine(sheets, kind, options), kind, options),
-    )
-    sheet = combined.sheet
-    st.dataframe(sheet.head(_PREVIEW_ROWS), placeholder="", row_height=28)
-    st.caption(plain("; ".join(f"{name}: {how}" for name, how in sheet.forms.items())))
-    chosen = Options(**form, **correct_columns(sheet, kind))
-    return _kept("imported", (kind, chosen), lambda: interpret(combined, kind, chosen))
-
-
-def _choose_kind(sheets: list[Sheet], opening: Options) -> Kind:
-    likely = _kept("kind", opening, lambda: likely_kind(sheets))
-    return st.segmented_control(
-        "This is",
-        required=True,
-        help="An event log has a time and a marker on each row. An order history has a customer "
-        "and a date.",
-        **state.one_of("kind", _KINDS, likely),
-    )
-
-
-def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
-    saving, warnings = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
-    if imported.kind == "orders" and (extras := not_goods(imported.table, imported.report)):
-        meaning = plain(f"{listed(extras)} would otherwise be forecast like any item.")
-        if st.checkbox(
-            "Leave out what is not goods", help=meaning, **state.linked("goods_only", False)
-        ):
-            whole, refinement = imported, Refinement(leave_out=extras)
-            imported = _kept("goods", whole, lambda: refine(whole, refinement))
-    with warnings:
-        show_warnings(imported.report)
-    with saving:
-        title = imported.report.title(files).removesuffix(".gz")
-        title = (Path(title).stem if len(files) == 1 else title)[:LONGEST_NAME] or "Upload"
-        meaning = "What the data set is called in lists."
-        name = st.text_input("Name", help=meaning, **state.linked("name", title))
-        wanted = st.button("Save data set", type="primary", help="Keep it, and go on to training.")
-    if wanted:
-        dataset = store(name.strip() or title, imported)
-        st.session_state.pop("upload")
-        state.change("upload", None)
-        held.release(files)
-        state.leave_for("train", dataset=dataset.id)
-    return imported
-
-
-def _kept(step: str, inputs: object, compute: Callable[[], Result]) -> Result:
-    """A step's result, kept with the upload until its inputs change. Large files take minutes."""
-    key = state.value("upload", None)
-    if st.session_state.get("upload", {}).get("key") != key:
-        st.session_state["upload"] = {"key": key}
-    upload = st.session_state["upload"]
-    if step not in upload or upload[step][0] != inputs:
-        upload.pop(step, None)
-        with state.notices(), st.spinner("Reading"):
-            upload[step] = inputs, compute()
-    return upload[step][1]
-
-
-# MERGED templates
-# Small files in the forms that need no correction, to fill in or to compare with.
 
 TEMPLATES = {
     "Event log": (
@@ -401,7 +145,64 @@ TEMPLATES = {
 }
 
 
+def held_files() -> list[Path]:
+    """The files that the page's address names, less those that are gone."""
+    key = _files_key()
+    files = uploads.files(key)
+    if key and uploads.key_of(files) != key:
+        state.warn(
+            "A file of this link is no longer here: it was saved, removed, or left too long."
+        )
+    return files
+
+
+def offer_upload(
+    label: str, *, joining: Sequence[Path] = (), replacing: Sequence[Path] = ()
+) -> None:
+    """An uploader, which is empty again once it has been used.
+
+    New files join those of `joining`, whose corrections stay. Otherwise they start afresh, and
+    those of `replacing` are deleted.
+    """
+    turn = st.session_state.get("uploads", 0)
+    key = state.key("uploader", label, turn)
+    if new := st.file_uploader(label, accept_multiple_files=True, key=key, help=_FORMATS):
+        with messages():
+            files = uploads.hold(new, uploads.key_of(joining))
+            uploads.release(replacing)
+            st.session_state["uploads"] = turn + 1
+            state.change("files" if joining else "upload", files)
+            st.rerun()
+
+
+def show_upload(files: list[Path]) -> None:
+    """Read the held files. What came of them stands above the controls that change it."""
+    listing, outcome, preview = st.container(), st.container(), st.container()
+    with st.expander("How the file is written"):
+        form = _correct_form()
+    imported = None
+    try:
+        with preview:
+            imported = _read(files, form)
+    except Question as question:
+        with outcome:
+            _ask(question)
+    except IntakeError as error:
+        with outcome:
+            show_refusal(plain(error.cause))
+            st.caption("Correct the choices below, or upload another file.")
+    with listing:
+        _show_files(files, readable=imported is not None)
+    if imported:
+        with outcome:
+            imported = _offer_to_save(imported, files)
+        show_figures(imported.report, lambda: imported.dropped, files[0].name)
+        st.write("**The table as understood**")
+        show_rows(imported.table, _PREVIEW_ROWS)
+
+
 def show_templates() -> None:
+    """Small files in the forms that need no correction, to fill in or to compare with."""
     st.write(
         "Columns are recognised by their usual names, and you can correct the guess. Exports "
         "from Shopify, WooCommerce, Amazon, Etsy, Stripe, GA4, Elastic, alarm consoles and "
@@ -413,3 +214,215 @@ def show_templates() -> None:
         with words:
             st.write(f"**{title}.** {meaning}")
             download("Template", text.encode, title.lower(), "template.csv", f"{title}, as CSV.")
+
+
+def _files_key() -> str | None:
+    """`upload` has the first files, and the corrections belong to it. `files` has later changes."""
+    key: str | None = state.value("files", None) or state.value("upload", None)
+    return key
+
+
+def _show_files(files: list[Path], readable: bool) -> None:
+    """A new file joins files that can be read, and takes the place of those that cannot."""
+    listing, bringing = st.columns([3, 2])
+    with bringing:
+        if readable:
+            offer_upload("Add a file to this data set", joining=files)
+        else:
+            offer_upload("Upload another file instead", replacing=files)
+    listing.caption("Not saved yet. Click a file to remove it.")
+    with listing.container(horizontal=True, gap="xsmall"):
+        for path, name in zip(files, column_names([path.name for path in files]), strict=True):
+            st.button(
+                plain(name),
+                icon=":material/close:",
+                key=f"remove-{path.parent.name}",
+                help="Remove this file.",
+                on_click=_remove,
+                args=[path, files],
+            )
+        if not readable:
+            key = state.key("add", uploads.key_of(files))  # A new file closes it.
+            meaning = "For a data set of several."
+            with st.popover("Add a file", icon=":material/add:", help=meaning, key=key):
+                offer_upload("Add a file to this data set", joining=files)
+
+
+def _remove(path: Path, files: list[Path]) -> None:
+    uploads.release([path])
+    if rest := [each for each in files if each != path]:
+        state.change("files", uploads.key_of(rest))
+    else:
+        state.change("upload", None)
+
+
+def _read(files: list[Path], form: dict[str, Any]) -> Imported:
+    opening = Options(**{field: form[field] for field in OPENING if field in form})
+    sheets = _cached("sheets", opening, lambda: open_sheets(files, opening))
+    kind = _choose_kind(sheets, opening)
+    options = Options(**form)
+    combined = _cached(
+        "combined",
+        (kind, form),
+        lambda: open_records(combine(sheets, kind, options), kind, options),
+    )
+    sheet = combined.sheet
+    st.dataframe(sheet.head(_PREVIEW_ROWS), placeholder="", row_height=28)
+    st.caption(plain("; ".join(f"{name}: {how}" for name, how in sheet.forms.items())))
+    chosen = Options(**form, **_correct_columns(sheet, kind))
+    return _cached("imported", (kind, chosen), lambda: interpret(combined, kind, chosen))
+
+
+def _cached(step: str, inputs: object, compute: Callable[[], Result]) -> Result:
+    """A step's result, kept with the upload until its inputs change. Large files take minutes."""
+    key = _files_key()
+    if st.session_state.get("upload", {}).get("key") != key:
+        st.session_state["upload"] = {"key": key}
+    upload = st.session_state["upload"]
+    if step not in upload or upload[step][0] != inputs:
+        upload.pop(step, None)
+        with state.notices(), st.spinner("Reading"):
+            upload[step] = inputs, compute()
+    return upload[step][1]
+
+
+def _choose_kind(sheets: list[Sheet], opening: Options) -> Kind:
+    likely = _cached("kind", opening, lambda: likely_kind(sheets))
+    return st.segmented_control(
+        "This is",
+        required=True,
+        help="An event log has a time and a marker on each row. An order history has a customer "
+        "and a date.",
+        **state.one_of("kind", _KINDS, likely),
+    )
+
+
+def _correct_columns(sheet: Sheet, kind: Kind) -> dict[str, Any]:
+    """The columns that the user chose. The other controls show what is guessed, given those."""
+    names, roles = list(sheet.columns), _ROLES[kind]
+    asked = {role: state.value(role, [None], lambda it: isinstance(it, str)) for role in roles}
+    chosen: dict[str, Any] = {
+        role: wishes if role in _SEVERAL else "".join(wishes[:1])
+        for role, wishes in asked.items()
+        if set(wishes) <= set(names)
+    }
+    first, now = assign(sheet, kind, Options()), assign(sheet, kind, Options(**chosen))
+    places = [
+        place
+        for _ in range(0, len(roles) + 1, _CONTROLS_IN_A_ROW)
+        for place in st.columns(_CONTROLS_IN_A_ROW)
+    ]
+    for place, (role, meaning) in zip(places, roles.items(), strict=False):
+        detected = (first if role in chosen else now).columns.get(role, [])
+        label = _label(role)
+        if role in _SEVERAL:
+            control = state.some_of(role, names, detected, of=_OWNERS)
+            place.multiselect(label, placeholder="(none)", help=meaning, **control)
+        else:
+            options = {"": "(none)"} | {name: name for name in names}
+            control = state.one_of(role, options, detected[0] if detected else "", of=_OWNERS)
+            place.selectbox(label, help=meaning, **control)
+        if role in now and (twin := f"{now[role]} (2)") in names:
+            place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
+            chosen.setdefault(role, now.columns[role] if role in _SEVERAL else now[role])
+    with places[len(roles)]:
+        return chosen | (_idle_gap() if kind == "events" else _cancelled())
+
+
+def _idle_gap() -> dict[str, Any]:
+    gap = st.text_input(
+        "Split at a pause of",
+        placeholder="Never",
+        help="A longer pause starts a new sequence: 30min or 2h for dates, or a number in the "
+        "file’s own unit.",
+        **state.linked("idle_gap", ""),
+    )
+    return {"idle_gap": gap.strip() or None}
+
+
+def _cancelled() -> dict[str, Any]:
+    meaning = "Lines that are cancelled, refunded, unpaid or drafts are dropped otherwise."
+    keep = st.checkbox("Keep cancelled", help=meaning, **state.linked("keep_cancelled", False))
+    return {"keep_cancelled": keep}
+
+
+def _correct_form() -> dict[str, Any]:
+    """How the files are written, as far as the user has chosen."""
+    places = (place for _ in count() for place in st.columns(_CONTROLS_IN_A_ROW))
+    chosen: dict[str, Any] = {}
+    for field, (label, choices, meaning) in _FORMS.items():
+        chosen[field] = next(places).selectbox(
+            label,
+            index=None,
+            placeholder="Automatic",
+            help=meaning,
+            **state.one_of(field, choices, None),
+        )
+    for field, (least, most, meaning) in _NUMBERS.items():
+        chosen[field] = next(places).number_input(
+            _label(field),
+            value=None,
+            placeholder="Automatic",
+            help=meaning,
+            **state.between(field, least, most, None),
+        )
+    for field, meaning in _TYPED.items():
+        text = next(places).text_input(
+            _label(field), placeholder="Automatic", help=meaning, **state.linked(field, "")
+        )
+        chosen[field] = text.strip() or None
+    if chosen["row_kind"]:
+        chosen["row_kind"] = [kind.strip() for kind in chosen["row_kind"].split(",")]
+    if chosen["item_separator"] == "none":
+        chosen["item_separator"] = ""
+    meaning = "Rows that several files share, where exports overlap."
+    chosen["count_once"] = next(places).checkbox(
+        "Count once", help=meaning, **state.linked("count_once", False)
+    )
+    return {field: value for field, value in chosen.items() if value is not None}
+
+
+def _label(field: str) -> str:
+    return field.replace("_", " ").capitalize()
+
+
+def _ask(question: Question) -> None:
+    """An answer sets the control that the question is about."""
+    st.warning(plain(question.cause), icon=":material/help:")
+    with st.container(horizontal=True):
+        for answer, meaning in question.answers.items():
+            st.button(
+                plain(meaning),
+                on_click=state.change,
+                args=[question.option, answer],
+                help="You can change it later, under “How the file is written”.",
+            )
+
+
+def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
+    """Returns what would be saved, which may lack what is not goods."""
+    saving = st.container(horizontal=True, vertical_alignment="bottom")
+    refusal, warnings = st.container(), st.container()
+    if imported.kind == "orders" and (extras := not_goods(imported.table, imported.report)):
+        meaning = plain(f"{listed(extras)} would otherwise be forecast like any item.")
+        if st.checkbox(
+            "Leave out what is not goods", help=meaning, **state.linked("goods_only", False)
+        ):
+            whole, refinement = imported, Refinement(leave_out=extras)
+            imported = _cached("goods", whole, lambda: refine(whole, refinement))
+    with warnings:
+        uploads.show_warnings(imported.report)
+    with saving:
+        title = imported.report.title(files).removesuffix(".gz")
+        title = (Path(title).stem if len(files) == 1 else title)[:LONGEST_NAME] or "Upload"
+        meaning = "What the data set is called in lists."
+        name = st.text_input("Name", help=meaning, **state.linked("name", title))
+        wanted = st.button("Save data set", type="primary", help="Keep it, and go on to training.")
+    if wanted:
+        with refusal, messages():
+            dataset = store(name.strip() or title, imported)
+            st.session_state.pop("upload")
+            state.change("upload", None)
+            uploads.release(files)
+            state.leave_for("train", dataset=dataset.id)
+    return imported

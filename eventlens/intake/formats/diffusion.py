@@ -26,6 +26,7 @@ from eventlens.intake.sheet import Sheet
 # First come `id,name` lines, then a blank line, then one cascade or one edge on each line.
 
 _NODE = re.compile(r"(\d+)\s*,(.*)")
+_NO_RATE = re.compile(r"\d+\s*,\s*\d+\s*[,;]\s*0(\.0*)?")
 _NUMBERS = re.compile(r"([^;]*;)?\s*\d+\s*,[-+\d.,;eE\s]+")
 
 
@@ -55,21 +56,27 @@ def cascades(file: TextFile, nodes: dict[str, str], id_prefix: str) -> Sheet:
             for node, time in zip(cells[::2], cells[1::2], strict=True)
         ]
 
-    return _read(file, ["sequence_id", "time", "marker"], events)
+    return _read(file, ["sequence_id", "time", "marker"], _body(file), events)
 
 
 def edges(file: TextFile, nodes: dict[str, str]) -> Sheet:
-    """NetRate and InfoPath put rates after the two ends; they are not needed."""
+    """NetRate and InfoPath put rates after the two ends. A pair whose one rate is 0 is no edge."""
 
     def edge(_: int, line: str) -> list[list[str]]:
         ends = [end.strip() for end in re.split("[,;]", line)[:2]]
         return [[nodes.get(end, end) for end in ends]]
 
-    return _read(file, ["source", "target"], edge)
+    lines = (line for line in _body(file) if not _NO_RATE.fullmatch(line[1]))
+    return _read(file, ["source", "target"], lines, edge)
 
 
-def _read(file: TextFile, names: list[str], split: Callable[[int, str], list[list[str]]]) -> Sheet:
-    sheet = collect_lines(file.name, names, _body(file), split)
+def _read(
+    file: TextFile,
+    names: list[str],
+    lines: Iterator[tuple[int, str]],
+    split: Callable[[int, str], list[list[str]]],
+) -> Sheet:
+    sheet = collect_lines(file.name, names, lines, split)
     return replace(sheet, forms={file.name: f"SNAP text, {file.encoding_title}"})
 
 

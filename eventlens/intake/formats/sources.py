@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import mmap
 import re
 import shutil
 import tarfile
@@ -14,10 +15,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import IO, Any, TextIO
 
 import charset_normalizer
+import pyarrow as pa
 
 from eventlens.intake import options
 from eventlens.intake.errors import IntakeError, quoted
@@ -124,8 +126,11 @@ class _Unpacker(ExitStack):
         return Source(source.name, size, reopen)
 
     def _untar(self, source: Source) -> list[Source]:
-        """A compressed tar cannot be read out of order, so its tables are copied out, by number."""
-        folder, size = Path(self.enter_context(TemporaryDirectory())), self.size
+        """A compressed tar cannot be read out of order, so its tables are copied out.
+
+        The copies are in one file without a name, of which nothing is left if the process is killed.
+        """
+        copies, size = self.enter_context(TemporaryFile()), self.size
         members: list[Source] = []
         with source.open() as file, tarfile.open(fileobj=file, mode="r|") as archive:
             for place, member in enumerate(archive):
@@ -137,9 +142,10 @@ class _Unpacker(ExitStack):
                 ):
                     options.UNPACKED.check(size := size + member.size, quoted(source.name))
                     options.FILES.check(len(members) + 1, quoted(source.name))
-                    with (path := folder / str(place)).open("wb") as copy:
-                        shutil.copyfileobj(content, copy)
-                    members.append(replace(_on_disk(path), name=member.name))
+                    reopen = partial(_open_part, copies, copies.tell(), member.size)
+                    shutil.copyfileobj(content, copies)
+                    members.append(Source(member.name, member.size, reopen))
+        copies.flush()
         return _named(members, source)
 
     def _unzip(self, source: Source) -> list[Source] | None:
@@ -156,6 +162,14 @@ class _Unpacker(ExitStack):
             if not member.is_dir() and _is_table(member.filename)
         ]
         return _named(members, source)
+
+
+def _open_part(file: IO[bytes], start: int, size: int) -> IO[bytes]:
+    """A part of a file as a file of its own. It is mapped into memory, not read."""
+    if not size:
+        return io.BytesIO()
+    content = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return io.BufferedReader(pa.BufferReader(content.slice(start, size)))
 
 
 def _is_table(path: str) -> bool:

@@ -41,6 +41,7 @@ def test_another_file_replaces_a_bad_one_and_joins_a_good_one(home):
     app = upload(visit("upload"), bad="a,b\n")
     assert app.error
     app = upload(app, first=LOG)
+    assert not list(home.folder.rglob("bad.csv"))
     assert (held(app), list(app.error)) == ([plain("first.csv")], [])
     app = upload(app, second=LOG.replace("2024", "2025"))
     assert control(app, "metric", "Events").value == "10"
@@ -63,6 +64,42 @@ def test_files_and_corrections_survive_a_visit_and_a_refresh(home):
     [dataset] = home.datasets()
     assert (dataset.name, list(dataset.table()["item"])) == ("shop", ["Tea", "Mug"])
     assert "no longer here" in visit("upload", **address).warning[0].value
+
+
+def test_files_of_one_name_both_count_and_corrections_outlast_adding_and_removing(home):
+    app = upload(visit("upload"), shop=SHOP)
+    app.segmented_control[0].set_value("orders").run()
+    control(app, "selectbox", "Customer").set_value("Wer").run()
+    control(app, "text_input", "Name").set_value("Mine").run()
+    app = upload(app, shop=SHOP.replace("2024", "2025"))
+    assert held(app) == [plain("shop.csv"), plain("shop.csv (2)")]
+    assert control(app, "metric", "Lines").value == "6"
+    control(app, "button", "shop.csv").click().run()
+    assert list(app.dataframe[-1].value["customer_id"]) == ["1", "1", "2"]
+    control(app, "button", "Save data set").click().run()
+    [dataset] = home.datasets()
+    assert (dataset.name, dataset.report.first_time) == ("Mine", "2025-03-01")
+
+
+def test_two_filters_on_one_column_must_both_hold(home, imports):
+    dataset = home.add_dataset("Log", imports(LOG))
+    address = {"dataset": dataset.id, "tab": "Slice", "by": "sequence_id", "by1": "sequence_id"}
+    app = visit("datasets", **address, values=["a", "b"], values1=["b", "c"])
+    assert plain("It keeps 2 events, 1 sequence, 2 markers.") in [it.value for it in app.caption]
+    app = visit("datasets", **address, values=["a"], values1=["c"])
+    assert "No row is left" in app.error[0].value
+
+
+def test_a_table_is_kept_only_if_it_fits_and_until_it_is_saved(home, imports):
+    dataset = home.add_dataset("Log", imports(LOG))
+    app = visit("datasets", dataset=dataset.id, tab="Add a table")
+    app.file_uploader[0].set_value(("wrong.csv", b"id,name\nq,Q\n", "text/csv")).run()
+    assert "holds none" in app.error[0].value
+    assert not list(home.folder.rglob("*.csv"))
+    app.file_uploader[0].set_value(("right.csv", b"id,name\nx,Open\n", "text/csv")).run()
+    control(app, "button", "Save as a new data set").click().run()
+    assert set(home.datasets()[0].table()["marker"]) == {"Open", "y"}
+    assert not list(home.folder.rglob("*.csv"))
 
 
 def test_a_question_is_answered_with_a_button():
