@@ -11,9 +11,8 @@ from eventlens.intake.errors import IntakeError
 from eventlens.intake.imported import Imported
 from eventlens.intake.options import Kind as Kind
 from eventlens.intake.options import Options, Refinement
-from eventlens.intake.reading import read
+from eventlens.intake.reading import read, read_like
 from eventlens.intake.report import Report
-from eventlens.intake.reusing import read_like
 from eventlens.intake.slices import refine
 
 __all__ = [

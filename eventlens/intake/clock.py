@@ -24,7 +24,7 @@ def local_times(table: pd.DataFrame) -> pd.Series:
 
 
 def typed(text: object) -> str:
-    """Without what copying from a page adds unseen."""
+    """What a user typed, without the unseen characters that copying from a page adds."""
     return " ".join(re.sub(INVISIBLE, "", str(text)).split())
 
 
@@ -50,6 +50,10 @@ def read_period(text: str, dated: bool) -> tuple[pd.Timestamp, pd.Timestamp] | t
 
 
 def read_span(text: str, dated: bool, what: str = "idle gap") -> float | pd.Timedelta:
+    """A length of time as a user types it: "30min" if the times are `dated`, or else a number.
+
+    `what` names it in the message that refuses it.
+    """
     # pandas reads a bare number as nanoseconds, and knows neither plurals nor weeks in full.
     spelt = re.sub(r"(?<=[cnr])s$|(?<=w)eeks?$", "", typed(text).lower())
     spelt = re.sub(r"[dw]$", lambda unit: unit[0].upper(), f"0{spelt}".replace(",", "."))
@@ -65,4 +69,5 @@ def read_span(text: str, dated: bool, what: str = "idle gap") -> float | pd.Time
 
 
 def time_text(time: pd.Timestamp | float) -> str:
+    """A time as reports show it: a date without its midnight, or a number to 15 digits."""
     return str(time).removesuffix(" 00:00:00") if isinstance(time, pd.Timestamp) else f"{time:.15g}"

@@ -1,6 +1,9 @@
 """The one way in which Eventlens writes CSV.
 
 Arrow's own writer quotes every text, and `DataFrame.to_csv` takes five times as long.
+
+Text that could start a formula in a spreadsheet gets an apostrophe in front. So does such text
+behind apostrophes of its own, which is why taking one off restores every name exactly.
 """
 
 import io
@@ -13,35 +16,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventlens.intake import sheet
-
-# MERGED guard
-# Keeping spreadsheets from running users' text as formulas, reversibly.
-#
-# Text that could start a formula gets an apostrophe in front. So does such text behind apostrophes
-# of its own, which is why taking one off restores every name exactly.
+from eventlens.intake.raw_table import text_array
 
 _FORMULA = r"'*(?:[\s\p{Z}]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
-
-
-def guard(texts: pa.Array) -> pa.Array:
-    risky = pc.and_not(
-        pc.match_substring_regex(texts, f"^{_FORMULA}"),
-        pc.match_substring_regex(texts, _NEGATIVE_NUMBER),
-    )
-    return pc.if_else(risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
-
-
-def unguard(texts: pa.Array) -> pa.Array:
-    guarded = pc.match_substring_regex(texts, f"^'{_FORMULA}")
-    return pc.if_else(guarded, pc.utf8_slice_codeunits(texts, 1), texts)
-
-
-# MERGED csv_output
-# The one way in which Eventlens writes CSV.
-#
-# Arrow's own writer quotes every text, and `DataFrame.to_csv` takes five times as long.
 
 _BATCH_ROWS, _BATCHES_HELD, _THREADS = 10_000, 16, 2
 
@@ -85,6 +63,20 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     return text.getvalue().encode()
 
 
+def unguard(texts: pa.Array) -> pa.Array:
+    """The texts without the apostrophes that `write_csv` put before formulas."""
+    guarded = pc.match_substring_regex(texts, f"^'{_FORMULA}")
+    return pc.if_else(guarded, pc.utf8_slice_codeunits(texts, 1), texts)
+
+
+def _guard(texts: pa.Array) -> pa.Array:
+    risky = pc.and_not(
+        pc.match_substring_regex(texts, f"^{_FORMULA}"),
+        pc.match_substring_regex(texts, _NEGATIVE_NUMBER),
+    )
+    return pc.if_else(risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+
+
 def _cells(column: pd.Series) -> pa.Array:
     """An array whose cast to text gives the cells. Names and times are spelt once for all rows."""
     column = column.convert_dtypes() if column.dtype == object else column
@@ -101,13 +93,14 @@ def _cells(column: pd.Series) -> pa.Array:
 def _times(values: pd.DatetimeIndex) -> pa.Array:
     """The whole column takes the coarsest form that loses nothing."""
     times, zone = values.to_numpy(f"M8[{values.unit}]"), "Z" if values.tz else ""
-    forms = (times.astype(f"M8[{unit}]") for unit in ["D", "s", "ms", "us", "ns"][bool(zone) :])
+    units = ["s", "ms", "us", "ns"] if zone else ["D", "s", "ms", "us", "ns"]
+    forms = (times.astype(f"M8[{unit}]") for unit in units)
     texts = pa.array(next(form for form in forms if (form == times).all())).cast("large_string")
     return pc.utf8_replace_slice(pc.replace_substring(texts, " ", "T"), 99, 99, zone)
 
 
 def _names(values: pd.Index) -> pa.Array:
-    texts = guard(sheet.text_array(values.astype("str")))
+    texts = _guard(text_array(values.astype("str")))
     doubled = pc.replace_substring(texts, '"', '""')
     # Semicolons and tabs are quoted too, for spreadsheets that split at them.
     return pc.replace_substring_regex(doubled, r'(?s)^.*[",;\t\r\n].*$', r'"\0"')

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from eventlens.intake.columns.names import ITEM_LABELS, known_as
+from eventlens.intake.columns.recognition import ITEM_LABELS, known_as
 from eventlens.intake.report import Message, Topic
 
 # How a sentence of an old report begins -> what it is about.

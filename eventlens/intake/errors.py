@@ -32,6 +32,7 @@ class Question(IntakeError):
 
 
 def flag(option: str) -> str:
+    """The command-line flag for a field of `Options`."""
     return "--" + option.replace("_", "-")
 
 
@@ -41,7 +42,8 @@ def quoted(text: object, longest: int = 60) -> str:
 
 
 def shortened(text: str, longest: int) -> str:
-    return printable(text[:longest]) + "…" * (len(text) > longest)
+    """The text on one line, cut after `longest` characters."""
+    return printable(text if len(text) <= longest else f"{text[:longest]}…")
 
 
 def printable(text: str) -> str:
@@ -50,10 +52,12 @@ def printable(text: str) -> str:
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
+    """The first `most` names in quotes, and how many more there are."""
     every = list(names)
     shown = ", ".join(map(quoted, every[:most]))
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 
 
 def counted(count: SupportsInt, noun: str) -> str:
-    return f"{int(count):,} {noun}" + "s" * (int(count) != 1)
+    """The count and its noun, as in "1 row" and "1,200 rows"."""
+    return f"1 {noun}" if int(count) == 1 else f"{int(count):,} {noun}s"

@@ -1,4 +1,4 @@
-"""The result of an import, and the figures that describe it."""
+"""The result of an import, the figures that describe it, and what is known of its items."""
 
 import hashlib
 import secrets
@@ -9,17 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eventlens.intake import sheet
 from eventlens.intake.clock import OFFSET, local_times, time_text
-from eventlens.intake.columns.names import ITEM_LABELS, known_as
+from eventlens.intake.columns.recognition import known_as
 from eventlens.intake.errors import counted, listed, shortened
 from eventlens.intake.options import Kind
+from eventlens.intake.raw_table import TextColumn, matches, text_array
 from eventlens.intake.report import Drop, Example, Histogram, Message, Report, warning
-from eventlens.intake.sheet import Coded
 from eventlens.intake.values.ids import as_ids, look_alike
-
-# MERGED items
-# What is known of each item: its code, its name, and whether it is goods at all.
 
 # Whole names only: a "postage stamp album" and a "delivery van" are goods.
 _NOT_GOODS = (
@@ -33,52 +29,6 @@ _NOT_GOODS = (
     r"|versand(kosten)?|porto|rabatt|pfand|frais de (port|livraison)|livraison|remise"
     r"|(gastos de )?envío|descuento"
 )
-
-
-def catalogue(table: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """`item`, `item_code`, `item_name` and `is_goods`, with a row for each item.
-
-    An item has its commonest code, and a code its commonest name.
-    """
-    items = table["item"].astype("category").array
-    codes, names = (_label(table, report, role) for role in ("item_code", "item_name"))
-    own = pd.Categorical.from_codes(range(len(items.categories)), dtype=items.dtype)
-    code, name = sheet.constant("", len(own)), own
-    if names is not None:
-        code, name = own, Coded.from_codes(sheet.commonest(items, names), dtype=names.dtype)
-    elif codes is not None:
-        code = Coded.from_codes(sheet.commonest(items, codes), dtype=codes.dtype)
-        places = sheet.spread(code, sheet.commonest(codes, items), -1)
-        name = Coded.from_codes(places, dtype=items.dtype)
-    found = pd.DataFrame({"item": own, "item_code": code, "item_name": name}).astype("str")
-    found["item_name"] = found["item_name"].fillna(found["item"])
-    found["is_goods"] = ~sheet.matches(sheet.text_array(pd.Index(found["item_name"])), _NOT_GOODS)
-    return found[sheet.uses(items) > 0].reset_index(drop=True)
-
-
-def not_goods(table: pd.DataFrame, report: Report) -> list[str]:
-    """The items that are postage, fees and the like, the commonest first."""
-    named = _label(table, report, "item_name")
-    names = table["item"].astype("category").array if named is None else named
-    if not (rows := sheet.rows_matching(names, _NOT_GOODS)).any():
-        return []
-    return list(table["item"][rows].astype("str").value_counts().index)
-
-
-def _label(table: pd.DataFrame, report: Report, role: str) -> Coded | None:
-    found = report.columns.get(role, [])
-    names, of_items = ITEM_LABELS[role]
-    if (
-        not found
-        and report.settings.get("item_separator") == ""
-        and known_as(of_items, report.columns.get("item", []))
-    ):
-        found = known_as(names, table.columns.drop("item"))  # Format 1 has no such roles.
-    return as_ids(table[found[0]].astype("category").array) if found and found[0] in table else None
-
-
-# MERGED imported
-# The result of an import, and the figures that describe it.
 
 THIN, NOT_GOODS = "Thin data: ", "Not goods: "
 DIGEST = "sha256:"
@@ -106,7 +56,15 @@ _COUNTED = {
 
 @dataclass(frozen=True, eq=False)
 class Imported:
-    """`table` has the kept rows in the order of the files; `dropped` has all the others."""
+    """Files as they were understood.
+
+    Attributes:
+        kind: "events" or "orders".
+        table: The rows that were kept, in the order of the files.
+        report: What was read, and what was dropped and why.
+        dropped: All other rows, each with its file, line and reason.
+        origins: The `file` and `line` of each row of the table, if they are known.
+    """
 
     kind: Kind
     table: pd.DataFrame
@@ -124,16 +82,64 @@ class Imported:
 
         Its report counts those rows but quotes none. `read_like` still leaves out the same names.
         """
-        unused = {
-            name: column.cat.remove_unused_categories()
-            for name, column in self.table.select_dtypes("category").items()
-            if not sheet.uses(column.array).all()
-        }
         table = self.table.copy(deep=False)
-        for name, column in unused.items():
-            table[name] = column
+        for name, column in self.table.select_dtypes("category").items():
+            if not TextColumn.from_pandas(column).uses().all():
+                table[name] = column.cat.remove_unused_categories()
         report = kept_report(self.report, table)
         return Imported(self.kind, table, report, self.dropped.iloc[:0].astype("str"), self.origins)
+
+
+def described(
+    kind: Kind,
+    table: pd.DataFrame,
+    dropped: pd.DataFrame,
+    report: Report,
+    origins: pd.DataFrame | None,
+) -> Imported:
+    """The import of this table, with `report` completed by the table's figures."""
+    counts = {"events" if kind == "events" else "lines": len(table)}
+    counts |= {noun: int(table[column].nunique()) for noun, column in _COUNTED[kind].items()}
+    steps = table[[OWNER[kind], "time"]]
+    if kind == "orders":
+        steps = steps[~table["order_id"].duplicated()]
+    owners, times = TextColumn.from_pandas(steps[OWNER[kind]]).codes, steps["time"].to_numpy()
+    order = np.lexsort((times, owners))
+    gaps, unit = _in_unit(np.diff(times[order])[np.diff(owners[order]) == 0], kind)
+    lengths, ties = np.bincount(owners), float(np.sum(gaps == 0) / len(times))
+    messages = [each for each in report.messages if each.topic not in ("thin data", "not goods")]
+    if kind == "orders" and (extras := not_goods(table, report)):
+        messages.append(_not_goods_warning(extras))
+    for reason in _thinness(kind, counts, lengths, ties):
+        messages.append(warning(f"Thin data: {reason}", topic="thin data"))
+    local = local_times(table)
+    report = replace(
+        report,
+        counts=counts,
+        messages=messages,
+        first_time=time_text(local.min()),
+        last_time=time_text(local.max()),
+        tie_share=ties,
+        lengths=_histogram(lengths[lengths > 0]),
+        gaps=_histogram(gaps[gaps > 0]),
+        gap_unit=unit,
+    )
+    return Imported(kind, table, report, dropped, origins)
+
+
+def count_drops(dropped: pd.DataFrame, earlier: Sequence[Drop] = ()) -> list[Drop]:
+    """The `earlier` drops and those of these rows, the commonest reason first."""
+    drops = {drop.reason: replace(drop, examples=list(drop.examples)) for drop in earlier}
+    for reason, rows in dropped["reason"].value_counts().items():
+        drop = drops.get(reason, Drop(reason, 0, []))
+        drops[reason] = replace(drop, rows=drop.rows + int(rows))
+    first_rows = dropped.groupby("reason").head(_EXAMPLES)
+    for file, line, reason, *cells in first_rows.itertuples(index=False):
+        text = shortened(" | ".join(str(cell) for cell in cells if pd.notna(cell)), 120)
+        example = Example(None, None, text) if pd.isna(line) else Example(file, int(line), text)
+        if len(drops[reason].examples) < _EXAMPLES:
+            drops[reason].examples.append(example)
+    return sorted(drops.values(), key=lambda drop: -drop.rows)
 
 
 def kept_report(report: Report, table: pd.DataFrame) -> Report:
@@ -152,6 +158,49 @@ def digests(names: list[str], salt: str) -> list[str]:
         else DIGEST + hashlib.sha256(f"{salt}{name}".encode()).hexdigest()
         for name in look_alike(pd.Index(names, dtype="str"))
     ]
+
+
+def catalogue(table: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """`item`, `item_code`, `item_name` and `is_goods`, with a row for each item.
+
+    An item has its commonest code, and a code its commonest name.
+    """
+    items = TextColumn.from_pandas(table["item"])
+    codes, names = (_label(table, report, role) for role in ("item_code", "item_name"))
+    own = items.with_codes(np.arange(len(items.categories)))
+    code, name = TextColumn.constant("", len(own)), own
+    if names is not None:
+        code, name = own, names.with_codes(items.commonest(names))
+    elif codes is not None:
+        code = codes.with_codes(items.commonest(codes))
+        name = items.with_codes(code.spread(codes.commonest(items), -1))
+    columns = {"item": own, "item_code": code, "item_name": name}
+    found = pd.DataFrame({role: each.to_pandas() for role, each in columns.items()}).astype("str")
+    found["item_name"] = found["item_name"].fillna(found["item"])
+    found["is_goods"] = ~matches(text_array(pd.Index(found["item_name"])), _NOT_GOODS)
+    return found[items.uses() > 0].reset_index(drop=True)
+
+
+def not_goods(table: pd.DataFrame, report: Report) -> list[str]:
+    """The items that are postage, fees and the like, the commonest first."""
+    named = _label(table, report, "item_name")
+    names = TextColumn.from_pandas(table["item"]) if named is None else named
+    if not (rows := names.rows_matching(_NOT_GOODS)).any():
+        return []
+    return list(table["item"][rows].astype("str").value_counts().index)
+
+
+def _label(table: pd.DataFrame, report: Report, role: str) -> TextColumn | None:
+    found = report.columns.get(role, [])
+    if (
+        not found
+        and report.settings.get("item_separator") == ""
+        and known_as(of_items, report.columns.get("item", []))
+    ):
+        found = known_as(names, table.columns.drop("item"))  # Format 1 has no such roles.
+    if not found or found[0] not in table:
+        return None
+    return as_ids(TextColumn.from_pandas(table[found[0]]))
 
 
 def _hidden_settings(report: Report, table: pd.DataFrame) -> dict[str, Any]:
@@ -184,43 +233,6 @@ def _hidden_settings(report: Report, table: pd.DataFrame) -> dict[str, Any]:
             present[target].update(kept)
             settings["names"].insert(0, [target, kept])
     return settings
-
-
-def described(
-    kind: Kind,
-    table: pd.DataFrame,
-    dropped: pd.DataFrame,
-    told: Report,
-    origins: pd.DataFrame | None,
-) -> Imported:
-    """Complete what is `told` about the files with the figures of the table."""
-    counts = {"events" if kind == "events" else "lines": len(table)}
-    counts |= {noun: int(table[column].nunique()) for noun, column in _COUNTED[kind].items()}
-    steps = table[[OWNER[kind], "time"]]
-    if kind == "orders":
-        steps = steps[~table["order_id"].duplicated()]
-    owners, times = steps.iloc[:, 0].astype("category").array.codes, steps["time"].to_numpy()
-    order = np.lexsort((times, owners))
-    gaps, unit = _in_unit(np.diff(times[order])[np.diff(owners[order]) == 0], kind)
-    lengths, ties = np.bincount(owners), float(np.sum(gaps == 0) / len(times))
-    messages = [each for each in told.messages if each.topic not in ("thin data", "not goods")]
-    if kind == "orders" and (extras := not_goods(table, told)):
-        messages.append(_not_goods_warning(extras))
-    for reason in _thinness(kind, counts, lengths, ties):
-        messages.append(warning(f"Thin data: {reason}", topic="thin data"))
-    local = local_times(table)
-    report = replace(
-        told,
-        counts=counts,
-        messages=messages,
-        first_time=time_text(local.min()),
-        last_time=time_text(local.max()),
-        tie_share=ties,
-        lengths=_histogram(lengths[lengths > 0]),
-        gaps=_histogram(gaps[gaps > 0]),
-        gap_unit=unit,
-    )
-    return Imported(kind, table, report, dropped, origins)
 
 
 def _not_goods_warning(items: list[str]) -> Message:
@@ -260,15 +272,15 @@ def _histogram(values: np.ndarray) -> Histogram:
 
 
 def _thinness(kind: Kind, counts: dict[str, int], lengths: np.ndarray, ties: float) -> list[str]:
+    """The reasons why a model could learn little from the data."""
     rows, whole, steps, least, name = {
         "events": ("events", "sequence", "events", 2, "marker"),
         "orders": ("lines", "customer", "orders", 3, "item"),
     }[kind]
     useful, uses = int(np.sum(lengths >= least)), counts[rows] / max(counts[f"{name}s"], 1)
     reasons = []
-    is_stream = kind == "events" and counts[rows] >= _LONG * len(
-        lengths
-    )  # It teaches by its length.
+    # A log of long sequences teaches by their length, however few they are.
+    is_stream = kind == "events" and counts[rows] >= _LONG * len(lengths)
     if useful < 30 and not is_stream:
         reasons.append(
             f"there {'is' if useful == 1 else 'are'} {counted(useful, whole)} with {least} or more "
@@ -284,18 +296,3 @@ def _thinness(kind: Kind, counts: dict[str, int], lengths: np.ndarray, ties: flo
             "unknown. Finer times would teach more."
         )
     return reasons
-
-
-def count_drops(dropped: pd.DataFrame, earlier: Sequence[Drop] = ()) -> list[Drop]:
-    """The `earlier` drops and those of these rows, the commonest reason first."""
-    drops = {drop.reason: replace(drop, examples=list(drop.examples)) for drop in earlier}
-    for reason, rows in dropped["reason"].value_counts().items():
-        drop = drops.get(reason, Drop(reason, 0, []))
-        drops[reason] = replace(drop, rows=drop.rows + int(rows))
-    first_rows = dropped.groupby("reason").head(_EXAMPLES)
-    for file, line, reason, *cells in first_rows.itertuples(index=False):
-        text = shortened(" | ".join(str(cell) for cell in cells if pd.notna(cell)), 120)
-        example = Example(None, None, text) if pd.isna(line) else Example(file, int(line), text)
-        if len(drops[reason].examples) < _EXAMPLES:
-            drops[reason].examples.append(example)
-    return sorted(drops.values(), key=lambda drop: -drop.rows)

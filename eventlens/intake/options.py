@@ -3,12 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from eventlens.intake.errors import IntakeError, listed, quoted
-
-# MERGED options
-# What a user may say about their files. Everything left unsaid is worked out from the files.
 
 Kind = Literal["events", "orders"]
 DateOrder = Literal["auto", "day-first", "month-first", "year-first"]
@@ -80,8 +77,8 @@ class Options:
                 raise IntakeError(f"{each.name} is {quoted(value)}; it may be {listed(choices)}.")
 
 
-def said(options: Options) -> dict[str, Any]:
-    """The fields that are not at their default, but for the refinement."""
+def given_options(options: Options) -> dict[str, Any]:
+    """The fields of `options` that are not at their default, but for the refinement."""
     names = (each.name for each in fields(options) if each.name != "refinement")
     return {
         name: value for name in names if (value := getattr(options, name)) != getattr(Options, name)
@@ -89,44 +86,7 @@ def said(options: Options) -> dict[str, Any]:
 
 
 def several(values: str | float | Sequence[str] | None) -> list[str]:
-    """The value of a field that takes one text or more."""
+    """The value of a field that takes one text or more, as a list."""
     if values is None:
         return []
     return [str(values)] if isinstance(values, str | int | float) else list(map(str, values))
-
-
-# MERGED limits
-# How large input may be. Every limit is checked before the memory is spent.
-
-
-class Limit(NamedTuple):
-    most: int
-    unit: str
-
-    def check(self, amount: int, subject: str) -> None:
-        if amount > self.most:
-            raise self.refusal(subject)
-
-    def refusal(self, subject: str) -> IntakeError:
-        return IntakeError(f"{subject} is over the limit of {self.most:,} {self.unit}.")
-
-
-FILE = Limit(4_000_000_000, "bytes")
-UNPACKED = Limit(4_000_000_000, "bytes when unpacked")
-FILES = Limit(1_000, "files")
-NESTING = Limit(3, "archives inside one another")
-ROWS = Limit(100_000_000, "rows")
-COLUMNS = Limit(2_000, "columns")
-CELLS = Limit(1_000_000_000, "cells")
-CELL = Limit(100_000, "characters in a cell")
-LINE = Limit(16_000_000, "bytes in a line")
-BROKEN_ROWS = Limit(1_000_000, "rows that are empty or do not fit the header")
-# Workbooks and JSON arrays are held in memory whole, at many times their size.
-DOCUMENT = Limit(1_000_000_000, "bytes for a workbook or a JSON array, unpacked")
-SHEET_CELLS = Limit(100_000_000, "cells in a sheet, the empty ones between them included")
-
-
-def check_shape(rows: int, columns: int, subject: str) -> None:
-    COLUMNS.check(columns, subject)
-    ROWS.check(rows, subject)
-    CELLS.check(rows * columns, subject)

@@ -1,40 +1,140 @@
-"""The whole way from files to an import."""
+"""The whole way from files to an import, for a first file and for the later files of a run.
+
+`open_tables` reads the cells, `combine` makes one table of several, `interpret` gives its columns
+their roles and parses them, and `refine` slices the result.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from eventlens.intake.columns.combining import Combined, combine
-from eventlens.intake.columns.contents import holds
-from eventlens.intake.columns.names import COMMON, key, known_as
-from eventlens.intake.columns.roles import assign, require
-from eventlens.intake.columns.unnesting import openings, unnest
-from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.formats import open_sheets
-from eventlens.intake.imported import Imported, count_drops, described
-from eventlens.intake.options import Kind, Options, said
-from eventlens.intake.report import Message, Report
-from eventlens.intake.sheet import Sheet
-from eventlens.intake.slices import refine
+import pandas as pd
+
+from eventlens.intake.columns.recognition import COMMON, holds, key, known_as
+from eventlens.intake.columns.reshaping import Combined, combine, openings, unnest
+from eventlens.intake.columns.roles import ROLES, assign_roles, require_roles
+from eventlens.intake.errors import IntakeError, flag, quoted
+from eventlens.intake.formats import open_tables
+from eventlens.intake.imported import NAMED, Imported, count_drops, described
+from eventlens.intake.options import OPENING, Kind, Options, Refinement, given_options, several
+from eventlens.intake.raw_table import RawTable
+from eventlens.intake.report import Message, Report, warning
+from eventlens.intake.slices import meeting, present, refine, renamed
+from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.events import event_table
-from eventlens.intake.tables.ledger import Ledger
-from eventlens.intake.tables.orders import order_table
-
-# MERGED kind
-# Whether files hold an event log or an order history.
+from eventlens.intake.tables.orders import UNREADABLE_GAP, order_table
 
 _OF_EVENTS = "sequenceid sessionid cascadeid caseid case marker event eventtype activity alarm"
 _OF_SALES = re.compile(r"price|amount|revenue|sales|total|preis|betrag|prix|montant|precio|importe")
 _MONEY = r"[$€£¥] ?[\d.,]+|[\d.,]+ ?[$€£]|\d+[.,]\d\d"
 
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
-def likely_kind(sheets: Sequence[Sheet]) -> Kind:
-    """Orders where items are bought or money is paid, and nothing is there that only logs have."""
-    sheets = [*sheets, *(opened for sheet in sheets for opened in openings(sheet).values())]
+Settings = dict[str, Any]
+
+_SPELLING = ("date_order", "decimal_mark", "time_format")
+_MEANING = ("idle_gap", "keep_cancelled", "item_separator", "year", "time_zone", "row_kind")
+_UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)
+_MOST_MISFITS = 2
+_HALF_A_YEAR = pd.Timedelta(days=183)
+
+
+def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
+    """Read one file, or several as one data set.
+
+    Args:
+        paths: A path, or several. Each file's format is found from its content.
+        kind: "events" for an event log, or "orders" for an order history.
+        options: What you know about the files. Whatever it leaves unsaid is worked out from them.
+
+    Returns:
+        The checked table, the import report, and the rows that were dropped.
+
+    Raises:
+        IntakeError: If the files cannot be read, or can be read in several ways that differ.
+    """
+    if kind not in COMMON:
+        raise IntakeError(f"The kind is {quoted(kind)}; it may be “events” or “orders”.")
+    imported = interpret(
+        combine(open_tables(_as_paths(paths), options), kind, options), kind, options
+    )
+    return refine(imported, options.refinement)
+
+
+def read_as_likely(paths: Paths, options: Options) -> Imported:
+    """`read`, with the kind that `likely_kind` finds."""
+    raws = open_tables(_as_paths(paths), options)
+    kind = likely_kind(raws)
+    report = f"It seems to be {'an event log' if kind == 'events' else 'an order history'}."
+    try:
+        imported = interpret(combine(raws, kind, options), kind, options)
+    except IntakeError as error:
+        raise IntakeError(str(error), f"{report} --as says otherwise.") from error
+    imported.report.messages.insert(0, Message(report, flags="--as says otherwise."))
+    return refine(imported, options.refinement)
+
+
+def read_like(
+    paths: Paths, report: Report, options: Options = Options(), *, same_slice: bool = False
+) -> Imported:
+    """Read later files in the way that an earlier import was read.
+
+    A setting that does not fit the new files is worked out again, and `options` override both.
+    The earlier import's names and left-out markers or items apply. Its period never does.
+
+    Args:
+        paths: A path, or several.
+        report: The report of the earlier import.
+        options: As for `read`.
+        same_slice: Whether the earlier import's slice by columns applies too.
+
+    Returns:
+        The import of the new files.
+
+    Raises:
+        IntakeError: As `read` does.
+    """
+    kind = report.kind
+    stored = {
+        name: it for name, it in report.settings.items() if name not in given_options(options)
+    }
+    raws = _open_like(_as_paths(paths), options, stored, report)
+    columns = _fitting_columns(raws, kind, options, stored)
+    options = replace(options, **columns)
+    combined = combine(raws, kind, options)
+    if "sequence" in assign_roles(combined.raw, kind, options) and "sequence" not in report.columns:
+        stored.pop("idle_gap", None)  # A file that brings sequences of its own is not cut again.
+    imported, used = _interpret_like(combined, kind, options, stored)
+    if "year" in used and _is_a_year_behind(imported.report, report):
+        imported, used = _interpret_like(
+            combined, kind, options, stored | {"year": used["year"] + 1}
+        )
+    if columns or used:
+        imported.report.messages.insert(0, _reuse_note(bool(columns), used))
+    lost = report.columns.get("sequence") if "sequence" not in imported.report.columns else None
+    if lost and "sequence" not in given_options(options):
+        imported.report.messages.append(
+            warning(
+                f"The run’s sequences came from the column {quoted(lost[0])}, which this file "
+                "lacks. Events of different sequences will be taken for causes of each other."
+            )
+        )
+    return _refine_like(imported, options.refinement, stored, same_slice)
+
+
+def likely_kind(raws: Sequence[RawTable]) -> Kind:
+    """Whether these tables hold an event log or an order history.
+
+    They are orders where items are bought or money is paid, and no column is one of a log.
+    """
+    raws = [*raws, *(opened for raw in raws for opened in openings(raw).values())]
     orders, logs = (
-        [assign(sheet, kind, Options()) for sheet in sheets] for kind in ("orders", "events")
+        [assign_roles(raw, kind, Options()) for raw in raws] for kind in ("orders", "events")
     )
     found = {role for roles in orders for role in roles.columns}
     if found >= {"item", "quantity"}:
@@ -43,12 +143,12 @@ def likely_kind(sheets: Sequence[Sheet]) -> Kind:
         return "events"
     if any(roles.layout for roles in orders):
         return "orders"
-    if known_as(_OF_EVENTS, (name for sheet in sheets for name in sheet.columns)):
+    if known_as(_OF_EVENTS, (name for raw in raws for name in raw.columns)):
         return "events"
     paid = any(
         _OF_SALES.search(key(name)) or holds(cells, _MONEY, 0.9)
-        for sheet, roles in zip(sheets, orders, strict=True)
-        for name, cells in sheet.columns.items()
+        for raw, roles in zip(raws, orders, strict=True)
+        for name, cells in raw.columns.items()
         if name not in roles.used()
     )
     bought = bool(found & {"item", "order"})
@@ -56,64 +156,182 @@ def likely_kind(sheets: Sequence[Sheet]) -> Kind:
     return "orders" if (paid or bought) and ("customer" in found or not is_log) else "events"
 
 
-# MERGED reading
-# The whole way from files to an import.
-
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
-
-
-def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
-    """Read one file, or several as one data set. Raises `IntakeError` rather than guess wrongly."""
-    if kind not in COMMON:
-        raise IntakeError(f"The kind is {quoted(kind)}; it may be “events” or “orders”.")
-    imported = interpret(
-        combine(open_sheets(as_paths(paths), options), kind, options), kind, options
-    )
-    return refine(imported, options.refinement)
-
-
-def read_as_likely(paths: Paths, options: Options) -> Imported:
-    """`read`, with the kind guessed from the content."""
-    sheets = open_sheets(as_paths(paths), options)
-    kind = likely_kind(sheets)
-    told = f"It seems to be {'an event log' if kind == 'events' else 'an order history'}."
-    try:
-        imported = interpret(combine(sheets, kind, options), kind, options)
-    except IntakeError as error:
-        raise IntakeError(str(error), f"{told} --as says otherwise.") from error
-    imported.report.messages.insert(0, Message(told, flags="--as says otherwise."))
-    return refine(imported, options.refinement)
-
-
-def as_paths(paths: Paths) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-
-
 def interpret(combined: Combined, kind: Kind, options: Options) -> Imported:
-    """The part of `read` that a correction of the columns repeats."""
+    """Give the columns their roles and parse them: what a correction of the columns repeats."""
     combined = unnest(combined, kind, options)
-    sheet = combined.sheet
-    roles = assign(sheet, kind, replace(options, item=combined.basket or options.item))
-    require(sheet, roles, options)
-    ledger = Ledger(sheet)
+    raw = combined.raw
+    roles = assign_roles(raw, kind, replace(options, item=combined.basket or options.item))
+    require_roles(raw, roles, options)
+    builder = TableBuilder(raw)
     if kind == "events":
-        table = event_table(ledger, roles, options)
+        table = event_table(builder, roles, options)
     else:
-        table = order_table(combined, ledger, roles, options)
+        table = order_table(combined, builder, roles, options)
     layout = roles.layout.title if roles.layout else ""
     messages = [Message(f"The layout is that of {layout}.")] if layout else []
     messages += [each for each in combined.messages if not each.is_warning]
-    messages += ledger.messages + [each for each in combined.messages if each.is_warning]
+    messages += builder.messages + [each for each in combined.messages if each.is_warning]
     columns = {role: names if names[1:] else names[0] for role, names in roles.columns.items()}
-    dropped = ledger.dropped()
-    told = Report(
+    dropped = builder.dropped()
+    report = Report(
         counts={},
-        files=sheet.forms,
+        files=raw.forms,
         columns=roles.columns,
         messages=messages,
         layout=layout,
         drops=count_drops(dropped),
-        end_time=ledger.end,
-        settings=ledger.settled | said(options) | columns,
+        end_time=builder.end,
+        settings=builder.settings | given_options(options) | columns,
     )
-    return described(kind, table, dropped, told, ledger.origins())
+    return described(kind, table, dropped, report, builder.origins())
+
+
+def _as_paths(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+
+
+def _reuse_note(same_columns: bool, used: Settings) -> Message:
+    reused = ["its columns"] if same_columns else []
+    reused += [f"{flag(name)} {quoted(', '.join(several(it)))}" for name, it in used.items()]
+    return Message("Read like the run’s own file.", flags=f"Reused: {'; '.join(reused)}.")
+
+
+def _open_like(
+    files: Sequence[Path], options: Options, stored: Settings, report: Report
+) -> list[RawTable]:
+    """With the stored form, unless the files show the run's columns better without it."""
+    wanted = {key(name) for names in report.columns.values() for name in names}
+    form = {name: stored[name] for name in OPENING if name in stored}
+    if not form:
+        return open_tables(files, options)
+    readings = []
+    with suppress(IntakeError):
+        readings.append(plain := open_tables(files, options))
+        if all("UTF-" in each for raw in plain for each in raw.forms.values()):
+            form.pop("encoding", None)  # Text in another encoding is hardly ever valid UTF-8.
+    with suppress(IntakeError):
+        readings.insert(0, open_tables(files, replace(options, **form)))
+    if not readings:
+        return open_tables(files, options)
+    return max(readings, key=lambda raws: len(wanted & _keys(raws)))
+
+
+def _keys(raws: Sequence[RawTable]) -> set[str]:
+    opened = [each for raw in raws for each in openings(raw).values()]
+    return {key(name) for raw in (*raws, *opened) for name in raw.columns}
+
+
+def _fitting_columns(
+    raws: Sequence[RawTable], kind: Kind, options: Options, stored: Settings
+) -> Settings:
+    """The stored choices of columns that these tables have, and no option has taken."""
+    wide = {"wide_rows": stored["wide_rows"]} if "wide_rows" in stored else {}
+    if wide and not assign_roles(raws[0], kind, options).missing():
+        wide = {}
+    taken = {key(name) for role in ROLES[kind] for name in several(getattr(options, role))}
+    free = _keys(raws) - taken
+    fitting = {
+        role: stored[role]
+        for role in ROLES[kind]
+        if stored.get(role) and free.issuperset(map(key, several(stored[role])))
+    }
+    if "time" not in fitting:
+        fitting.pop("time_of_day", None)
+    if all(role in fitting for role in ROLES[kind] if stored.get(role)):
+        fitting |= {role: "" for role in ROLES[kind] if role in stored and not stored[role]}
+    return wide or fitting
+
+
+def _interpret_like(
+    combined: Combined, kind: Kind, options: Options, stored: Settings
+) -> tuple[Imported, Settings]:
+    """With as many of the stored settings as leave the most rows readable."""
+    wanted = [name for name in _SPELLING + _MEANING if name in stored]
+    errors = []
+    for count in range(len(wanted), -1, -1)[: _MOST_MISFITS + 1]:
+        for names in combinations(wanted, count):
+            try:
+                best = _reading(combined, kind, options, stored, names)
+            except IntakeError as error:
+                errors.append(error)
+                continue
+            if _unreadable(best[0]) and set(names) & set(_SPELLING):
+                with suppress(IntakeError):
+                    rest = [name for name in names if name not in _SPELLING]
+                    other = _reading(combined, kind, options, stored, rest)
+                    best = min(best, other, key=lambda reading: _unreadable(reading[0]))
+            return best
+    raise errors[0]
+
+
+def _reading(
+    combined: Combined, kind: Kind, options: Options, stored: Settings, names: Sequence[str]
+) -> tuple[Imported, Settings]:
+    used = {name: stored[name] for name in names}
+    return interpret(combined, kind, replace(options, **used)), used
+
+
+def _unreadable(imported: Imported) -> int:
+    return sum(drop.rows for drop in imported.report.drops if drop.reason in _UNREADABLE)
+
+
+def _is_a_year_behind(new: Report, old: Report) -> bool:
+    """Whether a file without years, such as January's after December's, is of the next year."""
+    if not isinstance(new.end, pd.Timestamp) or "year" not in new.settings:
+        return False
+    return bool(pd.Timestamp(old.first_time) - new.end > _HALF_A_YEAR)
+
+
+def _refine_like(
+    imported: Imported, own: Refinement, stored: Settings, same_slice: bool
+) -> Imported:
+    """Apply `own`, and the stored names and filters where `own` has none of their sort."""
+    table, salt = imported.table.copy(deep=False), stored.get("salt", "")
+    for target, names in [] if own.names else stored.get("names", []):
+        table[target] = renamed(table[target], names)
+    joins = Refinement(names=own.names, attributes=own.attributes)
+    imported = refine(replace(imported, table=table), joins)
+    table, own = imported.table, replace(own, names=None, attributes=None)
+    if not own.leave_out:
+        own = replace(
+            own,
+            leave_out=present(table[NAMED[imported.kind]], stored.get("leave_out", []), salt),
+        )
+    if same_slice and not own.where and not own.conditions:
+        where, conditions = stored.get("where", []), stored.get("conditions", [])
+        for name in {each[0] for each in where + conditions}.difference(table.columns):
+            imported.report.messages.append(
+                warning(
+                    f"The run’s data is a slice by {quoted(name)}, which this file lacks. No row "
+                    "is left out for it."
+                )
+            )
+        own = replace(
+            own,
+            where=_fitting_where(table, where, salt),
+            conditions=_fitting_conditions(table, conditions, salt),
+        )
+    return refine(imported, own)
+
+
+def _fitting_where(table: pd.DataFrame, where: list[list[Any]], salt: str) -> dict[str, list[str]]:
+    """A slice of a slice may name one column twice, and then a value must be in both."""
+    fitting: dict[str, list[str]] = {}
+    for name, values in where:
+        if name in table:
+            found = present(table[name], values, salt)
+            fitting[name] = [value for value in found if value in fitting.get(name, found)]
+    return fitting
+
+
+def _fitting_conditions(
+    table: pd.DataFrame, conditions: list[list[str]], salt: str
+) -> tuple[tuple[str, str, str], ...]:
+    """Those that leave out some row of this table."""
+    fitting = []
+    for name, sign, value in conditions:
+        if name in table and sign == "!=":
+            fitting += [(name, sign, found) for found in present(table[name], [value], salt)]
+        elif name in table and not meeting(table, name, sign, value).all():
+            fitting.append((name, sign, value))
+    return tuple(fitting)

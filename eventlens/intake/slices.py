@@ -11,13 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake import sheet as coded
 from eventlens.intake.clock import OFFSET, local_times, read_period, time_text, typed
-from eventlens.intake.columns import contents
-from eventlens.intake.columns.names import key
+from eventlens.intake.columns.recognition import DATE, NUMBER, holds, key
 from eventlens.intake.columns.roles import find_column
 from eventlens.intake.errors import IntakeError, counted, listed, quoted
-from eventlens.intake.formats import open_sheets
+from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.imported import (
     DIGEST,
@@ -30,112 +28,80 @@ from eventlens.intake.imported import (
     digests,
 )
 from eventlens.intake.options import Kind, Options, Refinement, several
+from eventlens.intake.raw_table import Field, RawTable, TextColumn
 from eventlens.intake.report import Message, Report, warning
-from eventlens.intake.sheet import Coded, Field, Sheet
-from eventlens.intake.tables.ledger import strays
 from eventlens.intake.values.dates import NOT_A_TIME, read_dates
 from eventlens.intake.values.ids import as_customers, as_ids, look_alike
 from eventlens.intake.values.numbers import read_numbers
-
-# MERGED lookups
-# Tables of ids, which give an imported table its names or more columns.
+from eventlens.intake.values.times import strays
 
 _ID_COLUMNS = {
     "events": ("sequence_id", "marker"),
     "orders": ("customer_id", "item", "order_id", "category"),
 }
 
-
-def _lookup(
-    table: pd.DataFrame, targets: Sequence[str], path: Path
-) -> tuple[Sheet, str, np.ndarray]:
-    """The table at `path`, the column whose ids are in its first column, and each row's match."""
-    sheet = open_sheets([path], Options())[0]
-    if len(sheet.columns) < 2:
-        raise IntakeError(f"{quoted(sheet.name)} needs a column of ids, then at least one more.")
-    columns = {name: table[name].astype("category").array for name in targets}
-    if any(next(iter(sheet.columns)) in cells.categories for cells in columns.values()):
-        sheet = open_sheets([path], Options(header_line=0))[0]  # What seemed a header is an id.
-    sheet = sheet.take(next(iter(sheet.columns.values())).codes >= 0)  # A blank id names nothing.
-    heading, cells = next(iter(sheet.columns.items()))
-    if broken := [row for row in sheet.skipped if row.reason == "ragged"]:
-        raise IntakeError(
-            f"Line {broken[0].line:,} of {quoted(sheet.name)} has more or fewer cells than the "
-            "header. A name with a comma needs quotation marks."
-        )
-    keys = {name: (as_customers if name == "customer_id" else as_ids)(cells) for name in targets}
-    shares = {
-        name: float(columns[name].categories.isin(keys[name].categories).sum())
-        / max(len(columns[name].categories), 1)
-        for name in targets
-    }
-    # Numbered ids fit several columns, so the header decides where it can.
-    stem = key(heading).replace("product", "item").replace("node", "marker")
-    named = [name for name in targets if shares[name] and stem.startswith(name.split("_")[0])]
-    target = max(named or targets, key=shares.__getitem__)
-    if not shares[target]:
-        own = columns[target].categories
-        raise IntakeError(
-            f"The first column of {quoted(sheet.name)} holds none of the data set's ids: it has "
-            f"{listed(cells.categories, 3)}, and the data set {listed(own, 3)}."
-        )
-    different = pd.DataFrame(sheet.columns | {heading: keys[target]}).drop_duplicates()[heading]
-    if (twice := different[different.duplicated() & different.notna()]).size:
-        raise IntakeError(f"{quoted(sheet.name)} has different rows for {quoted(twice.iloc[0])}.")
-    return sheet, target, coded.find(columns[target], keys[target])
-
-
-def add_attributes(table: pd.DataFrame, kind: Kind, path: Path) -> str:
-    sheet, target, rows = _lookup(table, _ID_COLUMNS[kind], path)
-    _, *attributes = sheet.columns
-    names = column_names([*table.columns, *RESERVED, *attributes])[-len(attributes) :]
-    for place, attribute in enumerate(attributes):
-        if kind == "orders" and key(attribute) == "category" and table["category"].isna().all():
-            names[place] = "category"
-        table[names[place]] = coded.compact(sheet.columns[attribute].take(rows, allow_fill=True))
-    return (
-        f"{quoted(sheet.name)} gives {listed(names)} by {target} to "
-        f"{np.count_nonzero(rows >= 0):,} of {len(rows):,} rows."
-    )
-
-
-def read_names(table: pd.DataFrame, kind: Kind, path: Path) -> tuple[str, dict[str, str], str]:
-    """The column that the table at `path` names, the name of each id, and a note."""
-    targets = dict.fromkeys([NAMED[kind], *_ID_COLUMNS[kind]])
-    sheet, target, rows = _lookup(table, list(targets), path)
-    _, *others = sheet.columns
-    heading = next((name for name in others if re.search("name|label|title", key(name))), others[0])
-    cells = table[target].astype("category").array
-    row_of_id = np.full(len(cells.categories) + 1, -1)
-    row_of_id[cells.codes] = rows
-    old = pd.Series(cells.categories)
-    given = pd.Series(sheet.columns[heading].take(row_of_id[:-1], allow_fill=True)).astype("str")
-    new = given.fillna(old)
-    # Two ids with one name stay two things.
-    new = new.mask(new.duplicated(keep=False) & given.notna(), new + " (" + old + ")")
-    names = dict(zip(old[given.notna()], new[given.notna()], strict=True))
-    note = f"{quoted(sheet.name)} names {len(names):,} of the {len(old):,} values of {target}."
-    return target, names, note
-
-
-def renamed(column: pd.Series, names: Mapping[str, str]) -> Coded:
-    cells = column.astype("category").array
-    texts = [names.get(text, text) for text in cells.categories]
-    return coded.from_codes(cells.codes, pa.array(texts, pa.large_string()))
-
-
-# MERGED slicing
-# Which rows of a table a slice keeps.
-
 SIGNS = {"!=": "is not", "<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least"}
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def refine(imported: Imported, refinement: Refinement) -> Imported:
+    """Make a new import from one: with names or more columns, or with fewer rows.
+
+    Args:
+        imported: It stays as it is.
+        refinement: The changes.
+
+    Returns:
+        The new import. The rows that go join `dropped`, so its report accounts for every row.
+
+    Raises:
+        IntakeError: If a column or a value is not there, a table does not fit, or no row is left.
+    """
+    if refinement == Refinement():
+        return imported
+    kind, table, old = imported.kind, imported.table.copy(deep=False), imported.report
+    report = replace(old, messages=[], settings=dict(old.settings))
+    if refinement.attributes:
+        report.messages.append(Message(_add_attributes(table, kind, Path(refinement.attributes))))
+    if refinement.names:
+        target, names, note = _read_names(table, kind, Path(refinement.names))
+        table[target] = renamed(table[target], names)
+        report.messages.append(Message(note))
+        _remember(report, "names", [[target, names]])
+    if left_out := several(refinement.leave_out):
+        summary = f"Left out: {counted(len(left_out), NAMED[kind])}."
+        report.messages.append(Message(f"Left out: {listed(left_out)}.", summary))
+        _remember(report, "leave_out", left_out)
+    unwanted = holding(table[NAMED[kind]], left_out)
+    chosen = _by_columns(table, refinement, report) & ~unwanted
+    kept = chosen & _by_time(table, OWNER[kind], chosen, refinement, report)
+    if not kept.any():
+        raise IntakeError(f"No row is left. {' '.join(report.notes)}")
+
+    gone = _rows(table, ~kept).astype("str")
+    gone.columns = column_names(["file", "line", "reason", "text", *gone.columns])[4:]
+    gone["reason"] = np.where(unwanted[~kept], "left out", "outside the slice")
+    # A program may have put a table of its own in the import.
+    origins = imported.origins
+    origins = origins if origins is not None and len(origins) == len(table) else None
+    if origins is not None:
+        gone = gone.join(_rows(origins, ~kept).astype({"file": "str", "line": "Int64"}))
+        origins = _rows(origins, kept)
+    dropped = pd.concat([imported.dropped, gone], ignore_index=True)
+    report = replace(report, drops=count_drops(_with_places(gone), old.drops))
+    table = _rows(table, kept)
+    messages = old.messages if kept.all() else _still_true(old.messages, table)
+    report = replace(
+        report, messages=messages + report.messages, end_time=_end(table, old, refinement)
+    )
+    return described(kind, table, dropped, report, origins)
 
 
 def present(column: pd.Series, values: Sequence[str], salt: str) -> list[str]:
     """The column's values that are among `values`, which may be texts or their digests."""
     if not values:
         return []
-    known = _texts(column.astype("category").array)
+    known = _texts(TextColumn.from_pandas(column))
     found = known.isin(look_alike(pd.Index(values, dtype="str")))
     if any(value.startswith(DIGEST) for value in values):
         found |= pd.Index(digests(list(known), salt)).isin(values)
@@ -146,20 +112,13 @@ def holding(column: pd.Series, wishes: Sequence[str]) -> np.ndarray:
     """Which rows have one of the values. One that no row has is refused as a typo."""
     if not wishes:
         return np.zeros(len(column), bool)
-    cells = column.astype("category").array
+    cells = TextColumn.from_pandas(column)
     known, values = _texts(cells), look_alike(pd.Index(wishes, dtype="str"))
     for value in values.difference(known):
         close = known[known.str.casefold().str.contains(value.casefold(), regex=False)]
         hint = f" Similar: {listed(close, most=5)}." if len(close) else ""
         raise IntakeError(f"No row has {quoted(value)} as its {column.name}.{hint}")
-    return coded.spread(cells, known.isin(values), False)
-
-
-def _texts(cells: Coded) -> pd.Index:
-    """The distinct values as a user would type them."""
-    is_number = cells.categories.dtype.kind in "iuf"
-    values = cells.categories.map("{:.15g}".format) if is_number else cells.categories
-    return look_alike(values.astype("str"))
+    return cells.spread(known.isin(values), False)
 
 
 def meeting(table: pd.DataFrame, name: str, sign: str, value: str) -> np.ndarray:
@@ -181,6 +140,93 @@ def meeting(table: pd.DataFrame, name: str, sign: str, value: str) -> np.ndarray
         raise IntakeError(cause) from error
 
 
+def renamed(column: pd.Series, names: Mapping[str, str]) -> pd.Categorical:
+    """The column with each text that is a key of `names` replaced by its value."""
+    cells = TextColumn.from_pandas(column)
+    texts = [names.get(text, text) for text in cells.categories]
+    return TextColumn.from_codes(cells.codes, pa.array(texts, pa.large_string())).to_pandas()
+
+
+def _lookup(
+    table: pd.DataFrame, targets: Sequence[str], path: Path
+) -> tuple[RawTable, str, np.ndarray]:
+    """The table at `path`, the column whose ids are in its first column, and each row's match."""
+    raw = open_tables([path], Options())[0]
+    if len(raw.columns) < 2:
+        raise IntakeError(f"{quoted(raw.name)} needs a column of ids, then at least one more.")
+    columns = {name: TextColumn.from_pandas(table[name]) for name in targets}
+    if any(next(iter(raw.columns)) in cells.categories for cells in columns.values()):
+        raw = open_tables([path], Options(header_line=0))[0]  # What seemed a header is an id.
+    raw = raw.take(next(iter(raw.columns.values())).codes >= 0)  # A blank id names nothing.
+    heading, cells = next(iter(raw.columns.items()))
+    if broken := [row for row in raw.skipped if row.reason == "ragged"]:
+        raise IntakeError(
+            f"Line {broken[0].line:,} of {quoted(raw.name)} has more or fewer cells than the "
+            "header. A name with a comma needs quotation marks."
+        )
+    keys = {name: (as_customers if name == "customer_id" else as_ids)(cells) for name in targets}
+    shares = {
+        name: float(columns[name].categories.isin(keys[name].categories).sum())
+        / max(len(columns[name].categories), 1)
+        for name in targets
+    }
+    # Numbered ids fit several columns, so the header decides where it can.
+    stem = key(heading).replace("product", "item").replace("node", "marker")
+    named = [name for name in targets if shares[name] and stem.startswith(name.split("_")[0])]
+    target = max(named or targets, key=shares.__getitem__)
+    if not shares[target]:
+        own = columns[target].categories
+        raise IntakeError(
+            f"The first column of {quoted(raw.name)} holds none of the data set's ids: it has "
+            f"{listed(cells.categories, 3)}, and the data set {listed(own, 3)}."
+        )
+    different = raw.with_columns({heading: keys[target]}).head(len(raw)).drop_duplicates()[heading]
+    if (twice := different[different.duplicated() & different.notna()]).size:
+        raise IntakeError(f"{quoted(raw.name)} has different rows for {quoted(twice.iloc[0])}.")
+    return raw, target, columns[target].find_in(keys[target])
+
+
+def _add_attributes(table: pd.DataFrame, kind: Kind, path: Path) -> str:
+    """Add the columns of the table at `path` to `table`, in place. Returns a note."""
+    raw, target, rows = _lookup(table, _ID_COLUMNS[kind], path)
+    _, *attributes = raw.columns
+    names = column_names([*table.columns, *RESERVED, *attributes])[-len(attributes) :]
+    for place, attribute in enumerate(attributes):
+        if kind == "orders" and key(attribute) == "category" and table["category"].isna().all():
+            names[place] = "category"
+        table[names[place]] = raw.columns[attribute].take(rows).compact().to_pandas()
+    return (
+        f"{quoted(raw.name)} gives {listed(names)} by {target} to "
+        f"{np.count_nonzero(rows >= 0):,} of {len(rows):,} rows."
+    )
+
+
+def _read_names(table: pd.DataFrame, kind: Kind, path: Path) -> tuple[str, dict[str, str], str]:
+    """The column that the table at `path` names, the name of each id, and a note."""
+    targets = dict.fromkeys([NAMED[kind], *_ID_COLUMNS[kind]])
+    raw, target, rows = _lookup(table, list(targets), path)
+    _, *others = raw.columns
+    heading = next((name for name in others if re.search("name|label|title", key(name))), others[0])
+    cells = TextColumn.from_pandas(table[target])
+    row_of_id = np.full(len(cells.categories) + 1, -1)
+    row_of_id[cells.codes] = rows
+    old = pd.Series(cells.categories)
+    given = pd.Series(raw.columns[heading].take(row_of_id[:-1]).to_pandas()).astype("str")
+    new = given.fillna(old)
+    # Two ids with one name stay two things.
+    new = new.mask(new.duplicated(keep=False) & given.notna(), new + " (" + old + ")")
+    names = dict(zip(old[given.notna()], new[given.notna()], strict=True))
+    note = f"{quoted(raw.name)} names {len(names):,} of the {len(old):,} values of {target}."
+    return target, names, note
+
+
+def _texts(cells: TextColumn) -> pd.Index:
+    """The distinct values as a user would type them."""
+    is_number = cells.categories.dtype.kind in "iuf"
+    values = cells.categories.map("{:.15g}".format) if is_number else cells.categories
+    return look_alike(values.astype("str"))
+
+
 def _compared(utc: np.ndarray, local: np.ndarray, sign: str, value: str) -> np.ndarray:
     """A date stands for its whole day, on the file's clock unless it names a zone."""
     first, last = read_period(value, utc.dtype.kind == "M")
@@ -194,64 +240,20 @@ def _ordered(column: pd.Series) -> np.ndarray:
     """The numbers or dates that a column of text holds."""
     if column.dtype.kind in "iuf":
         return column.to_numpy()
-    cells = column.astype("category").array
+    cells = TextColumn.from_pandas(column)
     lines = np.arange(1, len(cells) + 1)
-    sheet = Sheet("the data set", {}, coded.constant("the data set", len(cells)), lines)
-    field = Field(str(column.name), cells, sheet)
-    if contents.holds(cells, contents.DATE):
+    raw = RawTable("the data set", {}, TextColumn.constant("the data set", len(cells)), lines)
+    field = Field(str(column.name), cells, raw)
+    if holds(cells, DATE):
         with suppress(IntakeError):
-            return coded.spread(cells, read_dates(field, "auto").local, NOT_A_TIME)
-    elif contents.holds(cells, contents.NUMBER):
+            return cells.spread(read_dates(field, "auto").local, NOT_A_TIME)
+    elif holds(cells, NUMBER):
         with suppress(IntakeError):
-            return coded.spread(cells, read_numbers(field, "auto"), np.nan)
+            return cells.spread(read_numbers(field, "auto"), np.nan)
     raise IntakeError(
         f"{quoted(column.name)} has values such as {listed(cells.categories[:3])}, which are not "
         "clearly numbers or dates. It can be compared with = and != only."
     )
-
-
-# MERGED refining
-# New tables from an imported one: with names and attributes, less some markers, or a slice.
-
-
-def refine(imported: Imported, refinement: Refinement) -> Imported:
-    """The rows that go are added to `dropped`, so the report still accounts for every row."""
-    if refinement == Refinement():
-        return imported
-    kind, table, old = imported.kind, imported.table.copy(deep=False), imported.report
-    told = replace(old, messages=[], settings=dict(old.settings))
-    if refinement.attributes:
-        told.messages.append(Message(add_attributes(table, kind, Path(refinement.attributes))))
-    if refinement.names:
-        target, names, note = read_names(table, kind, Path(refinement.names))
-        table[target] = renamed(table[target], names)
-        told.messages.append(Message(note))
-        _remember(told, "names", [[target, names]])
-    if left_out := several(refinement.leave_out):
-        summary = f"Left out: {counted(len(left_out), NAMED[kind])}."
-        told.messages.append(Message(f"Left out: {listed(left_out)}.", summary))
-        _remember(told, "leave_out", left_out)
-    unwanted = holding(table[NAMED[kind]], left_out)
-    chosen = _by_columns(table, refinement, told) & ~unwanted
-    kept = chosen & _by_time(table, OWNER[kind], chosen, refinement, told)
-    if not kept.any():
-        raise IntakeError(f"No row is left. {' '.join(told.notes)}")
-
-    gone = _rows(table, ~kept).astype("str")
-    gone.columns = column_names(["file", "line", "reason", "text", *gone.columns])[4:]
-    gone["reason"] = np.where(unwanted[~kept], "left out", "outside the slice")
-    # A program may have put a table of its own in the import.
-    origins = imported.origins
-    origins = origins if origins is not None and len(origins) == len(table) else None
-    if origins is not None:
-        gone = gone.join(_rows(origins, ~kept).astype({"file": "str", "line": "Int64"}))
-        origins = _rows(origins, kept)
-    dropped = pd.concat([imported.dropped, gone], ignore_index=True)
-    told = replace(told, drops=count_drops(_with_places(gone), old.drops))
-    table = _rows(table, kept)
-    messages = old.messages if kept.all() else _still_true(old.messages, table)
-    told = replace(told, messages=messages + told.messages, end_time=_end(table, old, refinement))
-    return described(kind, table, dropped, told, origins)
 
 
 def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
@@ -261,7 +263,7 @@ def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _still_true(messages: list[Message], table: pd.DataFrame) -> list[Message]:
-    """Without what was said of times that the slice, whose rows are `table`, may no longer have."""
+    """Without those about times that the slice, whose rows are `table`, may no longer have."""
     outdated = ["time span"]
     if any(message.topic == "stray time" for message in messages):
         times, uses = np.unique(table["time"].to_numpy(), return_counts=True)
@@ -270,7 +272,7 @@ def _still_true(messages: list[Message], table: pd.DataFrame) -> list[Message]:
     return [message for message in messages if message.topic not in outdated]
 
 
-def table_column(table: pd.DataFrame, report: Report, wish: str) -> str:
+def _table_column(table: pd.DataFrame, report: Report, wish: str) -> str:
     """A column by its name in the table, or by the one that it had in the file."""
     if wish not in table and wish.endswith(("!", "<", ">")):
         raise IntakeError(f"{quoted(wish)} is no column. Comparisons go under `conditions`.")
@@ -282,37 +284,46 @@ def table_column(table: pd.DataFrame, report: Report, wish: str) -> str:
 
 
 def _rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({name: coded.select(column.array, rows) for name, column in table.items()})
+    """These rows. A column of text keeps only the values that they use."""
+    columns = {}
+    for name, column in table.items():
+        if column.dtype == "category":
+            columns[name] = TextColumn.from_pandas(column)[rows].compact().to_pandas()
+        else:
+            columns[name] = column.array[rows]
+    return pd.DataFrame(columns)
 
 
-def _remember(told: Report, setting: str, values: list) -> None:
-    told.settings[setting] = [*told.settings.get(setting, []), *values]
+def _remember(report: Report, setting: str, values: list) -> None:
+    report.settings[setting] = [*report.settings.get(setting, []), *values]
 
 
-def _by_columns(table: pd.DataFrame, refinement: Refinement, told: Report) -> np.ndarray:
+def _by_columns(table: pd.DataFrame, refinement: Refinement, report: Report) -> np.ndarray:
+    """Which rows meet the filters on columns. `report` gets their notes and settings."""
     inside = np.ones(len(table), bool)
     for wish, values in refinement.where.items():
-        name = table_column(table, told, wish)
+        name = _table_column(table, report, wish)
         if not values:
             raise IntakeError(f"No row is left: none has a value of {quoted(name)} that is kept.")
         inside &= holding(table[name], several(values))
         text = f"A slice where {quoted(name)} is {listed(several(values))}."
-        told.messages.append(Message(text, summary=f"A slice by {quoted(name)}."))
-        _remember(told, "where", [[name, several(values)]])
+        report.messages.append(Message(text, summary=f"A slice by {quoted(name)}."))
+        _remember(report, "where", [[name, several(values)]])
     for wish, sign, value in refinement.conditions:
-        name = table_column(table, told, wish)
+        name = _table_column(table, report, wish)
         inside &= meeting(table, name, sign, str(value))
         text = f"A slice where {quoted(name)} {SIGNS[sign]} {quoted(value)}."
-        told.messages.append(Message(text, summary=f"A slice by {quoted(name)}."))
+        report.messages.append(Message(text, summary=f"A slice by {quoted(name)}."))
         if name != "time":  # A later file is of a later time.
-            _remember(told, "conditions", [[name, sign, str(value)]])
+            _remember(report, "conditions", [[name, sign, str(value)]])
     return inside
 
 
 def _by_time(
-    table: pd.DataFrame, owner: str, chosen: np.ndarray, refinement: Refinement, told: Report
+    table: pd.DataFrame, owner: str, chosen: np.ndarray, refinement: Refinement, report: Report
 ) -> np.ndarray:
-    owners = table[owner].astype("category").array
+    """Which rows are in the period. `chosen` marks those that the other filters keep."""
+    owners = TextColumn.from_pandas(table[owner])
     noun = owner.removesuffix("_id")
     inside, cut = np.ones(len(table), bool), {}
     for word, sign, bound in (("from", ">=", refinement.since), ("until", "<=", refinement.until)):
@@ -323,17 +334,17 @@ def _by_time(
             firsts = table["time"].groupby(owners.codes).transform("idxmin").to_numpy()
             within = within[firsts]
         whose = f" of the {noun}s that began" if refinement.by_start else ""
-        told.messages.append(Message(f"A slice{whose} {word} {typed(bound)}."))
-        cut[word] = coded.uses(owners[chosen & ~within]) > 0
+        report.messages.append(Message(f"A slice{whose} {word} {typed(bound)}."))
+        cut[word] = owners[chosen & ~within].uses() > 0
         inside &= within
     if refinement.by_start and not cut:
         raise IntakeError("A slice by start needs a period.", "Give --since or --until.")
     if cut and noun == "sequence" and len(owners.categories) > 1:
-        _warn_of_cuts(cut, coded.uses(owners[chosen & inside]) > 0, told)
+        _warn_of_cuts(cut, owners[chosen & inside].uses() > 0, report)
     return inside
 
 
-def _warn_of_cuts(cut: dict[str, np.ndarray], kept: np.ndarray, told: Report) -> None:
+def _warn_of_cuts(cut: dict[str, np.ndarray], kept: np.ndarray, report: Report) -> None:
     harm = {
         "from": "their start, so late events look like first ones",
         "until": "their end",
@@ -341,7 +352,7 @@ def _warn_of_cuts(cut: dict[str, np.ndarray], kept: np.ndarray, told: Report) ->
     losses = [f"{count:,} lost {harm[word]}" for word in cut if (count := np.sum(cut[word] & kept))]
     if losses:
         total = np.sum(np.any(list(cut.values()), axis=0) & kept)
-        told.messages.append(
+        report.messages.append(
             warning(
                 f"The slice cuts {total:,} of its {counted(kept.sum(), 'sequence')} in the middle: "
                 f"{'; '.join(losses)}.",

@@ -11,17 +11,16 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from eventlens.intake import Imported, IntakeError, Kind, Options, Refinement, refine
-from eventlens.intake.columns.combining import combine
-from eventlens.intake.columns.roles import assign
-from eventlens.intake.columns.unnesting import open_records
+from eventlens.intake.columns.reshaping import combine, open_records
+from eventlens.intake.columns.roles import assign_roles
 from eventlens.intake.errors import Question, listed
-from eventlens.intake.formats import open_sheets
+from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.delimited import SEPARATORS
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.imported import not_goods
 from eventlens.intake.options import OPENING
+from eventlens.intake.raw_table import RawTable
 from eventlens.intake.reading import interpret, likely_kind
-from eventlens.intake.sheet import Sheet
 from eventlens.runs.files import LONGEST_NAME
 from eventlens.ui import state, uploads
 from eventlens.ui.datasets import show_figures, show_rows, store
@@ -258,18 +257,18 @@ def _remove(path: Path, files: list[Path]) -> None:
 
 def _read(files: list[Path], form: dict[str, Any]) -> Imported:
     opening = Options(**{field: form[field] for field in OPENING if field in form})
-    sheets = _cached("sheets", opening, lambda: open_sheets(files, opening))
-    kind = _choose_kind(sheets, opening)
+    raws = _cached("raw tables", opening, lambda: open_tables(files, opening))
+    kind = _choose_kind(raws, opening)
     options = Options(**form)
     combined = _cached(
         "combined",
         (kind, form),
-        lambda: open_records(combine(sheets, kind, options), kind, options),
+        lambda: open_records(combine(raws, kind, options), kind, options),
     )
-    sheet = combined.sheet
-    st.dataframe(sheet.head(_PREVIEW_ROWS), placeholder="", row_height=28)
-    st.caption(plain("; ".join(f"{name}: {how}" for name, how in sheet.forms.items())))
-    chosen = Options(**form, **_correct_columns(sheet, kind))
+    raw = combined.raw
+    st.dataframe(raw.head(_PREVIEW_ROWS), placeholder="", row_height=28)
+    st.caption(plain("; ".join(f"{name}: {how}" for name, how in raw.forms.items())))
+    chosen = Options(**form, **_correct_columns(raw, kind))
     return _cached("imported", (kind, chosen), lambda: interpret(combined, kind, chosen))
 
 
@@ -286,8 +285,8 @@ def _cached(step: str, inputs: object, compute: Callable[[], Result]) -> Result:
     return upload[step][1]
 
 
-def _choose_kind(sheets: list[Sheet], opening: Options) -> Kind:
-    likely = _cached("kind", opening, lambda: likely_kind(sheets))
+def _choose_kind(raws: list[RawTable], opening: Options) -> Kind:
+    likely = _cached("kind", opening, lambda: likely_kind(raws))
     return st.segmented_control(
         "This is",
         required=True,
@@ -297,16 +296,16 @@ def _choose_kind(sheets: list[Sheet], opening: Options) -> Kind:
     )
 
 
-def _correct_columns(sheet: Sheet, kind: Kind) -> dict[str, Any]:
+def _correct_columns(raw: RawTable, kind: Kind) -> dict[str, Any]:
     """The columns that the user chose. The other controls show what is guessed, given those."""
-    names, roles = list(sheet.columns), _ROLES[kind]
+    names, roles = list(raw.columns), _ROLES[kind]
     asked = {role: state.value(role, [None], lambda it: isinstance(it, str)) for role in roles}
     chosen: dict[str, Any] = {
         role: wishes if role in _SEVERAL else "".join(wishes[:1])
         for role, wishes in asked.items()
         if set(wishes) <= set(names)
     }
-    first, now = assign(sheet, kind, Options()), assign(sheet, kind, Options(**chosen))
+    first, now = assign_roles(raw, kind, Options()), assign_roles(raw, kind, Options(**chosen))
     places = [
         place
         for _ in range(0, len(roles) + 1, _CONTROLS_IN_A_ROW)

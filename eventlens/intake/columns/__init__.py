@@ -1,1 +1,1 @@
-"""What the columns of a sheet mean, and how several sheets become one."""
+"""What the columns of a raw table mean, and how several tables become one."""

@@ -3,42 +3,53 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eventlens.intake.formats import delimited, diffusion, excel, json, parquet, xes
-from eventlens.intake.formats import sources as unread
-from eventlens.intake.formats.sources import Source, TextFile, blaming, unpacked
+from eventlens.intake.formats.binary import read_parquet, read_workbook
+from eventlens.intake.formats.delimited import read_delimited
+from eventlens.intake.formats.diffusion import (
+    NPY,
+    cascade_spelling,
+    read_cascade_lines,
+    read_npy,
+    read_snap_cascades,
+    read_snap_edges,
+    snap_nodes,
+)
+from eventlens.intake.formats.records import is_json, is_xes, read_json, read_xes
+from eventlens.intake.formats.sources import Source, TextFile, blaming, refuse_if_known, unpacked
 from eventlens.intake.options import Options
-from eventlens.intake.sheet import Sheet
+from eventlens.intake.raw_table import RawTable
 
 
-def open_sheets(paths: Sequence[Path], options: Options, network: bool = False) -> list[Sheet]:
-    """Every table in the files. `network` says that they hold edges, not cascades."""
-    sheets = []
+def open_tables(paths: Sequence[Path], options: Options, network: bool = False) -> list[RawTable]:
+    """Every table in the files, as text. `network` says that they hold edges, not cascades."""
+    raws = []
     with unpacked(paths) as sources:
         for number, source in enumerate(sources, start=1):
+            id_prefix = f"{number}/" if len(sources) > 1 else ""  # For sequences without an id.
             with blaming(source.name):
-                sheets += _open(source, options, network, f"{number}/" * (len(sources) > 1))
-    return sheets
+                raws += _open(source, options, network, id_prefix)
+    return raws
 
 
-def _open(source: Source, options: Options, network: bool, id_prefix: str) -> list[Sheet]:
+def _open(source: Source, options: Options, network: bool, id_prefix: str) -> list[RawTable]:
     start = source.start(4)
     if start == b"PAR1":
-        return [parquet.read(source)]
+        return [read_parquet(source)]
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return excel.read(source, options)
-    if network and source.start(len(diffusion.NPY)) == diffusion.NPY:
-        return [diffusion.read_npy(source)]
-    if xes.recognises(source):
-        return [xes.read(source, id_prefix)]
-    unread.refuse_if_known(source)
+        return read_workbook(source, options)
+    if network and source.start(len(NPY)) == NPY:
+        return [read_npy(source)]
+    if is_xes(source):
+        return [read_xes(source, id_prefix)]
+    refuse_if_known(source)
     file = TextFile.survey(source, options.encoding)
-    if json.recognises(file):
-        return [json.read(file)]
-    if options.header_line is None and (nodes := diffusion.node_names(file)):
+    if is_json(file):
+        return [read_json(file)]
+    if options.header_line is None and (nodes := snap_nodes(file)):
         return [
-            diffusion.edges(file, nodes) if network else diffusion.cascades(file, nodes, id_prefix)
+            read_snap_edges(file, nodes) if network else read_snap_cascades(file, nodes, id_prefix)
         ]
-    unsaid = not network and options.header_line is options.separator is None
-    if unsaid and (spelling := diffusion.spelling(file)):
-        return [diffusion.read(file, spelling, id_prefix)]
-    return [delimited.read(file, options)]
+    unsaid = not network and options.header_line is None and options.separator is None
+    if unsaid and (spelling := cascade_spelling(file)):
+        return [read_cascade_lines(file, spelling, id_prefix)]
+    return [read_delimited(file, options)]

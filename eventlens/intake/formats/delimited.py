@@ -10,27 +10,63 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from eventlens.intake import options as limits
+from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.formats import tabulating
 from eventlens.intake.formats.sources import TextFile
-from eventlens.intake.formats.tabulating import Row, tabulate
+from eventlens.intake.formats.tabulating import SEARCHED_ROWS, Row, locate_header, tabulate
 from eventlens.intake.options import Options
-from eventlens.intake.sheet import Sheet
-
-# MERGED bulk
-# Large CSV files with one whole row on each line, which Arrow reads several times as fast.
-#
-# Anything irregular needs its line number or the `csv` module's rules, and is left to that module.
+from eventlens.intake.raw_table import RawTable
 
 FEWEST_LINES = 10_000
 BLOCK = 1 << 24
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _IRREGULAR = r'^ +"|[\r\n]'
 
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_SAMPLE = 20_000
 
-def blocks_bulk(file: TextFile, separator: str, line: int, width: int) -> Iterator[pa.Table]:
-    """The rows from this line on, up to the first block that is irregular."""
+
+def read_delimited(file: TextFile, options: Options) -> RawTable:
+    """The table in a text file, with the separator and header of `options` or those found."""
+    start = file.start(_SAMPLE)
+    separator = _chosen(options.separator) if options.separator else _separator(start)
+
+    def in_bulk(line: int, width: int) -> tuple[list[pa.Table], Iterable[Row]]:
+        blocks = list(_regular_blocks(file, separator, line, width))
+        return blocks, _rows(file, separator, line - 1 + sum(map(len, blocks)))
+
+    raw = tabulate(file.name, _rows(file, separator), options.header_line, file.line_count, in_bulk)
+    form = f"{SEPARATORS.get(separator, quoted(separator))}-separated, {file.encoding_title}"
+    return replace(raw, forms={file.name: form}, semicolons=separator == ";")
+
+
+def _chosen(separator: str) -> str:
+    by_name = {name: sign for sign, name in SEPARATORS.items()} | {"\\t": "\t"}
+    sign = by_name.get(separator, separator)
+    if len(sign) != 1 or sign in '"\r\n':
+        raise IntakeError(f"The separator must be one character or “tab”, not {quoted(sign)}.")
+    return sign
+
+
+def _separator(start: str) -> str:
+    """Judged from the header down, since titles follow no rule."""
+    lines = [line for line in start.splitlines() if line.strip()][:SEARCHED_ROWS] or [""]
+    first, _ = locate_header([re.split(r"[,;\t|]", line) for line in lines])
+    possible = [sign for sign in ",;\t|" if sign in lines[first]] or [" "]
+    if len(possible) == 1:
+        return possible[0]
+    import clevercsv  # which takes a fifth of a second
+
+    dialect = clevercsv.Sniffer().sniff("\n".join(lines[first:]), delimiters=possible)
+    return dialect.delimiter if dialect and dialect.delimiter else possible[0]
+
+
+def _regular_blocks(file: TextFile, separator: str, line: int, width: int) -> Iterator[pa.Table]:
+    """The rows from this line on, up to the first block that is irregular.
+
+    Arrow reads a large file with one whole row on each line several times as fast. Anything else
+    needs its line number or the `csv` module's rules, and is left to that module.
+    """
     if file.line_count < FEWEST_LINES or file.encoding != "utf-8" or separator not in ",;\t|":
         return
     names = list(map(str, range(width)))
@@ -56,51 +92,6 @@ def blocks_bulk(file: TextFile, separator: str, line: int, width: int) -> Iterat
             if irregular or len(rest) == limits.LINE.most:
                 return
             yield table
-
-
-# MERGED delimited
-# CSV, with any usual separator.
-
-SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
-_SAMPLE = 20_000
-
-
-def read(file: TextFile, options: Options) -> Sheet:
-    start = file.start(_SAMPLE)
-    separator = _chosen(options.separator) if options.separator else _separator(start)
-
-    def in_bulk(line: int, width: int) -> tuple[list[pa.Table], Iterable[Row]]:
-        blocks = list(blocks_bulk(file, separator, line, width))
-        return blocks, _rows(file, separator, line - 1 + sum(map(len, blocks)))
-
-    sheet = tabulate(
-        file.name, _rows(file, separator), options.header_line, file.line_count, in_bulk
-    )
-    form = f"{SEPARATORS.get(separator, quoted(separator))}-separated, {file.encoding_title}"
-    return replace(sheet, forms={file.name: form}, semicolons=separator == ";")
-
-
-def _chosen(separator: str) -> str:
-    by_name = {name: sign for sign, name in SEPARATORS.items()} | {"\\t": "\t"}
-    sign = by_name.get(separator, separator)
-    if len(sign) != 1 or sign in '"\r\n':
-        raise IntakeError(f"The separator must be one character or “tab”, not {quoted(sign)}.")
-    return sign
-
-
-def _separator(start: str) -> str:
-    """Judged from the header down, since titles follow no rule."""
-    lines = [line for line in start.splitlines() if line.strip()][: tabulating.SEARCHED_ROWS] or [
-        ""
-    ]
-    first, _ = tabulating.locate([re.split(r"[,;\t|]", line) for line in lines])
-    possible = [sign for sign in ",;\t|" if sign in lines[first]] or [" "]
-    if len(possible) == 1:
-        return possible[0]
-    import clevercsv  # which takes a fifth of a second
-
-    dialect = clevercsv.Sniffer().sniff("\n".join(lines[first:]), delimiters=possible)
-    return dialect.delimiter if dialect and dialect.delimiter else possible[0]
 
 
 def _rows(file: TextFile, separator: str, skipped: int = 0) -> Iterator[Row]:

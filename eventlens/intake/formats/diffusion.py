@@ -1,6 +1,10 @@
-"""The text format of SNAP's NetInf, NetRate and InfoPath.
+"""The formats of research on diffusion networks.
 
-First come `id,name` lines, then a blank line, then one cascade or one edge on each line.
+- SNAP's NetInf, NetRate and InfoPath have `id,name` lines, then a blank line, and then one cascade
+  or one edge on each line.
+- FOREST and MS-HGAT have a cascade on each line, as `user,time user,time` or
+  `user time,user time`, which may start with the cascade's id.
+- A network may be a square matrix, whose rows are the sources and whose columns are the targets.
 """
 
 import io
@@ -13,25 +17,28 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake import options
-from eventlens.intake import sheet as coded
+from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
 from eventlens.intake.formats.sources import Source, TextFile
 from eventlens.intake.formats.tabulating import collect_lines
-from eventlens.intake.sheet import Sheet
-
-# MERGED snap
-# The text format of SNAP's NetInf, NetRate and InfoPath.
-#
-# First come `id,name` lines, then a blank line, then one cascade or one edge on each line.
+from eventlens.intake.raw_table import RawTable, TextColumn
 
 _NODE = re.compile(r"(\d+)\s*,(.*)")
 _NO_RATE = re.compile(r"\d+\s*,\s*\d+\s*[,;]\s*0(\.0*)?")
 _NUMBERS = re.compile(r"([^;]*;)?\s*\d+\s*,[-+\d.,;eE\s]+")
 
+NPY = b"\x93NUMPY"
+_WORDS = {"": "0", "false": "0", "true": "1"}
 
-def node_names(file: TextFile) -> dict[str, str]:
-    """Names by id, or nothing if the file is in another format."""
+_SAMPLED_LINES = 50
+_CLOCKS = re.compile(r"\b\d\d:\d\d\W+\d\d:\d\d$")
+_NAME, _TIME = r"[^\s,;]+", r"\d+(?:\.\d+)?(?:e\+?\d+)?"
+# What stands between a marker and its time, and between two events.
+_SPELLINGS = ((",", r"[ \t]+"), (" ", r" ?, ?"), (":", r"[ \t,]+"))
+
+
+def snap_nodes(file: TextFile) -> dict[str, str]:
+    """The names by id of a file in SNAP's format, or nothing if it is in another."""
     names: dict[str, str] = {}
     with file.open() as text:
         lines = dropwhile(lambda line: not line, map(str.strip, text))
@@ -43,7 +50,7 @@ def node_names(file: TextFile) -> dict[str, str]:
         return names if _NUMBERS.fullmatch(next(filter(None, lines), "")) else {}
 
 
-def cascades(file: TextFile, nodes: dict[str, str], id_prefix: str) -> Sheet:
+def read_snap_cascades(file: TextFile, nodes: dict[str, str], id_prefix: str) -> RawTable:
     """Cascades without an id are numbered from 0, behind a prefix that keeps files apart."""
 
     def events(number: int, line: str) -> list[list[str]]:
@@ -56,10 +63,10 @@ def cascades(file: TextFile, nodes: dict[str, str], id_prefix: str) -> Sheet:
             for node, time in zip(cells[::2], cells[1::2], strict=True)
         ]
 
-    return _read(file, ["sequence_id", "time", "marker"], _body(file), events)
+    return _read_snap(file, ["sequence_id", "time", "marker"], _body(file), events)
 
 
-def edges(file: TextFile, nodes: dict[str, str]) -> Sheet:
+def read_snap_edges(file: TextFile, nodes: dict[str, str]) -> RawTable:
     """NetRate and InfoPath put rates after the two ends. A pair whose one rate is 0 is no edge."""
 
     def edge(_: int, line: str) -> list[list[str]]:
@@ -67,17 +74,17 @@ def edges(file: TextFile, nodes: dict[str, str]) -> Sheet:
         return [[nodes.get(end, end) for end in ends]]
 
     lines = (line for line in _body(file) if not _NO_RATE.fullmatch(line[1]))
-    return _read(file, ["source", "target"], lines, edge)
+    return _read_snap(file, ["source", "target"], lines, edge)
 
 
-def _read(
+def _read_snap(
     file: TextFile,
     names: list[str],
     lines: Iterator[tuple[int, str]],
     split: Callable[[int, str], list[list[str]]],
-) -> Sheet:
-    sheet = collect_lines(file.name, names, lines, split)
-    return replace(sheet, forms={file.name: f"SNAP text, {file.encoding_title}"})
+) -> RawTable:
+    raw = collect_lines(file.name, names, lines, split)
+    return replace(raw, forms={file.name: f"SNAP text, {file.encoding_title}"})
 
 
 def _body(file: TextFile) -> Iterator[tuple[int, str]]:
@@ -86,23 +93,19 @@ def _body(file: TextFile) -> Iterator[tuple[int, str]]:
         yield from (line for line in dropwhile(lambda line: line[1], lines) if line[1])
 
 
-# MERGED matrix
-# A network as a square matrix, whose rows are the sources and whose columns are the targets.
+def read_npy(source: Source) -> RawTable:
+    """The edges of a matrix that NumPy saved.
 
-NPY = b"\x93NUMPY"
-_WORDS = {"": "0", "false": "0", "true": "1"}
-
-
-def read_npy(source: Source) -> Sheet:
-    """The header is checked before any memory is spent, and nothing is ever unpickled."""
+    The header is checked before any memory is spent, and nothing is ever unpickled.
+    """
     subject, npy = quoted(source.name), np.lib.format
-    options.DOCUMENT.check(source.size, subject)
+    limits.DOCUMENT.check(source.size, subject)
     with source.open() as file:
         content = io.BytesIO(file.read())
-    is_first = npy.read_magic(content) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(
-        content
-    )
+    if npy.read_magic(content) == (1, 0):
+        shape, _, dtype = npy.read_array_header_1_0(content)
+    else:
+        shape, _, dtype = npy.read_array_header_2_0(content)
     if dtype.kind not in "biuf" or len(shape) != 2 or shape[0] != shape[1]:
         what = (
             "Python objects, which are never unpickled"
@@ -110,15 +113,15 @@ def read_npy(source: Source) -> Sheet:
             else f"{dtype} in the shape {shape}"
         )
         raise IntakeError(f"{subject} holds {what}. A network is a square matrix of numbers.")
-    options.CELLS.check(shape[0] ** 2, subject)
+    limits.CELLS.check(shape[0] ** 2, subject)
     content.seek(0)
     names = list(map(str, range(shape[0] if shape[0] ** 2 <= source.size else 0)))
     return _edges(source.name, np.load(content, allow_pickle=False), names, names)
 
 
-def from_cells(sheet: Sheet) -> Sheet | None:
-    """The edges, if a sheet read without a header is a matrix. Without names, they count from 0."""
-    cells = pd.DataFrame(sheet.columns).astype("str").fillna("").to_numpy()
+def matrix_edges(raw: RawTable) -> RawTable | None:
+    """The edges, if a table read without a header is a matrix. Without names, they count from 0."""
+    cells = raw.head(len(raw)).fillna("").to_numpy()
     height, width = cells.shape
     top, side = list(cells[0]), list(cells[:, 0])
     if height == width and sorted(top[1:]) == sorted(side[1:]) and not _is_number(top[0]):
@@ -137,40 +140,33 @@ def from_cells(sheet: Sheet) -> Sheet | None:
     ends = weights[:, :2]
     if width < 6 and (ends % 1 == 0).all() and ends.max() > 1 and weights.diagonal().any():
         return None
-    return _edges(sheet.name, weights, sources, targets)
+    return _edges(raw.name, weights, sources, targets)
 
 
 def _is_number(text: str) -> bool:
     return bool(pd.notna(pd.to_numeric(text, errors="coerce")))
 
 
-def _edges(name: str, weights: np.ndarray, sources: Sequence[str], targets: Sequence[str]) -> Sheet:
+def _edges(
+    name: str, weights: np.ndarray, sources: Sequence[str], targets: Sequence[str]
+) -> RawTable:
     linked = (weights != 0) & ~np.isnan(weights)
     if not linked.any():
         raise IntakeError(f"{quoted(name)} is a matrix of zeros, so it has no edges.")
-    options.ROWS.check(int(linked.sum()), quoted(name))
+    limits.ROWS.check(int(linked.sum()), quoted(name))
     rows, places = np.nonzero(linked)
     columns = {
-        "source": coded.from_codes(rows, pa.array(sources)),
-        "target": coded.from_codes(places, pa.array(targets)),
+        "source": TextColumn.from_codes(rows, pa.array(sources)),
+        "target": TextColumn.from_codes(places, pa.array(targets)),
     }
-    return Sheet(name, columns, coded.constant(name, len(rows)), rows + 1)
+    return RawTable(name, columns, TextColumn.constant(name, len(rows)), rows + 1)
 
 
-# MERGED cascade_lines
-# A cascade on each line, as in the data sets of FOREST and MS-HGAT.
-#
-# A line is `user,time user,time` or `user time,user time`, and may start with the cascade's id.
+def cascade_spelling(file: TextFile) -> tuple[str, str] | None:
+    """What stands between a marker and its time, and between two events, in a file of cascades.
 
-_SAMPLED_LINES = 50
-_CLOCKS = re.compile(r"\b\d\d:\d\d\W+\d\d:\d\d$")
-_NAME, _TIME = r"[^\s,;]+", r"\d+(?:\.\d+)?(?:e\+?\d+)?"
-# What stands between a marker and its time, and between two events.
-_SPELLINGS = ((",", r"[ \t]+"), (" ", r" ?, ?"), (":", r"[ \t,]+"))
-
-
-def spelling(file: TextFile) -> tuple[str, str] | None:
-    """None unless the first line and most after it are events in order of time."""
+    None unless the first line and most after it are events in order of time.
+    """
     with file.open() as text:
         lines = list(islice(filter(None, map(str.strip, text)), _SAMPLED_LINES))
     for each in _SPELLINGS:
@@ -182,7 +178,7 @@ def spelling(file: TextFile) -> tuple[str, str] | None:
     return None
 
 
-def read(file: TextFile, spelt: tuple[str, str], id_prefix: str) -> Sheet:
+def read_cascade_lines(file: TextFile, spelt: tuple[str, str], id_prefix: str) -> RawTable:
     """Cascades without an id are numbered from 0, behind a prefix that keeps files apart."""
 
     def rows(number: int, line: str) -> list[list[str]]:
@@ -191,8 +187,8 @@ def read(file: TextFile, spelt: tuple[str, str], id_prefix: str) -> Sheet:
 
     with file.open() as text:
         lines = (line for line in enumerate(map(str.strip, text), start=1) if line[1])
-        sheet = collect_lines(file.name, ["sequence_id", "time", "marker"], lines, rows)
-    return replace(sheet, forms={file.name: f"a cascade on each line, {file.encoding_title}"})
+        raw = collect_lines(file.name, ["sequence_id", "time", "marker"], lines, rows)
+    return replace(raw, forms={file.name: f"a cascade on each line, {file.encoding_title}"})
 
 
 def _events(line: str, spelt: tuple[str, str]) -> tuple[str, list[tuple[str, str]]]:

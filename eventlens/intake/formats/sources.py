@@ -1,4 +1,7 @@
-"""Paths -> the files that they hold, out of their compression and archives."""
+"""From paths to bytes and text: out of compression and archives, and in the right encoding.
+
+Formats that are known but not read are refused by name, each with the way out.
+"""
 
 import bz2
 import codecs
@@ -21,12 +24,9 @@ from typing import IO, Any, TextIO
 import charset_normalizer
 import pyarrow as pa
 
-from eventlens.intake import options
+from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, quoted
 from eventlens.intake.formats.tabulating import column_names
-
-# MERGED sources
-# Paths -> the files that they hold, out of their compression and archives.
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -38,242 +38,11 @@ _TAR = re.compile(rb".{257}ustar[\0 ]", re.DOTALL)
 _HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/|~\$)")
 _NOT_A_TABLE = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|docx?|html?|png|jpe?g)$", re.I)
 
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    size: int
-    open: Callable[[], IO[bytes]]
-
-    def start(self, count: int) -> bytes:
-        with self.open() as file:
-            return file.read(count)
-
-
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Libraries fail on damaged files in more ways than they document; each becomes a refusal."""
-    try:
-        yield
-    except (IntakeError, MemoryError):
-        raise
-    except Exception as error:
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
-        raise IntakeError(f"{quoted(name, 200)} cannot be read: {cause}.") from error
-
-
-@contextmanager
-def unpacked(paths: Sequence[Path]) -> Iterator[list[Source]]:
-    if not paths:
-        raise IntakeError("There is no file to read.")
-    options.FILES.check(len(paths), "The input")
-    with _Unpacker() as unpacker:
-        for place, path in enumerate(paths):
-            with blaming(str(path)):
-                if any(map(path.samefile, paths[:place])):
-                    raise IntakeError(f"{quoted(path.name)} is given twice.")
-                unpacker.add(_on_disk(path), depth=0)
-        # Exports often share a name, and a row must still say which file it came from.
-        names = column_names([source.name for source in unpacker.sources])
-        yield [replace(it, name=name) for it, name in zip(unpacker.sources, names, strict=True)]
-
-
-def _on_disk(path: Path) -> Source:
-    size = path.stat().st_size
-    if not path.is_file():
-        raise IntakeError(f"{quoted(path, 200)} is a folder or a pipe. Give the files themselves.")
-    options.FILE.check(size, quoted(path.name))
-    name = path.name.encode(errors="replace").decode()
-    return Source(name, size, lambda: path.open("rb"))
-
-
-class _Unpacker(ExitStack):
-    """Archives stay open until its end."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.sources: list[Source] = []
-        self.size = 0
-
-    def add(self, source: Source, depth: int) -> None:
-        subject, start = quoted(source.name), source.start(512)
-        options.NESTING.check(depth, subject)
-        options.UNPACKED.check(self.size + source.size, subject)
-        if not start:
-            raise IntakeError(f"{subject} is empty. Export it again.")
-        if openers := [it for mark, it in _COMPRESSIONS.items() if re.match(mark, start)]:
-            self.add(self._decompress(source, openers[0]), depth + 1)
-        elif _TAR.match(start):
-            for member in self._untar(source):
-                self.add(member, depth + 1)
-        elif start[:4] in (b"PK\x03\x04", b"PK\x05\x06") and (members := self._unzip(source)):
-            for member in members:
-                self.add(member, depth + 1)
-        else:
-            self.sources.append(source)
-            self.size += source.size
-            options.FILES.check(len(self.sources), "The input")
-
-    def _decompress(self, source: Source, opener: Callable[[IO[bytes]], Any]) -> Source:
-        def reopen() -> IO[bytes]:
-            return opener(self.enter_context(source.open()))
-
-        size = 0
-        with reopen() as file:
-            while block := file.read(1 << 20):
-                size += len(block)
-                options.UNPACKED.check(self.size + size, quoted(source.name))
-        return Source(source.name, size, reopen)
-
-    def _untar(self, source: Source) -> list[Source]:
-        """A compressed tar cannot be read out of order, so its tables are copied out.
-
-        The copies are in one file without a name, of which nothing is left if the process is killed.
-        """
-        copies, size = self.enter_context(TemporaryFile()), self.size
-        members: list[Source] = []
-        with source.open() as file, tarfile.open(fileobj=file, mode="r|") as archive:
-            for place, member in enumerate(archive):
-                options.BROKEN_ROWS.check(place, quoted(source.name))
-                if (
-                    member.isfile()
-                    and _is_table(member.name)
-                    and (content := archive.extractfile(member))
-                ):
-                    options.UNPACKED.check(size := size + member.size, quoted(source.name))
-                    options.FILES.check(len(members) + 1, quoted(source.name))
-                    reopen = partial(_open_part, copies, copies.tell(), member.size)
-                    shutil.copyfileobj(content, copies)
-                    members.append(Source(member.name, member.size, reopen))
-        copies.flush()
-        return _named(members, source)
-
-    def _unzip(self, source: Source) -> list[Source] | None:
-        """The members, or None for a workbook, which is a zip file too."""
-        archive = zipfile.ZipFile(self.enter_context(source.open()))
-        size = sum(member.file_size for member in archive.infolist())
-        if _WORKBOOK_PARTS.intersection(archive.namelist()):
-            options.DOCUMENT.check(size, quoted(source.name))
-            return None
-        options.UNPACKED.check(self.size + size, quoted(source.name))
-        members = [
-            Source(member.filename, member.file_size, partial(archive.open, member))
-            for member in archive.infolist()
-            if not member.is_dir() and _is_table(member.filename)
-        ]
-        return _named(members, source)
-
-
-def _open_part(file: IO[bytes], start: int, size: int) -> IO[bytes]:
-    """A part of a file as a file of its own. It is mapped into memory, not read."""
-    if not size:
-        return io.BytesIO()
-    content = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    return io.BufferedReader(pa.BufferReader(content.slice(start, size)))
-
-
-def _is_table(path: str) -> bool:
-    return not _HIDDEN.search(path) and not _NOT_A_TABLE.search(path)
-
-
-def _named(members: list[Source], archive: Source) -> list[Source]:
-    """Without their folders."""
-    if not members:
-        raise IntakeError(f"{quoted(archive.name)} holds no table.")
-    names = (
-        PurePosixPath(member.name).name.encode(errors="replace").decode() for member in members
-    )
-    return [replace(member, name=name) for member, name in zip(members, names, strict=True)]
-
-
-# MERGED text
-# Bytes -> text.
-
 _BLOCK = 1 << 20
 _STRICTEST_FIRST = ["utf_8", "utf_16", "cp1252"]
 _MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _JSON = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(\[\s*[\[{]|\{\s*")')
 _TITLES = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
-
-
-@dataclass(frozen=True)
-class TextFile:
-    source: Source
-    encoding: str
-    line_count: int
-
-    @classmethod
-    def survey(cls, source: Source, encoding: str | None) -> "TextFile":
-        """One fast pass that enforces the limits, and finds bytes that show the encoding."""
-        subject, sample, line_count = quoted(source.name), b"", 0
-        start = source.start(1000)
-        is_json = _JSON.match(start.replace(b"\0", b""))
-        longest = options.DOCUMENT if is_json else options.LINE  # A whole document may be one line.
-        wide = start.startswith(_MARKS) or b"\0" in "a".encode(encoding or "ascii")
-        with source.open() as file:
-            while block := file.read(_BLOCK) + (rest := file.readline(longest.most + 1)):
-                if b"\r" not in rest:
-                    longest.check(len(rest), subject)
-                if not wide and b"\0" in block:
-                    raise _nul_byte(subject, block, line_count)
-                line_count += block.count(b"\n") or block.count(b"\r")
-                options.ROWS.check(line_count, subject)
-                if not sample and not block.isascii():
-                    # An even length keeps the last character of UTF-16 whole.
-                    sample = block.removesuffix(b"\n") if len(block) % 2 else block
-        return cls(source, codecs.lookup(encoding or _encoding(sample)).name, line_count)
-
-    @property
-    def name(self) -> str:
-        return self.source.name
-
-    @property
-    def encoding_title(self) -> str:
-        return _TITLES.get(self.encoding, self.encoding)
-
-    @contextmanager
-    def open(self) -> Iterator[TextIO]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        try:
-            with io.TextIOWrapper(self.source.open(), encoding, newline="") as file:
-                yield file
-        except UnicodeError as error:
-            raise IntakeError(
-                f"{quoted(self.name)} is not {self.encoding_title} text throughout: it has "
-                "another encoding, mixes two, or is not a table that Eventlens reads.",
-                "Name its encoding with --encoding.",
-            ) from error
-
-    def start(self, characters: int) -> str:
-        with self.open() as file:
-            return file.read(characters)
-
-
-def _nul_byte(subject: str, block: bytes, lines_before: int) -> IntakeError:
-    place = block.index(b"\0")
-    line = lines_before + 1 + (block.count(b"\n", 0, place) or block.count(b"\r", 0, place))
-    if line > 1:
-        return IntakeError(
-            f"Line {line:,} of {subject} has a NUL byte, so the file is damaged there. Remove it, "
-            "or export the file again."
-        )
-    return IntakeError(
-        f"Line 1 of {subject} has a NUL byte. The file is damaged, is not a table that Eventlens "
-        "reads, or is UTF-16 without a byte-order mark.",
-        "If it is UTF-16, pass --encoding utf-16-le.",
-    )
-
-
-def _encoding(sample: bytes) -> str:
-    # The library's own ranking takes names and ids for noise, so the strictest fit wins instead.
-    fits = charset_normalizer.from_bytes(
-        sample, cp_isolation=_STRICTEST_FIRST, threshold=1e9, preemptive_behaviour=False
-    )
-    return min((fit.encoding for fit in fits), key=_STRICTEST_FIRST.index, default="utf_8")
-
-
-# MERGED unread
-# Formats that are not read, each named with the way out.
 
 _EXPORT, _UNPACK = "Export its table as CSV or Parquet.", "Unpack it, and give the files inside."
 _SAVE_EVENTS = "In Event Viewer, choose “Save All Events As” and CSV."
@@ -321,10 +90,244 @@ _FORMATS = {
 }
 
 
+@dataclass(frozen=True)
+class Source:
+    """A file on disk or in an archive, which can be opened any number of times."""
+
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+
+    def start(self, count: int) -> bytes:
+        """The first `count` bytes."""
+        with self.open() as file:
+            return file.read(count)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A source whose encoding is known, and whose size is within the limits."""
+
+    source: Source
+    encoding: str
+    line_count: int
+
+    @classmethod
+    def survey(cls, source: Source, encoding: str | None) -> "TextFile":
+        """One fast pass that enforces the limits, and finds bytes that show the encoding."""
+        subject, sample, line_count = quoted(source.name), b"", 0
+        start = source.start(1000)
+        is_json = _JSON.match(start.replace(b"\0", b""))
+        longest = limits.DOCUMENT if is_json else limits.LINE  # A whole document may be one line.
+        wide = start.startswith(_MARKS) or b"\0" in "a".encode(encoding or "ascii")
+        with source.open() as file:
+            while block := file.read(_BLOCK) + (rest := file.readline(longest.most + 1)):
+                if b"\r" not in rest:
+                    longest.check(len(rest), subject)
+                if not wide and b"\0" in block:
+                    raise _nul_byte(subject, block, line_count)
+                line_count += block.count(b"\n") or block.count(b"\r")
+                limits.ROWS.check(line_count, subject)
+                if not sample and not block.isascii():
+                    # An even length keeps the last character of UTF-16 whole.
+                    sample = block.removesuffix(b"\n") if len(block) % 2 else block
+        return cls(source, codecs.lookup(encoding or _encoding(sample)).name, line_count)
+
+    @property
+    def name(self) -> str:
+        """The source's."""
+        return self.source.name
+
+    @property
+    def encoding_title(self) -> str:
+        """The encoding as people call it."""
+        return _TITLES.get(self.encoding, self.encoding)
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """Yield the text, with its line ends as they are. Bytes that do not fit are refused."""
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        try:
+            with io.TextIOWrapper(self.source.open(), encoding, newline="") as file:
+                yield file
+        except UnicodeError as error:
+            raise IntakeError(
+                f"{quoted(self.name)} is not {self.encoding_title} text throughout: it has "
+                "another encoding, mixes two, or is not a table that Eventlens reads.",
+                "Name its encoding with --encoding.",
+            ) from error
+
+    def start(self, characters: int) -> str:
+        """The first so many characters."""
+        with self.open() as file:
+            return file.read(characters)
+
+
+@contextmanager
+def unpacked(paths: Sequence[Path]) -> Iterator[list[Source]]:
+    """Yield the files that the paths hold, each under a name of its own."""
+    if not paths:
+        raise IntakeError("There is no file to read.")
+    limits.FILES.check(len(paths), "The input")
+    with _Unpacker() as unpacker:
+        for place, path in enumerate(paths):
+            with blaming(str(path)):
+                if any(map(path.samefile, paths[:place])):
+                    raise IntakeError(f"{quoted(path.name)} is given twice.")
+                unpacker.add(_on_disk(path), depth=0)
+        # Exports often share a name, and a row must still say which file it came from.
+        names = column_names([source.name for source in unpacker.sources])
+        yield [replace(it, name=name) for it, name in zip(unpacker.sources, names, strict=True)]
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Libraries fail on damaged files in more ways than they document; each becomes a refusal."""
+    try:
+        yield
+    except (IntakeError, MemoryError):
+        raise
+    except Exception as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+        raise IntakeError(f"{quoted(name, 200)} cannot be read: {cause}.") from error
+
+
 def refuse_if_known(source: Source) -> None:
+    """Raise `IntakeError` if the file is in a format that is known, but not read."""
     start = source.start(300)
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         start = start.decode("utf-16", "ignore").encode()
     for pattern, (title, advice) in _FORMATS.items():
         if re.match(pattern, start, re.DOTALL) and (b"<" not in pattern or b"<" in start[:12]):
             raise IntakeError(f"{quoted(source.name)} is {title}, and is not read. {advice}")
+
+
+def _on_disk(path: Path) -> Source:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise IntakeError(f"{quoted(path, 200)} is a folder or a pipe. Give the files themselves.")
+    limits.FILE.check(size, quoted(path.name))
+    name = path.name.encode(errors="replace").decode()
+    return Source(name, size, lambda: path.open("rb"))
+
+
+class _Unpacker(ExitStack):
+    """Archives stay open until its end."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sources: list[Source] = []
+        self.size = 0
+
+    def add(self, source: Source, depth: int) -> None:
+        subject, start = quoted(source.name), source.start(512)
+        limits.NESTING.check(depth, subject)
+        limits.UNPACKED.check(self.size + source.size, subject)
+        if not start:
+            raise IntakeError(f"{subject} is empty. Export it again.")
+        if openers := [it for mark, it in _COMPRESSIONS.items() if re.match(mark, start)]:
+            self.add(self._decompress(source, openers[0]), depth + 1)
+        elif _TAR.match(start):
+            for member in self._untar(source):
+                self.add(member, depth + 1)
+        elif start[:4] in (b"PK\x03\x04", b"PK\x05\x06") and (members := self._unzip(source)):
+            for member in members:
+                self.add(member, depth + 1)
+        else:
+            self.sources.append(source)
+            self.size += source.size
+            limits.FILES.check(len(self.sources), "The input")
+
+    def _decompress(self, source: Source, opener: Callable[[IO[bytes]], Any]) -> Source:
+        def reopen() -> IO[bytes]:
+            return opener(self.enter_context(source.open()))
+
+        size = 0
+        with reopen() as file:
+            while block := file.read(1 << 20):
+                size += len(block)
+                limits.UNPACKED.check(self.size + size, quoted(source.name))
+        return Source(source.name, size, reopen)
+
+    def _untar(self, source: Source) -> list[Source]:
+        """A compressed tar cannot be read out of order, so its tables are copied out.
+
+        The copies are in one file without a name, so a killed process leaves nothing.
+        """
+        copies, size = self.enter_context(TemporaryFile()), self.size  # noqa: SIM115
+        members: list[Source] = []
+        with source.open() as file, tarfile.open(fileobj=file, mode="r|") as archive:
+            for place, member in enumerate(archive):
+                limits.BROKEN_ROWS.check(place, quoted(source.name))
+                if (
+                    member.isfile()
+                    and _is_table(member.name)
+                    and (content := archive.extractfile(member))
+                ):
+                    limits.UNPACKED.check(size := size + member.size, quoted(source.name))
+                    limits.FILES.check(len(members) + 1, quoted(source.name))
+                    reopen = partial(_open_part, copies, copies.tell(), member.size)
+                    shutil.copyfileobj(content, copies)
+                    members.append(Source(member.name, member.size, reopen))
+        copies.flush()
+        return _named(members, source)
+
+    def _unzip(self, source: Source) -> list[Source] | None:
+        """The members, or None for a workbook, which is a zip file too."""
+        archive = zipfile.ZipFile(self.enter_context(source.open()))
+        size = sum(member.file_size for member in archive.infolist())
+        if _WORKBOOK_PARTS.intersection(archive.namelist()):
+            limits.DOCUMENT.check(size, quoted(source.name))
+            return None
+        limits.UNPACKED.check(self.size + size, quoted(source.name))
+        members = [
+            Source(member.filename, member.file_size, partial(archive.open, member))
+            for member in archive.infolist()
+            if not member.is_dir() and _is_table(member.filename)
+        ]
+        return _named(members, source)
+
+
+def _open_part(file: IO[bytes], start: int, size: int) -> IO[bytes]:
+    """A part of a file as a file of its own. It is mapped into memory, not read."""
+    if not size:
+        return io.BytesIO()
+    content = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return io.BufferedReader(pa.BufferReader(content.slice(start, size)))
+
+
+def _is_table(path: str) -> bool:
+    return not _HIDDEN.search(path) and not _NOT_A_TABLE.search(path)
+
+
+def _named(members: list[Source], archive: Source) -> list[Source]:
+    """Without their folders."""
+    if not members:
+        raise IntakeError(f"{quoted(archive.name)} holds no table.")
+    names = (
+        PurePosixPath(member.name).name.encode(errors="replace").decode() for member in members
+    )
+    return [replace(member, name=name) for member, name in zip(members, names, strict=True)]
+
+
+def _nul_byte(subject: str, block: bytes, lines_before: int) -> IntakeError:
+    place = block.index(b"\0")
+    line = lines_before + 1 + (block.count(b"\n", 0, place) or block.count(b"\r", 0, place))
+    if line > 1:
+        return IntakeError(
+            f"Line {line:,} of {subject} has a NUL byte, so the file is damaged there. Remove it, "
+            "or export the file again."
+        )
+    return IntakeError(
+        f"Line 1 of {subject} has a NUL byte. The file is damaged, is not a table that Eventlens "
+        "reads, or is UTF-16 without a byte-order mark.",
+        "If it is UTF-16, pass --encoding utf-16-le.",
+    )
+
+
+def _encoding(sample: bytes) -> str:
+    # The library's own ranking takes names and ids for noise, so the strictest fit wins instead.
+    fits = charset_normalizer.from_bytes(
+        sample, cp_isolation=_STRICTEST_FIRST, threshold=1e9, preemptive_behaviour=False
+    )
+    return min((fit.encoding for fit in fits), key=_STRICTEST_FIRST.index, default="utf_8")

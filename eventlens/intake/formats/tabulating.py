@@ -1,4 +1,4 @@
-"""Rows of cells -> a `Sheet`, less the rows that are only layout: titles, blanks and totals."""
+"""From rows of cells to a `RawTable`: finding the header, tidying cells, and skipping totals."""
 
 import re
 import unicodedata
@@ -6,23 +6,19 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from statistics import median_low
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventlens.intake import options
-from eventlens.intake import sheet as coded
-from eventlens.intake.columns.contents import CLOCK
-from eventlens.intake.columns.names import KNOWN, key, layout_of
+from eventlens.intake import limits
+from eventlens.intake.columns.recognition import CLOCK, KNOWN, key, layout_of
 from eventlens.intake.csv_output import unguard
 from eventlens.intake.errors import IntakeError, quoted
-from eventlens.intake.sheet import Coded, Sheet, Skipped
-
-# MERGED header
-# Finding the header below title rows.
+from eventlens.intake.raw_table import RawTable, Skipped, TextColumn, matches
 
 SEARCHED_ROWS = 100
 _MONTH = r"(?:jan|fe[bv]|m[aä][ry]|a[pvb]r|mai|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
@@ -30,16 +26,116 @@ _NUMBER_OR_DATE = re.compile(
     rf"(?i)[-+]?\d[\d.,:/ TZ+-]*|(.*\W)?{CLOCK}( \d+)?|\d\d?\W+{_MONTH}\W+\d+|{_MONTH} +\d\d?,? \d+"
 )
 
+_PADDING = " \t\r\n\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
-def score(row: Sequence[str]) -> int:
-    """How much a row looks like a header."""
-    return len(KNOWN.intersection(key(cell[:100]) for cell in row)) - _values(row)
+Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
+# From a line and a width to the blocks that a faster reader takes from there, and the rows left.
+InBulk = Callable[[int, int], tuple[list[pa.Table], Iterable[Row]]]
+
+TITLE, EMPTY, TOTALS, HEADER = "above the header", "empty row", "totals row", "repeated header"
+LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER)
+RAGGED = "ragged"
+
+_CODED = pa.dictionary(pa.int32(), pa.large_string())
+_BATCH_CELLS = 1 << 19
+_TOTAL = r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe)?:?|totaa?le?"
+_FIGURE = re.compile(r"[-+\d\s.,$€£%]*")
 
 
-def locate(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
+def tabulate(
+    name: str,
+    rows: Iterable[Row],
+    header_line: int | None,
+    most_rows: int = 0,
+    in_bulk: InBulk | None = None,
+) -> RawTable:
+    """The table in rows that people may have laid out by hand, with titles, blanks and totals.
+
+    `header_line` is that of `Options`. `most_rows` lets the limits refuse early, and `in_bulk` is a
+    faster reader for the rows below the header.
+    """
+    rows = iter(rows)
+    top = _top(rows, header_line or 0, name)
+    first, has_header = _first_row(top, header_line, name)
+    titles = [_skip(name, row, TITLE) for row in top[:first]]
+    cells = list(top[first][1]) if has_header else [""] * len(top[first][1])
+    if has_header:
+        cells = _completed(cells, [row for _, row in top[first + 1 :] if len(row) > 1])
+    limits.check_shape(most_rows, len(cells), quoted(name))
+    cells = unguard(tidy(pa.array(cells, pa.string()))).to_pylist()
+    body = top[first + has_header :]
+    line = body[0][0] if body else 0
+    blocks, rest = in_bulk(line, len(cells)) if body and in_bulk else ([], chain(body, rows))
+    raw = _collect(name, cells, rest, guarded=True, blocks=blocks, first_line=line)
+    raw = replace(raw, skipped=titles + raw.skipped, has_header=has_header)
+    return _without(raw, {HEADER: _repeated_headers(raw), TOTALS: _totals(raw)})
+
+
+def collect_lines(
+    name: str,
+    names: list[str],
+    lines: Iterable[tuple[int, str]],
+    split: Callable[[int, str], list[list[str]]],
+) -> RawTable:
+    """Gather lines that each hold several rows. `split` gets a line's place and its text."""
+    skipped: list[Skipped] = []
+
+    def rows() -> Iterator[Row]:
+        for place, (line, text) in enumerate(lines):
+            if not (found := split(place, text)):
+                skipped.append(Skipped(name, line, RAGGED, text))
+                limits.BROKEN_ROWS.check(len(skipped), quoted(name))
+            yield from ((line, cells) for cells in found)
+
+    raw = _collect(name, names, rows())
+    return replace(raw, skipped=skipped + raw.skipped)
+
+
+def assemble(
+    name: str,
+    names: list[str],
+    columns: list[TextColumn],
+    lines: np.ndarray,
+    skipped: list[Skipped],
+) -> RawTable:
+    """The table of these columns, without empty rows, or empty columns without a name."""
+    named = {
+        column_name: column
+        for column_name, cell, column in zip(column_names(names), names, columns, strict=True)
+        if cell or len(column.categories)
+    }
+    empty = np.ones(len(lines), bool)
+    for column in columns:
+        empty &= column.codes < 0
+    raw = RawTable(name, named, TextColumn.constant(name, len(lines)), lines, skipped)
+    return _without(raw, {EMPTY: np.flatnonzero(empty)})
+
+
+def to_column(chunks: pa.ChunkedArray, file: str, guarded: bool = False) -> TextColumn:
+    """Tidy dictionary-encoded text. `guarded` says that `write_csv` may have written it."""
+    whole = chunks.combine_chunks()
+    long = whole.dictionary.filter(pc.greater(pc.utf8_length(whole.dictionary), limits.CELL.most))
+    if not matches(long, r"\[.*\]").all():  # A list, such as a whole sequence, is many cells.
+        raise limits.CELL.refusal(quoted(file))
+    texts = unguard(tidy(whole.dictionary)) if guarded else tidy(whole.dictionary)
+    codes = whole.indices.fill_null(-1).to_numpy()
+    if texts.equals(whole.dictionary) and pc.all(pc.not_equal(texts, ""), skip_nulls=False).as_py():
+        return TextColumn(codes, pd.Index(texts, dtype="str"))
+    return TextColumn.from_codes(codes, texts)
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """Without the differences that nobody can see: padding, line ends and composed accents."""
+    texts = pc.replace_substring(pc.utf8_trim(texts, _PADDING), "\r\n", "\n")
+    foreign = pc.invert(pc.string_is_ascii(texts))
+    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(foreign).to_pylist()]
+    return pc.replace_with_mask(texts, foreign, pa.array(composed, texts.type))
+
+
+def locate_header(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
     """The index of the table's first row, and whether it is a header. No row may be empty."""
     typed = _typed_places(rows)
-    scores = [0 if _is_data(row, typed) else score(row) for row in rows]
+    scores = [0 if _is_data(row, typed) else header_score(row) for row in rows]
     if max(scores) >= 2:
         return scores.index(max(scores)), True
     # Index columns have no name, so a header's first cell counts even when it is blank.
@@ -49,19 +145,9 @@ def locate(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
     return first, not _values(rows[first])
 
 
-def completed(cells: list[str], below: Sequence[Sequence[str]]) -> list[str]:
-    """With the name that Event Viewer omits for its message, and R for its row numbers.
-
-    The logs of IIS and Zeek have a cell too many instead.
-    """
-    if cells[0].lower() in ("#fields", "#fields:"):
-        return cells[1:]
-    longer = [row for row in below if len(row) == len(cells) + 1]
-    layout = layout_of(cells, "events")
-    if longer and layout and layout.title == "Event Viewer":
-        return [*cells, "Message"]
-    numbered = [row[0] for row in longer] == [str(place + 1) for place in range(len(below))]
-    return ["", *cells] if longer and numbered and all(row[-1] for row in longer) else cells
+def header_score(row: Sequence[str]) -> int:
+    """How much a row looks like a header."""
+    return len(KNOWN.intersection(key(cell[:100]) for cell in row)) - _values(row)
 
 
 def column_names(cells: Sequence[str]) -> list[str]:
@@ -78,7 +164,66 @@ def column_names(cells: Sequence[str]) -> list[str]:
 
 
 def unnamed(place: int) -> str:
+    """The name of a column that has none, by its place from 1."""
     return f"column {place}"
+
+
+def _collect(
+    name: str,
+    names: list[str],
+    rows: Iterable[Row],
+    guarded: bool = False,
+    blocks: Sequence[pa.Table] = (),
+    first_line: int = 0,
+) -> RawTable:
+    """Gather rows under known column names, below any `blocks` that start on `first_line`."""
+    width = len(names)
+    needed = max((place for place, cell in enumerate(names, start=1) if cell), default=width)
+    chunks = [
+        [chunk.cast(_CODED) for block in blocks for chunk in block.column(place).chunks]
+        for place in range(width)
+    ]
+    batch: list[str] = []
+    taken = np.arange(sum(map(len, blocks)), dtype=np.int32) + np.int32(first_line)
+    lines, skipped = array("i", taken.tobytes()), []
+
+    def store() -> None:
+        limits.check_shape(len(lines), width, quoted(name))
+        cells = pa.array(batch, pa.large_string())
+        for place, column in enumerate(chunks):
+            column.append(cells.take(np.arange(place, len(cells), width)).dictionary_encode())
+        batch.clear()
+
+    for line, row in rows:
+        if len(row) != width:
+            # A separator more or less at the end of a line moves no cell out of its column.
+            if len(row) < needed or "".join(row[width:]).strip():
+                skipped.append(_skip(name, (line, row), RAGGED))
+                limits.BROKEN_ROWS.check(len(skipped), quoted(name))
+                continue
+            row = [*row, *[""] * width][:width]
+        batch += row
+        lines.append(line)
+        if len(batch) >= _BATCH_CELLS:
+            store()
+    store()
+    columns = [to_column(pa.chunked_array(chunks.pop(0)), name, guarded) for _ in names]
+    return assemble(name, names, columns, np.asarray(lines), skipped)
+
+
+def _completed(cells: list[str], below: Sequence[Sequence[str]]) -> list[str]:
+    """With the name that Event Viewer omits for its message, and R for its row numbers.
+
+    The logs of IIS and Zeek have a cell too many instead.
+    """
+    if cells[0].lower() in ("#fields", "#fields:"):
+        return cells[1:]
+    longer = [row for row in below if len(row) == len(cells) + 1]
+    layout = layout_of(cells, "events")
+    if longer and layout and layout.title == "Event Viewer":
+        return [*cells, "Message"]
+    numbered = [row[0] for row in longer] == [str(place + 1) for place in range(len(below))]
+    return ["", *cells] if longer and numbered and all(row[-1] for row in longer) else cells
 
 
 def _typed_places(rows: Sequence[Sequence[str]]) -> list[int]:
@@ -104,161 +249,14 @@ def _values(row: Sequence[str]) -> int:
     return sum(map(_is_value, row))
 
 
-# MERGED cells
-# A column's texts, as any format gives them -> tidy codes.
-
-PADDING = " \t\r\n\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
-
-
-def to_column(chunks: pa.ChunkedArray, file: str, guarded: bool = False) -> Coded:
-    """Dictionary-encoded text, tidied."""
-    whole = chunks.combine_chunks()
-    long = whole.dictionary.filter(pc.greater(pc.utf8_length(whole.dictionary), options.CELL.most))
-    if not coded.matches(long, r"\[.*\]").all():  # A list, such as a whole sequence, is many cells.
-        raise options.CELL.refusal(quoted(file))
-    texts = unguard(tidy(whole.dictionary)) if guarded else tidy(whole.dictionary)
-    codes = whole.indices.fill_null(-1).to_numpy()
-    if texts.equals(whole.dictionary) and pc.all(pc.not_equal(texts, ""), skip_nulls=False).as_py():
-        return coded.from_distinct(codes, texts)
-    return coded.from_codes(codes, texts)
-
-
-def tidy(texts: pa.Array) -> pa.Array:
-    """Without the differences that nobody can see: padding, line ends and composed accents."""
-    texts = pc.replace_substring(pc.utf8_trim(texts, PADDING), "\r\n", "\n")
-    foreign = pc.invert(pc.string_is_ascii(texts))
-    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(foreign).to_pylist()]
-    return pc.replace_with_mask(texts, foreign, pa.array(composed, texts.type))
-
-
-# MERGED tabulating
-# Rows of cells -> a `Sheet`, less the rows that are only layout: titles, blanks and totals.
-
-Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
-# From a line and a width to the blocks that a faster reader takes from there, and the rows left.
-InBulk = Callable[[int, int], tuple[list[pa.Table], Iterable[Row]]]
-
-TITLE, EMPTY, TOTALS, HEADER = "above the header", "empty row", "totals row", "repeated header"
-LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER)
-RAGGED = "ragged"
-
-_CODED = pa.dictionary(pa.int32(), pa.large_string())
-_BATCH_CELLS = 1 << 19
-_TOTAL = r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe)?:?|totaa?le?"
-_FIGURE = re.compile(r"[-+\d\s.,$€£%]*")
-
-
-def tabulate(
-    name: str,
-    rows: Iterable[Row],
-    header_line: int | None,
-    most_rows: int = 0,
-    in_bulk: InBulk | None = None,
-) -> Sheet:
-    """Read rows that people may have laid out by hand. `most_rows` lets limits refuse early."""
-    rows = iter(rows)
-    top = _top(rows, header_line or 0, name)
-    first, has_header = _first_row(top, header_line, name)
-    titles = [_skip(name, row, TITLE) for row in top[:first]]
-    cells = list(top[first][1]) if has_header else [""] * len(top[first][1])
-    if has_header:
-        cells = completed(cells, [row for _, row in top[first + 1 :] if len(row) > 1])
-    options.check_shape(most_rows, len(cells), quoted(name))
-    cells = unguard(tidy(pa.array(cells, pa.string()))).to_pylist()
-    body = top[first + has_header :]
-    line = body[0][0] if body else 0
-    blocks, rest = in_bulk(line, len(cells)) if body and in_bulk else ([], chain(body, rows))
-    sheet = collect(name, cells, rest, guarded=True, blocks=blocks, first_line=line)
-    sheet = replace(sheet, skipped=titles + sheet.skipped, has_header=has_header)
-    return _without(sheet, {HEADER: _repeated_headers(sheet), TOTALS: _totals(sheet)})
-
-
-def collect(
-    name: str,
-    names: list[str],
-    rows: Iterable[Row],
-    guarded: bool = False,
-    blocks: Sequence[pa.Table] = (),
-    first_line: int = 0,
-) -> Sheet:
-    """Gather rows under known column names, below any `blocks` that start on `first_line`."""
-    width = len(names)
-    needed = max((place for place, cell in enumerate(names, start=1) if cell), default=width)
-    chunks = [
-        [chunk.cast(_CODED) for block in blocks for chunk in block.column(place).chunks]
-        for place in range(width)
-    ]
-    batch: list[str] = []
-    taken = np.arange(sum(map(len, blocks)), dtype=np.int32) + np.int32(first_line)
-    lines, skipped = array("i", taken.tobytes()), []
-
-    def store() -> None:
-        options.check_shape(len(lines), width, quoted(name))
-        cells = pa.array(batch, pa.large_string())
-        for place, column in enumerate(chunks):
-            column.append(cells.take(np.arange(place, len(cells), width)).dictionary_encode())
-        batch.clear()
-
-    for line, row in rows:
-        if len(row) != width:
-            # A separator more or less at the end of a line moves no cell out of its column.
-            if len(row) < needed or "".join(row[width:]).strip():
-                skipped.append(_skip(name, (line, row), RAGGED))
-                options.BROKEN_ROWS.check(len(skipped), quoted(name))
-                continue
-            row = [*row, *[""] * width][:width]
-        batch += row
-        lines.append(line)
-        if len(batch) >= _BATCH_CELLS:
-            store()
-    store()
-    columns = [to_column(pa.chunked_array(chunks.pop(0)), name, guarded) for _ in names]
-    return assemble(name, names, columns, np.asarray(lines), skipped)
-
-
-def collect_lines(
-    name: str,
-    names: list[str],
-    lines: Iterable[tuple[int, str]],
-    split: Callable[[int, str], list[list[str]]],
-) -> Sheet:
-    """Gather lines that each hold several rows. `split` gets a line's place and its text."""
-    skipped: list[Skipped] = []
-
-    def rows() -> Iterator[Row]:
-        for place, (line, text) in enumerate(lines):
-            if not (found := split(place, text)):
-                skipped.append(Skipped(name, line, RAGGED, text))
-                options.BROKEN_ROWS.check(len(skipped), quoted(name))
-            yield from ((line, cells) for cells in found)
-
-    sheet = collect(name, names, rows())
-    return replace(sheet, skipped=skipped + sheet.skipped)
-
-
-def assemble(
-    name: str, names: list[str], columns: list[Coded], lines: np.ndarray, skipped: list[Skipped]
-) -> Sheet:
-    named = {
-        column_name: column
-        for column_name, cell, column in zip(column_names(names), names, columns, strict=True)
-        if cell or len(column.categories)
-    }
-    empty = np.ones(len(lines), bool)
-    for column in columns:
-        empty &= column.codes < 0
-    sheet = Sheet(name, named, coded.constant(name, len(lines)), lines, skipped)
-    return _without(sheet, {EMPTY: np.flatnonzero(empty)})
-
-
 def _top(rows: Iterator[Row], header_line: int, name: str) -> list[Row]:
     """The rows among which the header is."""
     top: list[Row] = []
     searched = 0
     for row in rows:
         top.append(row)
-        options.COLUMNS.check(len(row[1]), quoted(name))
-        options.BROKEN_ROWS.check(len(top), quoted(name))
+        limits.COLUMNS.check(len(row[1]), quoted(name))
+        limits.BROKEN_ROWS.check(len(top), quoted(name))
         searched += _filled(row) and row[0] >= header_line
         if searched == SEARCHED_ROWS:
             break
@@ -270,7 +268,7 @@ def _first_row(top: list[Row], header_line: int | None, name: str) -> tuple[int,
     if not filled:
         raise IntakeError(f"{quoted(name)} is empty. Export it again.")
     if header_line is None:
-        first, has_header = locate([top[index][1] for index in filled])
+        first, has_header = locate_header([top[index][1] for index in filled])
         return filled[first], has_header
     for index in filled:
         if header_line in (0, top[index][0]):
@@ -279,7 +277,7 @@ def _first_row(top: list[Row], header_line: int | None, name: str) -> tuple[int,
 
 
 def _filled(row: Row) -> bool:
-    return bool("".join(row[1]).strip(PADDING))
+    return bool("".join(row[1]).strip(_PADDING))
 
 
 def _skip(file: str, row: Row, reason: str) -> Skipped:
@@ -291,62 +289,39 @@ def _skip(file: str, row: Row, reason: str) -> Skipped:
     return Skipped(file, line, reason, " | ".join(cells))
 
 
-def _repeated_headers(sheet: Sheet) -> np.ndarray:
+def _repeated_headers(raw: RawTable) -> np.ndarray:
     """Files that were pasted together keep their headers."""
     named = [
-        coded.spread(column, np.asarray(column.categories == name), False)
-        for name, column in sheet.columns.items()
+        column.spread(np.asarray(column.categories == name), False)
+        for name, column in raw.columns.items()
         if not name.startswith("column ")
     ]
     return np.flatnonzero(np.all(named, axis=0) if len(named) > 1 else [])
 
 
-def _totals(sheet: Sheet) -> np.ndarray:
+def _totals(raw: RawTable) -> np.ndarray:
     """Last rows that start with a word for a total, used nowhere above, and hold only figures."""
-    start = len(sheet)
-    while start > max(1, len(sheet) - 5):
-        filled = [column for column in sheet.columns.values() if column.codes[start - 1] >= 0]
+    start = len(raw)
+    while start > max(1, len(raw) - 5):
+        filled = [column for column in raw.columns.values() if column.codes[start - 1] >= 0]
         label, *figures = (column[start - 1] for column in filled)
         if not (
             re.fullmatch(_TOTAL, label, re.I)
             and all(_FIGURE.fullmatch(figure) for figure in figures)
-            and (filled[0] == label).sum() == 1
+            and filled[0].isin([label]).sum() == 1
         ):
             break
         start -= 1
-    return np.arange(start, len(sheet))
+    return np.arange(start, len(raw))
 
 
-def _without(sheet: Sheet, rows_by_reason: dict[str, np.ndarray]) -> Sheet:
-    kept, skipped = np.ones(len(sheet), bool), list(sheet.skipped)
+def _without(raw: RawTable, rows_by_reason: dict[str, np.ndarray]) -> RawTable:
+    kept, skipped = np.ones(len(raw), bool), list(raw.skipped)
     for reason, rows in rows_by_reason.items():
-        options.BROKEN_ROWS.check(len(rows), quoted(sheet.name))
+        limits.BROKEN_ROWS.check(len(rows), quoted(raw.name))
         kept[rows] = False
         for row in rows:
-            cells = () if reason == EMPTY else (column[row] for column in sheet.columns.values())
-            text = " | ".join(cell if isinstance(cell, str) else "" for cell in cells)
-            skipped.append(Skipped(sheet.name, int(sheet.lines[row]), reason, text))
-    return sheet if kept.all() else replace(sheet.take(kept), skipped=skipped)
-
-
-# MERGED records
-# Records, each with the fields that it happens to have -> a `Sheet`.
-
-_BATCH_ROWS = 10_000
-
-
-def gather(name: str, records: Iterable[tuple[int, dict[str, str]]]) -> Sheet:
-    """Each record comes with its line."""
-    chunks: dict[str, list[pa.Array]] = {}
-    lines, records = array("i"), iter(records)
-    while batch := list(islice(records, _BATCH_ROWS)):
-        fields = dict.fromkeys([*chunks, *(field for _, record in batch for field in record)])
-        options.check_shape(len(lines) + len(batch), len(fields), quoted(name))
-        for field in fields:
-            if field not in chunks:
-                chunks[field] = [pa.nulls(len(lines), pa.large_string()).dictionary_encode()]
-            cells = pa.array([record.get(field) for _, record in batch], pa.large_string())
-            chunks[field].append(cells.dictionary_encode())
-        lines.extend(line for line, _ in batch)
-    columns = [to_column(pa.chunked_array(column), name) for column in chunks.values()]
-    return assemble(name, [field.strip() for field in chunks], columns, np.asarray(lines), [])
+            cells = () if reason == EMPTY else (column[row] for column in raw.columns.values())
+            text = " | ".join(cells)
+            skipped.append(Skipped(raw.name, int(raw.lines[row]), reason, text))
+    return raw if kept.all() else replace(raw.take(kept), skipped=skipped)

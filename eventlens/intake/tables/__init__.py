@@ -1,1 +1,1 @@
-"""A sheet and its roles -> an event log or an order history, with an account of every row."""
+"""From a raw table and its roles to an event log or an order history."""

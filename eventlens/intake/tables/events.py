@@ -1,5 +1,6 @@
-"""A sheet -> an event log."""
+"""From a raw table to an event log."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -7,53 +8,62 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake import sheet as coded
 from eventlens.intake.clock import read_span
-from eventlens.intake.columns import roles as wide
-from eventlens.intake.columns.roles import Roles
-from eventlens.intake.errors import counted
+from eventlens.intake.columns.roles import Roles, may_be_wide
+from eventlens.intake.errors import counted, listed, quoted
 from eventlens.intake.options import Options
-from eventlens.intake.sheet import Coded
-from eventlens.intake.tables import guesses
-from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.raw_table import RawTable, TextColumn
+from eventlens.intake.report import Message
+from eventlens.intake.tables.builder import (
+    TableBuilder,
+    doubts_about_time_order,
+    likelier_columns,
+    suggesting,
+)
 from eventlens.intake.tables.row_kinds import keep_one_stage
-from eventlens.intake.values import ids
+from eventlens.intake.values.ids import as_ids, case_twins
 from eventlens.intake.values.times import read_times
 
-COLUMNS = ("sequence_id", "time", "marker")
+_COLUMNS = ("sequence_id", "time", "marker")
 STREAM = "stream"  # The id of a log's only sequence.
 
 
-def event_table(ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
-    sheet = ledger.sheet
-    sequences = coded.constant(STREAM if options.idle_gap is None else "", len(sheet))
+def event_table(builder: TableBuilder, roles: Roles, options: Options) -> pd.DataFrame:
+    """`sequence_id`, `time`, `marker` and the files' other columns, for the rows that are kept."""
+    raw = builder.raw
+    sequences = TextColumn.constant(STREAM if options.idle_gap is None else "", len(raw))
     if "sequence" in roles:
         name = roles["sequence"]
-        sequences = ledger.names(name, ids.as_ids(sheet.columns[name]), "sequence")
-    parsed = read_times(sheet, roles, options)
-    times = ledger.times(parsed)
-    parts = [ids.as_ids(sheet.columns[name]) for name in roles.columns["marker"]]
-    markers = ledger.names(
-        roles["marker"], reduce(partial(coded.glue, between=" · "), parts), "marker"
+        sequences = builder.names(name, as_ids(raw.columns[name]), "sequence")
+    parsed = read_times(raw, roles, options)
+    times = builder.times(parsed)
+    parts = [as_ids(raw.columns[name]) for name in roles.columns["marker"]]
+    markers = builder.names(
+        roles["marker"], reduce(partial(TextColumn.join, between=" · "), parts), "marker"
     )
-    ledger.messages += ids.case_twins(roles["marker"], markers, warn=True)
-    keep_one_stage(ledger, roles, options, sequences, markers, times)
-    columns = dict(zip(COLUMNS, (sequences, times, markers), strict=True))
-    ledger.count_shared(columns, options.count_once)
-    ledger.check(options.if_most_fail)
+    builder.messages += case_twins(roles["marker"], markers, warn=True)
+    keep_one_stage(builder, roles, options, sequences, markers, times)
+    columns: dict[str, TextColumn | np.ndarray] = {
+        "sequence_id": sequences,
+        "time": times,
+        "marker": markers,
+    }
+    builder.count_shared(columns, options.count_once)
+    builder.check(options.if_most_fail)
 
-    table = ledger.table(columns, roles, parsed)
-    ledger.messages += guesses.of_events(sheet, roles, table)
+    table = builder.table(columns, roles, parsed)
+    builder.messages += _doubts_about_columns(raw, roles, table)
     if options.wide_rows == "events":
-        ledger.messages += guesses.of_time_order(sheet, roles, sequences, times, options)
+        builder.messages += doubts_about_time_order(raw, roles, sequences, times, options)
     if options.idle_gap is not None:
         gap = read_span(str(options.idle_gap), parsed.dated)
-        table["sequence_id"] = _split(table["sequence_id"].array, table["time"].to_numpy(), gap)
-        ledger.note(f"A pause of more than {options.idle_gap} starts a new sequence.")
+        kept = TextColumn.from_pandas(table["sequence_id"])
+        table["sequence_id"] = _split(kept, table["time"].to_numpy(), gap).to_pandas()
+        builder.note(f"A pause of more than {options.idle_gap} starts a new sequence.")
     elif "sequence" not in roles:
-        _tell_of_stream(ledger, roles, options)
+        _tell_of_stream(builder, roles, options)
     if repeats := _count_repeats(table):
-        ledger.warn(
+        builder.warn(
             f"The sequence, time and marker of an earlier row come again in "
             f"{counted(repeats, 'row')}. All are kept."
         )
@@ -64,33 +74,40 @@ def _count_repeats(table: pd.DataFrame) -> int:
     """Only rows that share their time are compared: sorting millions of times beats hashing."""
     times = np.sort(table["time"].to_numpy())
     tied = table["time"].isin(times[1:][times[1:] == times[:-1]])
-    return int(table.loc[tied, list(COLUMNS)].duplicated().sum())
+    return int(table.loc[tied, list(_COLUMNS)].duplicated().sum())
 
 
-def _tell_of_stream(ledger: Ledger, roles: Roles, options: Options) -> None:
+def _tell_of_stream(builder: TableBuilder, roles: Roles, options: Options) -> None:
     if options.sequence is not None:
-        ledger.note("The log is read as one stream.")
+        builder.note("The log is read as one stream.")
         return
     text = "No sequence column was found, so the log is read as one stream."
-    message = guesses.suggesting(
-        text, guesses.likelier(ledger.sheet, roles, "sequence"), "sequence"
-    )
-    if wide.is_likely(ledger.sheet):
+    message = suggesting(text, likelier_columns(builder.raw, roles, "sequence"), "sequence")
+    if may_be_wide(builder.raw):
         advice = " If each cell is a time, say what a row is"
         message = replace(
             message,
             flags=f"{message.flags}{advice} (--wide-rows).".strip(),
             controls=f"{message.controls}{advice} (“Wide rows” on Upload).".strip(),
         )
-    ledger.messages.append(replace(message, is_warning=bool(message.flags)))
+    builder.messages.append(replace(message, is_warning=bool(message.flags)))
 
 
-def _split(sequences: Coded, times: np.ndarray, gap: float | pd.Timedelta) -> Coded:
+def _split(sequences: TextColumn, times: np.ndarray, gap: float | pd.Timedelta) -> TextColumn:
     """Number the bursts of each sequence from 1, in order of time."""
     order = np.lexsort((times, sequences.codes))
     first = np.r_[True, np.diff(sequences.codes[order]) != 0]
     bursts = np.cumsum(first | np.r_[False, np.diff(times[order]) > gap])
     places = np.empty_like(bursts)
     places[order] = bursts - np.maximum.accumulate(np.where(first, bursts, 0))
-    numbers = coded.from_codes(places, pa.array(np.arange(1, places.max() + 2)))
-    return coded.glue(sequences, numbers, "/")
+    numbers = TextColumn.from_codes(places, pa.array(np.arange(1, places.max() + 2)))
+    return sequences.join(numbers, "/")
+
+
+def _doubts_about_columns(raw: RawTable, roles: Roles, table: pd.DataFrame) -> Iterator[Message]:
+    if "sequence" in roles and len(table["sequence_id"].cat.categories) == len(table) > 2:
+        text = f"Every event has its own {quoted(roles['sequence'])}, so none follows another."
+        yield suggesting(text, likelier_columns(raw, roles, "sequence"), "sequence")
+    if len(table["marker"].cat.categories) == len(table) >= 20:
+        text = f"No value of {listed(roles.columns['marker'])} comes twice."
+        yield suggesting(text, likelier_columns(raw, roles, "marker"), "marker")

@@ -1,64 +1,171 @@
-"""A sheet -> an order history."""
+"""From a raw table to an order history."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake import sheet as coded
-from eventlens.intake.columns.combining import Combined
-from eventlens.intake.columns.names import key
+from eventlens.intake.columns.recognition import NUMBER, holds, key
+from eventlens.intake.columns.reshaping import Combined
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import counted, quoted
 from eventlens.intake.options import Options
-from eventlens.intake.sheet import Coded, Sheet
-from eventlens.intake.tables import guesses
-from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.raw_table import RawTable, TextColumn
+from eventlens.intake.report import Message
+from eventlens.intake.tables.builder import (
+    QUANTITY_NAME,
+    TableBuilder,
+    doubts_about_time_order,
+    likelier_columns,
+    suggesting,
+)
 from eventlens.intake.tables.row_kinds import drop_unsold, is_of_whole_order, keep_purchases
-from eventlens.intake.values import ids
+from eventlens.intake.values.ids import as_customers, as_ids, case_twins
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import Times, read_times
 
 UNREADABLE_GAP = "unreadable gap, here or in an earlier order"
 
-# MERGED gaps
-# Day numbers for order histories that have only the days since each customer's previous order.
+_OF_ORDER = ("customer", "time", "time_of_day", "order_number")
+_OF_LINE = ("item", "item_code", "item_name", "category", "quantity")
+_NAMED_FOR_A_LINE = re.compile("(order)?(line|item|product)|return|sku")
+
+_COLUMNS = ("customer_id", "order_id", "time", "item", "category", "quantity")
 
 
-def day_numbers(combined: Combined, ledger: Ledger, roles: Roles, options: Options) -> np.ndarray:
-    """Each line's day, counted from its customer's first order. `ledger.sheet` has the lines."""
-    sheet = ledger.sheet
+def order_table(
+    combined: Combined, builder: TableBuilder, roles: Roles, options: Options
+) -> pd.DataFrame:
+    """The order lines that are kept: the columns that the models use, and the files' others."""
+    raw = builder.raw = _fill_down(builder.raw, roles, _customers(builder.raw, roles))
+
+    def names(role: str, noun: str | None) -> TextColumn:
+        if role not in roles:
+            return TextColumn.constant("", len(raw))
+        return builder.names(roles[role], as_ids(raw.columns[roles[role]]), noun)
+
+    keep_purchases(builder, roles, options)
+    if not options.keep_cancelled:
+        drop_unsold(builder, roles)
+    customers = builder.names(roles["customer"], _customers(raw, roles), "customer")
+    orders = names("order", "order id")
+    parsed = read_times(raw, roles, options) if "time" in roles else None
+    if parsed:
+        times = builder.times(parsed)
+        builder.messages += doubts_about_time_order(raw, roles, customers, times, options)
+        if "order" not in roles:
+            orders = customers.join(_calendar_days(parsed), "/")
+            builder.note("There is no order id, so a customer's day is one order.")
+    else:
+        times = _day_numbers(combined, builder, roles, options)
+        if "order" not in roles:
+            orders = as_ids(raw.columns[roles["order_number"]])
+    items, categories = names("item", "item"), names("category", None)
+    builder.messages += case_twins(roles.get("item", ""), items, warn=False)
+    quantities = _quantities(builder, roles, options)
+    lines = (customers, orders, times, items, categories, quantities)
+    columns: dict[str, TextColumn | np.ndarray] = dict(zip(_COLUMNS, lines, strict=True))
+    builder.count_shared({name: columns[name] for name in _COLUMNS[:4]}, options.count_once)
+    builder.check(options.if_most_fail)
+
+    columns["order_id"] = orders = _distinct_between_customers(orders, customers, builder)
+    table = builder.table(columns | _order_numbers(builder, roles, options), roles, parsed)
+    builder.messages += _doubts_about_columns(raw, roles, table, orders, options)
+    return table
+
+
+def _customers(raw: RawTable, roles: Roles) -> TextColumn:
+    customers = as_customers(raw.columns[roles["customer"]])
+    if roles.layout and roles.layout.guest:
+        return customers.respell(f"^{re.escape(roles.layout.guest)}$", "")
+    return customers
+
+
+def _calendar_days(times: Times) -> TextColumn:
+    dates = times.local.dtype.kind == "M"
+    days = times.local.astype("M8[D]") if dates else np.floor(times.local)
+    return TextColumn.from_codes(times.field.cells.codes, pa.array(days, from_pandas=True))
+
+
+def _quantities(builder: TableBuilder, roles: Roles, options: Options) -> np.ndarray:
+    if "quantity" not in roles:
+        return np.ones(len(builder.raw))
+    field = builder.raw.field(roles["quantity"])
+    quantities = field.cells.spread(read_numbers(field, options.decimal_mark), 1)
+    builder.drop(np.isnan(quantities), "unreadable quantity", field)
+    builder.drop(quantities < 0, "a return")
+    builder.drop(quantities == 0, "zero quantity")
+    if blanks := np.count_nonzero((field.cells.codes < 0) & builder.kept):
+        builder.warn(f"{quoted(field.name)} is blank in {counted(blanks, 'row')}, and taken as 1.")
+    return quantities
+
+
+def _order_numbers(builder: TableBuilder, roles: Roles, options: Options) -> dict[str, np.ndarray]:
+    """The column, if every kept line has a whole number there."""
+    if "order_number" not in roles:
+        return {}
+    field = builder.raw.field(roles["order_number"])
+    numbers = read_numbers(field, options.decimal_mark)
+    whole = (numbers % 1 == 0) & (np.abs(numbers) < 2**53)
+    if not field.cells.spread(whole, False)[builder.kept].all():
+        builder.note(f"{quoted(field.name)} is not all whole numbers, so it breaks no ties.")
+        return {}
+    return {"order_number": field.cells.spread(np.where(whole, numbers, 0).astype(int), 0)}
+
+
+def _distinct_between_customers(
+    orders: TextColumn, customers: TextColumn, builder: TableBuilder
+) -> TextColumn:
+    shared = orders[builder.kept].one_per_group(customers[builder.kept]).mixed
+    if not shared.any():
+        return orders
+    rule = "belong to several customers, so each has its customer's id put in front."
+    builder.note(
+        f"Order ids such as {quoted(orders.categories[shared.argmax()])} {rule}",
+        summary=f"Some order ids {rule}",
+    )
+    return customers.join(orders, "/")
+
+
+def _day_numbers(
+    combined: Combined, builder: TableBuilder, roles: Roles, options: Options
+) -> np.ndarray:
+    """For histories without dates: each line's day, counted from its customer's first order."""
+    raw = builder.raw
     needed = {roles[role] for role in ("customer", "order_number", "days_since_prior")}
     # Time passes over orders without lines too, and only a table of orders has those.
     for orders, rows in combined.joined:
         if needed <= set(orders.columns):
-            days = np.append(_days_gaps(orders, ledger, roles, options), np.nan)[rows]
+            days = np.append(_summed_gaps(orders, builder, roles, options), np.nan)[rows]
             break
     else:
-        days = _days_gaps(sheet, ledger, roles, options)
-    number = sheet.field(roles["order_number"])
+        days = _summed_gaps(raw, builder, roles, options)
+    number = raw.field(roles["order_number"])
     unnumbered = np.isnan(read_numbers(number, options.decimal_mark))
-    ledger.drop(coded.spread(number.cells, unnumbered, True), "unreadable order number", number)
-    gap = sheet.field(roles["days_since_prior"])
-    ledger.drop(np.isnan(days), UNREADABLE_GAP, gap)
-    ledger.note("Times are day numbers, counted from each customer's first order.")
+    builder.drop(number.cells.spread(unnumbered, True), "unreadable order number", number)
+    gap = raw.field(roles["days_since_prior"])
+    builder.drop(np.isnan(days), UNREADABLE_GAP, gap)
+    builder.note("Times are day numbers, counted from each customer's first order.")
     return days
 
 
-def _days_gaps(sheet: Sheet, ledger: Ledger, roles: Roles, options: Options) -> np.ndarray:
-    customers = ids.as_customers(sheet.columns[roles["customer"]])
-    number, gap = sheet.field(roles["order_number"]), sheet.field(roles["days_since_prior"])
+def _summed_gaps(
+    raw: RawTable, builder: TableBuilder, roles: Roles, options: Options
+) -> np.ndarray:
+    customers = as_customers(raw.columns[roles["customer"]])
+    number, gap = raw.field(roles["order_number"]), raw.field(roles["days_since_prior"])
     ranks, numbers = pd.factorize(read_numbers(number, options.decimal_mark), sort=True)
-    ranks = coded.spread(number.cells, ranks.astype(np.int32), -1)
+    ranks = number.cells.spread(ranks.astype(np.int32), -1)
     usable = (ranks >= 0) & (customers.codes >= 0)
     keys = np.where(usable, customers.codes.astype(np.int64) * len(numbers) + ranks, -1)
     order_of_row, keys = pd.factorize(keys, sort=True)
 
     # An order's gap may stand on any one of its lines.
     gaps = np.full(len(keys), np.nan)
-    written = coded.spread(gap.cells, read_numbers(gap, options.decimal_mark), np.nan)
+    written = gap.cells.spread(read_numbers(gap, options.decimal_mark), np.nan)
     readable = written >= 0
     gaps[order_of_row[readable]] = written[readable]
 
@@ -68,49 +175,41 @@ def _days_gaps(sheet: Sheet, ledger: Ledger, roles: Roles, options: Options) -> 
     days = pd.Series(gaps).groupby(owners).cumsum(skipna=False).to_numpy()
     steps = np.diff(np.append(numbers, 0)[ranks], prepend=0)
     if holes := len(np.unique(owners[~first & (steps > 1)])):
-        ledger.warn(
+        builder.warn(
             f"Order numbers skip for {counted(holes, 'customer')}. The days before the missing "
             "orders are unknown, so the gaps there are too short."
         )
     return np.where(keys >= 0, days, np.nan)[order_of_row]
 
 
-# MERGED order_fields
-# Shops' exports write what concerns a whole order on its first line only.
-
-_OF_ORDER = ("customer", "time", "time_of_day", "order_number")
-_OF_LINE = ("item", "item_code", "item_name", "category", "quantity")
-_NAMED_FOR_A_LINE = re.compile("(order)?(line|item|product)|return|sku")
-
-
-def fill_down(sheet: Sheet, roles: Roles, customers: Coded) -> Sheet:
-    """The sheet with each order's fields on all its lines."""
-    gappy = {name: cells for name, cells in sheet.columns.items() if cells.isna().any()}
-    if "order" not in roles or not gappy:
-        return sheet
-    orders = ids.as_ids(sheet.columns[roles["order"]])
+def _fill_down(raw: RawTable, roles: Roles, customers: TextColumn) -> RawTable:
+    """Shops' exports write what concerns a whole order on its first line only. Put it on all."""
+    with_blanks = {name: cells for name, cells in raw.columns.items() if cells.isna().any()}
+    if "order" not in roles or not with_blanks:
+        return raw
+    orders = as_ids(raw.columns[roles["order"]])
     of_line = {roles[role] for role in _OF_LINE if role in roles}
     once = [
         name
-        for name, cells in gappy.items()
+        for name, cells in with_blanks.items()
         if name not in of_line
         and not _NAMED_FOR_A_LINE.match(key(name))
-        and _stands_once(cells, orders, sheet.files)
+        and _stands_once(cells, orders, raw.files)
     ]
     # A rare remark is about the order only where it stands beside the order's usual fields.
-    usual = [name for name in once if 2 * gappy[name].notna().sum() > len(orders.categories)]
-    heads = np.any([gappy[name].notna() for name in usual] or [[False]], axis=0)
-    once = [name for name in once if (heads | gappy[name].isna()).all()]
-    once += [name for name in gappy if is_of_whole_order(name)]
-    of_order = [roles[role] for role in _OF_ORDER if role in roles and roles[role] in gappy]
+    usual = [name for name in once if 2 * with_blanks[name].notna().sum() > len(orders.categories)]
+    heads = np.any([with_blanks[name].notna() for name in usual] or [[False]], axis=0)
+    once = [name for name in once if (heads | with_blanks[name].isna()).all()]
+    once += [name for name in with_blanks if is_of_whole_order(name)]
+    of_order = [roles[role] for role in _OF_ORDER if role in roles and roles[role] in with_blanks]
     # Ids that start again for each customer do not say whose line it is.
-    if not once + of_order or coded.one_per_group(orders, customers)[1].any():
-        return sheet
-    filled = {name: _filled(gappy[name], orders) for name in {*once, *of_order}}
-    return replace(sheet, columns=sheet.columns | filled)
+    if not once + of_order or orders.one_per_group(customers).mixed.any():
+        return raw
+    filled = {name: _filled(with_blanks[name], orders) for name in {*once, *of_order}}
+    return replace(raw, columns=raw.columns | filled)
 
 
-def _stands_once(cells: Coded, orders: Coded, files: Coded) -> bool:
+def _stands_once(cells: TextColumn, orders: TextColumn, files: TextColumn) -> bool:
     """Whether no order has the column filled on two lines of one file."""
     rows = (cells.codes >= 0) & (orders.codes >= 0)
     if not 0 < rows.sum() <= len(orders.categories) * len(files.categories):
@@ -119,101 +218,43 @@ def _stands_once(cells: Coded, orders: Coded, files: Coded) -> bool:
     return len(np.unique(places)) == len(places)
 
 
-def _filled(cells: Coded, orders: Coded) -> Coded:
-    codes, mixed = coded.one_per_group(orders, cells)
-    shared = coded.spread(orders, np.where(mixed, -1, codes), -1)
-    return Coded.from_codes(np.where(cells.codes < 0, shared, cells.codes), dtype=cells.dtype)
+def _filled(cells: TextColumn, orders: TextColumn) -> TextColumn:
+    codes, mixed = orders.one_per_group(cells)
+    shared = orders.spread(np.where(mixed, -1, codes), -1)
+    return cells.with_codes(np.where(cells.codes < 0, shared, cells.codes))
 
 
-# MERGED orders
-# A sheet -> an order history.
-
-COLUMNS = ("customer_id", "order_id", "time", "item", "category", "quantity")
-
-
-def order_table(combined: Combined, ledger: Ledger, roles: Roles, options: Options) -> pd.DataFrame:
-    sheet = ledger.sheet = fill_down(ledger.sheet, roles, _customers(ledger.sheet, roles))
-
-    def names(role: str, noun: str | None) -> Coded:
-        if role not in roles:
-            return coded.constant("", len(sheet))
-        return ledger.names(roles[role], ids.as_ids(sheet.columns[roles[role]]), noun)
-
-    keep_purchases(ledger, roles, options)
-    if not options.keep_cancelled:
-        drop_unsold(ledger, roles)
-    customers = ledger.names(roles["customer"], _customers(sheet, roles), "customer")
-    orders = names("order", "order id")
-    if parsed := read_times(sheet, roles, options) if "time" in roles else None:
-        times = ledger.times(parsed)
-        ledger.messages += guesses.of_time_order(sheet, roles, customers, times, options)
-        if "order" not in roles:
-            orders = coded.glue(customers, _days_orders(parsed), "/")
-            ledger.note("There is no order id, so a customer's day is one order.")
-    else:
-        times = day_numbers(combined, ledger, roles, options)
-        if "order" not in roles:
-            orders = ids.as_ids(sheet.columns[roles["order_number"]])
-    items, categories = names("item", "item"), names("category", None)
-    ledger.messages += ids.case_twins(roles.get("item", ""), items, warn=False)
-    quantities = _quantities(ledger, roles, options)
-    lines = (customers, orders, times, items, categories, quantities)
-    columns = dict(zip(COLUMNS, lines, strict=True))
-    ledger.count_shared({name: columns[name] for name in COLUMNS[:4]}, options.count_once)
-    ledger.check(options.if_most_fail)
-
-    columns["order_id"] = orders = _distinct_between_customers(orders, customers, ledger)
-    table = ledger.table(columns | _order_numbers(ledger, roles, options), roles, parsed)
-    ledger.messages += guesses.of_orders(sheet, roles, table, orders, options)
-    return table
-
-
-def _customers(sheet: Sheet, roles: Roles) -> Coded:
-    customers = ids.as_customers(sheet.columns[roles["customer"]])
-    if roles.layout and roles.layout.guest in customers.categories:
-        return customers.remove_categories(roles.layout.guest)
-    return customers
-
-
-def _days_orders(times: Times) -> Coded:
-    dates = times.local.dtype.kind == "M"
-    days = times.local.astype("M8[D]") if dates else np.floor(times.local)
-    return coded.from_codes(times.field.cells.codes, pa.array(days, from_pandas=True))
-
-
-def _quantities(ledger: Ledger, roles: Roles, options: Options) -> np.ndarray:
-    if "quantity" not in roles:
-        return np.ones(len(ledger.sheet))
-    field = ledger.sheet.field(roles["quantity"])
-    quantities = coded.spread(field.cells, read_numbers(field, options.decimal_mark), 1)
-    ledger.drop(np.isnan(quantities), "unreadable quantity", field)
-    ledger.drop(quantities < 0, "a return")
-    ledger.drop(quantities == 0, "zero quantity")
-    if blanks := np.count_nonzero((field.cells.codes < 0) & ledger.kept):
-        ledger.warn(f"{quoted(field.name)} is blank in {counted(blanks, 'row')}, and taken as 1.")
-    return quantities
-
-
-def _order_numbers(ledger: Ledger, roles: Roles, options: Options) -> dict[str, np.ndarray]:
-    """The column, if every kept line has a whole number there."""
-    if "order_number" not in roles:
-        return {}
-    field = ledger.sheet.field(roles["order_number"])
-    numbers = read_numbers(field, options.decimal_mark)
-    whole = (numbers % 1 == 0) & (np.abs(numbers) < 2**53)
-    if not coded.spread(field.cells, whole, False)[ledger.kept].all():
-        ledger.note(f"{quoted(field.name)} is not all whole numbers, so it breaks no ties.")
-        return {}
-    return {"order_number": coded.spread(field.cells, np.where(whole, numbers, 0).astype(int), 0)}
-
-
-def _distinct_between_customers(orders: Coded, customers: Coded, ledger: Ledger) -> Coded:
-    shared = coded.one_per_group(orders[ledger.kept], customers[ledger.kept])[1]
-    if not shared.any():
-        return orders
-    rule = "belong to several customers, so each has its customer's id put in front."
-    ledger.note(
-        f"Order ids such as {quoted(orders.categories[shared.argmax()])} {rule}",
-        summary=f"Some order ids {rule}",
-    )
-    return coded.glue(customers, orders, "/")
+def _doubts_about_columns(
+    raw: RawTable, roles: Roles, table: pd.DataFrame, orders: TextColumn, options: Options
+) -> Iterator[Message]:
+    """`orders` are those of the table's rows."""
+    count = len(table["order_id"].cat.categories)
+    if count == len(table["customer_id"].cat.categories) > 1:
+        others = likelier_columns(raw, roles, "customer", orders if "order" in roles else None)
+        yield suggesting(
+            f"Nobody orders twice: each of the {count:,} orders has its own "
+            f"{quoted(roles['customer'])}, which may be new with each.",
+            others,
+            "customer",
+        )
+    if "item" not in roles and options.item is None:
+        yield suggesting(
+            "No item column was found. That is enough to tell who orders when, but not what they "
+            "buy.",
+            likelier_columns(raw, roles, "item"),
+            "item",
+        )
+    priced = any("price" in key(name) for name in raw.columns)
+    named = [
+        name
+        for name, cells in raw.columns.items()
+        if QUANTITY_NAME.search(key(name))
+        or (priced and key(name) == "amount" and holds(cells, r"-?\d+", 0.99))
+        if name not in roles.used()
+        and holds(cells, NUMBER)
+        and not holds(cells, r"1(\.0*)?", 0.999)
+    ]
+    if named and options.quantity != "" and (table["quantity"] == 1).all():
+        yield suggesting(
+            "Every quantity is 1, so no line counts as a return.", named[:3], "quantity"
+        )

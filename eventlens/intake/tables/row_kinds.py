@@ -1,4 +1,8 @@
-"""Rows that are not what they seem: the start of an activity, or a view among purchases."""
+"""Rows that are not what they seem.
+
+An order line may never have been sold: it was cancelled, returned, unpaid or a draft. It may be a
+view among purchases. And an event may be only the start of an activity, or the end of an alarm.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,18 +11,22 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from eventlens.intake import sheet as coded
-from eventlens.intake.columns.contents import DATE, holds
-from eventlens.intake.columns.names import COMPLETED, STARTED, key, known_as
+from eventlens.intake.columns.recognition import (
+    BEHAVIOURS,
+    COMPLETED,
+    DATE,
+    LIFECYCLES,
+    STARTED,
+    holds,
+    key,
+    known_as,
+)
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import IntakeError, Question, counted, listed, quoted
 from eventlens.intake.options import Options, several
-from eventlens.intake.sheet import Coded, Sheet
-from eventlens.intake.tables.ledger import Ledger
+from eventlens.intake.raw_table import RawTable, TextColumn, matches, text_array
+from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.values.ids import look_alike
-
-# MERGED statuses
-# Orders and lines that were never sold: cancelled, returned, unpaid or drafts.
 
 _OF_PAYMENT = "payment|financial|charge|zahl|paiement|pago"
 _STATUS = re.compile(
@@ -67,33 +75,131 @@ _DOUBTFUL = (
 )
 _STILL_SOLD = "partial.*|not[ _](returned|refunded|cancell?ed|(yet )?shipped)"
 
+EVERY_KIND = "*"
+_MOST_KINDS = 60
+# What counts, and what only says more about the same event.
+_RAISED = (
+    "raised?|firing|problem|active|set|triggered|alarm|alm|open(ed)?|critical|major|minor|warning"
+    "|gekommen|kommt|apparition"
+)
+_CLEARED = (
+    "clear(ed)?|resolved|recover(y|ed)|ok|closed?|ack(nowledged)?|rtn|inactive|gegangen|geht"
+    "|quittiert|disparition"
+)
+_STAGES = ((COMPLETED, STARTED), (_RAISED, _CLEARED))
+_SAMPLED_ROWS = 200_000
+_MAYBE_BEHAVIOURS = "type kind activity activitytype metric typ tipo"
+_PURCHASE_FLAGS = "purchased ispurchased ispurchase bought isbought"
+_THING = "([ _]?(product|item|order|page|detail|content|category|list|promotion|screen|ad))*[ _]?"
+_BOUGHT = (
+    f"(ecommerce|completed?|in[ _]app)?{_THING}(purchased?s?|buy|bought|ordered){_THING}"
+    "|transaction|orders?|order[ _]?(completed|placed)|(completed|placed)[ _]?order"
+    "|(ge)?kauft?|bestell(t|ung)|achat|achetée?|commande|compra(d[oa])?|pedido"
+)
+_VIEWED = (
+    f"{_THING}(view(ed|s)?|click(ed|s)?){_THING}|pv|impression|detail|browse"
+    "|ansicht|angesehen|klick|vue?|clic|vist[ao]"
+)
+_CARTED = (
+    f"{_THING}((add|remove|view|in den|ajout|añad|agreg).*)?"
+    "(cart(s|ed)?|basket|wishlist|warenkorb|panier|carrito)([ _](add|remove).*)?"
+    "|product[ _](added|removed)"
+)
+_ACCOUNTED = "sales?|payment|charge|refund|return"  # These are left to the statuses.
+_BROWSED = f"{_VIEWED}|{_CARTED}|fav(ou?rite)?|search"
 
-def is_of_whole_order(name: str) -> bool:
-    return bool(re.fullmatch(rf"({_OF_PAYMENT}|order|post)status|cancell?ed(at|on)", key(name)))
 
-
-def drop_unsold(ledger: Ledger, roles: Roles) -> None:
-    columns, kept, deciding = ledger.sheet.columns, int(ledger.kept.sum()), []
+def drop_unsold(builder: TableBuilder, roles: Roles) -> None:
+    """Drop the lines whose status or flag says that they were not sold."""
+    columns, kept, deciding = builder.raw.columns, int(builder.kept.sum()), []
     if roles.layout and roles.layout.cancelled_order and "order" in roles:
-        cancelled = coded.rows_matching(columns[roles["order"]], roles.layout.cancelled_order)
-        ledger.drop(cancelled, "cancelled")
-        kept = int(ledger.kept.sum())
+        cancelled = columns[roles["order"]].rows_matching(roles.layout.cancelled_order)
+        builder.drop(cancelled, "cancelled")
+        kept = int(builder.kept.sum())
     signs = {name: _signs(name, cells, roles) for name, cells in columns.items()}
     for reason in _UNSOLD:
         for name in (name for name in columns if reason in signs[name]):
-            found = coded.matches(coded.distinct(columns[name]), signs[name][reason])
+            found = matches(columns[name].texts, signs[name][reason])
             if found.any():
-                ledger.drop(coded.spread(columns[name], found, False), reason)
+                builder.drop(columns[name].spread(found, False), reason)
                 deciding.append(name)
-    if ledger.kept.sum() < kept:
-        ledger.note(
+    if builder.kept.sum() < kept:
+        builder.note(
             f"Lines that were not sold, by {listed(dict.fromkeys(deciding))}, are dropped.",
             flags="--keep-cancelled keeps them.",
             controls="“Keep cancelled” on Upload keeps them.",
         )
     for name in columns:
         if _is_status(name) and not re.search("fulfil|state|return", key(name)):
-            _warn_of_unknown(ledger, name)
+            _warn_of_unknown(builder, name)
+
+
+def keep_purchases(builder: TableBuilder, roles: Roles, options: Options) -> None:
+    """Drop views, carts and the like. Asks if it cannot tell which kinds are purchases."""
+    columns = dict(_few_valued(builder.raw, roles))
+    for name, cells in columns.items():
+        if bought := _purchases(name, cells):
+            return _keep(builder, name, several(options.row_kind) or bought, blanks=False)
+    for name, cells in columns.items() if options.row_kind is None else ():
+        kinds, named = cells.categories, bool(known_as(BEHAVIOURS, [name]))
+        maybe = named or bool(known_as(_MAYBE_BEHAVIOURS, [name]))
+        browsed = [bool(_values(cells, each)) for each in (_VIEWED, _CARTED)]
+        numbered = len(kinds) > 1 and maybe and holds(cells, r"\d")
+        unknown = named and len(kinds) > 1 and not holds(cells, _ACCOUNTED, 0.99)
+        if all(browsed) or (named and (any(browsed) or numbered)):
+            raise _which_are_purchases(name, kinds)
+        if unknown and key(name).endswith("type") and _repeats_items(builder.raw, roles, cells):
+            raise _which_are_purchases(name, kinds)
+        if unknown or numbered or (maybe and any(browsed)):
+            builder.warn(
+                f"Every row counts as a purchase, whether its {quoted(name)} is "
+                f"{listed(kinds, 5)}.",
+                summary=f"Every row counts as a purchase, whatever its {quoted(name)}.",
+                flags="If some are not, choose (--row-kind).",
+                controls="If some are not, choose a “Row kind” on Upload.",
+            )
+    return _keep_as_told(builder, roles, options)
+
+
+def keep_one_stage(
+    builder: TableBuilder,
+    roles: Roles,
+    options: Options,
+    sequences: TextColumn,
+    markers: TextColumn,
+    times: np.ndarray,
+) -> None:
+    """Keep an activity's row when it is complete, and an alarm's when it is raised."""
+    doubtful, turns = [], cache(lambda: _Turns(sequences, markers, times))
+    for name, cells in _few_valued(builder.raw, roles):
+        named = bool(known_as(LIFECYCLES, [name]))
+        paired = 0.0
+        for counting, other in _STAGES:
+            main, rest = _values(cells, counting), _values(cells, other)
+            if main and rest:
+                first, last = (rest, main) if counting == COMPLETED else (main, rest)
+                paired = max(paired, turns().share(cells, first, last, main))
+            if main and (paired > 0.6 or (named and (rest or counting == COMPLETED))):
+                usual = main if named else _values(cells, other, False)
+                _keep(builder, name, several(options.row_kind) or usual, blanks=True)
+                _warn_of_lost_markers(builder, markers)
+                return
+        if (named and len(cells.categories) > 1) or paired >= 0.5 or _alternates(cells, turns):
+            doubtful.append(name)
+    for name in doubtful[:1] if options.row_kind is None else ():
+        builder.warn(
+            f"Every row counts as an event, whether its {quoted(name)} is "
+            f"{listed(builder.raw.columns[name].categories, 5)}.",
+            summary=f"Every row counts as an event, whatever its {quoted(name)}.",
+            flags="If these are stages of one, choose (--row-kind).",
+            controls="If these are stages of one, choose a “Row kind” on Upload.",
+        )
+    _keep_as_told(builder, roles, options)
+
+
+def is_of_whole_order(name: str) -> bool:
+    """Whether a column of this name is the status of an order, and not of one line."""
+    return bool(re.fullmatch(rf"({_OF_PAYMENT}|order|post)status|cancell?ed(at|on)", key(name)))
 
 
 def _is_status(name: str) -> bool:
@@ -102,26 +208,24 @@ def _is_status(name: str) -> bool:
     return bool(_STATUS.fullmatch(key(name)) or nested)
 
 
-def _sold(cells: Coded) -> np.ndarray:
-    sold, doubtful, still = (
-        coded.matches(coded.distinct(cells), each) for each in (_SOLD, _DOUBTFUL, _STILL_SOLD)
-    )
+def _sold(cells: TextColumn) -> np.ndarray:
+    sold, doubtful, still = (matches(cells.texts, each) for each in (_SOLD, _DOUBTFUL, _STILL_SOLD))
     return (sold & ~doubtful) | still
 
 
-def _holds_statuses(name: str, cells: Coded) -> bool:
+def _holds_statuses(name: str, cells: TextColumn) -> bool:
     """Under any name, a few values that all say whether a line was sold."""
     if not 1 < len(cells.categories) < 10 or re.search(_OF_OTHERS, key(name)):
         return False
     if _TYPE.fullmatch(key(name)):  # Beside sales, a type "draft" is no beer.
         return holds(cells, _SALE, 0)
     sold = _sold(cells)
-    unsold = coded.matches(coded.distinct(cells), "|".join([*_UNSOLD.values(), _PENDING]))
+    unsold = matches(cells.texts, "|".join([*_UNSOLD.values(), _PENDING]))
     cancelled = holds(cells, "cancel.*|storniert|an+ul.*", 0)  # Reviews too can be "rejected".
     return cancelled and bool(sold.any() and (sold | unsold).all())
 
 
-def _signs(name: str, cells: Coded, roles: Roles) -> dict[str, str]:
+def _signs(name: str, cells: TextColumn, roles: Roles) -> dict[str, str]:
     """For each reason that this column can give, the pattern of its values."""
     if name in roles.used():
         return {}
@@ -145,13 +249,13 @@ def _signs(name: str, cells: Coded, roles: Roles) -> dict[str, str]:
     return {reason: f"{_BEFORE}({pattern}){_AFTER}" for reason, pattern in signs.items()}
 
 
-def _warn_of_unknown(ledger: Ledger, name: str) -> None:
-    cells = ledger.sheet.columns[name]
+def _warn_of_unknown(builder: TableBuilder, name: str) -> None:
+    cells = builder.raw.columns[name]
     unknown = ~_sold(cells)
     if len(cells.categories) > 1 and unknown.any():
-        unknown = np.flatnonzero(unknown & (coded.uses(cells[ledger.kept]) > 0))
+        unknown = np.flatnonzero(unknown & (cells[builder.kept].uses() > 0))
         if len(unknown):
-            ledger.warn(
+            builder.warn(
                 f"Lines whose {quoted(name)} is {listed(cells.categories[unknown], 5)} count as "
                 "sold.",
                 summary=f"Lines whose {quoted(name)} is not a known status count as sold.",
@@ -160,117 +264,7 @@ def _warn_of_unknown(ledger: Ledger, name: str) -> None:
             )
 
 
-# MERGED row_kinds
-# Rows that are not what they seem: the start of an activity, or a view among purchases.
-
-EVERY_KIND = "*"
-_MOST_KINDS = 60
-_LIFECYCLES = "lifecycletransition lifecycle transition eventlifecycle"
-# What counts, and what only says more about the same event.
-_RAISED = (
-    "raised?|firing|problem|active|set|triggered|alarm|alm|open(ed)?|critical|major|minor|warning"
-    "|gekommen|kommt|apparition"
-)
-_CLEARED = (
-    "clear(ed)?|resolved|recover(y|ed)|ok|closed?|ack(nowledged)?|rtn|inactive|gegangen|geht"
-    "|quittiert|disparition"
-)
-_STAGES = ((COMPLETED, STARTED), (_RAISED, _CLEARED))
-_SAMPLED_ROWS = 200_000
-_BEHAVIOURS = (
-    "eventtype eventname event behavior behaviour behaviortype behaviourtype action actiontype "
-    "interaction interactiontype ereignis ereignistyp aktion evenement typedevenement evento "
-    "tipodeevento accion"
-)
-_MAYBE_BEHAVIOURS = "type kind activity activitytype metric typ tipo"
-_PURCHASE_FLAGS = "purchased ispurchased ispurchase bought isbought"
-_THING = "([ _]?(product|item|order|page|detail|content|category|list|promotion|screen|ad))*[ _]?"
-_BOUGHT = (
-    f"(ecommerce|completed?|in[ _]app)?{_THING}(purchased?s?|buy|bought|ordered){_THING}"
-    "|transaction|orders?|order[ _]?(completed|placed)|(completed|placed)[ _]?order"
-    "|(ge)?kauft?|bestell(t|ung)|achat|achetée?|commande|compra(d[oa])?|pedido"
-)
-_VIEWED = (
-    f"{_THING}(view(ed|s)?|click(ed|s)?){_THING}|pv|impression|detail|browse"
-    "|ansicht|angesehen|klick|vue?|clic|vist[ao]"
-)
-_CARTED = (
-    f"{_THING}((add|remove|view|in den|ajout|añad|agreg).*)?"
-    "(cart(s|ed)?|basket|wishlist|warenkorb|panier|carrito)([ _](add|remove).*)?"
-    "|product[ _](added|removed)"
-)
-_ACCOUNTED = "sales?|payment|charge|refund|return"  # These are left to the statuses.
-_BROWSED = f"{_VIEWED}|{_CARTED}|fav(ou?rite)?|search"
-
-
-def is_of_kinds(name: str) -> bool:
-    named = re.search("statu[st]|^etat|^estado|level|severity|priority|message", key(name))
-    return bool(named or known_as(f"{_LIFECYCLES} {_BEHAVIOURS}", [name]))
-
-
-def keep_one_stage(
-    ledger: Ledger,
-    roles: Roles,
-    options: Options,
-    sequences: Coded,
-    markers: Coded,
-    times: np.ndarray,
-) -> None:
-    """An activity counts when it is complete, and an alarm when it is raised."""
-    doubtful, turns = [], cache(lambda: _Turns(sequences, markers, times))
-    for name, cells in _few_valued(ledger.sheet, roles):
-        named = bool(known_as(_LIFECYCLES, [name]))
-        paired = 0.0
-        for counting, other in _STAGES:
-            main, rest = _values(cells, counting), _values(cells, other)
-            if main and rest:
-                first, last = (rest, main) if counting == COMPLETED else (main, rest)
-                paired = max(paired, turns().share(cells, first, last, main))
-            if main and (paired > 0.6 or (named and (rest or counting == COMPLETED))):
-                usual = main if named else _values(cells, other, False)
-                _keep(ledger, name, several(options.row_kind) or usual, blanks=True)
-                _warn_of_lost_markers(ledger, markers)
-                return
-        if (named and len(cells.categories) > 1) or paired >= 0.5 or _alternates(cells, turns):
-            doubtful.append(name)
-    for name in doubtful[:1] if options.row_kind is None else ():
-        ledger.warn(
-            f"Every row counts as an event, whether its {quoted(name)} is "
-            f"{listed(ledger.sheet.columns[name].categories, 5)}.",
-            summary=f"Every row counts as an event, whatever its {quoted(name)}.",
-            flags="If these are stages of one, choose (--row-kind).",
-            controls="If these are stages of one, choose a “Row kind” on Upload.",
-        )
-    _keep_as_told(ledger, roles, options)
-
-
-def keep_purchases(ledger: Ledger, roles: Roles, options: Options) -> None:
-    columns = dict(_few_valued(ledger.sheet, roles))
-    for name, cells in columns.items():
-        if bought := _purchases(name, cells):
-            return _keep(ledger, name, several(options.row_kind) or bought, blanks=False)
-    for name, cells in columns.items() if options.row_kind is None else ():
-        kinds, named = cells.categories, bool(known_as(_BEHAVIOURS, [name]))
-        maybe = named or bool(known_as(_MAYBE_BEHAVIOURS, [name]))
-        browsed = [bool(_values(cells, each)) for each in (_VIEWED, _CARTED)]
-        numbered = len(kinds) > 1 and maybe and holds(cells, r"\d")
-        unknown = named and len(kinds) > 1 and not holds(cells, _ACCOUNTED, 0.99)
-        if all(browsed) or (named and (any(browsed) or numbered)):
-            raise _which_are_purchases(name, kinds)
-        if unknown and key(name).endswith("type") and _repeats_items(ledger.sheet, roles, cells):
-            raise _which_are_purchases(name, kinds)
-        if unknown or numbered or (maybe and any(browsed)):
-            ledger.warn(
-                f"Every row counts as a purchase, whether its {quoted(name)} is "
-                f"{listed(kinds, 5)}.",
-                summary=f"Every row counts as a purchase, whatever its {quoted(name)}.",
-                flags="If some are not, choose (--row-kind).",
-                controls="If some are not, choose a “Row kind” on Upload.",
-            )
-    return _keep_as_told(ledger, roles, options)
-
-
-def _purchases(name: str, cells: Coded) -> list[str]:
+def _purchases(name: str, cells: TextColumn) -> list[str]:
     """The values that say "bought", if the column says what kind of row each is."""
     if known_as(_PURCHASE_FLAGS, [name]) and holds(cells, f"{YES}|{NO}", 0.99):
         return _values(cells, YES)
@@ -278,7 +272,7 @@ def _purchases(name: str, cells: Coded) -> list[str]:
         return _values(cells, f"{_BOUGHT}|sale")
     return (
         _values(cells, _BOUGHT)
-        if known_as(_BEHAVIOURS, [name]) and cells.categories[1:].size
+        if known_as(BEHAVIOURS, [name]) and cells.categories[1:].size
         else []
     )
 
@@ -292,30 +286,30 @@ def _which_are_purchases(name: str, kinds: pd.Index) -> Question:
     )
 
 
-def _repeats_items(sheet: Sheet, roles: Roles, kinds: Coded) -> bool:
+def _repeats_items(raw: RawTable, roles: Roles, kinds: TextColumn) -> bool:
     """Whether a customer has one item under several kinds, as on the way to buying it."""
-    whose = [sheet.columns[roles[role]] for role in ("customer", "item") if role in roles]
-    pairs = coded.glue(whose[0][:_SAMPLED_ROWS], whose[-1][:_SAMPLED_ROWS], "/")
-    return bool(coded.one_per_group(pairs, kinds[:_SAMPLED_ROWS])[1].any())
+    whose = [raw.columns[roles[role]] for role in ("customer", "item") if role in roles]
+    pairs = whose[0][:_SAMPLED_ROWS].join(whose[-1][:_SAMPLED_ROWS], "/")
+    return bool(pairs.one_per_group(kinds[:_SAMPLED_ROWS]).mixed.any())
 
 
 class _Turns:
     """The rows of each marker in each sequence, in order of time."""
 
-    def __init__(self, sequences: Coded, markers: Coded, times: np.ndarray) -> None:
+    def __init__(self, sequences: TextColumn, markers: TextColumn, times: np.ndarray) -> None:
         pairs = sequences.codes.astype(np.int64) * (len(markers.categories) + 1) + markers.codes
         self.order = np.lexsort((times, pairs))
         self.goes_on = np.diff(pairs[self.order]) == 0
 
-    def share(self, cells: Coded, first: list[str], last: list[str], main: list[str]) -> float:
+    def share(self, cells: TextColumn, first: list[str], last: list[str], main: list[str]) -> float:
         """How often `last` follows `first`: always for stages, and less for separate outcomes."""
         opens, closes = (cells.isin(values)[self.order] for values in (first, last))
-        uses, counts = coded.uses(cells), cells.categories.isin(main)
+        uses, counts = cells.uses(), cells.categories.isin(main)
         most = max(uses[counts].sum(), uses[cells.categories.isin(first + last)].max())
         return float(np.sum(opens[:-1] & closes[1:] & self.goes_on) / most)
 
 
-def _alternates(cells: Coded, turns: Callable[[], _Turns]) -> bool:
+def _alternates(cells: TextColumn, turns: Callable[[], _Turns]) -> bool:
     """Two words that come in turn are stages, in whatever language."""
     if len(cells.categories) != 2 or len(cells) < 4:
         return False
@@ -323,40 +317,38 @@ def _alternates(cells: Coded, turns: Callable[[], _Turns]) -> bool:
     return any(turns().share(cells, *pair, one) > 0.9 for pair in ((one, other), (other, one)))
 
 
-def _few_valued(sheet: Sheet, roles: Roles) -> Iterator[tuple[str, Coded]]:
+def _few_valued(raw: RawTable, roles: Roles) -> Iterator[tuple[str, TextColumn]]:
     """The columns without a role that may hold kinds, those named like it first."""
-    for name in dict.fromkeys(
-        [*known_as(f"{_LIFECYCLES} {_BEHAVIOURS}", sheet.columns), *sheet.columns]
-    ):
-        if name not in roles.used() and len(sheet.columns[name].categories) <= _MOST_KINDS:
-            yield name, sheet.columns[name]
+    for name in dict.fromkeys([*known_as(f"{LIFECYCLES} {BEHAVIOURS}", raw.columns), *raw.columns]):
+        if name not in roles.used() and len(raw.columns[name].categories) <= _MOST_KINDS:
+            yield name, raw.columns[name]
 
 
-def _values(cells: Coded, pattern: str, matching: bool = True) -> list[str]:
-    texts = coded.text_array(look_alike(cells.categories))
-    return list(cells.categories[coded.matches(texts, rf"({pattern})\.?") == matching])
+def _values(cells: TextColumn, pattern: str, matching: bool = True) -> list[str]:
+    texts = text_array(look_alike(cells.categories))
+    return list(cells.categories[matches(texts, rf"({pattern})\.?") == matching])
 
 
-def _keep_as_told(ledger: Ledger, roles: Roles, options: Options) -> None:
+def _keep_as_told(builder: TableBuilder, roles: Roles, options: Options) -> None:
     if (wishes := several(options.row_kind)) in ([], [EVERY_KIND]):
         return None
-    for name, cells in _few_valued(ledger.sheet, roles):
+    for name, cells in _few_valued(builder.raw, roles):
         if cells.categories.str.casefold().isin([wish.casefold() for wish in wishes]).any():
-            return _keep(ledger, name, wishes, blanks=False)
+            return _keep(builder, name, wishes, blanks=False)
     raise IntakeError(f"No column says that a row is of the kind {listed(wishes)}.")
 
 
-def _keep(ledger: Ledger, name: str, kinds: list[str], blanks: bool) -> None:
+def _keep(builder: TableBuilder, name: str, kinds: list[str], blanks: bool) -> None:
     if EVERY_KIND in kinds:
         return
-    cells = ledger.sheet.columns[name]
+    cells = builder.raw.columns[name]
     wanted = cells.categories.str.casefold().isin([kind.casefold() for kind in kinds])
     if not wanted.any():
         raise IntakeError(f"{quoted(name)} holds {listed(cells.categories)}, not {listed(kinds)}.")
-    if (others := ~coded.spread(cells, wanted, blanks)).any():
-        ledger.drop(others, "another kind of row")
+    if (others := ~cells.spread(wanted, blanks)).any():
+        builder.drop(others, "another kind of row")
         rest = listed(cells.categories[~wanted]) or "blank"
-        ledger.note(
+        builder.note(
             f"Only rows whose {quoted(name)} is {listed(cells.categories[wanted])} count, not "
             f"{rest}.",
             summary=f"Only some kinds of row count, by their {quoted(name)}.",
@@ -365,10 +357,10 @@ def _keep(ledger: Ledger, name: str, kinds: list[str], blanks: bool) -> None:
         )
 
 
-def _warn_of_lost_markers(ledger: Ledger, markers: Coded) -> None:
-    lost = markers.categories[(coded.uses(markers[ledger.kept]) == 0) & (coded.uses(markers) > 0)]
+def _warn_of_lost_markers(builder: TableBuilder, markers: TextColumn) -> None:
+    lost = markers.categories[(markers[builder.kept].uses() == 0) & (markers.uses() > 0)]
     if len(lost):
-        ledger.warn(
+        builder.warn(
             f"No row of the kind that counts is left of {listed(lost, 5)}.",
             summary=f"No row of the kind that counts is left of {counted(len(lost), 'marker')}.",
         )

@@ -19,65 +19,37 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventlens.intake import sheet
-from eventlens.intake.columns.contents import WEEKDAY, YEARLESS
+from eventlens.intake.columns.recognition import WEEKDAY, YEARLESS
 from eventlens.intake.errors import IntakeError, Question, quoted
 from eventlens.intake.options import DateOrder, Options
-from eventlens.intake.sheet import Coded, Field
+from eventlens.intake.raw_table import Field, TextColumn
 
-# MERGED zones
-# Time zones: by abbreviation, by name, or as the user says.
-
-_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1}
-_HOURS |= {"mesz": 2, "eet": 2, "eest": 3, "msk": 3, "sast": 2, "hkt": 8, "sgt": 8, "jst": 9}
-_HOURS |= {"kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3, "hst": -10}
-_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONE_HOURS = {
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "mez": 1,
+}
+_ZONE_HOURS |= {"mesz": 2, "eet": 2, "eest": 3, "msk": 3, "sast": 2, "hkt": 8, "sgt": 8, "jst": 9}
+_ZONE_HOURS |= {"kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3, "hst": -10}
+_ZONE_HOURS |= {
+    "est": -5,
+    "edt": -4,
+    "cst": -6,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+}
 # Each has other meanings: China's and Bangladesh's.
-LIKELIEST = {"cst": "North America's Central Standard Time", "bst": "British Summer Time"}
-PATTERN = rf"[a-z]+/[a-z_/-]*[a-z]|{'|'.join(_HOURS)}|[a-z]{{1,4}}t"
-
-
-def written(text: str) -> tzinfo | None:
-    """The zone that a time names in lower case, or None if that may be any of several."""
-    if text in _HOURS:
-        return timezone(timedelta(hours=_HOURS[text]))
-    return zoneinfo.ZoneInfo(_names()[text]) if "/" in text and text in _names() else None
-
-
-def chosen(text: str) -> tzinfo:
-    wish = text.strip().lower()
-    if found := re.fullmatch(r"(?:utc|gmt)?([+-])([01]?\d)(?::?([0-5]\d))?", wish):
-        size = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
-        return timezone(size if found[1] == "+" else -size)
-    if wish not in LIKELIEST and (zone := written(wish)):
-        return zone
-    raise IntakeError(
-        f"{quoted(text)} does not name one time zone. Write it like Asia/Kolkata or +05:30."
-    )
-
-
-def to_utc(local: np.ndarray, zone: tzinfo) -> np.ndarray:
-    """An hour that the clock showed twice is taken as the first."""
-    summer = np.ones(len(local), bool)
-    aware = pd.DatetimeIndex(local).tz_localize(zone, summer, nonexistent=timedelta(hours=1))
-    return aware.tz_convert(None).to_numpy("M8[us]")
-
-
-def to_local(utc: np.ndarray, zone: tzinfo) -> np.ndarray:
-    return pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy("M8[us]")
-
-
-@cache
-def _names() -> dict[str, str]:
-    return {name.lower(): name for name in zoneinfo.available_timezones()}
-
-
-# MERGED dates
-# Text -> dates and times, in the spellings that exports use.
-#
-# General parsers guess value by value, and so swap day and month in part of a column; and pandas
-# finds no format for "13-Mar-24" or "3/13/2024 2:05 PM". So each value is cut into its day, clock
-# and zone, and pandas reads the days with one order of day and month for the whole column.
+LIKELIEST_ZONES = {"cst": "North America's Central Standard Time", "bst": "British Summer Time"}
+_ZONE = rf"[a-z]+/[a-z_/-]*[a-z]|{'|'.join(_ZONE_HOURS)}|[a-z]{{1,4}}t"
 
 NOT_A_TIME = np.datetime64("NaT", "us")
 
@@ -108,7 +80,7 @@ _PIECES = (
     r"(?:(?:t|[ ,:_/@|-]+(?:at |um |à |a las )?)(?P<hour>\d\d?)(?:[:.h-]?(?P<minute>\d\d)"
     r"(?:[:.]?(?P<second>\d\d)(?::(?P<millis>\d{1,3})|[.,:](?P<fraction>\d+))?)?)?"
     r"(?: uhr)? ?(?:(?P<half>[ap])\.? ?m\.?)?)?"
-    rf" ?(?P<zone>{PATTERN})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    rf" ?(?P<zone>{_ZONE})? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?: [a-z]{3,4}| \(.*\)|\[.*\])?$"
 )
 # Formats of a day's words, in which "m3" stands for any name of March.
@@ -120,31 +92,34 @@ _ORDERS: dict[DateOrder, tuple[str, ...]] = {
     "year-first": ("%y %m %d",),
 }
 
+_LEAP_YEAR = 2000
+
 
 class Dates(NamedTuple):
     """One entry for each distinct value."""
 
     local: np.ndarray  # As the clock showed it; NaT where unreadable.
     offset: np.ndarray  # From UTC; NaT where the value gives none in figures.
-    zone: Coded  # In lower case, where the value names one.
+    zone: TextColumn  # In lower case, where the value names one.
     order: DateOrder  # "auto" where no value is spelt like 01/02/2024.
 
 
 def read_dates(field: Field, order: DateOrder) -> Dates:
-    texts = sheet.distinct(field.cells)
+    """Each distinct value as a date. Where `order` is "auto" and stays unclear, it asks."""
+    texts = field.cells.texts
     with suppress(pa.ArrowInvalid):  # Plain ISO, which Arrow reads thirty times as fast.
         local = _real(texts.cast(pa.timestamp("us")).to_numpy())
         return Dates(
-            local, np.full(len(local), "NaT", "m8[m]"), sheet.constant("", len(local)), "auto"
+            local, np.full(len(local), "NaT", "m8[m]"), TextColumn.constant("", len(local)), "auto"
         )
     texts = pc.utf8_lower(texts)
     for pattern, replacement in _RESPELLINGS:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     pieces = pc.extract_regex(texts, _PIECES)
-    written = sheet.encode(pc.struct_field(pieces, "day"))
+    written = TextColumn.from_texts(pc.struct_field(pieces, "day"))
     words = pd.Series([_words(day) for day in written.categories], dtype="str")
     days = {
-        each: sheet.spread(written, _days(words, formats), NOT_A_TIME)
+        each: written.spread(_days(words, formats), NOT_A_TIME)
         for each, formats in {"auto": _UNAMBIGUOUS + _WHOLE_MONTHS, **_ORDERS}.items()
     }
     if all(np.isnat(days[each]).all() for each in _ORDERS):
@@ -152,8 +127,69 @@ def read_dates(field: Field, order: DateOrder) -> Dates:
     elif order == "auto":
         order = _date_order(field, days)
     day = np.where(np.isnat(days["auto"]), days[order], days["auto"])
-    zone = sheet.encode(pc.struct_field(pieces, "zone"))
+    zone = TextColumn.from_texts(pc.struct_field(pieces, "zone"))
     return Dates(day + _clock(pieces), _offset(pieces), zone, order)
+
+
+def with_years(column: Field, options: Options) -> tuple[Field, int]:
+    """For dates without a year, as in syslog: the column with years, and the year of the first."""
+    if options.year is not None and not 1000 <= options.year < 9000:
+        raise IntakeError(f"The year must have four digits, as 2025 has, and {options.year} not.")
+    trial = _dated(column, np.full(len(column.cells), _LEAP_YEAR))
+    times = trial.cells.spread(read_dates(trial, options.date_order).local, NOT_A_TIME)
+    known = ~np.isnat(times)
+    later = np.zeros(len(times), int)
+    if known.any():
+        later[known] = _new_years(times[known])
+    first = options.year or _likeliest_year(times[known], later[known])
+    return _dated(column, first + later), first
+
+
+def with_year_column(cells: TextColumn, years: TextColumn) -> TextColumn:
+    """With each row's year between its day and its clock."""
+    found = pc.extract_regex(cells.texts, f"(?i){YEARLESS}")
+    day, rest = (
+        TextColumn.from_codes(cells.codes, pc.struct_field(found, part).fill_null(""))
+        for part in ("day", "rest")
+    )
+    return day.join(years, " ").join(rest, "").where(day.codes >= 0, cells)
+
+
+def written_zone(text: str) -> tzinfo | None:
+    """The zone that a time names in lower case, or None if that may be any of several."""
+    if text in _ZONE_HOURS:
+        return timezone(timedelta(hours=_ZONE_HOURS[text]))
+    return zoneinfo.ZoneInfo(_zone_names()[text]) if "/" in text and text in _zone_names() else None
+
+
+def chosen_zone(text: str) -> tzinfo:
+    """The zone that a user names, by its place or its offset. An unclear one is refused."""
+    wish = text.strip().lower()
+    if found := re.fullmatch(r"(?:utc|gmt)?([+-])([01]?\d)(?::?([0-5]\d))?", wish):
+        size = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
+        return timezone(size if found[1] == "+" else -size)
+    if wish not in LIKELIEST_ZONES and (zone := written_zone(wish)):
+        return zone
+    raise IntakeError(
+        f"{quoted(text)} does not name one time zone. Write it like Asia/Kolkata or +05:30."
+    )
+
+
+def to_utc(local: np.ndarray, zone: tzinfo) -> np.ndarray:
+    """These times of the zone's clock in UTC. An hour that it showed twice is the first."""
+    summer = np.ones(len(local), bool)
+    aware = pd.DatetimeIndex(local).tz_localize(zone, summer, nonexistent=timedelta(hours=1))
+    return aware.tz_convert(None).to_numpy("M8[us]")
+
+
+def to_local(utc: np.ndarray, zone: tzinfo) -> np.ndarray:
+    """These times in UTC as the zone's clock showed them."""
+    return pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy("M8[us]")
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in zoneinfo.available_timezones()}
 
 
 def _words(day: str) -> str:
@@ -183,8 +219,8 @@ def _number(pieces: pa.Array, name: str, prefix: str = "0") -> np.ndarray:
 
 def _clock(pieces: pa.Array) -> np.ndarray:
     hour, minute, second = (_number(pieces, name) for name in ("hour", "minute", "second"))
-    half = sheet.encode(pc.struct_field(pieces, "half"))
-    seconds = np.where(half.isna(), hour, hour % 12 + 12 * (half == "p")) * 3600
+    half = TextColumn.from_texts(pc.struct_field(pieces, "half"))
+    seconds = np.where(half.isna(), hour, hour % 12 + 12 * half.isin(["p"])) * 3600
     seconds += minute * 60 + second
     real = (hour <= 24) & (seconds <= 86_400) & (minute < 60) & (second <= 60)
     ticks = seconds * 1e6 + np.floor(_number(pieces, "fraction", "0.") * 1e6 + 1e-4)
@@ -192,9 +228,11 @@ def _clock(pieces: pa.Array) -> np.ndarray:
 
 
 def _offset(pieces: pa.Array) -> np.ndarray:
-    sign = sheet.encode(pc.struct_field(pieces, "sign"))
+    sign = TextColumn.from_texts(pc.struct_field(pieces, "sign"))
     minutes = _number(pieces, "hours") * 60 + _number(pieces, "minutes")
-    return np.select([sign == "+", sign == "-"], [minutes, -minutes], np.nan).astype("m8[m]")
+    return np.select([sign.isin(["+"]), sign.isin(["-"])], [minutes, -minutes], np.nan).astype(
+        "m8[m]"
+    )
 
 
 def _date_order(field: Field, days: dict[DateOrder, np.ndarray]) -> DateOrder:
@@ -231,39 +269,12 @@ def _date_order(field: Field, days: dict[DateOrder, np.ndarray]) -> DateOrder:
     )
 
 
-# MERGED years
-# Years for dates that have none, as in syslog.
-
-_LEAP_YEAR = 2000
-
-
-def with_years(column: Field, options: Options) -> tuple[Field, int]:
-    """The column with a year in each date, and the year of the first."""
-    if options.year is not None and not 1000 <= options.year < 9000:
-        raise IntakeError(f"The year must have four digits, as 2025 has, and {options.year} not.")
-    trial = _dated(column, np.full(len(column.cells), _LEAP_YEAR))
-    times = sheet.spread(trial.cells, read_dates(trial, options.date_order).local, NOT_A_TIME)
-    known = ~np.isnat(times)
-    later = np.zeros(len(times), int)
-    if known.any():
-        later[known] = _new_years(times[known])
-    first = options.year or _likeliest(times[known], later[known])
-    return _dated(column, first + later), first
-
-
-def dated(cells: Coded, years: Coded) -> Coded:
-    """With each row's year between its day and its clock."""
-    found = pc.extract_regex(sheet.distinct(cells), f"(?i){YEARLESS}")
-    day, rest = (
-        sheet.from_codes(cells.codes, pc.struct_field(found, part).fill_null(""))
-        for part in ("day", "rest")
-    )
-    return sheet.where(day.codes >= 0, sheet.glue(sheet.glue(day, years, " "), rest, ""), cells)
-
-
 def _dated(column: Field, years: np.ndarray) -> Field:
     choices, codes = np.unique(years, return_inverse=True)
-    return replace(column, cells=dated(column.cells, sheet.from_codes(codes, pa.array(choices))))
+    return replace(
+        column,
+        cells=with_year_column(column.cells, TextColumn.from_codes(codes, pa.array(choices))),
+    )
 
 
 def _new_years(times: np.ndarray) -> np.ndarray:
@@ -277,10 +288,10 @@ def _new_years(times: np.ndarray) -> np.ndarray:
     # Rows in no order of time reach over New Year if they hold a winter and no summer.
     months = times.astype("M8[M]").astype(int) % 12 + 1
     winter = {12, 1} <= set(months) and not {6, 7} & set(months)
-    return (months < 7) * int(winter)
+    return (winter & (months < 7)).astype(int)
 
 
-def _likeliest(times: np.ndarray, later: np.ndarray) -> int:
+def _likeliest_year(times: np.ndarray, later: np.ndarray) -> int:
     """The latest first year that puts no date in the future, and 29 February in a leap year."""
     today = date.today()
     year = today.year - int(later.max(initial=0))

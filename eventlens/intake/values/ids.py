@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from eventlens.intake import sheet
 from eventlens.intake.errors import counted, listed, quoted
+from eventlens.intake.raw_table import Field, TextColumn, matches, text_array
 from eventlens.intake.report import Message, warning
-from eventlens.intake.sheet import Coded, Field
 
 # Soft hyphens, spaces of no width and marks of direction. Joiners are not: they shape letters.
 INVISIBLE = "[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
@@ -27,62 +26,62 @@ _DOUBTS = {
 }
 
 
-def as_ids(column: Coded) -> Coded:
+def as_ids(column: TextColumn) -> TextColumn:
     """`17850.0` is `17850`, unless the column also has values such as `2.1`."""
-    texts = sheet.distinct(column)
-    if not sheet.matches(texts, r"-?\d+[.,]0+").any():
+    texts = column.texts
+    if not matches(texts, r"-?\d+[.,]0+").any():
         return column
-    if sheet.matches(texts, r"-?\d+[.,]\d*[1-9]\d*").any():
+    if matches(texts, r"-?\d+[.,]\d*[1-9]\d*").any():
         return column
     whole = pc.replace_substring_regex(texts, r"^(-?(?:0|[1-9]\d*))[.,]00?$", r"\1")
-    return sheet.rewrite(column, whole)
+    return column.rewrite(whole)
 
 
-def as_customers(column: Coded) -> Coded:
+def as_customers(column: TextColumn) -> TextColumn:
     """An e-mail address is the same in any letter case."""
-    texts = sheet.distinct(column := as_ids(column))
-    addresses = sheet.matches(texts, r"[^@\s]+@[^@\s]+\.[^@\s]+")
-    return sheet.rewrite(column, pc.if_else(addresses, pc.utf8_lower(texts), texts))
+    column = as_ids(column)
+    texts = column.texts
+    addresses = matches(texts, r"[^@\s]+@[^@\s]+\.[^@\s]+")
+    return column.rewrite(pc.if_else(addresses, pc.utf8_lower(texts), texts))
 
 
 def look_alike(names: pd.Index) -> pd.Index:
     """Equal for names that differ only in their kind of space or their Unicode form."""
-    texts = pc.replace_substring_regex(sheet.text_array(names), INVISIBLE, "")
+    texts = pc.replace_substring_regex(text_array(names), INVISIBLE, "")
     texts = pc.replace_substring_regex(texts, r" *(?:\t|[^\PZ ])[\t\pZ]*", " ")
     texts = pc.utf8_normalize(texts, "NFKC")
     return pd.Index(pc.utf8_trim(texts, " "), dtype="str")
 
 
-def without_twins(column: Coded) -> tuple[Coded, list[str]]:
+def without_twins(column: TextColumn) -> tuple[TextColumn, list[str]]:
     """Names that look alike take the plain spelling, or the commonest. Also gives those names."""
-    if not sheet.matches(sheet.distinct(column), r".*[^ -~].*").any():
+    if not matches(column.texts, r".*[^ -~].*").any():
         return column, []
-    looks = sheet.from_codes(column.codes, sheet.text_array(look_alike(column.categories)))
+    looks = TextColumn.from_codes(column.codes, text_array(look_alike(column.categories)))
     if len(looks.categories) == len(column.categories):
         return column, []
-    plain, mixed = (
-        column.categories.get_indexer(looks.categories),
-        sheet.one_per_group(looks, column)[1],
-    )
-    kept = np.where(plain >= 0, plain, sheet.commonest(looks, column))
-    merged = Coded.from_codes(sheet.spread(looks, kept, -1), dtype=column.dtype)
-    return sheet.compact(merged), list(column.categories[kept[mixed]])
+    plain = column.categories.get_indexer(looks.categories)
+    mixed = looks.one_per_group(column).mixed
+    kept = np.where(plain >= 0, plain, looks.commonest(column))
+    merged = column.with_codes(looks.spread(kept, -1))
+    return merged.compact(), list(column.categories[kept[mixed]])
 
 
-def doubts(field: Field) -> Iterator[Message]:
+def doubts_about_names(field: Field) -> Iterator[Message]:
     """Warnings about names that are kept as they are, but may not be meant so."""
-    texts = sheet.distinct(field.cells)
+    texts = field.cells.texts
     for pattern, doubt in _DOUBTS.items():
-        if (found := sheet.matches(texts, pattern)).any():
-            rows = counted(int(sheet.uses(field.cells)[found].sum()), "such row")
+        if (found := matches(texts, pattern)).any():
+            rows = counted(int(field.cells.uses()[found].sum()), "such row")
             yield warning(
                 f"{field.cite(found)} {doubt} ({rows}).",
                 summary=f"A value of {quoted(field.name)} {doubt} ({rows}).",
             )
 
 
-def case_twins(name: str, column: Coded, *, warn: bool) -> Iterator[Message]:
-    lower = pc.replace_substring_regex(pc.utf8_lower(sheet.distinct(column)), "  +", " ")
+def case_twins(name: str, column: TextColumn, *, warn: bool) -> Iterator[Message]:
+    """A note, or with `warn` a warning, if names in the column `name` differ only in case."""
+    lower = pc.replace_substring_regex(pc.utf8_lower(column.texts), "  +", " ")
     folded = lower.dictionary_encode().indices.to_numpy()
     if len(twins := np.flatnonzero(np.bincount(folded) > 1)):
         example = listed(column.categories[folded == twins[0]], most=3)

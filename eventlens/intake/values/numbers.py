@@ -4,10 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventlens.intake import sheet
 from eventlens.intake.errors import Question
 from eventlens.intake.options import DecimalMark
-from eventlens.intake.sheet import Field
+from eventlens.intake.raw_table import Field, matches
 
 _PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
 _RESPELLINGS = (
@@ -25,8 +24,8 @@ _WRITTEN_WITH = {
 
 def read_numbers(field: Field, mark: DecimalMark) -> np.ndarray:
     """A number for each distinct value of the column, or NaN."""
-    texts = sheet.distinct(field.cells)
-    if mark != "comma" and not field.sheet.semicolons and sheet.matches(texts, _PLAIN).all():
+    texts = field.cells.texts
+    if mark != "comma" and not field.raw.semicolons and matches(texts, _PLAIN).all():
         return _floats(texts)
     texts = pc.utf8_normalize(texts, "NFKC")
     for pattern, replacement in _RESPELLINGS:
@@ -47,7 +46,7 @@ def _decimal_mark(
     points, commas = (by_point & ~by_comma).any(), (by_comma & ~by_point).any()
     if points != commas or not unclear.any():
         return "comma" if commas else "point"
-    if not (commas or field.sheet.semicolons or sheet.matches(texts, ".*,.*")[unclear].any()):
+    if not (commas or field.raw.semicolons or matches(texts, ".*,.*")[unclear].any()):
         return "point"
     example = np.flatnonzero(unclear)[0]
     readings = {"point": point[example], "comma": comma[example]}
@@ -60,7 +59,7 @@ def _decimal_mark(
 
 
 def _read(texts: pa.Array, mark: str) -> np.ndarray:
-    texts = pc.if_else(sheet.matches(texts, _WRITTEN_WITH[mark]), texts, None)
+    texts = pc.if_else(matches(texts, _WRITTEN_WITH[mark]), texts, None)
     ungrouped = pc.replace_substring(texts, "," if mark == "point" else ".", "")
     return _floats(pc.replace_substring(ungrouped, ",", "."))
 

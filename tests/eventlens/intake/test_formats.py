@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import pickle
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from eventlens.intake import IntakeError, read, read_edges, read_topology
+from eventlens.intake.formats.sources import unpacked
 from tests.eventlens.intake.packing import tarred
 
 RECORDS = [{"case": "0", "time": 1, "event": "a"}, {"case": "0", "time": 2, "event": "b"}]
@@ -180,3 +182,33 @@ def test_arrays_that_are_no_network(file, array, message):
 @pytest.mark.parametrize("content", ["one,other\n0,1\n1,0\n1,1\n", npy(np.ones((2, 2)))])
 def test_a_topology_has_each_link_once(file, content):
     assert read_topology(file(content)).to_numpy().tolist() == [["0", "1"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "targets"),
+    [
+        ("source,target,weight\na,b,0.5\na,c,0.0\na,d,-2\n", "bd"),
+        ("source;target;Weight\na;b;0,5\na;c;0,00\n", "b"),
+        ("is_edge,source,target\n1,a,b\n0,a,c\n", "b"),
+        ("source,target,true\na,b,FALSE\na,c,TRUE\n", "c"),
+        ("source,target,lag\na,b,0\na,c,1\n", "bc"),
+        (",source,target\n0,a,b\n1,a,c\n", "bc"),
+        ("a\tb\t2\na\tc\t0\na\td\t1\na\te\t0\n", "bd"),
+        ("1,a\n2,b\n3,c\n\n1,2,0.4\n1,3,0.0\n", "b"),
+    ],
+)
+def test_a_row_marked_with_0_is_no_edge(file, content, targets):
+    for reader in (read_edges, read_topology):
+        assert reader(file(content)).to_numpy().tolist() == [["a", it] for it in targets]
+
+
+def test_a_list_of_absent_edges_is_refused(file):
+    with pytest.raises(IntakeError, match="marked with 0"):
+        read_edges(file("source,target,weight\na,b,0\n"))
+
+
+def test_a_tar_is_unpacked_to_no_file_that_a_kill_could_leave(file, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with unpacked([file(tarred(CSV))]) as [source]:
+        assert (source.start(99), list(scratch.iterdir())) == (CSV, [])

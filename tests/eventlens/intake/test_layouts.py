@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from eventlens.intake import IntakeError, Options, read
-from eventlens.intake.formats import open_sheets
+from eventlens.intake.formats import open_tables
 from eventlens.intake.reading import likely_kind
 
 DAY = pd.Timestamp("2024-03-13")
@@ -131,7 +131,7 @@ def test_more_order_exports(file, header, rows):
     path = file(f"{header}\n" + rows.replace("|", "\n").replace("D,", "2024-03-13,"))
     table = read(path, "orders").table
     assert table.iloc[:, :4].to_numpy().tolist() == [["7", "1", DAY, "Tea"]]
-    assert likely_kind(open_sheets([path], Options())) == "orders"
+    assert likely_kind(open_tables([path], Options())) == "orders"
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_more_order_exports(file, header, rows):
 def test_more_logs(file, header, row):
     path = file(f"{header}\n{row}\n")
     assert read(path, "events").table.iloc[0].tolist()[:3] == ["s", 1, "m"]
-    assert likely_kind(open_sheets([path], Options())) == "events"
+    assert likely_kind(open_tables([path], Options())) == "events"
 
 
 def test_read_guesses_the_kind_from_the_content_and_says_so(eventlens, file):

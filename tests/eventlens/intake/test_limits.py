@@ -8,8 +8,7 @@ import lzma
 import openpyxl
 import pytest
 
-from eventlens.intake import IntakeError, read
-from eventlens.intake import options as limits
+from eventlens.intake import IntakeError, limits, read
 from tests.eventlens.intake.packing import tarred, zipped
 
 HEADER = "sequence,time,marker\n"

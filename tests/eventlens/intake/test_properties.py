@@ -15,7 +15,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eventlens.intake import IntakeError, Options, csv_bytes, read
-from eventlens.intake.formats import delimited, open_sheets
+from eventlens.intake.formats import delimited, open_tables
 from tests.eventlens.intake.packing import tarred, zipped
 
 COLUMNS = ["sequence_id", "time", "marker"]
@@ -163,7 +163,7 @@ def test_arrow_reads_a_large_file_as_the_csv_module_does(folder, pieces):
         with pytest.MonkeyPatch.context() as patch, suppress(IntakeError):
             patch.setattr(delimited, "FEWEST_LINES", fewest_lines)
             patch.setattr(delimited, "BLOCK", 6)
-            [sheet] = open_sheets([folder / "table"], Options(separator=",", header_line=2))
+            [sheet] = open_tables([folder / "table"], Options(separator=",", header_line=2))
             return sheet.head(99).to_csv(), sorted(sheet.skipped)
 
     assert reading(0) == reading(999)

@@ -89,7 +89,7 @@ def test_dropped_rows_overwrite_no_file_unasked(eventlens, file):
     assert "input file" in eventlens(*command, log, "--replace", status=2).err
     assert (thesis.read_text(), log.read_text()) == ("Years of work", LOG)
     eventlens(*command, thesis, "--replace")
-    assert thesis.read_text().startswith("file,line,reason")
+    assert thesis.read_text().startswith("\ufefffile,line,reason")
 
 
 def test_no_message_passes_a_names_escape_codes_to_the_terminal(imports):

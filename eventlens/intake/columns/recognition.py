@@ -1,7 +1,8 @@
-"""The usual names of columns, in English and then in German, French and Spanish.
+"""What a column is known by: its name, the export that it belongs to, and what it holds.
 
 A role is what a column means to Eventlens, and a field of `Options`. Names are compared by `key`,
-and listed best first. A new name goes last, so that a file which was read keeps its meaning.
+and listed best first, in English and then in German, French and Spanish. A new name goes last, so
+that a file which was read keeps its meaning. What a column holds is judged by a sample.
 """
 
 import re
@@ -10,33 +11,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from eventlens.intake.options import Kind
+import numpy as np
+import pyarrow.compute as pc
 
-# MERGED names
-# The usual names of columns, in English and then in German, French and Spanish.
-#
-# A role is what a column means to Eventlens, and a field of `Options`. Names are compared by `key`,
-# and listed best first. A new name goes last, so that a file which was read keeps its meaning.
+from eventlens.intake.options import Kind
+from eventlens.intake.raw_table import TextColumn, matches
 
 _DECORATION = re.compile(r"(?<=.)[(\[][^()\[\]]*[)\]]\s*$|:(token|float)(_seq)?$|[\W_]")
-
-
-@lru_cache(4096)
-def key(name: str) -> str:
-    """A header without its case, accents, spacing, punctuation, bracketed unit and RecBole type."""
-    return _DECORATION.sub("", unicodedata.normalize("NFKD", name).casefold().replace("#", "no"))
-
-
-def known_as(names: str, columns: Iterable[str], nested: bool = False) -> list[str]:
-    """The columns that have one of the names, best first. `nested` finds `labels.host` last."""
-    ranks = {name: rank for rank, name in enumerate(dict.fromkeys(names.split()))}
-    found = {}
-    for column in columns:
-        if key(column) in ranks:
-            found[column] = ranks[key(column)]
-        elif nested and (last := key(column.rpartition(".")[2])) in ranks:
-            found[column] = len(ranks) + ranks[last]
-    return sorted(found, key=found.__getitem__)
 
 
 def _and_ids(nouns: str) -> str:
@@ -168,10 +149,6 @@ EDGE_ENDS = {
 }
 
 
-# MERGED layouts
-# Well-known exports, each known by a few of its columns.
-
-
 @dataclass(frozen=True)
 class Layout:
     """An export that is known by its `signature`. Its `names` go before the common ones."""
@@ -186,9 +163,6 @@ class Layout:
     marker: str | None = None  # The columns that make a marker together.
 
 
-_HELD = "pending|on[- ]hold"
-
-
 def _woocommerce(signature: str) -> Layout:
     names = {
         "customer": "email billingemail customeremail customerid customeruser customeruserid",
@@ -200,6 +174,8 @@ def _woocommerce(signature: str) -> Layout:
 def _event_viewer(time: str, marker: str) -> Layout:
     return Layout("Event Viewer", "events", f"{time} {marker}", {"time": time}, marker=marker)
 
+
+_HELD = "pending|on[- ]hold"
 
 _AMAZON = {"order": "amazonorderid", "quantity": "quantitypurchased quantityshipped"}
 _WOO_API = {"order": "id", "time": "datecreated"}
@@ -287,8 +263,128 @@ KNOWN = frozenset(
     ).split()
 )
 
+_HALF = "[ \xa0\u202f]?([ap]\\.?[ \xa0]?m\\.?)?"
+CLOCK = rf"\d\d?(:\d\d(:\d\d([.,:]\d+)?)?| ?[ap]m){_HALF} ?([a-z]{{1,4}})?([+-]\d\d:?\d\d)?"
+NUMBER = r"[-+]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?"
+DATE = r".*(\d[-/.]\d\d?[-/.]\d|\d[-/. ]+[a-zäçéû]{3,}[-/. ]+\d|[a-zäçéû]{3,}\.? +\d\d?,? +\d|年).*"
+_MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+SHORT_DAY = rf"\d?\d{_MONTH}{_DAY}|{_DAY}{_MONTH}\d\d|{_MONTH}{_DAY}\d\d|[1-9]{_DAY}\d\d"
+DAY_AS_DIGITS = rf"(19|20)\d\d{_MONTH}{_DAY}|{SHORT_DAY}"
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_NAME, _NTH = r"[a-zäçéû]{3,}\.?", r"\d\d?(?:st|nd|rd|th|\.)?"
+YEARLESS = (
+    rf"^{WEEKDAY}(?P<day>{_NAME} +{_NTH}|{_NTH}[-/ ]{_NAME}|\d\d?[-/.]\d\d?\.?)"
+    r"(?P<rest>[ ,@]+(?:at )?\d\d?[:.-]\d\d?(?:[:.,-]\d+)*(?: ?[a-z.]+)*(?: ?[+-][\d:]+)?|)$"
+)
+DOTTED_CLOCK = r"([01]?\d|2[0-4])(([.h-]| h )[0-5]\d([.-][0-5]\d([.,]\d+)?)?| ?h| uhr)"
+# Workbooks and databases give a midnight to dates that have no time.
+MIDNIGHT = r"[ T](00?:00(:00)?[.0]*|12:00(:00)? AM)$"
+
+_SAMPLE, _SAMPLED_ROWS = 1000, 50_000
+_UNIX_TIME = r"\d{9,19}([.,]\d+)?"
+_MOMENT = r"\d{8}[t_]\d+z?|.*時.*|.{5,}\d:\d\d.*|.{8,}[ t_-]\d\d([.-]\d\d){2}.*"
+_TIMELY = re.compile(r"date|time|stamp|datum|zeit|fecha|hora|heure|created|^(ts|t|day|year)$")
+
+# Columns that say what kind of row each is.
+LIFECYCLES = "lifecycletransition lifecycle transition eventlifecycle"
+BEHAVIOURS = (
+    "eventtype eventname event behavior behaviour behaviortype behaviourtype action actiontype "
+    "interaction interactiontype ereignis ereignistyp aktion evenement typedevenement evento "
+    "tipodeevento accion"
+)
+
+
+@lru_cache(4096)
+def key(name: str) -> str:
+    """A header without its case, accents, spacing, punctuation, bracketed unit and RecBole type."""
+    return _DECORATION.sub("", unicodedata.normalize("NFKD", name).casefold().replace("#", "no"))
+
+
+def known_as(names: str, columns: Iterable[str], nested: bool = False) -> list[str]:
+    """The columns that have one of the names, best first. `nested` finds `labels.host` last."""
+    ranks = {name: rank for rank, name in enumerate(dict.fromkeys(names.split()))}
+    found = {}
+    for column in columns:
+        if key(column) in ranks:
+            found[column] = ranks[key(column)]
+        elif nested and (last := key(column.rpartition(".")[2])) in ranks:
+            found[column] = len(ranks) + ranks[last]
+    return sorted(found, key=found.__getitem__)
+
 
 def layout_of(columns: Iterable[str], kind: Kind) -> Layout | None:
+    """The well-known export of this kind that has these columns, if there is one."""
     keys = set(map(key, columns))
     fitting = (each for each in LAYOUTS if keys.issuperset(each.signature.split()))
     return next((each for each in fitting if each.kind == kind), None)
+
+
+def holds(column: TextColumn, pattern: str, share: float = 0.5) -> bool:
+    """Whether more than this share of the values have the pattern."""
+    found = matches(column.texts[:_SAMPLE], pattern)
+    return bool(found.sum() > share * len(found))
+
+
+def mostly(column: TextColumn, pattern: str, share: float = 0.5) -> bool:
+    """Whether more than this share of the rows that are not blank have the pattern."""
+    sample = column[:: len(column) // _SAMPLED_ROWS + 1]
+    sample = sample.compact() if sample.notna().any() else column
+    uses = sample.uses()
+    return bool(uses[matches(sample.texts, pattern)].sum() > share * uses.sum())
+
+
+def holds_times(column: TextColumn) -> bool:
+    """Whether most values are numbers, dates or times of day."""
+    return holds(column, f"{NUMBER}|{DATE}|{CLOCK}")
+
+
+def holds_dates(column: TextColumn) -> bool:
+    """Whether most values are dates."""
+    return holds(column, rf"{DATE}|(19|20)\d\d{_MONTH}{_DAY}")
+
+
+def holds_moments(column: TextColumn) -> bool:
+    """Whether the values say both the day and the time of day."""
+    bare = pc.replace_substring_regex(column.texts[:_SAMPLE], MIDNIGHT, "")
+    found = matches(bare, f"{_MOMENT}|{_UNIX_TIME}")
+    return bool(2 * np.sum(found & ~matches(bare, CLOCK)) > len(bare))
+
+
+def holds_bare_clocks(column: TextColumn) -> bool:
+    """Whether the values could be times of day, though they have no colons."""
+    dotted = holds(column, DOTTED_CLOCK, 0.99)
+    return dotted or holds_day_fractions(column) or bool(digits_of_clock(column))
+
+
+def holds_padded_clocks(column: TextColumn) -> bool:
+    """As SAP writes them, under names such as ERZET. Few other numbers look like 091500."""
+    return holds(column, r"([01]\d|2[0-3])([0-5]\d){2}", 0.999) and holds(column, "0[6-9].*", 0)
+
+
+def holds_day_fractions(column: TextColumn) -> bool:
+    """Whether the values are times of day as Excel stores them: 0.5 is noon."""
+    return holds(column, r"0([.,]\d+)?", 0.999) and holds(column, r"0[.,]\d{3,}", 0)
+
+
+def digits_of_clock(column: TextColumn) -> int:
+    """4 where 915 is 09:15, 6 where 91500 is, 9 with milliseconds, and 0 for other numbers."""
+    if not holds(column, r"\d{1,6}(\.\d+)?|\d{7,9}", 0.99) or not holds(column, r"\d{3,}.*", 0):
+        return 0
+    sample = column.texts[:: len(column.categories) // _SAMPLED_ROWS + 1]
+    whole = pc.replace_substring_regex(sample, r"\..*", "")
+    width = next((it for it in (4, 6) if pc.max(pc.utf8_length(whole)).as_py() <= it), 9)
+    if width == 4 and holds(column, r".*\.\d*[1-9]\d*", 0):
+        return 0
+    clock = r"([01]\d|2[0-4])[0-5]\d([0-5]\d(\d{3})?)?"
+    return width if matches(pc.utf8_lpad(whole, width, "0"), clock).mean() > 0.99 else 0
+
+
+def is_named_like_a_time(name: str) -> bool:
+    """Whether the name has a word for a date or a time in it."""
+    return bool(_TIMELY.search(key(name)))
+
+
+def is_of_kinds(name: str) -> bool:
+    """Whether a column of this name says what kind or state a row is of."""
+    named = re.search("statu[st]|^etat|^estado|level|severity|priority|message", key(name))
+    return bool(named or known_as(f"{LIFECYCLES} {BEHAVIOURS}", [name]))

@@ -1,0 +1,507 @@
+"""From the tables of the files to one table with a row for each event or order line.
+
+Tables with like columns are stacked, and tables of ids are joined on. A cell that holds several
+things, such as a basket or a whole sequence, becomes a row for each.
+"""
+
+import json
+import re
+from ast import literal_eval
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from eventlens.intake import limits
+from eventlens.intake.columns.recognition import BASKETS, holds, key, known_as, layout_of
+from eventlens.intake.columns.roles import ROLES, Roles, assign_roles, lengthen_wide
+from eventlens.intake.errors import IntakeError, counted, listed, quoted
+from eventlens.intake.formats.records import DECODER, flat
+from eventlens.intake.formats.tabulating import column_names, tidy
+from eventlens.intake.options import Kind, Options
+from eventlens.intake.raw_table import RawTable, TextColumn
+from eventlens.intake.report import Message, warning
+from eventlens.intake.values.ids import as_ids
+from eventlens_base.arrays import offsets_of, ranges
+
+_ITEM_SEPARATORS = ("|", ";", "\n", ",")
+_SAMPLE = 2000
+_COUNT = r"(?P<count>-?\d+(?:\.\d+)?)"
+# "2× Coffee, 1× Tea", and "Coffee x 2, Tea x 1". The counts show where a name with a comma ends.
+_COUNTED = {
+    r"-?\d+(\.\d+)? ?(×|x ).+": re.compile(
+        rf"(?is){_COUNT} ?(?:×|x )(?P<item>.+?)(?:[,;|\n]\s*(?=-?[\d.]+ ?(?:×|x ))|$)"
+    ),
+    r".+( x|×) ?-?\d+(\.\d+)?\)?|.+\((x|qty:?)? ?\d{1,3}\)": re.compile(
+        rf"(?is)(?P<item>.+?)(?: x|×|\((?:x|qty:?)?) ?{_COUNT}\)?\s*(?:[,;|\n]|$)"
+    ),
+}
+# A count on an item that is already apart from the others.
+_WITH_COUNT = (
+    re.compile(rf"(?i){_COUNT} ?(?:×|x |\*|(?:stk|stück|pcs|uds)\.? )(?P<item>.+)"),
+    re.compile(rf"(?i)(?P<item>.+?)(?: x|×|[:=*]) ?{_COUNT}"),
+    re.compile(rf"{_COUNT} (?P<item>\D.*)"),
+)
+
+# For each distinct value of a column, the texts that it holds.
+Parts = list[list[str]]
+
+_LIST, _LIST_OF_RECORDS = r"""\[(\s*["'{].*|[^\]]*)\]""", r"\[\s*(\{.*\})?\s*\]"
+_TRIAL_ROWS = 200
+
+_ID = re.compile(
+    r".*(id|key|no|number|code)|sku|sequence|cascade|case|customer|order|item|marker|.*categoryname"
+)
+
+
+@dataclass
+class Combined:
+    """One table made of several, and what there is to tell of how."""
+
+    raw: RawTable
+    # Each joined table, with its row for every row of `sheet`, or -1.
+    joined: list[tuple[RawTable, np.ndarray]] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    basket: str | None = None  # The column that was opened into items, which may now be numbers.
+
+
+def combine(raws: Sequence[RawTable], kind: Kind, options: Options) -> Combined:
+    """One table of all these. They are refused unless they can be stacked or joined."""
+    if kind == "events" and options.wide_rows != "events":
+        raws = [lengthen_wide(raw, options.wide_rows) for raw in raws]
+    if len(raws) == 1:
+        return Combined(raws[0])
+    groups: dict[object, list[RawTable]] = {}
+    for raw in raws:
+        groups.setdefault(_shape(raw, kind, options), []).append(raw)
+    tables = [_stack(group) for group in groups.values()]
+    if len(tables) == 1:
+        return Combined(tables[0])
+    whole = [table for table in tables if _is_whole(table, kind, options)]
+    plans = [(main, _plan(main, tables)) for main in tables]
+    main, plan = max(plans, key=lambda each: (len(each[1]), len(each[0])))
+    reached = [main, *(table for table, _, _ in plan)]
+    apart = [table for table in tables if not any(table is other for other in reached)]
+    combined = Combined(main)
+    for table, own, theirs in plan:
+        _join(combined, table, own, theirs)
+    if (
+        apart
+        and not whole
+        and layout_of(combined.raw.columns, kind)
+        and _is_whole(combined.raw, kind, options)
+    ):
+        # A well-known export comes with tables of its own that say nothing about the lines.
+        unread = listed(table.name for table in apart)
+        combined.messages.append(
+            warning(f"Not read, since no id joins them to the rest: {unread}.")
+        )
+    elif apart or len(whole) > 1:
+        one, other = (main, apart[0]) if apart else whole[:2]
+        raise IntakeError(
+            f"{quoted(one.name)} and {quoted(other.name)} have different columns, and neither is "
+            f"a table of the other's ids with each id once. One has {listed(one.columns)}; the "
+            f"other has {listed(other.columns)}."
+        )
+    return combined
+
+
+def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
+    """The table with a row for each thing in a cell that holds several.
+
+    Only lists that hold what the table needs are opened. Others, such as tags, stay text.
+    """
+    combined = open_records(combined, kind, options)
+    raw = combined.raw
+    roles = assign_roles(raw, kind, options)
+    role = "time" if kind == "events" else "item"
+    if role not in roles or (kind == "orders" and options.item_separator == ""):
+        return combined
+    if holds(raw.columns[roles[role]], _LIST, 0.9):
+        opened = _open_lists(combined, roles, roles[role])
+        return replace(opened, basket=roles[role]) if kind == "orders" else opened
+    if kind == "orders":
+        parts, counts, warnings = _split_baskets(raw, roles, options.item_separator)
+        combined = replace(combined, messages=combined.messages + warnings)
+        if parts is not None:
+            return replace(_open_baskets(combined, roles, parts, counts), basket=roles[role])
+    return combined
+
+
+def open_records(combined: Combined, kind: Kind, options: Options) -> Combined:
+    """The part of `unnest` that brings new columns."""
+    for _ in range(2):  # Customers hold orders, which hold lines.
+        if name := _needed_records(combined.raw, kind, options):
+            combined = _open_records(combined, name)
+    return combined
+
+
+def openings(raw: RawTable) -> dict[str, RawTable]:
+    """For each column with lists of records, the first rows as they would be with it opened."""
+    nested = [name for name, cells in raw.columns.items() if holds(cells, _LIST_OF_RECORDS, 0.9)]
+    if not nested:
+        return {}
+    top = Combined(raw.take(np.arange(min(len(raw), _TRIAL_ROWS))))
+    return {name: _open_records(top, name).raw for name in nested}
+
+
+def _is_whole(raw: RawTable, kind: Kind, options: Options) -> bool:
+    """Whether the table has all that a data set can have, so that it is no table of ids."""
+    roles = _roles(raw, kind, options)
+    grouped = "item" if kind == "orders" else "sequence" if options.idle_gap is None else "time"
+    return roles is not None and grouped in roles
+
+
+def _roles(raw: RawTable, kind: Kind, options: Options) -> Roles | None:
+    """None unless the table could be read on its own."""
+    with suppress(IntakeError):
+        if not (roles := assign_roles(raw, kind, options)).missing():
+            return roles
+    return None
+
+
+def _shape(raw: RawTable, kind: Kind, options: Options) -> object:
+    """Equal for tables that stack. Columns without a role may come and go between exports."""
+    roles = _roles(raw, kind, options)
+    return frozenset(map(key, roles.used() if roles else raw.columns))
+
+
+def _stack(raws: list[RawTable]) -> RawTable:
+    if len(raws) == 1:
+        return raws[0]
+    names: dict[str, str] = {}  # The first spelling of each column.
+    renamed = []
+    for raw in raws:
+        keys = [key(name) for name in raw.columns]
+        renamed.append(
+            {
+                names.setdefault(each if keys.count(each) == 1 else name, name): column
+                for each, (name, column) in zip(keys, raw.columns.items(), strict=True)
+            }
+        )
+    limits.check_shape(sum(map(len, raws)), len(names), "The input")
+    columns = {
+        name: TextColumn.stack(
+            [
+                part[name] if name in part else TextColumn.constant("", len(raw))
+                for part, raw in zip(renamed, raws, strict=True)
+            ]
+        )
+        for name in names.values()
+    }
+    return replace(
+        raws[0],
+        columns=columns,
+        files=TextColumn.stack([raw.files for raw in raws]),
+        lines=np.concatenate([raw.lines for raw in raws]),
+        skipped=[row for raw in raws for row in raw.skipped],
+        forms={file: form for raw in raws for file, form in raw.forms.items()},
+        semicolons=any(raw.semicolons for raw in raws),
+    )
+
+
+def _plan(main: RawTable, tables: list[RawTable]) -> list[tuple[RawTable, str, str]]:
+    """The tables that can be joined on in turn, each with the id's name on both sides."""
+    known = {key(name): name for name in main.columns}
+    waiting, plan = [table for table in tables if table is not main], []
+    while links := [
+        (table, known[key(name)], name)
+        for table in waiting
+        for name, column in table.columns.items()
+        if key(name) in known and _ID.fullmatch(key(name)) and len(column.categories) == len(table)
+    ]:
+        plan.append(links[0])
+        waiting = [table for table in waiting if table is not links[0][0]]
+        known = {key(name): name for name in links[0][0].columns} | known
+    return plan
+
+
+def _join(combined: Combined, table: RawTable, own: str, theirs: str) -> None:
+    raw = combined.raw
+    rows = as_ids(raw.columns[own]).find_in(as_ids(table.columns[theirs]))
+    present = {key(name) for name in raw.columns}
+    added = {
+        name: column.take(rows)
+        for name, column in table.columns.items()
+        if key(name) not in present
+    }
+    limits.check_shape(len(raw), len(raw.columns) + len(added), "The joined input")
+    combined.raw = replace(
+        raw,
+        columns=raw.columns | added,
+        skipped=raw.skipped + table.skipped,
+        forms=raw.forms | table.forms,
+        semicolons=raw.semicolons or table.semicolons,
+    )
+    combined.joined.append((table, rows))
+    unused = len(table) - np.count_nonzero(np.bincount(rows[rows >= 0]))
+    note = f"{quoted(table.name)} is joined on by {quoted(theirs)}"
+    if unused:
+        note += f"; nothing refers to {unused:,} of its {len(table):,} rows"
+    combined.messages.append(Message(f"{note}."))
+    if unknown := np.count_nonzero((rows < 0) & (raw.columns[own].codes >= 0)):
+        lack = f"{quoted(table.name)} lacks the {quoted(own)} of {counted(unknown, 'row')}."
+        combined.messages.append(warning(lack))
+
+
+class _Baskets(NamedTuple):
+    """For each distinct cell, its items and their counts. None where the cells have none."""
+
+    items: list[list[str]] | None
+    counts: list[list[str]] | None
+    warnings: list[Message]
+
+
+def _split_baskets(raw: RawTable, roles: Roles, separator: str | None) -> _Baskets:
+    """Tell a whole basket in a cell from a name that has a comma."""
+    name = roles["item"]
+    cells = raw.columns[name]
+    plural = bool(known_as(BASKETS, [name]))
+    whole_orders = "order" not in roles or raw.columns[roles["order"]].notna().sum() == len(
+        raw.columns[roles["order"]].categories
+    )
+    if not (separator or plural or whole_orders):
+        return _Baskets(None, None, [])
+    if with_counts := _by_counts(cells, plural):
+        return with_counts
+    sign = separator or _likely_sign(cells, plural)
+    if not sign:
+        return _Baskets(None, None, [])
+    example = quoted(next((text for text in cells.categories if sign in text), sign))
+    items, counts = _without_counts(
+        [
+            [it.strip() for it in _without_braces(text).split(sign) if it.strip()]
+            for text in cells.categories
+        ]
+    )
+    if separator or plural or (holds(cells, _having(sign), 0.2) and _mix_freely(items[:_SAMPLE])):
+        told = warning(
+            f"Cells like {example} are split into items.",
+            summary=f"The cells of {quoted(name)} are split into items.",
+            flags="--item-separator says otherwise.",
+            controls="“Item separator” on Upload says otherwise.",
+        )
+        return _Baskets(items, counts, [] if separator else [told])
+    told = warning(
+        f"{example} is kept as one item.",
+        summary=f"Cells of {quoted(name)} that hold {quoted(sign)} are kept as one item.",
+        flags="If it is a basket, name its --item-separator.",
+        controls="If it is a basket, choose its “Item separator” on Upload.",
+    )
+    return _Baskets(None, None, [told])
+
+
+def _by_counts(cells: TextColumn, plural: bool) -> _Baskets | None:
+    for whole, entry in _COUNTED.items():
+        # "12 x 330 ml" may be a name.
+        if holds(cells, whole, 0.9) and (
+            plural or holds(cells, r"\d+× .*") or _has_several(cells, entry)
+        ):
+            found = [
+                [it.groupdict() for it in entry.finditer(text)] or [{"item": text, "count": "1"}]
+                for text in cells.categories
+            ]
+            items, counts = (
+                [[it[part] for it in each] for each in found] for part in ("item", "count")
+            )
+            return _Baskets(items, counts, [])
+    return None
+
+
+def _having(sign: str) -> str:
+    return f".*{re.escape(sign)}.*"
+
+
+def _likely_sign(cells: TextColumn, plural: bool) -> str:
+    """One that many cells have, or else one that joins what other cells hold alone."""
+    if plural and holds(cells, r"\d+( \d+)*", 0.99) and holds(cells, ".* .*", 0):
+        return " "
+    texts = set(cells.categories[:_SAMPLE])
+    common = (it for it in _ITEM_SEPARATORS if holds(cells, _having(it), 0.2))
+    signs = (*_ITEM_SEPARATORS, " + ", " / ") if plural else _ITEM_SEPARATORS
+    joining = (
+        sign
+        for sign in signs
+        for text in texts
+        if sign in text and texts.issuperset(map(str.strip, text.split(sign)))
+    )
+    return next(chain(common, joining), "")
+
+
+def _without_counts(items: list[list[str]]) -> tuple[list[list[str]], list[list[str]] | None]:
+    """A number is a count if all items have one, or if "2 x Tea" stands beside a plain "Tea"."""
+    texts = set(chain(*items))
+    for pattern in _WITH_COUNT:
+        found = {text: it for text in texts if (it := pattern.fullmatch(text))}
+        beside = pattern is not _WITH_COUNT[-1] and any(
+            it["item"].strip() in texts for it in found.values()
+        )
+        if beside or len(found) > 0.9 * len(texts):
+            return (
+                [[found[it]["item"] if it in found else it for it in each] for each in items],
+                [[found[it]["count"] if it in found else "1" for it in each] for each in items],
+            )
+    return items, None
+
+
+def _without_braces(text: str) -> str:
+    """PostgreSQL writes a list as {milk,"rye bread"}, and JSON counts as {"milk": 2}."""
+    return text[1:-1].replace('"', "") if text[0] + text[-1] == "{}" else text
+
+
+def _has_several(cells: TextColumn, entry: re.Pattern[str]) -> bool:
+    return any(len(entry.findall(text)) > 1 for text in cells.categories[:_SAMPLE])
+
+
+def _mix_freely(cut: list[list[str]]) -> bool:
+    """In "Chair, black" and "Desk, black", no part both leads and follows. In baskets many do."""
+    leading = {it for parts in cut for it in parts[:1]}
+    following = {it for parts in cut for it in parts[1:]}
+    uses = Counter(chain(*cut))
+    recurring = sum(count for count in uses.values() if count > 1) >= 0.5 * uses.total()
+    return recurring and len(leading & following) >= 0.3 * min(len(leading), len(following)) > 0
+
+
+def _needed_records(raw: RawTable, kind: Kind, options: Options) -> str | None:
+    lacks = {name: _lacks(opened, kind, options) for name, opened in openings(raw).items()}
+    best = min(lacks, key=lacks.__getitem__, default=None)
+    return best if best and lacks[best] < _lacks(raw, kind, options) else None
+
+
+def _lacks(raw: RawTable, kind: Kind, options: Options) -> int:
+    plain = {name: it for name, it in raw.columns.items() if not holds(it, _LIST_OF_RECORDS, 0.9)}
+    with suppress(IntakeError):
+        roles = assign_roles(replace(raw, columns=plain), kind, options)
+        return len(roles.missing()) + (kind == "orders" and "item" not in roles)
+    return len(ROLES[kind])
+
+
+def _open_records(combined: Combined, name: str) -> Combined:
+    raw = combined.raw
+    cells = raw.columns[name]
+    records = [
+        [flat(it) for it in _entries(text) if isinstance(it, dict)] for text in cells.categories
+    ]
+    fields = list(dict.fromkeys(field for each in records for record in each for field in record))
+    others = [other for other in raw.columns if other != name]
+    taken = {*map(key, others), "id", "name", "title"}
+    stem = "item" if key(name).endswith(("items", "products", "lines")) else name.removesuffix("s")
+    names = [f"{stem} {field}" if key(field) in taken else field for field in fields]
+    parts = {
+        new: (cells, [[record.get(field, "") for record in each] for each in records])
+        for new, field in zip(column_names([*others, *names])[len(others) :], fields, strict=True)
+    }
+    rest = replace(raw, columns={other: raw.columns[other] for other in others})
+    sizes = cells.spread(np.array([len(each) for each in records], int), 0)
+    return _with_opened_rows(replace(combined, raw=rest), sizes, parts, [name])
+
+
+def _open_lists(combined: Combined, roles: Roles, name: str) -> Combined:
+    """Lists as long as those of column `name` are opened beside it, as in EasyTPP's layout."""
+    raw = combined.raw
+    lists = {
+        other: (
+            cells,
+            [[flat({"": it}).get("", "") for it in _entries(text)] for text in cells.categories],
+        )
+        for other, cells in raw.columns.items()
+        if holds(cells, _LIST, 0.9)
+    }
+    sizes = {other: _sizes(*each) for other, each in lists.items()}
+    parts = {other: each for other, each in lists.items() if (sizes[other] == sizes[name]).all()}
+    for other in roles.used().intersection(lists).difference(parts):
+        row = int((sizes[other] != sizes[name]).argmax())
+        raise IntakeError(f"{raw.field(other).cite_row(row)} is not as long as {listed([name])}.")
+    if roles.kind == "events":
+        raw = _with_sequences(raw, roles, parts)
+    return _with_opened_rows(replace(combined, raw=raw), sizes[name], parts, list(parts))
+
+
+def _with_sequences(raw: RawTable, roles: Roles, opened: Mapping[str, object]) -> RawTable:
+    """Each row is a sequence. Files of one data set number theirs from 0 again."""
+    name = roles.get("sequence", "sequence_id")
+    if name in opened:
+        return raw
+    own = raw.columns.get(name, TextColumn.from_texts(pa.array(np.arange(len(raw)))))
+    if own.one_per_group(raw.files).mixed.any():
+        own = raw.files.join(own, "/")
+    return raw.with_columns({name: own})
+
+
+def _open_baskets(combined: Combined, roles: Roles, items: Parts, counts: Parts | None) -> Combined:
+    raw, name = combined.raw, roles["item"]
+    cells = raw.columns[name]
+    sizes, parts = _sizes(cells, items), {name: (cells, items)}
+    if counts is not None:
+        parts[roles.get("quantity", "quantity")] = (cells, counts)
+    for role in ("quantity", "category", "item_code", "item_name"):
+        if role in roles and roles[role] not in parts and (sizes > 1).any():
+            own = raw.columns[roles[role]]
+            parts[roles[role]] = _beside(own, sizes, _shares if role == "quantity" else _copies)
+    return _with_opened_rows(combined, sizes, parts, [name])
+
+
+def _beside(
+    cells: TextColumn, sizes: np.ndarray, otherwise: Callable[[str, int], list[str]]
+) -> tuple[TextColumn, Parts]:
+    """A column beside the baskets has a list as long as each, or one value for all of it."""
+    both = TextColumn.from_codes(sizes, pa.array(np.arange(sizes.max() + 1))).join(cells, " ")
+    parts = []
+    for size, _, text in (each.partition(" ") for each in both.categories):
+        splits = (text.split(sign) for sign in _ITEM_SEPARATORS)
+        fitting = (split for split in splits if len(split) == int(size))
+        parts.append(next(fitting, otherwise(text, int(size))))
+    return both, parts
+
+
+def _copies(text: str, size: int) -> list[str]:
+    return [text] * size
+
+
+def _shares(total: str, size: int) -> list[str]:
+    """A basket's total says nothing of each item, but for being a return."""
+    if size == 1 or total == "0":
+        return [total] * size
+    return ["-1" if total.startswith("-") else "1"] * size
+
+
+def _sizes(cells: TextColumn, parts: Parts) -> np.ndarray:
+    return cells.spread(np.array([len(each) for each in parts], int), 0)
+
+
+def _with_opened_rows(
+    combined: Combined,
+    sizes: np.ndarray,
+    parts: Mapping[str, tuple[TextColumn, Parts]],
+    opened: list[str],
+) -> Combined:
+    """A row with an empty list stays as one with blanks, so that the report accounts for it."""
+    counts = np.maximum(sizes, 1)
+    raw = combined.raw.repeat(counts)
+    columns = {}
+    for name, (cells, texts) in parts.items():
+        starts = cells.spread(offsets_of(np.array([len(each) for each in texts], int))[:-1], 0)
+        codes = np.where(np.repeat(sizes, counts) > 0, ranges(starts, counts), -1)
+        columns[name] = TextColumn.from_codes(
+            codes, tidy(pa.array(chain(*texts), pa.large_string()))
+        )
+    note = (
+        f"The cells of {listed(opened)} hold several things, so "
+        f"{counted(len(sizes), 'row')} became {len(raw):,}."
+    )
+    joined = [(table, np.repeat(rows, counts)) for table, rows in combined.joined]
+    return Combined(raw.with_columns(columns), joined, [*combined.messages, Message(note)])
+
+
+def _entries(text: str) -> list[Any]:
+    """Of a list as JSON or Python writes it, or of one without quotes."""
+    with suppress(ValueError, RecursionError):
+        return found if isinstance(found := DECODER.decode(text), list) else [text]
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return list(DECODER.decode(json.dumps(literal_eval(text.replace("' '", "', '")))))
+    return text.strip("[]").split(",")

@@ -1,0 +1,332 @@
+"""What building an event log and an order history have in common.
+
+`TableBuilder` keeps track of which rows are dropped and why, and of what to tell the user. Where
+the data shows that a role went to the wrong column, the functions below it name a likelier one.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eventlens.intake.clock import OFFSET, time_text
+from eventlens.intake.columns.recognition import (
+    CLOCK,
+    DATE,
+    NUMBER,
+    holds,
+    is_named_like_a_time,
+    is_of_kinds,
+    key,
+)
+from eventlens.intake.columns.roles import Roles
+from eventlens.intake.errors import IntakeError, Question, counted, flag, listed, quoted
+from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED, column_names
+from eventlens.intake.imported import RESERVED
+from eventlens.intake.options import MostRowsFail, Options
+from eventlens.intake.raw_table import Field, RawTable, Skipped, TextColumn
+from eventlens.intake.report import Message, warning
+from eventlens.intake.values.ids import doubts_about_names, without_twins
+from eventlens.intake.values.times import Times, read_times, strays
+
+_SAMPLED_ROWS = 100_000
+# How a column that may have the role is named, the likeliest first.
+_NAMED = {
+    "customer": ("unique|mail|phone", "cust|client|user|buyer|member|account|person|kunde", "name"),
+    "sequence": (
+        "case|session|trace|host|device|user|group|request|job|correlation",
+        "(id|ref|key|no)$",
+    ),
+    "item": ("item|prod|sku|article|artikel|goods", "desc|title|name|code"),
+    "marker": ("activ|task|step|action|event|alarm|alert", "type|name|code|kind"),
+}
+QUANTITY_NAME = re.compile(
+    "qty|quant|^qt|qnt|units|pieces|pcs|(?<!dis)(?<!ac)count$|menge|anzahl|cantid|^n(um|o|umber)?(of)?items"
+)
+
+
+class TableBuilder:
+    """Builds the table of one import. A row is dropped for the first reason that is found."""
+
+    def __init__(self, raw: RawTable) -> None:
+        self.raw = raw
+        self.messages: list[Message] = []
+        self.settings: dict[str, Any] = {}  # Options, as they were worked out.
+        self.end = ""
+        self._reasons = [""]
+        self._reason_of_row = np.zeros(len(raw), np.int8)  # Places in `_reasons`.
+        self._faults: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+        for row in raw.skipped:
+            if row.reason not in LAYOUT_REASONS:
+                self._faults[row.reason] += 1
+                if row.reason not in self._examples:
+                    self._examples[row.reason] = self._describe(row)
+
+    @property
+    def kept(self) -> np.ndarray:
+        """Which rows have not been dropped so far."""
+        return self._reason_of_row == 0
+
+    def note(self, text: str, *, summary: str | None = None, **advice: Any) -> None:
+        """Tell how the files were understood. The arguments are fields of `Message`."""
+        self.messages.append(Message(text, summary, **advice))
+
+    def warn(self, text: str, *, summary: str | None = None, **advice: Any) -> None:
+        """Ask the user to check something. The arguments are fields of `Message`."""
+        self.messages.append(warning(text, summary=summary, **advice))
+
+    def drop(self, rows: np.ndarray, reason: str, fault: Field | None = None) -> None:
+        """Drop the marked rows. If they are broken, `fault` is the column to blame."""
+        rows = rows & self.kept
+        if rows.any():
+            self._reason_of_row[rows] = len(self._reasons)
+            self._reasons.append(reason)
+            if fault:
+                self._faults[reason] += int(rows.sum())
+                self._examples.setdefault(reason, fault.cite_row(int(rows.argmax())))
+
+    def names(self, column: str, cells: TextColumn, noun: str | None = None) -> TextColumn:
+        """Take a column of ids, which no row may lack if it has a `noun`."""
+        cells, merged = without_twins(cells)
+        if merged:
+            rule = (
+                f"In {quoted(column)}, spellings that differ only in unseen spaces or Unicode form "
+                "are one name"
+            )
+            self.note(f"{rule}: {listed(merged, 3)}.", summary=f"{rule}.")
+        field = Field(column, cells, self.raw)
+        self.messages += doubts_about_names(field)
+        if noun:
+            self.drop(cells.codes < 0, f"no {noun}", field)
+        return cells
+
+    def times(self, times: Times) -> np.ndarray:
+        """Each row's time. Rows without a readable one are dropped."""
+        self.messages += times.messages
+        self.settings |= times.settings
+        values = times.of_rows()
+        self.drop(times.field.cells.codes < 0, "no time", times.field)
+        self.drop(pd.isna(values), "unreadable time", times.field)
+        return values
+
+    def count_shared(self, columns: Mapping[str, TextColumn | np.ndarray], once: bool) -> None:
+        """Drop the rows that an earlier file has too, or else warn of them."""
+        files = self.raw.files
+        if len(files.categories) < 2:
+            return
+        # Only a time that several files have can be shared, which spares most of the work.
+        rows = self.kept
+        for name in [name for name in ("order_id", "time") if name in columns]:
+            column = columns[name][rows]
+            groups = (
+                column
+                if isinstance(column, TextColumn)
+                else TextColumn.from_pandas(pd.Series(column))
+            )
+            rows[rows] = groups.spread(groups.one_per_group(files[rows]).mixed, False)
+        suspects = pd.DataFrame({name: _selected(column, rows) for name, column in columns.items()})
+        rows[rows] = _repeated(suspects, files.codes[rows])
+        if once:
+            self.drop(rows, "also in an earlier file")
+        elif rows.any():
+            self.warn(
+                f"The files share {counted(rows.sum(), 'row')}, which count twice.",
+                flags="If the exports overlap, count them once (--count-once).",
+                controls="If the exports overlap, choose “Count once” on Upload.",
+            )
+
+    def check(self, if_most_fail: MostRowsFail) -> None:
+        """Refuse if no row is left, ask if most rows are broken, and else warn of any."""
+        kept, failed = int(self.kept.sum()), self._faults.total()
+        rows = len(self.raw) + sum(row.reason not in LAYOUT_REASONS for row in self.raw.skipped)
+        if failed:
+            reason, count = self._faults.most_common(1)[0]
+            counts = (
+                f"{failed:,} of {counted(rows, 'row')} cannot be used. The main cause is "
+                f"“{reason}” ({counted(count, 'row')})"
+            )
+            cause = f"{counts}, such as {self._examples[reason]}."
+            if not kept:
+                raise IntakeError(cause)
+            if 2 * failed > rows and if_most_fail == "stop":
+                answer = f"Go on with the {counted(kept, 'row')} left"
+                raise Question(cause, "if_most_fail", {"continue": answer})
+            self.messages.insert(0, warning(cause, summary=f"{counts}."))
+        elif not rows:
+            raise IntakeError(f"{quoted(self.raw.name)} has a header, but no rows below it.")
+        elif not kept:
+            raise IntakeError(f"Every row is dropped: {', '.join(self._reasons[1:])}.")
+
+    def table(
+        self, columns: Mapping[str, TextColumn | np.ndarray], roles: Roles, times: Times | None
+    ) -> pd.DataFrame:
+        """The kept rows of `columns`, then of the file's other columns, for slicing."""
+        spent = roles.used()
+        if len(marker := roles.columns.get("marker", [])) > 1:
+            spent -= set(marker)  # The parts of a joined marker stay, to slice by.
+        others = {
+            name: column
+            for name, column in self.raw.columns.items()
+            if name not in spent and len(column.categories)
+        }
+        if times:
+            self._review(times)
+            if (offsets := times.offsets()) is not None:
+                columns = {**columns, OFFSET: offsets}
+        reserved = [name for name in RESERVED if name not in columns]
+        names = column_names([*reserved, *columns, *others])[len(reserved) :]
+        rows = slice(None) if self.kept.all() else self.kept
+        cells = (_selected(column, rows) for column in (*columns.values(), *others.values()))
+        return pd.DataFrame(dict(zip(names, cells, strict=True)), copy=False)
+
+    def origins(self) -> pd.DataFrame:
+        """The `file` and `line` of each kept row."""
+        rows = slice(None) if self.kept.all() else self.kept
+        places = {"file": self.raw.files[rows].to_pandas(), "line": self.raw.lines[rows]}
+        return pd.DataFrame(places, copy=False)
+
+    def dropped(self) -> pd.DataFrame:
+        """`file`, `line` and `reason`, then the row's cells, or its `text` if it has none."""
+        rows = np.flatnonzero(self._reason_of_row)
+        raw = self.raw.take(rows)
+        reasons = np.array(self._reasons, object)[self._reason_of_row[rows]]
+        names = column_names([*Skipped._fields, *raw.columns])
+        cells = [raw.files.to_pandas(), raw.lines, reasons, [None] * len(rows)]
+        cells += [column.to_pandas() for column in raw.columns.values()]
+        parts = [
+            pd.DataFrame(dict(zip(names, cells, strict=True))),
+            pd.DataFrame(raw.skipped, columns=Skipped._fields),
+        ]
+        types = dict.fromkeys(names, "str") | {"line": "Int64"}
+        parts = [part.reindex(columns=names).astype(types) for part in parts]
+        return pd.concat(parts).sort_values(["file", "line"], kind="stable", ignore_index=True)
+
+    def _review(self, times: Times) -> None:
+        """Show the first and the last time beside their text, and warn of stray ones."""
+        cells, values = times.field.cells, times.values
+        uses = cells[self.kept].uses()
+        used = np.flatnonzero(uses)
+        ends = dict.fromkeys(used[[values[used].argmin(), values[used].argmax()]])
+        texts = {end: times.field.written(int((cells.codes == end).argmax())) for end in ends}
+        read = {end: time_text(pd.Index(values[[end]])[0]) for end in ends}
+        for end in ends:
+            if values[end] != times.local[end]:
+                read[end] += " UTC"
+        if all(read[end] == texts[end].replace("T", " ") for end in ends):
+            note = f"The first and last time, as written: {listed(texts.values())}."
+        else:
+            shown = [f"{quoted(texts[end])} is {read[end]}" for end in ends]
+            note = f"The first and last time: {', and '.join(shown)}."
+        self.note(note, summary="", topic="time span")
+        stray = strays(values, uses)
+        if stray.any():
+            far = f"lies far from the others ({counted(uses[stray].sum(), 'such row')})."
+            self.warn(
+                f"A stray time: {times.field.cite(stray)} {far}",
+                summary=f"A stray time {far}",
+                flags="If it stands for “unknown”, leave it out with a slice (--since, --until).",
+                controls="If it stands for “unknown”, leave it out with a slice, on Data sets.",
+                topic="stray time",
+            )
+        self.end = time_text(pd.Index(values[(uses > 0) & ~stray]).max())
+
+    def _describe(self, row: Skipped) -> str:
+        example = f"{quoted(row.text)} (line {row.line:,} of {quoted(row.file)})"
+        if row.reason == RAGGED:
+            example += ", which has more or fewer cells than the header"
+        return example
+
+
+def _selected(column: TextColumn | np.ndarray, rows: np.ndarray | slice) -> Any:
+    """These rows, as a column of a table. Text keeps only the values that they use."""
+    return column[rows].compact().to_pandas() if isinstance(column, TextColumn) else column[rows]
+
+
+def _repeated(rows: pd.DataFrame, files: np.ndarray) -> np.ndarray:
+    """The rows that an earlier file has too. A row that one file has twice is two rows."""
+    same = rows.groupby(list(rows), sort=False, dropna=False).ngroup().to_numpy()
+    turn = pd.Series(same).groupby([same, files]).cumcount()
+    return pd.DataFrame({"same": same, "turn": turn}).duplicated().to_numpy()
+
+
+def likelier_columns(
+    raw: RawTable, roles: Roles, role: str, within: TextColumn | None = None
+) -> list[str]:
+    """Columns without a role that look like this one. With `within`, each has one value there."""
+    most = len(within.categories) if within is not None else len(raw) + (role == "item")
+    ranks = {}
+    for name, cells in raw.columns.items():
+        if (
+            name in roles.used()
+            or (role != "marker" and is_of_kinds(name))
+            or not 0 < len(cells.categories) < most
+        ):
+            continue
+        if holds(cells, rf"{DATE}|{CLOCK}|-?\d+[.,]\d*[1-9]\d*", 0.3):
+            continue
+        if within is not None and within.one_per_group(cells).mixed.any():
+            continue
+        if role == "item" and QUANTITY_NAME.search(key(name)):
+            continue
+        named = [bool(re.search(words, key(name))) for words in _NAMED[role]]
+        if any(named) or (len(cells.categories) > 1 and not holds(cells, NUMBER)):
+            ranks[name] = (*named, len(cells.categories))
+    return sorted(ranks, key=ranks.__getitem__, reverse=True)[:3]
+
+
+def suggesting(text: str, names: list[str], role: str) -> Message:
+    """A warning with this text, which suggests the columns `names`, if any, for the role."""
+    if not names:
+        return warning(text)
+    advice = f"If {' or '.join(map(quoted, names))} is the {role}, choose it"
+    return warning(text, flags=f"{advice} ({flag(role)}).", controls=f"{advice} on Upload.")
+
+
+def doubts_about_time_order(
+    raw: RawTable, roles: Roles, owners: TextColumn, times: np.ndarray, options: Options
+) -> Iterator[Message]:
+    """Times that run backwards where the file is sorted, by another time or by sequence."""
+    codes, times = owners.codes[:_SAMPLED_ROWS], times[:_SAMPLED_ROWS]
+    backwards, several = _running_backwards(codes, times)
+    if 2 * backwards <= several:
+        return
+    free = [name for name in raw.columns if name not in roles.used()]
+    top = raw.take(np.arange(len(codes)))
+    ascending = [name for name in free if _ascends(top, name, codes, roles, options)]
+    grouped = 1 < len(np.unique(codes)) == np.count_nonzero(np.diff(codes)) + 1
+    newest_first = not (times[1:] > times[:-1]).any()
+    if ascending or (grouped and not newest_first and roles.kind == "events"):
+        noun = "sequence" if roles.kind == "events" else "customer"
+        text = (
+            f"{listed(roles.columns['time'])} runs backwards in {backwards:,} of "
+            f"{counted(several, noun)} of a sorted file. Rows are put in order of it."
+        )
+        if not ascending:
+            text += " Check that it is the time, and not a duration."
+        yield suggesting(text, ascending, "time")
+
+
+def _running_backwards(owners: np.ndarray, times: np.ndarray) -> tuple[int, int]:
+    """How many owners have a step back in time, and how many have a step."""
+    order = np.argsort(owners, kind="stable")
+    owners, times = owners[order], times[order]
+    same = (owners[1:] == owners[:-1]) & (times[1:] != times[:-1])
+    back = same & (times[1:] < times[:-1])
+    return len(np.unique(owners[1:][back])), len(np.unique(owners[1:][same]))
+
+
+def _ascends(raw: RawTable, name: str, owners: np.ndarray, roles: Roles, options: Options) -> bool:
+    cells = raw.columns[name]
+    if is_named_like_a_time(name) or holds(cells, DATE):
+        with suppress(IntakeError):
+            alone = replace(roles, columns={"time": [name]})
+            times = read_times(raw, alone, replace(options, time_format="auto")).of_rows()
+            backwards, several = _running_backwards(owners, times)
+            return bool(pd.notna(times).mean() > 0.9) and 10 * backwards < several
+    return False
