@@ -40,6 +40,10 @@ def read(
     if dropped and dropped.exists() and not dropped.is_file():
         write_csv(imported.dropped, dropped)  # A pipe or a device, which must stay what it is.
     elif dropped:
+        if dropped.exists():
+            from eventlens.runs import Home  # Only here, so that `read` needs no home folder.
+
+            print(Home().trash.keep_file(dropped).notice, file=sys.stderr)
         # With a byte-order mark, without which Excel garbles accents.
         with (
             atomically(dropped.resolve()) as scratch,

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from eventlens.intake.clock import OFFSET, local_times, time_text
-from eventlens.intake.columns.recognition import known_as
 from eventlens.intake.errors import counted, listed, shortened
 from eventlens.intake.options import Kind
 from eventlens.intake.raw_table import TextColumn, matches, text_array
@@ -191,13 +190,8 @@ def not_goods(table: pd.DataFrame, report: Report) -> list[str]:
 
 
 def _label(table: pd.DataFrame, report: Report, role: str) -> TextColumn | None:
+    """The column of the role "item_code" or "item_name", if the table has it."""
     found = report.columns.get(role, [])
-    if (
-        not found
-        and report.settings.get("item_separator") == ""
-        and known_as(of_items, report.columns.get("item", []))
-    ):
-        found = known_as(names, table.columns.drop("item"))  # Format 1 has no such roles.
     if not found or found[0] not in table:
         return None
     return as_ids(TextColumn.from_pandas(table[found[0]]))

@@ -19,7 +19,7 @@ OPENING = ("encoding", "separator", "header_line", "sheet")  # These decide what
 
 @dataclass(frozen=True, kw_only=True)
 class Refinement:
-    """Changes to a table after it is read, made in the order of these fields."""
+    """Changes to a table after it is read. Tables are joined on first, then rows are chosen."""
 
     attributes: Path | None = None  # A table of ids, with more columns to slice by.
     names: Path | None = None  # A table of markers' or items' ids, and their names.
@@ -34,13 +34,19 @@ class Refinement:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A column left at `None` is guessed from the header, and `""` says that there is none."""
+    """What you know about your files, with a field for each input flag of the command line.
+
+    The first fields name the column of a role. One left at `None` is detected from the header, and
+    `""` says that there is none. The others say how the files are written and which rows count.
+    """
 
     sequence: str | None = None
     marker: str | Sequence[str] | None = None  # Several columns make one marker.
     customer: str | None = None
     order: str | None = None
     item: str | None = None
+    item_code: str | None = None
+    item_name: str | None = None
     category: str | None = None
     quantity: str | None = None
     order_number: str | None = None
@@ -55,20 +61,17 @@ class Options:
     date_order: DateOrder = "auto"
     decimal_mark: DecimalMark = "auto"
     time_format: TimeFormat = "auto"  # What numbers in the time column mean.
-
-    idle_gap: str | float | None = None  # "30min" for dates, or a number in the file's own unit.
-    keep_cancelled: bool = False
-    if_most_fail: MostRowsFail = "stop"
-    refinement: Refinement = field(default_factory=Refinement)
-
-    item_code: str | None = None
-    item_name: str | None = None
     item_separator: str | None = None  # Between the items of a basket in one cell; "" never splits.
     year: int | None = None  # Of the first date, where dates have none.
     time_zone: str | None = None  # Such as "Asia/Kolkata" or "+05:30".
     wide_rows: WideRows = "events"  # What a row is, where each cell is a time.
+
+    idle_gap: str | float | None = None  # "30min" for dates, or a number in the file's own unit.
     row_kind: str | Sequence[str] | None = None  # Such as "start" or "cart"; "*" keeps every kind.
     count_once: bool = False  # The rows that several files share.
+    keep_cancelled: bool = False
+    if_most_fail: MostRowsFail = "stop"
+    refinement: Refinement = field(default_factory=Refinement)
 
     def __post_init__(self) -> None:
         for each in fields(self):

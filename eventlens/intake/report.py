@@ -200,9 +200,7 @@ class Report:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Report":
         """The report of which `to_dict` gave `stored`."""
-        from eventlens.intake.earlier import upgraded_report
-
-        parts = dict(upgraded_report(stored))
+        parts = dict(stored)
         parts["messages"] = [Message(**each) for each in parts["messages"]]
         parts["drops"] = [
             Drop(drop["reason"], drop["rows"], [Example(**each) for each in drop["examples"]])

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from eventlens.intake import Imported, Report
 from eventlens.intake.options import Kind
 from eventlens.runs.files import FORMAT, Json, Label, read_json, read_manifest, reading, write_json
+from eventlens.runs.upgrade import import_report
 from eventlens_base.files import atomically
 
 
@@ -51,7 +52,7 @@ class Dataset:
     def report(self) -> Report:
         """The import report."""
         with reading(self.folder / "report.json") as path:
-            return Report.from_dict(read_json(path))
+            return Report.from_dict(import_report(read_json(path), self.folder / "table.parquet"))
 
     @property
     def has_dropped_rows(self) -> bool:

@@ -14,9 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 import lantern_core
 import mmrnn_core
+from eventlens.intake.columns.recognition import ITEM_LABELS, known_as
+from eventlens.intake.report import Message, Topic
 from eventlens.runs.files import FORMAT, Json, StoreError, read_json, reading
 
 if TYPE_CHECKING:
@@ -37,6 +40,15 @@ _FORMAT_1_RESULTS = {
 # What the name of the default order model meant in format 1.
 _FORMAT_1_ORDER_MODEL = "paper"
 _RESTART_IN_NOTICE = re.compile(r"It re(sumes|starts)\b.*")
+# How a sentence of an old report begins -> what it is about.
+_REPORT_TOPICS: dict[str, Topic] = {
+    "Thin data: ": "thin data",
+    "Not goods: ": "not goods",
+    "The first and last time": "time span",
+    "A stray time: ": "stray time",
+}
+# A sentence or a last clause that names a flag. A user's text, which is in quotes, is never one.
+_FLAG_ADVICE = re.compile(r"(?<=[.;] )[^.;“”]*--[a-z][^“”]*$| \(--[a-z][^()“”]*\)")
 
 
 def run_manifest(stored: Json) -> Json:
@@ -130,3 +142,57 @@ def _check_table(run: "Run", name: str, rows: int | None = None) -> pd.DataFrame
 def _require(is_whole: bool, run: "Run", name: str) -> None:
     if not is_whole:
         raise StoreError(f"{run.folder / name} is damaged: it does not have all its rows.")
+
+
+def import_report(stored: Json, table: Path) -> Json:
+    """The content of the `report.json` of the table at this path, with today's keys.
+
+    Formats 1 and 2 kept their facts in sentences alone.
+    """
+    if "messages" in stored:
+        return stored
+    report = dict(stored)
+    notes, warnings = report.pop("notes"), report.pop("warnings")
+    report["messages"] = [_report_message(text, False) for text in notes]
+    report["messages"] += [_report_message(text, True) for text in warnings]
+    layouts = (re.fullmatch(r"The layout is that of (.*)\.", note) for note in notes)
+    report["layout"] = next((found[1] for found in layouts if found), "")
+    if not report.get("settings"):
+        report["settings"] = _reading_settings(report["columns"], notes)
+        report["columns"] = report["columns"] | _item_labels(report["columns"], table)
+    return report
+
+
+def _report_message(sentence: str, is_warning: bool) -> Json:
+    topic = next(
+        (it for start, it in _REPORT_TOPICS.items() if sentence.startswith(start)), "reading"
+    )
+    text = re.sub(r"; $", ".", _FLAG_ADVICE.sub("", sentence)).strip()
+    text = re.sub(r"(?s)^(Read like the run’s own file):.*", r"\1.", text)
+    # Values cannot be told from the names of columns, so all from the first quote to the last goes.
+    summary = "" if topic == "time span" else re.sub("(?s)“.*”", "“…”", text)
+    return asdict(Message(text, summary, topic=topic, is_warning=is_warning))
+
+
+def _reading_settings(columns: dict[str, list[str]], notes: list[str]) -> Json:
+    """Format 1 stored none, but its notes tell the main ones. It split no cell, dropped no kind."""
+    settings: Json = {"row_kind": "*", "item_separator": ""}
+    settings |= {role: names[0] if len(names) == 1 else names for role, names in columns.items()}
+    for note in notes:
+        if found := re.fullmatch(r"Dates are read (\w+) first\.", note):
+            settings["date_order"] = f"{found[1]}-first"
+        elif found := re.fullmatch(r"A pause of more than (.*) starts a new sequence\.", note):
+            settings["idle_gap"] = found[1]
+        elif note.startswith("Left out: "):
+            settings["leave_out"] = settings.get("leave_out", []) + re.findall("“(.*?)”", note)
+    return settings
+
+
+def _item_labels(columns: dict[str, list[str]], table: Path) -> dict[str, list[str]]:
+    """Format 1 had no roles for an item's code and name, but kept their columns."""
+    others = [name for name in pq.read_schema(table).names if name != "item"]
+    return {
+        role: known_as(names, others)[:1]
+        for role, (names, of_items) in ITEM_LABELS.items()
+        if known_as(of_items, columns.get("item", [])) and known_as(names, others)
+    }

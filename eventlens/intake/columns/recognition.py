@@ -73,7 +73,7 @@ BASKETS = (
 
 COMMON: Mapping[Kind, Mapping[str, str]] = {
     # A user is the marker of a cascade, and the sequence of a click log. So the marker is
-    # guessed first, and takes the user only if nothing else will do.
+    # detected first, and takes the user only if nothing else will do.
     "events": {
         "time": f"{_TIME} {_OTHER_TIMES}",
         "time_of_day": _TIME_OF_DAY,

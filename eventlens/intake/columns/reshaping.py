@@ -64,7 +64,7 @@ class Combined:
     """One table made of several, and what there is to tell of how."""
 
     raw: RawTable
-    # Each joined table, with its row for every row of `sheet`, or -1.
+    # Each joined table, with its row for every row of `raw`, or -1.
     joined: list[tuple[RawTable, np.ndarray]] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     basket: str | None = None  # The column that was opened into items, which may now be numbers.

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from eventlens.intake import IntakeError, Refinement, Report, read_like, refine
+from eventlens.runs.upgrade import import_report
 
 MESSY = """customer,date,item,quantity,status,country
 1,2024-03-01,Tea,1,paid,UK
@@ -140,3 +141,31 @@ def test_a_slice_tells_of_its_own_times_only(imports):
     text = sliced.report.text()
     assert "Time: 2024-03-02 to 2024-03-05" in text
     assert [day for day in ("1900", "2024-03-07") if day in repr(sliced.report.messages)] == []
+
+
+def test_a_report_of_format_1_gets_its_facts_from_its_sentences(imports, file, tmp_path):
+    header = "customer,date,StockCode,Description\n"
+    first = imports(header + "1,13/02/2024,7,Tea\n", "orders")
+    first.table.to_parquet(table := tmp_path / "table.parquet")
+    new_keys = ("messages", "layout", "settings", "end_time")
+    stored = {key: it for key, it in first.report.to_dict().items() if key not in new_keys}
+    del stored["columns"]["item_code"]
+    stored["notes"] = [
+        "The layout is that of Shopify.",
+        "Dates are read day first.",
+        "Left out: “secret”.",
+    ]
+    stored["warnings"] = [
+        "Not goods: “secret” fee” would be forecast like any item. "
+        "Consider leaving it out (--leave-out).",
+        "Every quantity is 1. If “n” is the quantity, choose it (--quantity).",
+    ]
+    report = Report.from_dict(import_report(stored, table))
+    assert (report.layout, report.columns["item_code"]) == ("Shopify", ["StockCode"])
+    assert [each.text for each in report.warning_messages(about_training=False)] == [
+        "Every quantity is 1. If “n” is the quantity, choose it."
+    ]
+    shared = json.dumps(report.without_values().to_dict())
+    assert [text for text in ("secret", "fee", "--") if text in shared] == []
+    later = read_like(file(header + "1,01/03/2024,7,Tea\n1,01/03/2024,8,secret\n"), report)
+    assert (later.report.first_time, list(later.table["item"])) == ("2024-03-01", ["Tea"])
