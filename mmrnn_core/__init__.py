@@ -4,41 +4,40 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from mmrnn_core.config import BASES, LOSSES, MODELS, Config
+from mmrnn_core.config import Config
 
 # These load on first use, so that the command line reads the settings without pandas or torch.
 _SOURCES = {
-    "DataError": "mmrnn_core.data.history:DataError",
+    "DataError": "mmrnn_core.data.table:DataError",
     "Model": "mmrnn_core.model:Model",
     "Outlook": "mmrnn_core.outlook:Outlook",
     "Progress": "eventlens_base.progress:Progress",
+    "Results": "mmrnn_core.results:Results",
     "check": "mmrnn_core.models.preparation:check",
     "check_outlook": "mmrnn_core.outlook:check_outlook",
-    "contact_list": "mmrnn_core.analysis.customers:contact_list",
+    "contact_list": "mmrnn_core.contacts:contact_list",
     "fit": "mmrnn_core.fitting:fit",
     "fit_outlook": "mmrnn_core.outlook:fit_outlook",
-    "join_orders": "mmrnn_core.data.history:join_orders",
-    "likely_buyers": "mmrnn_core.analysis.customers:likely_buyers",
+    "join_orders": "mmrnn_core.data.table:join_orders",
+    "likely_buyers": "mmrnn_core.contacts:likely_buyers",
     "load": "mmrnn_core.model:load",
     "load_outlook": "mmrnn_core.outlook:load_outlook",
-    "memory_needed": "mmrnn_core.models.costs:memory_needed",
-    "rho": "mmrnn_core.models.recurrent.network:rho",
+    "memory_needed": "mmrnn_core.models.preparation:memory_needed",
     "simulate_orders": "mmrnn_core.simulate:simulate_orders",
     "sweep": "mmrnn_core.sweep:",
 }
-__all__ = ["BASES", "LOSSES", "MODELS", "Config", *_SOURCES]
+__all__ = ["Config", *_SOURCES]
 
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress
     from mmrnn_core import sweep
-    from mmrnn_core.analysis.customers import contact_list, likely_buyers
-    from mmrnn_core.data.history import DataError, join_orders
+    from mmrnn_core.contacts import contact_list, likely_buyers
+    from mmrnn_core.data.table import DataError, join_orders
     from mmrnn_core.fitting import fit
     from mmrnn_core.model import Model, load
-    from mmrnn_core.models.costs import memory_needed
-    from mmrnn_core.models.preparation import check
-    from mmrnn_core.models.recurrent.network import rho
+    from mmrnn_core.models.preparation import check, memory_needed
     from mmrnn_core.outlook import Outlook, check_outlook, fit_outlook, load_outlook
+    from mmrnn_core.results import Results
     from mmrnn_core.simulate import simulate_orders
 else:
 

@@ -1,25 +1,38 @@
-"""A whole fit: the chosen model, the models that it is judged against, and the ranker."""
+"""A whole fit: the chosen model, the models that it is judged against, and the ranker.
 
-from dataclasses import replace
+To follow one, read `fit`, and then:
+
+1. `models/preparation.py`: from the table to orders, their split and their columns
+2. `models/recurrent/training.py`: building a network, and the epochs that train it
+3. `models/recurrent/network.py`: the paper's equations; `own_items/network.py` for the default
+4. `evaluation/errors.py`: its errors on held-out orders, beside the baselines'
+5. `models/ranker/training.py`: from predicted shares to the chance of each item
+"""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import torch
 
-from eventlens_base.progress import OnProgress, Span
+from eventlens_base import progress
+from eventlens_base.progress import OnProgress
 from eventlens_base.storage import Checkpoint
 from mmrnn_core.config import Config
 from mmrnn_core.evaluation.baskets import backtest, evaluate_ranker
-from mmrnn_core.evaluation.errors import HeldOut
-from mmrnn_core.evaluation.scoring import Score, fit_and_score, stage_name
-from mmrnn_core.model import Contents, Model
+from mmrnn_core.evaluation.errors import HeldOut, Score, fit_and_score, stage_name
+from mmrnn_core.model import Model
 from mmrnn_core.models import LSTM, named
-from mmrnn_core.models.costs import training_seconds
 from mmrnn_core.models.predictor import HasKappa, Predictor, offered
-from mmrnn_core.models.preparation import Prepared, encode_table
+from mmrnn_core.models.preparation import Prepared, encode_table, training_seconds
 from mmrnn_core.models.ranker.training import RankerTraining
+from mmrnn_core.results import Comparison, DataSize, ModelError, Results
 
+_PREPARING = "Preparing the orders"
+_RANKING = "Training the next-basket ranker"
+_MEASURING = "Measuring next baskets"
 _PREPARATION_SHARE = 0.08  # of the progress bar; the rest is divided once the data is known
 
 
@@ -33,44 +46,59 @@ def fit(
 ) -> Model:
     """Fit a model to order lines, and measure it on held-out orders beside the baselines.
 
-    An exception raised by `on_progress` cancels the fit. Given the same `checkpoint` folder again,
-    the fit resumes from its last finished epoch and ends as an unbroken one would have.
+    Args:
+        table: A row for each line of an order, with the columns customer_id, order_id, time and
+            item, and perhaps category. A time is a date, or a number of days.
+        config: What to fit.
+        device: Where to train, such as "cpu" or "cuda".
+        on_progress: Called with a `Progress` as the fit goes on. Raise in it to cancel.
+        checkpoint: A folder for finished epochs. Given the same one again, the fit resumes, and
+            ends as an unbroken one would have.
+
+    Returns:
+        The fitted model, with its results.
+
+    Raises:
+        DataError: If the table cannot be used, saying why.
     """
-    whole = Span.whole(on_progress)
-    reading = whole.part(0, _PREPARATION_SHARE, "Preparing the orders")
-    prepared, encoded = encode_table(table, config, reading)
-    contestants = _contestants(config)
-    stages = whole.part(_PREPARATION_SHARE, 1).stages(_stage_costs(prepared, contestants))
-    *training, ranking, measuring = stages.values()
+    with progress.reporting(on_progress, _PREPARING):
+        with progress.part(0, _PREPARATION_SHARE, _PREPARING):
+            prepared, encoded = encode_table(table, config)
+        with progress.part(_PREPARATION_SHARE, 1):
+            stages = progress.stages(_stage_costs(prepared))
 
-    orders = prepared.orders
-    baskets = orders.baskets.indptr, orders.baskets.indices, orders.baskets.data
-    kept = Checkpoint(checkpoint, config, orders.starts, orders.days, *baskets)
-    predictors, scores = {}, {}
-    for settings, span in zip(contestants, training, strict=True):
-        fitted = fit_and_score(prepared, settings, torch.device(device), span, kept)
-        predictors[settings.model], scores[settings.model], _ = fitted
-    if config.is_plain_lstm:
-        scores[LSTM] = scores[config.model]
+        chosen, scores = _fit_models(prepared, torch.device(device), checkpoint, stages)
+        ranker = RankerTraining(prepared, encoded, chosen, torch.device(device))
+        with stages[_RANKING]:
+            measured = ranker.to_measure()
+        with stages[_MEASURING]:
+            with progress.part(0, 0.3):
+                ranking, calibration = evaluate_ranker(measured, encoded, prepared.split.test)
+            with progress.part(0.3, 0.9):
+                proposer, scorer = ranker.to_use(measured)
 
-    chosen = predictors[config.model]
-    ranker = RankerTraining(prepared, encoded, chosen, torch.device(device))
-    measured = ranker.to_measure(ranking)
-    held_out = HeldOut.of(prepared.orders, prepared.split.test)
-    metrics = _metrics(prepared, len(encoded.items), chosen, scores, held_out)
-    metrics |= evaluate_ranker(measured, encoded, prepared.split.test, measuring.part(0, 0.3))
-    proposer, scorer = ranker.to_use(measured, measuring.part(0.3, 0.9))
-    curves = {name: held_out.by_gap(it.errors, scores[LSTM].errors) for name, it in scores.items()}
-    error_by_gap = pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)
-    model = Model(Contents(config, metrics, error_by_gap, proposer, scorer))
-    if config.as_of is not None:
-        scoring = measuring.part(0.9, 1)
-        baskets = model.next_baskets(
-            table, as_of=config.as_of, on_progress=lambda at: scoring.report(at.fraction)
-        )
-        model.metrics["backtest"] = backtest(baskets, table, config.as_of, prepared.level)
-    whole.part(1, 1, measuring.stage).report(1)
-    return model
+            held_out = HeldOut.of(prepared.orders, prepared.split.test)
+            fading = offered(chosen, HasKappa)
+            results = Results(
+                data=_data_size(prepared, len(encoded.items)),
+                model=config.model,
+                architecture=prepared.architecture,
+                kappa=float(fading.kappa) if fading else None,
+                errors=[
+                    ModelError(name, it.validation_error, it.error) for name, it in scores.items()
+                ],
+                comparisons=_comparisons(config.model, scores, held_out),
+                best_simple=min(named("average"), key=lambda name: scores[name].validation_error),
+                ranking=ranking,
+                calibration=calibration,
+            )
+            model = Model(config, results, _error_by_gap(scores, held_out), proposer, scorer)
+            if config.as_of is None:
+                return model
+            with progress.part(0.9, 1):
+                baskets = model.next_baskets(table, as_of=config.as_of)
+                tested = backtest(baskets, table, config.as_of, prepared.level)
+            return replace(model, results=replace(results, backtest=tested))
 
 
 def _contestants(config: Config) -> list[Config]:
@@ -80,40 +108,58 @@ def _contestants(config: Config) -> list[Config]:
     return [config, *(replace(config, model=name, learn_kappa=False) for name in baselines)]
 
 
-def _stage_costs(prepared: Prepared, contestants: list[Config]) -> dict[str, float]:
+def _stage_costs(prepared: Prepared) -> dict[str, float]:
+    """About how many seconds each stage after the preparation takes, by its name."""
     orders, topics, lines = prepared.orders, prepared.topics, prepared.orders.baskets.nnz
     components = (orders.baskets if topics is None else topics).shape[1]
-    models = {stage_name(it): training_seconds(len(orders), components, it) for it in contestants}
-    ranker = 0.2 + min(lines * 1e-4, 30) + lines * 1e-7
-    ranking = {"Training the next-basket ranker": ranker, "Measuring next baskets": ranker / 2}
-    return models | ranking
-
-
-def _metrics(
-    prepared: Prepared, items: int, chosen: Predictor, scores: dict[str, Score], held_out: HeldOut
-) -> dict[str, Any]:
-    name, fading = prepared.config.model, offered(chosen, HasKappa)
-    return {
-        "data": {
-            "customers": len(prepared.orders.customers),
-            "orders": len(prepared.orders),
-            "items": items,
-            "level": prepared.level,
-            "pooled": bool(prepared.catalogue.items["column"].duplicated().any()),
-            "test_orders": len(prepared.split.test),
-            "validation_orders": len(prepared.split.validation),
-        },
-        "model": name,
-        "architecture": prepared.architecture,
-        "kappa": float(fading.kappa) if fading else None,
-        "errors": [
-            {"model": model, "validation_error": score.validation_error, "error": score.error}
-            for model, score in scores.items()
-        ],
-        "comparisons": [
-            {"against": other, **held_out.compare(scores[name].errors, score.errors)}
-            for other, score in scores.items()
-            if other != name
-        ],
-        "best_simple": min(named("average"), key=lambda average: scores[average].validation_error),
+    models = {
+        stage_name(config): training_seconds(len(orders), components, config)
+        for config in _contestants(prepared.config)
     }
+    ranker = 0.2 + min(lines * 1e-4, 30) + lines * 1e-7
+    return models | {_RANKING: ranker, _MEASURING: ranker / 2}
+
+
+def _fit_models(
+    prepared: Prepared,
+    device: torch.device,
+    folder: Path | None,
+    stages: Mapping[str, AbstractContextManager[None]],
+) -> tuple[Predictor, dict[str, Score]]:
+    """The chosen model, and its score and each baseline's by name. `folder` keeps their epochs."""
+    config, orders = prepared.config, prepared.orders
+    lines = orders.baskets.indptr, orders.baskets.indices, orders.baskets.data
+    checkpoint = Checkpoint(folder, config, orders.starts, orders.days, *lines)
+    predictors, scores = {}, {}
+    for contestant in _contestants(config):
+        with stages[stage_name(contestant)]:
+            predictor, score, _ = fit_and_score(prepared, contestant, device, checkpoint)
+        predictors[contestant.model], scores[contestant.model] = predictor, score
+    if config.is_plain_lstm:
+        scores[LSTM] = scores[config.model]
+    return predictors[config.model], scores
+
+
+def _data_size(prepared: Prepared, items: int) -> DataSize:
+    return DataSize(
+        customers=len(prepared.orders.customers),
+        orders=len(prepared.orders),
+        items=items,
+        level=prepared.level,
+        pooled=bool(prepared.catalogue.items["column"].duplicated().any()),
+        test_orders=len(prepared.split.test),
+        validation_orders=len(prepared.split.validation),
+    )
+
+
+def _comparisons(chosen: str, scores: dict[str, Score], held_out: HeldOut) -> list[Comparison]:
+    return [
+        Comparison(name, **asdict(held_out.compare(scores[chosen].errors, score.errors)))
+        for name, score in scores.items()
+        if name != chosen
+    ]
+
+
+def _error_by_gap(scores: dict[str, Score], held_out: HeldOut) -> pd.DataFrame:
+    curves = {name: held_out.by_gap(it.errors, scores[LSTM].errors) for name, it in scores.items()}
+    return pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -1,7 +1,7 @@
-"""A fitted model: its held-out figures, and its answers about customers."""
+"""A fitted model: its answers about customers, and saving and opening it."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -11,104 +11,49 @@ import pandas as pd
 import torch
 from torch import nn
 
-from eventlens_base.progress import SILENT, OnProgress, Span
+from eventlens_base import progress
 from eventlens_base.storage import open_model, save_model
 from eventlens_base.tensors import to_arrays, to_tensors
-from mmrnn_core.analysis.baskets import next_baskets
 from mmrnn_core.config import Config, require_count
 from mmrnn_core.data.catalogue import Catalogue
-from mmrnn_core.data.history import DataError, History, read_history, read_until
+from mmrnn_core.data.history import History, read_history, read_until
 from mmrnn_core.data.orders import Orders
+from mmrnn_core.data.table import DataError, is_dated
 from mmrnn_core.models.predictor import HasTopics, offered
-from mmrnn_core.models.ranker.candidates import Proposer
+from mmrnn_core.models.ranker.candidates import NEW_ITEMS, RECENT_ORDERS, Proposer
 from mmrnn_core.models.ranker.market import Market
-from mmrnn_core.models.ranker.training import FORMAT_1_FEATURES, Scorer
+from mmrnn_core.models.ranker.training import Scorer
 from mmrnn_core.results import Results
+from mmrnn_core.upgrade import VersionedParts, upgrade_model
 
-# MERGED storage
-# A fitted model as a folder of safetensors, Parquet and JSON.
-
-FORMAT = 2
-_CATALOGUE = ("items", "columns", "customers")
+_FORMAT = 2
+_BEST_SELLERS = 30  # a new item among this many is explained as one of them
 
 
-@dataclass(frozen=True)
-class Contents:
-    """All that a fit leaves behind. The proposer holds the catalogue and the chosen model."""
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted basket model, made by `fit` or `load`.
+
+    No method changes it, so threads may share it. Each takes `orders`, a table of order lines as
+    for `fit`, and knows a customer's history only from that table. Customers and items need not
+    have been in training.
+
+    Attributes:
+        config: The settings that it was fitted with.
+        results: Its figures on held-out orders, beside the baselines'.
+        error_by_gap: Its test error and each baseline's, by days since the previous order.
+    """
 
     config: Config
-    metrics: dict[str, Any]
-    error_by_gap: pd.DataFrame
-    proposer: Proposer
-    scorer: Scorer
-
-
-def write_contents(contents: Contents, folder: Path) -> None:
-    proposer, predictor = contents.proposer, contents.proposer.predictor
-    manifest = {"format": FORMAT, "config": asdict(contents.config), "metrics": contents.metrics}
-    tables = {name: getattr(proposer.catalogue, name) for name in _CATALOGUE}
-    arrays = {
-        "network": to_arrays(predictor.state_dict()) if isinstance(predictor, nn.Module) else {},
-        "scorer": to_arrays(contents.scorer.state_dict()),
-        "popularity": {"by_fold": proposer.popularity},
-    }
-    tables["error_by_gap"], manifest["typical_gap"] = contents.error_by_gap, proposer.typical_gap
-    manifest |= {"features": contents.scorer.names, "dated": bool(proposer.market)}
-    if proposer.directions is not None:
-        arrays["popularity"]["directions"] = proposer.directions
-    if proposer.market:
-        arrays["market"] = proposer.market.arrays()
-    save_model(folder, manifest, tables, arrays)
-
-
-def read_contents(folder: Path, device: torch.device) -> Contents:
-    with open_model(folder, FORMAT) as saved:
-        manifest, weights, scoring = saved.manifest, saved.arrays("network"), saved.arrays("scorer")
-        config, catalogue = Config(**manifest["config"]), Catalogue(*map(saved.table, _CATALOGUE))
-        predictor = resolve_name(config.spec.build)(config, catalogue, weights.get("head.topics"))
-        if weights:
-            predictor.load_state_dict(to_tensors(weights))
-        scorer = Scorer(
-            manifest.get("features", FORMAT_1_FEATURES.split()), len(scoring["layers.0.bias"])
-        )
-        scorer.load_state_dict(to_tensors(scoring))
-        popularity = saved.arrays("popularity")
-        market = Market.from_arrays(saved.arrays("market")) if manifest.get("dated") else None
-        proposer = Proposer(
-            catalogue,
-            predictor,
-            popularity["by_fold"],
-            manifest["typical_gap"],
-            market,
-            popularity.get("directions"),
-        )
-        errors = saved.table("error_by_gap")
-    if weights:  # outside the block, since a fault of the device is no damage to the folder
-        predictor.to(device)
-    return Contents(config, manifest["metrics"], errors, proposer, scorer)
-
-
-# MERGED model
-# A fitted model: its held-out figures, and its answers about customers.
-
-
-class Model:
-    """Made by `fit` or `load`. Its methods change nothing, so threads may share it."""
-
-    def __init__(self, contents: Contents) -> None:
-        self.config: Config = contents.config
-        self.metrics: dict[str, Any] = contents.metrics
-        self.error_by_gap: pd.DataFrame = contents.error_by_gap
-        self._contents = contents
-        self._level = contents.metrics["data"]["level"]
-        self._catalogue = contents.proposer.catalogue
-        self._predictor = contents.proposer.predictor
-        topical = offered(self._predictor, HasTopics)
-        self._topics = topical.topic_matrix if topical else None
+    results: Results = field(repr=False)
+    error_by_gap: pd.DataFrame = field(repr=False)
+    _proposer: Proposer = field(repr=False)  # holds the catalogue and the chosen network
+    _scorer: Scorer = field(repr=False)
 
     @property
-    def results(self) -> Results:
-        return Results.from_json(self.metrics)
+    def metrics(self) -> dict[str, Any]:
+        """The `results` as a new dict, with the keys of metrics.json."""
+        return self.results.to_json()
 
     def next_baskets(
         self,
@@ -117,50 +62,72 @@ class Model:
         gap_days: float | None = None,
         top: int = 10,
         as_of: str | None = None,
-        on_progress: OnProgress | None = None,
     ) -> pd.DataFrame:
-        """The likeliest items of every customer's next order, `gap_days` after their last.
+        """Forecast the likeliest items of every customer's next order.
 
-        Today is the end of `as_of`, or else the last moment in these orders or in training. The
-        gap defaults to the customer's median, lengthened for the days that have passed by today.
-        Customers and items need not have been in training.
-        Columns: customer_id, rank, item, probability, repeat, gap_days, reason.
+        Args:
+            orders: The customers' whole histories.
+            gap_days: The days from each customer's last order to the next. By default it is their
+                median gap, lengthened for the days that have passed by today.
+            top: How many items to list for each customer.
+            as_of: Today's date; later orders are not looked at. By default, today is the last
+                moment in these orders or in training.
+
+        Returns:
+            The columns customer_id, rank, item, probability, repeat, gap_days and reason.
         """
         _require_gap(gap_days)
         require_count("top", top, least=1)
-        span = Span.whole(on_progress, "Forecasting next baskets")
-        baskets = self._baskets(orders, as_of, gap_days, top, span)
-        span.report(1)
-        return baskets
+        return self._baskets(orders, as_of, gap_days, top)
 
     def item_chances(
         self, orders: pd.DataFrame, item: str, *, as_of: str | None = None
     ) -> pd.DataFrame:
-        """For every customer, the chance that their next order holds this item, in the columns of
-        `next_baskets` without the rank."""
-        return self._baskets(orders, as_of, None, 1, SILENT, item).drop(columns="rank")
+        """Give every customer's chance that their next order holds one item.
+
+        Args:
+            orders: The customers' whole histories.
+            item: Its name, or a category's if the model is of categories.
+            as_of: As for `next_baskets`.
+
+        Returns:
+            A row for each customer, in the columns of `next_baskets` without the rank.
+        """
+        return self._baskets(orders, as_of, gap_days=None, top=1, item=item).drop(columns="rank")
 
     def unknown_share(self, orders: pd.DataFrame) -> dict[str, float]:
-        """The share of lines whose item, and of customers whose name, the model has never seen."""
-        encoded = self._catalogue.encode(read_history(orders, self._level, SILENT)).orders
-        lines = encoded.baskets
+        """Measure how much of a table is new to the model.
+
+        Args:
+            orders: Any order lines.
+
+        Returns:
+            Under "items", the share of lines whose item it has never seen, and under "customers",
+            the share of customers whose name it has never seen.
+        """
+        encoded = self._catalogue.encode(read_history(orders, self.results.data.level)).orders
+        is_unknown = encoded.baskets.indices >= len(self._catalogue.items)
         return {
-            "items": float(
-                np.average(lines.indices >= len(self._catalogue.items), weights=lines.data)
-            ),
+            "items": float(np.average(is_unknown, weights=encoded.baskets.data)),
             "customers": float(np.mean(encoded.customers < 0)),
         }
 
     def explain(self, orders: pd.DataFrame, *, gap_days: float | None = None) -> pd.DataFrame:
-        """One customer's next order as shares: from the base alone, the memory alone, and both.
+        """Split one customer's next order into what the base and the memory expect.
 
-        Columns: item, base, sequential, prediction; the largest prediction comes first.
+        Args:
+            orders: That customer's history, and nobody else's.
+            gap_days: As for `next_baskets`.
+
+        Returns:
+            Each item's share of the order, the largest prediction first. The columns are item,
+            base (the base alone), sequential (the memory alone) and prediction (their blend).
         """
         _require_gap(gap_days)
         history, today = self._one_customer(orders)
-        usual = self._contents.proposer.expected_gaps(history, today)
+        usual = self._proposer.expected_gaps(history, today)
         gaps = usual if gap_days is None else np.array([gap_days])
-        trace, topics = self._predictor.trace(history.with_next(gaps)), self._topics
+        trace, topics = self._proposer.predictor.trace(history.with_next(gaps)), self._topics
         table = pd.DataFrame({"item": self._catalogue.columns["name"]})
         for view in ("base", "sequential", "prediction"):
             mixture = getattr(trace, view)[-1].astype(float)
@@ -169,21 +136,27 @@ class Model:
         return table.sort_values("prediction", ascending=False, kind="stable", ignore_index=True)
 
     def path(self, orders: pd.DataFrame) -> pd.DataFrame:
-        """One customer's mix at each of their orders, beside what was predicted for it.
+        """Follow one customer from order to order.
 
-        A component is a topic or, without topics, an item or category that the customer has bought.
-        Columns: order, time, component, observed, base, prediction.
+        Args:
+            orders: That customer's history, and nobody else's.
+
+        Returns:
+            The share of each component in each order, in the columns order, time, component,
+            observed, base and prediction. A component is a topic of the paper's topic model, and
+            otherwise an item or category that the customer has bought.
         """
         history, _ = self._one_customer(orders)
-        trace = self._predictor.trace(history)
+        trace = self._proposer.predictor.trace(history)
         if self._topics is None:
             shown = np.unique(history.baskets.indices)
             names = self._catalogue.columns["name"].to_numpy()[shown]
         else:
             shown = np.arange(self.config.topics)
             names = np.array([f"Topic {topic + 1}" for topic in shown])
-        dated = pd.api.types.is_datetime64_dtype(orders["time"])
-        times = pd.to_datetime(history.days, unit="D").round("ms") if dated else history.days
+        times = history.days
+        if is_dated(orders):
+            times = pd.to_datetime(times, unit="D").round("ms")
         table = {
             "order": np.repeat(np.arange(len(history)) + 1, len(shown)),
             "time": np.repeat(times, len(shown)),
@@ -194,20 +167,24 @@ class Model:
         return pd.DataFrame(table)
 
     def topics(self, top: int = 10) -> pd.DataFrame:
-        """Each topic's heaviest items, if there are topics. Columns: topic, rank, item, weight."""
+        """List each topic's heaviest items.
+
+        Args:
+            top: How many items to list for each topic.
+
+        Returns:
+            The columns topic, rank, item and weight, with no rows if the model has no topics.
+        """
         require_count("top", top, least=1)
-        columns, numbers, topics = (
-            self._catalogue.columns,
-            np.arange(self.config.topics) + 1,
-            self._topics,
-        )
-        if "topic" in columns:
-            topics = (columns[["topic"]].to_numpy() + 1 == numbers) * columns[["share"]].to_numpy()
+        columns, topics = self._catalogue.columns, self._topics
+        numbers = np.arange(self.config.topics) + 1
+        if "topic" in columns:  # The default model's topics are groups, which share no items.
+            is_member = columns[["topic"]].to_numpy() + 1 == numbers
+            topics = np.where(is_member, columns[["share"]].to_numpy(), 0)
         if topics is None:
             return pd.DataFrame(columns=["topic", "rank", "item", "weight"])
-        weights = pd.DataFrame(topics, columns["name"], numbers, float).pipe(
-            lambda it: it / it.sum()
-        )
+        weights = pd.DataFrame(topics, columns["name"], numbers, float)
+        weights = weights / weights.sum()
         items = weights[columns["pool"].isna().to_numpy()].iloc[:-1]  # pools are not items
         best = pd.concat({it: items[it].nlargest(top) for it in numbers}, names=["topic", "item"])
         table = best[best > 0].reset_index(name="weight")
@@ -215,28 +192,111 @@ class Model:
         return table
 
     def save(self, folder: str | Path) -> None:
-        write_contents(self._contents, Path(folder))
+        """Write the model to a `folder` of safetensors, Parquet and JSON, which `load` opens."""
+        proposer, predictor = self._proposer, self._proposer.predictor
+        manifest = {
+            "format": _FORMAT,
+            "config": asdict(self.config),
+            "metrics": self.metrics,
+            "typical_gap": proposer.typical_gap,
+            "features": self._scorer.names,
+            "dated": bool(proposer.market),
+        }
+        tables = {
+            "items": self._catalogue.items,
+            "columns": self._catalogue.columns,
+            "customers": self._catalogue.customers,
+            "error_by_gap": self.error_by_gap,
+        }
+        weights = predictor.state_dict() if isinstance(predictor, nn.Module) else {}
+        arrays = {
+            "network": to_arrays(weights),
+            "scorer": to_arrays(self._scorer.state_dict()),
+            "popularity": {"by_fold": proposer.popularity, "directions": proposer.directions},
+        }
+        if proposer.market:
+            arrays["market"] = proposer.market.arrays()
+        save_model(Path(folder), manifest, tables, arrays)
+
+    @property
+    def has_topics(self) -> bool:
+        """Whether `topics` has any rows."""
+        return "topic" in self._catalogue.columns or self._topics is not None
+
+    @property
+    def _catalogue(self) -> Catalogue:
+        return self._proposer.catalogue
+
+    @property
+    def _topics(self) -> np.ndarray | None:
+        """The paper's B, if the network mixes topics."""
+        topical = offered(self._proposer.predictor, HasTopics)
+        return topical.topic_matrix if topical else None
 
     def _baskets(
         self,
         orders: pd.DataFrame,
         as_of: str | None,
-        gap: float | None,
+        gap_days: float | None,
         top: int,
-        span: Span,
         item: str | None = None,
     ) -> pd.DataFrame:
-        history = read_until(orders, self._level, as_of, span.part(0, 0.15))
+        """Each customer's `top` items, or the one `item`."""
+        with progress.part(0, 0.15):
+            history = read_until(orders, self.results.data.level, as_of)
         today = self._today(history) if as_of is None else history.end
-        ranker = self._contents.proposer, self._contents.scorer
-        return next_baskets(*ranker, history, today, gap, top, span.part(0.15, 1), item)
+        proposer, encoded = self._proposer, self._catalogue.encode(history)
+        if item is not None and item not in encoded.items:
+            raise DataError(f"Neither the model nor these orders know an item called {item!r}.")
+        only = None if item is None else encoded.items.get_loc(item)
+
+        everyone, lengths = np.arange(len(history.customers)), encoded.orders.lengths
+        selling, sales = None, self._catalogue.items["orders"]
+        if proposer.market and today is not None:
+            tomorrows = np.full(len(everyone), today // 1 + 1)
+            selling = proposer.market.joined(encoded.orders).before(tomorrows)
+            sales = pd.Series(selling.features["sales_this_week"][0])
+        best_sellers = sales.nlargest(min(_BEST_SELLERS, len(sales) // 4)).index
+
+        def forecast(customers: np.ndarray) -> pd.DataFrame:
+            earlier = encoded.orders.take(customers, lengths[customers])
+            if gap_days is None:
+                gaps = proposer.expected_gaps(earlier, today)
+            else:
+                gaps = np.full(len(customers), gap_days, float)
+            market = selling.take(customers) if selling else None
+            found = proposer.propose(encoded, earlier, gaps, market, max(NEW_ITEMS, top), only)
+            probabilities = self._scorer.probabilities(found.features)
+            ranks = found.ranks(probabilities)
+            kept = np.flatnonzero(ranks < top)
+            kept = kept[np.lexsort([ranks[kept], found.sequences[kept]])]
+            who, items, features = (
+                found.sequences[kept],
+                found.items[kept],
+                found.features.iloc[kept],
+            )
+            is_best_seller = np.isin(items, best_sellers)
+            basket = {
+                "customer_id": history.customers[customers[who]],
+                "rank": ranks[kept] + 1,
+                "item": encoded.items[items],
+                "probability": probabilities[kept].astype(float),
+                "repeat": features["repeat"].to_numpy() > 0,
+                "gap_days": gaps[who],
+                "reason": _reasons(features, earlier.lengths[who], is_best_seller, bool(selling)),
+            }
+            return pd.DataFrame(basket)
+
+        with progress.part(0.15, 1):
+            chunks = progress.each(proposer.chunks(encoded.orders, everyone, lengths))
+            return pd.concat([forecast(customers) for customers in chunks], ignore_index=True)
 
     def _today(self, history: History) -> float | None:
-        market = self._contents.proposer.market
+        market = self._proposer.market
         return max(history.end, market.end) if market and history.end is not None else None
 
     def _one_customer(self, orders: pd.DataFrame) -> tuple[Orders, float | None]:
-        history = read_history(orders, self._level, SILENT)
+        history = read_history(orders, self.results.data.level)
         if len(history.customers) != 1:
             raise DataError(f"Pass one customer's orders, not those of {len(history.customers)}.")
         encoded = self._catalogue.encode(history)
@@ -244,8 +304,68 @@ class Model:
 
 
 def load(folder: str | Path, device: str | torch.device = "cpu") -> Model:
-    """Open a saved model on any device. Raises ValueError if it is damaged or of a newer format."""
-    return Model(read_contents(Path(folder), torch.device(device)))
+    """Open a model that this release or an earlier one saved.
+
+    Args:
+        folder: Where `Model.save` wrote it.
+        device: Where its network is to run, wherever it was trained.
+
+    Returns:
+        The model, which answers as it did when it was saved.
+
+    Raises:
+        ValueError: If it is missing, damaged or of a newer format.
+    """
+    with open_model(Path(folder), _FORMAT) as saved:
+        stored = VersionedParts(saved.manifest, saved.table("items"), saved.arrays("popularity"))
+        parts = upgrade_model(stored)
+        manifest, config = parts.manifest, Config(**parts.manifest["config"])
+        catalogue = Catalogue(parts.items, saved.table("columns"), saved.table("customers"))
+        weights = saved.arrays("network")
+        predictor = resolve_name(config.spec.build)(config, catalogue, weights.get("head.topics"))
+        if weights:
+            predictor.load_state_dict(to_tensors(weights))
+        scorer_weights = saved.arrays("scorer")
+        scorer = Scorer(manifest["features"], hidden=len(scorer_weights["layers.0.bias"]))
+        scorer.load_state_dict(to_tensors(scorer_weights))
+        proposer = Proposer(
+            catalogue,
+            predictor,
+            popularity=parts.popularity["by_fold"],
+            typical_gap=manifest["typical_gap"],
+            market=Market.from_arrays(saved.arrays("market")) if manifest["dated"] else None,
+            directions=parts.popularity["directions"],
+        )
+        results = Results.from_json(manifest["metrics"])
+        model = Model(config, results, saved.table("error_by_gap"), proposer, scorer)
+    if weights:  # outside the block, since a fault of the device is no damage to the folder
+        predictor.to(torch.device(device))
+    return model
+
+
+def _reasons(
+    features: pd.DataFrame, orders: np.ndarray, is_best_seller: np.ndarray, dated: bool
+) -> pd.Index:
+    """Why each item is listed, for customers who have placed this many `orders`."""
+
+    def reason(repeat: int, count: int, among: int, is_all: int, ago: int, sells: int) -> str:
+        if not repeat and not sells:
+            return "new to them"
+        if not repeat:
+            return "new to them; a best seller now" if dated else "new to them; a best seller"
+        if not count:
+            return f"last bought {ago} orders ago"
+        if among == 1:
+            return "in their only order"
+        return f"in {count} of their {'' if is_all else 'last '}{among} orders"
+
+    among = orders.clip(max=RECENT_ORDERS)
+    count = features["share_of_recent_orders"].to_numpy() * among
+    ago = np.where(count == 0, np.exp(features["orders_since_last"]), 0)
+    facts = [features["repeat"], count, among, orders == among, ago, is_best_seller]
+    # Few of the rows differ, so each sentence is made once.
+    codes, distinct = pd.MultiIndex.from_arrays(np.array(facts).round().astype(int)).factorize()
+    return pd.Index([reason(*row) for row in distinct], dtype="str")[codes]
 
 
 def _require_gap(gap_days: float | None) -> None:

@@ -10,9 +10,10 @@ from typing import Any, Literal, Self
 from pydantic import TypeAdapter
 
 from mmrnn_core.models import named
+from mmrnn_core.upgrade import upgrade_metrics
 
 Verdict = Literal["below", "above", "level", "unknown"]
-_FORMAT_1_POOLED_OVER = 500  # items
+RankingRole = Literal["model", "ablation", "baseline"]
 _adapter = cache(TypeAdapter)
 
 
@@ -65,6 +66,16 @@ class Comparison(_Bounded):
 
 
 @dataclass(frozen=True)
+class Epoch:
+    """The figures after one pass of training. Losses and the objective are per item bought."""
+
+    objective: float
+    train_loss: float
+    validation_loss: float
+    validation_error: float
+
+
+@dataclass(frozen=True)
 class DataSize:
     """What a model was fitted to."""
 
@@ -91,7 +102,7 @@ class Ranking:
     """How well a method's ten items matched the next order."""
 
     method: str
-    role: Literal["model", "ablation", "baseline"]
+    role: RankingRole
     recall_at_10: float
     ndcg_at_10: float
 
@@ -146,10 +157,8 @@ class Results(_Stored):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        """Read the metrics of any format. The first did not record whether it pooled items."""
-        data = stored["data"]
-        pooled = data["level"] == "item" and data["items"] > _FORMAT_1_POOLED_OVER
-        return super().from_json(stored | {"data": {"pooled": pooled} | data})
+        """Read the metrics of any release. Raises ValueError if they are damaged."""
+        return super().from_json(upgrade_metrics(stored))
 
     def to_json(self) -> dict[str, Any]:
         """The metrics, in which `backtest` stands only if there was one."""
@@ -224,9 +233,9 @@ class OutlookResults(_Stored):
     history_days: int
     customers: int
     orders: int
-    first_gap: float  # these three are the shop's `Norms`
-    long_gap: int
-    return_rate: float
+    first_gap: float  # the median days from a first visit to a second
+    long_gap: int  # days, which few finished gaps exceed
+    return_rate: float  # the share of visits that another follows within the long gap
     backtest: OutlookBacktest | None  # None if too few customers came back early enough
 
 

@@ -32,7 +32,7 @@ class Encoded:
 class Catalogue:
     """Common items have a column each. Rare ones share their category's, or the last column."""
 
-    items: pd.DataFrame  # name, column, orders, category (a code; not in format 1)
+    items: pd.DataFrame  # name, column, orders, category (a code)
     # name, pool (the category that it pools, if any), share (the mean of y); and where it is
     # grouped: buyers, group and, if the groups are topics, topic
     columns: pd.DataFrame
@@ -40,11 +40,14 @@ class Catalogue:
 
     @classmethod
     def of(cls, history: History, training: Orders, level: str, *, pooled: bool) -> "Catalogue":
-        """Unless `pooled`, every item has a column, even one that no training order holds."""
+        """The catalogue of a history's `training` orders.
+
+        Unless `pooled`, every item has a column, even one that no training order holds.
+        """
         counts = np.bincount(training.baskets.indices, minlength=len(history.items))
-        seen = counts >= pooled
-        cut = rare_cut(counts.sum()) if pooled and seen.sum() > BASIC_LIMIT[level] else pooled
-        common = counts >= cut
+        seen = common = counts > 0 if pooled else np.ones(len(counts), bool)
+        if pooled and seen.sum() > BASIC_LIMIT[level]:
+            common = counts >= _rare_cut(counts.sum())
         pools = history.categories[seen & ~common & (level == "item")].unique()
         pools = pools.drop(NO_CATEGORY, errors="ignore").sort_values()
         names = [*history.items[common], *(f"(other: {pool})" for pool in pools), "(other)"]
@@ -74,6 +77,7 @@ class Catalogue:
         return np.pad(codes, (0, count - len(codes)), constant_values=codes.max() + 1)
 
     def encode(self, history: History) -> Encoded:
+        """Any history's orders, with its items and customers numbered as they are here."""
         codes = self._item_names.get_indexer(history.items)
         unseen = codes < 0
         codes[unseen] = len(self.items) + np.arange(unseen.sum())
@@ -95,7 +99,7 @@ class Catalogue:
         return _hashed(self.customers["name"])
 
 
-def rare_cut(lines: int) -> int:
+def _rare_cut(lines: int) -> int:
     """Items bought less often than this are pooled: the paper's 20, scaled down for small files."""
     return int(np.clip(round(lines**0.5 / 100), 2, 20))
 

@@ -1,4 +1,4 @@
-"""Order histories as flat arrays: one sequence of orders after another."""
+"""Order histories as flat arrays, and their split into training, validation and test orders."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,9 +8,6 @@ import pandas as pd
 from scipy import sparse
 
 from eventlens_base.arrays import offsets_of, ranges
-
-# MERGED orders
-# Order histories as flat arrays: one sequence of orders after another.
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,7 @@ class Orders:
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        """The number of orders in each sequence."""
         return np.diff(self.starts)
 
     @cached_property
@@ -109,10 +107,6 @@ class Orders:
         return gaps.groupby(self.sequences).median().fillna(default).to_numpy()
 
 
-# MERGED split
-# Which orders train, which validate and which test.
-
-
 @dataclass(frozen=True)
 class Split:
     """Each history is training orders, then validation orders, then test orders."""
@@ -123,7 +117,10 @@ class Split:
 
     @classmethod
     def of(cls, orders: Orders, held_out: int) -> "Split":
-        """Keep two orders to train on, and share the rest out, the test first."""
+        """Hold out up to `held_out` orders of each customer for the test, and as many to validate.
+
+        Every customer keeps two orders to train on. Where too few are left, the test comes first.
+        """
         spare = np.maximum(orders.lengths - 2, 0)
         tests = np.minimum(held_out, (spare + 1) // 2)
         validations = np.minimum(held_out, spare - tests)
@@ -137,4 +134,5 @@ class Split:
         return cls(train_lengths, np.flatnonzero(is_validation), np.flatnonzero(is_test))
 
     def training(self, orders: Orders) -> Orders:
+        """The training orders among these."""
         return orders.take(np.arange(len(self.train_lengths)), self.train_lengths)

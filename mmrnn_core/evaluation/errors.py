@@ -1,15 +1,67 @@
-"""Comparing models on the same held-out orders: by gap, and with a paired bootstrap."""
+"""Any model's errors on held-out orders, and comparing two: by gap, and by a paired bootstrap."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from eventlens_base import progress
 from eventlens_base.arrays import pooled
-from eventlens_base.randomness import Interval, paired_bootstrap, stream
+from eventlens_base.randomness import paired_bootstrap, stream
+from eventlens_base.storage import Checkpoint
+from mmrnn_core.config import Config
 from mmrnn_core.data.orders import Orders
+from mmrnn_core.models.predictor import Predictor
+from mmrnn_core.models.preparation import Prepared
+from mmrnn_core.results import Difference, Epoch
 
-_MOST_POINTS = 32  # a month of days
+if TYPE_CHECKING:
+    import torch
+
+_MOST_POINTS = 32  # on a curve of error by gap: a month of days
+
+
+@dataclass(frozen=True)
+class Score:
+    """A model's squared errors on held-out orders."""
+
+    validation_error: float
+    errors: np.ndarray  # [test orders]
+
+    @property
+    def error(self) -> float:
+        """The mean over test orders."""
+        return float(self.errors.mean(dtype=float))
+
+
+def fit_and_score(
+    prepared: Prepared, config: Config, device: "torch.device", checkpoint: Checkpoint
+) -> tuple[Predictor, Score, list[Epoch]]:
+    """Build the model that `config` names, and train it if it has weights.
+
+    Returns it, its errors on held-out orders, and the figures of its epochs, if any.
+    """
+    progress.report(0)
+    trained = 0.96 if config.spec.train else 0  # the share of the progress bar
+    if config.spec.train:
+        with progress.part(0, trained):
+            train = resolve_name(config.spec.train)
+            predictor, epochs = train(prepared, config, device, checkpoint)
+    else:
+        predictor, epochs = prepared.build(config), []
+    split = prepared.split
+    with progress.part(trained, 1):
+        errors = predictor.errors(prepared.orders, np.concatenate([split.validation, split.test]))
+    validation, test = np.split(errors.clip(min=0).astype(np.float32), [len(split.validation)])
+    return predictor, Score(float(validation.mean(dtype=float)), test), epochs
+
+
+def stage_name(config: Config) -> str:
+    """What the progress bar calls `fit_and_score` with these settings."""
+    title = config.spec.title
+    return f"Training the model “{title}”" if config.spec.train else f"Scoring the {title.lower()}"
 
 
 @dataclass(frozen=True)
@@ -22,13 +74,14 @@ class HeldOut:
 
     @classmethod
     def of(cls, orders: Orders, targets: np.ndarray) -> "HeldOut":
+        """Describe the `targets` among the orders."""
         days = np.rint(orders.gaps).astype(np.int64)
         customers = np.unique(orders.sequences[targets], return_inverse=True)[1]
         return cls(customers, days[targets], _find_cap(days[orders.positions > 0]))
 
-    def compare(self, errors: np.ndarray, others: np.ndarray) -> Interval:
+    def compare(self, errors: np.ndarray, others: np.ndarray) -> Difference:
         """The mean of `errors - others`, with a 95% interval from resampling customers."""
-        return paired_bootstrap(errors - others, self.customers, stream(0))
+        return Difference(**paired_bootstrap(errors - others, self.customers, stream(0)))
 
     def by_gap(self, errors: np.ndarray, lstm: np.ndarray | None) -> pd.DataFrame:
         """Error by days since the previous order, and its paired difference from the LSTM's."""
@@ -45,7 +98,7 @@ class HeldOut:
             difference=("difference", "mean"),
             difference_se=("difference", "sem"),
         )
-        table["label"] = [f"{day:.0f}{'+' * (day == self.cap)}" for day in table.index]
+        table["label"] = [f"{day:.0f}+" if day == self.cap else f"{day:.0f}" for day in table.index]
         return pool_gaps(table)
 
 
@@ -80,12 +133,6 @@ def pool_gaps(table: pd.DataFrame) -> pd.DataFrame:
         "label": first.where(first == last, first + "–" + last).astype(str),
     }
     return pd.DataFrame(columns).reset_index(drop=True)
-
-
-def verdict(interval: Interval | None) -> str:
-    """Whether the first of two errors is "better", "worse" or, for all that is known, "level"."""
-    low, high = (interval["low"] or 0, interval["high"] or 0) if interval else (0, 0)
-    return "better" if high < 0 else "worse" if low > 0 else "level"
 
 
 def _find_cap(days: np.ndarray) -> int | None:

@@ -6,13 +6,15 @@ from typing import Literal
 # A fit is judged against the baselines and the averages. A sweep adds the control, which shows
 # whether the gap matters, and on request the paper's rivals.
 Role = Literal["model", "baseline", "control", "rival", "average"]
-_RECURRENT = f"{__name__}.recurrent"
+_TRAINER = f"{__name__}.recurrent.training"
 _TRAINING = ("loss", "topics", "hidden", "epochs")
 _SETTINGS = {"model": ("base", "kappa", "t0", "learn_kappa"), "rival": ()}
 
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """A model's line in the table."""
+
     title: str
     summary: str
     build: str  # "module:function", from (config, catalogue, topics) to an untrained Predictor
@@ -25,7 +27,7 @@ class ModelSpec:
 
 
 def _network(title: str, summary: str, variant: str, role: Role, slowness: float) -> ModelSpec:
-    build, train = f"{_RECURRENT}.variants:{variant}", f"{_RECURRENT}.training:train"
+    build, train = f"{_TRAINER}:{variant}", f"{_TRAINER}:train"
     settings = (*_TRAINING, *_SETTINGS.get(role, ["base"]))
     return ModelSpec(title, summary, build, role, train, settings, slowness)
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from eventlens_base import progress
 from eventlens_base.arrays import chunks
-from eventlens_base.progress import Span
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.data.orders import Orders
@@ -16,19 +16,25 @@ _CHUNK_LINES = 1_000_000
 
 
 class Average:
-    """A weighted mean of the customer's earlier orders and of the population's mean."""
+    """A `Predictor`: a weighted mean of the customer's earlier orders and the population's mean."""
 
     def __init__(
-        self, decay: float | None, shrinkage: float, _: Config, catalogue: Catalogue, topics: object
+        self,
+        config: Config,
+        catalogue: Catalogue,
+        topics: object,
+        *,
+        decay: float | None,
+        shrinkage: float,
     ) -> None:
         self.decay = decay  # what each step back multiplies an order's weight by; None uses none
         self.shrinkage = shrinkage  # how many orders' weight the population's mean gets
         self.population = catalogue.population
 
-    def errors(self, orders: Orders, targets: np.ndarray, span: Span) -> np.ndarray:
+    def errors(self, orders: Orders, targets: np.ndarray) -> np.ndarray:
         histograms, errors = orders.histograms(), []
         lines = orders.lines(orders.sequences[targets], orders.positions[targets] + 1)
-        for chunk in span.each(chunks(lines, _CHUNK_LINES)):
+        for chunk in progress.each(chunks(lines, _CHUNK_LINES)):
             own, rest = self._mean(orders, targets[chunk])
             miss = histograms[targets[chunk]] - own  # the error is |miss - rest * population|²
             shared = rest * (self.population @ self.population) - 2 * (miss @ self.population)
@@ -63,5 +69,7 @@ class Average:
         return means @ earlier.histograms(), rest / totals
 
 
-population, last_order = partial(Average, None, 1.0), partial(Average, 0.0, 0.0)
-personal, decayed = partial(Average, 1.0, 0.0), partial(Average, 0.9, 1.0)
+population = partial(Average, decay=None, shrinkage=1.0)
+last_order = partial(Average, decay=0.0, shrinkage=0.0)
+personal = partial(Average, decay=1.0, shrinkage=0.0)
+decayed = partial(Average, decay=0.9, shrinkage=1.0)

@@ -1,5 +1,10 @@
-"""The work that every model on one table shares."""
+"""What precedes training: checking a table, the work that all its models share, and their costs.
 
+The costs are rough, for progress bars, estimates and refusing what cannot fit. Their constants
+were measured on one core of a server CPU. Nothing here imports torch.
+"""
+
+import math
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
@@ -7,79 +12,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from eventlens_base.progress import Span
+from eventlens_base import progress
 from eventlens_base.randomness import stream
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import BASIC_LIMIT, Catalogue, Encoded
 from mmrnn_core.data.history import (
-    DataError,
     check_table,
     choose_level,
     read_until,
     require_enough,
-    until,
 )
 from mmrnn_core.data.orders import Orders, Split
+from mmrnn_core.data.table import DataError, until
 from mmrnn_core.models.predictor import Predictor
 
-# MERGED clusters
-# Topics that share no items: clusters of the items that are bought together.
-
-_MOST_ORDERS_CLUSTERS = 100_000
-_DIMENSIONS = 32
-
-
-def cluster_items(baskets: sparse.csr_array, topics: int, seed: int) -> np.ndarray:
-    """Each item's topic, by k-means on its direction in a truncated SVD of the orders."""
-    from sklearn.cluster import KMeans  # slow to import, so only here
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
-    rng = stream(seed, "topics")
-    baskets = baskets[np.sort(rng.permutation(baskets.shape[0])[:_MOST_ORDERS_CLUSTERS])]
-    sales, state = baskets.sum(axis=0), int(rng.integers(2**32))
-    sold = np.flatnonzero(sales)
-    scaled = normalize(baskets[:, sold] @ sparse.diags_array(sales[sold] ** -0.25))
-    directions = normalize(randomized_svd(scaled, _DIMENSIONS, n_iter=3, random_state=state)[2].T)
-    clusters = KMeans(min(topics, len(sold)), max_iter=20, random_state=state)
-    labels = np.full(len(sales), topics)
-    labels[sold] = clusters.fit_predict(directions, sample_weight=sales[sold])
-    return labels
-
-
-# MERGED lda
-# Where the topics start: online LDA with orders as documents.
-
-_BATCH = 256
-_MOST_ORDERS_LDA = 30_000
-
-
-def lda_orders(orders: int, config: Config) -> int:
-    """How many orders LDA reads: two passes over a small file, a sample of a large one."""
-    return min(orders * min(2, config.epochs or 2), _MOST_ORDERS_LDA)
-
-
-def lda_topics(baskets: sparse.csr_array, config: Config, span: Span) -> np.ndarray:
-    """The expected count of each column under each topic, [columns, topics]."""
-    from sklearn.decomposition import LatentDirichletAllocation  # slow to import, so only here
-
-    orders = baskets.shape[0]
-    rng = stream(config.seed)
-    lda = LatentDirichletAllocation(
-        config.topics,
-        total_samples=orders,
-        batch_size=_BATCH,
-        max_doc_update_iter=20,
-        random_state=rng.integers(2**32),
-    )
-    sample = np.resize(rng.permutation(orders), lda_orders(orders, config))
-    for start in span.each(range(0, len(sample), _BATCH)):
-        lda.partial_fit(baskets[sample[start : start + _BATCH]])
-    return np.ascontiguousarray(lda.components_.T, dtype=np.float32)
-
-
-# MERGED preparation
-# The work that every model on one table shares.
+_MOST_CLUSTERED_ORDERS = 100_000
+_CLUSTER_DIMENSIONS = 32
+_LDA_BATCH = 256
+_MOST_LDA_ORDERS = 30_000
+_DEFAULT_EPOCHS = 20
+_ORDERS_SEEN = 20_000_000  # by default, a large file gets only the epochs that add up to this
 
 
 @dataclass(frozen=True)
@@ -95,6 +47,7 @@ class Prepared:
 
     @property
     def architecture(self) -> str:
+        """Which network this table gets: "own items", or the paper's "basic" or "topic"."""
         paper = "basic" if self.topics is None else "topic"
         return "own items" if self.catalogue.is_grouped else paper
 
@@ -103,8 +56,40 @@ class Prepared:
         return resolve_name(config.spec.build)(config, self.catalogue, self.topics)
 
 
+def encode_table(table: pd.DataFrame, config: Config) -> tuple[Prepared, Encoded]:
+    """Read a table, split its orders, and choose its columns and starting topics.
+
+    Returns what all models train on, and the orders item by item, which only the ranker needs.
+    """
+    level = choose_level(table, config.level)
+    with progress.part(0, 0.3):
+        history = read_until(table, level, config.as_of)
+    require_enough(history.orders.lengths, len(history.items), level)
+    own = _keeps_own_items(config)
+    split = Split.of(history.orders, config.held_out)
+    catalogue = Catalogue.of(history, split.training(history.orders), level, pooled=not own)
+    progress.report(0.35)
+    encoded = catalogue.encode(history)
+    orders = encoded.pooled(encoded.orders)
+    topics = None
+    if own:
+        catalogue = _grouped(catalogue, split.training(orders), level, config)
+    elif uses_topics(config, level, len(catalogue.items)):
+        with progress.part(0.5, 1, "Finding topics"):
+            topics = _lda_topics(split.training(orders).baskets, config)
+    return Prepared(config, level, catalogue, orders, split, topics), encoded
+
+
 def check(table: pd.DataFrame, config: Config) -> None:
-    """Raise DataError unless `fit` has enough to work with."""
+    """Tell whether `fit` has enough to work with, without training.
+
+    Args:
+        table: Order lines, as for `fit`.
+        config: The settings of the fit.
+
+    Raises:
+        DataError: Where `fit` would, saying why.
+    """
     if config.as_of is not None:
         known = until(table, config.as_of)
         if len(known) == len(table):
@@ -116,24 +101,56 @@ def check(table: pd.DataFrame, config: Config) -> None:
     check_table(table, choose_level(table, config.level))
 
 
-def encode_table(table: pd.DataFrame, config: Config, span: Span) -> tuple[Prepared, Encoded]:
-    """Prepare a table. Its orders by item come too, since only the ranker needs them."""
+def uses_topics(config: Config, level: str, items: int) -> bool:
+    """Whether these settings, for this many items or categories, give a model with topics."""
+    architecture = config.spec.architecture
+    return architecture == "topic" or (architecture != "basic" and items > BASIC_LIMIT[level])
+
+
+def epoch_count(orders: int, config: Config) -> int:
+    """The epochs that the settings ask for, or by default those for this many orders."""
+    return config.epochs or min(_DEFAULT_EPOCHS, max(3, math.ceil(_ORDERS_SEEN / orders)))
+
+
+def memory_needed(table: pd.DataFrame, config: Config) -> int:
+    """Estimate a fit's memory.
+
+    Args:
+        table: Order lines, as for `fit`.
+        config: The settings of the fit.
+
+    Returns:
+        About how many bytes it needs at its peak, beyond the table itself.
+    """
     level = choose_level(table, config.level)
-    history = read_until(table, level, config.as_of, span.part(0, 0.3))
-    require_enough(history.orders.lengths, len(history.items), level)
-    own = keeps_own_items(config)
-    split = Split.of(history.orders, config.held_out)
-    catalogue = Catalogue.of(history, split.training(history.orders), level, pooled=not own)
-    span.report(0.35)
-    encoded = catalogue.encode(history)
-    orders = encoded.pooled(encoded.orders)
-    topics = None
-    if own:
-        catalogue = _grouped(catalogue, split.training(orders), level, config)
-    elif uses_topics(config, level, len(catalogue.items)):
-        finding = span.part(0.5, 1, "Finding topics")
-        topics = lda_topics(split.training(orders).baskets, config, finding)
-    return Prepared(config, level, catalogue, orders, split, topics), encoded
+    lines, items = len(table), table[level].nunique() if level in table else 0
+    components = config.topics if uses_topics(config, level, items) else items
+    weights = (5 * components + 4 * config.hidden) * config.hidden + items * config.topics
+    if config.base == "fitted":
+        weights += table["customer_id"].nunique() * components
+    batch = min(lines, 4096) * (min(components, 4096) + 4 * config.hidden) * 60
+    ranker = min(lines * 3000, 1_000_000_000)
+    return int(200_000_000 + lines * 80 + weights * 32 + batch + ranker)
+
+
+def preparation_seconds(orders: int, items: int, level: str, config: Config) -> float:
+    """About how long `encode_table` takes for this many orders and items."""
+    needs_lda = uses_topics(config, level, items) and not _keeps_own_items(config)
+    lda = _lda_orders(orders, config) * 3e-4 if needs_lda else 0
+    return 0.05 + orders * 6e-6 + lda
+
+
+def training_seconds(orders: int, components: int, config: Config) -> float:
+    """About how long training and scoring take, for this many columns or topics."""
+    steps = max(min(orders / 256, 32), orders / 4096)
+    epoch = steps * 3e-3 + orders * (8e-6 + components * 3e-8)
+    training = epoch_count(orders, config) * epoch * config.spec.slowness
+    return training or 0.01 + orders * 4e-7
+
+
+def _keeps_own_items(config: Config) -> bool:
+    """The paper's models do not, and nor does one that is given the paper's fitted base."""
+    return config.spec.architecture == "own items" and config.base != "fitted"
 
 
 def _grouped(catalogue: Catalogue, training: Orders, level: str, config: Config) -> Catalogue:
@@ -143,19 +160,58 @@ def _grouped(catalogue: Catalogue, training: Orders, level: str, config: Config)
         buyers=np.bincount(training.by_sequence().indices, minlength=len(sold))
     )
     if sold.sum() > BASIC_LIMIT[level]:
-        columns["group"] = columns["topic"] = cluster_items(
-            training.baskets, config.topics, config.seed
-        )
+        topics = _cluster_items(training.baskets, config.topics, config.seed)
+        columns["group"] = columns["topic"] = topics
     else:
         columns["group"] = np.where(sold, sold.cumsum() - 1, sold.sum())
     return replace(catalogue, columns=columns)
 
 
-def keeps_own_items(config: Config) -> bool:
-    """The paper's models do not, and nor does one that is given the paper's fitted base."""
-    return config.spec.architecture == "own items" and config.base != "fitted"
+def _cluster_items(baskets: sparse.csr_array, topics: int, seed: int) -> np.ndarray:
+    """Each item's topic, by k-means on its direction in a truncated SVD of the orders.
+
+    These are the default model's topics, which share no items.
+    """
+    from sklearn.cluster import KMeans  # slow to import, so only here
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    rng = stream(seed, "topics")
+    baskets = baskets[np.sort(rng.permutation(baskets.shape[0])[:_MOST_CLUSTERED_ORDERS])]
+    sales, state = baskets.sum(axis=0), int(rng.integers(2**32))
+    sold = np.flatnonzero(sales)
+    scaled = normalize(baskets[:, sold] @ sparse.diags_array(sales[sold] ** -0.25))
+    directions = normalize(
+        randomized_svd(scaled, _CLUSTER_DIMENSIONS, n_iter=3, random_state=state)[2].T
+    )
+    clusters = KMeans(min(topics, len(sold)), max_iter=20, random_state=state)
+    labels = np.full(len(sales), topics)
+    labels[sold] = clusters.fit_predict(directions, sample_weight=sales[sold])
+    return labels
 
 
-def uses_topics(config: Config, level: str, items: int) -> bool:
-    architecture = config.spec.architecture
-    return architecture == "topic" or (architecture != "basic" and items > BASIC_LIMIT[level])
+def _lda_orders(orders: int, config: Config) -> int:
+    """How many orders LDA reads: two passes over a small file, a sample of a large one."""
+    return min(orders * min(2, config.epochs or 2), _MOST_LDA_ORDERS)
+
+
+def _lda_topics(baskets: sparse.csr_array, config: Config) -> np.ndarray:
+    """Where the paper's B starts: online LDA with orders as documents.
+
+    Returns the expected count of each column under each topic, [columns, topics].
+    """
+    from sklearn.decomposition import LatentDirichletAllocation  # slow to import, so only here
+
+    orders = baskets.shape[0]
+    rng = stream(config.seed)
+    lda = LatentDirichletAllocation(
+        config.topics,
+        total_samples=orders,
+        batch_size=_LDA_BATCH,
+        max_doc_update_iter=20,
+        random_state=rng.integers(2**32),
+    )
+    sample = np.resize(rng.permutation(orders), _lda_orders(orders, config))
+    for start in progress.each(range(0, len(sample), _LDA_BATCH)):
+        lda.partial_fit(baskets[sample[start : start + _LDA_BATCH]])
+    return np.ascontiguousarray(lda.components_.T, dtype=np.float32)

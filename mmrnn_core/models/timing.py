@@ -1,9 +1,11 @@
-"""The daily hazard of a customer's next visit, which gives the chance within any horizon.
+"""When a customer will next visit: a daily hazard, which gives the chance within any horizon.
 
-Every day of waiting is an observation, so a gap that is still open counts for the days that it
-has lasted, and for no visit: it is censored.
+The hazard is BG/NBD's, times a small network's correction. Every day of waiting is an observation,
+so a gap that is still open counts for the days that it has lasted, and for no visit: it is
+censored. `simple_chances` gives the rules of thumb that the hazard is tested against.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass
 
@@ -13,24 +15,45 @@ from scipy.special import betaln, expit, gammaln
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+from eventlens_base import progress
 from eventlens_base.arrays import Arrays, nest, ranges, unnest
-from eventlens_base.progress import Span
 from eventlens_base.randomness import stream
 from mmrnn_core.data.history import Visits
 
-# MERGED bgnbd
-# BG/NBD (Fader, Hardie and Lee, 2005): orders at a steady rate, until the customer leaves.
-#
-# Rates are Gamma(r, alpha) across customers, and the chance of leaving after a repeat visit is
-# Beta(a, b). The paper's x, t_x and T are `repeats`, `last` and `age` here, in days.
-
-# Of each log parameter. Where nobody leaves, or all are alike, the likelihood has no maximum.
-_PRIOR_SPREAD = 3.0
-_MOST_CUSTOMERS = 30_000  # fitted on; plenty for four parameters
+# Of each log parameter of BG/NBD.
+# Where nobody leaves, or all are alike, the likelihood has no maximum.
+_BGNBD_PRIOR_SPREAD = 3.0
+_MOST_BGNBD_CUSTOMERS = 30_000  # fitted on; plenty for four parameters
+# From log rates to the negative log-likelihood of all rows, and its slope in each.
+_Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+_BLOCK_ROWS = 2048  # rows at a time, which stay in the cache
+_HIDDEN = 12  # units of a `Correction`
+_ITERATIONS = 60  # of L-BFGS
+_WEIGHT_SPREAD = 0.16  # the prior does not grow with the data, so a small shop keeps its baseline
+_DRIFT_SPREAD = 0.1  # of the whole shop's log rate, from one period to the next
+_PERIOD = 14  # days
+_MOST_LOG_RATE = 12.0  # keeps a wild step of the line search finite
+_HALF_LIVES = np.array([0.25, 1, 4])  # in the shop's median gaps, so that no pace is assumed
+_GAP_KEPT = 0.9  # of an older gap's weight, at each visit
+_LEAST_ALIVE = 0.02  # added to BG/NBD's chance of being alive: some who seem gone return
+_LOGISTIC = np.pi / np.sqrt(3)  # the standard deviation of the logistic distribution
+_MOST_GAPS = 60_000  # trained on; more do not change a network this small
+_WINDOWS = 60  # past stretches of the calendar from which further orders are learned
+_DAILY_STEPS = 35  # after these days, the hazard is summed in steps that widen
+_WIDENING = 1.15
+_BLOCK_CUSTOMERS = 4096  # customers at a time, which stay in the cache
+_BASELINE_CUTS = 8
+_MOST_BASELINE_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class BgNbd:
+    """BG/NBD (Fader, Hardie and Lee, 2005): orders at a steady rate, until the customer leaves.
+
+    Rates are Gamma(r, alpha) across customers, and the chance of leaving after a repeat visit is
+    Beta(a, b). That paper's x, t_x and T are `repeats`, `last` and `age` here, in days.
+    """
+
     r: float
     alpha: float
     a: float
@@ -38,19 +61,22 @@ class BgNbd:
 
     @classmethod
     def fit(cls, visits: Visits) -> "BgNbd":
-        sample = np.stack(_summaries(visits))[:, :: 1 + len(visits.customers) // _MOST_CUSTOMERS]
+        """The parameters that are likeliest for these visits, under a weak prior."""
+        stride = 1 + len(visits.customers) // _MOST_BGNBD_CUSTOMERS
+        sample = np.stack(_summaries(visits))[:, ::stride]
         summaries, counts = np.unique(sample, axis=1, return_counts=True)
         repeats, _, age = summaries
         unit = np.array([1, (counts @ age + 1) / (counts @ repeats + 1), 1, 1])
 
         def loss(logs: np.ndarray) -> float:
             likelihood = counts @ cls(*unit * np.exp(logs)).log_likelihood(*summaries)
-            return (logs @ logs / (2 * _PRIOR_SPREAD**2) - likelihood) / counts.sum()
+            return (logs @ logs / (2 * _BGNBD_PRIOR_SPREAD**2) - likelihood) / counts.sum()
 
         best = minimize(loss, np.zeros(4), method="L-BFGS-B", bounds=[(-12, 12)] * 4, tol=1e-11)
         return cls(*(unit * np.exp(best.x)).tolist())
 
     def log_likelihood(self, repeats: np.ndarray, last: np.ndarray, age: np.ndarray) -> np.ndarray:
+        """The log-likelihood of each customer's history."""
         r, alpha, a, b = self.r, self.alpha, self.a, self.b
         stayed = betaln(a, b + repeats) - betaln(a, b)
         bought = gammaln(r + repeats) - gammaln(r) + r * np.log(alpha)
@@ -58,6 +84,7 @@ class BgNbd:
         return stayed + bought + np.logaddexp(0, self._log_odds_of_leaving(repeats, last, age))
 
     def alive(self, repeats: np.ndarray, last: np.ndarray, age: np.ndarray) -> np.ndarray:
+        """Each customer's chance of not having left."""
         return expit(-self._log_odds_of_leaving(repeats, last, age))
 
     def rate(self, repeats: np.ndarray, age: np.ndarray) -> np.ndarray:
@@ -78,28 +105,71 @@ class BgNbd:
         return np.where(repeats > 0, at_last_visit + silence, -np.inf)
 
 
-def _summaries(visits: Visits) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    last = visits.ages[visits.latest]
-    return visits.positions[visits.latest], last, last + visits.days_since
+@dataclass(frozen=True)
+class Features:
+    """Each visit's summary of the customer so far, from which any later day's follows."""
 
+    visits: Visits
+    bgnbd: BgNbd
+    shop_gap: float
+    counts: np.ndarray  # [visits, half-lives] decayed counts of visits
+    rhythm: np.ndarray  # [visits, 2] the mean and spread of the log gaps
+    habits: np.ndarray  # [visits, 5] what does not change while the customer waits
 
-# MERGED correction
-# A small network that corrects a baseline's log rate as far as the data bears it out.
+    @classmethod
+    def of(cls, visits: Visits, bgnbd: BgNbd, shop_gap: float) -> "Features":
+        """Summarise the visits. `shop_gap`, the shop's median gap, sets the scale of time."""
+        repeat = visits.positions > 0
+        log_gaps = np.log(np.where(repeat, visits.gaps, shop_gap))
+        moments = repeat[:, None] * log_gaps[:, None] ** np.arange(3)
+        weight, total, squares = visits.running(moments, _GAP_KEPT).T
+        # The shop's gap and a wide spread stand in until the customer has gaps of their own.
+        mean = (total + 0.3 * np.log(shop_gap)) / (weight + 0.3)
+        spread = np.sqrt((squares - total**2 / weight.clip(min=1) + 0.7) / weight.clip(min=1))
 
-# From log rates to the negative log-likelihood of all rows, and its slope in each.
-Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+        log_sizes = np.log(visits.sizes)
+        sums = visits.running(np.column_stack([log_sizes, visits.orders]), 1)
+        size, orders = sums.T / (visits.positions + 1)
+        habits = np.column_stack([~repeat, log_gaps, log_sizes, size, np.log(orders)])
+        counts = _decayed_counts(visits, shop_gap * _HALF_LIVES)
+        return cls(visits, bgnbd, shop_gap, counts, np.column_stack([mean, spread]), habits)
 
-_BLOCK_CORRECTION = 2048  # rows at a time, which stay in the cache
-_HIDDEN = 12
-_ITERATIONS = 60
-_WEIGHT_SPREAD = 0.16  # the prior does not grow with the data, so a small shop keeps its baseline
-_DRIFT_SPREAD = 0.1  # of the whole shop's log rate, from one period to the next
-_PERIOD = 14  # days
-_MOST_LOG_RATE = 12.0  # keeps a wild step of the line search finite
+    def in_own_gaps(self, rows: np.ndarray, waited: np.ndarray) -> np.ndarray:
+        """Days after the given visits, as multiples of the customer's typical gap at the time."""
+        return waited / np.exp(self.rhythm[rows, 0])
+
+    def at(self, rows: np.ndarray, waited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The features `waited` days after the given visits, and BG/NBD's log hazard there."""
+        repeats, last = self.visits.positions[rows], self.visits.ages[rows]
+        age = last + waited
+        log_rate = np.log(self.bgnbd.rate(repeats, age))
+        log_alive = np.log(self.bgnbd.alive(repeats, last, age) + _LEAST_ALIVE)
+        counts = self.counts[rows] * 0.5 ** (waited[:, None] / (self.shop_gap * _HALF_LIVES))
+        # Lateness and its hazard, were the customer's gaps log-logistic.
+        mean, spread = self.rhythm[rows].T
+        lateness = _LOGISTIC * (np.log(waited) - mean) / spread
+        passed = expit(lateness)
+        columns = [
+            log_rate,
+            log_alive,
+            np.log1p(repeats),
+            np.log(waited),
+            np.log(age),
+            *np.log(counts + 0.05).T,
+            mean,
+            np.log(spread),
+            np.arcsinh(lateness),
+            passed,
+            np.log(passed / (spread * waited) + 0.001 / self.shop_gap),
+            *self.habits[rows].T,
+        ]
+        return np.array(columns, dtype=np.float32).T, log_rate + log_alive
 
 
 @dataclass(frozen=True)
 class Correction:
+    """A small network that corrects a baseline's log rate as far as the data bears it out."""
+
     scaling: np.ndarray  # [4, features] the least, greatest, mean and spread seen in training
     first: np.ndarray  # [features + 1, hidden + 1]; the last unit is linear, the last row biases
     second: np.ndarray  # [hidden]
@@ -113,19 +183,18 @@ class Correction:
         features: np.ndarray,
         baseline: np.ndarray,
         days_ago: np.ndarray,
-        loss: Loss,
+        loss: _Loss,
         rng: np.random.Generator,
-        span: Span,
     ) -> "Correction":
-        """The whole shop's pace may drift, as a random walk back from the latest period.
+        """Minimise the `loss` of the log rates, which are `baseline` + the correction.
 
-        So a busy season is not put down to the customers, and forecasts have today's pace.
+        Each row of `features` is from `days_ago` before the end. The whole shop's pace may drift, as
+        a random walk back from the latest period, so that a busy season is not put down to the
+        customers, and forecasts have today's pace.
         """
         seen = np.nan_to_num(features)
         scaling = np.stack([seen.min(0), seen.max(0), seen.mean(0, float), seen.std(0, float)])
-        blocks = np.array_split(
-            _standardised(features, scaling), 1 + len(features) // _BLOCK_CORRECTION
-        )
+        blocks = np.array_split(_standardised(features, scaling), 1 + len(features) // _BLOCK_ROWS)
         bounds = np.cumsum([len(block) for block in blocks[:-1]], dtype=int)
         periods = np.unique(days_ago // _PERIOD, return_inverse=True)[1]
 
@@ -156,7 +225,7 @@ class Correction:
             prior = precision * values
             return value + prior @ values / 2, np.concatenate(gradient) + prior
 
-        steps = span.each(range(_ITERATIONS))
+        iterations = itertools.count()
         options = {"maxiter": _ITERATIONS, "maxcor": 20}
         best = minimize(
             objective,
@@ -164,9 +233,130 @@ class Correction:
             jac=True,
             method="L-BFGS-B",
             options=options,
-            callback=lambda _: next(steps, None),
+            callback=lambda _: progress.report(next(iterations) / _ITERATIONS),
         )
         return cls(scaling, *unpack(best.x)[:2])
+
+
+@dataclass(frozen=True)
+class HazardModel:
+    """The chance of a visit on each coming day, and the orders to expect if there is one."""
+
+    bgnbd: BgNbd
+    shop_gap: float  # the median of all finished gaps
+    latest_return: float  # in a customer's own gaps: hardly anybody was seen to come back later
+    weekdays: np.ndarray  # [7] the shop's relative pace, by day number modulo 7
+    hazard: Correction
+    further: Correction  # of the orders in a horizon beyond the first
+
+    @classmethod
+    def fit(cls, visits: Visits, seed: int) -> "HazardModel":
+        """Learn from the visits, of which some must be repeats. `seed` draws the samples."""
+        shop_gap = float(np.median(visits.gaps[visits.positions > 0]))
+        features = Features.of(visits, BgNbd.fit(visits), shop_gap)
+        weekdays = _weekdays(visits)
+        with progress.part(0.1, 0.8):
+            hazard = _fit_hazard(features, weekdays, stream(seed, "hazard"))
+        with progress.part(0.8, 1):
+            further = _fit_further(features, stream(seed, "further"))
+        later = np.flatnonzero(visits.positions > 1)
+        delays = np.append(features.in_own_gaps(later - 1, visits.gaps[later]), 1)
+        latest_return = float(np.quantile(delays, 0.999))
+        return cls(features.bgnbd, shop_gap, latest_return, weekdays, hazard, further)
+
+    def features(self, visits: Visits) -> Features:
+        """What the model needs to know of any customers' visits."""
+        return Features.of(visits, self.bgnbd, self.shop_gap)
+
+    def chances(self, features: Features, horizons: np.ndarray) -> np.ndarray:
+        """Each customer's chance of a visit within their own number of days after the end."""
+        visits, total = features.visits, np.zeros(len(horizons))
+        latest, days_since = visits.latest, visits.days_since
+        ahead = visits.end + 1 + np.arange(horizons.max())
+        exposure = np.append(0, np.cumsum(self.weekdays[ahead % 7]))
+        for who in np.array_split(np.arange(len(horizons)), 1 + len(horizons) // _BLOCK_CUSTOMERS):
+            done = 0
+            while len(who := who[horizons[who] > done]):
+                reach = done + 1 if done < _DAILY_STEPS else int(done * _WIDENING)
+                waited = days_since[who] + (done + 1 + reach) / 2
+                inputs, baseline = features.at(latest[who], waited)
+                days = exposure[np.minimum(horizons[who], reach)] - exposure[done]
+                total[who] += days * np.exp(baseline + self.hazard(inputs))
+                done = reach
+        # The network has not seen a silence far longer than any that ended in training. Such a
+        # customer gets at most an even chance of returning within as many days again.
+        unheard_of = features.in_own_gaps(latest, days_since) > 2 * self.latest_return
+        unheard_of &= visits.positions[latest] > 0
+        most = np.where(unheard_of, horizons / (horizons + days_since).clip(min=1), 1)
+        return np.minimum(-np.expm1(-total), most)
+
+    def orders_if_any(self, features: Features, horizon: int) -> np.ndarray:
+        """The orders expected within the horizon of each customer, given that there is one."""
+        visits = features.visits
+        horizons = np.full(len(visits.customers), horizon)
+        inputs, baseline = _window_features(features, visits.latest, visits.days_since, horizons)
+        return 1 + np.exp(baseline + self.further(inputs))
+
+    def arrays(self) -> Arrays:
+        """The model as named arrays, to be saved."""
+        return {
+            "bgnbd": np.array(astuple(self.bgnbd)),
+            "gaps": np.array([self.shop_gap, self.latest_return]),
+            "weekdays": self.weekdays,
+            **nest("hazard", asdict(self.hazard)),
+            **nest("further", asdict(self.further)),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "HazardModel":
+        """The inverse of `arrays`."""
+        hazard, further = (Correction(**unnest(name, arrays)) for name in ("hazard", "further"))
+        bgnbd, (shop_gap, latest_return) = BgNbd(*arrays["bgnbd"].tolist()), arrays["gaps"].tolist()
+        return cls(bgnbd, shop_gap, latest_return, arrays["weekdays"], hazard, further)
+
+
+def simple_chances(visits: Visits, horizon: int, shop_gap: float) -> dict[str, np.ndarray]:
+    """By each rule of thumb, every customer's chance of a visit in the coming `horizon`.
+
+    The rules are turned into chances on the latest horizons that the visits hold whole.
+    """
+    horizon = min(horizon, max(1, visits.period // 2))
+    last = visits.end - horizon
+    cuts = np.linspace(
+        max(last - 3 * horizon, (visits.days.min() + last) // 2), last, _BASELINE_CUTS
+    )
+    past = [np.broadcast_arrays(*visits.following(cut, horizon), cut) for cut in cuts.astype(int)]
+    examples = np.concatenate(past, axis=1).astype(int)
+    stride = 1 + examples.shape[1] // _MOST_BASELINE_ROWS
+    rows, orders, days = examples[:, ::stride]
+    came, trained = orders > 0, len(rows)
+
+    rows = np.concatenate([rows, visits.latest])
+    waited = np.concatenate([days - visits.days[rows[:trained]], visits.days_since])
+    half_lives = shop_gap * np.append(_HALF_LIVES, 16)
+    counts = _decayed_counts(visits, half_lives)[rows] * 0.5 ** (waited[:, None] / half_lives)
+    share = np.full(len(visits.customers), (came.sum() + 0.5) / (trained + 1))
+
+    def best_of(scores: np.ndarray) -> np.ndarray:
+        if came.all() or not came.any():
+            return share
+        fits = [
+            LogisticRegression().fit(score[:trained], came).predict_proba(score)[:, 1]
+            for score in scores.T[:, :, None]
+        ]
+        return min(fits, key=lambda chances: log_loss(came, chances[:trained]))[trained:]
+
+    return {
+        "recency": best_of(np.column_stack([np.log1p(waited), waited / shop_gap])),
+        "decayed-count": best_of(np.column_stack([np.log(counts + 0.05), np.log1p(counts)])),
+        "same-for-all": share,
+    }
+
+
+def _summaries(visits: Visits) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each customer's `repeats`, `last` and `age`, as `BgNbd` takes them."""
+    last = visits.ages[visits.latest]
+    return visits.positions[visits.latest], last, last + visits.days_since
 
 
 def _standardised(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:
@@ -194,161 +384,10 @@ def _backward(
     return np.concatenate([(through @ inputs).T.ravel(), hidden @ slope], dtype=float)
 
 
-# MERGED features
-# What is known of a customer on a day of waiting, from their earlier visits alone.
-
-HALF_LIVES = np.array([0.25, 1, 4])  # in the shop's median gaps, so that no pace is assumed
-_GAP_KEPT = 0.9  # of an older gap's weight, at each visit
-_RETURNS = 0.02  # added to BG/NBD's chance of being alive: in real shops the dead come back
-_LOGISTIC = np.pi / np.sqrt(3)  # the standard deviation of the logistic distribution
-
-
-@dataclass(frozen=True)
-class Features:
-    """Each visit's summary of the customer so far, from which any later day's follows."""
-
-    visits: Visits
-    bgnbd: BgNbd
-    shop_gap: float
-    counts: np.ndarray  # [visits, half-lives] decayed counts of visits
-    rhythm: np.ndarray  # [visits, 2] the mean and spread of the log gaps
-    habits: np.ndarray  # [visits, 5] what does not change while the customer waits
-
-    @classmethod
-    def of(cls, visits: Visits, bgnbd: BgNbd, shop_gap: float) -> "Features":
-        repeat = visits.positions > 0
-        log_gaps = np.log(np.where(repeat, visits.gaps, shop_gap))
-        moments = repeat[:, None] * log_gaps[:, None] ** np.arange(3)
-        weight, total, squares = visits.running(moments, _GAP_KEPT).T
-        # The shop's gap and a wide spread stand in until the customer has gaps of their own.
-        mean = (total + 0.3 * np.log(shop_gap)) / (weight + 0.3)
-        spread = np.sqrt((squares - total**2 / weight.clip(min=1) + 0.7) / weight.clip(min=1))
-
-        log_sizes = np.log(visits.sizes)
-        sums = visits.running(np.column_stack([log_sizes, visits.orders]), 1)
-        size, orders = sums.T / (visits.positions + 1)
-        habits = np.column_stack([~repeat, log_gaps, log_sizes, size, np.log(orders)])
-        counts = decayed_counts(visits, shop_gap * HALF_LIVES)
-        return cls(visits, bgnbd, shop_gap, counts, np.column_stack([mean, spread]), habits)
-
-    def in_own_gaps(self, rows: np.ndarray, waited: np.ndarray) -> np.ndarray:
-        """Days after the given visits, as multiples of the customer's typical gap at the time."""
-        return waited / np.exp(self.rhythm[rows, 0])
-
-    def at(self, rows: np.ndarray, waited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The features `waited` days after the given visits, and BG/NBD's log hazard there."""
-        repeats, last = self.visits.positions[rows], self.visits.ages[rows]
-        age = last + waited
-        log_rate = np.log(self.bgnbd.rate(repeats, age))
-        log_alive = np.log(self.bgnbd.alive(repeats, last, age) + _RETURNS)
-        counts = self.counts[rows] * 0.5 ** (waited[:, None] / (self.shop_gap * HALF_LIVES))
-        # Lateness and its hazard, were the customer's gaps log-logistic.
-        mean, spread = self.rhythm[rows].T
-        lateness = _LOGISTIC * (np.log(waited) - mean) / spread
-        passed = expit(lateness)
-        columns = [
-            log_rate,
-            log_alive,
-            np.log1p(repeats),
-            np.log(waited),
-            np.log(age),
-            *np.log(counts + 0.05).T,
-            mean,
-            np.log(spread),
-            np.arcsinh(lateness),
-            passed,
-            np.log(passed / (spread * waited) + 0.001 / self.shop_gap),
-            *self.habits[rows].T,
-        ]
-        return np.array(columns, dtype=np.float32).T, log_rate + log_alive
-
-
-def decayed_counts(visits: Visits, half_lives: np.ndarray) -> np.ndarray:
+def _decayed_counts(visits: Visits, half_lives: np.ndarray) -> np.ndarray:
     """[visits, half-lives] each customer's visits so far. A day of four orders counts as two."""
     kept = 0.5 ** (visits.gaps[:, None] / half_lives)
     return visits.running(np.broadcast_to(np.sqrt(visits.orders)[:, None], kept.shape), kept)
-
-
-# MERGED hazard
-# The daily hazard of a customer's next visit, which gives the chance within any horizon.
-#
-# Every day of waiting is an observation, so a gap that is still open counts for the days that it
-# has lasted, and for no visit: it is censored.
-
-_MOST_GAPS = 60_000  # trained on; more do not change a network this small
-_WINDOWS = 60  # past stretches of the calendar from which further orders are learned
-_DAILY_STEPS = 35  # after these days, the hazard is summed in steps that widen
-_WIDENING = 1.15
-_BLOCK_HAZARD = 4096  # customers at a time, which stay in the cache
-
-
-@dataclass(frozen=True)
-class HazardModel:
-    bgnbd: BgNbd
-    shop_gap: float  # the median of all finished gaps
-    latest_return: float  # in a customer's own gaps: hardly anybody was seen to come back later
-    weekdays: np.ndarray  # [7] the shop's relative pace, by day number modulo 7
-    hazard: Correction
-    further: Correction  # of the orders in a horizon beyond the first
-
-    @classmethod
-    def fit(cls, visits: Visits, seed: int, span: Span) -> "HazardModel":
-        shop_gap = float(np.median(visits.gaps[visits.positions > 0]))
-        features = Features.of(visits, BgNbd.fit(visits), shop_gap)
-        weekdays = _weekdays(visits)
-        hazard = _fit_hazard(features, weekdays, stream(seed, "hazard"), span.part(0.1, 0.8))
-        further = _fit_further(features, stream(seed, "further"), span.part(0.8, 1))
-        later = np.flatnonzero(visits.positions > 1)
-        delays = np.append(features.in_own_gaps(later - 1, visits.gaps[later]), 1)
-        latest_return = float(np.quantile(delays, 0.999))
-        return cls(features.bgnbd, shop_gap, latest_return, weekdays, hazard, further)
-
-    def features(self, visits: Visits) -> Features:
-        return Features.of(visits, self.bgnbd, self.shop_gap)
-
-    def chances(self, features: Features, horizons: np.ndarray) -> np.ndarray:
-        """Each customer's chance of a visit within their own number of days after the end."""
-        visits, total = features.visits, np.zeros(len(horizons))
-        latest, days_since = visits.latest, visits.days_since
-        ahead = visits.end + 1 + np.arange(horizons.max())
-        exposure = np.append(0, np.cumsum(self.weekdays[ahead % 7]))
-        for who in np.array_split(np.arange(len(horizons)), 1 + len(horizons) // _BLOCK_HAZARD):
-            done = 0
-            while len(who := who[horizons[who] > done]):
-                reach = done + 1 if done < _DAILY_STEPS else int(done * _WIDENING)
-                waited = days_since[who] + (done + 1 + reach) / 2
-                inputs, baseline = features.at(latest[who], waited)
-                days = exposure[np.minimum(horizons[who], reach)] - exposure[done]
-                total[who] += days * np.exp(baseline + self.hazard(inputs))
-                done = reach
-        # Of a silence far longer than any that ended in training, the network knows nothing. It
-        # is taken to be as likely as not to last as long again.
-        unheard_of = features.in_own_gaps(latest, days_since) > 2 * self.latest_return
-        unheard_of &= visits.positions[latest] > 0
-        most = np.where(unheard_of, horizons / (horizons + days_since).clip(min=1), 1)
-        return np.minimum(-np.expm1(-total), most)
-
-    def orders_if_any(self, features: Features, horizon: int) -> np.ndarray:
-        """The orders expected within the horizon of each customer, given that there is one."""
-        visits = features.visits
-        horizons = np.full(len(visits.customers), horizon)
-        inputs, baseline = _window_features(features, visits.latest, visits.days_since, horizons)
-        return 1 + np.exp(baseline + self.further(inputs))
-
-    def arrays(self) -> Arrays:
-        return {
-            "bgnbd": np.array(astuple(self.bgnbd)),
-            "gaps": np.array([self.shop_gap, self.latest_return]),
-            "weekdays": self.weekdays,
-            **nest("hazard", asdict(self.hazard)),
-            **nest("further", asdict(self.further)),
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "HazardModel":
-        hazard, further = (Correction(**unnest(name, arrays)) for name in ("hazard", "further"))
-        bgnbd, (shop_gap, latest_return) = BgNbd(*arrays["bgnbd"].tolist()), arrays["gaps"].tolist()
-        return cls(bgnbd, shop_gap, latest_return, arrays["weekdays"], hazard, further)
 
 
 def _weekdays(visits: Visits) -> np.ndarray:
@@ -359,9 +398,7 @@ def _weekdays(visits: Visits) -> np.ndarray:
     return pace / pace.mean()
 
 
-def _fit_hazard(
-    features: Features, weekdays: np.ndarray, rng: np.random.Generator, span: Span
-) -> Correction:
+def _fit_hazard(features: Features, weekdays: np.ndarray, rng: np.random.Generator) -> Correction:
     """From each day that ended a gap, and a weighted sample of the days that did not."""
     visits = features.visits
     is_open = np.append(visits.positions[1:] == 0, True)
@@ -384,10 +421,10 @@ def _fit_hazard(
     inputs, baseline = features.at(rows, waited)
     days = visits.days[rows] + waited
     baseline += np.log(weekdays[days % 7])
-    return Correction.fit(inputs, baseline, visits.end - days, loss, rng, span)
+    return Correction.fit(inputs, baseline, visits.end - days, loss, rng)
 
 
-def _fit_further(features: Features, rng: np.random.Generator, span: Span) -> Correction:
+def _fit_further(features: Features, rng: np.random.Generator) -> Correction:
     """A Poisson regression over the customers who ordered in past windows of many lengths."""
     visits, windows = features.visits, []
     for horizon in np.geomspace(1, max(1, 0.7 * visits.period), _WINDOWS).astype(int):
@@ -405,7 +442,7 @@ def _fit_further(features: Features, rng: np.random.Generator, span: Span) -> Co
         return (means - further * log_means).sum(), means - further
 
     inputs, baseline = _window_features(features, rows, cuts - visits.days[rows], horizons)
-    return Correction.fit(inputs, baseline, np.zeros_like(rows), loss, rng, span)
+    return Correction.fit(inputs, baseline, np.zeros_like(rows), loss, rng)
 
 
 def _window_features(
@@ -420,45 +457,3 @@ def _window_features(
 
 def _at_most(most: int, count: int, rng: np.random.Generator) -> np.ndarray:
     return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
-
-
-# MERGED baselines
-# Rules of thumb for who will order, each turned into chances on the shop's own past.
-
-_CUTS = 8
-_MOST_ROWS = 200_000
-
-
-def simple_chances(visits: Visits, horizon: int, shop_gap: float) -> dict[str, np.ndarray]:
-    """By each rule, the chance of a visit in the days after the end.
-
-    The rules are calibrated on the latest horizons that the visits hold whole.
-    """
-    horizon = min(horizon, max(1, visits.period // 2))
-    last = visits.end - horizon
-    cuts = np.linspace(max(last - 3 * horizon, (visits.days.min() + last) // 2), last, _CUTS)
-    past = [np.broadcast_arrays(*visits.following(cut, horizon), cut) for cut in cuts.astype(int)]
-    examples = np.concatenate(past, axis=1).astype(int)
-    rows, orders, days = examples[:, :: 1 + examples.shape[1] // _MOST_ROWS]
-    came, trained = orders > 0, len(rows)
-
-    rows = np.concatenate([rows, visits.latest])
-    waited = np.concatenate([days - visits.days[rows[:trained]], visits.days_since])
-    half_lives = shop_gap * np.append(HALF_LIVES, 16)
-    counts = decayed_counts(visits, half_lives)[rows] * 0.5 ** (waited[:, None] / half_lives)
-    share = np.full(len(visits.customers), (came.sum() + 0.5) / (trained + 1))
-
-    def best_of(scores: np.ndarray) -> np.ndarray:
-        if came.all() or not came.any():
-            return share
-        fits = [
-            LogisticRegression().fit(score[:trained], came).predict_proba(score)[:, 1]
-            for score in scores.T[:, :, None]
-        ]
-        return min(fits, key=lambda chances: log_loss(came, chances[:trained]))[trained:]
-
-    return {
-        "recency": best_of(np.column_stack([np.log1p(waited), waited / shop_gap])),
-        "decayed-count": best_of(np.column_stack([np.log(counts + 0.05), np.log1p(counts)])),
-        "same-for-all": share,
-    }

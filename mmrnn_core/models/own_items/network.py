@@ -1,4 +1,13 @@
-"""The default MM-RNN, from the paper's gate and memory and the customer's own items."""
+"""The default MM-RNN: the paper's gate and memory, with a weight for each item a customer owns.
+
+People rebuy their own items, which neither a readout nor a few topics can express:
+
+    shared     = softmax(b + rho * readout(h)), over groups, and within each by popularity
+    own[i]     = rho * recent[i] + (1 - rho) * lasting[i], for each item bought lately
+    prediction ∝ shared + own
+
+`pairs.py` sums these without making a dense array of orders by items.
+"""
 
 from typing import Any, cast
 
@@ -7,7 +16,6 @@ import torch
 from torch import Tensor, nn
 
 from eventlens_base.compiling import compiled
-from eventlens_base.progress import SILENT
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.data.orders import Orders
@@ -24,12 +32,83 @@ from mmrnn_core.models.predictor import Trace
 from mmrnn_core.models.recurrent.batches import Batch, Loader
 from mmrnn_core.models.recurrent.network import Gate, Network, materialise
 
-# MERGED head
-# From a mixture of groups, and weights on the customer's own items, to shares of every item.
+_HIDDEN = 32  # units of the small networks that correct the own items' weights
+_BLOCK = 256  # rows, whose hidden units stay in a CPU's cache
+_ZERO = np.float32(0)
+_FADE = -np.log(DECAY)  # for each order, at the start of training
+_GROUP_SCALE = 0.3  # slows the learning of each group's own corrections, which have few examples
+_USUAL_LENGTH = 16  # orders of a customer who has a weight of one
+_DEFAULT_RHO = 0.8  # after a week, at the default kappa
+_MEMORY_PRIOR = 2  # how many times narrower than that of the paper's models
+
+
+class OwnNetwork(Network):
+    """A `Network` whose base is the customer's own items, and whose head reads `Shares`."""
+
+    head: GroupHead
+
+    def __init__(
+        self, config: Config, catalogue: Catalogue, gate: Gate, memory: nn.Module | None
+    ) -> None:
+        super().__init__(config, GroupHead(catalogue), gate, None, memory)
+        self.own = OwnWeights(catalogue, config.seed) if config.has_base else None
+        self.has_topics = "topic" in catalogue.columns
+        self.largest_batch = min(self.largest_batch, 16_384)  # pairs are up to 1,000 an order
+
+    def loader(self, orders: Orders) -> Loader:
+        return (PairLoader if self.own else Loader)(orders, self.bias.device)
+
+    def order_weights(self, sizes: Tensor, lengths: Tensor) -> Tensor:
+        """The error counts each customer once, so large orders and regulars must not dominate."""
+        return (sizes * _USUAL_LENGTH / lengths).sqrt()
+
+    def with_priors(self) -> list[Tensor]:
+        """The own items explain most, so the memory needs more evidence than in the paper."""
+        recurrent = (_MEMORY_PRIOR * weight for weight in super().with_priors())
+        return [*recurrent, self.bias - self.head.population.log()]
+
+    def blend(self, batch: Batch, rho: Tensor) -> Shares:
+        """The prediction above, for every order of the batch."""
+        logits = self.bias.expand(*rho.shape, -1)
+        if self.memory:
+            states = self.states(self.head.observe(batch), batch) * (rho * self._gain())[..., None]
+            logits = nn.functional.linear(states, self.readout.weight, self.bias)
+        mixture, own = logits.softmax(-1).flatten(0, 1), None
+        groups = self.head.groups.index_select(0, batch.columns)
+        is_steered = not self.has_topics  # Then the memory has an output for each own item too.
+        if self.own:
+            shift = -self.head.population.log().index_select(0, groups) if is_steered else 0
+            own = self.own(batch, groups, rho.flatten(), shift)
+        within = self.head.within.index_select(0, batch.columns)
+        return Shares(batch, mixture, groups, within, own, is_steered)
+
+    def _gain(self) -> Tensor:
+        """A factor on the readout, so that its prior and the step size favour no kappa.
+
+        A quicker fade needs a larger readout for the same effect. The factor makes up for what the
+        gate takes away after a week, beyond what it takes at the default kappa.
+        """
+        return _DEFAULT_RHO / self.gate(self.bias.new_full((1,), 7)).clamp(0.05, _DEFAULT_RHO)
+
+    def predict_last(self, orders: Orders) -> np.ndarray:
+        last = self.bias.new_empty(len(orders.customers), len(self.head.groups))
+        for shares, batch in self.mixtures(self.loader(orders), orders.lengths):
+            last[batch.sequences] = self.head.dense(shares, batch.lengths - 1)
+        return last.cpu().numpy()
+
+    @torch.no_grad()
+    def trace(self, orders: Orders) -> Trace:
+        (batch,) = self.loader(orders).batches(orders.lengths, self.batch_size)
+        positions = torch.arange(len(orders), device=self.bias.device)
+        dense = (
+            torch.cat([self.head.dense(view, it) for it in positions[:, None]]).cpu().numpy()
+            for view in self.base_memory_and_blend(batch)
+        )
+        return Trace(orders.histograms().toarray(), *dense)
 
 
 class GroupHead(nn.Module):
-    """The components are groups: single columns, or in a large catalogue topics."""
+    """Between items and the components, which are groups: single columns, or topics."""
 
     groups: Tensor  # [columns]
     population: Tensor  # [K] the mean order
@@ -78,16 +157,47 @@ class GroupHead(nn.Module):
         return dense
 
 
-# MERGED corrections
-# Two narrow layers over very many rows.
+class OwnWeights(nn.Module):
+    """own = rho * recent + (1 - rho) * lasting
 
-_HIDDEN = 32
-_BLOCK = 256  # rows, whose hidden units stay in a CPU's cache
-_ZERO = np.float32(0)
+    Each purchase sets both levels for its item, and how `recent` fades over the orders that follow.
+    `lasting` fades at one rate for all. Both start as the decayed mean's sums.
+    """
+
+    buyers: Tensor  # [columns] the log share of customers, about zero
+
+    def __init__(self, catalogue: Catalogue, seed: int) -> None:
+        super().__init__()
+        self.of_line = Corrections(LINE_FEATURES + ORDER_FEATURES + 1, 4, seed)
+        self.of_order = Corrections(ORDER_FEATURES, 2, seed + 1)
+        groups = int(catalogue.columns["group"].max()) + 1
+        self.of_group = nn.Parameter(torch.zeros(4, groups, device="cpu"))
+        self.log_fade = nn.Parameter(torch.zeros((), device="cpu"))
+        buyers = np.log((catalogue.columns["buyers"].to_numpy() + 1) / len(catalogue.customers))
+        buyers = torch.tensor(buyers / 2 + 2, device="cpu").float()
+        self.register_buffer("buyers", buyers, persistent=False)
+
+    def forward(self, batch: PairBatch, groups: Tensor, rho: Tensor, shift: Tensor | int) -> Own:
+        """The weights of the batch's lines in later orders.
+
+        groups, and `shift`, which is added to the log weights: [L]; rho: [C * T]
+        """
+        customer = batch.of_orders.index_select(0, batch.rows + 1)
+        buyers = self.buyers.index_select(0, batch.columns)[:, None]
+        inputs = torch.cat([batch.of_lines, customer, buyers], 1)
+        of_group = (_GROUP_SCALE * self.of_group).gather(1, groups.expand(4, -1))
+        recent, lasting, fade, bend = of_group + self.of_line(inputs)
+        start = batch.of_lines[:, 0] + shift
+        curves = torch.stack([start + recent, -_FADE * fade.exp(), bend, start + lasting])
+        scales = self.of_order(batch.of_orders[:-1]).exp()
+        return Own(curves, -_FADE * self.log_fade.exp(), scales * torch.stack([rho, 1 - rho]))
 
 
 class Corrections(nn.Sequential):
-    """[rows, inputs] -> [outputs, rows]. They start by correcting nothing."""
+    """Two narrow layers over very many rows: [rows, inputs] -> [outputs, rows].
+
+    Their output starts at zero, so that training starts from the uncorrected weights.
+    """
 
     def __init__(self, inputs: int, outputs: int, seed: int) -> None:
         first = nn.Linear(inputs, _HIDDEN, device="meta")
@@ -104,7 +214,7 @@ class Corrections(nn.Sequential):
 
 
 class _Blocked(torch.autograd.Function):
-    """On a CPU, matrix products this narrow spend most of their time on memory."""
+    """`Corrections` in blocks of rows that fit a CPU's cache, which is much faster there."""
 
     @staticmethod
     def forward(context: Any, *tensors: Tensor) -> Tensor:
@@ -119,11 +229,8 @@ class _Blocked(torch.autograd.Function):
 
 @compiled()
 def _forward(rows: np.ndarray, first: np.ndarray, bias: np.ndarray, last: np.ndarray) -> np.ndarray:
-    outputs, first, last = (
-        np.empty((len(rows), len(last)), np.float32),
-        first.T.copy(),
-        last.T.copy(),
-    )
+    outputs = np.empty((len(rows), len(last)), np.float32)
+    first, last = first.T.copy(), last.T.copy()
     for start in range(0, len(rows), _BLOCK):
         block = slice(start, start + _BLOCK)
         np.dot(_hidden(rows[block], first, bias), last, outputs[block])
@@ -155,113 +262,3 @@ def _hidden(rows: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarr
         for unit in range(len(bias)):
             hidden[row, unit] = max(hidden[row, unit] + bias[unit], _ZERO)
     return hidden
-
-
-# MERGED weights
-# own: the weight of each item that a customer has bought, beside 1 for the shop's whole range.
-
-_FADE = -np.log(DECAY)
-_GROUP_SCALE = 0.3  # slows the learning of each group's own corrections, which have few examples
-
-
-class OwnWeights(nn.Module):
-    """own = rho * recent + (1 - rho) * lasting
-
-    Each purchase sets both levels for its item, and how `recent` fades over the orders that follow.
-    `lasting` fades at one rate for all. Both start as the decayed mean's sums.
-    """
-
-    buyers: Tensor  # [columns] the log share of customers, about zero
-
-    def __init__(self, catalogue: Catalogue, seed: int) -> None:
-        super().__init__()
-        self.of_line = Corrections(LINE_FEATURES + ORDER_FEATURES + 1, 4, seed)
-        self.of_order = Corrections(ORDER_FEATURES, 2, seed + 1)
-        groups = int(catalogue.columns["group"].max()) + 1
-        self.of_group = nn.Parameter(torch.zeros(4, groups, device="cpu"))
-        self.log_fade = nn.Parameter(torch.zeros((), device="cpu"))
-        buyers = np.log((catalogue.columns["buyers"].to_numpy() + 1) / len(catalogue.customers))
-        buyers = torch.tensor(buyers / 2 + 2, device="cpu").float()
-        self.register_buffer("buyers", buyers, persistent=False)
-
-    def forward(self, batch: PairBatch, groups: Tensor, rho: Tensor, shift: Tensor | int) -> Own:
-        """groups, and a shift of the log weights: [L], rho: [C * T]"""
-        customer = batch.of_orders.index_select(0, batch.rows + 1)
-        buyers = self.buyers.index_select(0, batch.columns)[:, None]
-        inputs = torch.cat([batch.of_lines, customer, buyers], 1)
-        of_group = (_GROUP_SCALE * self.of_group).gather(1, groups.expand(4, -1))
-        recent, lasting, fade, bend = of_group + self.of_line(inputs)
-        start = batch.of_lines[:, 0] + shift
-        curves = torch.stack([start + recent, -_FADE * fade.exp(), bend, start + lasting])
-        scales = self.of_order(batch.of_orders[:-1]).exp()
-        return Own(curves, -_FADE * self.log_fade.exp(), scales * torch.stack([rho, 1 - rho]))
-
-
-# MERGED network
-# The default MM-RNN, from the paper's gate and memory and the customer's own items.
-
-_USUAL_LENGTH = 16  # orders of a customer who has a weight of one
-_DEFAULT_RHO = 0.8  # after a week, at the default kappa
-_MEMORY_PRIOR = 2  # how many times narrower than that of the paper's models
-
-
-class OwnNetwork(Network):
-    """prediction ∝ softmax(b + rho * readout(h)), spread within each group, + own"""
-
-    head: GroupHead
-
-    def __init__(
-        self, config: Config, catalogue: Catalogue, gate: Gate, memory: nn.Module | None
-    ) -> None:
-        super().__init__(config, GroupHead(catalogue), gate, None, memory)
-        self.own = OwnWeights(catalogue, config.seed) if config.has_base else None
-        self.has_topics = "topic" in catalogue.columns
-        self.largest_batch = min(self.largest_batch, 16_384)  # pairs are up to 1,000 an order
-
-    def loader(self, orders: Orders) -> Loader:
-        return (PairLoader if self.own else Loader)(orders, self.bias.device)
-
-    def order_weights(self, sizes: Tensor, lengths: Tensor) -> Tensor:
-        """The error counts each customer once, so large orders and regulars must not dominate."""
-        return (sizes * _USUAL_LENGTH / lengths).sqrt()
-
-    def with_priors(self) -> list[Tensor]:
-        """The own items explain most, so the memory needs more evidence than in the paper."""
-        recurrent = (_MEMORY_PRIOR * weight for weight in super().with_priors())
-        return [*recurrent, self.bias - self.head.population.log()]
-
-    def blend(self, batch: Batch, rho: Tensor) -> Shares:
-        logits = self.bias.expand(*rho.shape, -1)
-        if self.memory:
-            states = self.states(self.head.observe(batch), batch) * (rho * self._gain())[..., None]
-            logits = nn.functional.linear(states, self.readout.weight, self.bias)
-        mixture, own = logits.softmax(-1).flatten(0, 1), None
-        groups = self.head.groups.index_select(0, batch.columns)
-        is_steered = not self.has_topics  # the memory speaks of each item, so of the own ones too
-        if self.own:
-            shift = -self.head.population.log().index_select(0, groups) if is_steered else 0
-            own = self.own(batch, groups, rho.flatten(), shift)
-        within = self.head.within.index_select(0, batch.columns)
-        return Shares(batch, mixture, groups, within, own, is_steered)
-
-    def _gain(self) -> Tensor:
-        """A quicker fade needs a larger readout, so the prior and the size of a step would favour
-        a small kappa. This makes up for what is lost after a week beyond the default's loss."""
-        return _DEFAULT_RHO / self.gate(self.bias.new_full((1,), 7)).clamp(0.05, _DEFAULT_RHO)
-
-    def predict_last(self, orders: Orders) -> np.ndarray:
-        last = self.bias.new_empty(len(orders.customers), len(self.head.groups))
-        for shares, batch in self.mixtures(self.loader(orders), orders.lengths, SILENT):
-            last[batch.sequences] = self.head.dense(shares, batch.lengths - 1)
-        return last.cpu().numpy()
-
-    @torch.no_grad()
-    def trace(self, orders: Orders) -> Trace:
-        (batch,) = self.loader(orders).batches(orders.lengths, self.batch_size, SILENT)
-        rho, positions = self.rho(batch), torch.arange(len(orders), device=self.bias.device)
-        views = (self.blend(batch, it) for it in (0 * rho, torch.ones_like(rho), rho))
-        dense = (
-            torch.cat([self.head.dense(view, it) for it in positions[:, None]]).cpu().numpy()
-            for view in views
-        )
-        return Trace(orders.histograms().toarray(), *dense)

@@ -10,12 +10,13 @@ from eventlens_base.arrays import Arrays
 from eventlens_base.compiling import compiled
 from mmrnn_core.data.orders import Orders
 
-UNSOLD_DAYS = 60  # after which an item is taken to be off sale, in a shop that is busy enough
+_UNSOLD_DAYS = 60  # after which an item is taken to be off sale, in a shop that is busy enough
 _BUSY = 0.8  # the share of all sales that belongs to items sold within those days
 _HALF_LIVES = np.array([3, 10, 30, 90, np.inf])  # days
-_SMOOTHING = 20  # lines, spread as all sales are; so a few lines cannot pass for the whole shop
+_SMOOTHING = 20  # lines added in proportion to all sales, so that a quiet day says little
 _LAGS = 0.8 ** np.arange(6)  # how far a customer counts as holding an item, 1 to 6 orders on
-# Three kinds of purchase; then the orders of an item's holders, and those that bought it again.
+# What is counted for each item. A purchase is the customer's first of it, a repeat, or unknown.
+# HELD counts the orders of customers who had bought it lately, and BOUGHT_AGAIN those that held it.
 _FIRST, _REPEAT, _UNKNOWN, _HELD, _BOUGHT_AGAIN, _KINDS = range(6)
 
 
@@ -28,6 +29,7 @@ class Selling:
     features: Arrays  # each [days, items]
 
     def take(self, forecasts: np.ndarray) -> "Selling":
+        """The market for some of the forecasts."""
         return replace(self, days=self.days[forecasts])
 
 
@@ -43,7 +45,10 @@ class Market:
     def of(
         cls, orders: Orders, counted: np.ndarray, end: float, partial: np.ndarray | None = None
     ) -> "Market":
-        """From the orders that the mask `counted` picks. `partial` sequences lack their start."""
+        """The market of the orders that the mask `counted` picks, observed until `end`.
+
+        `partial` marks the sequences that lack their start, whose first purchases may be repeats.
+        """
         baskets, width = orders.baskets, orders.baskets.shape[1]
         first_lines = baskets.indptr[orders.starts].astype(np.int64)
         kinds = _kinds(first_lines, baskets.indices.astype(np.int32, copy=False), width)
@@ -74,11 +79,13 @@ class Market:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Market":
+        """The inverse of `arrays`."""
         entries = arrays["sales"], arrays["columns"], arrays["starts"]
         sales = sparse.csr_array(entries, tuple(arrays["shape"]))
         return cls(arrays["days"], sales, float(arrays["end"]))
 
     def arrays(self) -> Arrays:
+        """The market as named arrays, to be saved."""
         sales = self.sales
         entries = {"sales": sales.data, "columns": sales.indices, "starts": sales.indptr}
         return entries | {
@@ -104,7 +111,7 @@ class Market:
         return Market(days, sales.tocsr(), max(self.end, orders.days.max()))
 
     def before(self, todays: np.ndarray) -> Selling:
-        """For each forecast, from the days before its own."""
+        """What was selling for each forecast, from the days before its entry in `todays`."""
         days, codes = np.unique(todays, return_inverse=True)
         tables = list(map(_features, self._sums(days)))
         features = {name: np.stack([table[name] for table in tables]) for name in tables[0]}
@@ -112,13 +119,13 @@ class Market:
 
     def _sums(self, days: np.ndarray) -> Iterator[np.ndarray]:
         """Before each of these ascending days, the sales under each half-life and those of the
-        last UNSOLD_DAYS, [6, items, kinds]. Each day starts from the sums of the one before."""
+        last _UNSOLD_DAYS, [6, items, kinds]. Each day starts from the sums of the one before."""
         latest, weights, sums = self.days.min(), np.zeros(1), np.zeros(1, np.float32)
         for day in days:
             past, earlier, counted = self.days < day, latest, weights
             latest = self.days.max(where=past, initial=earlier)
             ages = (latest - self.days).clip(min=0)
-            weights = np.vstack([0.5 ** (ages / _HALF_LIVES[:, None]), ages < UNSOLD_DAYS]) * past
+            weights = np.vstack([0.5 ** (ages / _HALF_LIVES[:, None]), ages < _UNSOLD_DAYS]) * past
             decays = np.append(0.5 ** ((latest - earlier) / _HALF_LIVES), 1)[:, None]
             changes = (weights - decays * counted).astype(np.float32)
             rows = np.flatnonzero(np.abs(changes).max(axis=0) > 1e-6)
@@ -127,8 +134,9 @@ class Market:
 
 
 def _features(sums: np.ndarray) -> Arrays:
+    """The ranker's features of each item, and whether it is on sale, from one day's `_sums`."""
     firsts, repeats = sums[..., _FIRST], sums[..., _REPEAT]
-    days, week, month, _, ever, lately = firsts + repeats + sums[..., _UNKNOWN]
+    days, week, month, _season, ever, lately = firsts + repeats + sums[..., _UNKNOWN]
     share = (ever + 0.5) / (ever + 0.5).sum()
 
     def log_share(sales: np.ndarray) -> np.ndarray:

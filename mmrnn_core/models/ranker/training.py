@@ -1,9 +1,13 @@
-"""Fitting the ranker: first to be measured, with ablations, and then to be used."""
+"""The next-basket ranker's network, and fitting it: first to be measured, then to be used.
 
+It learns from past orders that are replayed as forecasts.
+"""
+
+import math
 from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +17,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eventlens_base.progress import Span
+from eventlens_base import progress
 from eventlens_base.randomness import stream
 from mmrnn_core.data.catalogue import Encoded
 from mmrnn_core.data.orders import Orders
@@ -31,104 +35,23 @@ from mmrnn_core.models.ranker.candidates import (
 from mmrnn_core.models.ranker.market import Market
 from mmrnn_core.models.recurrent.network import materialise
 
-# MERGED examples
-# Past orders replayed as forecasts: the candidates as seen beforehand, and which were bought.
-
 _MOST_MARKETS = 50  # days on which the market is looked up; forecasts between use the one before
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Candidates whose fate is known."""
-
-    names: pd.Index  # of the features
-    features: np.ndarray  # [examples, features]
-    bought: np.ndarray
-    targets: np.ndarray  # the order that each was a candidate for
-
-    @classmethod
-    def of(
-        cls,
-        targets: np.ndarray,
-        found: Candidates,
-        bought: np.ndarray,
-        kept: np.ndarray | slice = slice(None),
-    ) -> "Examples":
-        names, features = found.features.columns, as_matrix(found.features[kept])
-        return cls(names, features, bought[kept], targets[found.sequences[kept]])
-
-    @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
-        names, *arrays = zip(*(vars(it).values() for it in parts), strict=True)
-        return cls(names[0], *map(np.concatenate, arrays))
-
-    def __len__(self) -> int:
-        return len(self.bought)
-
-    def __getitem__(self, rows: slice) -> "Examples":
-        return Examples(self.names, self.features[rows], self.bought[rows], self.targets[rows])
-
-
-def as_matrix(features: pd.DataFrame) -> np.ndarray:
-    return np.array(features, dtype=np.float32, order="C")
-
-
-def sample_targets(orders: Orders, targets: np.ndarray, lines: int) -> np.ndarray:
-    """All the target orders, or a fixed random part whose histories hold about `lines` lines."""
-    targets = stream(0).permutation(targets)
-    costs = orders.lines(orders.sequences[targets], orders.positions[targets])
-    costs = costs + NEW_ITEMS + BEST_SELLERS
-    return np.sort(targets[costs.cumsum() - costs < lines])
-
-
-def replay(
-    proposer: Proposer,
-    encoded: Encoded,
-    targets: np.ndarray,
-    todays: np.ndarray,
-    told: np.ndarray | bool,
-    span: Span,
-) -> Iterator[tuple[np.ndarray, Candidates, np.ndarray]]:
-    """Chunks of target orders, with their candidates and which of those were bought.
-
-    Each is forecast as of its entry in `todays`, and knows its true gap where it is `told`.
-    """
-    if not len(targets):
-        return
-    orders, market = encoded.orders, proposer.market
-    told, days = np.broadcast_to(told, len(targets)), np.zeros(len(targets))
-    if market:
-        grid = np.unique(
-            np.quantile(todays // 1, np.arange(_MOST_MARKETS) / _MOST_MARKETS, method="lower")
-        )
-        days = grid[np.searchsorted(grid, todays, side="right") - 1]
-    selling = market.before(days) if market else None
-    by_day = np.argsort(days, kind="stable")
-    ends = orders.sequences[targets[by_day]], orders.positions[targets[by_day]]
-    for chunk in span.each(proposer.chunks(orders, *ends)):
-        rows = by_day[chunk]
-        batch, history = targets[rows], orders.before(targets[rows])
-        expected = proposer.expected_gaps(history, todays[rows] if market else None)
-        gaps = np.where(told[rows], orders.gaps[batch], expected)
-        found = proposer.propose(encoded, history, gaps, selling.take(rows) if selling else None)
-        yield batch, found, orders.baskets[batch][found.sequences, found.items] > 0
-
-
-# MERGED scorer
-# The ranker's two-layer network, and its training.
-
-HIDDEN = 96
-MEMBERS = 3  # the hidden units are trained as this many separate networks, and then averaged
-STEPS_PER_EPOCH = 100  # at most
-FORMAT_1_FEATURES = (  # a scorer of that format does not name them
-    "repeat count share share_decayed_slowly share_decayed_fast share_of_recent_days "
-    "share_of_small_orders share_since_first orders_since_last orders_since_first days_since_last "
-    "interval wait orders mean_size last_size loyalty usual_gap gap popularity buyers repeat_rate "
-    "log_probability"
-)
-LEARNING_RATE = 0.01
-WEIGHT_DECAY = 0.05
+_HIDDEN = 96
+_MEMBERS = 3  # the hidden units are trained as this many separate networks, and then averaged
+_STEPS_PER_EPOCH = 100  # at most
+_LEARNING_RATE = 0.01
+_WEIGHT_DECAY = 0.05
 _ROWS_AT_ONCE = 50_000
+_EPOCHS = 10
+_LATEST_ORDERS = 12  # of each customer's training orders, so that a few regulars do not dominate
+_TRAINING_LINES = 3_000_000  # of history behind the examples, which bounds time and memory
+_VALIDATION_LINES = 700_000
+_CUTS = (30, 60, 120, 180)  # days before the table's end, from which forecasts are calibrated
+_TOP = 10  # the chances that people see, and so those that must come true
+# The model has seen the training orders, so its score flatters it there, and a network trained on
+# that would trust it blindly. It gets its weight on validation orders instead.
+_MODEL_SCORE = ("log_probability",)
+_GAP = ("gap", "wait", "overdue")
 
 
 class Scorer(nn.Module):
@@ -139,7 +62,7 @@ class Scorer(nn.Module):
     calibration: Tensor  # slope and intercept, fitted on validation orders
     direct: Tensor  # weights of features that bypass the layers, fitted there too
 
-    def __init__(self, names: Sequence[str], hidden: int = HIDDEN, seed: int = 0) -> None:
+    def __init__(self, names: Sequence[str], hidden: int = _HIDDEN, seed: int = 0) -> None:
         super().__init__()
         self.names, features = list(names), len(names)
         self.layers = nn.Sequential(
@@ -160,23 +83,229 @@ class Scorer(nn.Module):
 
     @torch.no_grad()
     def probabilities(self, features: pd.DataFrame) -> np.ndarray:
-        return self.logits(as_matrix(features[self.names])).sigmoid().numpy()
+        """Each candidate's chance of being in the order."""
+        return self.logits(_as_matrix(features[self.names])).sigmoid().numpy()
 
     def logits(self, features: np.ndarray) -> Tensor:
+        """The log-odds for a matrix of features, in the order of `names`."""
         return torch.cat([self(it) for it in torch.from_numpy(features).split(_ROWS_AT_ONCE)])
 
 
-def train_scorer(
+class Replayed(NamedTuple):
+    """Past orders as forecasts: the candidates as seen beforehand, and which were bought."""
+
+    targets: np.ndarray  # the orders, one for each sequence of the candidates
+    candidates: Candidates
+    bought: np.ndarray
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Candidates whose fate is known."""
+
+    names: pd.Index  # of the features
+    features: np.ndarray  # [examples, features]
+    bought: np.ndarray
+    targets: np.ndarray  # the order that each was a candidate for
+
+    @classmethod
+    def of(cls, replayed: Replayed, kept: np.ndarray | slice = slice(None)) -> "Examples":
+        """The `kept` candidates of replayed orders."""
+        found = replayed.candidates
+        features, targets = (
+            _as_matrix(found.features[kept]),
+            replayed.targets[found.sequences[kept]],
+        )
+        return cls(found.features.columns, features, replayed.bought[kept], targets)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        """All the parts' examples, in order."""
+        return cls(
+            parts[0].names,
+            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.bought for part in parts]),
+            np.concatenate([part.targets for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.bought)
+
+    def __getitem__(self, rows: slice) -> "Examples":
+        return Examples(self.names, self.features[rows], self.bought[rows], self.targets[rows])
+
+
+@dataclass(frozen=True)
+class MeasuredRanker:
+    """The ranker's two halves, which have seen no test order, and what they learned from."""
+
+    proposer: Proposer
+    scorer: Scorer
+    ablations: dict[str, Scorer]  # by name, the scorer trained without some of its features
+    training: Examples
+    validation: Examples
+
+
+@dataclass(frozen=True)
+class RankerTraining:
+    """Fits a ranker on top of the trained `predictor`."""
+
+    prepared: Prepared
+    encoded: Encoded
+    predictor: Predictor
+    device: torch.device
+
+    def to_measure(self) -> MeasuredRanker:
+        """Train the ranker and its ablations on training orders, and calibrate on validation."""
+        split, orders = self.prepared.split, self.encoded.orders
+        progress.report(0)
+        proposer = self._proposer()
+        to_go = split.train_lengths[orders.sequences] - orders.positions
+        latest = np.flatnonzero((orders.positions > 0) & (to_go > 0) & (to_go <= _LATEST_ORDERS))
+        with progress.part(0.05, 0.4):
+            training = self._examples(proposer, latest, _TRAINING_LINES)
+        with progress.part(0.4, 0.5):
+            validation = self._examples(proposer, split.validation, _VALIDATION_LINES)
+        with progress.part(0.5, 0.75):
+            full = self._train(training)
+        with progress.part(0.75, 1):
+            gapless = self._train(training, without=_GAP)
+        scorer = _calibrated(full, validation, adding=_MODEL_SCORE)
+        ablations = {
+            "ranker without the model's score": _calibrated(full, validation),
+            "ranker without the gap": _calibrated(gapless, validation, adding=_MODEL_SCORE),
+        }
+        return MeasuredRanker(proposer, scorer, ablations, training, validation)
+
+    def to_use(self, measured: MeasuredRanker) -> tuple[Proposer, Scorer]:
+        """The ranker that forecasts are made with. Without dates, that is the `measured` one.
+
+        With dates, the held-out orders are the latest, so it now learns from them too. It is then
+        calibrated on the lists that it would have given on a few recent days, against each
+        customer's next order.
+        """
+        orders, end = self.encoded.orders, self.encoded.end
+        if end is None:
+            return measured.proposer, measured.scorer
+        everything = np.ones(len(orders), bool)
+        directions = directions_by_fold(orders, self.prepared.config.seed)
+        market = Market.of(orders, everything, end)
+        proposer = replace(measured.proposer, market=market, directions=directions)
+        with progress.part(0, 0.2):
+            tests = self._examples(proposer, self.prepared.split.test, _VALIDATION_LINES)
+        examples = Examples.joined([measured.training, measured.validation, tests])
+        with progress.part(0.2, 0.6):
+            scorer = self._train(examples)
+        scorer = _calibrated(scorer, examples[len(measured.training) :], adding=_MODEL_SCORE)
+        del examples, tests
+        with progress.part(0.6, 1):
+            lists = self._past_lists(proposer, scorer, end)
+        if lists:
+            scorer = _calibrated(scorer, Examples.joined(lists))
+        return proposer, scorer
+
+    def _past_lists(self, proposer: Proposer, scorer: Scorer, end: float) -> list[Examples]:
+        """The top tens that the ranker would have given on a few days before the `end`."""
+        orders, lists = self.encoded.orders, []
+        for days in progress.each(_CUTS):
+            cut = end // 1 - days
+            firsts = np.flatnonzero((orders.days >= cut) & (orders.days - orders.gaps < cut))
+            targets = sample_targets(orders, firsts, _VALIDATION_LINES // 2)
+            todays = np.full(len(targets), cut)
+            for replayed in replay(proposer, self.encoded, targets, todays, told=False):
+                found = replayed.candidates
+                ranks = found.ranks(scorer.probabilities(found.features))
+                lists.append(Examples.of(replayed, ranks < _TOP))
+        return lists
+
+    def _proposer(self) -> Proposer:
+        split, orders, catalogue = self.prepared.split, self.encoded.orders, self.prepared.catalogue
+        training, end = split.training(orders), self.encoded.end
+        popularity = popularity_by_fold(training, catalogue)
+        typical_gap = float(np.median(training.gaps[training.positions > 0]))
+        untested = np.bincount(split.test, minlength=len(orders)) == 0
+        market = None if end is None else Market.of(orders, untested, end)
+        directions = directions_by_fold(training, self.prepared.config.seed)
+        return Proposer(catalogue, self.predictor, popularity, typical_gap, market, directions)
+
+    def _examples(self, proposer: Proposer, targets: np.ndarray, lines: int) -> Examples:
+        """Each is forecast at some moment of its gap. Some know the gap, as when a user sets it."""
+        orders, rng = self.encoded.orders, stream(self.prepared.config.seed, "examples")
+        targets = sample_targets(orders, targets, lines)
+        todays = orders.days[targets] - orders.gaps[targets] * rng.random(len(targets))
+        told = rng.random(len(targets)) < 0.3
+        chunks = replay(proposer, self.encoded, targets, todays, told)
+        return Examples.joined([Examples.of(chunk) for chunk in chunks])
+
+    def _train(self, examples: Examples, without: tuple[str, ...] = ()) -> Scorer:
+        """Recent orders weigh more, and customers with many items do not outweigh the rest."""
+        orders, config, targets = self.encoded.orders, self.prepared.config, examples.targets
+        without += _MODEL_SCORE
+        weights = np.bincount(targets)[targets] ** -0.5
+        if self.encoded.end is None:
+            to_go = orders.lengths[orders.sequences[targets]] - orders.positions[targets]
+            weights *= 0.9 ** to_go.clip(max=50)
+        else:
+            ages = (self.encoded.end - orders.days[targets]) / (np.ptp(orders.days) + 1)
+            weights *= 0.5**ages
+            without += POPULARITY_FEATURES  # they count later sales, which no forecast can know
+        epochs = min(_EPOCHS, config.epochs or _EPOCHS)
+        return _train_scorer(examples, weights, without, epochs, config.seed, self.device)
+
+
+def sample_targets(orders: Orders, targets: np.ndarray, lines: int) -> np.ndarray:
+    """All the target orders, or a fixed random part whose histories hold about `lines` lines."""
+    targets = stream(0).permutation(targets)
+    costs = orders.lines(orders.sequences[targets], orders.positions[targets])
+    costs = costs + NEW_ITEMS + BEST_SELLERS
+    return np.sort(targets[costs.cumsum() - costs < lines])
+
+
+def replay(
+    proposer: Proposer,
+    encoded: Encoded,
+    targets: np.ndarray,
+    todays: np.ndarray,
+    told: np.ndarray | bool,
+) -> Iterator[Replayed]:
+    """Chunks of target orders, with their candidates and which of those were bought.
+
+    Each is forecast as of its entry in `todays`, and knows its true gap where it is `told`.
+    """
+    if not len(targets):
+        return
+    orders, market = encoded.orders, proposer.market
+    told, days = np.broadcast_to(told, len(targets)), np.zeros(len(targets))
+    if market:
+        shares = np.arange(_MOST_MARKETS) / _MOST_MARKETS
+        grid = np.unique(np.quantile(todays // 1, shares, method="lower"))
+        days = grid[np.searchsorted(grid, todays, side="right") - 1]
+    selling = market.before(days) if market else None
+    by_day = np.argsort(days, kind="stable")
+    ends = orders.sequences[targets[by_day]], orders.positions[targets[by_day]]
+    for chunk in progress.each(proposer.chunks(orders, *ends)):
+        rows = by_day[chunk]
+        batch, history = targets[rows], orders.before(targets[rows])
+        expected = proposer.expected_gaps(history, todays[rows] if market else None)
+        gaps = np.where(told[rows], orders.gaps[batch], expected)
+        found = proposer.propose(encoded, history, gaps, selling.take(rows) if selling else None)
+        yield Replayed(batch, found, orders.baskets[batch][found.sequences, found.items] > 0)
+
+
+def _as_matrix(features: pd.DataFrame) -> np.ndarray:
+    return np.array(features, dtype=np.float32, order="C")
+
+
+def _train_scorer(
     examples: Examples,
     weights: np.ndarray,
     without: Collection[str],
     epochs: int,
     seed: int,
     device: torch.device,
-    span: Span,
 ) -> Scorer:
     """Minimise the log loss on examples that are drawn in proportion to their weights."""
-    span.report(0)
+    progress.report(0)
     count, scorer = len(examples), Scorer(list(examples.names), seed=seed)
     features = torch.from_numpy(examples.features)
     bought = torch.tensor(examples.bought, dtype=torch.float32, device="cpu")
@@ -187,12 +316,12 @@ def train_scorer(
     features, bought, scorer = features.to(device), bought.to(device), scorer.to(device)
 
     size = int(np.clip(count // 64, 256, 2048))
-    steps, rng = epochs * min(STEPS_PER_EPOCH, -(-count // size)), stream(seed)
+    steps, rng = epochs * min(_STEPS_PER_EPOCH, math.ceil(count / size)), stream(seed)
     drawn = np.repeat(np.arange(count), rng.multinomial(steps * size, weights / weights.sum()))
     batches = torch.from_numpy(rng.permutation(drawn)).view(steps, size).to(device)
     first, last = cast(list[nn.Linear], scorer.layers[::2])
-    optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    members = torch.eye(MEMBERS, device=device).repeat_interleave(HIDDEN // MEMBERS, dim=1)
+    optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+    members = torch.eye(_MEMBERS, device=device).repeat_interleave(_HIDDEN // _MEMBERS, dim=1)
 
     def descend(rows: Tensor) -> None:
         standard = features.index_select(0, rows).sub_(scorer.centre).mul_(scorer.scale)
@@ -203,15 +332,15 @@ def train_scorer(
         functional.binary_cross_entropy_with_logits(logits, labels).backward()
         optimiser.step()
 
-    for step in span.each(range(steps)):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
+    for step in progress.each(range(steps)):
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / steps)
         descend(batches[step])
-    last.weight.detach().div_(MEMBERS)
+    last.weight.detach().div_(_MEMBERS)
     return scorer.cpu()
 
 
 @torch.no_grad()
-def calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ()) -> Scorer:
+def _calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ()) -> Scorer:
     """A copy after Platt scaling, with the features `adding` as more terms of the same line.
 
     A prior leaves the log-odds alone where examples are few.
@@ -235,124 +364,3 @@ def calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ())
     scorer.direct *= line[0]
     scorer.direct[added] += line[2:]
     return scorer
-
-
-# MERGED training
-# Fitting the ranker: first to be measured, with ablations, and then to be used.
-
-EPOCHS = 10
-LATEST_ORDERS = 12  # of each customer's training orders, so that a few regulars do not dominate
-TRAINING_LINES = 3_000_000  # of history behind the examples, which bounds time and memory
-VALIDATION_LINES = 700_000
-CUTS = (30, 60, 120, 180)  # days before the table's end, from which forecasts are calibrated
-_TOP = 10  # the chances that people see, and so those that must come true
-# The model has seen the training orders, so its score flatters it there, and a network trained on
-# that would trust it blindly. It gets its weight on validation orders instead.
-_MODEL_SCORE = ("log_probability",)
-_GAP = ("gap", "wait", "overdue")
-
-
-@dataclass(frozen=True)
-class MeasuredRanker:
-    """The ranker's two halves, which have seen no test order, and what they learned from."""
-
-    proposer: Proposer
-    scorer: Scorer
-    ablations: dict[str, Scorer]  # by name, the scorer trained without some of its features
-    training: Examples
-    validation: Examples
-
-
-@dataclass(frozen=True)
-class RankerTraining:
-    prepared: Prepared
-    encoded: Encoded
-    predictor: Predictor
-    device: torch.device
-
-    def to_measure(self, span: Span) -> MeasuredRanker:
-        split, orders = self.prepared.split, self.encoded.orders
-        span.report(0)
-        proposer = self._proposer()
-        to_go = split.train_lengths[orders.sequences] - orders.positions
-        latest = np.flatnonzero((orders.positions > 0) & (to_go > 0) & (to_go <= LATEST_ORDERS))
-        training = self._examples(proposer, latest, TRAINING_LINES, span.part(0.05, 0.4))
-        validation = self._examples(
-            proposer, split.validation, VALIDATION_LINES, span.part(0.4, 0.5)
-        )
-        full = self._train(training, (), span.part(0.5, 0.75))
-        gapless = self._train(training, _GAP, span.part(0.75, 1))
-        scorer = calibrated(full, validation, adding=_MODEL_SCORE)
-        ablations = {
-            "ranker without the model's score": calibrated(full, validation),
-            "ranker without the gap": calibrated(gapless, validation, adding=_MODEL_SCORE),
-        }
-        return MeasuredRanker(proposer, scorer, ablations, training, validation)
-
-    def to_use(self, measured: MeasuredRanker, span: Span) -> tuple[Proposer, Scorer]:
-        """With dates, the held-out orders are the news, so the ranker now learns from them too.
-
-        It is then calibrated on the calendar: on the lists that it would have given on a few recent
-        days, against each customer's next order.
-        """
-        orders, end = self.encoded.orders, self.encoded.end
-        if end is None:
-            return measured.proposer, measured.scorer
-        everything = np.ones(len(orders), bool)
-        directions = directions_by_fold(orders, self.prepared.config.seed)
-        market = Market.of(orders, everything, end)
-        proposer = replace(measured.proposer, market=market, directions=directions)
-        test = self.prepared.split.test
-        tests = self._examples(proposer, test, VALIDATION_LINES, span.part(0, 0.2))
-        examples = Examples.joined([measured.training, measured.validation, tests])
-        scorer = self._train(examples, (), span.part(0.2, 0.6))
-        scorer = calibrated(scorer, examples[len(measured.training) :], adding=_MODEL_SCORE)
-        del examples, tests
-
-        lists = []
-        for days, part in zip(CUTS, span.part(0.6, 1).parts(len(CUTS)), strict=True):
-            cut = end // 1 - days
-            firsts = np.flatnonzero((orders.days >= cut) & (orders.days - orders.gaps < cut))
-            targets = sample_targets(orders, firsts, VALIDATION_LINES // 2)
-            todays = np.full(len(targets), cut)
-            for chunk in replay(proposer, self.encoded, targets, todays, False, part):
-                shown = chunk[1].ranks(scorer.probabilities(chunk[1].features)) < _TOP
-                lists.append(Examples.of(*chunk, shown))
-        return proposer, calibrated(scorer, Examples.joined(lists)) if lists else scorer
-
-    def _proposer(self) -> Proposer:
-        split, orders, catalogue = self.prepared.split, self.encoded.orders, self.prepared.catalogue
-        training, end = split.training(orders), self.encoded.end
-        popularity = popularity_by_fold(training, catalogue)
-        typical_gap = float(np.median(training.gaps[training.positions > 0]))
-        untested = np.bincount(split.test, minlength=len(orders)) == 0
-        market = None if end is None else Market.of(orders, untested, end)
-        directions = directions_by_fold(training, self.prepared.config.seed)
-        return Proposer(catalogue, self.predictor, popularity, typical_gap, market, directions)
-
-    def _examples(
-        self, proposer: Proposer, targets: np.ndarray, lines: int, span: Span
-    ) -> Examples:
-        """Each is forecast at some moment of its gap. Some know the gap, as when a user sets it."""
-        orders, rng = self.encoded.orders, stream(self.prepared.config.seed, "examples")
-        targets = sample_targets(orders, targets, lines)
-        todays = orders.days[targets] - orders.gaps[targets] * rng.random(len(targets))
-        told = rng.random(len(targets)) < 0.3
-        chunks = replay(proposer, self.encoded, targets, todays, told, span)
-        return Examples.joined([Examples.of(*chunk) for chunk in chunks])
-
-    def _train(self, examples: Examples, without: tuple[str, ...], span: Span) -> Scorer:
-        """Recent orders weigh more, and customers with many items do not outweigh the rest."""
-        orders, config, targets = self.encoded.orders, self.prepared.config, examples.targets
-        without += _MODEL_SCORE
-        weights = np.bincount(targets)[targets] ** -0.5
-        if self.encoded.end is None:
-            to_go = orders.lengths[orders.sequences[targets]] - orders.positions[targets]
-            weights *= 0.9 ** to_go.clip(max=50)
-        else:
-            weights *= 0.5 ** (
-                (self.encoded.end - orders.days[targets]) / (np.ptp(orders.days) + 1)
-            )
-            without += POPULARITY_FEATURES  # they count later sales, which no forecast can know
-        epochs = min(EPOCHS, config.epochs or EPOCHS)
-        return train_scorer(examples, weights, without, epochs, config.seed, self.device, span)

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eventlens_base import progress
 from eventlens_base.arrays import offsets_of
-from eventlens_base.progress import Span
 from mmrnn_core.data.orders import Orders
 
-LONGEST_FILL = 60  # daily steps for one gap; a longer gap would only repeat the same input
+_LONGEST_FILL = 60  # daily steps for one gap; a longer gap would only repeat the same input
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Batch:
     first_lines: Tensor  # [C * T] where each order's lines begin
 
     def sum_by_order(self, values: Tensor) -> Tensor:
-        """[L] -> [C, T]"""
+        """Add up a value of each line, [L], to one of each order, [C, T]."""
         sums = values.new_zeros(self.sizes.numel()).index_add(0, self.rows, values)
         return sums.view_as(self.sizes)
 
@@ -49,11 +49,14 @@ class Members(NamedTuple):
 
 
 class Loader:
-    """Sizes are worked out on the host, so that gathering a batch never waits for the device."""
+    """Keeps orders on a device, and gathers batches of them there.
+
+    Sizes are worked out on the host, so that gathering a batch never waits for the device.
+    """
 
     def __init__(self, orders: Orders, device: torch.device) -> None:
         self.orders, self.device = orders, device
-        steps = np.rint(orders.gaps).clip(1, LONGEST_FILL).astype(np.int64)
+        steps = np.rint(orders.gaps).clip(1, _LONGEST_FILL).astype(np.int64)
         self._step_offsets = offsets_of(steps)
         self._customers = self.put(orders.customers)
         self._starts = self.put(orders.starts)
@@ -67,13 +70,16 @@ class Loader:
         self._steps = self.put(np.append(steps, 0))
 
     def put(self, array: np.ndarray) -> Tensor:
+        """The array as a tensor on the device."""
         return torch.as_tensor(np.require(array, requirements=["C", "W"]), device=self.device)
 
     def plan(
         self, lengths: np.ndarray, size: int, rng: np.random.Generator | None = None
     ) -> list[Members]:
         """Batches of about `size` orders, from the first `lengths` orders of each sequence.
-        `rng` mixes sequences of like length."""
+
+        `rng` shuffles sequences of like length among the batches.
+        """
         groups = _group_by_length(lengths, size, rng)
         on_device = self.put(np.concatenate(groups)).split([len(group) for group in groups])
         device_lengths = self.put(lengths)
@@ -82,10 +88,12 @@ class Loader:
             for group, sequences in zip(groups, on_device, strict=True)
         ]
 
-    def batches(self, lengths: np.ndarray, size: int, span: Span) -> Iterator[Batch]:
-        return map(self.gather, span.each(self.plan(lengths, size)))
+    def batches(self, lengths: np.ndarray, size: int) -> Iterator[Batch]:
+        """Gather the batches of `plan` one by one, reporting progress."""
+        return map(self.gather, progress.each(self.plan(lengths, size)))
 
     def gather(self, members: Members) -> Batch:
+        """One planned batch's orders and lines."""
         group, group_lengths, sequences, lengths = members
         first = self.orders.starts[group]
         steps = self._step_offsets[first + group_lengths] - self._step_offsets[first]

@@ -1,1 +1,0 @@
-"""What a fitted model says about customers, and sweeps over its settings."""
