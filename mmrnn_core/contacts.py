@@ -82,7 +82,7 @@ def likely_buyers(outlook: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
 
 
 def customer_attributes(orders: pd.DataFrame) -> pd.DataFrame:
-    """The table's further columns that describe the customer, such as a country or an address.
+    """The table's further columns that describe the customer, such as an address.
 
     Returns each customer's latest values as text, indexed by `customer_id`.
     """

@@ -1,13 +1,12 @@
 """What a run or a sweep on an order history found, and what to know before trusting its lists."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from eventlens.findings.sentence import Figures, Finding
 from eventlens.intake import Report
-from eventlens.wording import counted, percent
+from eventlens.wording import Figures, Finding, counted, percent
 from mmrnn_core.models import LSTM, MODEL_TABLE, named
 from mmrnn_core.results import (
     BasketBacktest,
@@ -56,7 +55,7 @@ def baskets_findings(results: "BasketsResults") -> list[Finding]:
         if results.baskets.backtest:
             found.append(basket_backtest_finding(results.baskets.backtest))
     if results.outlook:
-        found.append(timing_finding(results.outlook))
+        found.append(outlook_finding(results.outlook))
     elif results.why_no_outlook:
         found.append(Finding(results.why_no_outlook, False))
     return found
@@ -179,7 +178,7 @@ def basket_backtest_finding(backtest: BasketBacktest) -> Finding:
     )
 
 
-def timing_finding(outlook: OutlookResults) -> Finding:
+def outlook_finding(outlook: OutlookResults) -> Finding:
     """The outlook's test on the calendar, or that it has none."""
     if outlook.backtest is None:
         return Finding("The outlook is untested: too few customers came back early enough.", False)
@@ -188,8 +187,6 @@ def timing_finding(outlook: OutlookResults) -> Finding:
 
 def calendar_finding(backtest: OutlookBacktest) -> Finding:
     """The outlook's Brier score beside BG/NBD's, recency's, and any that is lower."""
-    if isinstance(backtest, dict):  # TRANSITION
-        backtest = OutlookBacktest.from_json(backtest)
     outlook, brier = backtest.methods[0], {row.method: row.brier for row in backtest.methods}
     beaten = {row.against for row in backtest.comparisons if row.verdict == "below"}
     winners = {row.against for row in backtest.comparisons if row.verdict == "above"}
@@ -244,8 +241,6 @@ def unknown_warning(shares: Mapping[str, float]) -> str:
 
 def horizon_warning(outlook: OutlookResults, days: int) -> str:
     """A warning if the horizon is over half as long as the history, or else nothing."""
-    if isinstance(outlook, dict):  # TRANSITION
-        outlook = OutlookResults.from_json(outlook)
     if days <= outlook.history_days // 2:
         return ""
     return (
@@ -256,8 +251,6 @@ def horizon_warning(outlook: OutlookResults, days: int) -> str:
 
 def date_warning(outlook: OutlookResults, today: str, last_day: str) -> str:
     """A warning if `today` is after the orders' `last_day`, or within training; else nothing."""
-    if isinstance(outlook, dict):  # TRANSITION
-        outlook = OutlookResults.from_json(outlook)
     if today > last_day:
         return f"The orders end on {last_day}, so nobody is taken to have ordered since."
     if today < min(outlook.as_of, last_day):
@@ -309,57 +302,3 @@ def refresh_warnings(refresh: "Refresh") -> list[str]:
 
 def _is_lower(difference: Comparison | Difference | None) -> bool:
     return difference is not None and difference.verdict == "below"
-
-
-# TRANSITION: for callers that still pass metrics.
-def _typed(metrics: dict[str, Any]) -> Any:
-    from types import SimpleNamespace
-
-    outlook = metrics.get("outlook") or {}
-    return SimpleNamespace(
-        baskets=Results.from_json(metrics) if "errors" in metrics else None,
-        outlook=OutlookResults.from_json(outlook) if "as_of" in outlook else None,
-        why_no_outlook=outlook.get("missing", ""),
-    )
-
-
-def best_average(metrics: dict[str, Any]) -> str:
-    return Results.from_json(metrics).best_average
-
-
-def finding(metrics: dict[str, Any]) -> Finding:
-    return error_finding(Results.from_json(metrics))
-
-
-def figures(metrics: dict[str, Any]) -> Figures:
-    return baskets_figures(_typed(metrics))
-
-
-def ranking_finding(metrics: dict[str, Any]) -> str:
-    return ranking_summary(Results.from_json(metrics))
-
-
-def sweep_finding(metrics: dict[str, Any]) -> Finding:
-    return kappa_findings(SweepResults.from_json(metrics))[0]
-
-
-def sweep_figures(metrics: dict[str, Any]) -> Figures:
-    return kappa_figures(SweepResults.from_json(metrics))
-
-
-def backtest_finding(metrics: dict[str, Any]) -> Finding | None:
-    backtest = Results.from_json(metrics).backtest
-    return basket_backtest_finding(backtest) if backtest else None
-
-
-def outlook_finding(outlook: dict[str, Any]) -> Finding:
-    return baskets_findings(_typed({"outlook": outlook}))[0]
-
-
-def outlook_figures(outlook: dict[str, Any]) -> Figures:
-    return baskets_figures(_typed({"outlook": outlook}))
-
-
-def standing(comparison: dict[str, Any]) -> str:
-    verdict = Comparison(**comparison).verdict
-    return {"below": "better", "above": "worse"}.get(verdict, verdict)

@@ -1,4 +1,4 @@
-"""What a sweep has found so far."""
+"""The Compare κ page: starting a sweep, what it has found so far, and adding to it."""
 
 from dataclasses import asdict
 
@@ -7,36 +7,35 @@ import streamlit as st
 
 import mmrnn_core
 from eventlens.charts import kappa
-from eventlens.charts.kappa import rho_curves
-from eventlens.charts.orders import Curve, error_by_gap
-from eventlens.charts.theme import GREY
-from eventlens.findings import METHOD_NAMES, finding
+from eventlens.charts.orders import error_by_gap
+from eventlens.findings import finding
+from eventlens.findings import order_tables as tables
 from eventlens.runs import Dataset, Run
+from eventlens.runs.jobs import sweep as job
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import QUEUE
 from eventlens.runs.run import Settings, duration
 from eventlens.runs.settings import Grid, parse_numbers, widen
 from eventlens.ui import settings as controls
 from eventlens.ui import state
-from eventlens.ui.display import download_table, number, show_chart, show_table
+from eventlens.ui.display import download_table, show_chart, show_table
 from eventlens.ui.frame import messages
-from eventlens.ui.orders import GAP_NOTE, difference_switch, interval
+from eventlens.ui.orders import GAP_NOTE, difference_switch
 from eventlens.ui.result import show_finding
 from eventlens.ui.session import choose_dataset
 from eventlens.ui.text import plain
 from eventlens.ui.training import choose_run_name, launch, model_run, show_unfinished
 from eventlens.wording import counted, signed
-from mmrnn_core.models import named
+from mmrnn_core.results import Recommendation
 from mmrnn_core.sweep import Trial, estimate_seconds
 
-# MERGED form
-# Starting a sweep, and adding to one.
-
 _USUAL = Grid(kappas=[0, 0.1, 0.3, 0.5, 1], t0s=[1], seeds=3)
-RHO_NOTE = "ρ = (t0 + days) to the power −κ. The rest of the weight goes to the customer’s base."
+_RHO_NOTE = "ρ = (t0 + days) to the power −κ. The rest of the weight goes to the customer’s base."
+_MEASURES = {"Held-out orders": "error", "Validation orders": "validation_error"}
 
 
 def show_new_sweep() -> None:
+    """The form that starts a sweep, with the curves of ρ that it would compare."""
     st.write(
         "κ sets how fast a customer’s recent orders stop mattering as the days pass. A sweep "
         "trains each value with several seeds, and recommends one."
@@ -54,8 +53,8 @@ def show_new_sweep() -> None:
         grid = _choose_grid(Grid(**like.grid) if like else _USUAL)
     with right:
         if grid:
-            show_chart(rho_curves(grid), "rho")
-            st.caption(RHO_NOTE)
+            show_chart(kappa.rho_curves(grid), "rho")
+            st.caption(_RHO_NOTE)
     with st.expander("Advanced settings"):
         name = choose_run_name(dataset)
         settings = controls.advanced_settings("sweep", settings, dataset)
@@ -67,7 +66,92 @@ def show_new_sweep() -> None:
         launch(name, "sweep", dataset, settings, placement, grid=grid)
 
 
-def show_widening(run: Run) -> None:
+def show_sweep(run: Run) -> None:
+    """A sweep's results, which fill in while it runs."""
+    grid, summary = Grid(**run.grid), run.folder / "sweep.csv"
+    finished = run.is_finished()
+    if not finished:
+        show_unfinished(run, news=lambda: summary.exists() and summary.stat().st_size)
+    trials = run.read_table("sweep.csv")
+    if trials is None:
+        show_chart(kappa.rho_curves(grid), "rho")
+        return
+    best, adding = job.results(run).recommendation, job.trials_being_added(run)
+    if finished:
+        if adding:  # More was asked for, and that was cancelled or failed.
+            st.info(plain(run.status().notice))
+        show_finding(finding(run))
+    elif adding:
+        st.caption(
+            f"Below are the results of the earlier {counted(len(trials), 'trial')}. They will "
+            f"change once the {adding:,} that were added have all run."
+        )
+    else:
+        st.caption(f"Below are the results of the first {counted(len(trials), 'trial')}.")
+    if best and finished:
+        _show_recommendation(best)
+
+    _show_boxes(trials, grid, best)
+    by_gap: pd.DataFrame = run.read_table("error_by_gap.csv")
+    _show_gaps(by_gap, grid, best)
+    left, right = st.columns(2)
+    with left:
+        st.write("**Weight on recent orders**")
+        show_chart(kappa.rho_curves(grid, max(by_gap["gap_days"].max(), 1)), "rho")
+        st.caption(_RHO_NOTE)
+    with right:
+        st.write("**Objective by epoch**")
+        objective = run.read_table("objective.csv")
+        show_chart(kappa.objective_curves(objective, grid), "objective")
+        st.caption("A line for each seed. The epoch with the lowest validation error is kept.")
+    st.write("**Methods**")
+    methods = tables.sweep_table(run.read_table("methods.csv"))
+    show_table(methods, tables.SWEEP_COLUMNS, height="content")
+    download_table("Every trial", trials, run.name, "sweep.csv")
+    if finished:
+        _show_widening(run)
+
+
+def _show_recommendation(best: Recommendation) -> None:
+    st.write(f"**Does the gap matter?** {plain(best.gap_statement)}")
+    first, *others = (column.container(gap=None) for column in st.columns(4))
+    first.metric("Recommended κ", f"{best.kappa:g}", help="The lowest error on validation orders.")
+    first.caption(f"with t0 = {best.t0:g}" if best.kappa else "the plain LSTM")
+    differences = {
+        "Against κ = 0": best.against_lstm if best.kappa else None,
+        "Against a constant ρ": best.against_constant_rho,
+        "Against the best average": best.against_simple,
+    }
+    known = [(label, against) for label, against in differences.items() if against]
+    meaning = "Its held-out error minus this one’s, on the same orders. Below 0 is better."
+    for column, (label, against) in zip(others, known, strict=False):
+        column.metric(label, signed(against.difference), help=meaning)
+        column.caption(f"95% interval: {tables.interval(against)}")
+
+
+def _show_boxes(trials: pd.DataFrame, grid: Grid, best: Recommendation | None) -> None:
+    title, switch = st.columns(2, vertical_alignment="bottom")
+    title.write("**Error by κ**, with a point for each seed")
+    measure = switch.segmented_control(
+        "Measured on",
+        required=True,
+        help="κ is chosen on validation orders, and held-out orders give the fair figure.",
+        **state.one_of("on", list(_MEASURES)),
+    )
+    show_chart(kappa.error_boxes(trials, grid, _MEASURES[measure], best), "error-by-kappa")
+
+
+def _show_gaps(table: pd.DataFrame, grid: Grid, best: Recommendation | None) -> None:
+    title, switch = st.columns(2, vertical_alignment="bottom")
+    title.write("**Error by days since the last order**, averaged over seeds")
+    with switch:
+        difference = difference_switch()
+    curves = kappa.gap_curves(table, grid, best)
+    show_chart(error_by_gap(curves, difference=difference), "error-by-gap")
+    st.caption(f"{GAP_NOTE} Only the recommended κ has a band.")
+
+
+def _show_widening(run: Run) -> None:
     with st.expander("Add more values or seeds"), messages():
         done = Grid(**run.grid)
         more = _choose_grid(done) or done
@@ -115,113 +199,3 @@ def _estimate(
     where = "" if placement.name == "cpu" else " on one CPU, and likely less where it will run"
     count = counted(len(trials), "trial")
     return f"**{count}**, baselines included: about {duration(seconds)}{where}."
-
-
-# MERGED results
-# What a sweep has found so far.
-
-_MEASURES = {"Held-out orders": "error", "Validation orders": "validation_error"}
-_COMPARISONS = {
-    "against_lstm": "Against κ = 0",
-    "against_constant_rho": "Against a constant ρ",
-    "against_simple": "Against the best average",
-}
-
-
-def show_sweep(run: Run) -> None:
-    grid, summary = Grid(**run.grid), run.folder / "sweep.csv"
-    finished = run.is_finished()
-    if not finished:
-        show_unfinished(run, news=lambda: summary.exists() and summary.stat().st_size)
-    trials = run.read_table("sweep.csv")
-    if trials is None:
-        show_chart(kappa.rho_curves(grid), "rho")
-        return
-    best = run.metrics()["recommendation"]
-    if finished and run.wider_grid:  # More was asked for, and that did not end.
-        st.info(plain(run.status().notice))
-    if finished:
-        show_finding(finding(run.kind, run.metrics()))
-    else:
-        st.caption(f"So far: {len(trials):,} of {counted(len(grid.trials()), 'trial')}.")
-    if best and finished:
-        _show_recommendation(best)
-
-    _show_boxes(trials, grid, best)
-    by_gap: pd.DataFrame = run.read_table("error_by_gap.csv")
-    _show_gaps(by_gap, grid, best)
-    left, right = st.columns(2)
-    with left:
-        st.write("**Weight on recent orders**")
-        show_chart(kappa.rho_curves(grid, max(by_gap["gap_days"].max(), 1)), "rho")
-        st.caption(RHO_NOTE)
-    with right:
-        st.write("**Objective by epoch**")
-        objective = run.read_table("objective.csv")
-        show_chart(kappa.objective_curves(objective, grid), "objective")
-        st.caption("A line for each seed. The epoch with the lowest validation error is kept.")
-    _show_methods(run.read_table("methods.csv"))
-    download_table("Every trial", trials, run.name, "sweep.csv")
-    if finished:
-        show_widening(run)
-
-
-def _show_recommendation(best: dict) -> None:
-    st.write(f"**Does the gap matter?** {plain(best['gap_statement'])}")
-    meaning = "The lowest error on validation orders."
-    t0 = f"with t0 = {best['t0']:g}" if best["kappa"] else "the plain LSTM"
-    figures = [("Recommended κ", f"{best['kappa']:g}", meaning, t0)]
-    meaning = "Its held-out error minus this one’s, on the same orders. Below 0 is better."
-    figures += [
-        (label, signed(against["difference"]), meaning, f"95% interval: {interval(against)}")
-        for key, label in _COMPARISONS.items()
-        if (against := best[key]) and (best["kappa"] or key != "against_lstm")
-    ]
-    for column, (label, figure, meaning, note) in zip(st.columns(4), figures, strict=False):
-        with column.container(gap=None):
-            st.metric(label, figure, help=meaning)
-            st.caption(note)
-
-
-def _show_boxes(trials: pd.DataFrame, grid: Grid, best: dict | None) -> None:
-    title, switch = st.columns(2, vertical_alignment="bottom")
-    title.write("**Error by κ**, with a point for each seed")
-    measure = switch.segmented_control(
-        "Measured on",
-        required=True,
-        help="κ is chosen on validation orders, and held-out orders give the fair figure.",
-        **state.one_of("on", list(_MEASURES)),
-    )
-    rivals = [*named("control"), *([best["best_simple"]] if best and best["best_simple"] else [])]
-    show_chart(kappa.error_boxes(trials, grid, _MEASURES[measure], rivals), "error-by-kappa")
-
-
-def _show_gaps(table: pd.DataFrame, grid: Grid, best: dict | None) -> None:
-    title, switch = st.columns(2, vertical_alignment="bottom")
-    title.write("**Error by days since the last order**, averaged over seeds")
-    with switch:
-        difference = difference_switch()
-    recommended = best and (best["kappa"], best["t0"])
-    curves = [
-        Curve(each.name, rows, each.colour, each.dash, band=(each.kappa, each.t0) == recommended)
-        for each, rows in kappa.rows_by_setting(table, grid)
-    ]
-    for name, rows in table[table["model"].isin(named("control"))].groupby("model"):
-        curves.append(Curve(METHOD_NAMES[name], rows, GREY, "dash"))
-    show_chart(error_by_gap(curves, difference=difference), "error-by-gap")
-    st.caption(f"{GAP_NOTE} Only the recommended κ has a band.")
-
-
-def _show_methods(methods: pd.DataFrame) -> None:
-    st.write("**Methods**")
-    columns = {
-        "method": "Method",
-        "kappa": number("κ", "%g"),
-        "t0": number("t0", "%g"),
-        "seeds": "Seeds",
-        "validation_error": number("Validation error", "%.4f"),
-        "error": number("Held-out error", "%.4f", "Squared error. Lower is better."),
-        "std": number("Spread over seeds", "%.4f", "The standard deviation of the held-out error."),
-    }
-    titled = methods.assign(method=methods["model"].map(METHOD_NAMES))
-    show_table(titled.sort_values("validation_error"), columns, height="content")

@@ -139,7 +139,7 @@ class Features:
         return waited / np.exp(self.rhythm[rows, 0])
 
     def at(self, rows: np.ndarray, waited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The features `waited` days after the given visits, and BG/NBD's log hazard there."""
+        """The features `waited` days after the given visits, and BG/NBD's log hazard."""
         repeats, last = self.visits.positions[rows], self.visits.ages[rows]
         age = last + waited
         log_rate = np.log(self.bgnbd.rate(repeats, age))
@@ -168,7 +168,7 @@ class Features:
 
 @dataclass(frozen=True)
 class Correction:
-    """A small network that corrects a baseline's log rate as far as the data bears it out."""
+    """A small network that corrects a baseline's log rate, as far as the data supports."""
 
     scaling: np.ndarray  # [4, features] the least, greatest, mean and spread seen in training
     first: np.ndarray  # [features + 1, hidden + 1]; the last unit is linear, the last row biases

@@ -1,41 +1,141 @@
-"""Learn who orders when and what from an order history, and forecast both for every customer."""
+"""A run on an order history: training it, adding later orders, and the lists that it hands out.
+
+Later orders join the run's history without retraining, and its own data never changes.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
 import mmrnn_core
 from eventlens.findings.orders import NO_ITEMS
 from eventlens.intake import Imported, Report
-from eventlens.intake.imported import NOT_GOODS, THIN, catalogue
+from eventlens.intake.imported import catalogue
 from eventlens.runs.files import StoreError, reading
 from eventlens.runs.home import new_id
 from eventlens.runs.placement import Placement, admit, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.tracker import Tracker
-from eventlens_base.progress import OnProgress
-from mmrnn_core.data.history import (
-    append_lines,
-    customer_attributes,
-    is_dated,
-    join_orders,
-    local_times,
-    until,
-)
+from eventlens_base import progress
+from mmrnn_core.contacts import customer_attributes
+from mmrnn_core.data.table import append_lines, is_dated, join_orders, local_times, until
 from mmrnn_core.results import OutlookResults, Results
 
-# MERGED refresh
-# Later orders that join a run's history, with no retraining. The run's own data never changes.
-
 _LINES, _REFRESHES = "later_orders.parquet", "refreshes.parquet"
+_BASKETS, _OUTLOOK = "next_baskets.parquet", "outlook"
+_TRAINING_ENDS, _FORECAST_ENDS = 0.87, 0.95  # shares of the progress bar; the outlook has the rest
+
+
+@dataclass(frozen=True)
+class BasketsResults:
+    """What a finished run on an order history measured."""
+
+    baskets: Results | None  # None where the orders name no items
+    outlook: OutlookResults | None  # also None in an older run, which learns one when it is opened
+    why_no_outlook: str = ""  # such as that the orders have no dates
+
+
+def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
+    """Fit the run's models where `placement` says, and store them with their forecasts.
+
+    A table without items gets only the outlook, and one without dates only the baskets.
+    """
+    table, report = run.dataset.table(), run.dataset.report
+    config = mmrnn_core.Config(**admit(run.kind, table, run.config))
+    today = config.as_of or last_day(table, report)
+    model, outlook, tables, metrics = None, None, {}, {}
+    with progress.reporting(tracker.follow, "Preparing the orders"):
+        if has_baskets(run):
+            device = resolve_device(placement.device)
+            with progress.part(0, _TRAINING_ENDS):
+                model = mmrnn_core.fit(table, config, device=device, checkpoint=run.checkpoint)
+            with progress.part(_TRAINING_ENDS, _FORECAST_ENDS, "Forecasting next baskets"):
+                baskets = model.next_baskets(table, as_of=today)
+            baskets = named(baskets, item_names(model, table, report))
+            tables = {"next_baskets.csv": baskets, _BASKETS: baskets}
+            tables["error_by_gap.csv"], metrics = model.error_by_gap, model.metrics
+        try:
+            with progress.part(_FORECAST_ENDS if model else 0, 1):
+                outlook = _fit_outlook(run, table)
+            with progress.part(1, 1, "Saving the results"):
+                tables["outlook.csv"] = outlook.predict(table, as_of=today)
+            metrics["outlook"] = outlook.metrics
+        except mmrnn_core.DataError as error:
+            metrics["outlook"] = {"missing": str(error)}
+
+    tracker.report("Saving the results")
+    with run.changing():
+        if model:
+            run.write_model(model.save)
+        if outlook:
+            run.write(_OUTLOOK, outlook.save)
+        for name, result in tables.items():
+            run.write_table(name, result)
+        run.write_metrics(metrics)
+
+
+def results(run: Run) -> BasketsResults:
+    """The results of a finished run, of any format, without opening its models."""
+    with reading(run.folder / "metrics.json"):
+        stored = run.metrics()
+        outlook = stored.pop("outlook", None)
+        baskets = Results.from_json(stored) if stored else None
+        if outlook is None:
+            return BasketsResults(baskets, None)
+        if "missing" in outlook:
+            return BasketsResults(baskets, None, outlook["missing"])
+        return BasketsResults(baskets, OutlookResults.from_json(outlook))
+
+
+def has_baskets(run: Run) -> bool:
+    """Whether the run's orders name items, so that it has a basket model."""
+    return bool(run.dataset.report.counts.get("items"))
+
+
+def load_baskets(run: Run) -> "mmrnn_core.Model":
+    """A finished run's basket model. Raises StoreError where the orders name no items."""
+    run.require_finished("baskets")
+    if not has_baskets(run):
+        raise StoreError(f"{NO_ITEMS} The run “{run.name}” has only an outlook.")
+    return run.read_model("baskets", mmrnn_core.load)
+
+
+def load_outlook(run: Run) -> "mmrnn_core.Outlook":
+    """A finished run's outlook. Raises DataError, saying why, where there is none."""
+    run.require_finished("baskets")
+    measured = results(run)
+    if measured.why_no_outlook:
+        raise mmrnn_core.DataError(measured.why_no_outlook)
+    if measured.outlook is None:
+        return _fit_outlook(run, run.dataset.table())
+    return run.load(_OUTLOOK, mmrnn_core.load_outlook)
+
+
+def item_names(
+    model: "mmrnn_core.Model", orders: pd.DataFrame, report: Report
+) -> pd.DataFrame | None:
+    """The catalogue of the orders, unless the model forecasts categories."""
+    return catalogue(orders, report) if model.results.data.level == "item" else None
+
+
+def named(items: pd.DataFrame, names: pd.DataFrame | None) -> pd.DataFrame:
+    """The `items` with the columns item_code and item_name, from the catalogue `names`.
+
+    An item that the catalogue lacks is its own name.
+    """
+    if names is None:
+        return items.assign(item_code=pd.Series(dtype="str"), item_name=items["item"])
+    known = items.merge(names[["item", "item_code", "item_name"]], "left", "item")
+    return known.fillna({"item_name": known["item"]})
 
 
 @dataclass(frozen=True)
 class Refresh:
+    """One upload of later orders, in counts."""
+
     id: str
     added: str  # when, in ISO
     files: str
@@ -48,25 +148,11 @@ class Refresh:
     new_customers: int
     days_missing: int  # between the history's last day and the files' first
     dropped: int  # rows, such as returns
-    warnings: str  # of the reader, one to a line
-
-
-def last_day(table: pd.DataFrame, report: Report) -> str | None:
-    """The shop's own date at the end of its files, which a slice's last order may lie before."""
-    if not is_dated(table):
-        return None
-    last = table["time"].max()
-    quiet = max(report.end or last, last) - last
-    return str((pd.Timestamp(local_times(table).max()) + quiet).date())
-
-
-def reading_warnings(report: Report) -> list[str]:
-    """Without those that are advice on training."""
-    return [warning for warning in report.warnings if not warning.startswith((THIN, NOT_GOODS))]
+    warnings: str  # of the reader, one to a line, quoting no cell
 
 
 def refreshes(run: Run) -> list[Refresh]:
-    """Oldest first."""
+    """The run's uploads of later orders, oldest first."""
     stored = run.read_table(_REFRESHES)
     return [] if stored is None else [Refresh(*row) for row in stored.itertuples(index=False)]
 
@@ -80,19 +166,32 @@ def history(run: Run) -> tuple[pd.DataFrame, str | None]:
     return append_lines(table, later), max(day, *(each.last_day for each in refreshes(run)))
 
 
+def last_day(table: pd.DataFrame, report: Report) -> str | None:
+    """The shop's own date at the end of its files, which a slice's last order may lie before."""
+    if not is_dated(table):
+        return None
+    last = table["time"].max()
+    quiet = max(report.end or last, last) - last
+    return str((pd.Timestamp(local_times(table).max()) + quiet).date())
+
+
 def with_history(run: Run, imported: Imported) -> tuple[pd.DataFrame, str, Refresh]:
     """The history with the files' orders, each once; its last day; and what the files added."""
-    (known, known_until), new = history(run), imported.table
+    known, known_until = history(run)
+    kept = imported.kept_only()  # A run holds nothing of the rows that were left out.
+    new = kept.table
     whole = join_orders(known, new)
-    first, until = pd.Timestamp(local_times(new).min()).normalize(), last_day(new, imported.report)
-    assert known_until and until, "only tables with dates can be joined"
+    first = pd.Timestamp(local_times(new).min()).normalize()
+    new_until = last_day(new, imported.report)
+    assert known_until and new_until, "only tables with dates can be joined"
     orders = _count_orders(whole) - _count_orders(known)
+    warnings = kept.report.warning_messages(about_training=False)
     refresh = Refresh(
         id=new_id(),
         added=datetime.now(UTC).isoformat(timespec="seconds"),
         files=", ".join(imported.report.files),
         first_day=str(first.date()),
-        last_day=until,
+        last_day=new_until,
         lines=len(whole) - len(known),
         orders=orders,
         known_orders=_count_orders(new) - orders,
@@ -100,13 +199,13 @@ def with_history(run: Run, imported: Imported) -> tuple[pd.DataFrame, str, Refre
         new_customers=whole["customer_id"].nunique() - known["customer_id"].nunique(),
         days_missing=max(0, (first - pd.Timestamp(known_until)).days - 1),
         dropped=len(imported.dropped),
-        warnings="\n".join(reading_warnings(imported.report)),
+        warnings="\n".join(warning.text for warning in warnings),
     )
-    return whole, max(known_until, until), refresh
+    return whole, max(known_until, new_until), refresh
 
 
 def add_refresh(run: Run, imported: Imported) -> Refresh:
-    """Store the files' orders. Files that bring nothing new change nothing."""
+    """Store the files' orders, and say what they added. Nothing new changes nothing."""
     with run.claimed():
         whole, _, refresh = with_history(run, imported)
         if refresh.lines:
@@ -115,7 +214,10 @@ def add_refresh(run: Run, imported: Imported) -> Refresh:
 
 
 def undo_refresh(run: Run, refresh_id: str) -> None:
-    """Only the latest can go, as a later one does not hold the orders that it shared with it."""
+    """Remove the upload with this id, which must be the latest.
+
+    A later upload does not hold the orders that it shared with an earlier one, so it would lose them.
+    """
     with run.claimed():
         stored, lines = refreshes(run), run.read_table(_LINES)
         if lines is None or stored[-1].id != refresh_id:
@@ -123,141 +225,9 @@ def undo_refresh(run: Run, refresh_id: str) -> None:
         _store(run, lines.iloc[: -stored[-1].lines], stored[:-1])
 
 
-def _store(run: Run, lines: pd.DataFrame, kept: list[Refresh]) -> None:
-    listing = pd.DataFrame(map(asdict, kept), columns=[each.name for each in fields(Refresh)])
-    with run.changing():
-        for name, table in ((_LINES, lines), (_REFRESHES, listing)):
-            if kept:
-                run.write_table(name, table)
-            else:
-                run.remove(name)
-
-
-def _count_orders(table: pd.DataFrame) -> int:
-    return int((~table.duplicated(["customer_id", "order_id"])).sum())
-
-
-# MERGED baskets
-# Learn who orders when and what from an order history, and forecast both for every customer.
-
-BASKETS, _OUTLOOK = "next_baskets.parquet", "outlook"
-_TRAINING_ENDS, _FORECAST_ENDS = 0.87, 0.95  # shares of the progress bar; the outlook has the rest
-
-
-def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
-    """A table without items gets only the outlook, and one without dates only the baskets."""
-
-    def between(start: float, end: float) -> OnProgress:
-        return lambda it: tracker.follow(replace(it, fraction=start + (end - start) * it.fraction))
-
-    table, report = run.dataset.table(), run.dataset.report
-    config = mmrnn_core.Config(**admit(run.kind, table, run.config))
-    today = config.as_of or last_day(table, report)
-    model, outlook, tables, metrics = None, None, {}, {}
-    if has_baskets(run):
-        model = mmrnn_core.fit(
-            table,
-            config,
-            device=resolve_device(placement.device),
-            on_progress=between(0, _TRAINING_ENDS),
-            checkpoint=run.checkpoint,
-        )
-        forecasting = between(_TRAINING_ENDS, _FORECAST_ENDS)
-        baskets = model.next_baskets(table, as_of=today, on_progress=forecasting)
-        baskets = named(baskets, item_names(model, table, report))
-        tables = {"next_baskets.csv": baskets, BASKETS: baskets}
-        tables["error_by_gap.csv"], metrics = model.error_by_gap, dict(model.metrics)
-    try:
-        outlook = _fit_outlook(run, table, between(_FORECAST_ENDS if model else 0, 1))
-        tables["outlook.csv"] = outlook.predict(table, as_of=today)
-        metrics["outlook"] = outlook.metrics
-    except mmrnn_core.DataError as error:
-        metrics["outlook"] = {"missing": str(error)}
-
-    tracker.report("Saving the results")
-    with run.changing():
-        if model:
-            run.write_model(model.save)
-        if outlook:
-            run.write(_OUTLOOK, outlook.save)
-        for name, result in tables.items():
-            run.write_table(name, result)
-        run.write_metrics(metrics)
-
-
-@dataclass(frozen=True)
-class BasketsResults:
-    """What a finished run on an order history measured."""
-
-    baskets: Results | None  # None where the orders name no items
-    outlook: OutlookResults | None  # None where it has none, or learns one as it is opened
-    why_no_outlook: str = ""  # such as that the orders have no dates
-
-
-def results(run: Run) -> BasketsResults:
-    """The results of a finished run, of any format, without opening its models."""
-    with reading(run.folder / "metrics.json"):
-        stored = run.metrics()
-        outlook = stored.pop("outlook", None)  # Format 1 had none.
-        baskets = Results.from_json(stored) if stored else None
-        if outlook is None:
-            return BasketsResults(baskets, None)
-        if "missing" in outlook:
-            return BasketsResults(baskets, None, outlook["missing"])
-        return BasketsResults(baskets, OutlookResults.from_json(outlook))
-
-
-def has_baskets(run: Run) -> bool:
-    return bool(run.dataset.report.counts.get("items"))
-
-
-def load_baskets(run: Run) -> "mmrnn_core.Model":
-    run.require_finished("baskets")
-    if not has_baskets(run):
-        raise StoreError(f"{NO_ITEMS} The run “{run.name}” has only an outlook.")
-    return run.read_model("baskets", mmrnn_core.load)
-
-
-def load_outlook(run: Run) -> "mmrnn_core.Outlook":
-    """Raises DataError, saying why, where there is none. A run of format 1 learns it now."""
-    run.require_finished("baskets")
-    stored: dict[str, Any] | None = run.metrics().get("outlook")
-    if stored is None:
-        return _fit_outlook(run, run.dataset.table())
-    if "missing" in stored:
-        raise mmrnn_core.DataError(stored["missing"])
-    return run.load(_OUTLOOK, mmrnn_core.load_outlook)
-
-
-def item_names(
-    model: "mmrnn_core.Model", orders: pd.DataFrame, report: Report
-) -> pd.DataFrame | None:
-    """The catalogue of the orders, unless the model forecasts categories."""
-    return catalogue(orders, report) if model.metrics["data"]["level"] == "item" else None
-
-
-def named(items: pd.DataFrame, names: pd.DataFrame | None) -> pd.DataFrame:
-    """With the columns item_code and item_name. What `names` lacks is its own name."""
-    if names is None:
-        return items.assign(item_code=pd.Series(dtype="str"), item_name=items["item"])
-    known = items.merge(names[["item", "item_code", "item_name"]], "left", "item")
-    return known.fillna({"item_name": known["item"]})
-
-
-def _fit_outlook(
-    run: Run, table: pd.DataFrame, on_progress: OnProgress | None = None
-) -> "mmrnn_core.Outlook":
-    as_of, seed = run.config.get("as_of"), run.config["seed"]
-    return mmrnn_core.fit_outlook(table, as_of=as_of, seed=seed, on_progress=on_progress)
-
-
-# MERGED shop
-# A finished run's models, applied to its history: the lists that pages and commands hand out.
-
-
 @dataclass(frozen=True)
 class Shop:
-    """Each model is opened when it is first needed."""
+    """A finished run's models, applied to its history. Each is opened when it is first needed."""
 
     run: Run
     orders: pd.DataFrame  # for a backtest, also those that followed `today`
@@ -266,62 +236,70 @@ class Shop:
 
     @classmethod
     def of(cls, run: Run) -> "Shop":
-        """A backtest stays at its date until later orders are added."""
+        """The run with its later orders. Without any, a backtest stays at its own date."""
         run.require_finished("baskets")
-        return cls(run, *history(run), True) if refreshes(run) else cls.as_trained(run)
+        if refreshes(run):
+            return cls(run, *history(run), is_refreshed=True)
+        return cls.as_trained(run)
 
     @classmethod
     def as_trained(cls, run: Run) -> "Shop":
+        """The run without its later orders."""
         orders = run.dataset.table()
-        return cls(
-            run, orders, run.config.get("as_of") or last_day(orders, run.dataset.report), False
-        )
+        today = run.config.get("as_of") or last_day(orders, run.dataset.report)
+        return cls(run, orders, today, is_refreshed=False)
 
     @property
     def is_backtest(self) -> bool:
+        """Whether `orders` go on after `today`, so that a list can be scored."""
         return bool(self.run.config.get("as_of")) and not self.is_refreshed
 
     @cached_property
     def model(self) -> "mmrnn_core.Model":
+        """The basket model. Raises StoreError where the orders name no items."""
         return load_baskets(self.run)
 
     @cached_property
-    def outlook(self) -> "mmrnn_core.Outlook | str":
-        """The outlook, or why there is none."""
+    def outlook(self) -> "mmrnn_core.Outlook":
+        """Raises DataError where there is none: ask `why_no_outlook` first."""
+        return load_outlook(self.run)
+
+    @cached_property
+    def why_no_outlook(self) -> str:
+        """The reason that the run has no outlook, or nothing if it has one."""
         try:
-            return load_outlook(self.run)
+            _ = self.outlook
         except mmrnn_core.DataError as error:
             return str(error)
-
-    @property
-    def why_no_outlook(self) -> str:
-        """Empty if there is one."""
-        return self.outlook if isinstance(self.outlook, str) else ""
+        return ""
 
     @cached_property
     def known(self) -> pd.DataFrame:
+        """The order lines up to `today`."""
         return until(self.orders, self.today) if self.today and self.is_backtest else self.orders
 
     @cached_property
     def ids(self) -> pd.Index:
+        """The customers who had ordered by `today`."""
         return pd.Index(self.known["customer_id"].unique()).astype("str")
 
     @cached_property
     def attributes(self) -> pd.DataFrame:
+        """Each customer's further columns, such as a country, by id."""
         return customer_attributes(self.known)
 
     @cached_property
     def items(self) -> pd.DataFrame:
         """Best sellers first. Columns: item, item_code, item_name, is_goods."""
-        level = self.model.metrics["data"]["level"]
+        level = self.model.results.data.level
         sales = self.known[level].value_counts()
         items = pd.DataFrame({"item": sales.index[sales > 0].astype("str")})
         others = [] if self._names is None else self._names.query("~is_goods")["item"]
         return self.named(items.assign(is_goods=~items["item"].isin(others)))
 
     def customers(self, days: int) -> pd.DataFrame:
-        """The outlook, or without one the ids alone."""
-        if isinstance(self.outlook, str):
+        """Everyone's outlook for the coming `days`, or without an outlook the ids alone."""
+        if self.why_no_outlook:
             return pd.DataFrame({"customer_id": self.ids})
         return self.outlook.predict(self.orders, days=days, as_of=self.today)
 
@@ -345,27 +323,53 @@ class Shop:
         return baskets[~baskets["item"].isin(others)]
 
     def mailing(self, customers: pd.DataFrame, top: int, goods_only: bool) -> pd.DataFrame:
-        """One row for each, with attributes and items."""
+        """A row for each of the `customers`, with their attributes and their `top` items."""
         baskets = self.suggestions(customers, goods_only)
         return mmrnn_core.contact_list(customers, baskets, attributes=self.attributes, top=top)
 
     def item_chances(self, item: str) -> pd.DataFrame:
+        """Every customer's chance that their next order holds the `item`."""
         return self.named(self.model.item_chances(self.orders, item, as_of=self.today))
 
     def buyers(self, customers: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
+        """The `customers` with their attributes, the likeliest buyer by `item_chances` first."""
         contacts = mmrnn_core.contact_list(customers, attributes=self.attributes)
         return mmrnn_core.likely_buyers(contacts, chances)
 
     @cached_property
     def baskets(self) -> pd.DataFrame:
-        stored = None if self.is_refreshed else self.run.read_table(BASKETS)
+        """Every customer's next basket."""
+        stored = None if self.is_refreshed else self.run.read_table(_BASKETS)
         if stored is not None:
             return stored
         return self.named(self.model.next_baskets(self.orders, as_of=self.today))
 
     def named(self, items: pd.DataFrame) -> pd.DataFrame:
+        """A table of `items`, with the columns item_code and item_name."""
         return named(items, self._names)
 
     @cached_property
     def _names(self) -> pd.DataFrame | None:
         return item_names(self.model, self.orders, self.run.dataset.report)
+
+
+def _store(run: Run, lines: pd.DataFrame, kept: list[Refresh]) -> None:
+    listing = pd.DataFrame(map(asdict, kept), columns=[each.name for each in fields(Refresh)])
+    # A column's categories would keep the names in an upload that has been removed.
+    names = lines.select_dtypes("category")
+    lines = lines.assign(**{name: it.cat.remove_unused_categories() for name, it in names.items()})
+    with run.changing():
+        for name, table in ((_LINES, lines), (_REFRESHES, listing)):
+            if kept:
+                run.write_table(name, table)
+            else:
+                run.remove(name)
+
+
+def _count_orders(table: pd.DataFrame) -> int:
+    return int((~table.duplicated(["customer_id", "order_id"])).sum())
+
+
+def _fit_outlook(run: Run, table: pd.DataFrame) -> "mmrnn_core.Outlook":
+    config = mmrnn_core.Config(**run.config)
+    return mmrnn_core.fit_outlook(table, as_of=config.as_of, seed=config.seed)

@@ -1,4 +1,7 @@
-"""Train every setting of a grid, storing each trial as it ends, so that a sweep can go on later."""
+"""Train every setting of a grid, here or on a Dask cluster.
+
+Each trial is stored as it ends, so that a sweep can go on later, or be given more values.
+"""
 
 import pickle
 import secrets
@@ -18,14 +21,68 @@ from eventlens.runs.tracker import Tracker
 from mmrnn_core.results import SweepResults
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
 
-# MERGED cluster
-# Running a sweep's trials on a Dask cluster.
-
 _CONNECT_SECONDS = 5
 _POLL_SECONDS = 0.2
+# The summary is rewritten as trials come in, in at most this share of the sweep's time.
+_SUMMARY_SHARE = 0.1
 
 
-def run_on_cluster(
+def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
+    """Run the trials that the sweep lacks where `placement` says, and summarise them all."""
+    trials = Grid(**run.wider_grid or run.grid).trials()
+    outcomes = {
+        it: _load_trial(run, it) for it in trials if (run.folder / _trial_file(it)).exists()
+    }
+
+    def report(share_of_trial: float) -> None:
+        stage = f"Trial {min(len(outcomes) + 1, len(trials))} of {len(trials)}"
+        tracker.report(stage, (len(outcomes) + share_of_trial) / len(trials))
+
+    def write_summary() -> None:
+        _write_summary(run, [outcomes[trial] for trial in trials if trial in outcomes])
+
+    table = run.dataset.table()
+    config = mmrnn_core.Config(**admit(run.kind, table, run.config))
+    config = replace(config, model=run.trial_model)
+    prepared = prepare(table, config, on_progress=lambda at: tracker.report(at.stage))
+    missing = [trial for trial in trials if trial not in outcomes]
+    runner = _run_on_cluster if placement.scheduler else _run_here
+    summary_due = 0.0
+    shows_progress = not run.wider_grid  # A finished sweep's summary stands until all have run.
+    try:
+        with closing(runner(prepared, missing, placement, report)) as results:
+            for outcome in results:
+                run.write(_trial_file(outcome.trial), outcome.save)
+                outcomes[outcome.trial] = outcome
+                if shows_progress and (started := time.monotonic()) > summary_due:
+                    write_summary()
+                    summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
+    finally:
+        if len(outcomes) == len(trials) or (outcomes and shows_progress):
+            write_summary()
+
+
+def results(run: Run) -> SweepResults:
+    """What a sweep recommends so far. It has results once its first trial has ended."""
+    with reading(run.folder / "metrics.json"):
+        return SweepResults.from_json(run.metrics())
+
+
+def trials_being_added(run: Run) -> int:
+    """How many trials a finished sweep was asked for, beyond those that its results are of."""
+    return len(Grid(**run.wider_grid or run.grid).trials()) - len(Grid(**run.grid).trials())
+
+
+def _run_here(
+    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[[float], None]
+) -> Generator[Outcome]:
+    device = resolve_device(placement.device)
+    for trial in trials:
+        report(0.0)
+        yield run_trial(prepared, trial, device=device, on_progress=lambda at: report(at.fraction))
+
+
+def _run_on_cluster(
     prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[[float], None]
 ) -> Generator[Outcome]:
     """Yield outcomes as the workers finish them. No disk is shared with the cluster."""
@@ -45,7 +102,7 @@ def run_on_cluster(
         pending = as_completed(
             [
                 client.submit(
-                    _run, data, trial, placement.device, key=(f"trial-{sweep}", trial.key)
+                    _run_on_worker, data, trial, placement.device, key=(f"trial-{sweep}", trial.key)
                 )
                 for trial in trials
             ],
@@ -60,70 +117,16 @@ def run_on_cluster(
             time.sleep(_POLL_SECONDS)
 
 
-def _run(prepared: Prepared, trial: Trial, device: str) -> Outcome:
+def _run_on_worker(prepared: Prepared, trial: Trial, device: str) -> Outcome:
     return run_trial(prepared, trial, device=resolve_device(device))
 
 
-# MERGED sweep
-# Train every setting of a grid, storing each trial as it ends, so that a sweep can go on later.
-
-# The summary is rewritten as trials come in, in at most this share of the sweep's time.
-_SUMMARY_SHARE = 0.1
-
-
-def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
-    trials = Grid(**run.wider_grid or run.grid).trials()
-    outcomes = {it: _load(run, it) for it in trials if (run.folder / _name(it)).exists()}
-
-    def report(share_of_trial: float) -> None:
-        stage = f"Trial {min(len(outcomes) + 1, len(trials))} of {len(trials)}"
-        tracker.report(stage, (len(outcomes) + share_of_trial) / len(trials))
-
-    def write_summary() -> None:
-        _write_summary(run, [outcomes[trial] for trial in trials if trial in outcomes])
-
-    table = run.dataset.table()
-    config = mmrnn_core.Config(**admit(run.kind, table, run.config))
-    config = replace(config, model=run.trial_model)
-    prepared = prepare(table, config, on_progress=lambda at: tracker.report(at.stage))
-    missing = [trial for trial in trials if trial not in outcomes]
-    runner = run_on_cluster if placement.scheduler else _run_here
-    summary_due = 0.0
-    shows_progress = not run.wider_grid  # A finished sweep's summary stands until all have run.
-    try:
-        with closing(runner(prepared, missing, placement, report)) as results:
-            for outcome in results:
-                run.write(_name(outcome.trial), outcome.save)
-                outcomes[outcome.trial] = outcome
-                if shows_progress and (started := time.monotonic()) > summary_due:
-                    write_summary()
-                    summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
-    finally:
-        if len(outcomes) == len(trials) or (outcomes and shows_progress):
-            write_summary()
-
-
-def results(run: Run) -> SweepResults:
-    """What a sweep recommends so far. It has results once its first trial has ended."""
-    with reading(run.folder / "metrics.json"):
-        return SweepResults.from_json(run.metrics())
-
-
-def _run_here(
-    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[[float], None]
-) -> Generator[Outcome]:
-    device = resolve_device(placement.device)
-    for trial in trials:
-        report(0.0)
-        yield run_trial(prepared, trial, device=device, on_progress=lambda at: report(at.fraction))
-
-
-def _name(trial: Trial) -> str:
+def _trial_file(trial: Trial) -> str:
     return f"trials/{trial.key}.safetensors"
 
 
-def _load(run: Run, trial: Trial) -> Outcome:
-    with reading(run.folder / _name(trial)) as path:
+def _load_trial(run: Run, trial: Trial) -> Outcome:
+    with reading(run.folder / _trial_file(trial)) as path:
         return Outcome.load(path)
 
 
@@ -134,6 +137,6 @@ def _write_summary(run: Run, outcomes: list[Outcome]) -> None:
         run.write_table("error_by_gap.csv", summary.error_by_gap)
         run.write_table("objective.csv", summary.objective)
         run.write_table("methods.csv", summary.methods)
-        run.write_metrics({"recommendation": summary.recommendation})
+        run.write_metrics(summary.results.to_json())
         if run.wider_grid:
             run.amend(grid=run.wider_grid)

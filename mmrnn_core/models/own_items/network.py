@@ -45,7 +45,7 @@ _MEMORY_PRIOR = 2  # how many times narrower than that of the paper's models
 class OwnNetwork(Network):
     """A `Network` whose base is the customer's own items, and whose head reads `Shares`."""
 
-    head: GroupHead
+    head: "GroupHead"
 
     def __init__(
         self, config: Config, catalogue: Catalogue, gate: Gate, memory: nn.Module | None

@@ -37,7 +37,7 @@ _BLOCK = 128  # orders summed by one matrix product; longer histories carry a su
 
 
 class Network(nn.Module):
-    """A `Predictor`: v = b + rho * readout(h) + (1 - rho) * phi, and the mixture is softmax(v).
+    """A `Predictor` of softmax(v), where v = b + rho * readout(h) + (1 - rho) * phi.
 
     The `memory` gives h, the `base` phi and the `gate` rho. The `head` turns orders into mixtures of
     components, and back. The readout and the shared bias b are additions to the paper.
