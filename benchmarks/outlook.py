@@ -12,8 +12,8 @@ from benchmarks.tables import Row, show
 from eventlens.findings.orders import OUTLOOK_METHODS
 from eventlens.intake import read
 from mmrnn_core import Config, fit, fit_outlook, likely_buyers
-from mmrnn_core.data.history import until
-from mmrnn_core.evaluation.outlook import score_buyers
+from mmrnn_core.contacts import score_buyers
+from mmrnn_core.data.table import until
 from mmrnn_core.results import OutlookScore
 
 SHOPS = ("online-retail", "groceries", "cdnow", "complete-journey")  # those that the folder has

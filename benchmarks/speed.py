@@ -16,7 +16,6 @@ import mmrnn_core
 from benchmarks.measuring import eventlens, timed
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
-from eventlens_base.progress import SILENT, Progress
 from eventlens_base.storage import Checkpoint
 from mmrnn_core.models.recurrent.training import Trainer, train
 from mmrnn_core.sweep import Prepared, prepare
@@ -80,9 +79,7 @@ def _mmrnn(device: torch.device) -> Iterator[Row]:
 
 def _training_rate(prepared: Prepared, device: torch.device) -> float:
     """Whole epochs: validation and the update of the topics count too."""
-    seconds = timed(
-        lambda: train(prepared, prepared.config, device, SILENT, Checkpoint(None, None))
-    )
+    seconds = timed(lambda: train(prepared, prepared.config, device, Checkpoint(None, None)))
     return _EPOCHS * int(prepared.split.train_lengths.sum()) / seconds
 
 

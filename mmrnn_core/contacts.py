@@ -113,8 +113,8 @@ def score_buyers(
 ) -> BuyersScore:
     """How many of the `top` of `likely_buyers` bought the item in the `days` after `as_of`.
 
-    `lines` are all those of the item. The baseline takes the customers who had bought it in the most
-    orders, and the latest among equals.
+    `lines` are all those of the item. The baseline takes the customers who had bought it in the
+    most orders, and the latest among equals.
     """
     after = local_times(lines).astype("datetime64[D]").astype(int) - parse_day(as_of)
     ids = buyers["customer_id"]

@@ -3,18 +3,23 @@
 Importing this needs no torch. A difference is always the model's figure minus the other's.
 """
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any, Literal, Self
-
-from pydantic import TypeAdapter
 
 from mmrnn_core.models import named
 from mmrnn_core.upgrade import upgrade_metrics
 
 Verdict = Literal["below", "above", "level", "unknown"]
 RankingRole = Literal["model", "ablation", "baseline"]
-_adapter = cache(TypeAdapter)
+
+
+@cache
+def _reader(kind: type) -> Callable[[dict[str, Any]], Any]:
+    from pydantic import TypeAdapter  # slow to import, so only here
+
+    return TypeAdapter(kind).validate_python
 
 
 class _Stored:
@@ -23,7 +28,7 @@ class _Stored:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """The inverse of `to_json`. Raises ValueError if a key is missing or of the wrong type."""
-        return _adapter(cls).validate_python(stored)
+        return _reader(cls)(stored)
 
     def to_json(self: Any) -> dict[str, Any]:
         """The fields as plain dicts, lists, text and numbers."""

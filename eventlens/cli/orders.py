@@ -20,9 +20,8 @@ from eventlens.runs.jobs.baskets import Shop, item_names, load_baskets, load_out
 from eventlens.runs.placement import Placement
 from eventlens.runs.run import Settings
 from eventlens.runs.settings import Grid, parse_numbers, settings_of, widen
-from mmrnn_core.analysis.customers import STATUSES
-from mmrnn_core.data.history import append_lines, day_text, has_items, parse_day
-from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON
+from mmrnn_core.data.table import append_lines, day_text, has_items, parse_day
+from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON, STATUSES
 
 Days = Annotated[int, Option(min=1, max=LONGEST_HORIZON, help="The horizon.")]
 Today = Annotated[

@@ -6,18 +6,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventlens.findings import events, orders
 from eventlens.findings.events import model_method, prediction_finding, truth_finding  # TRANSITION
-from eventlens.findings.orders import METHOD_NAMES, ranking_finding  # TRANSITION
 from eventlens.wording import Figures, Finding
 
 if TYPE_CHECKING:
     from eventlens.runs import Run
 
 __all__ = [  # TRANSITION
-    "METHOD_NAMES",
     "Finding",
     "model_method",
     "prediction_finding",
-    "ranking_finding",
     "truth_finding",
 ]
 

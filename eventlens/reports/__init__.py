@@ -19,8 +19,8 @@ from eventlens.wording import Column, counted
 
 _RESULTS = {
     "network": network.results,
-    "baskets": orders.results_orders,
-    "sweep": orders.results_sweep,
+    "baskets": orders.baskets_results,
+    "sweep": orders.sweep_results,
 }
 _UPLOAD_COLUMNS = {
     "first_day": Column("From"),

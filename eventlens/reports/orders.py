@@ -3,7 +3,7 @@
 A report is handed on, so this part is built from counts and scores. It names no customer.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -47,7 +47,7 @@ def sweep_results(run: Run) -> Iterator[Html]:
     yield heading("Error by κ")
     yield chart(kappa.error_boxes(trials, grid, "error", best))
     yield note("Held-out error, with a point for each seed.")
-    yield _table(tables.sweep_table(methods), tables.SWEEP_COLUMNS)
+    yield table(tables.sweep_table(methods), tables.SWEEP_COLUMNS)
     yield heading("Error by days since the last order")
     yield chart(orders.error_by_gap(kappa.gap_curves(by_gap, grid, best)))
     yield note("Averaged over seeds. The recommended setting has its 95% interval.")
@@ -64,13 +64,13 @@ def _errors(results: Results, by_gap: pd.DataFrame) -> Iterator[Html]:
     ]
     yield chart(orders.error_by_gap([curve for curve in curves if len(curve.rows)]))
     yield note("The band is a 95% interval. The bars count the held-out orders behind each point.")
-    yield _table(tables.error_table(results), tables.ERROR_COLUMNS)
+    yield table(tables.error_table(results), tables.ERROR_COLUMNS)
 
 
 def _baskets(results: Results) -> Iterator[Html]:
     yield heading("Next baskets")
     yield paragraph(ranking_summary(results))
-    yield _table(*tables.ranking_table(results.ranking))
+    yield table(*tables.ranking_table(results.ranking))
     yield note(tables.REPEAT_NOTE)
     if results.calibration:
         yield chart(orders.basket_calibration(results.calibration))
@@ -86,16 +86,12 @@ def _outlook(outlook: OutlookResults, shop: baskets.Shop) -> Iterator[Html]:
         )
     by_status = shop.customers(HORIZON).groupby("status", observed=True)["probability"]
     statuses = by_status.agg(customers="size", expected="sum").reset_index()
-    yield _table(statuses.sort_values("expected", ascending=False), _STATUS_COLUMNS)
+    yield table(statuses.sort_values("expected", ascending=False), _STATUS_COLUMNS)
     if backtest := outlook.backtest:
         yield paragraph(
             f"Tested on the {counted(backtest.days, 'day')} after {backtest.as_of}. A lower Brier "
             "score is better, and “Likeliest tenth” is the share of that tenth who ordered."
         )
-        yield _table(tables.outlook_table(backtest), tables.OUTLOOK_COLUMNS)
+        yield table(tables.outlook_table(backtest), tables.OUTLOOK_COLUMNS)
         yield chart(orders.outlook_calibration(backtest.calibration))
         yield note(_CALIBRATION)
-
-
-def _table(rows: pd.DataFrame, columns: Mapping[str, Column]) -> Html:
-    return table(rows, {name: (it.label, it.form) for name, it in columns.items()})

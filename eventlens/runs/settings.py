@@ -108,7 +108,7 @@ def resolved_settings(run: Run) -> Settings:
     if run.kind == "network":
         settings["split"] = lantern_core.Results.from_json(run.metrics()).split.by
     else:
-        from mmrnn_core.models.costs import epoch_count  # which imports torch
+        from mmrnn_core.models.preparation import epoch_count
 
         orders = run.dataset.report.counts["orders"]
         settings["level"] = _level(settings, run.dataset)

@@ -37,7 +37,6 @@ def _average(title: str, summary: str, function: str) -> ModelSpec:
 
 
 DEFAULT, LSTM = "mm-rnn", "lstm"
-FORMAT_1_DEFAULT = "paper"  # what the default's name meant in runs of that format
 _MM_RNN = _network("MM-RNN", "keeps each customer’s own items", "MM_RNN", "model", 1)
 _PAPER = replace(_MM_RNN, summary="as in the paper", architecture="paper")
 _LSTM = _network("LSTM (κ = 0)", "the memory alone", "LSTM", "baseline", 0.8)
@@ -45,7 +44,7 @@ MODEL_TABLE = {
     DEFAULT: _MM_RNN,
     "basic": replace(_PAPER, title="MM-RNN, basic", architecture="basic"),
     "topic": replace(_PAPER, title="MM-RNN, topics", architecture="topic"),
-    FORMAT_1_DEFAULT: replace(
+    "paper": replace(
         _PAPER, title="MM-RNN, paper", summary="basic or topic, to suit the catalogue"
     ),
     LSTM: replace(_LSTM, settings=_TRAINING),

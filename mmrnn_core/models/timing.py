@@ -188,8 +188,8 @@ class Correction:
     ) -> "Correction":
         """Minimise the `loss` of the log rates, which are `baseline` + the correction.
 
-        Each row of `features` is from `days_ago` before the end. The whole shop's pace may drift, as
-        a random walk back from the latest period, so that a busy season is not put down to the
+        Each row of `features` is from `days_ago` before the end. The whole shop's pace may drift,
+        as a random walk back from the latest period, so that a busy season is not put down to the
         customers, and forecasts have today's pace.
         """
         seen = np.nan_to_num(features)

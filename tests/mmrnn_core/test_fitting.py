@@ -9,7 +9,6 @@ import torch
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, DataError, fit, load, simulate_orders
-from mmrnn_core.evaluation.baskets import recall_and_ndcg
 from mmrnn_core.models.recurrent import training
 
 QUICK = Config(epochs=2, topics=5)
@@ -21,8 +20,7 @@ class Stop(Exception):
 
 
 def weights_of(model):
-    contents = model._contents
-    return contents.proposer.predictor.state_dict(), contents.scorer.layers.state_dict()
+    return model._proposer.predictor.state_dict(), model._scorer.layers.state_dict()
 
 
 @pytest.mark.slow
@@ -86,13 +84,6 @@ def test_the_ranker_is_calibrated_and_heeds_the_gap():
     assert not model.next_baskets(customer, gap_days=1).equals(
         model.next_baskets(customer, gap_days=60)
     )
-
-
-def test_recall_and_ndcg_of_a_known_list():
-    recall, ndcg = recall_and_ndcg(np.array([0, 0, 0]), np.array([0, 2, 10]), np.array([4, 1]))
-    ideal = 1 + 1 / np.log2(3) + 1 / 2 + 1 / np.log2(5)
-    np.testing.assert_allclose(recall, [0.5, 0])
-    np.testing.assert_allclose(ndcg, [1.5 / ideal, 0])
 
 
 def test_topics_gather_what_is_bought_together():

@@ -1,11 +1,15 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+import torch
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, fit, simulate_orders
-from mmrnn_core.evaluation.errors import HeldOut
-from mmrnn_core.evaluation.scoring import Score
-from mmrnn_core.sweep import Outcome, Trial, plan, prepare, run_trial, summarise
+from mmrnn_core.evaluation.errors import HeldOut, Score
+from mmrnn_core.sweep import Outcome, Trial, _one_thread, plan, prepare, run_trial, summarise
 
 
 def outcome(trial, validation_error, error):
@@ -49,7 +53,7 @@ def test_the_interval_resamples_customers_and_not_orders():
     differences = np.repeat(np.random.default_rng(0).normal(size=100), 25)
     held_out = HeldOut(np.repeat(np.arange(100), 25), np.zeros(2500, int), None)
     interval = held_out.compare(differences, np.zeros(2500))
-    assert interval["high"] - interval["low"] == pytest.approx(2 * 1.96 / 10, rel=0.15)
+    assert interval.high - interval.low == pytest.approx(2 * 1.96 / 10, rel=0.15)
 
 
 @pytest.mark.slow
@@ -62,3 +66,45 @@ def test_stored_outcomes_in_any_order_give_the_same_summary(shop, tmp_path):
     assert len(stored.trials) == 4 + 2 * 5
     assert_frame_equal(stored.trials, summarise(outcomes).trials)
     assert stored.recommendation == summarise(outcomes).recommendation
+
+
+def test_only_a_method_with_several_seeds_has_a_spread():
+    trials = [Trial("mm-rnn", 0, 1, seed=0), Trial("mm-rnn", 0, 1, seed=1), Trial("last-order")]
+    outcomes = [outcome(trial, 0.3, 0.3 + 0.1 * trial.seed) for trial in trials]
+    spreads = summarise(outcomes).methods["std"].tolist()
+    assert spreads == pytest.approx([0.1 / 2**0.5, np.nan], abs=0.002, nan_ok=True)
+
+
+@pytest.mark.slow
+def test_planning_and_reading_a_sweep_load_no_torch(tmp_path):
+    outcome(Trial("last-order"), 0.3, 0.3).save(tmp_path / "trial")
+    program = """
+import sys
+from mmrnn_core import Config, sweep
+sweep.estimate_seconds(1000, 20, Config(), sweep.plan([0.5], [1], seeds=2))
+summary = sweep.summarise([sweep.Outcome.load(sys.argv[1])])
+type(summary.results).from_json(summary.results.to_json())
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path / "trial"], check=True)
+
+
+def in_a_new_thread(function):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+def test_other_threads_keep_their_number_during_a_trial_and_after_overlapping_ones():
+    def overlapping_trial():
+        with _one_thread():
+            return torch.get_num_threads()
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        with _one_thread():
+            assert in_a_new_thread(torch.get_num_threads) == 2
+            assert in_a_new_thread(overlapping_trial) == torch.get_num_threads() == 1
+        assert in_a_new_thread(torch.get_num_threads) == torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(usual)

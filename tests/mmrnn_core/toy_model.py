@@ -9,7 +9,7 @@ class Uniform:
     def __init__(self, config, catalogue, topics):
         self.width = len(catalogue.columns)
 
-    def errors(self, orders, targets, span):
+    def errors(self, orders, targets):
         return np.square(orders.histograms()[targets].toarray() - 1 / self.width).sum(axis=1)
 
     def predict_last(self, orders):

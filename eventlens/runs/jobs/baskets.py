@@ -16,8 +16,9 @@ from eventlens.intake import Imported, Report
 from eventlens.intake.imported import catalogue
 from eventlens.runs.files import StoreError, reading
 from eventlens.runs.home import new_id
-from eventlens.runs.placement import Placement, admit, resolve_device
+from eventlens.runs.placement import Placement, resolve_device
 from eventlens.runs.run import Run
+from eventlens.runs.settings import admit
 from eventlens.runs.tracker import Tracker
 from eventlens_base import progress
 from mmrnn_core.contacts import customer_attributes
@@ -216,7 +217,7 @@ def add_refresh(run: Run, imported: Imported) -> Refresh:
 def undo_refresh(run: Run, refresh_id: str) -> None:
     """Remove the upload with this id, which must be the latest.
 
-    A later upload does not hold the orders that it shared with an earlier one, so it would lose them.
+    Removing an earlier one would lose the orders that it shares with a later one.
     """
     with run.claimed():
         stored, lines = refreshes(run), run.read_table(_LINES)

@@ -39,8 +39,8 @@ _BLOCK = 128  # orders summed by one matrix product; longer histories carry a su
 class Network(nn.Module):
     """A `Predictor` of softmax(v), where v = b + rho * readout(h) + (1 - rho) * phi.
 
-    The `memory` gives h, the `base` phi and the `gate` rho. The `head` turns orders into mixtures of
-    components, and back. The readout and the shared bias b are additions to the paper.
+    The `memory` gives h, the `base` phi and the `gate` rho. The `head` turns orders into mixtures
+    of components, and back. The readout and the shared bias b are additions to the paper.
     """
 
     def __init__(

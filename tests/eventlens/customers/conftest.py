@@ -71,3 +71,27 @@ def run(stored, first):
 def released(home):
     shutil.unpack_archive(Path(__file__).parents[1] / "runs/format-1.zip", home.folder)
     return next(run for run in home.runs() if run.kind == "baskets")
+
+
+@pytest.fixture(scope="session")
+def oslo(exports):
+    """Without items, and of one town's customers only."""
+    folder = exports / "oslo"
+    folder.mkdir()
+    lines = pd.read_csv(exports / "first.csv").drop(columns="What").drop_duplicates()
+    lines.to_csv(folder / "shop.csv", index=False)
+    return _trained(folder, "shop", "--where", "Town=Oslo")
+
+
+@pytest.fixture(scope="session")
+def undated(exports, shop):
+    """Days as bare numbers, and a model with five topics."""
+    days = (shop["time"] - shop["time"].min()).dt.days
+    lines = shop.assign(time=days)[list(HEADINGS)].rename(columns=HEADINGS).head(1500)
+    lines.to_csv(exports / "undated.csv", index=False)
+    return _trained(exports, "undated", "--item", "What", "--model", "topic", "--topics", 5)
+
+
+@pytest.fixture
+def sweep(home, released):
+    return next(run for run in home.runs() if run.kind == "sweep")

@@ -4,7 +4,6 @@ from io import StringIO
 import pandas as pd
 import pytest
 
-from eventlens.findings.orders import calendar_finding
 from eventlens.runs import StoreError
 from eventlens.runs.jobs.baskets import history, refreshes, undo_refresh
 
@@ -153,20 +152,3 @@ def test_a_simulated_shop_records_what_was_planted(eventlens, tmp_path):
     eventlens("simulate", "orders", "--out", tmp_path, "--customers", 9, "--kappa", 0.25)
     planted = json.loads((tmp_path / "planted.json").read_text())
     assert (planted["kappa"], planted["t0"], planted["customers"]) == (0.25, 1, 9)
-
-
-@pytest.mark.parametrize(
-    ("changed", "is_green", "said"),
-    [
-        ({}, True, "better than BG/NBD"),
-        ({"decayed-count": (0.01, 0.02)}, False, "worse than a decayed count"),
-        ({"same-for-all": (-0.01, 0.01)}, False, "has not been shown"),
-        ({"recency": (None, None)}, False, "too few customers"),
-    ],
-)
-def test_the_verdict_hides_no_baseline_that_won(run, changed, is_green, said):
-    backtest = run.metrics()["outlook"]["backtest"]
-    for row in backtest["comparisons"]:
-        row["low"], row["high"] = changed.get(row["against"], (-0.02, -0.01))
-    found = calendar_finding(backtest)
-    assert (found.beats_baseline, said in found.text) == (is_green, True)

@@ -2,8 +2,16 @@
 
 from dataclasses import replace
 
-from eventlens.findings.orders import error_finding, kappa_findings, ranking_summary
-from eventlens.runs.jobs import sweep
+import pytest
+
+from eventlens.findings.orders import (
+    calendar_finding,
+    error_finding,
+    kappa_findings,
+    ranking_summary,
+)
+from eventlens.runs.jobs import baskets
+from eventlens.runs.jobs.sweep import results as sweep_results
 from mmrnn_core.results import Comparison, DataSize, ModelError, Ranking, Results
 
 AHEAD = {"population-mean": (-2, -1), "decayed-mean": (-2, -1)}
@@ -50,6 +58,25 @@ def test_each_measure_of_baskets_has_its_own_best_baseline():
     assert "0.450 (b)" in text
 
 
-def test_a_sweep_says_whether_the_gap_matters(home, released):
-    measured = sweep.results(next(run for run in home.runs() if run.kind == "sweep"))
+def test_a_sweep_says_whether_the_gap_matters(sweep):
+    measured = sweep_results(sweep)
     assert kappa_findings(measured)[1].text.startswith("There is no sign that the gap matters")
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_green", "said"),
+    [
+        ({}, True, "better than BG/NBD"),
+        ({"decayed-count": (0.01, 0.02)}, False, "worse than a decayed count"),
+        ({"same-for-all": (-0.01, 0.01)}, False, "has not been shown"),
+        ({"recency": (None, None)}, False, "too few customers"),
+    ],
+)
+def test_the_verdict_hides_no_baseline_that_won(run, changed, is_green, said):
+    backtest = baskets.results(run).outlook.backtest
+    comparisons = [
+        Comparison(row.against, 0, *changed.get(row.against, (-0.02, -0.01)))
+        for row in backtest.comparisons
+    ]
+    found = calendar_finding(replace(backtest, comparisons=comparisons))
+    assert (found.beats_baseline, said in found.text) == (is_green, True)

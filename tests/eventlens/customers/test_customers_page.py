@@ -1,9 +1,10 @@
 import pandas as pd
 import pytest
 
-from eventlens.runs.jobs.baskets import refreshes
+from eventlens.runs.jobs.baskets import history, refreshes
 from eventlens.ui.text import plain
 from tests.eventlens.customers.visiting import sound, visit
+from tests.visiting import said
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +49,38 @@ def test_one_upload_refreshes_the_lists_and_can_be_removed(run, exports):
     sound(next(it for it in app.button if "remove" in it.label).click().run())
     assert refreshes(run) == []
     assert "after 2024-04-30" in visit(run).markdown[0].value
+
+
+def upload(run, text):
+    app = visit(run, f"tab={TABS[2]}")
+    return app.file_uploader[0].set_value([("later.csv", text.encode(), "text/csv")]).run()
+
+
+def test_an_upload_stores_only_the_rows_that_the_runs_filter_keeps(stored, oslo):
+    run = stored(oslo)
+    rows = ["Ada,1,02/05/2024,Oslo,ada@x", "Zed,2,02/05/2024,Bergen,zed@x", "Yan,3,soon,Oslo,yan@x"]
+    app = sound(upload(run, "\n".join(["Who,Ref,When,Town,Mail", *rows])))
+    assert "Ada" in set(history(run)[0]["customer_id"])
+    assert "--" not in said(app)
+    for name in ("later_orders.parquet", "refreshes.parquet"):
+        table = run.read_table(name)
+        categories = [list(it.cat.categories) for _, it in table.select_dtypes("category").items()]
+        held = table.to_csv() + str(categories)
+        assert not [it for it in ("Zed", "zed@x", "Bergen", "Yan", "soon") if it in held]
+
+
+@pytest.mark.parametrize(
+    "text", ["Who,Ref,When,Town\nZed,2,02/05/2024,Bergen\n", "Colour,Size\nred,large\n"]
+)
+def test_a_refused_upload_is_not_stored_and_names_no_flag(home, stored, oslo, text):
+    run = stored(oslo)
+    visit(run)
+    before = {path: path.read_bytes() for path in home.folder.rglob("[!.]*.*") if path.is_file()}
+    app = upload(run, text)
+    assert app.error
+    assert "--" not in said(app)
+    after = {path: path.read_bytes() for path in home.folder.rglob("[!.]*.*") if path.is_file()}
+    assert after == before
 
 
 def test_a_backtest_scores_the_outlook_the_baskets_and_an_items_buyers(stored, backtest):

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
-from eventlens.charts.orders import Curve, error_by_gap
+from eventlens.charts.orders import Curve, error_by_gap, outlook_calibration
 from eventlens.wording import signed
+from mmrnn_core.results import ChanceCalibration
 
 
 def curve(*days):
@@ -23,3 +24,11 @@ def test_one_runs_orders_do_not_stand_for_another_runs_or_cut_its_curve_short():
 )
 def test_a_small_difference_does_not_read_as_zero(difference, text):
     assert signed(difference) == text
+
+
+def test_thin_tenths_are_pooled_and_nobody_is_left_out():
+    tenths = [(100, 0.05, 0.0), (5, 0.15, 1.0), (15, 0.25, 0.0), (30, 0.5, 0.5), (10, 0.9, 0.9)]
+    rows = [ChanceCalibration("outlook", *tenth) for tenth in tenths]
+    (line,) = outlook_calibration(rows).select_traces({"name": "Outlook"})
+    assert list(line.customdata) == [100, 20, 40]
+    assert list(line.y) == pytest.approx([0, 0.25, 0.6])

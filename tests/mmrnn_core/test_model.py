@@ -1,18 +1,19 @@
 """What every model promises, from the population's mean to the topic MM-RNN."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from mmrnn_core import MODELS, Config, fit, load
+from mmrnn_core import Config, fit, load
 from mmrnn_core.models import MODEL_TABLE, ModelSpec
 
 pytestmark = pytest.mark.slow
 
-VARIANTS = {name: {"model": name} for name in MODELS} | {
+VARIANTS = {name: {"model": name} for name in MODEL_TABLE} | {
     "fitted base": {"base": "fitted"},
     "learned kappa": {"learn_kappa": True},
     "squared topics": {"model": "topic", "loss": "squared"},
@@ -71,6 +72,7 @@ def test_a_saved_model_answers_alike(model, shop, tmp_path):
     assert loaded.metrics == model.metrics
     assert_frame_equal(loaded.next_baskets(shop), model.next_baskets(shop))
     assert_frame_equal(loaded.topics(), model.topics())
+    assert loaded.has_topics == (len(model.topics()) > 0) == (model.config.model == "topic")
 
 
 def test_a_new_model_takes_one_file_and_one_line(shop, regular, monkeypatch, tmp_path):
@@ -83,3 +85,17 @@ def test_a_new_model_takes_one_file_and_one_line(shop, regular, monkeypatch, tmp
     assert model.metrics["kappa"] is None
     assert model.explain(regular)["prediction"].nunique() == 1
     assert len(model.next_baskets(regular, top=3)) == 3
+
+
+def test_answering_changes_nothing_so_threads_may_share_a_model(shop, regular, tmp_path):
+    fit(shop, Config(level="item", epochs=1)).save(tmp_path / "before")
+    model, later = load(tmp_path / "before"), regular.assign(time=pd.Timestamp("2030-01-01"))
+    tables = [shop, regular, later.assign(item="Novelty")] * 2
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(model.next_baskets, tables))
+    for table, baskets in zip(tables, together, strict=True):
+        assert_frame_equal(baskets, model.next_baskets(table))
+    model.metrics["data"]["level"] = "category"
+    model.save(tmp_path / "after")
+    before, after = ((tmp_path / it / "model.json").read_text() for it in ("before", "after"))
+    assert before == after  # The manifest holds every file's digest.

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eventlens.findings.orders import backtest_finding
-from mmrnn_core.evaluation.baskets import backtest
+from eventlens.findings.orders import basket_backtest_finding
+from mmrnn_core.evaluation.baskets import backtest, recall_and_ndcg
 
 CUT = "2024-03-15"
 
@@ -38,26 +38,31 @@ def test_usual_items_score_as_a_naive_count_does(shop, parts):
         worth = 1 / np.log2(np.arange(10) + 2)
         gains.append(worth @ np.isin(usual, bought) / worth[: len(bought)].sum())
     found = backtest(offers(truth), shop, CUT, "item")
-    ndcg = {row["method"]: row["ndcg_at_10"] for row in found["ranking"]}
+    ndcg = {row.method: row.ndcg_at_10 for row in found.ranking}
     assert ndcg["usual items"] == pytest.approx(np.mean(gains))
     assert ndcg["ranker"] == pytest.approx(1)
-    assert found["customers"] == len(truth) < found["forecast_customers"]
-    assert [(it["predicted"], it["observed"]) for it in found["calibration"]] == [
-        (pytest.approx(0.55), 1)
-    ]
-    assert backtest_finding({"backtest": found}).beats_baseline
+    assert found.customers == len(truth) < found.forecast_customers
+    assert [(it.predicted, it.observed) for it in found.calibration] == [(pytest.approx(0.55), 1)]
+    assert basket_backtest_finding(found).beats_baseline
 
 
 def test_a_stale_offer_is_counted_and_the_baseline_that_won_is_named(shop, parts):
     old = shop.head(1).assign(item="Sledge", order_id="old", time=pd.Timestamp("2023-12-01"))
     stale = offers({customer: ["Sledge"] for customer in parts[1]})
     found = backtest(stale, pd.concat([shop, old]), CUT, "item")
-    assert found["offered_unsold_items"] == len(parts[1])
-    finding = backtest_finding({"backtest": found})
+    assert found.offered_unsold_items == len(parts[1])
+    finding = basket_backtest_finding(found)
     assert not finding.beats_baseline
     assert "behind their usual items" in finding.text
 
 
 def test_it_says_so_when_nobody_came_back(shop, parts):
     found = backtest(offers(parts[1]), shop[shop["time"] <= CUT], CUT, "item")
-    assert "No known customer" in backtest_finding({"backtest": found}).text
+    assert "No known customer" in basket_backtest_finding(found).text
+
+
+def test_recall_and_ndcg_of_a_known_list():
+    recall, ndcg = recall_and_ndcg(np.array([0, 0, 0]), np.array([0, 2, 10]), np.array([4, 1]))
+    ideal = 1 + 1 / np.log2(3) + 1 / 2 + 1 / np.log2(5)
+    np.testing.assert_allclose(recall, [0.5, 0])
+    np.testing.assert_allclose(ndcg, [1.5 / ideal, 0])

@@ -1,7 +1,6 @@
-"""The Orders and Compare κ pages show what belongs to the chosen run and customer."""
+"""The Orders page shows what belongs to the chosen run and customer."""
 
 import json
-import shutil
 
 import pytest
 
@@ -10,11 +9,6 @@ from tests.eventlens.customers.visiting import sound, visit
 from tests.visiting import control
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def sweep(home, released):
-    return next(run for run in home.runs() if run.kind == "sweep")
 
 
 @pytest.mark.parametrize("which", ["first", "backtest", "released"])
@@ -45,19 +39,21 @@ def test_a_difference_without_an_interval_says_so(run):
     assert visit(run, page="orders").dataframe[0].value["against"].str.contains("too few").any()
 
 
-@pytest.mark.parametrize("typo", ["0, 0,5", "0.1, x"])
-def test_a_typo_in_kappa_keeps_the_rest_of_the_form(sweep, typo):
-    app = visit(sweep, f"dataset={sweep.dataset.id}&seeds=7&name=Mine&epochs=4", page="kappa")
-    control(app, "κ values").set_value(typo).run()
-    assert len(app.error) == 1
-    assert control(app, "Start the sweep").disabled
-    assert [control(app, it).value for it in ("Seeds", "Epochs")] == [7, 4]
-    assert control(app, "Run name").value == "Mine"
+def test_only_a_model_with_topics_offers_them(run, stored, undated):
+    tabs = [[tab.label for tab in visit(it, page="orders").tabs] for it in (run, stored(undated))]
+    assert ["Topics" in labels for labels in tabs] == [False, True]
 
 
-def test_a_new_sweep_opens_on_the_data_of_an_imported_one(home, sweep):
-    shutil.rmtree(home.folder / "datasets" / sweep.dataset.id)
-    app = visit(sweep, page="kappa")
-    sound(control(app, "New sweep").click().run())
-    chosen = control(app, "Data set").value
-    assert home.find_dataset(sweep.dataset.fingerprint).id == chosen
+def test_topics_come_in_order_when_columns_are_stacked(stored, undated):
+    app = visit(stored(undated), "tab=Topics", page="orders")
+    stacked = [text.value for column in app.columns for text in column.markdown]
+    assert [it for it in stacked if "Topic" in it] == [f"**Topic {n}**" for n in range(1, 6)]
+
+
+def test_an_order_without_a_date_is_said_to_be_on_a_numbered_day(run, stored, undated):
+    def when(run):
+        history = visit(run, "tab=One customer", page="orders").dataframe[-1]
+        return json.loads(history.proto.columns)["time"].get("type_config", {}).get("format", "")
+
+    assert when(stored(undated)).startswith("day %")
+    assert not when(run)

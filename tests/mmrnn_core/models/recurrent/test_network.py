@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from eventlens_base.progress import SILENT
-from mmrnn_core import LOSSES, Config, rho
+from mmrnn_core import Config
+from mmrnn_core.models.predictor import rho
 from mmrnn_core.models.recurrent.batches import Loader
 from mmrnn_core.models.recurrent.network import LOSS_FUNCTIONS, decayed_sums, update_topics
 from mmrnn_core.sweep import prepare
@@ -23,7 +23,7 @@ def prepared(shop):
 @pytest.fixture(scope="module")
 def batch(prepared):
     loader = Loader(prepared.orders, torch.device("cpu"))
-    (everything,) = loader.batches(prepared.orders.lengths, 10**6, SILENT)
+    (everything,) = loader.batches(prepared.orders.lengths, 10**6)
     return everything
 
 
@@ -40,8 +40,8 @@ def make(prepared, topics=False, **settings):
 
 
 def test_rho_is_a_power_law_of_at_most_one():
-    np.testing.assert_allclose(rho([0, 3, 15], kappa=0.5, t0=1), [1, 0.5, 0.25])
-    np.testing.assert_allclose(rho([0, 3.9], kappa=0.5, t0=0.1), [1, 0.5])
+    np.testing.assert_allclose(rho(np.array([0.0, 3, 15]), kappa=0.5, t0=1), [1, 0.5, 0.25])
+    np.testing.assert_allclose(rho(np.array([0, 3.9]), kappa=0.5, t0=0.1), [1, 0.5])
 
 
 def test_kappa_zero_is_a_plain_lstm_after_the_first_order(prepared, batch, dense):
@@ -73,7 +73,7 @@ def test_imputation_equals_stepping_day_by_day(prepared, batch, dense, fill):
 
 
 @pytest.mark.parametrize("topics", [False, True])
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", LOSS_FUNCTIONS)
 def test_the_sparse_loss_equals_the_dense_one(prepared, batch, dense, loss, topics):
     network = make(prepared, topics)
     mixture = network(batch)
@@ -87,7 +87,7 @@ def test_the_sparse_loss_equals_the_dense_one(prepared, batch, dense, loss, topi
     assert_close(LOSS_FUNCTIONS[loss](network.head, mixture, batch), expected[loss])
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", LOSS_FUNCTIONS)
 def test_an_update_of_the_topics_never_raises_its_loss(prepared, batch, loss):
     network = make(prepared, topics=True)
     mixture, totals = network(batch), []
@@ -122,7 +122,7 @@ def test_averages_equal_a_loop(prepared, name, decay, prior):
         weights = decay ** np.arange(len(earlier))[::-1]
         mean = (weights @ earlier + prior * population) / (weights.sum() + prior)
         expected.append(np.square(histograms[target] - mean).sum())
-    errors = prepared.build(Config(model=name)).errors(orders, tests, SILENT)
+    errors = prepared.build(Config(model=name)).errors(orders, tests)
     np.testing.assert_allclose(errors, expected, atol=1e-6)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eventlens_base.progress import SILENT
 from mmrnn_core import Config, fit
 from mmrnn_core.data.history import read_history
 from mmrnn_core.models.ranker.candidates import directions_by_fold
@@ -13,7 +12,7 @@ from mmrnn_core.models.ranker.market import Market
 
 @pytest.fixture(scope="module")
 def orders(shop):
-    return read_history(shop, "item", SILENT).orders
+    return read_history(shop, "item").orders
 
 
 def test_each_of_many_days_is_as_if_the_file_ended_before_it(orders):

@@ -5,7 +5,6 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from eventlens_base.progress import SILENT
 from mmrnn_core import Config
 from mmrnn_core.models.own_items.network import Corrections
 from mmrnn_core.sweep import prepare
@@ -27,7 +26,7 @@ def shaken(prepared, has_topics):
 @pytest.mark.parametrize("has_topics", [False, True])
 def test_the_loops_of_a_cpu_give_the_sums_and_gradients_of_a_gpu(prepared, has_topics):
     network, results = shaken(prepared, has_topics), []
-    (batch,) = network.loader(prepared.orders).batches(prepared.split.train_lengths, 10**6, SILENT)
+    (batch,) = network.loader(prepared.orders).batches(prepared.split.train_lengths, 10**6)
     for sums in (network(batch).sums, network(batch).unrolled_sums()):
         loss = sum((it + 1).log().mean() for it in sums)
         results.append((tuple(sums), torch.autograd.grad(loss, list(network.parameters()))))
@@ -40,7 +39,7 @@ def test_the_sparse_error_is_that_of_a_forecast_from_earlier_orders(prepared, ha
     forecasts = network.predict_last(orders.before(tests).with_next(orders.gaps[tests]))
     np.testing.assert_allclose(forecasts.sum(axis=1), 1, atol=1e-4)
     errors = np.square(forecasts - orders.histograms()[tests].toarray()).sum(axis=1)
-    np.testing.assert_allclose(network.errors(orders, tests, SILENT), errors, atol=1e-5)
+    np.testing.assert_allclose(network.errors(orders, tests), errors, atol=1e-5)
 
 
 def test_corrections_in_blocks_equal_plain_layers():
