@@ -16,6 +16,7 @@ import mmrnn_core
 from benchmarks.measuring import eventlens, timed
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
+from eventlens_base.progress import Progress
 from eventlens_base.storage import Checkpoint
 from mmrnn_core.models.recurrent.training import Trainer, train
 from mmrnn_core.sweep import Prepared, prepare

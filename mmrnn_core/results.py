@@ -28,7 +28,8 @@ class _Stored:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """The inverse of `to_json`. Raises ValueError if a key is missing or of the wrong type."""
-        return _reader(cls)(stored)
+        kind: type = cls
+        return _reader(kind)(stored)
 
     def to_json(self: Any) -> dict[str, Any]:
         """The fields as plain dicts, lists, text and numbers."""
