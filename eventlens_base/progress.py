@@ -16,7 +16,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -55,24 +55,24 @@ def reporting(on_progress: OnProgress | None, stage: str = "") -> Iterator[None]
         yield
         return
     listener = _Listener(on_progress, stage)
-    with _inside(_Part(listener, stage)):
+    with Part(listener, stage):
         report(0)
         with listener.repeating():
             yield
     listener.advance(listener.now.stage, 1, None)
 
 
-def part(start: float, end: float, stage: str | None = None) -> AbstractContextManager[None]:
+def part(start: float, end: float, stage: str | None = None) -> "Part":
     """Give the block the stretch from `start` to `end` of the current part, and a new `stage`.
 
     In `part(0, 0)` the bar stands still, and the job can still be cancelled.
     """
     outer = _current_part()
-    return _inside(_Part(outer.listener, stage or outer.stage, outer.at(start), outer.at(end)))
+    return Part(outer.listener, stage or outer.stage, outer.at(start), outer.at(end))
 
 
-def stages(costs: Mapping[str, float]) -> dict[str, AbstractContextManager[None]]:
-    """A `part` for each named stage, as long as its share of the `costs`. Each is entered once."""
+def stages(costs: Mapping[str, float]) -> dict[str, "Part"]:
+    """A `part` for each named stage, as long as its share of the `costs`."""
     bounds = _bounds(list(costs.values()))
     return {stage: part(*bounds[index], stage) for index, stage in enumerate(costs)}
 
@@ -123,7 +123,7 @@ def parallel(works: Sequence[Callable[[], T]], costs: Sequence[float], threads: 
                 raise CancelledError
             fractions[index] = progress.fraction
 
-        with _inside(_Part(_Listener(follow, ""))):
+        with Part(_Listener(follow, "")):
             report(0)
             result = works[index]()
             report(1)
@@ -194,36 +194,35 @@ class _Listener:
 
 
 @dataclass
-class _Part:
-    """A stretch of a job's progress bar."""
+class Part:
+    """A stretch of a job's progress bar. It is the current one inside `with`."""
 
     listener: _Listener | None
     stage: str = ""
     start: float = 0.0
     end: float = 1.0
 
+    def __enter__(self) -> None:
+        self._token = _CURRENT.set(replace(self))  # a copy, since `each` narrows it
+
+    def __exit__(self, *error: object) -> None:
+        _CURRENT.reset(self._token)
+
     def at(self, done: float) -> float:
+        """The fraction of the whole job at which the share `done` of this part is reached."""
         return self.end if done == 1 else self.start + done * (self.end - self.start)
 
     def report(self, done: float, step: int | None = None, **news: Any) -> None:
+        """As the function `report`, for this part."""
         if self.listener:
             self.listener.advance(self.stage, self.at(done), step, **news)
 
 
-_CURRENT: ContextVar[_Part] = ContextVar("part of the progress bar")
+_CURRENT: ContextVar[Part] = ContextVar("part of the progress bar")
 
 
-def _current_part() -> _Part:
-    return _CURRENT.get(_Part(None))
-
-
-@contextmanager
-def _inside(inner: _Part) -> Iterator[None]:
-    token = _CURRENT.set(inner)
-    try:
-        yield
-    finally:
-        _CURRENT.reset(token)
+def _current_part() -> Part:
+    return _CURRENT.get(Part(None))
 
 
 def _bounds(costs: Sequence[float]) -> list[tuple[float, float]]:

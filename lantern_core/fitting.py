@@ -1,19 +1,28 @@
-"""A whole fit, from the user's table to a model."""
+"""A whole fit, from the user's table to a model. `fit` reads from top to bottom.
 
+The three stages of LANTERN, and the paper's equations (Wu et al., NeurIPS 2019), are in `models/`:
+
+    hawkes/fit.py            stage 1, the network, which gives Equation 2's descendants
+    generator/network.py     the generator: Equations 1 and 3, the gap, and Theorem 2's walk
+    generator/training.py    stage 2, likelihood, and stage 3, imitation: Equations 4 to 7
+    generator/sampler.py     new cascades: Algorithm 1
+"""
+
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numba import config as numba_config
 
+from eventlens_base import progress
 from eventlens_base.arrays import Arrays, nest, unnest
 from eventlens_base.devices import Device, within_memory
-from eventlens_base.progress import OnProgress, Span, in_threads
 from eventlens_base.randomness import stream
 from eventlens_base.storage import Checkpoint
 from lantern_core.analysis.change import Strengths
@@ -35,10 +44,19 @@ from lantern_core.models.baselines import marker_baselines
 from lantern_core.models.forecast import Blend, Forecaster, TopMarkers
 from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.results import (
+    EdgeCounts,
+    LogSummary,
+    NetworkShares,
+    Results,
+    SplitSummary,
+    TopologySummary,
+)
 
-# MERGED stages
-# The stages of a fit as the user sees them, and roughly how long each takes.
+if TYPE_CHECKING:
+    from lantern_core.models.generator.sampler import Generator
 
+# The stages of the progress bar, as the user sees them.
 READING = "Reading the log"
 NETWORK = "Finding the network"
 BASELINES = "Testing the network and the baselines"
@@ -47,169 +65,7 @@ IMITATION = "Imitating real cascades"
 TESTING = "Testing the model"
 CREDITING = "Crediting events to edges"
 
-
-def expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
-    """Rough timings on one CPU core. Only their proportions matter."""
-    events, pairs = len(log.times), count_pairs(log.sizes, config.look_back)
-    table = config.spec.slowness * (0.01 + 0.5e-6 * pairs + 2e-6 * events)
-    generated = cascades_to_generate(log) * log.sizes.mean()
-    seconds = {
-        NETWORK: (5 if config.spec.generator else 2) * table,
-        BASELINES: 0.2 + 0.4e-6 * pairs + 2e-6 * events,
-    }
-    if not config.spec.generator:
-        return seconds | {TESTING: 3e-6 * generated}
-    forward = 3e-6 + 0.3e-6 * min(pairs / events, config.context)  # for one event
-    return seconds | {
-        LIKELIHOOD: config.epochs * (0.2 + 2 * forward * min(events, 200_000)),
-        IMITATION: 0.05
-        * (min(config.adversarial_steps, 10) if config.epochs else config.adversarial_steps),
-        TESTING: forward * (0.2 * events + 2 * generated),
-        CREDITING: forward * events,
-    }
-
-
-# MERGED networks
-# All the networks that one fit needs. None depends on another, so they are fitted side by side.
-
 _MOST_THREADS = 16
-
-
-def _own(function: Any, span: Span) -> list[Span]:
-    """Until every fit reports through the context variable."""
-    return [span] if "span" in signature(function).parameters else []
-
-
-@dataclass(frozen=True)
-class Networks:
-    """Each network has the groups of arrays `hawkes` and, for a generator, `descendants`."""
-
-    whole: Arrays  # of the whole log, with its tested `edges`: the one that the user sees
-    train: Arrays  # of the training part, for the held-out figures
-    # Parts of that, each with a table built without it. The table memorises: on its own sequences
-    # it looks far better than it is, and a generator trained there would trust it blindly.
-    folds: list[tuple[EventLog, Arrays]]
-
-    @classmethod
-    def fit(
-        cls, log: EventLog, train: EventLog, config: Config, span: Span, checkpoint: Checkpoint
-    ) -> "Networks":
-        needs_folds = config.spec.generator and config.epochs
-        parts = folds(train, stream(config.seed, "folds")) if needs_folds else []
-        logs = {"train": train, "network": log}  # the larger result is then held for less long
-        logs |= {f"fold-{number}": rest for number, (_, rest) in enumerate(parts)}
-        cores = min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)
-        at_once = min(cores, len(logs), fits_at_once(train, config, cores)) if parts else 1
-
-        fit_whole = fit_part = resolve_name(f"lantern_core.models.{config.spec.fit}")
-        # Most of a small fit's time goes into its prior. With a topology, a fold may have no links.
-        if parts and config.spec.prior and train.neighbours is None:
-            fit_prior = resolve_name(f"lantern_core.models.{config.spec.prior}")
-            fit_part = partial(fit_whole, prior=fit_prior(train, config.look_back))
-
-        def network(name: str, span: Span) -> Arrays:
-            part, tested = replace(logs[name]), name == "network"  # a copy, whose caches are freed
-            fit_model = fit_whole if tested else fit_part
-            fitted = fit_model(
-                part, config.look_back, *_own(fit_model, span), tested, -(-cores // at_once)
-            )
-            arrays = nest("edges", describe_edges(fitted, log.marker_count) if tested else {})
-            if config.spec.generator:
-                arrays |= nest("descendants", descendant_arrays(fitted, part))
-            if name in ("network", "train"):
-                arrays |= nest("hawkes", HawkesProcess.of(fitted, part).to_arrays())
-            return arrays
-
-        def kept(name: str, span: Span) -> Arrays:
-            return checkpoint.once(name, partial(network, name, span))
-
-        costs = [len(part.times) for part in logs.values()]
-        works = [partial(kept, name) for name in logs]
-        of_train, whole, *of_folds = in_threads(works, costs, at_once, span)
-        tables = (unnest("descendants", arrays) for arrays in of_folds)
-        return cls(whole, of_train, list(zip((own for own, _ in parts), tables, strict=True)))
-
-
-# MERGED holdout
-# A fit that never sees the held-out events, and its figures beside those of the baselines.
-
-if TYPE_CHECKING:
-    from lantern_core.models.generator.sampler import Generator
-
-
-@dataclass(frozen=True)
-class HeldOutFit:
-    config: Config
-    split: Split
-    networks: Networks
-    device: Device
-    spans: dict[str, Span]
-    checkpoint: Checkpoint
-
-    def run(self) -> tuple[dict[str, Any], "Generator | None"]:
-        """The held-out figures, and the generator that they are of, if the model has one."""
-        config, train, test = self.config, self.split.train, self.split.test
-        top_markers = TopMarkers(train.popularity, train.recurrence)
-        evaluator = Evaluator(train, test, top_markers)
-        of_baselines, of_network = self.spans[BASELINES].parts(2)
-        baselines = marker_baselines(train, self.split.validation, top_markers)
-        for (name, baseline), span in zip(baselines, of_baselines.parts(4), strict=False):
-            evaluator.evaluate(name, "baseline", baseline, span)
-
-        hawkes, generator = HawkesProcess.from_arrays(unnest("hawkes", self.networks.train)), None
-        figures: dict[str, Any] = {}
-        model: Forecaster = hawkes
-        testing = self.spans[TESTING].parts(3)
-        if config.spec.generator:
-            evaluator.evaluate("Network alone", "stage", hawkes, of_network)
-            generator = self._train_generator(evaluator)
-            evaluator.evaluate("Generator alone", "stage", generator, testing[0])
-            model = Blend(generator, hawkes, top_markers).tuned(self.split.validation)
-            figures["network_shares"] = {"of_markers": model.of_markers, "of_times": model.of_times}
-        evaluator.evaluate(config.spec.title, "model", model, testing[1])
-
-        rng = stream(config.seed, "realism")
-        if train.is_stream and test.since is not None:
-            figures["realism"] = stream_realism(hawkes, test.log, test.since, rng)
-        else:
-            figures["realism"] = cascade_realism(generator or hawkes, train, test, rng)
-        return evaluator.figures(stream(config.seed, "bootstrap")) | figures, generator
-
-    def _train_generator(self, evaluator: Evaluator) -> "Generator":
-        # Torch takes seconds to import, and the other models never need it.
-        from lantern_core.models.generator.imitation import adversarial_stage, imitate_sizes
-        from lantern_core.models.generator.sampler import LESS_MEMORY, Generator
-        from lantern_core.models.generator.training import Trainer, likelihood_stage
-
-        config, train, spans = self.config, self.split.train, self.spans
-        descendants = unnest("descendants", self.networks.train)
-
-        def train_in_batches(shrink: int) -> Generator:
-            generator = Generator.untrained(config, train, descendants, self.device)
-            trainer, steps = (
-                Trainer.of(generator, self.split.validation, config, self.checkpoint),
-                0,
-            )
-            if config.epochs:
-                stage = likelihood_stage(generator, self.networks.folds, config.epochs, shrink)
-                steps = trainer.run(stage, spans[LIKELIHOOD])
-            if config.adversarial_steps:
-                span = spans[IMITATION]
-                evaluator.evaluate(
-                    "Generator before imitation", "stage", generator, span.part(0, 0)
-                )
-                of_steps, of_sizes = span.parts(2)
-                trainer.run(adversarial_stage(generator, train, config, shrink), of_steps, steps)
-                if not train.is_stream:
-                    imitate_sizes(generator, train, stream(config.seed, "sizes"), of_sizes)
-            return generator
-
-        return within_memory(train_in_batches, self.device, LESS_MEMORY)
-
-
-# MERGED fitting
-# A whole fit, from the user's table to a model.
-
 _UNKNOWN_NAMES_LISTED = 20
 
 
@@ -219,100 +75,258 @@ def fit(
     *,
     topology: pd.DataFrame | None = None,
     device: Device = "cpu",
-    on_progress: OnProgress | None = None,
+    on_progress: progress.OnProgress | None = None,
     checkpoint: Path | None = None,
 ) -> Model:
-    """Fit a model to a table of `sequence_id`, `time` and `marker`.
+    """Fit a model to an event log, and test it beside simple baselines on held-out events.
 
-    Without a `sequence_id` the table is one stream. A `topology` (source, target) names
-    neighbouring sequences, between which an event can cause another in either direction.
+    Args:
+        table: The events: `sequence_id`, `time` and `marker`. Without a `sequence_id` they are
+            one stream. Times are numbers, or dates without a time zone.
+        config: The model and its settings.
+        topology: Pairs of neighbouring sequences, as `source` and `target`. An event can cause
+            one in a neighbouring sequence, in either direction.
+        device: Where the generator is trained. The network is always fitted on the CPU.
+        on_progress: Called with a `Progress` at least once a second, sometimes from another
+            thread. To cancel the fit, raise an exception in it.
+        checkpoint: A folder for finished work. Given that of an interrupted fit, this one
+            resumes, and ends with the same result.
 
-    `on_progress` is called at least once a second, sometimes from another thread. To cancel the
-    fit, raise an exception in it. A fit that is given the `checkpoint` folder of an interrupted
-    one resumes, and ends with the same result.
+    Returns:
+        The model, with the network of the whole log.
+
+    Raises:
+        DataError: If no model can be fitted to the table.
     """
-    with Span.whole(on_progress, READING).heartbeat() as whole:
+    with progress.reporting(on_progress, READING):
         check(table, config)
         topology = None if topology is None else read_topology(topology)
         # Tied events are shuffled alike for every seed, so that the edges never depend on it.
         named = read_log(table, seed=0).with_topology(topology)
         named = named.as_stream(config.repeats is not False and is_stream(named.log))
-        whole.report(0, edges=provisional_edges(named.log, named.marker_names))
+        progress.report(0, edges=provisional_edges(named.log, named.marker_names))
         log = with_recurrence(named.log, config.repeats)
         split = Split.of(log, config.split, stream(config.seed, "split"))
         split = replace(split, train=with_recurrence(split.train, config.repeats))
-        spans = whole.stages(expected_seconds(log, config))
+        stages = progress.stages(_expected_seconds(log, config))
         links = () if log.neighbours is None else log.neighbours.nonzero()
         saved = Checkpoint(checkpoint, config, log.offsets, log.clock, log.markers, *links)
 
-        # The network that the user sees comes from the whole log.
-        networks = Networks.fit(log, split.train, config, spans[NETWORK], saved)
-        network, edges = networks.whole, unnest("edges", networks.whole)
+        # Stage 1. The user sees the network of the whole log, and that of its training part is
+        # tested on the held-out events.
+        with stages[NETWORK]:
+            networks = _fit_networks(log, split.train, config, saved)
+        whole, edges = networks.whole, unnest("edges", networks.whole)
+        trained = HawkesProcess.from_arrays(unnest("hawkes", networks.train))
+        top_markers = TopMarkers(split.train.popularity, split.train.recurrence)
+        with stages[BASELINES]:
+            evaluator = Evaluator(split.train, split.test, top_markers)
+            with progress.part(0, 0.5):
+                evaluator.evaluate_baselines(
+                    marker_baselines(split.train, split.validation, top_markers)
+                )
+            if config.spec.generator:
+                with progress.part(0.5, 1):
+                    evaluator.evaluate("Network alone", "stage", trained)
 
-        # Held-out figures come from a second fit, which never sees the held-out events.
-        figures, generator = HeldOutFit(config, split, networks, device, spans, saved).run()
-        described = _describe(named, log, split, topology)
+        # Stages 2 and 3, which see only the training part too.
+        generator = None
+        if config.spec.generator:
+            generator = _train_generator(networks, split, config, device, saved, evaluator, stages)
+
+        with stages[TESTING]:
+            forecaster: Forecaster = trained
+            shares = None
+            if generator:
+                with progress.part(0, 0.3):
+                    evaluator.evaluate("Generator alone", "stage", generator)
+                with progress.part(0.3, 0.4):
+                    forecaster = Blend(generator, trained, top_markers).tuned(split.validation)
+                shares = NetworkShares(forecaster.of_markers, forecaster.of_times)
+            with progress.part(0.4, 0.7):
+                evaluator.evaluate(config.spec.title, "model", forecaster)
+            rng = stream(config.seed, "realism")
+            if split.train.is_stream and split.test.since is not None:
+                realism = stream_realism(trained, split.test.log, split.test.since, rng)
+            else:
+                realism = cascade_realism(generator or trained, split.train, split.test, rng)
+            rng = stream(config.seed, "bootstrap")
+            results = Results(
+                log=_summarise_log(named, log, split),
+                split=_summarise_split(named, split),
+                topology=_summarise_topology(named, topology),
+                network=EdgeCounts(**count_edges(edges)),
+                next_event=evaluator.method_scores(),
+                verdict=evaluator.verdict(rng),
+                time=evaluator.time_verdicts(rng),
+                by_observed_share=evaluator.by_observed_share(),
+                network_shares=shares,
+                realism=realism,
+            )
         test_sequences = named.sequence_ids[split.test_sequences].tolist()
-        del networks, split  # They hold a third of a large fit's memory.
+        del networks, split, evaluator, trained, forecaster  # a third of a large fit's memory
 
-        # That fit's generator then moves to the network of all sequences.
+        # The generator moves to the network of the whole log, and credits its events to edges.
         credit = edges["support"]
         if generator:
-            generator = generator.on_table(unnest("descendants", network))
-            credit = generator.attribute(log, spans[CREDITING])
-            credit = credit[generator.table.find(edges["source"], edges["target"])]
+            with stages[CREDITING]:
+                generator = generator.on_table(unnest("descendants", whole))
+                places = generator.table.find(edges["source"], edges["target"])
+                credit = generator.attribute(log)[places]
 
-        hawkes = HawkesProcess.from_arrays(unnest("hawkes", network))
+        # The tables that the user sees, with each edge's change and each marker's rank.
+        hawkes, waits = HawkesProcess.from_arrays(unnest("hawkes", whole)), Waits.of(log)
         edge_table = edge_frame(edges, credit, named.marker_names)
-        markers, counts = marker_frame(named.log, edges, named.marker_names), count_edges(edges)
-        waits = Waits.of(log)
-        del network, edges, credit, log
+        marker_table = marker_frame(named.log, edges, named.marker_names)
+        del whole, edges, credit, log
         strengths = Strengths(hawkes, named, edge_table)
         changes = strengths.changes()[["change_time", "change_q_value"]]
         leaders = strengths.leaders()[["rank", "set_off", "set_off_low", "set_off_high"]]
-
-        return Model(
-            ModelState(
-                config,
-                edge_table.join(changes),
-                markers.join(leaders),
-                test_sequences,
-                described | {"network": counts} | figures,
-                hawkes,
-                generator,
-                named.attributes(table),
-                topology,
-                waits,
-            )
+        state = ModelState(
+            config=config,
+            edges=edge_table.join(changes),
+            markers=marker_table.join(leaders),
+            test_sequences=test_sequences,
+            results=results,
+            hawkes=hawkes,
+            generator=generator,
+            attributes=named.attributes(table),
+            topology=topology,
+            waits=waits,
         )
+        return Model(state)
 
 
-def _describe(
-    named: NamedLog, log: EventLog, split: Split, topology: pd.DataFrame | None
-) -> dict[str, Any]:
-    """What was fitted, and how it was split."""
-    start = split.test.since
-    if start is not None:
-        (start,) = named.on_clock(np.array([start]))
-        start = pd.Timestamp(start).isoformat() if log.dated else float(start)
-    figures: dict[str, Any] = {
-        "log": {
-            "sequences": len(log),
-            "events": len(named.rows),
-            "markers": log.marker_count,
-            "repeats": log.repeats,
-            "dated": log.dated,
-            "stream": log.is_stream,
-            "test_sequences": len(split.test_sequences),
-            "test_events": split.test_events,
-        },
-        "split": {"by": split.by, "units": len(np.unique(split.test.units)), "test_from": start},
+@dataclass(frozen=True)
+class _Networks:
+    """All the networks of one fit, each as the groups of arrays that a checkpoint keeps: `hawkes`
+    for a `HawkesProcess` and, for a generator, `descendants` for its `DescendantTable`."""
+
+    whole: Arrays  # of the whole log, with its tested `edges`
+    train: Arrays  # of the training part
+    # Parts of that, each with a table built without it. The table memorises: on its own sequences
+    # it looks far better than it is, and a generator trained there would trust it blindly.
+    folds: list[tuple[EventLog, Arrays]]
+
+
+def _fit_networks(log: EventLog, train: EventLog, config: Config, saved: Checkpoint) -> _Networks:
+    """Stage 1. No network depends on another, so they are fitted side by side."""
+    needs_folds = config.spec.generator and config.epochs
+    parts = folds(train, stream(config.seed, "folds")) if needs_folds else []
+    logs = {"train": train, "network": log}  # In this order, the larger result is held less long.
+    logs |= {f"fold-{number}": rest for number, (_, rest) in enumerate(parts)}
+    cores = min(numba_config.NUMBA_NUM_THREADS, _MOST_THREADS)
+    at_once = min(cores, len(logs), fits_at_once(train, config, cores)) if parts else 1
+
+    # For LANTERN, the table of models names `fit_hawkes` and `Prior.of` in models/hawkes/fit.py.
+    fit_whole = fit_part = resolve_name(f"lantern_core.models.{config.spec.fit}")
+    # Most of a small fit's time goes into its prior. With a topology, a fold may have no links.
+    if parts and config.spec.prior and train.neighbours is None:
+        fit_prior = resolve_name(f"lantern_core.models.{config.spec.prior}")
+        with progress.part(0, 0):
+            fit_part = partial(fit_whole, prior=fit_prior(train, config.look_back))
+
+    def fit_network(name: str) -> Arrays:
+        part = replace(logs[name])  # a copy, so that what it caches is freed afterwards
+        is_whole = name == "network"  # Only this one's edges are tested.
+        fit_model = fit_whole if is_whole else fit_part
+        fitted = fit_model(part, config.look_back, is_whole, math.ceil(cores / at_once))
+        arrays = nest("edges", describe_edges(fitted, log.marker_count)) if is_whole else {}
+        if config.spec.generator:
+            arrays |= nest("descendants", descendant_arrays(fitted, part))
+        if name in ("network", "train"):
+            arrays |= nest("hawkes", HawkesProcess.of(fitted, part).to_arrays())
+        return arrays
+
+    works = [partial(saved.once, name, partial(fit_network, name)) for name in logs]
+    costs = [len(part.times) for part in logs.values()]
+    of_train, of_whole, *of_folds = progress.parallel(works, costs, at_once)
+    tables = (unnest("descendants", arrays) for arrays in of_folds)
+    return _Networks(of_whole, of_train, list(zip((own for own, _ in parts), tables, strict=True)))
+
+
+def _train_generator(
+    networks: _Networks,
+    split: Split,
+    config: Config,
+    device: Device,
+    saved: Checkpoint,
+    evaluator: Evaluator,
+    stages: Mapping[str, progress.Part],
+) -> "Generator":
+    """Stages 2 and 3. If the device runs out of memory, they go on with smaller batches."""
+    # Torch takes seconds to import, and the other models never need it.
+    from lantern_core.models.generator import training
+    from lantern_core.models.generator.sampler import LESS_MEMORY, Generator
+
+    train, descendants = split.train, unnest("descendants", networks.train)
+
+    def in_batches(shrink: int) -> Generator:
+        generator = Generator.untrained(config, train, descendants, device)
+        trainer = training.Trainer(generator, split.validation, config.seed, saved)
+        if config.epochs:
+            with stages[LIKELIHOOD]:
+                trainer.run(training.likelihood_stage(generator, networks.folds, config, shrink))
+        if config.adversarial_steps:
+            with stages[IMITATION]:
+                with progress.part(0, 0):
+                    evaluator.evaluate("Generator before imitation", "stage", generator)
+                with progress.part(0, 0.5):
+                    trainer.run(training.adversarial_stage(generator, train, config, shrink))
+                if not train.is_stream:
+                    with progress.part(0.5, 1):
+                        training.imitate_sizes(generator, train, stream(config.seed, "sizes"))
+        return generator
+
+    return within_memory(in_batches, device, LESS_MEMORY)
+
+
+def _expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
+    """Rough timings of the stages on one CPU core. Only their proportions matter."""
+    events, pairs = len(log.times), count_pairs(log.sizes, config.look_back)
+    one_network = config.spec.slowness * (0.01 + 0.5e-6 * pairs + 2e-6 * events)
+    generated = cascades_to_generate(log) * log.sizes.mean()
+    seconds = {
+        NETWORK: (5 if config.spec.generator else 2) * one_network,
+        BASELINES: 0.2 + 0.4e-6 * pairs + 2e-6 * events,
     }
-    if topology is not None and log.neighbours is not None:
-        unknown = pd.Index(topology.stack().unique()).difference(named.sequence_ids)
-        figures["topology"] = {
-            "links": log.neighbours.nnz // 2,
-            "unknown": unknown[:_UNKNOWN_NAMES_LISTED].tolist(),
-            "unknown_count": len(unknown),
-        }
-    return figures
+    if not config.spec.generator:
+        return seconds | {TESTING: 3e-6 * generated}
+    forward = 3e-6 + 0.3e-6 * min(pairs / events, config.context)  # for one event
+    # After training by likelihood, imitation mostly stops at its first validation.
+    steps = min(config.adversarial_steps, 10) if config.epochs else config.adversarial_steps
+    return seconds | {
+        LIKELIHOOD: config.epochs * (0.2 + 2 * forward * min(events, 200_000)),
+        IMITATION: 0.05 * steps,
+        TESTING: forward * (0.2 * events + 2 * generated),
+        CREDITING: forward * events,
+    }
+
+
+def _summarise_log(named: NamedLog, log: EventLog, split: Split) -> LogSummary:
+    return LogSummary(
+        sequences=len(log),
+        events=len(named.rows),
+        markers=log.marker_count,
+        repeats=log.repeats,
+        dated=log.dated,
+        stream=log.is_stream,
+        test_sequences=len(split.test_sequences),
+        test_events=split.test_events,
+    )
+
+
+def _summarise_split(named: NamedLog, split: Split) -> SplitSummary:
+    test_from: str | float | None = None
+    if split.test.since is not None:
+        (start,) = named.on_clock(np.array([split.test.since]))
+        test_from = pd.Timestamp(start).isoformat() if named.log.dated else float(start)
+    return SplitSummary(split.by, len(np.unique(split.test.units)), test_from)
+
+
+def _summarise_topology(named: NamedLog, topology: pd.DataFrame | None) -> TopologySummary | None:
+    if topology is None or named.log.neighbours is None:
+        return None
+    unknown = pd.Index(topology.stack().unique()).difference(named.sequence_ids)
+    listed = unknown[:_UNKNOWN_NAMES_LISTED].tolist()
+    return TopologySummary(named.log.neighbours.nnz // 2, listed, len(unknown))

@@ -16,7 +16,15 @@ _SPARE = 500_000_000  # for each core, that further fits beside the first may ta
 
 
 def check(table: pd.DataFrame, config: Config = Config()) -> None:
-    """Raise `DataError` if no model can be fitted to this table."""
+    """Tell whether a model can be fitted, without fitting it.
+
+    Args:
+        table: The events, as for `fit`.
+        config: The settings of the fit.
+
+    Raises:
+        DataError: If it cannot. The message says what to do.
+    """
     clock = pd.Series(read_clock(table))
     if table["marker"].nunique() < 2:
         raise DataError(
@@ -51,13 +59,21 @@ def check(table: pd.DataFrame, config: Config = Config()) -> None:
 
 
 def memory_needed(table: pd.DataFrame, config: Config = Config()) -> int:
-    """An estimate of a fit's peak memory, in bytes. A smaller `look_back` lowers it."""
+    """Estimate a fit's peak memory.
+
+    Args:
+        table: The events, as for `fit`.
+        config: The settings of the fit. A smaller `look_back` lowers the estimate.
+
+    Returns:
+        A number of bytes.
+    """
     sizes, counts = np.bincount(number_sequences(table)[0]), table["marker"].value_counts()
     return _FIXED + _bytes_of_fit(sizes, counts.to_numpy(), config)
 
 
 def fits_at_once(log: EventLog, config: Config, cores: int) -> int:
-    """How many networks of this log's size may be fitted side by side."""
+    """How many networks of the size of `log`'s may be fitted side by side, on so many `cores`."""
     spare = min(cores * _SPARE, psutil.virtual_memory().available // 4)
     return 1 + spare // _bytes_of_fit(log.sizes, log.counts, config)
 
@@ -72,6 +88,7 @@ def _bytes_of_fit(sizes: np.ndarray, marker_counts: np.ndarray, config: Config) 
 
 
 def count_pairs(sizes: np.ndarray, look_back: int) -> int:
-    """How many (earlier, later) pairs of events lie within the look-back, if none are tied."""
+    """How many pairs of an earlier and a later event lie within the `look_back`, in sequences of
+    these `sizes`, if no events are tied."""
     near = np.minimum(sizes, look_back)
     return int((near * (near - 1) // 2 + (sizes - near) * look_back).sum())

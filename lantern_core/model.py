@@ -1,4 +1,4 @@
-"""A fitted model, in the user's terms: tables in, tables out."""
+"""A fitted model in the user's terms, tables in and tables out, and its folder on disk."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -14,150 +14,145 @@ from eventlens_base.storage import open_model, save_model
 from lantern_core.analysis import reach
 from lantern_core.analysis.change import Strengths, differences
 from lantern_core.analysis.edges import delay_counts
-from lantern_core.analysis.incidents import (
-    continuation_frame,
-    future_frame,
-    incident_frame,
-    tree_frame,
-)
+from lantern_core.analysis.incidents import incident_frame
 from lantern_core.analysis.next_events import Waits, next_events
 from lantern_core.config import Config
-from lantern_core.data.log import Cascades, DataError, NamedLog, lone_sources, look_up, read_log
+from lantern_core.data.log import (
+    NO_PARENT,
+    Cascades,
+    DataError,
+    NamedLog,
+    lone_sources,
+    look_up,
+    read_log,
+)
 from lantern_core.models.branching import Branching, as_cascades
 from lantern_core.models.forecast import Blend, Process, Simulator, TopMarkers
 from lantern_core.models.hawkes.process import HawkesProcess
-from lantern_core.results import Results
-
-# MERGED storage
-# What a fitted model consists of, and its folder on disk.
+from lantern_core.results import NetworkShares, Results
+from lantern_core.upgrade import current_tables, current_weights
 
 if TYPE_CHECKING:
     from lantern_core.models.generator.sampler import Generator
 
 FORMAT = 2
 
+_EVENTS_IN_CONTINUATION = 20  # of a stream's sequence, on average
+
 
 @dataclass(frozen=True)
 class ModelState:
+    """All that a fitted model consists of."""
+
     config: Config
     edges: pd.DataFrame
     markers: pd.DataFrame
     test_sequences: list[str]
-    metrics: dict[str, Any]
+    results: Results
     hawkes: HawkesProcess
     generator: "Generator | None"
     attributes: pd.DataFrame
     topology: pd.DataFrame | None
-    waits: Waits | None  # Format 1 gave all markers one waiting time, and still does.
-
-
-def write(state: ModelState, folder: Path) -> None:
-    manifest = {"format": FORMAT, "config": asdict(state.config)}
-    manifest |= {"metrics": state.metrics, "test_sequences": state.test_sequences}
-    manifest |= {"has_topology": state.topology is not None}
-    arrays = nest("rates", state.hawkes.to_arrays())
-    if state.waits:
-        arrays |= nest("waits", vars(state.waits))
-    if state.generator:
-        arrays |= nest("generator", state.generator.to_arrays())
-    tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
-    if state.topology is not None:
-        tables["topology"] = state.topology
-    save_model(folder, manifest, tables, {"weights": arrays})
-
-
-def read(folder: Path, device: Device) -> ModelState:
-    with open_model(folder, FORMAT) as saved:
-        manifest, arrays, generator = saved.manifest, saved.arrays("weights"), None
-        config = Config(**manifest["config"])
-        if config.spec.generator:
-            from lantern_core.models.generator.sampler import Generator  # which imports torch
-
-            generator = Generator.from_arrays(unnest("generator", arrays), config, device)
-        tables = saved.table("edges"), saved.table("markers")
-        figures = manifest["test_sequences"], manifest["metrics"]
-        hawkes = HawkesProcess.from_arrays(unnest("rates", arrays))
-        attributes = saved.table("attributes") if manifest["format"] > 1 else pd.DataFrame()
-        topology = saved.table("topology") if manifest.get("has_topology") else None
-        waits = Waits(**kept) if (kept := unnest("waits", arrays)) else None
-        return ModelState(config, *tables, *figures, hawkes, generator, attributes, topology, waits)
-
-
-# MERGED model
-# A fitted model, in the user's terms: tables in, tables out.
-
-_EVENTS_IN_CONTINUATION = 20  # of a stream's sequence, on average
+    waits: Waits | None  # Without them, all markers have one waiting time.
 
 
 class Model:
-    """What `fit` and `load` return. It never changes, so threads can share it.
+    """What `fit` and `load` return.
 
-    edges: every candidate pair, best first: source, target, score, significant, support,
-        probability, median_delay, generator_score, q_value, relation, direction_q_value,
-        probability_low, probability_high, and with a topology, crossing. Format 1 stops
-        at generator_score
-    markers: marker, events, starts, influence
-    test_sequences: the ids of the sequences that `metrics` was measured on
-    metrics: held-out figures, ready for JSON
-    attributes: by sequence id, the log's further columns that are constant in each sequence
-    topology: the links between sequences that it was given, if any
-    is_stream: whether the sequences were histories, and not cascades
+    No method changes it, so threads can share it as long as they leave its tables alone. Methods
+    that take `events` take a table as `fit` does, and raise `DataError` if they cannot use it.
+    Delays are in the log's own unit, or in seconds if it is dated.
+
+    Attributes:
+        config: The settings of the fit.
+        edges: Every candidate pair of different markers, best first: source, target, score,
+            significant, support, probability, median_delay, generator_score, q_value, relation,
+            direction_q_value, probability_low, probability_high, change_time, change_q_value, and
+            with a topology, crossing. A model of format 1 has relation, and those before q_value.
+        markers: marker, events, starts, influence, rank, set_off, set_off_low, set_off_high. A
+            model of format 1 has the first four.
+        results: The held-out figures. They come from a second fit, which never saw the held-out
+            events, while `edges` and all answers come from the network of the whole log.
+        metrics: The same figures as a dictionary, ready for JSON.
+        test_sequences: The ids of the sequences that have a held-out event.
+        attributes: By sequence id, the log's further columns that are constant in each sequence.
+        topology: The links between sequences that the fit was given, or None.
+        is_stream: Whether the sequences were histories, and not cascades.
     """
 
     def __init__(self, state: ModelState) -> None:
-        self.config, self.metrics = state.config, state.metrics
-        self.results = Results.from_json(state.metrics)
+        self.config, self.results = state.config, state.results
+        self.metrics = state.results.to_json()
         self.edges, self.markers = state.edges, state.markers
         self.test_sequences = state.test_sequences
         self.attributes, self.topology = state.attributes, state.topology
-        self.is_stream: bool = state.metrics["log"].get("stream", False)
+        self.is_stream = state.results.log.stream
         self._state = state
         self._process: Process = state.generator or state.hawkes
         self._names = pd.Index(state.markers["marker"])
         self._top_markers = TopMarkers(state.hawkes.popularity, self._process.recurrence)
-        shares = state.metrics.get("network_shares", {})
-        self._forecaster = Blend(self._process, state.hawkes, self._top_markers, **shares)
+        shares = state.results.network_shares or NetworkShares(0.0, 0.0)
+        self._forecaster = Blend(
+            self._process, state.hawkes, self._top_markers, shares.of_markers, shares.of_times
+        )
         # A stream never ends, so its cascades are what single events set off in the network.
-        links = state.metrics.get("topology", {}).get("links", 0)
-        self._branching = Branching(state.hawkes, 2 * links / state.metrics["log"]["sequences"])
+        links = state.results.topology.links if state.results.topology else 0
+        self._branching = Branching(state.hawkes, 2 * links / state.results.log.sequences)
         self._simulator: Simulator = self._branching if self.is_stream else self._process
         self._starts = state.markers["events" if self.is_stream else "starts"].to_numpy()
 
     def next(self, events: pd.DataFrame, top: int = 10) -> pd.DataFrame:
-        """The likeliest next markers of each sequence, given that it goes on: sequence_id, rank,
-        marker, probability, expected_time, next_event_time.
+        """Predict what follows each sequence, given that it goes on.
 
-        `expected_time` is when that marker comes if it is next, and `next_event_time` is when the
-        next event comes, whichever it is. In a model of format 1 they are the same.
+        Args:
+            events: The sequences so far.
+            top: How many markers to list for each.
+
+        Returns:
+            sequence_id, rank, marker, probability, expected_time, next_event_time. `expected_time`
+            is when that marker comes if it is next, and `next_event_time` is when the next event
+            comes, whichever it is. In a model of format 1 they are the same.
         """
         _require_positive(top=top)
         named = self._read(events)
-        guesses = next_events(
+        likeliest = next_events(
             named.log, self._forecaster, self._top_markers, self._state.waits, top
         )
-        last = guesses["event"].to_numpy()
+        last = likeliest["event"].to_numpy()
         columns = {
             "sequence_id": named.sequence_ids[named.log.sequences[last]],
-            "rank": guesses["rank"],
-            "marker": self._names[guesses["marker"]],
-            "probability": guesses["probability"],
-            "expected_time": named.after(last, guesses["wait"].to_numpy()),
-            "next_event_time": named.after(last, guesses["gap"].to_numpy()),
+            "rank": likeliest["rank"],
+            "marker": self._names[likeliest["marker"]],
+            "probability": likeliest["probability"],
+            "expected_time": named.after(last, likeliest["wait"].to_numpy()),
+            "next_event_time": named.after(last, likeliest["gap"].to_numpy()),
         }
         return pd.DataFrame(columns)
 
     def unknown_share(self, events: pd.DataFrame) -> float:
-        """The share of these events whose marker the model has never seen."""
+        """Tell how much of a log is new to the model.
+
+        Args:
+            events: A table with the column `marker`.
+
+        Returns:
+            The share of its rows, from 0 to 1, whose marker the model has never seen.
+        """
         counts = events["marker"].value_counts()
         unknown = look_up(counts.index.astype("str"), self._names) == len(self._names)
         return float(counts[unknown].sum() / max(counts.sum(), 1))
 
     def generate(self, count: int, *, source: str | None = None, seed: int = 0) -> pd.DataFrame:
-        """New cascades, numbered from 0: sequence_id, time, marker, parent, parent_event.
+        """Generate new cascades. In a stream, a cascade is what one event sets off.
 
-        Times count from the source, in seconds if the log was dated. Without a `source`, sources
-        are drawn as in the log. The parent is blank for a source or a background event. In a
-        stream, a cascade is what one event sets off.
+        Args:
+            count: How many.
+            source: The marker at which they start. By default, sources are drawn as in the log.
+            seed: The same seed gives the same result.
+
+        Returns:
+            sequence_id (from 0), time (since the source), marker, parent, parent_event (the
+            parent's place in its cascade, from 0). A source or a background event has no parent.
         """
         _require_positive(count=count)
         rng, chances = np.random.default_rng(seed), self._starts / self._starts.sum()
@@ -166,11 +161,20 @@ class Model:
         else:
             cascades = self._spread_from(self._known([source]), count, rng)
         log = cascades.log
-        return tree_frame(cascades, log.sequences, log.times, self._names[log.markers])
+        return _tree_frame(cascades, log.sequences, log.times, self._names[log.markers])
 
     def continue_sequence(self, events: pd.DataFrame, count: int, *, seed: int = 0) -> pd.DataFrame:
-        """`count` ways in which one sequence may go on, or end: the columns of `generate`, and
-        `observed`. Each starts with the observed events, attached to their likeliest causes."""
+        """Generate ways in which one sequence may go on, or end.
+
+        Args:
+            events: The sequence so far.
+            count: How many ways.
+            seed: The same seed gives the same result.
+
+        Returns:
+            The columns of `generate`, with times on the clock of `events`, and `observed`. Each way
+            starts with the observed events, attached to their likeliest causes.
+        """
         _require_positive(count=count)
         named = self._read(events)
         if len(named.log) > 1:
@@ -183,53 +187,94 @@ class Model:
             cascades = as_cascades(named.log, count, future)
         else:
             cascades = self._process.sample(named.log, count, rng)
-        return continuation_frame(named, self._state.hawkes.causes(named.log)[0], cascades)
+        return _continuation_frame(named, self._state.hawkes.causes(named.log)[0], cascades)
 
     def continue_stream(
         self, events: pd.DataFrame, span: float, *, count: int = 1, seed: int = 0
     ) -> pd.DataFrame:
-        """`count` futures in which all the sequences of `events` go on from its last time for a
-        `span`, in the log's unit or in seconds: the columns of `generate`, and `future`.
+        """Generate futures in which all the sequences go on from the last time of any of them.
 
-        `parent_event` counts the rows of a future. It is blank if the parent is one of `events`.
+        Args:
+            events: The sequences so far.
+            span: For how long they go on, in the log's unit or in seconds.
+            count: How many futures.
+            seed: The same seed gives the same result.
+
+        Returns:
+            The new events: the columns of `generate`, with the ids and the clock of `events`, and
+            `future` (from 0). `parent_event` counts the rows of a future, and is blank if the
+            parent is one of `events`.
+
+        Raises:
+            DataError: If the model's markers do not recur, or the span would hold too many events.
         """
         _require_positive(count=count)
         if not 0 < span < np.inf:
             raise DataError(f"The span must be a length of time above 0, not {span}.")
-        if not self.metrics["log"]["repeats"]:
+        if not self.results.log.repeats:
             raise DataError(
                 "This run's sequences are cascades, in which a marker comes once, so there is no "
                 "stream to continue. Generate whole cascades, without a span."
             )
         named = self._read(events)
         new = self._branching.continue_stream(named.log, span, count, np.random.default_rng(seed))
-        return future_frame(named, new)
+        return _future_frame(named, new)
 
     def causes(self, events: pd.DataFrame) -> pd.DataFrame:
-        """Each event's likeliest cause: sequence_id, event, time, marker, parent, parent_event,
-        probability, tied. Where the parent is blank, the probability is that of having none.
-        A `tied` event shares its time with another of its sequence, and their order is random."""
+        """Find each event's likeliest cause within its own sequence.
+
+        Args:
+            events: The sequences to explain.
+
+        Returns:
+            sequence_id, event, time, marker, parent, parent_event, probability, tied, by sequence
+            and time. Where the parent is blank, the probability is that of having none. A `tied`
+            event shares its time with another of its sequence, and their order is random.
+        """
         named = self._read(events)
         cascades, probabilities = self._state.hawkes.causes(named.log)
         ids, markers = named.sequence_ids[named.log.sequences], pd.Index(named.labels).astype("str")
-        frame = tree_frame(cascades, ids, named.clock, markers)
+        frame = _tree_frame(cascades, ids, named.clock, markers)
         frame.insert(1, "event", named.log.positions)
         moments = named.log.moments
         return frame.assign(probability=probabilities, tied=np.bincount(moments)[moments] > 1)
 
     def evidence(self, events: pd.DataFrame, source: str, target: str) -> pd.DataFrame:
-        """How often the target comes at each delay from the source, beside what its background
-        alone would give: start, end, observed, expected. Delays before the source are negative."""
+        """Count how often one marker comes at each delay from another.
+
+        Args:
+            events: The log to count in.
+            source: The marker from which delays are measured.
+            target: The marker that is counted.
+
+        Returns:
+            A row for each range of delays: start, end, observed, and what the target's background
+            alone would give, expected. Delays before the source are negative.
+        """
         ends = self._known([source, target])
         return delay_counts(self._read(events).log, self._state.hawkes, *ends)
 
     def incidents(self, events: pd.DataFrame) -> pd.DataFrame:
-        """A row for each of these, in their order: sequence_id, time, marker, incident, is_root,
-        parent_event, confidence, is_new. `parent_event` is a row of this table, from 0."""
+        """Group events into incidents: a root that nothing in the log caused, and its descendants.
+
+        Args:
+            events: The log to group.
+
+        Returns:
+            A row for each event, in their order: sequence_id, time, marker, incident, is_root,
+            parent_event (a row of this table, from 0), confidence, is_new. See `IncidentSummary`.
+        """
         return incident_frame(self._state.hawkes, self._read_alike(events), self.edges)
 
     def strengths(self, events: pd.DataFrame) -> Strengths:
-        """How strong the linked edges are in these events: over time, and in any part of them."""
+        """Measure how strong the linked edges are in a log.
+
+        Args:
+            events: The log to measure in.
+
+        Returns:
+            An object that gives the strengths over time, and in any part of the log.
+        """
         return Strengths(self._state.hawkes, self._read_alike(events), self.edges)
 
     def reach(
@@ -240,17 +285,23 @@ class Model:
         count: int = 200,
         seed: int = 0,
     ) -> pd.DataFrame:
-        """How many other markers a cascade from each source reaches: marker, reach, low, high.
+        """Estimate how many other markers a cascade from each source reaches.
 
-        The mean of `count` simulations, with its 95% interval. Markers in `without` are cut out of
-        the same simulations, with all that descends from them.
+        Args:
+            sources: The markers at which cascades start.
+            without: Markers to cut out of the simulated cascades, with all that descends from them.
+            count: How many cascades to simulate for each source.
+            seed: The same seed gives the same result.
+
+        Returns:
+            marker, reach, low, high: the mean of the simulations, with its 95% interval.
         """
         _require_positive(count=count)
         markers, removed = self._known(sources), self._known(without)
         rng = np.random.default_rng(seed)
-        (_, reached), _ = reach.simulate(
+        reached = reach.simulate(
             self._simulator, markers, len(self._names), removed, count, rng
-        )
+        ).cut
         error = reached.std(axis=1) / max(count - 1, 1) ** 0.5
         figures = reach.with_interval(reached.mean(axis=1), error)
         return pd.DataFrame({"marker": self._names[markers], **figures})
@@ -263,11 +314,17 @@ class Model:
         without: Iterable[str] = (),
         seed: int = 0,
     ) -> pd.DataFrame:
-        """These sources by their reach, or else the `top` of all markers: the columns of `reach`,
-        and simulations, settled, reach_without.
+        """Rank markers by their reach, simulating until the order is certain or a budget is spent.
 
-        It simulates until the order is certain or a budget is spent. A row is `settled` if it is
-        clearly above all that follow. Only `reach_without` depends on `without`.
+        Args:
+            sources: The markers to rank. By default, the likeliest leaders among all markers.
+            top: How many to return, if no `sources` are given.
+            without: Markers to cut out of the simulated cascades, for `reach_without` alone.
+            seed: The same seed gives the same result.
+
+        Returns:
+            The columns of `reach`, and simulations, settled, reach_without; furthest first. A row
+            is `settled` if it is clearly above all that follow.
         """
         _require_positive(top=top)
         if sources is None:
@@ -280,14 +337,35 @@ class Model:
         return ranked.assign(marker=self._names[ranked["marker"]])
 
     def save(self, folder: str | Path) -> None:
-        write(self._state, Path(folder))
+        """Store the model, for `load`.
+
+        Args:
+            folder: It is made if need be, and a model that is there is replaced.
+        """
+        state = self._state
+        manifest = {
+            "format": FORMAT,
+            "config": asdict(state.config),
+            "metrics": state.results.to_json(),
+            "test_sequences": state.test_sequences,
+            "has_topology": state.topology is not None,
+        }
+        arrays = nest("rates", state.hawkes.to_arrays())
+        if state.waits:
+            arrays |= nest("waits", vars(state.waits))
+        if state.generator:
+            arrays |= nest("generator", state.generator.to_arrays())
+        tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
+        if state.topology is not None:
+            tables["topology"] = state.topology
+        save_model(Path(folder), manifest, tables, {"weights": arrays})
 
     def _read(self, events: pd.DataFrame) -> NamedLog:
         named = read_log(events, self.config.seed, self._names)
         return named.with_topology(self.topology).as_stream(self.is_stream)
 
     def _read_alike(self, events: pd.DataFrame) -> NamedLog:
-        if (named := self._read(events)).log.dated != self.metrics["log"]["dated"]:
+        if (named := self._read(events)).log.dated != self.results.log.dated:
             raise DataError(
                 "One log has dates and the other plain numbers, so their delays cannot be matched."
             )
@@ -305,29 +383,62 @@ class Model:
 
 
 def load(folder: str | Path, device: Device = "cpu") -> Model:
-    """Open a saved model on any device. Raises ValueError if it is damaged or of a newer format."""
-    return Model(read(Path(folder), device))
+    """Open a model that this release or an earlier one saved.
 
+    Args:
+        folder: As given to `Model.save`. A run keeps its model in the subfolder `model`.
+        device: Where the generator runs, wherever it was trained.
 
-def _require_positive(**numbers: int) -> None:
-    for name, number in numbers.items():
-        if number < 1:
-            raise DataError(f"The {name} must be at least 1, not {number}.")
+    Returns:
+        The model.
 
+    Raises:
+        ValueError: If the folder is missing, damaged or of a newer format.
+    """
+    with open_model(Path(folder), FORMAT) as saved:
+        tables, arrays = current_tables(saved), current_weights(saved)
+        config, generator = Config(**saved.manifest["config"]), None
+        if config.spec.generator:
+            from lantern_core.models.generator.sampler import Generator  # which imports torch
 
-# MERGED comparison
-# Which edges differ between two fitted logs by more than noise.
+            generator = Generator.from_arrays(unnest("generator", arrays), config, device)
+        waits = unnest("waits", arrays)
+        state = ModelState(
+            config=config,
+            edges=tables["edges"],
+            markers=tables["markers"],
+            test_sequences=saved.manifest["test_sequences"],
+            results=Results.from_json(saved.manifest["metrics"]),
+            hawkes=HawkesProcess.from_arrays(unnest("rates", arrays)),
+            generator=generator,
+            attributes=tables["attributes"],
+            topology=tables.get("topology"),
+            waits=Waits(**waits) if waits else None,
+        )
+    return Model(state)
 
 
 def compare_networks(
     first: Model, first_events: pd.DataFrame, second: Model, second_events: pd.DataFrame
 ) -> pd.DataFrame:
-    """Each edge that is linked in either model, with its strength in either log: source, target,
-    first, second, q_value, differs. The surest difference comes first.
+    """Find the edges that differ between two fitted logs by more than noise.
 
-    An edge is measured in both logs by the model that has it, so two fits of one log never
-    differ. It is the stronger in that model's log by selection alone, so the correction counts
-    every candidate that could have been selected.
+    An edge is measured in both logs by the model that has it, so two fits of one log never differ.
+    It is the stronger in that model's log by selection alone, so the correction counts every
+    candidate that could have been selected.
+
+    Args:
+        first: One model.
+        first_events: The log that it was fitted to.
+        second: The other model.
+        second_events: Its log.
+
+    Returns:
+        Each edge that is linked in either model, the surest difference first: source, target, its
+        strength in the `first` and in the `second` log, q_value, differs.
+
+    Raises:
+        DataError: If the logs share no marker, or only one of them is dated.
     """
     if not first.markers["marker"].isin(second.markers["marker"]).any():
         raise DataError("The two logs have no marker in common, so they share no edge.")
@@ -337,3 +448,52 @@ def compare_networks(
     both = pd.concat([forth, back]).sort_values("p_value", ascending=False, kind="stable")
     candidates = max(len(first.edges), len(second.edges))
     return differences(both.drop_duplicates(["source", "target"]), candidates)
+
+
+def _require_positive(**numbers: int) -> None:
+    for name, number in numbers.items():
+        if number < 1:
+            raise DataError(f"The {name} must be at least 1, not {number}.")
+
+
+def _tree_frame(cascades: Cascades, ids: Any, times: np.ndarray, markers: pd.Index) -> pd.DataFrame:
+    """Events with their parents, as a table in the user's names and times."""
+    orphan = cascades.parents == NO_PARENT
+    parents = markers.array.take(np.where(orphan, -1, cascades.parent_events), allow_fill=True)
+    return pd.DataFrame(
+        {
+            "sequence_id": ids,
+            "time": times,
+            "marker": markers,
+            "parent": parents,
+            "parent_event": pd.arrays.IntegerArray(cascades.parents, orphan),
+        }
+    )
+
+
+def _continuation_frame(named: NamedLog, causes: Cascades, futures: Cascades) -> pd.DataFrame:
+    """Futures that each begin with the one sequence of `named`, whose `causes` are known."""
+    log, given = futures.log, len(named.rows)
+    observed, latest = log.positions < given, np.minimum(log.positions, given - 1)
+    cascades = Cascades(log, np.where(observed, causes.parents[latest], futures.parents))
+    names = named.marker_names.append(pd.Index(named.labels).astype("str"))
+    markers = names[np.where(observed, len(named.marker_names) + latest, log.markers)]
+    times = named.after(latest, log.times - named.log.times[latest])
+    return _tree_frame(cascades, log.sequences, times, markers).assign(observed=observed)
+
+
+def _future_frame(named: NamedLog, new: pd.DataFrame) -> pd.DataFrame:
+    """The events by which `Branching` continued a stream, each future's in order of time."""
+    markers = np.concatenate([named.log.markers, new["marker"], [-1]])
+    new = new.sort_values(["copy", "clock"], kind="stable")
+    rows = new.groupby("copy").cumcount().astype("Int64")
+    return pd.DataFrame(
+        {
+            "sequence_id": named.sequence_ids[new["sequence"]],
+            "time": named.on_clock(new["clock"].to_numpy()),
+            "marker": named.marker_names[new["marker"]],
+            "parent": named.marker_names.array.take(markers[new["parent"]], allow_fill=True),
+            "parent_event": rows.reindex(new["parent"]).array,
+            "future": new["copy"].to_numpy(),
+        }
+    )

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from lantern_core.upgrade import upgrade_metrics
+from lantern_core.upgrade import current_metrics
 
 Role = Literal["model", "stage", "baseline"]
 
@@ -31,7 +31,7 @@ class LogSummary:
 class SplitSummary:
     """What was held out."""
 
-    by: Literal["sequence", "time"]
+    by: str  # "sequence" or "time"
     units: int  # the sequences, or blocks of time, that the intervals resample
     test_from: str | float | None  # where a split by time begins: ISO text in UTC, or a number
 
@@ -150,6 +150,8 @@ class TopK:
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """Agreement with the true network down to one place in the ranking."""
+
     recall: float
     precision: float
 
@@ -218,7 +220,7 @@ class Results:
 
         Raises KeyError or TypeError if `metrics` has another shape.
         """
-        metrics = upgrade_metrics(metrics)
+        metrics = current_metrics(metrics)
         verdict, realism = dict(metrics["verdict"]), dict(metrics["realism"])
         verdict["lost_to"] = [Loss(**loss) for loss in verdict["lost_to"]]
         for sample in ("sizes", "gaps"):

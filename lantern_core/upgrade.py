@@ -1,11 +1,51 @@
-"""Turns what release 0.1.0 stored (format 1) into today's form, in memory, as it is opened."""
+"""Turns what release 0.1.0 stored (format 1) into today's form, in memory, as it is opened.
+
+Nothing is made up: what that release did not fit or measure stays absent.
+"""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from eventlens_base.arrays import Arrays
+    from eventlens_base.storage import SavedModel
 
 
-def upgrade_metrics(metrics: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The metrics with all of today's keys. Those that were never measured are None."""
+def current_tables(saved: "SavedModel") -> dict[str, pd.DataFrame]:
+    """The edges, markers and attributes of a `saved` model of any format, and its topology if it
+    has one."""
+    tables = {name: saved.table(name) for name in ("edges", "markers")}
+    if saved.manifest["format"] == 1:
+        # Its check of edges had two outcomes, where today's has three.
+        relation = np.where(tables["edges"]["significant"], "triggers", "")
+        tables["edges"] = tables["edges"].assign(relation=relation)
+        return tables | {"attributes": pd.DataFrame()}
+    if saved.manifest["has_topology"]:
+        tables["topology"] = saved.table("topology")
+    return tables | {"attributes": saved.table("attributes")}
+
+
+def current_weights(saved: "SavedModel") -> "Arrays":
+    """The arrays of a `saved` model of any format, under today's names."""
+    arrays = saved.arrays("weights")
+    if saved.manifest["format"] > 1:
+        return arrays
+    # One switch said whether markers recur, where today each has its own factor.
+    markers = len(arrays["rates.popularity"])
+    arrays["rates.recurrence"] = np.full(markers, float(arrays.pop("rates.repeats")))
+    if "generator.facts.repeats" in arrays:
+        repeats = float(arrays.pop("generator.facts.repeats"))
+        arrays["generator.facts.recurrence"] = np.full(markers, repeats)
+        arrays["generator.facts.format"] = np.asarray(1)
+        arrays["generator.rows.delays"] = np.zeros_like(arrays["generator.rows.logits"])
+    return arrays
+
+
+def current_metrics(metrics: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The `metrics` of any format, with all of today's keys. What was not measured is None."""
     if "split" in metrics:
         return metrics
     log, verdict, methods = metrics["log"], metrics["verdict"], metrics["next_event"]

@@ -1,4 +1,13 @@
-"""The strength of each edge in any part of a log, in the user's terms."""
+"""The strength of each edge in any part of a log: changes, comparisons and leaders.
+
+All three rest on `_Offspring`, which is what each event set off along each edge.
+
+A difference in strength must pass two tests. The first compares the events put down to the edge,
+as Poisson counts whose variance is inflated to what whole blocks of the log show. Coincidences
+count there too, and a storm or a busier target makes more of them. They are as common just before
+the source as just after it, so the second test compares what is left once the same count with
+time running backwards, the mirror image, is taken away.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,16 +24,219 @@ from lantern_core.models.hawkes.observation import watch_ends
 from lantern_core.models.hawkes.process import HawkesProcess, Rates
 from lantern_core.models.hawkes.significance import q_values
 
-# MERGED offspring
-# What each event set off along each edge: the material of changes, comparisons and leaders.
-
 _MOST_ROWS = 4_000_000  # beyond these, only every nth event of a frequent source gets a row
 _LEAST_SURENESS = 0.25  # dividing by less would mostly magnify noise
 _FEWEST_ROWS = 500  # that are left to an edge even then
 
+_LEVEL = 0.05  # the share of false findings that a list of differences may hold
+_SLICES = 60  # of the clock; bursts and storms mostly fall within one
+_TINY = 1e-9
+_TOLERANCE = 1.2  # a ratio this small is no difference: rival causes and flapping bring as much
+_GONE = 0.25  # an edge that keeps less than this share of its strength counts as absent
+
+_SHORTEST = 0.05  # the least share of an edge's chances that lies on either side of a cut
+
+_ENDS = ["source", "target"]
+
+
+class Strengths:
+    """How strong the linked edges are in a log. `Model.strengths` returns it.
+
+    A strength is the chance that an event of the source sets off the target. A part of the log is
+    true or false for each row of its table.
+
+    Attributes:
+        edges: The linked edges, which are the ones that are followed: source, target, significant.
+            Tables with a row for each of them keep the index of `Model.edges`.
+        has_clock: False where all sequences count from one start, so that none is later than
+            another.
+    """
+
+    def __init__(self, process: HawkesProcess, named: NamedLog, edges: pd.DataFrame) -> None:
+        edges = edges[edges["significant"] | (edges["relation"] == "together")]
+        found = process.find(*(look_up(edges[it], named.marker_names) for it in _ENDS))
+        self.edges = edges.loc[found >= 0, [*_ENDS, "significant"]]
+        self._named, self._log = named, named.log
+        self.has_clock = named.log.is_stream or bool(np.ptp(named.log.origins))
+        self._offspring, self._set_off = _find_offspring(
+            process, named.log, found[found >= 0], self.edges["significant"].to_numpy()
+        )
+
+    def changes(self) -> pd.DataFrame:
+        """Test each edge for one change, at its likeliest time.
+
+        Returns:
+            source, target, change_time, change_q_value, change (appeared, vanished, stronger or
+            weaker), and the strength before and after. The time and the kind of change are blank
+            unless it exceeds noise.
+        """
+        # A clock that stands still has no cut.
+        clock = self._log.clock if self.has_clock else np.zeros(len(self._log.times))
+        found = _find_changes(self._offspring, clock, self._blockings())
+        q = np.full(len(self.edges), np.nan)
+        if self.has_clock:
+            q = q_values(found.p_values, len(self.edges))
+        times = pd.Series(self._named.clock[found.events], self.edges.index)
+        return self._by_edge(
+            change_time=times.where(q <= _LEVEL),
+            change_q_value=q,
+            change=_name_changes(found.before, found.after, q),
+            before=found.before,
+            after=found.after,
+        )
+
+    def over_time(self, periods: int = 20) -> pd.DataFrame:
+        """Follow each edge through the log.
+
+        Args:
+            periods: Into how many periods of equal length the log is cut.
+
+        Returns:
+            A row for each edge and period: source, target, start, end, strength, and the low and
+            high of a 95% interval for a Poisson count.
+        """
+        offspring, clock = self._offspring, self._log.clock
+        shares = np.linspace(0, 1, periods + 1)
+        bounds = clock.min() + shares * np.ptp(clock)
+        cells = np.searchsorted(bounds[1:-1], clock[offspring.events]) * len(offspring)
+        caused, expected = (
+            np.bincount(cells + offspring.edges, it, periods * len(offspring)).reshape(periods, -1)
+            for it in (offspring.caused, offspring.expected)
+        )
+        low, high = _count_interval(caused)
+        counts = {"strength": caused, "low": low, "high": high}
+        moments = self._named.clock.min() + shares * np.ptp(self._named.clock)
+        return self.edges.loc[self.edges.index.repeat(periods), _ENDS].assign(
+            start=np.tile(moments[:-1], len(offspring)),
+            end=np.tile(moments[1:], len(offspring)),
+            **{name: offspring.strengths(it, expected).T.ravel() for name, it in counts.items()},
+        )
+
+    def within(self, part: ArrayLike) -> pd.DataFrame:
+        """Measure each edge in a part of the log.
+
+        Args:
+            part: Its rows.
+
+        Returns:
+            source, target, strength, and `usual`, the strength in the whole log. The strength is
+            blank where the part has no event of the source.
+        """
+        offspring = self._offspring
+        rows = self._events(part)[offspring.events]
+        caused, expected = offspring.caused, offspring.expected
+        return self._by_edge(
+            strength=offspring.strengths(
+                offspring.total(caused * rows), offspring.total(expected * rows)
+            ),
+            usual=offspring.strengths(offspring.total(caused), offspring.total(expected)),
+        )
+
+    def compare(self, part: ArrayLike, other: ArrayLike | None = None) -> pd.DataFrame:
+        """Test whether each edge differs between two parts of the log.
+
+        Args:
+            part: The rows of the first.
+            other: The rows of the second, which must not overlap. By default, all the rest.
+
+        Returns:
+            source, target, the strength in the `first` and in the `second`, q_value, differs. The
+            surest difference comes first.
+        """
+        first = self._events(part)
+        second = ~first if other is None else self._events(other)
+        if (first & second).any():
+            raise DataError("The two parts share events. Compare parts that do not overlap.")
+        sequences = self._log.sequences
+        blockings = self._blockings(not np.isin(sequences[first], sequences[second]).any())
+        sides = [self._tally(side, blockings) for side in (first, second)]
+        return differences(self._contrast(*sides), len(self.edges))
+
+    def against(self, other: "Strengths") -> pd.DataFrame:
+        """Test whether each edge differs in another log, with no correction for the many tests.
+
+        Args:
+            other: The same model's strengths in that log.
+
+        Returns:
+            source, target, the strength in this log as `first` and in that as `second`, p_value.
+        """
+        sides = [it._tally(it._events(None), it._blockings()) for it in (self, other)]
+        return self._contrast(*sides)
+
+    def leaders(self, part: ArrayLike | None = None, *, together: bool = False) -> pd.DataFrame:
+        """Rank the markers by the events of other markers that theirs set off directly.
+
+        Args:
+            part: The rows to count. By default, all.
+            together: Whether links with no known direction count, besides the edges that trigger.
+
+        Returns:
+            marker, rank, set_off, set_off_low, set_off_high, events, starts; the leader first.
+        """
+        set_off = self._set_off.sum(axis=1) if together else self._set_off[:, 1]
+        table = _rank_leaders(self._log, set_off, self._events(part), self._blockings()[-1])
+        table.insert(0, "marker", self._named.marker_names)
+        return table.sort_values(["set_off", "starts", "events"], ascending=False, kind="stable")
+
+    @cached_property
+    def _slices(self) -> np.ndarray:
+        return time_slices(self._log)
+
+    def _blockings(self, whole_sequences: bool = False) -> list[np.ndarray]:
+        """Ways to cut the log into blocks that are nearly independent. Streams are few and long,
+        so they are blocks only where it is whole ones that are compared."""
+        if whole_sequences or not self._log.is_stream:
+            return [self._slices, self._log.sequences]
+        return [self._slices]
+
+    def _events(self, part: ArrayLike | None) -> np.ndarray:
+        rows = self._named.rows
+        mask = np.ones(len(rows), bool) if part is None else np.asarray(part)
+        if mask.dtype != bool or mask.shape != rows.shape:
+            raise DataError(f"A part is true or false for each of the table's {len(rows):,} rows.")
+        return mask[rows]
+
+    def _tally(self, events: np.ndarray, blockings: list[np.ndarray]) -> "_Tally":
+        return _Tally.of(self._offspring, events[self._offspring.events], blockings)
+
+    def _contrast(self, first: "_Tally", second: "_Tally") -> pd.DataFrame:
+        return self._by_edge(
+            first=self._offspring.strengths(first.caused, first.expected),
+            second=self._offspring.strengths(second.caused, second.expected),
+            p_value=2 * ndtr(-_difference_scores(first, second)),
+        )
+
+    def _by_edge(self, **columns: ArrayLike) -> pd.DataFrame:
+        return self.edges[_ENDS].assign(**columns)
+
+
+def differences(compared: pd.DataFrame, tests: int) -> pd.DataFrame:
+    """The `compared` edges with their `p_value` turned into `q_value` and `differs`, the surest
+    first. `tests` is the number of edges that they were picked from."""
+    q = q_values(compared["p_value"].to_numpy(), tests)
+    table = compared.assign(q_value=q, differs=q <= _LEVEL).sort_values("p_value", kind="stable")
+    return table.drop(columns="p_value").reset_index(drop=True)
+
+
+def first_shares(log: EventLog) -> np.ndarray:
+    """The share that each event of the `log` has in coming first in its sequence. Tied events split
+    it evenly."""
+    first = log.times == 0
+    return first / np.bincount(log.sequences, first)[log.sequences]
+
+
+def time_slices(log: EventLog, count: int = _SLICES) -> np.ndarray:
+    """For each event of the `log`, which of up to `count` stretches of time it lies in. They are
+    alike in the product of their events and their length, so neither a storm nor a silence takes up
+    many."""
+    moments, of_event, events = np.unique(log.clock, return_inverse=True, return_counts=True)
+    running = np.cumsum(np.sqrt(events * np.diff(moments, prepend=moments[0])))
+    return np.searchsorted(np.unique(running[-1] * np.arange(1, count) / count), running)[of_event]
+
 
 @dataclass(frozen=True)
-class Offspring:
+class _Offspring:
     """A row for each edge and each event of its source: edge after edge, each in time order."""
 
     offsets: np.ndarray  # [edges + 1] where each edge's rows start
@@ -65,9 +277,9 @@ class Offspring:
         return ((credit + (credited - credit) / sureness) / rows).clip(0, 1)
 
 
-def find_offspring(
+def _find_offspring(
     process: HawkesProcess, log: EventLog, edges: np.ndarray, triggers: np.ndarray
-) -> tuple[Offspring, np.ndarray]:
+) -> tuple[_Offspring, np.ndarray]:
     """The offspring along these `edges` of the process, in any log. Also [events, 2]: how many
     events each one set off along the other edges, and along those marked as `triggers`."""
     by_marker = np.lexsort((log.clock, log.markers))
@@ -78,8 +290,8 @@ def find_offspring(
     source = process.sources[edges]
     counts = np.diff(starts)[source]
     most = _MOST_ROWS if counts.sum() <= _MOST_ROWS else max(_MOST_ROWS // len(edges), _FEWEST_ROWS)
-    steps = np.maximum(-(-counts // most), 1)
-    counts = -(-counts // steps)
+    steps = np.ceil(counts / most).astype(int).clip(1)
+    counts = np.ceil(counts / steps).astype(int)
     offsets, edge_of_row = offsets_of(counts), np.repeat(np.arange(len(edges)), counts)
     nth = ranges(np.zeros_like(counts), counts) * steps[edge_of_row]
     events = by_marker[starts[source][edge_of_row] + nth]
@@ -104,7 +316,7 @@ def find_offspring(
     mirrored, _ = credit(pairs, backwards)
 
     expected = _expected(process, log, events, edges[edge_of_row])
-    return Offspring(offsets, events, caused, expected, mirrored), set_off
+    return _Offspring(offsets, events, caused, expected, mirrored), set_off
 
 
 def _shares(pairs: Rates) -> np.ndarray:
@@ -157,23 +369,8 @@ def _area(
     return (whole_bins[edges, bins] - curves[edges, bins] * (bounds[bins + 1] - delays)).clip(0)
 
 
-# MERGED contrast
-# Whether an edge's strength differs between two parts of a log, or between two logs.
-#
-# A difference must pass two tests. The first compares the events put down to the edge, as Poisson
-# counts whose variance is inflated to what whole blocks show. Coincidences count there too, and a
-# storm or a busier target makes more of them. They are as common just before the source as just
-# after it, so the second test compares what is left once the mirror image is taken away.
-
-LEVEL = 0.05  # the share of false findings that a list of differences may hold
-SLICES = 60  # of the clock; bursts and storms mostly fall within one
-_TINY = 1e-9
-_TOLERANCE = 1.2  # a ratio this small is no difference: rival causes and flapping bring as much
-_GONE = 0.25  # an edge that keeps less than this share of its strength counts as absent
-
-
 @dataclass(frozen=True)
-class Tally:
+class _Tally:
     """Totals by edge over one side of a comparison, and their variances."""
 
     expected: np.ndarray
@@ -183,7 +380,7 @@ class Tally:
     net_variance: np.ndarray
 
     @classmethod
-    def of(cls, offspring: Offspring, rows: np.ndarray, blockings: list[np.ndarray]) -> "Tally":
+    def of(cls, offspring: _Offspring, rows: np.ndarray, blockings: list[np.ndarray]) -> "_Tally":
         """Over the `rows` of this mask. Of several ways to block events, the noisiest counts."""
         expected = offspring.total(offspring.expected * rows)
         shares = offspring.expected * rows / np.maximum(expected, _TINY)[offspring.edges]
@@ -196,15 +393,7 @@ class Tally:
         return cls(expected, *figures)
 
 
-def time_slices(log: EventLog, count: int = SLICES) -> np.ndarray:
-    """For each event, which of up to `count` stretches of time it lies in. They are alike in the
-    product of their events and their length, so neither a storm nor a silence takes up many."""
-    moments, of_event, events = np.unique(log.clock, return_inverse=True, return_counts=True)
-    running = np.cumsum(np.sqrt(events * np.diff(moments, prepend=moments[0])))
-    return np.searchsorted(np.unique(running[-1] * np.arange(1, count) / count), running)[of_event]
-
-
-def deviance(
+def _deviance(
     caused: np.ndarray, expected: np.ndarray, all_caused: np.ndarray, all_expected: np.ndarray
 ) -> np.ndarray:
     """Twice the log likelihood that Poisson counts gain when a part has a rate of its own."""
@@ -216,7 +405,7 @@ def deviance(
     return 2 * (fit(caused, expected) + rest - fit(all_caused, all_expected)).clip(0)
 
 
-def contrast(first: Tally, second: Tally) -> np.ndarray:
+def _difference_scores(first: _Tally, second: _Tally) -> np.ndarray:
     """For each edge, the lesser of the two tests as a standard normal score, from zero up."""
     way = np.sign(first.caused * second.expected - second.caused * first.expected)
     first = replace(first, expected=first.expected * np.where(way > 0, _TOLERANCE, 1))
@@ -224,20 +413,20 @@ def contrast(first: Tally, second: Tally) -> np.ndarray:
 
     caused, expected = first.caused + second.caused, first.expected + second.expected
     dispersion = (first.caused_variance + second.caused_variance) / caused.clip(_TINY)
-    counts = np.sqrt(deviance(first.caused, first.expected, caused, expected) / dispersion.clip(1))
+    counts = np.sqrt(_deviance(first.caused, first.expected, caused, expected) / dispersion.clip(1))
 
     # Both differences of rates are multiplied through by the two exposures.
     counts *= way * (first.caused * second.expected - second.caused * first.expected) > 0
     net = first.net * second.expected - second.net * first.expected
     variance = first.net_variance * second.expected**2 + second.net_variance * first.expected**2
     score = np.minimum(counts, way * net / np.sqrt(variance.clip(_TINY))).clip(0)
-    return -ndtri(stdtr(SLICES - 2, -score).clip(1e-300))  # the variances are estimates
+    return -ndtri(stdtr(_SLICES - 2, -score).clip(1e-300))  # the variances are estimates
 
 
-def name_changes(before: np.ndarray, after: np.ndarray, q_values: np.ndarray) -> np.ndarray:
+def _name_changes(before: np.ndarray, after: np.ndarray, q_values: np.ndarray) -> np.ndarray:
     """appeared, vanished, stronger or weaker; blank where the difference may be noise."""
     kinds = {
-        "": ~(q_values <= LEVEL),
+        "": ~(q_values <= _LEVEL),
         "appeared": before < _GONE * after,
         "vanished": after < _GONE * before,
         "stronger": before < after,
@@ -245,33 +434,31 @@ def name_changes(before: np.ndarray, after: np.ndarray, q_values: np.ndarray) ->
     return np.select(list(kinds.values()), list(kinds), "weaker")
 
 
-# MERGED change
-# Whether each edge's strength changed, and when: the best single cut of the log's clock.
-
-_SHORTEST = 0.05  # the least share of an edge's chances that lies on either side of a cut
-
-
 @dataclass(frozen=True)
-class Changes:
+class _Changes:
+    """Each edge's best single cut of the log's clock."""
+
     events: np.ndarray  # [edges] the source's first event after the cut; -1 if there is no cut
     p_values: np.ndarray  # [edges] which allow for the search
     before: np.ndarray  # [edges] the strength on either side
     after: np.ndarray
 
 
-def find_changes(offspring: Offspring, clock: np.ndarray, blockings: list[np.ndarray]) -> Changes:
+def _find_changes(
+    offspring: _Offspring, clock: np.ndarray, blockings: list[np.ndarray]
+) -> _Changes:
     cuts = _best_cuts(offspring, clock)
     late = np.arange(len(offspring.events)) >= cuts[offspring.edges]
-    before, after = Tally.of(offspring, ~late, blockings), Tally.of(offspring, late, blockings)
-    return Changes(
+    before, after = _Tally.of(offspring, ~late, blockings), _Tally.of(offspring, late, blockings)
+    return _Changes(
         np.append(offspring.events, -1)[cuts],
-        _tail_of_best(contrast(before, after)),
+        _tail_of_best(_difference_scores(before, after)),
         offspring.strengths(before.caused, before.expected),
         offspring.strengths(after.caused, after.expected),
     )
 
 
-def _best_cuts(offspring: Offspring, clock: np.ndarray) -> np.ndarray:
+def _best_cuts(offspring: _Offspring, clock: np.ndarray) -> np.ndarray:
     """Each edge's first row after its likeliest change, or else the number of all rows."""
     edges = offspring.edges
 
@@ -283,7 +470,9 @@ def _best_cuts(offspring: Offspring, clock: np.ndarray) -> np.ndarray:
     central = np.abs(expected - all_expected / 2) < (0.5 - _SHORTEST) * all_expected
     rows = np.flatnonzero(central & (np.diff(clock[offspring.events], prepend=np.inf) > 0))
     all_caused = offspring.total(offspring.caused)[edges[rows]]
-    gains = deviance(so_far(offspring.caused)[rows], expected[rows], all_caused, all_expected[rows])
+    gains = _deviance(
+        so_far(offspring.caused)[rows], expected[rows], all_caused, all_expected[rows]
+    )
 
     best, cuts = np.zeros(len(offspring)), np.full(len(offspring), len(edges))
     np.maximum.at(best, edges[rows], gains)
@@ -301,11 +490,7 @@ def _tail_of_best(scores: np.ndarray) -> np.ndarray:
     return np.where(scores > 1, tail.clip(max=1), 1.0)
 
 
-# MERGED leaders
-# Markers ranked by what they set off.
-
-
-def count_interval(
+def _count_interval(
     counts: np.ndarray, dispersion: np.ndarray | float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The 95% interval of counts whose variance is `dispersion` times their mean."""
@@ -313,13 +498,7 @@ def count_interval(
     return dispersion * low, dispersion * gammaincinv(counts / dispersion + 1, 0.975)
 
 
-def first_shares(log: EventLog) -> np.ndarray:
-    """Each event's share in coming first in its sequence: tied events have one each."""
-    first = log.times == 0
-    return first / np.bincount(log.sequences, first)[log.sequences]
-
-
-def rank_leaders(
+def _rank_leaders(
     log: EventLog, set_off: np.ndarray, chosen: np.ndarray, blocks: np.ndarray
 ) -> pd.DataFrame:
     """Over the `chosen` events, a row for each marker: rank, set_off, set_off_low, set_off_high,
@@ -338,7 +517,7 @@ def rank_leaders(
     variances += totals**2 * (weights @ weights)
     low, high = np.zeros((2, count))
     some = totals > 0
-    low[some], high[some] = count_interval(totals[some], (variances[some] / totals[some]).clip(1))
+    low[some], high[some] = _count_interval(totals[some], (variances[some] / totals[some]).clip(1))
     columns = {
         "rank": 1 + count - np.searchsorted(np.sort(low), high, side="right"),
         "set_off": totals,
@@ -348,145 +527,3 @@ def rank_leaders(
         "starts": np.bincount(markers, first_shares(log)[chosen], count),
     }
     return pd.DataFrame(columns)
-
-
-# MERGED strengths
-# The strength of each edge in any part of a log, in the user's terms.
-
-_ENDS = ["source", "target"]
-
-
-class Strengths:
-    """What `Model.strengths` returns. A strength is the chance that an event of the source sets
-    off the target. A part of the log is a mask over the rows of its table.
-
-    edges: the linked edges, which are the ones that are followed: source, target, significant.
-        Tables with a row for each of them keep the index of `Model.edges`
-    has_clock: false where all sequences count from one start, so that none is later than another
-    """
-
-    def __init__(self, process: HawkesProcess, named: NamedLog, edges: pd.DataFrame) -> None:
-        edges = edges[edges["significant"] | (edges.get("relation", "") == "together")]
-        found = process.find(*(look_up(edges[it], named.marker_names) for it in _ENDS))
-        self.edges = edges.loc[found >= 0, [*_ENDS, "significant"]]
-        self._named, self._log = named, named.log
-        self.has_clock = named.log.is_stream or bool(np.ptp(named.log.origins))
-        self._offspring, self._set_off = find_offspring(
-            process, named.log, found[found >= 0], self.edges["significant"].to_numpy()
-        )
-
-    def changes(self) -> pd.DataFrame:
-        """Each edge's likeliest change: source, target, change_time, change_q_value, change,
-        before, after. The time and the kind of change are blank unless it exceeds noise."""
-        clock = self._log.clock * self.has_clock  # A clock that stands still has no cut.
-        found = find_changes(self._offspring, clock, self._blockings())
-        q = (
-            q_values(found.p_values, len(self.edges))
-            if self.has_clock
-            else np.full(len(self.edges), np.nan)
-        )
-        times = pd.Series(self._named.clock[found.events], self.edges.index)
-        return self._by_edge(
-            change_time=times.where(q <= LEVEL),
-            change_q_value=q,
-            change=name_changes(found.before, found.after, q),
-            before=found.before,
-            after=found.after,
-        )
-
-    def over_time(self, periods: int = 20) -> pd.DataFrame:
-        """Each edge in each of so many periods of equal length: source, target, start, end,
-        strength, and the low and high of a 95% interval for a Poisson count."""
-        offspring, clock = self._offspring, self._log.clock
-        shares = np.linspace(0, 1, periods + 1)
-        bounds = clock.min() + shares * np.ptp(clock)
-        cells = np.searchsorted(bounds[1:-1], clock[offspring.events]) * len(offspring)
-        caused, expected = (
-            np.bincount(cells + offspring.edges, it, periods * len(offspring)).reshape(periods, -1)
-            for it in (offspring.caused, offspring.expected)
-        )
-        counts = dict(
-            zip(("strength", "low", "high"), (caused, *count_interval(caused)), strict=True)
-        )
-        moments = self._named.clock.min() + shares * np.ptp(self._named.clock)
-        return self.edges.loc[self.edges.index.repeat(periods), _ENDS].assign(
-            start=np.tile(moments[:-1], len(offspring)),
-            end=np.tile(moments[1:], len(offspring)),
-            **{name: offspring.strengths(it, expected).T.ravel() for name, it in counts.items()},
-        )
-
-    def within(self, part: ArrayLike) -> pd.DataFrame:
-        """Each edge in a part of the log: source, target, strength, and `usual`, its strength in
-        the whole log. The strength is blank where the part has no event of the source."""
-        offspring = self._offspring
-        rows = self._events(part)[offspring.events]
-        strength, usual = (
-            offspring.strengths(
-                *(offspring.total(it * mask) for it in (offspring.caused, offspring.expected))
-            )
-            for mask in (rows, True)
-        )
-        return self._by_edge(strength=strength, usual=usual)
-
-    def compare(self, part: ArrayLike, other: ArrayLike | None = None) -> pd.DataFrame:
-        """Each edge in a part of the log and in another, by default the rest: source, target,
-        first, second, q_value, differs. The surest difference comes first."""
-        first = self._events(part)
-        second = ~first if other is None else self._events(other)
-        if (first & second).any():
-            raise DataError("The two parts share events. Compare parts that do not overlap.")
-        sequences = self._log.sequences
-        blockings = self._blockings(not np.isin(sequences[first], sequences[second]).any())
-        sides = [self._tally(side, blockings) for side in (first, second)]
-        return differences(self._contrast(*sides), len(self.edges))
-
-    def against(self, other: "Strengths") -> pd.DataFrame:
-        """The same model's edges in another log: source, target, first, second, p_value."""
-        sides = [it._tally(it._events(None), it._blockings()) for it in (self, other)]
-        return self._contrast(*sides)
-
-    def leaders(self, part: ArrayLike | None = None, *, together: bool = False) -> pd.DataFrame:
-        """The markers, by the events of other markers that theirs set off directly: marker, rank,
-        set_off, set_off_low, set_off_high, events, starts. Only edges that trigger count, unless
-        those that are `together` are asked for too."""
-        set_off = self._set_off.sum(axis=1) if together else self._set_off[:, 1]
-        table = rank_leaders(self._log, set_off, self._events(part), self._blockings()[-1])
-        table.insert(0, "marker", self._named.marker_names)
-        return table.sort_values(["set_off", "starts", "events"], ascending=False, kind="stable")
-
-    @cached_property
-    def _slices(self) -> np.ndarray:
-        return time_slices(self._log)
-
-    def _blockings(self, whole_sequences: bool = False) -> list[np.ndarray]:
-        """Ways to cut the log into blocks that are nearly independent. Streams are few and long,
-        so they are blocks only where it is whole ones that are compared."""
-        by_sequence = whole_sequences or not self._log.is_stream
-        return [self._slices, self._log.sequences][: 1 + by_sequence]
-
-    def _events(self, part: ArrayLike | None) -> np.ndarray:
-        rows = self._named.rows
-        mask = np.ones(len(rows), bool) if part is None else np.asarray(part)
-        if mask.dtype != bool or mask.shape != rows.shape:
-            raise DataError(f"A part is true or false for each of the table's {len(rows):,} rows.")
-        return mask[rows]
-
-    def _tally(self, events: np.ndarray, blockings: list[np.ndarray]) -> Tally:
-        return Tally.of(self._offspring, events[self._offspring.events], blockings)
-
-    def _contrast(self, first: Tally, second: Tally) -> pd.DataFrame:
-        return self._by_edge(
-            first=self._offspring.strengths(first.caused, first.expected),
-            second=self._offspring.strengths(second.caused, second.expected),
-            p_value=2 * ndtr(-contrast(first, second)),
-        )
-
-    def _by_edge(self, **columns: ArrayLike) -> pd.DataFrame:
-        return self.edges[_ENDS].assign(**columns)
-
-
-def differences(compared: pd.DataFrame, tests: int) -> pd.DataFrame:
-    """Turn the `p_value` of these edges, which were picked from `tests`, into a verdict."""
-    q = q_values(compared["p_value"].to_numpy(), tests)
-    table = compared.assign(q_value=q, differs=q <= LEVEL).sort_values("p_value", kind="stable")
-    return table.drop(columns="p_value").reset_index(drop=True)

@@ -8,14 +8,16 @@ import pandas as pd
 from lantern_core.data.log import EventLog
 from lantern_core.models.forecast import Forecaster, TopMarkers
 
-# MERGED waits
-# How long each marker takes to come, when it is the next event.
+_MARKERS_WEIGHED = 20
 
 
 @dataclass(frozen=True)
 class Waits:
-    """The mean gap before a marker, by the marker that it follows. Each mean takes in one gap of
-    the next coarser one, so that it is of use with few gaps or none."""
+    """How long each marker takes to come, when it is the next event.
+
+    It is the mean gap before the marker, by the marker that it follows. Each mean is smoothed with
+    one gap of the next coarser mean, so that it is of use with few gaps or none.
+    """
 
     by_marker: np.ndarray  # [markers]
     pairs: np.ndarray  # ascending: (last marker) * markers + (next marker)
@@ -23,6 +25,7 @@ class Waits:
 
     @classmethod
     def of(cls, log: EventLog) -> "Waits":
+        """The waits in this `log`."""
         count, later = log.marker_count, log.followed + 1
         markers, gaps = log.markers[later], log.gaps[later]
         totals, sizes = (np.bincount(markers, it, count) for it in (gaps, None))
@@ -32,15 +35,10 @@ class Waits:
         return cls(by_marker, pairs, by_pair)
 
     def between(self, last: np.ndarray, following: np.ndarray) -> np.ndarray:
+        """The mean gap between each `last` marker and each `following` one."""
         wanted = last * len(self.by_marker) + following
         at = np.minimum(np.searchsorted(self.pairs, wanted), len(self.pairs) - 1)
         return np.where(self.pairs[at] == wanted, self.by_pair[at], self.by_marker[following])
-
-
-# MERGED next_events
-# What is likeliest to follow each sequence, and when.
-
-_MARKERS_WEIGHED = 20
 
 
 def next_events(

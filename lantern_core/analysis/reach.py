@@ -1,5 +1,7 @@
 """How many other markers descend from a source, by simulation."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -14,6 +16,14 @@ _MOST_EVENTS = 500_000  # in all rounds
 _APART = 2.6  # standard errors; more than 1.96, since the order is looked at after every round
 
 
+class Simulations(NamedTuple):
+    """How many other markers each simulated cascade reached."""
+
+    whole: np.ndarray  # [sources, count]
+    cut: np.ndarray  # [sources, count] with the removed markers cut out
+    events: int  # in all the cascades
+
+
 def simulate(
     simulator: Simulator,
     sources: np.ndarray,
@@ -21,22 +31,24 @@ def simulate(
     removed: np.ndarray,
     count: int,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, int]:
-    """The reach [2, sources, count] of each simulation, whole and with the `removed` markers cut
-    out; and the number of events that it took."""
+) -> Simulations:
+    """Grow `count` cascades from each of the `sources`, and measure them whole and without the
+    `removed` markers."""
     if not len(sources):
-        return np.zeros((2, 0, count)), 0
+        return Simulations(np.zeros((0, count)), np.zeros((0, count)), 0)
     cascades = simulator.sample(lone_sources(sources, marker_count), count, rng)
-    reached = np.stack([cascades.reach(cut) for cut in (removed[:0], removed)])
-    return reached.reshape(2, -1, count), len(cascades.parents)
+    whole, cut = (cascades.reach(gone).reshape(-1, count) for gone in (removed[:0], removed))
+    return Simulations(whole, cut, len(cascades.parents))
 
 
 def with_interval(mean: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns reach, low and high, for a `mean` with this standard `error`."""
     return {"reach": mean, "low": np.maximum(mean - 1.96 * error, 0), "high": mean + 1.96 * error}
 
 
 def shortlist(process: HawkesProcess, count: int) -> np.ndarray:
-    """The markers with the most descendants within five steps, if no two paths ever met."""
+    """The `count` markers that have the most descendants in the `process` within five steps, if no
+    two paths ever met."""
     markers = len(process.popularity)
     chances = -np.expm1(-process.hazard @ np.diff(process.bounds))
     steps = csr_array((chances, process.targets, process.offsets[:-1]), (markers, markers))
@@ -54,12 +66,14 @@ def rank(
     top: int,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """The `top` sources, best first. Those whose place is in doubt are simulated again, until
-    none is or the budget is spent. A row is `settled` if it is clearly above all that follow."""
+    """The table of `Model.rank_reach` for the `top` of these `sources`, with markers as numbers.
+
+    Those whose place is in doubt are simulated again, until none is or the budget is spent.
+    """
     counts, sums, squares, without = np.zeros((4, len(sources)))
     doubtful, count, spent = np.arange(len(sources)), _FIRST_ROUND, 0
     while True:
-        (whole, cut), events = simulate(
+        whole, cut, events = simulate(
             simulator, sources[doubtful], marker_count, removed, count, rng
         )
         counts[doubtful] += count
@@ -72,9 +86,10 @@ def rank(
         margin = _APART * np.sqrt((variance + counts**-2)[best, None] + variance + counts**-2)
         follows = np.argsort(np.argsort(-mean, kind="stable")) > np.arange(len(best))[:, None]
         close = follows & (mean[best, None] - mean <= margin)  # [top, sources]
-        each, spent = events / max(count * len(doubtful), 1), spent + events
+        mean_size = events / max(count * len(doubtful), 1)
+        spent += events
         doubtful = np.union1d(best[close.any(axis=1)], np.flatnonzero(close.any(axis=0)))
-        count = min(2 * count, int((_MOST_EVENTS - spent) / max(each * len(doubtful), 1)))
+        count = min(2 * count, int((_MOST_EVENTS - spent) / max(mean_size * len(doubtful), 1)))
         if not len(doubtful) or count < _FIRST_ROUND:
             break
     columns = {

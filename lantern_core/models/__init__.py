@@ -14,12 +14,14 @@ class Variant:
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """How one model is named and fitted."""
+
     title: str
     summary: str
-    # A function (log, look_back, span, tested, threads) -> HawkesFit, imported on first use.
+    # A function (log, look_back, tested, threads) -> HawkesFit, imported on first use.
     fit: str = "hawkes.fit:fit_hawkes"
     generator: Variant | None = None  # trained on top of that network
-    # A function (log, look_back, span) -> a `prior` for `fit`, which the generator's folds share.
+    # A function (log, look_back) -> a `prior` for `fit`, which the generator's folds share.
     prior: str = ""
     slowness: float = 1  # the time of `fit`, beside that of `fit_hawkes`
     bytes_per_candidate: int = 220  # of peak memory, from the scalability benchmark

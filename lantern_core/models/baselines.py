@@ -1,5 +1,6 @@
 """Simple predictors of the next event, which a model has to beat to be worth its time."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,7 @@ class Counts:
     background: float = 0.05
 
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
+        """As `Forecaster.forecast`, with no times."""
         # A sparse product has a cost for each marker, so many markers need larger pieces.
         size = max(_FORECASTS_AT_ONCE, log.marker_count // 100)
         for piece in np.split(events, np.arange(size, len(events), size)):
@@ -46,7 +48,8 @@ class Counts:
 def marker_baselines(
     train: EventLog, validation: HeldOut, top_markers: TopMarkers
 ) -> Iterator[tuple[str, Counts]]:
-    """Each by name, with the settings that do best on validation, chosen one at a time."""
+    """The baselines for the next marker, each by name. They are counted on `train`, and their
+    settings are those that do best on `validation`, chosen one at a time."""
     tuning = validation.thinned(_TUNING_EVENTS, run=8)
     log, events = tuning.log, tuning.events
 
@@ -56,8 +59,8 @@ def marker_baselines(
         def merit(counts: Counts) -> float:
             total = 0.0
             for forecast in counts.forecast(log, events):
-                guesses = top_markers.rank(log, forecast, 10).markers
-                _, ranks = np.nonzero(guesses == log.markers[forecast.events + 1, None])
+                likeliest = top_markers.rank(log, forecast, 10).markers
+                _, ranks = np.nonzero(likeliest == log.markers[forecast.events + 1, None])
                 total += (1 + 1 / (1 + ranks)).sum()
             return total
 
@@ -83,7 +86,8 @@ def marker_baselines(
 
 
 def gap_baselines(train: EventLog, test: HeldOut) -> Iterator[tuple[str, np.ndarray]]:
-    """Each by name, with the mean and the median gap [2, events] of like training events."""
+    """The baselines for the next gap, each by the name of how it groups events. For each `test`
+    event, they give the mean and the median gap [2, events] of its group in `train`."""
     unit = train.typical_gap
 
     def pace(log: EventLog, events: np.ndarray) -> np.ndarray:
@@ -99,7 +103,7 @@ def gap_baselines(train: EventLog, test: HeldOut) -> Iterator[tuple[str, np.ndar
         "by recent pace": pace,
     }
     known = train.followed
-    known = known[:: -(-len(known) // _MOST_GAPS)]
+    known = known[:: math.ceil(len(known) / _MOST_GAPS)]
     gaps = pd.Series(train.gaps[known + 1])
     for name, group in groupings.items():
         figures = gaps.groupby(group(train, known)).agg(["mean", "median", "size"])

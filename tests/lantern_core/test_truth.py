@@ -1,4 +1,4 @@
-"""Which rows of a true network count as edges."""
+"""Scoring against a true network, and which of its rows count as edges."""
 
 import pandas as pd
 import pytest
@@ -31,3 +31,13 @@ def test_a_zero_in_another_kind_of_column_says_nothing(further):
 def test_a_network_of_zeros_alone_is_refused():
     with pytest.raises(DataError, match="no edge"):
         score_network(EDGES, PAIRS.assign(weight=0))
+
+
+def test_a_true_edge_that_is_no_candidate_counts_as_a_miss():
+    edges = pd.DataFrame({"source": list("aab"), "target": list("bcc"), "score": [3, 2, 1]})
+    truth = pd.DataFrame({"source": list("abcc"), "target": list("bcac")})
+    scores = score_network(edges, truth)
+    assert scores["true_edges"] == 3
+    assert scores["true_share_of_best"] == pytest.approx(2 / 3)
+    assert scores["average_precision"] == pytest.approx((1 + 2 / 3) / 3)
+    assert scores["top_k"][0] == pytest.approx({"k": 1, "precision": 1, "recall": 2 / 3, "f1": 0.8})

@@ -1,4 +1,6 @@
-"""What the generator takes from a fitted network: each marker's best edges, and their features."""
+"""What the generator takes as given: each marker's best edges in a fitted network, with their
+features, and a few statistics of its training log. Nothing here needs torch.
+"""
 
 from dataclasses import dataclass, field
 
@@ -9,19 +11,24 @@ from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.background import FLAT, Rhythm, find_rhythm
 from lantern_core.models.hawkes.network import HawkesFit
 
-# MERGED features
-# What the generator takes from a fitted network: each marker's best edges, and their features.
-
 EDGE_FEATURES = 6
 MARKER_FEATURES = 3
-WIDEST = 64
+_WIDEST = 64  # edges in a row
 _MERIT_KEPT = 0.995  # rows are cut to the least width that keeps this much of their merit
-_STREAM_DOUBT = 0.05
+_STREAM_DOUBT = 0.05  # the least weight of mere closeness, in a stream
 _ONE_OFF = 2.0  # events of support
+
+_MOST_WORDS = 4096  # markers with a vector of their own; the rarer ones share a vector
+_FEWEST_EVENTS = 5  # that earn a marker its own vector
+_DAYS_AHEAD = np.array([1 / 24, 1 / 3])
 
 
 def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
-    """The arrays of a `DescendantTable`."""
+    """Equation 2: each marker's descendants, as the arrays of a `DescendantTable`.
+
+    The paper samples them from a softmax over all markers. Here they are the marker's best edges in
+    the network that was `fit` to this `log`.
+    """
     markers = log.marker_count
     kept = _best_edges(fit, log.is_stream)
     kept = kept[np.argsort(fit.source[kept] * np.int64(markers) + fit.target[kept])]
@@ -51,38 +58,15 @@ def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
         "edge_features": edge_features,
         "logits": np.zeros(len(kept) + 1, np.float32),
         "marker_features": np.stack(marker_features, 1, dtype=np.float32),
-        "tickets": np.append(frequency, 0),
+        "tickets": np.append(frequency, 0),  # the stored name of `frequency`
         "delays": np.append(fit.median_delay[kept], 0).astype(np.float32),
     }
 
 
-def _best_edges(fit: HawkesFit, is_stream: bool) -> np.ndarray:
-    """The more of the support lies in one-off edges, the less it says about new sequences, and
-    the more mere closeness counts. So a thin log gets wide rows, and a clear network short ones.
-    In a stream, closeness also stands for what a sequence is apt to raise."""
-    support = fit.support
-    doubt = support[support < _ONE_OFF].sum() / max(support.sum(), 1e-12)
-    doubt = max(doubt, _STREAM_DOUBT * is_stream)
-    merit = (support + doubt * fit.closeness).astype(np.float32)
-    # A positive float's bits sort as it does, so one integer key orders by source, then merit.
-    order = np.argsort((fit.source.astype(np.int64) << 32) - merit.view(np.int32), kind="stable")
-    lengths = np.bincount(fit.source)
-    rank = ranges(0 * lengths, lengths)
-    held = np.cumsum(np.bincount(rank, merit[order], minlength=1))
-    width = 1 + np.searchsorted(held, _MERIT_KEPT * held[-1])
-    return order[rank < min(width, WIDEST)]
-
-
-# MERGED statistics
-# What the generator takes from its training log as given.
-
-MOST_WORDS = 4096  # markers with a vector of their own; the rarer ones share a vector
-FEWEST_EVENTS = 5  # that earn a marker its own vector
-_DAYS_AHEAD = np.array([1 / 24, 1 / 3])
-
-
 @dataclass(frozen=True)
 class LogStatistics:
+    """What the generator keeps of its training log. A word is the number of a marker's vector."""
+
     words: np.ndarray  # [markers + 2] each marker's vector; 0 is the shared one
     unit: float  # the typical gap, in the user's unit
     duration: float  # of a long sequence, in typical gaps
@@ -90,32 +74,38 @@ class LogStatistics:
     longest: int  # sequence, in events
     ties: bool
     recurrence: np.ndarray  # [markers] the factor on a chance once the sequence has had the marker
-    format: int = 1  # which has none of the fields below, and one gap for all markers
+    format: int = 2  # of the weights that were trained with these
     is_stream: bool = False
     day: float = FLAT.day  # a stream's rhythm
     factors: np.ndarray = field(default_factory=lambda: FLAT.factors)
 
     @classmethod
     def of(cls, log: EventLog) -> "LogStatistics":
-        common = np.argsort(-log.counts, kind="stable")[:MOST_WORDS]
-        common = common[log.counts[common] >= FEWEST_EVENTS]
+        """The statistics of a training `log`."""
+        common = np.argsort(-log.counts, kind="stable")[:_MOST_WORDS]
+        common = common[log.counts[common] >= _FEWEST_EVENTS]
         words = np.zeros(log.marker_count + 2, np.int64)
         words[common] = 1 + np.arange(len(common))
         unit = log.typical_gap
         rhythm = find_rhythm(log, np.ones(len(log.times))) if log.is_stream else FLAT
         return cls(
-            words,
-            unit,
-            max(float(np.quantile(log.durations, 0.9)) / unit, 1.0),
-            max(float(log.gaps.max()) / unit, 1.0),
-            int(log.sizes.max()),
-            bool((log.gaps[log.positions > 0] == 0).any()),
-            log.recurrence,
-            2,
-            log.is_stream,
-            rhythm.day,
-            rhythm.factors,
+            words=words,
+            unit=unit,
+            duration=max(float(np.quantile(log.durations, 0.9)) / unit, 1.0),
+            longest_gap=max(float(log.gaps.max()) / unit, 1.0),
+            longest=int(log.sizes.max()),
+            ties=bool((log.gaps[log.positions > 0] == 0).any()),
+            recurrence=log.recurrence,
+            is_stream=log.is_stream,
+            day=rhythm.day,
+            factors=rhythm.factors,
         )
+
+    @property
+    def has_own_gaps(self) -> bool:
+        """Whether a generated gap depends on the marker that it leads to. Weights that were
+        trained without this also lack the corrections of `imitate_sizes`."""
+        return self.format > 1
 
     def busyness(self, log: EventLog) -> np.ndarray | None:
         """[events, 2] for a stream: by its rhythm, how busy the next hour and the next eight are,
@@ -125,3 +115,21 @@ class LogStatistics:
         rhythm, clock, ahead = Rhythm(self.day, self.factors), log.clock, self.day * _DAYS_AHEAD
         passed = rhythm.integral(clock[:, None] + ahead) - rhythm.integral(clock)[:, None]
         return np.log(passed / ahead + 0.01).astype(np.float32) / 2
+
+
+def _best_edges(fit: HawkesFit, is_stream: bool) -> np.ndarray:
+    """The more of the support lies in one-off edges, the less it says about new sequences, and
+    the more mere closeness counts. So a thin log gets wide rows, and a clear network short ones.
+    In a stream, closeness also stands for what a sequence is apt to raise."""
+    support = fit.support
+    doubt = support[support < _ONE_OFF].sum() / max(support.sum(), 1e-12)
+    if is_stream:
+        doubt = max(doubt, _STREAM_DOUBT)
+    merit = (support + doubt * fit.closeness).astype(np.float32)
+    # A positive float's bits sort as it does, so one integer key orders by source, then merit.
+    order = np.argsort((fit.source.astype(np.int64) << 32) - merit.view(np.int32), kind="stable")
+    lengths = np.bincount(fit.source)
+    rank = ranges(np.zeros_like(lengths), lengths)
+    held = np.cumsum(np.bincount(rank, merit[order], minlength=1))
+    width = 1 + np.searchsorted(held, _MERIT_KEPT * held[-1])
+    return order[rank < min(width, _WIDEST)]

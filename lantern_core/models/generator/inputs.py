@@ -1,4 +1,4 @@
-"""A log on the device, cut into padded windows of similar length."""
+"""What the generator reads, as tensors: a log in padded windows, and the table of descendants."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -15,15 +15,17 @@ from lantern_core.data.log import EventLog
 from lantern_core.models.generator.features import LogStatistics
 from lantern_core.models.hawkes.network import find_edges
 
-# MERGED batches
-# A log on the device, cut into padded windows of similar length.
-
-
-def known_steps(log: EventLog) -> np.ndarray:
-    """The events after which it is known what happened: another event, or the sequence's end.
-    A sequence that was cut off, as all those of a stream are, has not been seen to end."""
-    ended = (log.ends == log.durations) & (not log.is_stream)
-    return np.flatnonzero(ended[log.sequences] | np.append(log.positions[1:] > 0, False))
+# The names on disk of the fields of `DescendantTable`.
+_STORED = (
+    "offsets",
+    "slots",
+    "targets",
+    "edge_features",
+    "logits",
+    "marker_features",
+    "tickets",
+    "delays",
+)
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,15 @@ class WindowedLog:
         device: torch.device,
     ) -> None:
         self.log, self.events, self.device = log, events, device
-        pieces = np.maximum(-(-log.sizes // context) - 1, 1)
-        sequence, piece = np.repeat(np.arange(len(log)), pieces), ranges(0 * pieces, pieces)
+        pieces = np.maximum(np.ceil(log.sizes / context).astype(int) - 1, 1)
+        sequence = np.repeat(np.arange(len(log)), pieces)
+        piece = ranges(np.zeros_like(pieces), pieces)
         starts = log.offsets[sequence] + piece * context
         stops = np.minimum(starts + 2 * context, log.offsets[sequence + 1])
         bounds = np.stack([starts, starts + np.where(piece > 0, context, 0), stops])
-        self._bounds = bounds[:, np.diff(np.searchsorted(events, bounds[1:]), axis=0)[0] > 0]
+        first, beyond = np.searchsorted(events, bounds[1:])
+        # [3, windows] where each starts, where its scored events start, and where it stops
+        self._bounds = bounds[:, beyond > first]
         self.is_cut = len(piece) > len(log)
 
         self._markers = self._put(log.markers)
@@ -92,6 +97,7 @@ class WindowedLog:
         return batches
 
     def gather(self, windows: np.ndarray) -> Batch:
+        """One batch of these `windows`, as `plan` lists them."""
         bounds = self._bounds[:, windows]
         start, scored_from, stop = self._put(bounds).unsqueeze(-1)
         places = start + torch.arange(int((bounds[2] - bounds[0]).max()), device=self.device)
@@ -105,6 +111,8 @@ class WindowedLog:
         return Batch(events, places, scored, self._last[places], next_markers, next_gaps, self)
 
     def following(self, places: Tensor) -> Tensor:
+        """The place after each of these `places`. The log's last event stands for its own
+        successor."""
         return (places + 1).clamp(max=len(self._markers) - 1)
 
     @cached_property
@@ -139,27 +147,19 @@ class WindowedLog:
         return torch.as_tensor(array, device=self.device)
 
 
-# MERGED descendants
-# The descendant table as the generator reads it: each marker's best edges, as tensors.
-
-# The fields' names on disk, as format 1 has them.
-_STORED = (
-    "offsets",
-    "slots",
-    "targets",
-    "edge_features",
-    "logits",
-    "marker_features",
-    "tickets",
-    "delays",
-)
+def known_steps(log: EventLog) -> np.ndarray:
+    """The events after which it is known what happened: another event, or the sequence's end.
+    A sequence that was cut off, as all those of a stream are, has not been seen to end."""
+    ended = (log.ends == log.durations) & (not log.is_stream)
+    return np.flatnonzero(ended[log.sequences] | np.append(log.positions[1:] > 0, False))
 
 
 @dataclass(frozen=True)
 class DescendantTable:
-    """Tensors by marker have one more entry, for the unknown marker: its row is empty.
+    """The paper's sets N_i: a row for each marker, with the edges to its descendants.
 
-    Tensors by edge have one more too: the padding of short rows, whose target is no marker.
+    Tensors by marker have one more entry, for the unknown marker, whose row is empty. Tensors by
+    edge have one more too: the padding of short rows, whose target is no marker.
     """
 
     offsets: Tensor  # [markers + 2]
@@ -173,23 +173,26 @@ class DescendantTable:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, device: Device) -> "DescendantTable":
-        arrays = {"delays": np.zeros_like(arrays["logits"])} | arrays  # which format 1 lacks
+        """The table on a `device`, from the `arrays` of `descendant_arrays` or `to_arrays`."""
         return cls(*(torch.as_tensor(arrays[name], device=device) for name in _STORED))
 
     def to_arrays(self) -> Arrays:
+        """The table as it is stored."""
         tensors = zip(_STORED, (getattr(self, it.name) for it in fields(self)), strict=True)
         return {name: tensor.numpy(force=True) for name, tensor in tensors}
 
     @property
     def padding(self) -> int:
+        """The number of the edge that pads short rows."""
         return len(self.targets) - 1
 
     @cached_property
     def total_frequency(self) -> Tensor:
+        """The sum of all markers' `frequency`."""
         return self.frequency.sum()
 
     def edges_of(self, markers: Tensor) -> Tensor:
-        """[...] -> [..., width]"""
+        """The padded rows [..., width] of these `markers` [...]."""
         edges = self.offsets[markers].unsqueeze(-1) + self.slots
         return edges.masked_fill_(edges >= self.offsets[markers + 1].unsqueeze(-1), self.padding)
 

@@ -1,9 +1,22 @@
-"""The generator: the distribution of the next event, given the history and the table's rows."""
+"""The generator's network: the distribution of the next event, given the history.
+
+`Policy` puts together four parts, which follow it in this order:
+
+    EventEmbedding, AttentionEncoder    Equation 1, from the events to the intensity h_n
+    WalkRule or AttentionRule           which earlier event is the parent (Theorem 2)
+    Policy.descendants                  Equation 3, the next marker given its parent
+    Timing                              when it comes, in place of the paper's softplus gap
+
+A rule gives each earlier event a weight. The chance of a parent and a marker is in proportion to
+that weight times the marker's probability in the parent's row, over the edges that are still open.
+"""
+
+from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,155 +27,232 @@ from lantern_core.config import Config
 from lantern_core.models.generator.features import EDGE_FEATURES, MARKER_FEATURES, LogStatistics
 from lantern_core.models.generator.inputs import Batch, DescendantTable, Events
 
-# MERGED layers
-# Layers that leave torch's global random state alone: `initialise` fills them from a seed.
-
-NEVER = -1e9  # the logit of what cannot happen; unlike -inf, it keeps an empty softmax finite
+_NEVER = -1e9  # the logit of what cannot happen; unlike -inf, it keeps an empty softmax finite
 TINY = 1e-20
 
-
-class Linear(nn.Linear):
-    def reset_parameters(self) -> None:
-        """Left to `initialise`."""
-
-
-class GRU(nn.GRU):
-    def reset_parameters(self) -> None:
-        """Left to `initialise`."""
-
-
-class Embedding(nn.Embedding):
-    def reset_parameters(self) -> None:
-        """Left to `initialise`."""
-
-
-def initialise(module: nn.Module, rng: np.random.Generator) -> None:
-    for layer in module.modules():
-        if isinstance(layer, Linear | GRU | Embedding):
-            for parameter in layer.parameters():
-                wide = parameter.dim() > 1 and not isinstance(layer, Embedding)
-                bound = parameter.shape[-1] ** -0.5 if wide else 0.05
-                values = rng.uniform(-bound, bound, parameter.shape)
-                parameter.detach().copy_(torch.from_numpy(values))
-
-
-def pick(values: Tensor, indices: Tensor) -> Tensor:
-    """`values[indices]`, but faster, and with a gradient that is reproducible on many threads."""
-    return values.index_select(0, indices.flatten()).unflatten(0, indices.shape)
-
-
-def draw(weights: Tensor, uniform: Tensor) -> Tensor:
-    """One index along the last axis, in proportion to the weights [n, choices], for each of the
-    random numbers [n, 1]."""
-    totals = weights.cumsum(-1)
-    return (totals < (1 - uniform) * totals[:, -1:]).sum(-1)
-
-
-# MERGED timing
-# When the next event comes, if it does. This replaces the paper's one softplus gap.
-
-COMPONENTS = 4
-PARAMETERS = 2 + 3 * COMPONENTS
-DELAY_FEATURES = 4
+_COMPONENTS = 4  # log-normals in the mixture of gaps
+_PARAMETERS = 2 + 3 * _COMPONENTS  # of a `Timing`
+_DELAY_FEATURES = 4
 _LARGEST_IN_BAND = np.r_[1:8, 8 * (4 / 3) ** np.arange(20)]
 SIZE_BANDS = len(_LARGEST_IN_BAND) + 1
 _BISECTIONS = 10
 _NARROWEST = 0.05  # times that were rounded would otherwise give a component of no width
 
-
-def delay_features(delays: Tensor, lags: Tensor, caused: Tensor) -> Tensor:
-    """[..., DELAY_FEATURES] of an edge's usual delay and the time since its parent, in typical
-    gaps. They are zero for an event that nothing caused."""
-    delays, lags = delays.clamp(min=1e-6), lags.float()
-    left = (delays - lags).maximum(0.1 * delays)
-    features = torch.ones_like(lags), delays.log() / 2, left.log() / 2, (lags / delays).tanh()
-    return torch.stack(features, -1) * caused.unsqueeze(-1)
-
-
-def size_band(sizes: Any) -> Any:
-    """Each of the first sizes has a band of its own, and later bands grow by a third."""
-    return np.searchsorted(_LARGEST_IN_BAND, sizes)
-
-
-@dataclass(frozen=True)
-class Timing:
-    """The cascade ends; or the next gap is zero; or it comes from a mixture of log-normals."""
-
-    end_logit: Tensor  # [...]
-    tie_logit: Tensor  # [...]
-    logits: Tensor  # [..., COMPONENTS]
-    means: Tensor  # of the gap's logarithm
-    scales: Tensor
-
-    @classmethod
-    def of(cls, outputs: Tensor, ties: bool) -> "Timing":
-        """From a layer's outputs [..., PARAMETERS]. A log without ties gets none generated."""
-        logits, means, scales = outputs[..., 2:].chunk(3, -1)
-        spread = torch.linspace(-1, 1, COMPONENTS, device=outputs.device)
-        tie_logit = outputs[..., 1] - (1 if ties else 30)
-        scales = F.softplus(scales) + _NARROWEST
-        return cls(3 * outputs[..., 0] - 1, tie_logit, logits, means + spread, scales)
-
-    def end_log_prob(self, ended: Tensor) -> Tensor:
-        return F.logsigmoid(self.end_logit.where(ended, -self.end_logit))
-
-    def gap_log_prob(self, gaps: Tensor) -> Tensor:
-        """The log density of the gap's logarithm, which is the same in any time unit."""
-        positive = gaps > 0
-        z = (gaps.where(positive, 1.0).log().unsqueeze(-1) - self.means) / self.scales
-        parts = self.logits.log_softmax(-1) - z.square() / 2 - self.scales.log()
-        density = parts.logsumexp(-1) - math.log(2 * math.pi) / 2
-        return torch.where(
-            positive, F.logsigmoid(-self.tie_logit) + density, F.logsigmoid(self.tie_logit)
-        )
-
-    def mean_gap(self, longest: Tensor) -> Tensor:
-        """The mean of min(gap, longest): a log-normal's own mean is ruled by its far tail."""
-        z = (longest.log() - self.means) / self.scales
-        below = self.means + self.scales.square() / 2 + torch.special.log_ndtr(z - self.scales)
-        means = below.exp() + longest * torch.special.ndtr(-z)
-        return (-self.tie_logit).sigmoid() * (self.logits.softmax(-1) * means).sum(-1)
-
-    def median_gap(self, longest: Tensor) -> Tensor:
-        """By bisection on the gap's logarithm."""
-        tie, weights = self.tie_logit.sigmoid(), self.logits.softmax(-1)
-        low, high = (self.means - 4 * self.scales).amin(-1), self.means.amax(-1)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            below = weights * torch.special.ndtr((middle.unsqueeze(-1) - self.means) / self.scales)
-            is_low = tie + (1 - tie) * below.sum(-1) < 0.5
-            low, high = middle.where(is_low, low), high.where(is_low, middle)
-        return high.exp().minimum(longest) * (tie < 0.5)
-
-    def noise(self, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """A step's random numbers, [cascades, 1] each: one for `ends`, and three for `gaps`."""
-        shape, device = self.end_logit.shape, self.end_logit.device
-        end, tie = torch.rand(2, *shape, generator=generator, device=device)
-        normal = torch.randn(shape, generator=generator, device=device)
-        return end, tie, normal, torch.rand(shape, generator=generator, device=device)
-
-    def ends(self, uniform: Tensor, offset: Tensor) -> Tensor:
-        return (uniform < (self.end_logit + offset).sigmoid())[:, 0]
-
-    def gaps(self, longest: Tensor, tie: Tensor, normal: Tensor, uniform: Tensor) -> Tensor:
-        chosen = draw(self.logits[:, 0].clamp(-30, 30).exp(), uniform).view(-1, 1, 1)
-        gaps = (
-            (self.means + self.scales * normal.unsqueeze(-1)).gather(-1, chosen).squeeze(-1).exp()
-        )
-        return (gaps.minimum(longest) * (tie >= self.tie_logit.sigmoid()))[:, 0]
-
-
-# MERGED encoders
-# Equation 1: from events to the intensity h_n, by attention or by a recurrent network.
-
-WIDTH = 32
-HEADS = 2
+WIDTH = 32  # the paper's D
+_HEADS = 2
 _POSITIONS = 32  # later events share one vector, and are told apart by a logarithm
 _TIME_FEATURES = 5
 
+_MATCH = 8  # the size of a query and of a key
+_LAG_FEATURES = 3
+
+_DESCENDANT = 8  # the size of d_j in Equation 3
+_FIRST_SLOPES = (0.5, 0.5, 0.0, 0.0, 0.0, 0.0)  # of an edge's logit in its features
+
+
+@dataclass(frozen=True)
+class DescendantChances:
+    """Equation 3 for some events: each one's row of the table, as a distribution."""
+
+    edges: Tensor  # [..., width]
+    targets: Tensor  # [..., width]
+    probabilities: Tensor  # [..., width]
+    log_mass: Tensor  # [...] the softmax's normaliser: how much the table expects of this event
+
+
+@dataclass(frozen=True)
+class NextEvent:
+    """What the generator expects after each event k of a batch. n runs over possible parents."""
+
+    states: Tensor  # [batch, k, WIDTH]
+    descendants: DescendantChances  # [batch, n, width]
+    weights: Tensor  # [batch, k, n] scaled so that the chances of the open edges and of
+    background: Tensor  # [batch, k] the background's possible markers sum to one
+    timing: Timing  # [batch, k]
+    next_slots: Tensor  # [batch, k, n] where the next marker is in the parent's row, if it is
+    next_by_parent: Tensor  # [batch, k, n] the chance of the next marker from each parent
+    next_chance: Tensor  # [batch, k] and in all
+    spent: Tensor | None  # [batch, k, n] the chance of the edge that a walk closes at each step
+
+
+class Policy(nn.Module):
+    """The paper's policy π: the chance of each next event, with the settings of `config` and the
+    `stats` of a training log."""
+
+    words: Tensor
+    duration: Tensor
+    longest_gap: Tensor
+    first_slopes: Tensor
+    end_offsets: Tensor  # what imitation adds to the odds of ending a cascade, by its size
+    recurrence: Tensor  # [markers + 2]
+
+    def __init__(self, config: Config, stats: LogStatistics) -> None:
+        super().__init__()
+        self.stats, self.context = stats, config.context
+        words = int(stats.words.max()) + 1
+        self.embed = EventEmbedding(words, stats.is_stream)
+        recurrent = config.spec.generator and config.spec.generator.recurrent
+        self.encoder = (
+            RecurrentEncoder() if recurrent else AttentionEncoder(config.context, stats.is_stream)
+        )
+        self.rule = WalkRule() if config.parent_rule == "walk" else AttentionRule()
+        self.descendant = Embedding(words, _DESCENDANT)
+        self.row_query = Linear(WIDTH, EDGE_FEATURES + _DESCENDANT)
+        self.gate = Linear(WIDTH, 1)
+        # The names of the layers are those of the stored weights. A clock gives a `Timing`.
+        self.clock = _clock(WIDTH + 1)
+        self.register_buffer("end_offsets", torch.zeros(SIZE_BANDS), stats.has_own_gaps)
+        if stats.has_own_gaps:
+            self.own_clock = _clock(WIDTH + _DESCENDANT + _DELAY_FEATURES)
+        for name in ("words", "duration", "longest_gap"):
+            self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)
+        self.register_buffer("first_slopes", torch.tensor(_FIRST_SLOPES), persistent=False)
+        recurrence = torch.tensor(np.append(stats.recurrence, [1, 1]), dtype=torch.float32)
+        self.register_buffer("recurrence", recurrence, persistent=False)
+        self.holds_back = bool(stats.recurrence.min() < 1)
+
+    def lost_frequency(self, table: DescendantTable, markers: Tensor) -> Tensor:
+        """How much of the background each of these markers loses by having occurred."""
+        return (table.frequency[markers] * (1 - self.recurrence[markers].double())).round().long()
+
+    def encode(
+        self, events: Events, table: DescendantTable, memory: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Equation 1: h_n [batch, length, WIDTH] of these `events`, and the `memory` to pass in
+        with the events after them."""
+        embedded = self.embed(events, self.words[events.markers], table, self.duration)
+        return self.encoder(embedded, memory)
+
+    def descendants(
+        self, states: Tensor, markers: Tensor, table: DescendantTable
+    ) -> DescendantChances:
+        """Equation 3, with a product of h_n and d_j: in the paper's sum, the parent cancels out.
+
+        An edge's logit also weighs what the table knows of it, with slopes that depend on h_n.
+        """
+        edges = table.edges_of(markers)
+        targets, present = _pick(table.targets, edges), edges != table.padding
+        slopes, query = self.row_query(states).unsqueeze(-1).split([EDGE_FEATURES, _DESCENDANT], -2)
+        slopes = slopes / 8 + self.first_slopes.unsqueeze(-1)
+        logits = _pick(table.edge_features, edges) @ slopes
+        logits = logits + self.descendant(_pick(self.words, targets)) @ query / 2
+        logits = (logits.squeeze(-1) + _pick(table.logits, edges)).masked_fill(~present, _NEVER)
+        log_mass = logits.logsumexp(-1)
+        probabilities = (logits - log_mass.unsqueeze(-1)).exp() * present
+        return DescendantChances(edges, targets, probabilities, log_mass.clamp(min=-30))
+
+    def weigh(
+        self,
+        states: Tensor,
+        candidates: PossibleParents,
+        open_mass: Tensor,
+        open_background: Tensor,
+    ) -> tuple[Tensor, Tensor, Timing]:
+        """The parents' weights [batch, k, n], the background's [batch, k], and the timing.
+
+        `open_mass` and `open_background`, of the same shapes, say how much of each is still open.
+        """
+        visible = _in_context(open_mass.shape[1], open_mass.shape[2], self.context, states.device)
+        scores = self.rule(states, candidates).masked_fill(~visible | (open_mass < 1e-6), _NEVER)
+        gate = self.gate(states).squeeze(-1) - 2
+        peak = scores.detach().amax(-1).maximum(gate.detach())
+        weights, background = (scores - peak.unsqueeze(-1)).exp(), (gate - peak).exp()
+        caused = (weights * open_mass).sum(-1)
+        total = caused + background * open_background + TINY
+        # How much is waiting to happen tells the clock how soon something will.
+        activity = ((caused + TINY).log() + peak).clamp(min=-8).detach().unsqueeze(-1) / 2
+        clock = Timing.of(self.clock(torch.cat([states, activity], -1)), self.stats.ties)
+        return weights / total.unsqueeze(-1), background / total, clock
+
+    def own_timing(
+        self, states: Tensor, markers: Tensor, delays: Tensor, lags: Tensor, caused: Tensor
+    ) -> Timing:
+        """The gap once the next marker is known, and with it the usual delay of its edge and the
+        time since its parent."""
+        edge = _delay_features(delays / self.stats.unit, lags, caused)
+        inputs = torch.cat([states, self.descendant(self.words[markers]).detach(), edge], -1)
+        return Timing.of(self.own_clock(inputs), self.stats.ties)
+
+    def forward(self, batch: Batch, table: DescendantTable) -> NextEvent:
+        """Every step of observed sequences at once. The sampler takes the same steps one by one."""
+        events = batch.events
+        states, _ = self.encode(events, table)
+        descendants = self.descendants(states, events.markers, table)
+        targets, probabilities = descendants.targets, descendants.probabilities
+
+        # Look up, in every event's row, the window's first marker and each one that follows.
+        length = targets.shape[1]
+        wanted = torch.cat([events.markers[:, :1], batch.next_markers], 1)
+        wanted = wanted.unsqueeze(1).expand(-1, length, -1).contiguous()
+        slots = torch.searchsorted(targets, wanted).clamp(max=targets.shape[-1] - 1)
+        chances = (probabilities.gather(-1, slots) * (targets.gather(-1, slots) == wanted)).mT
+        of_own, of_next = chances[:, :-1], chances[:, 1:]  # [batch, k, n]
+
+        open_mass, open_background, factor = self._still_open(batch, table, descendants, of_own)
+        log_paths, spent = torch.zeros_like(events.gaps), None
+        if self.rule.follows_paths:
+            visible = _in_context(length, length, self.context, states.device)
+            still_open, taken, log_paths = _attach(of_next * factor * visible, batch.next_markers)
+            spent, of_next = of_next * taken, of_next * still_open
+            closed = spent * self.recurrence[batch.next_markers].unsqueeze(-1)
+            open_mass = open_mass - closed.cumsum(1) + closed
+
+        keys = self.rule.key(states, descendants.log_mass)
+        weights, background, clock = self.weigh(
+            states, PossibleParents(keys, events.times, log_paths), open_mass, open_background
+        )
+        by_parent = weights * of_next * factor
+        popularity = table.frequency[batch.next_markers] / table.total_frequency
+        chance = by_parent.sum(-1) + background * popularity * factor.squeeze(-1)
+        next_slots = slots.mT[:, 1:]
+        return NextEvent(
+            states, descendants, weights, background, clock, next_slots, by_parent, chance, spent
+        )
+
+    def _still_open(
+        self, batch: Batch, table: DescendantTable, rows: DescendantChances, of_own: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """With the markers that have occurred held back: what is left of each parent's row
+        [batch, k, n], what is left of the background [batch, k], and the factor on the next
+        marker's chance [batch, k, 1]."""
+        windowed, chances = batch.windowed, rows.probabilities
+        ones = torch.ones_like(batch.next_gaps)
+        if not self.holds_back:
+            return chances.sum(-1).unsqueeze(1).expand_as(of_own), ones, ones.unsqueeze(-1)
+        if windowed.is_cut:
+            before = windowed.came_before(batch, rows.targets)
+            chances = chances * _pick(self.recurrence, rows.targets).where(before, 1.0)
+        lost = (1 - self.recurrence[batch.events.markers]) * windowed.firsts[batch.places]
+        open_mass = chances.sum(-1).unsqueeze(1) - (of_own * lost.unsqueeze(-1)).cumsum(1)
+        total = table.total_frequency
+        left = total - windowed.running_total(batch, partial(self.lost_frequency, table))
+        is_first = windowed.firsts[windowed.following(batch.places)]
+        factor = ones.where(is_first, self.recurrence[batch.next_markers])
+        return open_mass, left.clamp(min=1) / total, factor.unsqueeze(-1)
+
+    def log_probs(self, batch: Batch, table: DescendantTable) -> tuple[Tensor, Tensor]:
+        """Two log-probabilities [batch, events] for the step after each event, zero where it is not
+        scored.
+
+        The first is the paper's log π(a|s): of the marker and its gap, as the sampler draws them.
+        The second is of the rest: whether the cascade ends, and the gap before the marker is known.
+        """
+        expected, steps = self(batch, table), batch.scored & ~batch.last
+        share, parent = expected.next_by_parent.detach().max(-1)
+        slot = expected.next_slots.gather(-1, parent.unsqueeze(-1)).squeeze(-1)
+        edges = expected.descendants.edges[..., 0].gather(1, parent) + slot
+        delays, times = table.delays[edges.clamp(max=table.padding)], batch.events.times
+        caused = share > expected.next_chance - expected.next_by_parent.sum(-1) + TINY
+        lags = times - times.gather(1, parent)
+        own = self.own_timing(expected.states, batch.next_markers, delays, lags, caused)
+        action = (expected.next_chance + TINY).log() + own.gap_log_prob(batch.next_gaps)
+        rest = expected.timing.gap_log_prob(batch.next_gaps) * steps
+        return action * steps, rest + expected.timing.end_log_prob(batch.last) * batch.scored
+
 
 class EventEmbedding(nn.Module):
-    """The paper's e_n = t_n + d_n, with logarithms of times and what the table says of a marker."""
+    """The input of Equation 1, e_n = t_n + d_n, with logarithms of times and what the table says of
+    a marker."""
 
     def __init__(self, words: int, is_stream: bool = False) -> None:
         super().__init__()
@@ -178,32 +268,19 @@ class EventEmbedding(nn.Module):
         times, positive, positions = events.times.float(), events.gaps > 0, events.positions
         age = times.log1p() / 2, (2 * times / duration).clamp(max=4) - 1
         if self.is_stream:  # It starts only where the file does, so the rhythm stands in for age.
-            positions, age = 0 * positions, (0 * times, 0 * times)
+            positions, age = torch.zeros_like(positions), (torch.zeros_like(times),) * 2
             if events.busyness is not None:
                 age = events.busyness[..., 0], events.busyness[..., 1]
         gap = events.gaps.where(positive, 1.0).log() / 2
         time_features = gap, positive.float(), *age, positions.log1p() / 2
-        features = (torch.stack(time_features, -1), pick(table.marker_features, events.markers))
+        features = (torch.stack(time_features, -1), _pick(table.marker_features, events.markers))
         position = self.position(positions.clamp(max=_POSITIONS - 1))
         return self.marker(words) + position + self.features(torch.cat(features, -1))
 
 
-def in_context(queries: int, keys: int, context: int, device: torch.device) -> Tensor:
-    """[queries, keys] whether a key is one of the `context` events up to the query.
-
-    The queries are the last of the keys.
-    """
-    distance = distances(queries, keys, device)
-    return (distance >= 0) & (distance < context)
-
-
-def distances(queries: int, keys: int, device: torch.device) -> Tensor:
-    steps = torch.arange(keys, device=device)
-    return steps[keys - queries :, None] - steps
-
-
 class AttentionEncoder(nn.Module):
-    """Causal multi-head attention. Its memory is the keys and values of the recent events."""
+    """Equation 1: causal multi-head attention. Its memory is the keys and values of the recent
+    events."""
 
     def __init__(self, context: int, by_recency: bool = False) -> None:
         """Where events have no positions, `by_recency` tilts each head towards the latest."""
@@ -214,16 +291,16 @@ class AttentionEncoder(nn.Module):
 
     def forward(self, embedded: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """[batch, new, WIDTH] -> the same, and the memory to pass in with the events after them."""
-        query = self.query(embedded).unflatten(-1, (HEADS, -1)).transpose(1, 2)
-        fresh = self.key_value(embedded).unflatten(-1, (HEADS, -1)).transpose(1, 2)
+        query = self.query(embedded).unflatten(-1, (_HEADS, -1)).transpose(1, 2)
+        fresh = self.key_value(embedded).unflatten(-1, (_HEADS, -1)).transpose(1, 2)
         memory = fresh if memory is None else torch.cat([memory, fresh], 2)
-        key, value = memory.chunk(2, -1)  # [batch, HEADS, seen, WIDTH / HEADS]
-        visible = in_context(query.shape[2], key.shape[2], self.context, query.device)
+        key, value = memory.chunk(2, -1)  # [batch, _HEADS, seen, WIDTH / _HEADS]
+        visible = _in_context(query.shape[2], key.shape[2], self.context, query.device)
         scores = query @ key.mT * key.shape[-1] ** -0.5
         if self.by_recency:
-            slopes = 0.5 / 10 ** torch.arange(HEADS, device=query.device).view(-1, 1, 1)
+            slopes = 0.5 / 10 ** torch.arange(_HEADS, device=query.device).view(-1, 1, 1)
             scores = scores - slopes * distances(query.shape[2], key.shape[2], query.device)
-        scores = scores.masked_fill(~visible, NEVER)
+        scores = scores.masked_fill(~visible, _NEVER)
         mixed = embedded + self.merge((scores.softmax(-1) @ value).transpose(1, 2).flatten(2))
         return mixed + self.refine(mixed.relu()), memory[:, :, -self.context :]
 
@@ -236,24 +313,14 @@ class RecurrentEncoder(nn.Module):
         self.cell = GRU(WIDTH, WIDTH, batch_first=True)
 
     def forward(self, embedded: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """As `AttentionEncoder.forward`."""
         states, last = self.cell(embedded, None if memory is None else memory.unsqueeze(0))
         return embedded + states, last.squeeze(0)
 
 
-# MERGED parents
-# The two rules for which earlier event causes the next one.
-#
-# A rule gives each earlier event a weight. The chance of (parent, marker) is then in proportion to
-# that weight times the marker's probability in the parent's row,
-# over the edges that are still open.
-
-_MATCH = 8  # the size of a query and of a key
-_LAG_FEATURES = 3
-
-
 @dataclass(frozen=True)
 class PossibleParents:
-    """Tensors are [batch, events, ...]."""
+    """What a rule knows of the earlier events. Tensors are [batch, events, ...]."""
 
     keys: Tensor  # from the rule's `key`
     times: Tensor
@@ -286,9 +353,11 @@ class AttentionRule(nn.Module):
         self.to_query = Linear(WIDTH, _MATCH + 1 + _LAG_FEATURES + 1)
 
     def key(self, states: Tensor, log_mass: Tensor) -> Tensor:
+        """As `WalkRule.key`."""
         return torch.cat([self.to_key(states), log_mass.unsqueeze(-1)], -1)
 
     def forward(self, states: Tensor, candidates: PossibleParents) -> Tensor:
+        """As `WalkRule.forward`."""
         queries, times = states.shape[1], candidates.times
         query, slopes = (self.to_query(states) / 4).split([_MATCH + 1, _LAG_FEATURES + 1], -1)
         by_lag, by_square, by_distance, for_latest = slopes.unsqueeze(-1).unbind(-2)
@@ -304,7 +373,7 @@ class AttentionRule(nn.Module):
         )
 
 
-def attach(chances: Tensor, next_markers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _attach(chances: Tensor, next_markers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Give each observed event its most probable parent under the walk.
 
     `chances[b, k, n]` is the probability, in the row of event n, of the marker that follows event
@@ -330,204 +399,160 @@ def attach(chances: Tensor, next_markers: Tensor) -> tuple[Tensor, Tensor, Tenso
     return still_open, taken, (ancestry @ log_steps).squeeze(-1)
 
 
-# MERGED policy
-# The generator: the distribution of the next event, given the history and the table's rows.
-
-_DESCENDANT = 8  # the size of d_j in Equation 3
-_FIRST_SLOPES = (0.5, 0.5, 0.0, 0.0, 0.0, 0.0)  # of an edge's logit in its features
-
-
 @dataclass(frozen=True)
-class DescendantChances:
-    """Equation 3 for some events: each one's row of the table, as a distribution."""
+class Timing:
+    """When the next event comes, in place of the paper's one softplus gap. The cascade ends; or the
+    next gap is zero; or it comes from a mixture of log-normals."""
 
-    edges: Tensor  # [..., width]
-    targets: Tensor  # [..., width]
-    probabilities: Tensor  # [..., width]
-    log_mass: Tensor  # [...] the softmax's normaliser: how much the table expects of this event
+    end_logit: Tensor  # [...]
+    tie_logit: Tensor  # [...]
+    logits: Tensor  # [..., _COMPONENTS]
+    means: Tensor  # of the gap's logarithm
+    scales: Tensor
 
+    @classmethod
+    def of(cls, outputs: Tensor, ties: bool) -> Timing:
+        """From a layer's outputs [..., _PARAMETERS]. A log without ties gets none generated."""
+        logits, means, scales = outputs[..., 2:].chunk(3, -1)
+        spread = torch.linspace(-1, 1, _COMPONENTS, device=outputs.device)
+        tie_logit = outputs[..., 1] - (1 if ties else 30)
+        scales = F.softplus(scales) + _NARROWEST
+        return cls(3 * outputs[..., 0] - 1, tie_logit, logits, means + spread, scales)
 
-@dataclass(frozen=True)
-class NextEvent:
-    """What the generator expects after each event k of a batch. n runs over possible parents."""
+    def end_log_prob(self, ended: Tensor) -> Tensor:
+        """The log-probability that the cascade has `ended`, or else that it goes on."""
+        return F.logsigmoid(self.end_logit.where(ended, -self.end_logit))
 
-    states: Tensor  # [batch, k, WIDTH]
-    descendants: DescendantChances  # [batch, n, width]
-    weights: Tensor  # [batch, k, n] scaled so that the chances of the open edges and of
-    background: Tensor  # [batch, k] the background's possible markers sum to one
-    timing: Timing  # [batch, k]
-    next_slots: Tensor  # [batch, k, n] where the next marker is in the parent's row, if it is
-    next_by_parent: Tensor  # [batch, k, n] the chance of the next marker from each parent
-    next_chance: Tensor  # [batch, k] and in all
-    spent: Tensor | None  # [batch, k, n] the chance of the edge that a walk closes at each step
-
-
-class Policy(nn.Module):
-    words: Tensor
-    duration: Tensor
-    longest_gap: Tensor
-    first_slopes: Tensor
-    end_offsets: (
-        Tensor  # what imitation adds to the odds of ending a generated cascade, by its size
-    )
-    recurrence: Tensor  # [markers + 2]
-
-    def __init__(self, config: Config, stats: LogStatistics) -> None:
-        super().__init__()
-        self.stats, self.context = stats, config.context
-        words = int(stats.words.max()) + 1
-        self.embed = EventEmbedding(words, stats.is_stream)
-        recurrent = config.spec.generator and config.spec.generator.recurrent
-        self.encoder = (
-            RecurrentEncoder() if recurrent else AttentionEncoder(config.context, stats.is_stream)
-        )
-        self.rule = WalkRule() if config.parent_rule == "walk" else AttentionRule()
-        self.descendant = Embedding(words, _DESCENDANT)
-        self.row_query = Linear(WIDTH, EDGE_FEATURES + _DESCENDANT)
-        self.gate = Linear(WIDTH, 1)
-        self.clock = _clock(WIDTH + 1)
-        self.register_buffer("end_offsets", torch.zeros(SIZE_BANDS), stats.format > 1)
-        if stats.format > 1:
-            self.own_clock = _clock(WIDTH + _DESCENDANT + DELAY_FEATURES)
-        for name in ("words", "duration", "longest_gap"):
-            self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)
-        self.register_buffer("first_slopes", torch.tensor(_FIRST_SLOPES), persistent=False)
-        recurrence = torch.tensor(np.append(stats.recurrence, [1, 1]), dtype=torch.float32)
-        self.register_buffer("recurrence", recurrence, persistent=False)
-        self.holds_back = bool(stats.recurrence.min() < 1)
-
-    def lost_frequency(self, table: DescendantTable, markers: Tensor) -> Tensor:
-        """How much of the background each of these markers loses by having occurred."""
-        return (table.frequency[markers] * (1 - self.recurrence[markers].double())).round().long()
-
-    def encode(
-        self, events: Events, table: DescendantTable, memory: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        embedded = self.embed(events, self.words[events.markers], table, self.duration)
-        return self.encoder(embedded, memory)
-
-    def descendants(
-        self, states: Tensor, markers: Tensor, table: DescendantTable
-    ) -> DescendantChances:
-        """Equation 3, with a product of h_n and d_j: in the paper's sum, the parent cancels out.
-
-        An edge's logit also weighs what the table knows of it, with slopes that depend on h_n.
-        """
-        edges = table.edges_of(markers)
-        targets, present = pick(table.targets, edges), edges != table.padding
-        slopes, query = self.row_query(states).unsqueeze(-1).split([EDGE_FEATURES, _DESCENDANT], -2)
-        slopes = slopes / 8 + self.first_slopes.unsqueeze(-1)
-        logits = pick(table.edge_features, edges) @ slopes
-        logits = logits + self.descendant(pick(self.words, targets)) @ query / 2
-        logits = (logits.squeeze(-1) + pick(table.logits, edges)).masked_fill(~present, NEVER)
-        log_mass = logits.logsumexp(-1)
-        probabilities = (logits - log_mass.unsqueeze(-1)).exp() * present
-        return DescendantChances(edges, targets, probabilities, log_mass.clamp(min=-30))
-
-    def weigh(
-        self,
-        states: Tensor,
-        candidates: PossibleParents,
-        open_mass: Tensor,
-        open_background: Tensor,
-    ) -> tuple[Tensor, Tensor, Timing]:
-        """The parents' weights [batch, k, n], the background's [batch, k], and the timing.
-
-        `open_mass` and `open_background`, of the same shapes, say how much of each is still open.
-        """
-        visible = in_context(open_mass.shape[1], open_mass.shape[2], self.context, states.device)
-        scores = self.rule(states, candidates).masked_fill(~visible | (open_mass < 1e-6), NEVER)
-        gate = self.gate(states).squeeze(-1) - 2
-        peak = scores.detach().amax(-1).maximum(gate.detach())
-        weights, background = (scores - peak.unsqueeze(-1)).exp(), (gate - peak).exp()
-        caused = (weights * open_mass).sum(-1)
-        total = caused + background * open_background + TINY
-        # How much is waiting to happen tells the clock how soon something will.
-        activity = ((caused + TINY).log() + peak).clamp(min=-8).detach().unsqueeze(-1) / 2
-        clock = Timing.of(self.clock(torch.cat([states, activity], -1)), self.stats.ties)
-        return weights / total.unsqueeze(-1), background / total, clock
-
-    def own_timing(
-        self, states: Tensor, markers: Tensor, delays: Tensor, lags: Tensor, caused: Tensor
-    ) -> Timing:
-        """The gap once the next marker is known, and with it the usual delay of its edge and the
-        time since its parent."""
-        edge = delay_features(delays / self.stats.unit, lags, caused)
-        inputs = torch.cat([states, self.descendant(self.words[markers]).detach(), edge], -1)
-        return Timing.of(self.own_clock(inputs), self.stats.ties)
-
-    def forward(self, batch: Batch, table: DescendantTable) -> NextEvent:
-        """Every step of observed sequences at once. The sampler takes the same steps one by one."""
-        events = batch.events
-        states, _ = self.encode(events, table)
-        descendants = self.descendants(states, events.markers, table)
-        targets, probabilities = descendants.targets, descendants.probabilities
-
-        # Look up, in every event's row, the window's first marker and each one that follows.
-        length = targets.shape[1]
-        wanted = torch.cat([events.markers[:, :1], batch.next_markers], 1)
-        wanted = wanted.unsqueeze(1).expand(-1, length, -1).contiguous()
-        slots = torch.searchsorted(targets, wanted).clamp(max=targets.shape[-1] - 1)
-        chances = (probabilities.gather(-1, slots) * (targets.gather(-1, slots) == wanted)).mT
-        of_own, of_next = chances[:, :-1], chances[:, 1:]  # [batch, k, n]
-
-        open_mass, open_background, factor = self._still_open(batch, table, descendants, of_own)
-        log_paths, spent = torch.zeros_like(events.gaps), None
-        if self.rule.follows_paths:
-            visible = in_context(length, length, self.context, states.device)
-            still_open, taken, log_paths = attach(of_next * factor * visible, batch.next_markers)
-            spent, of_next = of_next * taken, of_next * still_open
-            closed = spent * self.recurrence[batch.next_markers].unsqueeze(-1)
-            open_mass = open_mass - closed.cumsum(1) + closed
-
-        keys = self.rule.key(states, descendants.log_mass)
-        weights, background, clock = self.weigh(
-            states, PossibleParents(keys, events.times, log_paths), open_mass, open_background
-        )
-        by_parent = weights * of_next * factor
-        popularity = table.frequency[batch.next_markers] / table.total_frequency
-        chance = by_parent.sum(-1) + background * popularity * factor.squeeze(-1)
-        next_slots = slots.mT[:, 1:]
-        return NextEvent(
-            states, descendants, weights, background, clock, next_slots, by_parent, chance, spent
+    def gap_log_prob(self, gaps: Tensor) -> Tensor:
+        """The log density of the gap's logarithm, which is the same in any time unit."""
+        positive = gaps > 0
+        z = (gaps.where(positive, 1.0).log().unsqueeze(-1) - self.means) / self.scales
+        parts = self.logits.log_softmax(-1) - z.square() / 2 - self.scales.log()
+        density = parts.logsumexp(-1) - math.log(2 * math.pi) / 2
+        return torch.where(
+            positive, F.logsigmoid(-self.tie_logit) + density, F.logsigmoid(self.tie_logit)
         )
 
-    def _still_open(
-        self, batch: Batch, table: DescendantTable, rows: DescendantChances, of_own: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """With the markers that have occurred held back: what is left of each parent's row
-        [batch, k, n], what is left of the background [batch, k], and the factor on the next
-        marker's chance [batch, k, 1]."""
-        windowed, chances = batch.windowed, rows.probabilities
-        ones = torch.ones_like(batch.next_gaps)
-        if not self.holds_back:
-            return chances.sum(-1).unsqueeze(1).expand_as(of_own), ones, ones.unsqueeze(-1)
-        if windowed.is_cut:
-            before = windowed.came_before(batch, rows.targets)
-            chances = chances * pick(self.recurrence, rows.targets).where(before, 1.0)
-        lost = (1 - self.recurrence[batch.events.markers]) * windowed.firsts[batch.places]
-        open_mass = chances.sum(-1).unsqueeze(1) - (of_own * lost.unsqueeze(-1)).cumsum(1)
-        total = table.total_frequency
-        left = total - windowed.running_total(batch, partial(self.lost_frequency, table))
-        is_first = windowed.firsts[windowed.following(batch.places)]
-        factor = ones.where(is_first, self.recurrence[batch.next_markers])
-        return open_mass, left.clamp(min=1) / total, factor.unsqueeze(-1)
+    def mean_gap(self, longest: Tensor) -> Tensor:
+        """The mean of min(gap, longest): a log-normal's own mean is ruled by its far tail."""
+        z = (longest.log() - self.means) / self.scales
+        below = self.means + self.scales.square() / 2 + torch.special.log_ndtr(z - self.scales)
+        means = below.exp() + longest * torch.special.ndtr(-z)
+        return (-self.tie_logit).sigmoid() * (self.logits.softmax(-1) * means).sum(-1)
 
-    def log_probs(self, batch: Batch, table: DescendantTable) -> tuple[Tensor, Tensor]:
-        """Of each step as the sampler takes it, with its marker and its gap; and of the rest, which
-        is whether it ends and the gap before the marker is known. Zero where not scored."""
-        expected, steps = self(batch, table), batch.scored & ~batch.last
-        share, parent = expected.next_by_parent.detach().max(-1)
-        slot = expected.next_slots.gather(-1, parent.unsqueeze(-1)).squeeze(-1)
-        edges = expected.descendants.edges[..., 0].gather(1, parent) + slot
-        delays, times = table.delays[edges.clamp(max=table.padding)], batch.events.times
-        caused = share > expected.next_chance - expected.next_by_parent.sum(-1) + TINY
-        lags = times - times.gather(1, parent)
-        own = self.own_timing(expected.states, batch.next_markers, delays, lags, caused)
-        action = (expected.next_chance + TINY).log() + own.gap_log_prob(batch.next_gaps)
-        rest = expected.timing.gap_log_prob(batch.next_gaps) * steps
-        return action * steps, rest + expected.timing.end_log_prob(batch.last) * batch.scored
+    def median_gap(self, longest: Tensor) -> Tensor:
+        """The median of min(gap, longest), by bisection on the gap's logarithm."""
+        tie, weights = self.tie_logit.sigmoid(), self.logits.softmax(-1)
+        low, high = (self.means - 4 * self.scales).amin(-1), self.means.amax(-1)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            below = weights * torch.special.ndtr((middle.unsqueeze(-1) - self.means) / self.scales)
+            is_low = tie + (1 - tie) * below.sum(-1) < 0.5
+            low, high = middle.where(is_low, low), high.where(is_low, middle)
+        return high.exp().minimum(longest) * (tie < 0.5)
+
+    def noise(self, generator: torch.Generator) -> Noise:
+        """The random numbers of one step, from this `generator`."""
+        shape, device = self.end_logit.shape, self.end_logit.device
+        end, tie = torch.rand(2, *shape, generator=generator, device=device)
+        normal = torch.randn(shape, generator=generator, device=device)
+        return Noise(end, tie, normal, torch.rand(shape, generator=generator, device=device))
+
+    def ends(self, noise: Noise, offset: Tensor) -> Tensor:
+        """[cascades] draw whether each ends, with an `offset` added to the log odds."""
+        return (noise.end < (self.end_logit + offset).sigmoid())[:, 0]
+
+    def gaps(self, noise: Noise, longest: Tensor) -> Tensor:
+        """[cascades] draw each one's next gap, up to the `longest`."""
+        chosen = draw(self.logits[:, 0].clamp(-30, 30).exp(), noise.component).view(-1, 1, 1)
+        log_gaps = self.means + self.scales * noise.normal.unsqueeze(-1)
+        gaps = log_gaps.gather(-1, chosen).squeeze(-1).exp()
+        return (gaps.minimum(longest) * (noise.tie >= self.tie_logit.sigmoid()))[:, 0]
+
+
+class Noise(NamedTuple):
+    """The random numbers [cascades, 1] from which a `Timing` draws. Three are uniform."""
+
+    end: Tensor
+    tie: Tensor
+    normal: Tensor
+    component: Tensor
 
 
 def _clock(inputs: int) -> nn.Sequential:
-    return nn.Sequential(Linear(inputs, WIDTH), nn.ReLU(), Linear(WIDTH, PARAMETERS))
+    return nn.Sequential(Linear(inputs, WIDTH), nn.ReLU(), Linear(WIDTH, _PARAMETERS))
+
+
+def _delay_features(delays: Tensor, lags: Tensor, caused: Tensor) -> Tensor:
+    """[..., _DELAY_FEATURES] of an edge's usual delay and the time since its parent, in typical
+    gaps. They are zero for an event that nothing caused."""
+    delays, lags = delays.clamp(min=1e-6), lags.float()
+    left = (delays - lags).maximum(0.1 * delays)
+    features = torch.ones_like(lags), delays.log() / 2, left.log() / 2, (lags / delays).tanh()
+    return torch.stack(features, -1) * caused.unsqueeze(-1)
+
+
+def size_band(sizes: Any) -> Any:
+    """Each of the first sizes has a band of its own, and later bands grow by a third."""
+    return np.searchsorted(_LARGEST_IN_BAND, sizes)
+
+
+def _in_context(queries: int, keys: int, context: int, device: torch.device) -> Tensor:
+    """[queries, keys] whether a key is one of the `context` events up to the query.
+
+    The queries are the last of the keys.
+    """
+    distance = distances(queries, keys, device)
+    return (distance >= 0) & (distance < context)
+
+
+def distances(queries: int, keys: int, device: torch.device) -> Tensor:
+    """[queries, keys] by how many events each key precedes each query. The queries are the last of
+    the keys."""
+    steps = torch.arange(keys, device=device)
+    return steps[keys - queries :, None] - steps
+
+
+class Linear(nn.Linear):
+    """A linear layer that leaves the global random state alone."""
+
+    def reset_parameters(self) -> None:
+        """Left to `initialise`."""
+
+
+class GRU(nn.GRU):
+    """A GRU that leaves the global random state alone."""
+
+    def reset_parameters(self) -> None:
+        """Left to `initialise`."""
+
+
+class Embedding(nn.Embedding):
+    """An embedding that leaves the global random state alone."""
+
+    def reset_parameters(self) -> None:
+        """Left to `initialise`."""
+
+
+def initialise(module: nn.Module, rng: np.random.Generator) -> None:
+    """Fill the layers of a `module` from `rng`. Torch's own generator is shared between threads, so
+    a page that samples would change a run in progress."""
+    for layer in module.modules():
+        if isinstance(layer, Linear | GRU | Embedding):
+            for parameter in layer.parameters():
+                wide = parameter.dim() > 1 and not isinstance(layer, Embedding)
+                bound = parameter.shape[-1] ** -0.5 if wide else 0.05
+                values = rng.uniform(-bound, bound, parameter.shape)
+                parameter.detach().copy_(torch.from_numpy(values))
+
+
+def _pick(values: Tensor, indices: Tensor) -> Tensor:
+    """`values[indices]`, but faster, and with a gradient that is reproducible on many threads."""
+    return values.index_select(0, indices.flatten()).unflatten(0, indices.shape)
+
+
+def draw(weights: Tensor, uniform: Tensor) -> Tensor:
+    """One index along the last axis, in proportion to the weights [n, choices], for each of the
+    random numbers [n, 1]."""
+    totals = weights.cumsum(-1)
+    return (totals < (1 - uniform) * totals[:, -1:]).sum(-1)

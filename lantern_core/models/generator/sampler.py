@@ -1,22 +1,23 @@
-"""Algorithm 1: generating many cascades at once, at a bounded cost for each event.
+"""The generator at work: predicting the next event, and generating cascades by Algorithm 1.
 
 The paper keeps ρ, the chance of each open edge, up to date as events arrive. Here ρ is held in two
 factors: an event's weight (for the walk, its path's probability b_k) and its row's open chances.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
+from eventlens_base import progress
 from eventlens_base.arrays import Arrays, nest, unnest, with_scalars
 from eventlens_base.devices import Device, free_memory, within_memory
-from eventlens_base.progress import SILENT, Span
 from eventlens_base.randomness import stream
 from eventlens_base.tensors import to_arrays, to_tensors
 from lantern_core.config import Config
@@ -32,6 +33,7 @@ from lantern_core.models.generator.inputs import (
 )
 from lantern_core.models.generator.network import (
     TINY,
+    Noise,
     Policy,
     PossibleParents,
     Timing,
@@ -40,220 +42,20 @@ from lantern_core.models.generator.network import (
     size_band,
 )
 
-# MERGED sampler
-# Algorithm 1: generating many cascades at once, at a bounded cost for each event.
-#
-# The paper keeps ρ, the chance of each open edge, up to date as events arrive.
-# Here ρ is held in two
-# factors: an event's weight (for the walk, its path's probability b_k) and its row's open chances.
-
 _CELLS_FOR_AN_EVENT = 512  # of cascades x recent events x row width: as large as one in a batch
-
-
-@dataclass
-class Frontier:
-    """The growing cascades, along each tensor's first axis. `recent` is their last events."""
-
-    ids: Tensor  # [cascades]
-    history: Tensor  # [cascades, events] every marker so far; a repeat counts as unknown
-    state: Tensor  # [cascades, 1, WIDTH] the latest h_n
-    memory: Tensor  # the encoder's cache
-    keys: Tensor  # [cascades, recent, ...]
-    times: Tensor  # [cascades, recent]
-    log_paths: Tensor  # [cascades, recent]
-    first_edges: Tensor  # [cascades, recent] where each one's row starts in the table
-    targets: Tensor  # [cascades, recent, width]
-    chances: Tensor  # [cascades, recent, width] zero once an edge is closed
-
-    def select(self, cascades: Tensor) -> "Frontier":
-        return Frontier(*(tensor.index_select(0, cascades) for tensor in vars(self).values()))
-
-
-class Sampler:
-    def __init__(self, policy: Policy, table: DescendantTable, rng: np.random.Generator) -> None:
-        self.policy, self.table, self.device = policy, table, table.targets.device
-        self.generator = torch.Generator(self.device).manual_seed(int(rng.integers(1 << 62)))
-        self.cumulative, self.unknown = table.frequency.cumsum(0), len(table.frequency) - 1
-
-    @torch.no_grad()
-    def sample(self, starts: EventLog, copies: int, most_new: int, size: int = 2048) -> Cascades:
-        """Cascades grow in groups that take about the memory of a batch of `size` events."""
-        markers = torch.as_tensor(starts.markers, device=self.device).view(len(starts), -1)
-        times = torch.as_tensor(starts.times, device=self.device).view(len(starts), -1)
-        firsts = torch.as_tensor(starts.firsts, device=self.device).view(len(starts), -1)
-        recent = min(markers.shape[1] + most_new, self.policy.context, 16)
-        at_once = max(size * _CELLS_FOR_AN_EVENT // (recent * len(self.table.slots)), 1)
-        none = markers.new_zeros(0)
-        new: list[tuple[Tensor, ...]] = [(none, none.double(), none, none)]
-        for ids in torch.arange(len(starts) * copies, device=self.device).split(at_once):
-            given, copy_of = (ids // copies).unique_consecutive(return_inverse=True)
-            frontier = self.observe(
-                markers[given], firsts[given], times[given] / self.policy.stats.unit
-            )
-            new += self._grow(replace(frontier.select(copy_of), ids=ids), most_new)
-        cascade, time, marker, parent = (
-            torch.cat(c).numpy(force=True) for c in zip(*new, strict=True)
-        )
-        time = np.maximum(time * self.policy.stats.unit, starts.durations[cascade // copies])
-        return Cascades.join(starts, copies, (cascade, time, marker, parent))
-
-    def observe(self, markers: Tensor, firsts: Tensor, times: Tensor) -> Frontier:
-        """The frontier after these events [cascades, events], each under its likeliest parent."""
-        first = max(markers.shape[1] - 2 * self.policy.context, 0)
-        gaps = times.diff(prepend=times[:, :1]).float()
-        root = torch.zeros_like(gaps[:, 0])
-        history = markers.where(firsts, self.unknown)
-        event = markers[:, first], times[:, first], gaps[:, first]
-        frontier = self._add(None, history[:, : first + 1], *event, root)
-        for at in range(first + 1, markers.shape[1]):
-            matches = frontier.targets == markers[:, at, None, None]
-            paths = frontier.log_paths.exp().unsqueeze(-1) * frontier.chances * matches
-            best, edge = paths.flatten(1).max(-1)
-            log_path = self._take(frontier, edge, best > 0)
-            event = markers[:, at], times[:, at], gaps[:, at]
-            frontier = self._add(frontier, history[:, : at + 1], *event, log_path)
-        return frontier
-
-    def weigh(self, frontier: Frontier) -> tuple[Tensor, Timing]:
-        """The chance [cascades, recent + 1] of each parent and, last, of the background."""
-        open_mass = frontier.chances.sum(-1).unsqueeze(1)
-        open_background = self._open_frequency(frontier.history) / self.cumulative[-1]
-        candidates = PossibleParents(frontier.keys, frontier.times, frontier.log_paths)
-        weights, background, clock = self.policy.weigh(
-            frontier.state, candidates, open_mass, open_background
-        )
-        return torch.cat([(weights * open_mass)[:, 0], background * open_background], -1), clock
-
-    def _grow(self, frontier: Frontier, most_new: int) -> list[tuple[Tensor, ...]]:
-        new: list[tuple[Tensor, ...]] = []
-        for _ in range(most_new):
-            by_parent, clock = self.weigh(frontier)
-            end, *noise = clock.noise(self.generator)
-            ended = clock.ends(end, self.policy.end_offsets[size_band(frontier.history.shape[1])])
-            gaps = clock.gaps(self.policy.longest_gap, *noise)
-            # The one wait for the device in a step: finished cascades leave the batch.
-            going = (~ended & (by_parent.sum(-1) > 0)).nonzero().squeeze(-1)
-            if len(going) == 0:
-                break
-            if len(going) < len(ended):
-                frontier, by_parent, gaps = frontier.select(going), by_parent[going], gaps[going]
-                noise = [part[going] for part in noise]
-
-            count, recent, width = frontier.chances.shape
-            parent = draw(by_parent, self._uniform(count))
-            caused, parent = parent < recent, parent.clamp(max=recent - 1)
-            row = frontier.chances[torch.arange(count, device=self.device), parent]
-            edge = parent * width + draw(row, self._uniform(count))
-            target = frontier.targets.flatten(1).gather(1, edge.unsqueeze(-1)).squeeze(-1)
-            marker = target.long().where(caused, self._draw_background(frontier.history))
-            if self.policy.stats.format > 1:
-                clock = self._own_clock(frontier, marker, edge, caused)
-                gaps = clock.gaps(self.policy.longest_gap, *noise)
-            time = frontier.times[:, -1] + gaps
-            position = (parent + frontier.history.shape[1] - recent).where(caused, NO_PARENT)
-            new.append((frontier.ids, time, marker, position))
-
-            again = (frontier.history == marker.unsqueeze(-1)).any(-1)
-            history = torch.cat(
-                [frontier.history, marker.masked_fill(again, self.unknown)[:, None]], 1
-            )
-            log_path = self._take(frontier, edge, caused)
-            frontier = self._add(frontier, history, marker, time, gaps, log_path)
-        return new
-
-    def _uniform(self, count: int) -> Tensor:
-        return torch.rand(count, 1, generator=self.generator, device=self.device)
-
-    def _own_clock(
-        self, frontier: Frontier, marker: Tensor, edge: Tensor, caused: Tensor
-    ) -> Timing:
-        width = frontier.chances.shape[-1]
-        parent, slot = (edge // width).unsqueeze(-1), (edge % width).unsqueeze(-1)
-        edges = (frontier.first_edges.gather(1, parent) + slot).clamp(max=self.table.padding)
-        lags = frontier.times[:, -1:] - frontier.times.gather(1, parent)
-        delays = self.table.delays[edges]
-        return self.policy.own_timing(
-            frontier.state, marker[:, None], delays, lags, caused[:, None]
-        )
-
-    def _take(self, frontier: Frontier, edge: Tensor, caused: Tensor) -> Tensor:
-        """Lines 5 and 6 of Algorithm 1: close the edge, and return the new event's log b_k."""
-        if not self.policy.rule.follows_paths:
-            return frontier.log_paths[:, -1]
-        edge, caused = edge.unsqueeze(-1), caused.unsqueeze(-1)
-        chances, parent = frontier.chances.view(len(edge), -1), edge // frontier.chances.shape[-1]
-        chance = chances.gather(1, edge)
-        chances.scatter_(1, edge, chance * ~caused)
-        return ((frontier.log_paths.gather(1, parent) + (chance + TINY).log()) * caused).squeeze(-1)
-
-    def _add(self, old: Frontier | None, history: Tensor, *columns: Tensor) -> Frontier:
-        """Lines 7 and 8: the last event of `history` joins the frontier, with its row of edges.
-        The `columns` [cascades] are its marker, time, gap and log path."""
-        marker, time, gap, log_path = (column.unsqueeze(-1) for column in columns)
-        position = torch.full_like(marker, history.shape[1] - 1)
-        event = Events(marker, time, gap, position)
-        state, memory = self.policy.encode(event, self.table, old.memory if old else None)
-        row = self.policy.descendants(state, marker, self.table)
-        targets, chances = row.targets.int(), row.probabilities
-        if self.policy.holds_back:
-            # Rows are sorted, so a seen marker has one place to be in; a miss goes past the end.
-            width = targets.shape[-1]
-            slots = torch.searchsorted(row.targets[:, 0], history.contiguous()).clamp(max=width - 1)
-            slots = slots.where(row.targets[:, 0].gather(1, slots) == history, width)
-            factors = self.policy.recurrence[history]
-            scale = factors.new_ones(len(slots), width + 1).scatter_(1, slots, factors)
-            chances = chances * scale[:, None, :-1]
-            if old:
-                is_new = old.targets == history[:, -1:, None].int()
-                old.chances = torch.where(is_new, old.chances * factors[:, -1:, None], old.chances)
-
-        key = self.policy.rule.key(state, row.log_mass)
-        recent = [key, time, log_path, row.edges[..., 0], targets, chances]
-        if old:
-            since = max(old.times.shape[1] + 1 - self.policy.context, 0)
-            earlier = (
-                old.keys,
-                old.times,
-                old.log_paths,
-                old.first_edges,
-                old.targets,
-                old.chances,
-            )
-            recent = [torch.cat([a[:, since:], b], 1) for a, b in zip(earlier, recent, strict=True)]
-        return Frontier(old.ids if old else position[:, 0], history, state, memory, *recent)
-
-    def _open_frequency(self, history: Tensor) -> Tensor:
-        """[cascades, 1] the popularity of the markers that may still come."""
-        held = history if self.policy.holds_back else history[:, :0]
-        lost = self.policy.lost_frequency(self.table, held)
-        return self.cumulative[-1] - lost.sum(-1, keepdim=True)
-
-    def _draw_background(self, history: Tensor) -> Tensor:
-        """A marker by popularity. The draw steps over what the seen markers have lost."""
-        uniform = torch.rand(
-            len(history), 1, generator=self.generator, device=self.device, dtype=torch.float64
-        )
-        drawn = (uniform * self._open_frequency(history)).long()
-        if self.policy.holds_back:
-            barred = history.sort(-1).values
-            held = self.policy.lost_frequency(self.table, barred)
-            open_before = self.cumulative[barred] - held.cumsum(-1)
-            drawn += (held * (open_before <= drawn)).sum(-1, keepdim=True)
-        return torch.searchsorted(self.cumulative, drawn.squeeze(-1), right=True)
-
-
-# MERGED generator
-# A policy and its descendant table as a process: NumPy in, NumPy out.
 
 T = TypeVar("T")
 LESS_MEMORY = "Lower the setting 'context', free the device, or run on the CPU."
 _EVENTS_ON_A_CPU = 2048  # in a batch, which then stays in the processor's cache
 _MOST_EVENTS_ON_A_GPU = 131_072
 _MOST_CREDITED = 500_000  # events of a stream; a longer one is credited from a sample
+_CREDITED_RUN = 1024  # consecutive events in that sample
 
 
 @dataclass(frozen=True)
 class Generator:
+    """A policy on a table of descendants, as a `Process`: NumPy in, NumPy out."""
+
     policy: Policy
     table: DescendantTable
 
@@ -261,21 +63,22 @@ class Generator:
     def untrained(
         cls, config: Config, log: EventLog, descendants: Arrays, device: Device
     ) -> "Generator":
+        """A generator for this training `log` and its `descendants`, with weights from the seed."""
         with torch.device(device):
             policy = Policy(config, LogStatistics.of(log))
         initialise(policy, stream(config.seed, "weights"))
         return cls(policy, DescendantTable.from_arrays(descendants, device))
 
     def to_arrays(self) -> Arrays:
+        """The generator as it is stored."""
         stats = {name: np.asarray(value) for name, value in asdict(self.policy.stats).items()}
         weights = to_arrays(self.policy.state_dict())
         return nest("facts", stats) | nest("policy", weights) | nest("rows", self.table.to_arrays())
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, config: Config, device: Device) -> "Generator":
+        """The generator that `to_arrays` stored, on any `device`."""
         stats = with_scalars(unnest("facts", arrays))
-        if "repeats" in stats:  # format 1 had one switch for all markers
-            stats["recurrence"] = np.full(len(stats["words"]) - 2, float(stats.pop("repeats")))
         with torch.device(device):
             policy = Policy(config, LogStatistics(**stats))
         policy.load_state_dict(to_tensors(unnest("policy", arrays)))
@@ -283,10 +86,12 @@ class Generator:
 
     @property
     def device(self) -> torch.device:
+        """Where its tensors are."""
         return self.table.targets.device
 
     @property
     def recurrence(self) -> np.ndarray:
+        """As `Process.recurrence`."""
         return self.policy.stats.recurrence
 
     def events_at_once(self) -> int:
@@ -298,24 +103,25 @@ class Generator:
         return int(np.clip(free_memory(self.device) / 2 / event_bytes, 128, _MOST_EVENTS_ON_A_GPU))
 
     def windowed(self, log: EventLog, events: np.ndarray | None = None) -> WindowedLog:
-        """By default, all the events that there is something to learn from."""
+        """The `log` in windows that score these `events`: by default, all that there is something
+        to learn from."""
         events = known_steps(log) if events is None else events
         return WindowedLog(log, events, self.policy.stats, self.policy.context, self.device)
 
-    def over_batches(
-        self, work: Callable[[Batch], T], windowed: WindowedLog, span: Span = SILENT
-    ) -> Iterator[T]:
-        """Apply `work` without a gradient. A batch that the device has no room for is split."""
+    def over_batches(self, work: Callable[[Batch], T], windowed: WindowedLog) -> Iterator[T]:
+        """Yield what `work` makes of each batch of `windowed`, without a gradient. A batch that the
+        device has no room for is split."""
 
         @torch.no_grad()
         def in_parts(windows: np.ndarray, shrink: int) -> list[T]:
             parts = np.array_split(windows, min(shrink, len(windows)))
             return [work(windowed.gather(part)) for part in parts]
 
-        for windows in span.each(windowed.plan(self.events_at_once())):
+        for windows in progress.each(windowed.plan(self.events_at_once())):
             yield from within_memory(partial(in_parts, windows), self.device, LESS_MEMORY)
 
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
+        """As `Simulator.sample`. A cascade grows by at most the length of the longest real one."""
         sampler, most_new = Sampler(self.policy, self.table, rng), self.policy.stats.longest - 1
         return within_memory(
             lambda shrink: sampler.sample(
@@ -326,6 +132,7 @@ class Generator:
         )
 
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
+        """As `Forecaster.forecast`."""
         return self.over_batches(self._forecast, self.windowed(log, events))
 
     def _forecast(self, batch: Batch) -> Forecast:
@@ -357,7 +164,7 @@ class Generator:
         table.logits[:-1] = self.table.logits.detach()[shared]
         return Generator(self.policy, table)
 
-    def attribute(self, log: EventLog, span: Span) -> np.ndarray:
+    def attribute(self, log: EventLog) -> np.ndarray:
         """[edges + 1] how many of the log's events the generator puts down to each edge."""
 
         def credits(batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
@@ -367,13 +174,231 @@ class Generator:
             return expected.descendants.edges.gather(-1, expected.next_slots.mT), shares.mT
 
         events = log.followed
-        every = -(-len(events) // _MOST_CREDITED) if log.is_stream else 1
-        windowed = self.windowed(log, events[events // 1024 % every == 0])
+        every = math.ceil(len(events) / _MOST_CREDITED) if log.is_stream else 1
+        runs = events // _CREDITED_RUN
+        windowed = self.windowed(log, events[runs % every == 0])
         totals = torch.zeros(len(self.table.targets), dtype=torch.float64, device=self.device)
-        for edges, shares in self.over_batches(credits, windowed, span):
+        for edges, shares in self.over_batches(credits, windowed):
             totals.index_add_(0, edges.flatten(), shares.flatten().double(), alpha=every)
         totals[self.table.padding] = 0.0
         return totals.numpy(force=True)
+
+
+@dataclass
+class _Frontier:
+    """The growing cascades, along each tensor's first axis. `recent` is their last events."""
+
+    ids: Tensor  # [cascades]
+    history: Tensor  # [cascades, events] every marker so far; a repeat counts as unknown
+    state: Tensor  # [cascades, 1, WIDTH] the latest h_n
+    memory: Tensor  # the encoder's cache
+    keys: Tensor  # [cascades, recent, ...]
+    times: Tensor  # [cascades, recent]
+    log_paths: Tensor  # [cascades, recent]
+    first_edges: Tensor  # [cascades, recent] where each one's row starts in the table
+    targets: Tensor  # [cascades, recent, width]
+    chances: Tensor  # [cascades, recent, width] zero once an edge is closed
+
+    def select(self, cascades: Tensor) -> "_Frontier":
+        return _Frontier(*(tensor.index_select(0, cascades) for tensor in vars(self).values()))
+
+
+class _Step(NamedTuple):
+    """One new event for each of some cascades."""
+
+    cascades: Tensor
+    times: Tensor  # in typical gaps
+    markers: Tensor
+    parents: Tensor  # positions in the cascade
+
+
+class Sampler:
+    """Algorithm 1 for many cascades at once, at a bounded cost for each event. It draws from a
+    `policy` on a `table`, with a torch generator of its own that `rng` seeds."""
+
+    def __init__(self, policy: Policy, table: DescendantTable, rng: np.random.Generator) -> None:
+        self.policy, self.table, self.device = policy, table, table.targets.device
+        self.generator = torch.Generator(self.device).manual_seed(int(rng.integers(1 << 62)))
+        self.cumulative, self.unknown = table.frequency.cumsum(0), len(table.frequency) - 1
+
+    @torch.no_grad()
+    def sample(self, starts: EventLog, copies: int, most_new: int, size: int = 2048) -> Cascades:
+        """Continue each of the `starts`, all of one length, `copies` times by up to `most_new`
+        events. Cascades grow in groups that take about the memory of a batch of `size` events."""
+        markers = torch.as_tensor(starts.markers, device=self.device).view(len(starts), -1)
+        times = torch.as_tensor(starts.times, device=self.device).view(len(starts), -1)
+        firsts = torch.as_tensor(starts.firsts, device=self.device).view(len(starts), -1)
+        recent = min(markers.shape[1] + most_new, self.policy.context, 16)
+        at_once = max(size * _CELLS_FOR_AN_EVENT // (recent * len(self.table.slots)), 1)
+        none = markers.new_zeros(0)
+        new = [_Step(none, none.double(), none, none)]
+        for ids in torch.arange(len(starts) * copies, device=self.device).split(at_once):
+            given, copy_of = (ids // copies).unique_consecutive(return_inverse=True)
+            frontier = self.observe(
+                markers[given], firsts[given], times[given] / self.policy.stats.unit
+            )
+            new += self._grow(replace(frontier.select(copy_of), ids=ids), most_new)
+        cascade, time, marker, parent = (
+            torch.cat(c).numpy(force=True) for c in zip(*new, strict=True)
+        )
+        time = np.maximum(time * self.policy.stats.unit, starts.durations[cascade // copies])
+        return Cascades.join(starts, copies, (cascade, time, marker, parent))
+
+    def observe(self, markers: Tensor, firsts: Tensor, times: Tensor) -> _Frontier:
+        """The frontier after these events [cascades, events], each under its likeliest parent."""
+        first = max(markers.shape[1] - 2 * self.policy.context, 0)
+        gaps = times.diff(prepend=times[:, :1]).float()
+        root = torch.zeros_like(gaps[:, 0])
+        history = markers.where(firsts, self.unknown)
+        frontier = self._add(
+            None, history[:, : first + 1], markers[:, first], times[:, first], gaps[:, first], root
+        )
+        for at in range(first + 1, markers.shape[1]):
+            matches = frontier.targets == markers[:, at, None, None]
+            paths = frontier.log_paths.exp().unsqueeze(-1) * frontier.chances * matches
+            best, edge = paths.flatten(1).max(-1)
+            log_path = self._take(frontier, edge, best > 0)
+            frontier = self._add(
+                frontier, history[:, : at + 1], markers[:, at], times[:, at], gaps[:, at], log_path
+            )
+        return frontier
+
+    def _weigh(self, frontier: _Frontier) -> tuple[Tensor, Timing]:
+        """The chance [cascades, recent + 1] of each parent and, last, of the background."""
+        open_mass = frontier.chances.sum(-1).unsqueeze(1)
+        open_background = self._open_frequency(frontier.history) / self.cumulative[-1]
+        candidates = PossibleParents(frontier.keys, frontier.times, frontier.log_paths)
+        weights, background, timing = self.policy.weigh(
+            frontier.state, candidates, open_mass, open_background
+        )
+        return torch.cat([(weights * open_mass)[:, 0], background * open_background], -1), timing
+
+    def _grow(self, frontier: _Frontier, most_new: int) -> list[_Step]:
+        """Line 3 of Algorithm 1, the loop, and line 4, which draws a parent and its edge."""
+        new = []
+        for _ in range(most_new):
+            by_parent, timing = self._weigh(frontier)
+            noise = timing.noise(self.generator)
+            ended = timing.ends(
+                noise, self.policy.end_offsets[size_band(frontier.history.shape[1])]
+            )
+            gaps = timing.gaps(noise, self.policy.longest_gap)
+            # The one wait for the device in a step: finished cascades leave the batch.
+            going = (~ended & (by_parent.sum(-1) > 0)).nonzero().squeeze(-1)
+            if len(going) == 0:
+                break
+            if len(going) < len(ended):
+                frontier, by_parent, gaps = frontier.select(going), by_parent[going], gaps[going]
+                noise = Noise(*(numbers[going] for numbers in noise))
+
+            count, recent, width = frontier.chances.shape
+            parent = draw(by_parent, self._uniform(count))
+            caused, parent = parent < recent, parent.clamp(max=recent - 1)
+            row = frontier.chances[torch.arange(count, device=self.device), parent]
+            edge = parent * width + draw(row, self._uniform(count))
+            target = frontier.targets.flatten(1).gather(1, edge.unsqueeze(-1)).squeeze(-1)
+            marker = target.long().where(caused, self._draw_background(frontier.history))
+            if self.policy.stats.has_own_gaps:
+                timing = self._own_timing(frontier, marker, edge, caused)
+                gaps = timing.gaps(noise, self.policy.longest_gap)
+            time = frontier.times[:, -1] + gaps
+            position = (parent + frontier.history.shape[1] - recent).where(caused, NO_PARENT)
+            new.append(_Step(frontier.ids, time, marker, position))
+
+            again = (frontier.history == marker.unsqueeze(-1)).any(-1)
+            history = torch.cat(
+                [frontier.history, marker.masked_fill(again, self.unknown)[:, None]], 1
+            )
+            log_path = self._take(frontier, edge, caused)
+            frontier = self._add(frontier, history, marker, time, gaps, log_path)
+        return new
+
+    def _uniform(self, count: int) -> Tensor:
+        return torch.rand(count, 1, generator=self.generator, device=self.device)
+
+    def _own_timing(
+        self, frontier: _Frontier, marker: Tensor, edge: Tensor, caused: Tensor
+    ) -> Timing:
+        width = frontier.chances.shape[-1]
+        parent, slot = (edge // width).unsqueeze(-1), (edge % width).unsqueeze(-1)
+        edges = (frontier.first_edges.gather(1, parent) + slot).clamp(max=self.table.padding)
+        lags = frontier.times[:, -1:] - frontier.times.gather(1, parent)
+        delays = self.table.delays[edges]
+        return self.policy.own_timing(
+            frontier.state, marker[:, None], delays, lags, caused[:, None]
+        )
+
+    def _take(self, frontier: _Frontier, edge: Tensor, caused: Tensor) -> Tensor:
+        """Lines 5 and 6 of Algorithm 1: close the edge, and return the new event's log b_k."""
+        if not self.policy.rule.follows_paths:
+            return frontier.log_paths[:, -1]
+        edge, caused = edge.unsqueeze(-1), caused.unsqueeze(-1)
+        chances, parent = frontier.chances.view(len(edge), -1), edge // frontier.chances.shape[-1]
+        chance = chances.gather(1, edge)
+        chances.scatter_(1, edge, chance * ~caused)
+        return ((frontier.log_paths.gather(1, parent) + (chance + TINY).log()) * caused).squeeze(-1)
+
+    def _add(
+        self,
+        old: _Frontier | None,
+        history: Tensor,
+        marker: Tensor,
+        time: Tensor,
+        gap: Tensor,
+        log_path: Tensor,
+    ) -> _Frontier:
+        """Lines 7 and 8: the last event of `history` joins the frontier, with its row of edges."""
+        marker, time, gap, log_path = (it.unsqueeze(-1) for it in (marker, time, gap, log_path))
+        position = torch.full_like(marker, history.shape[1] - 1)
+        event = Events(marker, time, gap, position)
+        state, memory = self.policy.encode(event, self.table, old.memory if old else None)
+        row = self.policy.descendants(state, marker, self.table)
+        targets, chances = row.targets.int(), row.probabilities
+        if self.policy.holds_back:
+            # Rows are sorted, so a seen marker has one place to be in; a miss goes past the end.
+            width = targets.shape[-1]
+            slots = torch.searchsorted(row.targets[:, 0], history.contiguous()).clamp(max=width - 1)
+            slots = slots.where(row.targets[:, 0].gather(1, slots) == history, width)
+            factors = self.policy.recurrence[history]
+            scale = factors.new_ones(len(slots), width + 1).scatter_(1, slots, factors)
+            chances = chances * scale[:, None, :-1]
+            if old:
+                is_new = old.targets == history[:, -1:, None].int()
+                old.chances = torch.where(is_new, old.chances * factors[:, -1:, None], old.chances)
+
+        key = self.policy.rule.key(state, row.log_mass)
+        recent = [key, time, log_path, row.edges[..., 0], targets, chances]
+        if old:
+            since = max(old.times.shape[1] + 1 - self.policy.context, 0)
+            earlier = (
+                old.keys,
+                old.times,
+                old.log_paths,
+                old.first_edges,
+                old.targets,
+                old.chances,
+            )
+            recent = [torch.cat([a[:, since:], b], 1) for a, b in zip(earlier, recent, strict=True)]
+        return _Frontier(old.ids if old else position[:, 0], history, state, memory, *recent)
+
+    def _open_frequency(self, history: Tensor) -> Tensor:
+        """[cascades, 1] the popularity of the markers that may still come."""
+        held = history if self.policy.holds_back else history[:, :0]
+        lost = self.policy.lost_frequency(self.table, held)
+        return self.cumulative[-1] - lost.sum(-1, keepdim=True)
+
+    def _draw_background(self, history: Tensor) -> Tensor:
+        """A marker by popularity. The draw steps over what the seen markers have lost."""
+        uniform = torch.rand(
+            len(history), 1, generator=self.generator, device=self.device, dtype=torch.float64
+        )
+        drawn = (uniform * self._open_frequency(history)).long()
+        if self.policy.holds_back:
+            barred = history.sort(-1).values
+            held = self.policy.lost_frequency(self.table, barred)
+            open_before = self.cumulative[barred] - held.cumsum(-1)
+            drawn += (held * (open_before <= drawn)).sum(-1, keepdim=True)
+        return torch.searchsorted(self.cumulative, drawn.squeeze(-1), right=True)
 
 
 def _sparse(values: torch.Tensor, columns: torch.Tensor, width: int) -> csr_array:

@@ -1,4 +1,10 @@
-"""The loop that both stages of training share: rounds, validation, best weights, checkpoints."""
+"""Training the generator: by likelihood (stage 2), and then by imitation (stage 3).
+
+Imitation is the paper's method. `adversarial_stage` is Equation 4, `Discriminator.forward` is
+Equation 5, and `policy_loss` is Equations 6 and 7. Both stages run in the loop of `Trainer`.
+"""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable
@@ -7,22 +13,55 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from eventlens_base import progress
 from eventlens_base.arrays import Arrays, nest, unnest
-from eventlens_base.progress import Span
 from eventlens_base.randomness import stream
 from eventlens_base.storage import Checkpoint
 from eventlens_base.tensors import restore, snapshot, to_arrays, to_tensors
 from lantern_core.config import Config
-from lantern_core.data.log import EventLog
+from lantern_core.data.log import EventLog, lone_sources
 from lantern_core.data.split import HeldOut
-from lantern_core.models.generator.inputs import DescendantTable, WindowedLog, known_steps
-from lantern_core.models.generator.sampler import Generator
-
-# MERGED training
-# The loop that both stages of training share: rounds, validation, best weights, checkpoints.
+from lantern_core.models.generator.inputs import Batch, DescendantTable, known_steps
+from lantern_core.models.generator.network import (
+    SIZE_BANDS,
+    WIDTH,
+    AttentionEncoder,
+    Embedding,
+    EventEmbedding,
+    Linear,
+    distances,
+    initialise,
+    size_band,
+)
+from lantern_core.models.generator.sampler import Generator, Sampler
 
 _LEAST_GAIN = 0.005  # in validation loss; less is noise
+
+# Stage 2
+EVENTS_IN_EPOCH = 150_000  # a larger log gives each epoch a fresh sample of this size
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 0.1
+_STEPS_IN_EPOCH = 40
+_SMALLEST_BATCH = 128  # in events
+_GRADIENT_MEMORY = 2  # on a GPU, beside that of the same batch without a gradient
+
+# Stage 3
+DISCOUNT = 0.5  # the paper's γ
+ENTROPY = 0.01  # the paper's λ
+HORIZON = 16  # events of a cascade that are imitated
+STEPS_IN_ROUND = 10  # between validations
+EVENTS_IN_STEP = 1500
+POLICY_RATE = 2e-4  # small, since the policy arrives trained
+UNTRAINED_POLICY_RATE = 0.01  # for imitation alone
+EDGE_RATE = 0.02
+DISCRIMINATOR_RATE = 0.01
+
+_SIZE_ROUNDS = 3
+_EVENTS_IN_SIZE_ROUND = 20_000
+_MOST_CASCADES = 2000  # in such a round
+_PRIOR_VARIANCE = 0.5  # of a correction
 
 
 @dataclass(frozen=True)
@@ -34,63 +73,60 @@ class TrainingStage:
     learners: nn.Module  # everything that the optimiser changes
     optimiser: torch.optim.Optimizer
     # Takes the round's number. Returns how many steps it took and their mean loss, if it has one.
-    run_round: Callable[[int, np.random.Generator, Span], tuple[int, float | None]]
+    run_round: Callable[[int, np.random.Generator], tuple[int, float | None]]
     stops_early: bool = False  # after the first round that does not improve on validation
 
 
-@dataclass(frozen=True)
 class Trainer:
-    generator: Generator
-    validation: WindowedLog
-    seed: int
-    checkpoint: Checkpoint
+    """The loop that both stages share: rounds, validation, the best weights, and checkpoints."""
 
-    @classmethod
-    def of(
-        cls, generator: Generator, validation: HeldOut, config: Config, checkpoint: Checkpoint
-    ) -> "Trainer":
-        """The steps to validate on are the held-out ones, and the ends that they lead to."""
+    def __init__(
+        self, generator: Generator, validation: HeldOut, seed: int, checkpoint: Checkpoint
+    ) -> None:
+        self.generator, self.seed, self.checkpoint = generator, seed, checkpoint
+        self.steps = 0  # in all stages so far
+        # The steps to validate on are the held-out ones, and the ends that they lead to.
         log, events = validation.log, validation.events
         ends = np.intersect1d(events + 1, np.intersect1d(known_steps(log), log.offsets[1:] - 1))
-        windowed = generator.windowed(log, np.union1d(events, ends))
-        return cls(generator, windowed, config.seed, checkpoint)
+        self.validation = generator.windowed(log, np.union1d(events, ends))
 
-    def run(self, stage: TrainingStage, span: Span, steps: int = 0) -> int:
-        """Train, and end on the weights that did best on validation, the starting ones included.
-
-        Returns the steps so far. Each round has a seed of its own, so a resumed run repeats it.
-        """
-        span.report(0)
+    def run(self, stage: TrainingStage) -> None:
+        """Train for a `stage`, and end on the weights that did best on validation, the starting
+        ones included. Each round has a seed of its own, so a resumed run repeats it."""
+        progress.report(0)
         if saved := self.checkpoint.read(stage.name):
-            done, steps, best_loss = (saved[name].item() for name in ("done", "steps", "best_loss"))
+            done, best_loss = saved["done"].item(), saved["best_loss"].item()
+            self.steps = saved["steps"].item()
             best = unnest("best", saved)
             restore(saved, stage.learners, stage.optimiser)
         else:
             done, best_loss = 0, self.validation_loss()
             best = to_arrays(stage.learners.state_dict())
 
-        for round_, part in list(enumerate(span.parts(stage.rounds)))[done:]:
-            taken, train_loss = stage.run_round(round_, stream(self.seed, round_, stage.name), part)
-            steps, loss = steps + taken, self.validation_loss()
+        for round_ in progress.each(range(stage.rounds)):
+            if round_ < done:
+                continue
+            taken, train_loss = stage.run_round(round_, stream(self.seed, round_, stage.name))
+            self.steps += taken
+            loss = self.validation_loss()
             if not math.isfinite(loss + (train_loss or 0.0)):
                 raise FloatingPointError(
-                    f"Training broke down at step {steps}: the loss is no longer a finite number. "
-                    "Check the log for extreme times, try another seed, or use the model "
+                    f"Training broke down at step {self.steps}: the loss is no longer a finite "
+                    "number. Check the log for extreme times, try another seed, or use the model "
                     "'structure', which needs no such training."
                 )
             stops = stage.stops_early and loss > best_loss - _LEAST_GAIN
             if loss < best_loss and not stops:
                 best_loss, best = loss, to_arrays(stage.learners.state_dict())
             finished = stage.rounds if stops else round_ + 1
-            counters = {"done": finished, "steps": steps, "best_loss": best_loss}
+            counters = {"done": finished, "steps": self.steps, "best_loss": best_loss}
             arrays = {name: np.asarray(value) for name, value in counters.items()}
             arrays |= nest("best", best) | snapshot(stage.learners, stage.optimiser)
             self.checkpoint.write(stage.name, arrays)
-            part.report(1, step=steps, train_loss=train_loss, validation_loss=loss)
+            progress.report(1, step=self.steps, train_loss=train_loss, validation_loss=loss)
             if stops:
                 break
         stage.learners.load_state_dict(to_tensors(best))
-        return steps
 
     def validation_loss(self) -> float:
         """The negative log-likelihood of a step: its marker and its time, or the end."""
@@ -98,10 +134,184 @@ class Trainer:
         totals = self.generator.over_batches(
             lambda batch: torch.add(*policy.log_probs(batch, table)).sum(), self.validation
         )
-        return -float(sum(totals)) / len(self.validation.events)
+        with progress.part(0, 0):
+            return -float(sum(totals)) / len(self.validation.events)
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+def likelihood_stage(
+    generator: Generator, tables: list[tuple[EventLog, Arrays]], config: Config, shrink: int
+) -> TrainingStage:
+    """Stage 2: maximum likelihood, for the epochs of `config`.
+
+    `tables` pairs each part of the log with the descendants to train it under. `shrink` divides the
+    batch size, for a device that has run out of memory.
+    """
+    folds = [
+        (generator.windowed(part), DescendantTable.from_arrays(arrays, generator.device))
+        for part, arrays in tables
+    ]
+    policy, epochs = generator.policy, config.epochs
+    events = sum(len(part.log.times) for part, _ in folds)
+    room = generator.events_at_once()
+    if generator.device.type == "cuda":
+        room //= _GRADIENT_MEMORY
+    size = max(min(events, EVENTS_IN_EPOCH) // _STEPS_IN_EPOCH, _SMALLEST_BATCH)
+    size = max(min(size, room) // shrink, 1)
+    optimiser = torch.optim.AdamW(policy.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+
+    def run_epoch(epoch: int, rng: np.random.Generator) -> tuple[int, float]:
+        plan = [(part, table, each) for part, table in folds for each in part.plan(size, rng)]
+        chosen = rng.permutation(len(plan))[: EVENTS_IN_EPOCH // size]
+        totals = torch.zeros(2, device=generator.device)  # the loss, and the events that it is of
+        for step, index in enumerate(progress.each(chosen.tolist())):
+            done = (epoch + step / len(chosen)) / epochs
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
+            part, table, windows = plan[index]
+            batch = part.gather(windows)
+            loss = -torch.add(*policy.log_probs(batch, table)).sum()
+            _descend(optimiser, loss / size)
+            totals += torch.stack([loss.detach(), batch.scored.sum()])
+        return len(chosen), float(totals[0] / totals[1])
+
+    return TrainingStage("likelihood", epochs, policy, optimiser, run_epoch)
+
+
+def adversarial_stage(
+    generator: Generator, log: EventLog, config: Config, shrink: int
+) -> TrainingStage:
+    """Stage 3, Equation 4: the generator and the discriminator take a step each, against each
+    other.
+
+    Cascades are generated from the sources of real sequences of the `log`. `shrink` divides the
+    batch size, for a device that has run out of memory.
+    """
+    policy, table, steps = generator.policy, generator.table, config.adversarial_steps
+    heuristic = config.spec.generator and config.spec.generator.heuristic_reward
+    with generator.device:
+        reward = Closeness() if heuristic else Discriminator(generator)
+    initialise(reward, stream(config.seed, "discriminator"))
+    adversaries = nn.ModuleDict({"policy": policy, "reward": reward})
+    adversaries.register_buffer("edge_logits", table.logits.requires_grad_())
+    groups = [
+        {
+            "params": list(policy.parameters()),
+            "lr": POLICY_RATE if config.epochs else UNTRAINED_POLICY_RATE,
+        },
+        {"params": [table.logits], "lr": EDGE_RATE},
+        {"params": list(reward.parameters()), "lr": DISCRIMINATOR_RATE},
+    ]
+    optimiser = torch.optim.Adam([group for group in groups if group["params"]], fused=True)
+
+    horizon = min(HORIZON, 2 * policy.context)
+    log = _excerpts(log, horizon) if log.is_stream else log.keep(log.positions < horizon)
+    count = int(np.clip(EVENTS_IN_STEP / log.sizes.mean() / shrink, 2, 4 * len(log)))
+
+    most_new = int(log.sizes.max()) - 1
+
+    def as_batch(sequences: EventLog) -> Batch:
+        windowed = generator.windowed(sequences, np.arange(len(sequences.times)))
+        return windowed.gather(np.arange(count))
+
+    def run_round(round_: int, rng: np.random.Generator) -> tuple[int, None]:
+        sampler = Sampler(policy, table, rng)
+        length = min(STEPS_IN_ROUND, steps - round_ * STEPS_IN_ROUND)
+        for _ in progress.each(range(length)):
+            real = log.take(rng.integers(len(log), size=count))
+            sources = lone_sources(real.markers[real.offsets[:-1]], log.marker_count)
+            generated = as_batch(
+                sampler.sample(sources, 1, most_new, generator.events_at_once()).log
+            )
+            rewards, reward_loss = reward(generated, as_batch(real))
+            log_probs, _ = policy.log_probs(generated, table)
+            _descend(optimiser, reward_loss + policy_loss(log_probs, rewards, generated))
+        return length, None
+
+    rounds = math.ceil(steps / STEPS_IN_ROUND)
+    return TrainingStage(
+        "adversarial", rounds, adversaries, optimiser, run_round, stops_early=config.epochs > 0
+    )
+
+
+class Discriminator(nn.Module):
+    """The paper's D_w: causal attention over the events, with one output for each step.
+
+    The output also has a product of the history and the new marker, for the reason that
+    Equation 3 has: a sum cannot tell which marker belongs after which.
+    """
+
+    def __init__(self, generator: Generator) -> None:
+        super().__init__()
+        self.generator = generator
+        words = generator.policy.descendant.num_embeddings
+        self.embed = EventEmbedding(words)
+        self.encoder = AttentionEncoder(generator.policy.context)
+        self.descendant = Embedding(words, WIDTH)
+        self.readout = Linear(WIDTH, 1)
+
+    def logits(self, batch: Batch) -> Tensor:
+        """[sequences, length] the log odds that the step after each event is real."""
+        policy, table = self.generator.policy, self.generator.table
+        words = policy.words[batch.events.markers]
+        states, _ = self.encoder(self.embed(batch.events, words, table, policy.duration))
+        match = (states[:, :-1] * self.descendant(words[:, 1:])).sum(-1)
+        return F.pad(match + self.readout(states[:, 1:]).squeeze(-1), (0, 1))
+
+    def forward(self, generated: Batch, real: Batch) -> tuple[Tensor, Tensor]:
+        """The reward [cascades, length] of each `generated` step, which is its log odds, and the
+        loss whose gradient is Equation 5. The `real` sequences have the same sources."""
+        of_generated, of_real = self.logits(generated), self.logits(real)
+        fooled = _step_mean(F.softplus(of_generated), generated)
+        return of_generated.detach(), fooled + _step_mean(F.softplus(-of_real), real)
+
+
+class Closeness(nn.Module):
+    """LANTERN-PR's reward: the marker is in the real sequence, and at about the same time."""
+
+    def forward(self, generated: Batch, real: Batch) -> tuple[Tensor, Tensor]:
+        """As `Discriminator.forward`, with a loss of zero, as there is nothing to learn."""
+        times = (generated.events.times.float() + generated.next_gaps).log1p().unsqueeze(-1)
+        apart = (times - real.events.times.float().log1p().unsqueeze(1)).abs()
+        same = generated.next_markers.unsqueeze(-1) == real.events.markers.unsqueeze(1)
+        same &= real.events.positions.unsqueeze(1) > 0
+        return (same * (1 + torch.exp(-apart)) / 2).amax(-1), apart.new_zeros(())
+
+
+def policy_loss(log_probs: Tensor, rewards: Tensor, generated: Batch) -> Tensor:
+    """The loss whose gradient is Equations 6 and 7: discounted rewards, with an entropy term.
+
+    The mean reward at each position is its baseline, so that length alone earns nothing.
+    """
+    steps = _steps_of(generated)
+    rewards = (rewards - ENTROPY * log_probs.detach()) * steps
+    advantages = (rewards - rewards.sum(0) / steps.sum(0).clamp(min=1)) * steps
+    length = steps.shape[1]
+    discounts = (DISCOUNT ** distances(length, length, steps.device).clamp(min=0)).tril()
+    return -_step_mean(log_probs * (advantages @ discounts), generated)
+
+
+def imitate_sizes(generator: Generator, log: EventLog, rng: np.random.Generator) -> None:
+    """Correct the `generator`'s odds of ending, until its cascades have the sizes of the `log`'s.
+
+    Likelihood teaches the chance of ending after real histories. Generated histories differ a
+    little, and over many steps the sizes drift. So in each band of sizes, this adds what the best
+    discriminator of real from generated endings would: the difference of their log odds, shrunk
+    where cascades are few.
+    """
+    count = int(np.clip(_EVENTS_IN_SIZE_ROUND / log.sizes.mean(), 20, _MOST_CASCADES))
+    real, real_variance = _endings(log)
+    for _ in progress.each(range(_SIZE_ROUNDS)):
+        sources = log.markers[rng.choice(log.offsets[:-1], count)]
+        own, variance = _endings(
+            generator.sample(lone_sources(sources, log.marker_count), 1, rng).log
+        )
+        variance += real_variance
+        if ((real - own) ** 2 < 4 * variance).all():  # no band is off by two standard errors
+            break
+        step = (real - own) * _PRIOR_VARIANCE / (_PRIOR_VARIANCE + variance)
+        generator.policy.end_offsets += torch.as_tensor(step, device=generator.device)
+
+
+def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     optimiser.zero_grad()
     loss.backward()
     for group in optimiser.param_groups:
@@ -109,47 +319,27 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     optimiser.step()
 
 
-# MERGED likelihood
-# Stage 2: training the generator by maximum likelihood.
-
-EVENTS_IN_EPOCH = 150_000  # a larger log gives each epoch a fresh sample of this size
-LEARNING_RATE = 0.01
-WEIGHT_DECAY = 0.1
-_STEPS_IN_EPOCH = 40
-_SMALLEST_BATCH = 128  # in events
-_GRADIENT_MEMORY = 2  # on a GPU, beside that of the same batch without a gradient
+def _steps_of(batch: Batch) -> Tensor:
+    """[sequences, length] the events after which a step was taken."""
+    return batch.scored & ~batch.last
 
 
-def likelihood_stage(
-    generator: Generator, tables: list[tuple[EventLog, Arrays]], epochs: int, shrink: int
-) -> TrainingStage:
-    """Train on parts of a log, each under its own table. `shrink` divides the batch size, for a
-    device that has run out of memory."""
-    folds = [
-        (generator.windowed(part), DescendantTable.from_arrays(arrays, generator.device))
-        for part, arrays in tables
-    ]
-    policy = generator.policy
-    events = sum(len(part.log.times) for part, _ in folds)
-    room = generator.events_at_once() // (
-        _GRADIENT_MEMORY if generator.device.type == "cuda" else 1
-    )
-    size = max(min(events, EVENTS_IN_EPOCH) // _STEPS_IN_EPOCH, _SMALLEST_BATCH)
-    size = max(min(size, room) // shrink, 1)
-    optimiser = torch.optim.AdamW(policy.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+def _step_mean(values: Tensor, batch: Batch) -> Tensor:
+    steps = _steps_of(batch)
+    return (values * steps).sum() / steps.sum().clamp(min=1)
 
-    def run_epoch(epoch: int, rng: np.random.Generator, span: Span) -> tuple[int, float]:
-        plan = [(part, table, each) for part, table in folds for each in part.plan(size, rng)]
-        chosen = rng.permutation(len(plan))[: EVENTS_IN_EPOCH // size]
-        totals = torch.zeros(2, device=generator.device)  # the loss, and the events that it is of
-        for step, index in enumerate(span.each(chosen.tolist())):
-            done = (epoch + step / len(chosen)) / epochs
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
-            part, table, windows = plan[index]
-            batch = part.gather(windows)
-            loss = -torch.add(*policy.log_probs(batch, table)).sum()
-            descend(optimiser, loss / size)
-            totals += torch.stack([loss.detach(), batch.scored.sum()])
-        return len(chosen), float(totals[0] / totals[1])
 
-    return TrainingStage("likelihood", epochs, policy, optimiser, run_epoch)
+def _excerpts(stream: EventLog, size: int) -> EventLog:
+    """A stream cut into short sequences, which stand in for cascades."""
+    starts = np.flatnonzero(stream.positions % size == 0)
+    times = stream.times - stream.times[np.arange(len(stream.times)) - stream.positions % size]
+    offsets = np.append(starts, len(times))
+    return EventLog.from_zero(offsets, times, stream.markers, stream.marker_count)
+
+
+def _endings(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
+    """[bands] the log odds that an event is its cascade's last, and their variance. A sequence
+    that was cut off has not been seen to end."""
+    ended = np.bincount(size_band(log.sizes[log.ends == log.durations]), minlength=SIZE_BANDS) + 0.5
+    went_on = np.bincount(size_band(log.positions[log.positions > 0]), minlength=SIZE_BANDS) + 0.5
+    return np.log(ended / went_on), 1 / ended + 1 / went_on

@@ -148,8 +148,6 @@ class HawkesProcess:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "HawkesProcess":
         values = with_scalars({name: it for name, it in arrays.items() if "." not in name})
-        if "repeats" in values:  # format 1 had one switch for all markers
-            values["recurrence"] = np.full(len(values["popularity"]), float(values.pop("repeats")))
         if spontaneous := unnest("spontaneous", arrays):
             values["spontaneous"] = Spontaneous(**with_scalars(spontaneous))
         return cls(**values)

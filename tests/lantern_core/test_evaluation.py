@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import ks_2samp
 
-from eventlens_base.progress import SILENT
 from lantern_core import Config, fit, simulate_events
 from lantern_core.data.log import read_log, with_recurrence
 from lantern_core.data.split import HeldOut, Split
-from lantern_core.evaluation import Evaluator
+from lantern_core.evaluation import Evaluator, ks_distance
 from lantern_core.models.baselines import marker_baselines
 from lantern_core.models.forecast import TopMarkers
+from lantern_core.results import Loss
 
 STRUCTURE = Config(model="structure")
 
@@ -36,10 +39,10 @@ def notices_held_out_events(table, config, monkeypatch):
     """Whether any method that is tested answers differently once the held-out markers change."""
     probe, evaluate, answers = read_log(table, seed=0).log, Evaluator.evaluate, []
 
-    def spy(evaluator, method, role, forecaster, span):
+    def spy(evaluator, method, role, forecaster):
         forecast = next(forecaster.forecast(probe, np.arange(200)))
         answers.extend([forecast.weights.toarray(), forecast.background, forecast.gaps])
-        evaluate(evaluator, method, role, forecaster, span)
+        evaluate(evaluator, method, role, forecaster)
 
     monkeypatch.setattr(Evaluator, "evaluate", spy)
     model = fit(table, config)
@@ -76,12 +79,12 @@ def test_each_error_of_time_meets_the_baseline_that_suits_it():
     rng = np.random.default_rng(0)
     gaps = rng.exponential([1, 1, 10, 1, 10], (3000, 5))
     evaluator, baselines = split_and_baselines(as_log(rng.integers(5, size=gaps.shape), gaps))
-    evaluator.evaluate("Popularity", "baseline", baselines["Popularity"], SILENT)
-    evaluator.evaluate("Model", "model", baselines["Popularity"], SILENT)
-    times = evaluator.figures(rng)["time"]
-    assert times["squared"]["baseline"] == "the mean gap by position"
-    assert times["absolute"]["baseline"] == "the median gap by position"
-    assert times["absolute"]["best"] == pytest.approx(5.5 * np.log(2), rel=0.1)
+    evaluator.evaluate("Popularity", "baseline", baselines["Popularity"])
+    evaluator.evaluate("Model", "model", baselines["Popularity"])
+    times = evaluator.time_verdicts(rng)
+    assert times["squared"].baseline == "the mean gap by position"
+    assert times["absolute"].baseline == "the median gap by position"
+    assert times["absolute"].best == pytest.approx(5.5 * np.log(2), rel=0.1)
 
 
 def test_the_marker_baselines_are_tuned_to_the_log():
@@ -98,13 +101,13 @@ def test_the_marker_baselines_are_tuned_to_the_log():
 def test_a_baseline_that_wins_is_named():
     markers = (np.arange(200)[:, None] + np.arange(6)) % 20
     evaluator, baselines = split_and_baselines(as_log(markers))
-    evaluator.evaluate("Model", "model", baselines["Popularity"], SILENT)
+    evaluator.evaluate("Model", "model", baselines["Popularity"])
     for name in ("Popularity", "First-order Markov"):
-        evaluator.evaluate(name, "baseline", baselines[name], SILENT)
-    verdict = evaluator.figures(np.random.default_rng(0))["verdict"]
-    assert verdict["baseline"] == "First-order Markov"
-    assert verdict["high"] < 0
-    assert {"baseline": "First-order Markov", "measure": "log_likelihood"} in verdict["lost_to"]
+        evaluator.evaluate(name, "baseline", baselines[name])
+    verdict = evaluator.verdict(np.random.default_rng(0))
+    assert verdict.baseline == "First-order Markov"
+    assert verdict.high < 0
+    assert Loss("First-order Markov", "log_likelihood") in verdict.lost_to
 
 
 @pytest.mark.parametrize(("sequences", "units"), [(25, 6), (45, 10)])
@@ -148,3 +151,9 @@ def test_the_network_expects_no_gap_longer_than_the_log_has():
     expected = model.next(table, top=1).set_index("sequence_id")["next_event_time"]
     assert (expected - last).max() < 20
     assert model.metrics["time"]["squared"]["ratio"] < 1.3
+
+
+@given(*[st.lists(st.integers(0, 9), min_size=3)] * 2)
+def test_the_distance_between_samples_is_scipys(first, second):
+    expected = ks_2samp(first, second, method="asymp").statistic
+    assert ks_distance(np.array(first), np.array(second)) == pytest.approx(expected)

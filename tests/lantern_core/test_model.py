@@ -1,6 +1,7 @@
 """What every model promises, whichever method is behind it."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from lantern_core import Config, DataError, fit, load, score_network
-from lantern_core.config import MODELS
+from lantern_core.models import MODEL_TABLE
 
 pytestmark = pytest.mark.slow
 
-VARIANTS = {name: {"model": name} for name in MODELS} | {"walk": {"parent_rule": "walk"}}
+VARIANTS = {name: {"model": name} for name in MODEL_TABLE} | {"walk": {"parent_rule": "walk"}}
 
 
 @pytest.fixture(scope="module", params=VARIANTS)
@@ -110,7 +111,7 @@ def test_removing_a_sources_descendants_ends_its_reach(model, truth):
 def test_a_saved_model_answers_alike(model, log, tmp_path):
     model.save(tmp_path)
     loaded = load(tmp_path)
-    assert loaded.metrics == model.metrics
+    assert (loaded.metrics, loaded.results) == (model.metrics, model.results)
     assert_frame_equal(loaded.edges, model.edges)
     assert_frame_equal(loaded.next(log.head(20)), model.next(log.head(20)))
     assert_frame_equal(loaded.generate(10), model.generate(10))
@@ -119,3 +120,9 @@ def test_a_saved_model_answers_alike(model, log, tmp_path):
 def test_an_unknown_source_is_named(model):
     with pytest.raises(DataError, match="no marker 'nowhere'"):
         model.generate(1, source="nowhere")
+
+
+def test_the_docstring_lists_the_columns_that_the_tables_have(model):
+    for table, following in (("edges", "and with a topology"), ("markers", "A model of format")):
+        text = model.__doc__.split(f"{table}: ")[1].split(following)[0].split("first: ")[-1]
+        assert re.findall(r"\w+", text) == list(getattr(model, table).columns)

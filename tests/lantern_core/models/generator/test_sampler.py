@@ -8,13 +8,12 @@ import pandas as pd
 import pytest
 import torch
 
-from eventlens_base.progress import SILENT
 from lantern_core import Config, score_network, simulate_events
 from lantern_core.data.log import EventLog, lone_sources, read_log, with_recurrence
 from lantern_core.models.forecast import TopMarkers
 from lantern_core.models.generator.features import EDGE_FEATURES, MARKER_FEATURES, descendant_arrays
-from lantern_core.models.generator.imitation import adversarial_stage
 from lantern_core.models.generator.sampler import Generator, Sampler
+from lantern_core.models.generator.training import adversarial_stage
 from lantern_core.models.hawkes.fit import fit_hawkes
 
 
@@ -29,6 +28,7 @@ def blank_generator(log, rule, repeats):
         "edge_features": np.zeros((len(targets) + 1, EDGE_FEATURES), np.float32),
         "logits": np.zeros(len(targets) + 1, np.float32),
         "marker_features": np.zeros((count + 1, MARKER_FEATURES), np.float32),
+        "delays": np.zeros(len(targets) + 1, np.float32),
         "tickets": np.append(np.ones(count, np.int64), 0),
     }
     generator = Generator.untrained(
@@ -114,5 +114,5 @@ def test_imitation_alone_recovers_a_planted_network_from_a_uniform_table():
     assert true_share() < 0.4
     stage = adversarial_stage(generator, named.log, Config(adversarial_steps=120), shrink=3)
     for round_ in range(stage.rounds):
-        stage.run_round(round_, rng, SILENT)
+        stage.run_round(round_, rng)
     assert true_share() > 0.85
