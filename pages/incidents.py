@@ -24,7 +24,7 @@ if run := result_page("Incidents", "network"):
         show_finding(incident_finding(grouped.summary, event_noun(dataset.report)))
         if warning := new_marker_warning(grouped.summary):
             st.warning(plain(warning), icon=":material/new_releases:")
-        if not session.network(run).tested:
+        if session.network(run).model.results.is_older:
             st.caption(
                 "An earlier release trained this run. Its model knows no daily rhythm, so "
                 "incidents may run together. Train it again for better ones."

@@ -1,4 +1,6 @@
-"""One cascade as a tree on a time axis, which can be played through time."""
+"""The charts of the Cascades page: one cascade as a tree that can be played through time, real
+events against generated ones, reach, and the quality of predictions.
+"""
 
 from typing import Any
 
@@ -22,17 +24,18 @@ from eventlens.charts.theme import (
     shorten,
 )
 
-# MERGED cascade
-# One cascade as a tree on a time axis, which can be played through time.
-
-MOST_EVENTS = 60
+MOST_EVENTS = 60  # in a tree
 _FRAMES = 24
 _ROOM = 1.3  # the time axis over the cascade's length
 _LETTERS = 52  # across a phone
 
+_MARKERS_COMPARED = 20
+_MOST_TICKS = 4000
+
 
 def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
-    """`events` are in time order, with `parent_event`, and maybe `probability` or `observed`."""
+    """One cascade on a time axis in the `clock`'s unit. Its `events` are in time order, with
+    `parent_event`, and maybe `probability` or `observed`."""
     events = events.head(MOST_EVENTS).reset_index(drop=True)
     events["x"] = clock.spans(events["time"] - events["time"].min())
     events["y"] = _rows(events["parent_event"])
@@ -47,6 +50,71 @@ def tree(events: pd.DataFrame, clock: Clock) -> go.Figure:
     chart.update_xaxes(range=[-0.03 * end, _ROOM * end], showgrid=True)
     chart.update_yaxes(range=[len(events) - 0.4, -0.8], visible=False)
     return chart.update_layout(showlegend=False, margin_t=70, **_player(moments))
+
+
+def continuation(past: pd.DataFrame, future: pd.DataFrame, end: Any, clock: Clock) -> go.Figure:
+    """A row of ticks for each of the commonest markers: the `past` before the log's `end`, and the
+    generated `future` after it."""
+    counts = pd.concat([past["marker"].astype(str), future["marker"]]).value_counts()
+    names = counts.index[:_MARKERS_COMPARED]
+    chart = figure(f"Since the log’s end ({clock.unit})", height=130 + 20 * max(len(names), 4))
+    share = min(_MOST_TICKS / max(counts[names].sum(), 1), 1)
+    for name, events, event_colour in (("Real", past, BLUE), ("Generated", future, ORANGE)):
+        events = events[events["marker"].isin(names)].sample(frac=share, random_state=0)
+        chart.add_scatter(
+            x=clock.spans(events["time"] - end),
+            y=names.get_indexer(events["marker"].astype(str)),
+            name=f"{name}, a sample of {share:.1%}" if share < 1 else name,
+            mode="markers",
+            marker={"symbol": "line-ns-open", "color": event_colour, "size": 9},
+            hovertext=[escape(f"{it.marker} in {it.sequence_id}") for it in events.itertuples()],
+            hoverinfo="text",
+        )
+    return name_rows(chart.update_xaxes(zeroline=True, zerolinecolor=GREY), names.tolist())
+
+
+def cumulative(samples: dict[str, pd.Series], title: str) -> go.Figure:
+    """The distributions of two named `samples`, real and generated, on an axis called `title`."""
+    chart = figure(title, "Share at or below", height=320)
+    shares = np.linspace(0, 1, 201)
+    lines = ((BLUE, "solid"), (ORANGE, "dash"))
+    for (name, sample), line in zip(samples.items(), lines, strict=True):
+        values = np.quantile(sample, shares, method="inverted_cdf") if len(sample) else []
+        add_line(chart, values, shares, name, *line, line_shape="hv")
+    everything = pd.concat(samples.values())
+    positive = everything[everything > 0]
+    if positive.max() > 30 * positive.median():
+        chart.update_xaxes(type="log", dtick=1 + np.ptp(np.log10(positive)) // 6)
+    return chart.update_yaxes(tickformat=".0%", range=[0, 1.02])
+
+
+def marker_shares(counts: pd.DataFrame) -> go.Figure:
+    """Bars for the commonest markers of the first log. `counts` has a row for each marker and a
+    column for each log."""
+    top = (counts / counts.sum()).fillna(0).nlargest(_MARKERS_COMPARED, counts.columns[0])
+    return named_bars(top, "Share of all events", percent=True)
+
+
+def reach(ranked: pd.DataFrame) -> go.Figure:
+    """Bars for `ranked`, a table of `Model.rank_reach` with or without its `reach_without`."""
+    cases = {"reach": "As it is", "reach_without": "With markers removed"}
+    means = ranked.set_index("marker").filter(cases).rename(columns=cases)
+    chart = named_bars(means, "Expected reach")
+    above, below = ranked["high"] - ranked["reach"], ranked["reach"] - ranked["low"]
+    chart.data[0].error_x = {"array": above, "arrayminus": below, "color": GREY, "thickness": 1.2}
+    return chart
+
+
+def by_observed_share(table: pd.DataFrame, measure: str, title: str) -> go.Figure:
+    """The paper's Figure 3: a line for each method of the `table`, with its `measure` under
+    `title`."""
+    chart = figure("Share of the sequence already seen", title)
+    methods = table.dropna(subset=measure).groupby("method", sort=False)
+    for index, (name, rows) in enumerate(methods):
+        add_line(chart, rows["share"], rows[measure], name, colour(index), marker={"symbol": index})
+    shares = "~%" if measure == "accuracy" else None
+    chart.update_yaxes(rangemode="tozero", tickformat=shares, exponentformat="power")
+    return chart.update_xaxes(tickformat=".0%")
 
 
 def _rows(parents: pd.Series) -> np.ndarray:
@@ -125,70 +193,3 @@ def _player(moments: np.ndarray) -> dict[str, Any]:
         "currentvalue": {"visible": False},
     }
     return {"updatemenus": [above | button], "sliders": [above | slider]}
-
-
-# MERGED sequences
-# Charts of many sequences: real against generated, reach, and the quality of predictions.
-
-_MARKERS_COMPARED = 20
-_MOST_TICKS = 4000
-
-
-def marker_shares(counts: pd.DataFrame) -> go.Figure:
-    """A column of counts by marker for each log. It shows the most frequent of the first."""
-    top = (counts / counts.sum()).fillna(0).nlargest(_MARKERS_COMPARED, counts.columns[0])
-    return named_bars(top, "Share of all events", percent=True)
-
-
-def reach(ranked: pd.DataFrame) -> go.Figure:
-    """`ranked` is a table of `Model.rank_reach`, with or without its `reach_without`."""
-    cases = {"reach": "As it is", "reach_without": "With markers removed"}
-    means = ranked.set_index("marker").filter(cases).rename(columns=cases)
-    chart = named_bars(means, "Expected reach")
-    above, below = ranked["high"] - ranked["reach"], ranked["reach"] - ranked["low"]
-    chart.data[0].error_x = {"array": above, "arrayminus": below, "color": GREY, "thickness": 1.2}
-    return chart
-
-
-def continuation(past: pd.DataFrame, future: pd.DataFrame, end: Any, clock: Clock) -> go.Figure:
-    """A row of ticks for each of the commonest markers, before the log's `end` and after it."""
-    counts = pd.concat([past["marker"].astype(str), future["marker"]]).value_counts()
-    names = counts.index[:_MARKERS_COMPARED]
-    chart = figure(f"Since the log’s end ({clock.unit})", height=130 + 20 * max(len(names), 4))
-    share = min(_MOST_TICKS / max(counts[names].sum(), 1), 1)
-    for name, events, ink in (("Real", past, BLUE), ("Generated", future, ORANGE)):
-        events = events[events["marker"].isin(names)].sample(frac=share, random_state=0)
-        chart.add_scatter(
-            x=clock.spans(events["time"] - end),
-            y=names.get_indexer(events["marker"].astype(str)),
-            name=name + f", a sample of {share:.1%}" * bool(share < 1),
-            mode="markers",
-            marker={"symbol": "line-ns-open", "color": ink, "size": 9},
-            hovertext=[escape(f"{it.marker} in {it.sequence_id}") for it in events.itertuples()],
-            hoverinfo="text",
-        )
-    return name_rows(chart.update_xaxes(zeroline=True, zerolinecolor=GREY), names.tolist())
-
-
-def by_observed_share(table: pd.DataFrame, measure: str, title: str) -> go.Figure:
-    chart = figure("Share of the sequence already seen", title)
-    methods = table.dropna(subset=measure).groupby("method", sort=False)
-    for index, (name, rows) in enumerate(methods):
-        add_line(chart, rows["share"], rows[measure], name, colour(index), marker={"symbol": index})
-    shares = "~%" if measure == "accuracy" else None
-    chart.update_yaxes(rangemode="tozero", tickformat=shares, exponentformat="power")
-    return chart.update_xaxes(tickformat=".0%")
-
-
-def cumulative(samples: dict[str, pd.Series], title: str) -> go.Figure:
-    chart = figure(title, "Share at or below", height=320)
-    shares = np.linspace(0, 1, 201)
-    lines = ((BLUE, "solid"), (ORANGE, "dash"))
-    for (name, sample), line in zip(samples.items(), lines, strict=True):
-        values = np.quantile(sample, shares, method="inverted_cdf") if len(sample) else []
-        add_line(chart, values, shares, name, *line, line_shape="hv")
-    everything = pd.concat(samples.values())
-    positive = everything[everything > 0]
-    if positive.max() > 30 * positive.median():
-        chart.update_xaxes(type="log", dtick=1 + np.ptp(np.log10(positive)) // 6)
-    return chart.update_yaxes(tickformat=".0%", range=[0, 1.02])

@@ -10,8 +10,8 @@ import plotly.graph_objects as go
 from eventlens.charts.clock import Clock
 from eventlens.charts.theme import BLUE, GREY, ORANGE, SKY, escape, faded, figure, name_rows
 
-MOST_EVENTS = 1500
-MOST_LANES = 30
+_MOST_EVENTS = 1500
+_MOST_LANES = 30  # A lane is one marker in one sequence.
 _KINDS = {
     "Root": (ORANGE, "diamond", 15),
     "Set off": (BLUE, "circle", 11),
@@ -26,33 +26,12 @@ def drawable(events: pd.DataFrame) -> pd.DataFrame:
     depths = pd.Series(nx.single_source_shortest_path_length(family, -1))
     events = events.assign(depth=depths).sort_values(["time", "depth"], kind="stable")
     lanes = events.groupby(["sequence_id", "marker"], observed=True, sort=False).ngroup()
-    return events[lanes.cummax() < MOST_LANES].head(MOST_EVENTS)
-
-
-def outline(events: pd.DataFrame) -> str:
-    """The tree of `drawable` events as text. Each lane stands once, under the one that first set
-    it off, with the number of its events."""
-    lanes = _lanes(events)
-    firsts, counts = lanes.drop_duplicates(), lanes.value_counts()
-    causes = lanes.reindex(events.loc[firsts.index, "parent_event"].fillna(-1)).to_numpy()
-
-    def branch(lane: str, first: str, later: str) -> Iterator[str]:
-        yield f"{first}{' '.join(lane.split())}" + f"  × {counts[lane]:,}" * int(counts[lane] > 1)
-        effects = firsts[causes == lane].tolist()
-        for effect in effects:
-            joint, rail = ("└─ ", "   ") if effect == effects[-1] else ("├─ ", "│  ")
-            yield from branch(effect, later + joint, later + rail)
-
-    return "\n".join(branch(firsts.iloc[0], "", ""))
-
-
-def _lanes(events: pd.DataFrame) -> pd.Series:
-    markers, sequences = (events[name].astype("str") for name in ("marker", "sequence_id"))
-    return markers + " · " + sequences if sequences.nunique() > 1 else markers
+    return events[lanes.cummax() < _MOST_LANES].head(_MOST_EVENTS)
 
 
 def timeline(events: pd.DataFrame, dated: bool) -> go.Figure:
-    """Of `drawable` events. Each marker has a lane in each sequence, in order of appearance."""
+    """A chart of `drawable` events, with a lane for each marker in each sequence, in order of
+    appearance. `dated` says whether their times are dates."""
     lanes = _lanes(events)
     y, names = pd.factorize(lanes)
     waits = Clock().spans(events["time"] - events["time"].min())
@@ -88,3 +67,26 @@ def timeline(events: pd.DataFrame, dated: bool) -> go.Figure:
             hoverinfo="text",
         )
     return name_rows(chart, list(names)).update_layout(showlegend=True)
+
+
+def outline(events: pd.DataFrame) -> str:
+    """The tree of `drawable` events as text. Each lane stands once, under the one that first set
+    it off, with the number of its events."""
+    lanes = _lanes(events)
+    firsts, counts = lanes.drop_duplicates(), lanes.value_counts()
+    causes = lanes.reindex(events.loc[firsts.index, "parent_event"].fillna(-1)).to_numpy()
+
+    def branch(lane: str, first: str, later: str) -> Iterator[str]:
+        line = first + " ".join(lane.split())
+        yield f"{line}  × {counts[lane]:,}" if counts[lane] > 1 else line
+        effects = firsts[causes == lane].tolist()
+        for effect in effects:
+            joint, rail = ("└─ ", "   ") if effect == effects[-1] else ("├─ ", "│  ")
+            yield from branch(effect, later + joint, later + rail)
+
+    return "\n".join(branch(firsts.iloc[0], "", ""))
+
+
+def _lanes(events: pd.DataFrame) -> pd.Series:
+    markers, sequences = (events[name].astype("str") for name in ("marker", "sequence_id"))
+    return markers + " · " + sequences if sequences.nunique() > 1 else markers

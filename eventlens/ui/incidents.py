@@ -1,4 +1,4 @@
-"""The searchable list of incidents, and one of them in full."""
+"""The Incidents page: the file to group, its incidents, and the markers that open them or flap."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,15 @@ import streamlit as st
 from eventlens.charts.clock import Clock
 from eventlens.charts.incident import drawable, outline, timeline
 from eventlens.charts.theme import named_bars
-from eventlens.periods import Periods
+from eventlens.findings.event_tables import FLAPPING_COLUMNS, INCIDENT_COLUMNS, ROOT_COLUMNS
+from eventlens.intake import Imported
+from eventlens.periods import Periods, events_with_file_clock
 from eventlens.runs import Dataset, Run
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.files import LONGEST_NAME
 from eventlens.ui import session, state
 from eventlens.ui.display import choose_rows, download_table, moment, number, show_chart, show_table
+from eventlens.ui.frame import messages
 from eventlens.ui.network.parts import choose_period
 from eventlens.ui.session import distinct_names, home
 from eventlens.ui.text import plain
@@ -22,14 +25,24 @@ from eventlens.ui.uploads import read_upload, show_reading
 from eventlens.wording import counted
 from lantern_core import IncidentSummary
 
-# MERGED grouped
-# Which file's events the page shows, and their incidents.
+_OWN = "own"  # in the address, for the events that the run was trained on
+_TRIED = 100  # events of an upload, to see whether the model takes its kind of times
 
-_OWN = "own"
+_ORDERS = {
+    "Largest": ("events", False),
+    "Most markers": ("markers", False),
+    "Newest": ("start", False),
+    "Oldest": ("start", True),
+}
+_LISTED = 1000  # incidents
+
+_DRAWN = 12  # markers
 
 
 @dataclass(frozen=True)
 class Grouped:
+    """One file's events, with their incidents."""
+
     name: str
     events: pd.DataFrame  # as `eventlens incidents` writes them
     summary: IncidentSummary  # with times on the file's own clock
@@ -37,7 +50,8 @@ class Grouped:
 
 
 def choose_file(run: Run) -> Dataset:
-    """The run's own events, or those of any stored log. An upload is stored as one more."""
+    """Choose the events to group: those of `run`, or of any stored log. An upload that the run can
+    group is stored as one more."""
     logs = {each.id: each for each in home().datasets() if each.kind == "events"}
     logs = {key: it for key, it in logs.items() if it.fingerprint != run.dataset.fingerprint}
     names = {_OWN: f"{run.dataset.name} (trained on)"} | distinct_names(list(logs.values()))
@@ -60,17 +74,22 @@ def choose_file(run: Run) -> Dataset:
             key=state.key("new file", turn),
         )
         if uploads and (imported := read_upload(uploads, run.dataset.report)):
-            stored = home().find_dataset(fingerprint(imported.table))
-            stored = stored or home().add_dataset(uploads[0].name[:LONGEST_NAME], imported)
-            state.change(
-                "file", None if stored.fingerprint == run.dataset.fingerprint else stored.id
-            )
-            st.session_state["incident uploads"] += 1
-            st.rerun()
+            with messages():
+                _keep(run, uploads[0].name, imported)
+                st.session_state["incident uploads"] += 1
+                st.rerun()
     if chosen not in logs:
         return run.dataset
     show_reading(logs[chosen].report)
     return logs[chosen]
+
+
+def _keep(run: Run, name: str, imported: Imported) -> None:
+    """Store an upload and choose it. If the model refuses it, this raises and stores nothing."""
+    session.network(run).model.incidents(imported.table.head(_TRIED))
+    stored = home().find_dataset(fingerprint(imported.table))
+    stored = stored or home().add_dataset(name[:LONGEST_NAME], imported)
+    state.change("file", None if stored.fingerprint == run.dataset.fingerprint else stored.id)
 
 
 @st.cache_resource(
@@ -79,25 +98,15 @@ def choose_file(run: Run) -> Dataset:
     hash_funcs={Run: session.identity, Dataset: lambda it: (it.fingerprint, it.name)},
 )
 def group(run: Run, dataset: Dataset) -> Grouped:
+    """The events of `dataset`, grouped by the model of `run`."""
     table = session.table(dataset)
     events, periods = session.network(run).model.incidents(table), Periods.of(table)
     summary = IncidentSummary(events.assign(time=periods.times.to_numpy()))
-    return Grouped(dataset.name, events, summary, periods)
-
-
-# MERGED listing
-# The searchable list of incidents, and one of them in full.
-
-_ORDERS = {
-    "Largest": ("events", False),
-    "Most markers": ("markers", False),
-    "Newest": ("start", False),
-    "Oldest": ("start", True),
-}
-_LISTED = 1000
+    return Grouped(dataset.name, events_with_file_clock(events, table), summary, periods)
 
 
 def show_incidents(grouped: Grouped) -> None:
+    """The tab with the searchable list of the `grouped` incidents, and one of them in full."""
     found = _filter(grouped)
     if found.empty:
         st.info("No incident fits. Widen the search, the size or the period.")
@@ -107,12 +116,12 @@ def show_incidents(grouped: Grouped) -> None:
     clock = Clock.suiting(dated, spans.mean())
     columns = {
         "incident": number("Incident", "%d"),
-        "root": "Root marker",
+        "root": INCIDENT_COLUMNS["root"],
         "sequence_id": "Sequence",
         "start": moment("Start", found["start"]),
         "lasted": number(f"Lasted ({clock.unit})", "%,.2f"),
-        "events": number("Events", "localized"),
-        "markers": number("Markers", "localized", "How many different ones it has."),
+        "events": INCIDENT_COLUMNS["events"],
+        "markers": INCIDENT_COLUMNS["markers"],
     }
     if grouped.summary.incidents["sequences"].max() > 1:
         columns["sequences"] = number("Sequences", "localized", "Those that it crossed to, too.")
@@ -169,7 +178,9 @@ def _show_incident(grouped: Grouped, incident: pd.Series, dated: bool) -> None:
     )
     drawn = drawable(events)
     show_chart(timeline(drawn, dated), name)
-    part = f"The first {len(drawn):,} of {len(events):,} events. " * (len(drawn) < len(events))
+    part = ""
+    if len(drawn) < len(events):
+        part = f"The first {len(drawn):,} of {len(events):,} events. "
     st.caption(
         f"{part}A line joins each event to its likeliest parent. The root is the first sign in "
         "the log: the real cause may not have been logged."
@@ -192,56 +203,39 @@ def _show_incident(grouped: Grouped, incident: pd.Series, dated: bool) -> None:
     download_table("This incident’s events", own, grouped.name, f"{name}.csv")
 
 
-# MERGED markers
-# The markers that open incidents, those that flap, and those that are new.
-
-_DRAWN = 12
-
-
 def show_roots(grouped: Grouped) -> None:
+    """The tab on the markers that open the `grouped` incidents."""
     st.write("Markers that open incidents, by the events that those incidents hold.")
     roots = grouped.summary.roots
     parts = {
         "Of its own marker": roots["events"] - roots["others"],
         "Of other markers": roots["others"],
     }
-    columns = {
-        "marker": "Root marker",
-        "events": number("Events", "localized", "All events of the incidents that it opened."),
-        "share": number("Share", "percent", "Of all events."),
-        "others": number("Of other markers", "localized"),
-        "incidents": number("Incidents", "localized"),
-        "largest": number("Largest", "localized", "The events of its largest incident."),
-    }
-    _show(grouped, roots, parts, columns, "Root markers")
+    _show_markers(grouped, roots, parts, ROOT_COLUMNS, "Root markers")
 
 
 def show_flapping(grouped: Grouped) -> None:
+    """The tab on the markers of the `grouped` events that set themselves off again."""
     flapping = grouped.summary.flapping
     if flapping.empty:
         st.info("No marker flaps: no event is put down to an earlier one of its own marker.")
         return
     st.write("Markers that set themselves off again. Holding back their repeats would save these.")
     parts = {"Repeats": flapping["repeats"], "The rest": flapping["events"] - flapping["repeats"]}
-    columns = {
-        "marker": "Marker",
-        "repeats": number("Repeats", "localized", "Events whose parent has the same marker."),
-        "events": number("Events", "localized"),
-        "share": number("Share", "percent", "Of the marker’s events."),
-    }
-    _show(grouped, flapping, parts, columns, "Flapping markers")
+    _show_markers(grouped, flapping, parts, FLAPPING_COLUMNS, "Flapping markers")
 
 
 def show_new_markers(grouped: Grouped) -> None:
+    """The tab on the markers of the `grouped` events that the run never saw."""
     if (new := grouped.summary.new_markers).empty:
         st.info("The run knows every marker of these events.")
         return
     st.write("The run never saw these markers. Train on a log that has them to learn their edges.")
     columns = {"marker": "Marker", "events": number("Events", "localized")}
-    _show(grouped, new, {"Events": new["events"]}, columns, "New markers")
+    _show_markers(grouped, new, {"Events": new["events"]}, columns, "New markers")
 
 
-def _show(
+def _show_markers(
     grouped: Grouped, table: pd.DataFrame, parts: dict[str, pd.Series], columns: dict, title: str
 ) -> None:
     name = title.lower().replace(" ", "-")

@@ -123,6 +123,7 @@ def test_an_unknown_source_is_named(model):
 
 
 def test_the_docstring_lists_the_columns_that_the_tables_have(model):
+    prose = " ".join(model.__doc__.split())
     for table, following in (("edges", "and with a topology"), ("markers", "A model of format")):
-        text = model.__doc__.split(f"{table}: ")[1].split(following)[0].split("first: ")[-1]
+        text = prose.split(f"{table}: ")[1].split(following)[0].split("first: ")[-1]
         assert re.findall(r"\w+", text) == list(getattr(model, table).columns)

@@ -1,13 +1,21 @@
 """The Incidents page, and the Network page's periods, changes, comparisons and leaders."""
 
+import re
 import shutil
 
 import pandas as pd
 import pytest
 
 from eventlens.intake import csv_bytes
+from eventlens.reports import network as reports
 from eventlens.runs import Run
-from eventlens.runs.jobs.network import load_network
+from eventlens.runs.jobs.network import (
+    attach_truth,
+    load_network,
+    results,
+    stored_truth,
+    truth_warning,
+)
 from lantern_core import simulate_stream
 from tests.visiting import charts, control, said, visit
 
@@ -46,8 +54,9 @@ def test_the_page_agrees_with_its_downloads(alarms, downloaded):
     tree = [line.split("*A")[1].split("  × ") for line in app.code[0].value.splitlines()]
     counts = {f"*A{name}": int(count[0]) if count else 1 for name, *count in tree}
     assert counts == largest["marker"].value_counts().to_dict()
-    local = pd.Timestamp(largest["time"].min()) - pd.Timedelta(hours=5)
-    assert app.dataframe[0].value["start"].iloc[0] == local
+    start = app.dataframe[0].value["start"].iloc[0]
+    assert pd.Timestamp(largest["local_time"].min()) == start
+    assert pd.Timestamp(largest["time"].min()) == start.tz_localize("-05:00")
 
     visit("incidents?tab=Root markers")
     assert downloaded("Root markers")["events"].sum() == len(events)
@@ -79,6 +88,40 @@ def test_an_upload_is_grouped_kept_and_flagged_where_new(alarms, home):
     (stored,) = home.datasets()
     assert app.query_params.keys() == {"run", "file"}
     assert "200 alarms are" in said(visit(f"incidents?run={alarms.id}&file={stored.id}"))
+
+
+def test_an_upload_that_the_model_refuses_is_not_stored(alarms, home):
+    numbered = _changing()["events"].head(200).assign(time=range(200))
+    app = visit("incidents")
+    app.file_uploader[0].set_value([("week.csv", csv_bytes(numbered), "text/csv")]).run()
+    assert "plain numbers" in app.error[0].value
+    assert not home.datasets()
+
+
+def test_every_time_that_is_shown_or_stored_is_on_the_files_clock(alarms, downloaded):
+    shown = visit("cascades", span="2 days").dataframe[0].value["time"]
+    assert list(pd.to_datetime(downloaded("This continuation")["local_time"])) == list(shown)
+    start = pd.Timestamp(results(alarms).split.test_from) - pd.Timedelta(hours=5)
+    assert f"from {start:%Y-%m-%d %H:%M} on" in said(visit("cascades?tab=Prediction quality"))
+    edges = pd.read_csv(alarms.folder / "edges.csv").dropna(subset="change_time")
+    local = pd.to_datetime(edges["local_change_time"]).dt.tz_localize("-05:00")
+    assert len(edges) == 2
+    assert list(local) == list(pd.to_datetime(edges["change_time"]))
+
+
+def test_the_report_names_no_sequence_and_no_value_of_a_further_column(alarms):
+    attach_truth(alarms, pd.DataFrame({"source": ["*A0", "host-1"], "target": ["*A1", "East"]}))
+    text = "".join(reports.results(alarms))
+    assert "largest incidents" in text
+    assert "The log lacks 2 of the true network’s names." in text
+    assert not re.search("host-|East|West", text)
+
+
+def test_rows_marked_with_zero_are_neither_stored_nor_scored_as_true(alarms):
+    truth = pd.DataFrame({"source": "*A0", "target": ["*A1", "*A2", "X"], "weight": [1, 0, 0]})
+    assert truth_warning(truth, alarms.dataset.table()) == ""
+    attach_truth(alarms, truth)
+    assert results(alarms).truth.true_edges == len(stored_truth(alarms)) == 1
 
 
 def test_changes_are_listed_and_a_period_hides_what_was_not_at_work(alarms):
