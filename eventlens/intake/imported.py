@@ -29,7 +29,6 @@ _NOT_GOODS = (
     r"|(gastos de )?envío|descuento"
 )
 
-THIN, NOT_GOODS = "Thin data: ", "Not goods: "
 DIGEST = "sha256:"
 NAMED = {"events": "marker", "orders": "item"}
 OWNER = {"events": "sequence_id", "orders": "customer_id"}

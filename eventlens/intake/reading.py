@@ -40,7 +40,8 @@ Settings = dict[str, Any]
 _SPELLING = ("date_order", "decimal_mark", "time_format")
 _MEANING = ("idle_gap", "keep_cancelled", "item_separator", "year", "time_zone", "row_kind")
 _UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)
-_MOST_MISFITS = 2
+_REPEATING = ("customer", "sequence", "marker")  # Roles whose values come many times.
+_MOST_MISFITS = 2  # stored settings that may be given up
 _HALF_A_YEAR = pd.Timedelta(days=183)
 
 
@@ -114,16 +115,7 @@ def read_like(
         imported, used = _interpret_like(
             combined, kind, options, stored | {"year": used["year"] + 1}
         )
-    if columns or used:
-        imported.report.messages.insert(0, _reuse_note(bool(columns), used))
-    lost = report.columns.get("sequence") if "sequence" not in imported.report.columns else None
-    if lost and "sequence" not in given_options(options):
-        imported.report.messages.append(
-            warning(
-                f"The run’s sequences came from the column {quoted(lost[0])}, which this file "
-                "lacks. Events of different sequences will be taken for causes of each other."
-            )
-        )
+    imported = replace(imported, report=_compared_with(report, imported.report, options, used))
     return _refine_like(imported, options.refinement, stored, same_slice)
 
 
@@ -190,10 +182,25 @@ def _as_paths(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
 
 
-def _reuse_note(same_columns: bool, used: Settings) -> Message:
-    reused = ["its columns"] if same_columns else []
-    reused += [f"{flag(name)} {quoted(', '.join(several(it)))}" for name, it in used.items()]
-    return Message("Read like the run’s own file.", flags=f"Reused: {'; '.join(reused)}.")
+def _compared_with(old: Report, new: Report, options: Options, used: Settings) -> Report:
+    """The report `new`, which tells what it has in common with `old`, and what it lacks."""
+    messages = new.messages
+    if all(new.columns.get(role) == old.columns.get(role) for role in _REPEATING):
+        # These columns have proved right, and in a week's file nothing need come twice.
+        messages = [message for message in messages if message.topic != "no repeats"]
+    reused = [f"{flag(name)} {quoted(', '.join(several(it)))}" for name, it in used.items()]
+    if any(names == old.columns.get(role) for role, names in new.columns.items()):
+        reused.insert(0, "its columns")
+    if reused:
+        note = Message("Read like the run’s own file.", flags=f"Reused: {'; '.join(reused)}.")
+        messages = [note, *messages]
+    if "sequence" in old.columns and "sequence" not in new.columns and options.sequence is None:
+        lack = warning(
+            f"The run’s sequences came from the column {quoted(old.columns['sequence'][0])}, which "
+            "this file lacks. Events of different sequences will be taken for causes of each other."
+        )
+        messages = [*messages, lack]
+    return replace(new, messages=messages)
 
 
 def _open_like(

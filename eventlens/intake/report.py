@@ -11,7 +11,7 @@ import pandas as pd
 from eventlens.intake.errors import counted, listed, printable
 from eventlens.intake.options import Kind
 
-Topic = Literal["reading", "time span", "stray time", "thin data", "not goods"]
+Topic = Literal["reading", "time span", "stray time", "no repeats", "thin data", "not goods"]
 
 
 @dataclass(frozen=True)

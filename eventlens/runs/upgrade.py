@@ -164,9 +164,8 @@ def import_report(stored: Json, table: Path) -> Json:
 
 
 def _report_message(sentence: str, is_warning: bool) -> Json:
-    topic = next(
-        (it for start, it in _REPORT_TOPICS.items() if sentence.startswith(start)), "reading"
-    )
+    topics = (it for start, it in _REPORT_TOPICS.items() if sentence.startswith(start))
+    topic: Topic = next(topics, "reading")
     text = re.sub(r"; $", ".", _FLAG_ADVICE.sub("", sentence)).strip()
     text = re.sub(r"(?s)^(Read like the run’s own file):.*", r"\1.", text)
     # Values cannot be told from the names of columns, so all from the first quote to the last goes.

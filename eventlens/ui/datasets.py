@@ -94,11 +94,12 @@ def _show_drops(report: Report) -> None:
     """Each reason with its count, beside the first of its examples."""
     rows: list[dict[str, object]] = []
     for drop in report.drops:
-        examples = [{"place": each.place, "text": each.text} for each in drop.examples] or [{}]
-        rows += [
-            {"reason": drop.reason, "rows": drop.rows, **examples[0]},
-            *map(dict, examples[1:]),
-        ]
+        count: dict[str, object] = {"reason": drop.reason, "rows": drop.rows}
+        for example in drop.examples:
+            rows.append(count | {"place": example.place, "text": example.text})
+            count = {}
+        if not drop.examples:
+            rows.append(count)
     table = pd.DataFrame(rows)
     columns = {"reason": "Dropped because", "rows": number("Rows", "localized")}
     if "text" in table:

@@ -411,8 +411,8 @@ def lengthen_wide(raw: RawTable, rows_are: WideRows) -> RawTable:
     texts = {name: column for name, column in raw.columns.items() if name not in names}
     long = replace(raw, columns=texts).repeat(filled.sum(axis=1))
     (_, labels), *others = long.columns.items()
-    headers = TextColumn.from_codes(places, pa.array(names))
-    markers, sequences = (labels, headers) if rows_are == "markers" else (headers, labels)
+    headings = TextColumn.from_codes(places, pa.array(names))
+    markers, sequences = (labels, headings) if rows_are == "markers" else (headings, labels)
     return replace(
         long,
         columns=dict(others) | {"sequence_id": sequences, "time": times, "marker": markers},

@@ -30,7 +30,7 @@ from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED, column_n
 from eventlens.intake.imported import RESERVED
 from eventlens.intake.options import MostRowsFail, Options
 from eventlens.intake.raw_table import Field, RawTable, Skipped, TextColumn
-from eventlens.intake.report import Message, warning
+from eventlens.intake.report import Message, Topic, warning
 from eventlens.intake.values.ids import doubts_about_names, without_twins
 from eventlens.intake.values.times import Times, read_times, strays
 
@@ -280,12 +280,14 @@ def likelier_columns(
     return sorted(ranks, key=ranks.__getitem__, reverse=True)[:3]
 
 
-def suggesting(text: str, names: list[str], role: str) -> Message:
+def suggesting(text: str, names: list[str], role: str, topic: Topic = "reading") -> Message:
     """A warning with this text, which suggests the columns `names`, if any, for the role."""
     if not names:
-        return warning(text)
+        return warning(text, topic=topic)
     advice = f"If {' or '.join(map(quoted, names))} is the {role}, choose it"
-    return warning(text, flags=f"{advice} ({flag(role)}).", controls=f"{advice} on Upload.")
+    return warning(
+        text, flags=f"{advice} ({flag(role)}).", controls=f"{advice} on Upload.", topic=topic
+    )
 
 
 def doubts_about_time_order(

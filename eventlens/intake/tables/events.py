@@ -107,7 +107,7 @@ def _split(sequences: TextColumn, times: np.ndarray, gap: float | pd.Timedelta) 
 def _doubts_about_columns(raw: RawTable, roles: Roles, table: pd.DataFrame) -> Iterator[Message]:
     if "sequence" in roles and len(table["sequence_id"].cat.categories) == len(table) > 2:
         text = f"Every event has its own {quoted(roles['sequence'])}, so none follows another."
-        yield suggesting(text, likelier_columns(raw, roles, "sequence"), "sequence")
+        yield suggesting(text, likelier_columns(raw, roles, "sequence"), "sequence", "no repeats")
     if len(table["marker"].cat.categories) == len(table) >= 20:
         text = f"No value of {listed(roles.columns['marker'])} comes twice."
-        yield suggesting(text, likelier_columns(raw, roles, "marker"), "marker")
+        yield suggesting(text, likelier_columns(raw, roles, "marker"), "marker", "no repeats")

@@ -198,7 +198,9 @@ def _fill_down(raw: RawTable, roles: Roles, customers: TextColumn) -> RawTable:
     ]
     # A rare remark is about the order only where it stands beside the order's usual fields.
     usual = [name for name in once if 2 * with_blanks[name].notna().sum() > len(orders.categories)]
-    heads = np.any([with_blanks[name].notna() for name in usual] or [[False]], axis=0)
+    heads = np.zeros(len(raw), bool)
+    for name in usual:
+        heads |= with_blanks[name].notna()
     once = [name for name in once if (heads | with_blanks[name].isna()).all()]
     once += [name for name in with_blanks if is_of_whole_order(name)]
     of_order = [roles[role] for role in _OF_ORDER if role in roles and roles[role] in with_blanks]
@@ -236,6 +238,7 @@ def _doubts_about_columns(
             f"{quoted(roles['customer'])}, which may be new with each.",
             others,
             "customer",
+            topic="no repeats",
         )
     if "item" not in roles and options.item is None:
         yield suggesting(

@@ -1,4 +1,4 @@
-"""No number of a date is taken for another, and no piece of a time is ignored in silence."""
+"""Times in every spelling, whole or in pieces."""
 
 import pandas as pd
 import pytest
@@ -12,6 +12,10 @@ def log(header, *times):
 
 def said(imported):
     return " ".join(imported.report.warnings)
+
+
+def log_at(*times):
+    return "sequence\ttime\tmarker\n" + "".join(f"s\t{time}\tm\n" for time in times)
 
 
 @pytest.mark.parametrize(
@@ -163,3 +167,73 @@ def test_a_stray_time_is_kept_with_a_warning_and_does_not_end_the_observation(im
     imported = imports(log("time", *days, stray))
     assert f"A stray time: “{stray}” (column “time”, line 5" in said(imported)
     assert (len(imported.table), imported.report.end) == (4, pd.Timestamp("2024-05-01"))
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("2024-03-13T14:05:00+02:00", "2024-03-13 12:05"),
+        ("2024-03-13 14:05:00 -0500", "2024-03-13 19:05"),
+        ("2024-03-13T14:05:00.25Z", "2024-03-13 14:05:00.25"),
+        ("13/03/2024 14:05", "2024-03-13 14:05"),
+        ("3/13/2024 2:05 PM", "2024-03-13 14:05"),
+        ("3/13/2024 12:05 AM", "2024-03-13 00:05"),
+        ("13.03.2024", "2024-03-13"),
+        ("13-Mar-24", "2024-03-13"),
+        ("March 13th, 2024", "2024-03-13"),
+        ("13. März 2024", "2024-03-13"),
+        ("Wed, 13 Mar 2024 14:05:00 GMT", "2024-03-13 14:05"),
+        ("20240313", "2024-03-13"),
+        ("1710338700", "2024-03-13 14:05"),
+        ("1710338700000", "2024-03-13 14:05"),
+    ],
+)
+def test_times(imports, written, meant):
+    assert imports(log_at(written)).table["time"][0] == pd.Timestamp(meant)
+
+
+def test_excel_dates_need_a_hint_and_years_stay_numbers(imports):
+    assert imports(log_at(45364.5).replace("time", "date")).table["time"][0] == pd.Timestamp(
+        "2024-03-13 12:00"
+    )
+    assert list(imports(log_at(45364.5)).table["time"]) == [45364.5]
+    assert list(imports(log_at(1846, 1999)).table["time"]) == [1846, 1999]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "time"),
+    [
+        ("Date;Heure", "13/03/2024;14h", "2024-03-13 14:00"),
+        ("Fecha;Hora", "13/03/2024;2:05:00 p. m.", "2024-03-13 14:05"),
+        ("date;time", "3/13/2024;2 PM", "2024-03-13 14:00"),
+        ("date;time", "2024-03-13;09:00-10:00", "2024-03-13 09:00"),
+        ("date;time", "2024-03-13;09:00-05:00", "2024-03-13 14:00"),
+        ("case:concept:name;concept:name;time;time:timestamp", "1;a;40;2024-03-13", "2024-03-13"),
+        ("UDATE;UTIME", "20240313;091500", "2024-03-13 09:15"),
+        ("year;month;day;hours;minutes", "2024;3;13;9;5", "2024-03-13 09:05"),
+        ("YEAR;BEGIN_TIME;BEGIN_DATE_TIME", "2024;1405;13-MAR-24 14:05:00", "2024-03-13 14:05"),
+        ("time", "20240313_140509", "2024-03-13 14:05:09"),
+        ("time", "2024年3月13日 14時05分09秒", "2024-03-13 14:05:09"),
+        ("time", "2024-03-13 14:05:09 120", "2024-03-13 14:05:09.12"),
+        ("time", "*Mar 13 14:05:09.120", "2024-03-13 14:05:09.12"),
+    ],
+)
+def test_a_time_is_whole(imports, header, cells, time):
+    assert imports(f"case;{header};event\nc;{cells};x", year=2024).table["time"].eq(time).all()
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("hours", 8), ("Hour Ending", 24), ("seconds_since_midnight", 34200), ("ERZET", "091500")],
+)
+def test_what_may_be_a_clock_is_named_and_not_used(imports, column, value):
+    imported = imports(f"case,date,event,{column}\nc,2024-03-13,x,{value}")
+    assert imported.table["time"].eq("2024-03-13").all()
+    assert f"“{column}” may hold part of it" in said(imported)
+
+
+def test_a_birthday_is_not_the_time(imports):
+    text = "patient,day,event,birth_year,birth_month\na,3,x,1970,3\na,10,y,1970,3"
+    assert list(imports(text).table["time"]) == [3, 10]
+    text = "user,order_number,days_since_prior,item,signup_date\n1,1,,A,2020-01-13\n1,2,7,B,"
+    assert list(imports(text, "orders").table["time"]) == [0, 7]

@@ -1,9 +1,9 @@
-"""Next week's file reads like the first, and rows that exports share count once."""
+"""Next week's file reads like the first."""
 
 import pandas as pd
 import pytest
 
-from eventlens.intake import Options, Refinement, Report, read, read_like
+from eventlens.intake import Options, Refinement, Report, read_like
 
 HEADER = "Ref,When,What,Site\n"
 FIRST = HEADER + "a,13/02/2025,1,north\na,14/02/2025,2,north\nb,15/02/2025,9,south\n"
@@ -76,15 +76,8 @@ def test_january_follows_december_where_dates_have_no_year(imports, file):
     assert later.report.first_time == "2022-01-02 10:00:00"
 
 
-@pytest.mark.parametrize(
-    ("kind", "header"), [("events", "case,time,event"), ("orders", "customer,day,item")]
-)
-def test_shared_rows_count_once_but_one_files_twins_stay(file, kind, header):
-    files = [
-        file(f"{header}\na,1,x\na,2,y\na,2,y\n", "1.csv"),
-        file(f"{header}\na,2,y\na,2,y\na,2,y\na,3,x\n", "2.csv"),
-    ]
-    assert "share 2 rows" in " ".join(read(files, kind).report.warnings)
-    once = read(files, kind, Options(count_once=True))
-    assert list(once.table["time"]) == [1, 2, 2, 2, 3]
-    assert once.dropped[["file", "line"]].to_numpy().tolist() == [["2.csv", 2], ["2.csv", 3]]
+def test_a_short_later_file_casts_no_doubt_on_the_runs_own_columns(imports, file):
+    week = "customer,date,item\n1,2024-04-01,Tea\n2,2024-04-02,Tea\n"
+    first = imports(week, "orders")
+    assert "Nobody orders twice" in first.report.text()
+    assert "Nobody orders twice" not in read_like(file(week), stored(first)).report.text()

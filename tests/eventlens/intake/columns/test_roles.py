@@ -1,4 +1,4 @@
-"""Well-known exports are recognised without help. All rows here are invented."""
+"""The columns of well-known exports, of plain logs and of wide tables."""
 
 import pandas as pd
 import pytest
@@ -36,42 +36,6 @@ def test_order_exports(imports, layout):
     assert f"The layout is that of {layout}." in imported.report.notes
 
 
-def test_an_orders_later_lines_take_its_customer_and_time(imports):
-    table = imports(
-        "Name,Email,Created at,Lineitem name\n"
-        "#1,A@example.com,2024-03-13,Tea\n#1,,,Mug\n#2,a@example.com,2024-03-20,Tea\n",
-        "orders",
-    ).table
-    assert list(table["customer_id"]) == ["a@example.com"] * 3
-    assert list(table["time"].dt.day) == [13, 13, 20]
-
-
-def test_instacarts_six_files_are_joined_and_time_passes_over_empty_orders(file):
-    files = {
-        "orders": "order_id,user_id,eval_set,order_number,days_since_prior_order\n"
-        "30,1,train,3,5.0\n10,1,prior,1,\n20,1,prior,2,7.0\n",
-        "order_products__prior": "order_id,product_id,reordered\n10,1,0\n10,2,0\n",
-        "order_products__train": "order_id,product_id,reordered\n30,1,1\n",
-        "products": "product_id,product_name,aisle_id,department_id\n1,Tea,4,9\n2,Rye,5,9\n",
-        "aisles": "aisle_id,aisle\n4,drinks\n5,bread\n",
-        "departments": "department_id,department\n9,food\n",
-    }
-    paths = [file(text, f"{name}.csv") for name, text in files.items()]
-    imported = read(paths, "orders")
-    table = imported.table
-    assert imported.report.title(paths) == "Instacart"
-    assert table[["order_id", "time", "item", "category"]].to_numpy().tolist() == [
-        ["10", 0, "Tea", "drinks"],
-        ["10", 0, "Rye", "bread"],
-        ["30", 12, "Tea", "drinks"],
-    ]
-
-
-def test_without_an_order_id_a_customers_day_is_an_order(imports):
-    text = "member,date,item\n1,2024-03-13 09:00,a\n1,2024-03-13 18:00,b\n2,2024-03-13 09:00,a\n"
-    assert list(pd.factorize(imports(text, "orders").table["order_id"])[0]) == [0, 0, 1]
-
-
 @pytest.mark.parametrize(
     "header",
     [
@@ -85,16 +49,6 @@ def test_without_an_order_id_a_customers_day_is_an_order(imports):
 )
 def test_event_columns(imports, header):
     assert imports(f"{header}\ns,1,m\n").table.to_numpy().tolist() == [["s", 1, "m"]]
-
-
-def test_a_marker_of_several_columns_in_a_log_split_at_pauses(imports):
-    text = """time,host,alarm
-        2024-03-13 09:00,db,slow
-        2024-03-13 11:00,db,down
-        2024-03-13 09:20,web,slow"""
-    table = imports(text, marker=["host", "alarm"], idle_gap="30min").table
-    assert list(table["marker"]) == ["db · slow", "db · down", "web · slow"]
-    assert list(table["sequence_id"]) == ["1", "2", "1"]
 
 
 @pytest.mark.parametrize(
@@ -161,44 +115,9 @@ def test_more_logs(file, header, row):
     assert likely_kind(open_tables([path], Options())) == "events"
 
 
-def test_read_guesses_the_kind_from_the_content_and_says_so(eventlens, file):
-    path = file("Wer,Wann,Was\n7,2024-03-13,12.50 €\n")
-    printed = eventlens("read", path, "--customer", "Wer", "--time", "Wann")
-    assert printed.out.startswith("customer_id")
-    assert "It seems to be an order history" in printed.err
-
-
-def test_olists_tables_are_joined_and_those_about_other_things_are_named(file):
-    files = {
-        "orders": "order_id,customer_id,order_purchase_timestamp\n"
-        "o1,c1,2024-03-13\no2,c2,2024-03-14",
-        "customers": "customer_id,customer_unique_id\nc1,7\nc2,7",
-        "items": "order_id,order_item_id,product_id\no1,1,p\no1,2,p\no2,1,p",
-        "products": "product_id,product_category_name\np,chá",
-        "translation": "product_category_name,product_category_name_english\nchá,tea",
-        "payments": "order_id,payment_type\no1,card\no1,voucher",
-    }
-    imported = read([file(text, f"{name}.csv") for name, text in files.items()], "orders")
-    assert imported.table[["customer_id", "category"]].to_numpy().tolist() == [["7", "tea"]] * 3
-    assert "no id joins them to the rest: “payments.csv”" in imported.report.text()
-
-
-def test_a_log_without_sequences_is_one_stream(imports):
-    imported = imports("time,host\n1,a\n2,b\n")
-    assert imported.table.to_numpy().tolist() == [["stream", 1, "a"], ["stream", 2, "b"]]
-    assert "read as one stream" in imported.report.text()
-
-
 def test_an_idle_gap_keeps_its_meaning_beside_a_host(imports):
     table = imports("time,host,alarm\n1,a,x\n2,b,y\n", idle_gap=5).table
     assert list(table["sequence_id"]) == ["1", "1"]
-
-
-@pytest.mark.parametrize("time", ["14/03/2025 19:05", "Mar 14 2025 7:05 PM", "14 March 2025", ""])
-def test_a_row_of_known_words_is_no_header(imports, time):
-    rows = ["T1,13/03/2025,opened,agent,phone", f"T2,{time},created,customer,email"]
-    text = "\n".join(["Ref,When,What,Who,Channel", *rows, rows[0], rows[0]])
-    assert imports(text, sequence="Ref", time="When", marker="What").report.rows == 4
 
 
 @pytest.mark.parametrize(
@@ -211,3 +130,15 @@ def test_a_wide_table(imports, rows, first):
     table = imports(text, wide_rows=rows).table
     assert list(table["time"]) == [1986, 1974, 1985]
     assert f"{table['sequence_id'][0]} {table['marker'][0]}" == first
+
+
+def test_read_guesses_the_kind_from_the_content_and_says_so(eventlens, file):
+    path = file("Wer,Wann,Was\n7,2024-03-13,12.50 €\n")
+    printed = eventlens("read", path, "--customer", "Wer", "--time", "Wann")
+    assert printed.out.startswith("customer_id")
+    assert "It seems to be an order history" in printed.err
+
+
+def test_a_number_beside_the_dates_of_a_wide_table_is_no_time(imports):
+    imported = imports("Patient,Age,In,Out\np,40,2024-03-13,2024-03-14", wide_rows="sequences")
+    assert imported.table[["marker", "Age"]].to_numpy().tolist() == [["In", "40"], ["Out", "40"]]

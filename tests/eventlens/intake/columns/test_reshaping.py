@@ -1,0 +1,184 @@
+"""Several files become one table, and cells that hold several things become rows."""
+
+import bz2
+import json
+import lzma
+
+import pandas as pd
+import pytest
+
+from eventlens.intake import read
+from tests.eventlens.intake.packing import tarred
+
+CLEAN = "sequence,time,marker\n007,1.5,Café\n007,2.25,NA\n1E3,3,Zoë\n"
+ROWS = [["007", 1.5, "Café"], ["007", 2.25, "NA"], ["1E3", 3, "Zoë"]]
+RECORDS = [{"case": "0", "time": 1, "event": "a"}, {"case": "0", "time": 2, "event": "b"}]
+DOCUMENT_ROWS = [["0", 1, "a"], ["0", 2, "b"]]
+CSV = b"case,time,event\n0,1,a\n0,2,b\n"
+XES = """<?xml version="1.0"?>{}<log xmlns="http://www.xes-standard.org/">
+<global scope="event"><string key="concept:name" value="none"/></global>
+<trace><event><string key="concept:name" value="a"><string key="concept:name" value="x"/></string>
+<int key="time:timestamp" value="1"/></event>
+<event><string key="concept:name" value="b"/><int key="time:timestamp" value="2"/></event>
+<string key="region" value="north"/></trace></log>"""
+FORMS = {
+    "wrapped": json.dumps({"errors": [], "links": [{"rel": "self"}], "data": RECORDS}),
+    "wrapped twice": json.dumps({"result": {"rows": RECORDS}}, indent=1),
+    "wrapped, unindented": json.dumps({"data": RECORDS}, indent=0),
+    "wrapped, a record a line": json.dumps({"data": RECORDS}).replace("}, ", "},\n"),
+    "pages": "\n".join(json.dumps({"page": 1, "results": [it]}) for it in RECORDS),
+    "Elasticsearch": json.dumps({"hits": {"hits": [{"_source": it} for it in RECORDS]}}),
+    "pandas' columns": pd.DataFrame(RECORDS).to_json(),
+    "columns": json.dumps({"case": ["0", "0"], "time": [1, 2], "event": ["a", "b"]}),
+    "by index": json.dumps(dict(enumerate(RECORDS))),
+    "split": json.dumps({"columns": ["case", "time", "event"], "data": ROWS}),
+    "nested": json.dumps([{"case": 0, "events": [{"time": t, "event": e} for _, t, e in ROWS]}]),
+    "EasyTPP": json.dumps({"time_since_start": [1, 2], "type_event": ["a", "b"], "seq_idx": 0}),
+    "EasyTPP, no ids": json.dumps({"time_since_start": [1, 2], "type_event": ["a", "b"]}),
+    "FOREST": "a,1 b,2 \n",
+    "MS-HGAT": "a 1,b 2,\n",
+    "cascades with ids": "0\ta:1 b:2\n",
+    "XES": XES.format(""),
+    "XES in UTF-16": XES.format("").encode("utf-16"),
+    "R's row names": '"case" "time" "event"\n"1" 0 1 "a"\n"2" 0 2 "b"\n',
+    "bzip2": bz2.compress(CSV),
+    "xz": lzma.compress(CSV),
+    "tar": tarred(CSV),
+}
+
+
+def items(imported):
+    return list(imported.table["item"])
+
+
+def said(imported):
+    return " ".join(imported.report.warnings)
+
+
+def test_several_files_are_one_data_set(file):
+    other = file("Marker;Time;Sequence\nlate;9;007\n", "more.csv")
+    assert read([file(CLEAN), other], "events").table.to_numpy().tolist() == [
+        *ROWS,
+        ["007", 9, "late"],
+    ]
+
+
+def test_olists_tables_are_joined_and_those_about_other_things_are_named(file):
+    files = {
+        "orders": "order_id,customer_id,order_purchase_timestamp\n"
+        "o1,c1,2024-03-13\no2,c2,2024-03-14",
+        "customers": "customer_id,customer_unique_id\nc1,7\nc2,7",
+        "items": "order_id,order_item_id,product_id\no1,1,p\no1,2,p\no2,1,p",
+        "products": "product_id,product_category_name\np,chá",
+        "translation": "product_category_name,product_category_name_english\nchá,tea",
+        "payments": "order_id,payment_type\no1,card\no1,voucher",
+    }
+    imported = read([file(text, f"{name}.csv") for name, text in files.items()], "orders")
+    assert imported.table[["customer_id", "category"]].to_numpy().tolist() == [["7", "tea"]] * 3
+    assert "no id joins them to the rest: “payments.csv”" in imported.report.text()
+
+
+def test_instacarts_six_files_are_joined_and_time_passes_over_empty_orders(file):
+    files = {
+        "orders": "order_id,user_id,eval_set,order_number,days_since_prior_order\n"
+        "30,1,train,3,5.0\n10,1,prior,1,\n20,1,prior,2,7.0\n",
+        "order_products__prior": "order_id,product_id,reordered\n10,1,0\n10,2,0\n",
+        "order_products__train": "order_id,product_id,reordered\n30,1,1\n",
+        "products": "product_id,product_name,aisle_id,department_id\n1,Tea,4,9\n2,Rye,5,9\n",
+        "aisles": "aisle_id,aisle\n4,drinks\n5,bread\n",
+        "departments": "department_id,department\n9,food\n",
+    }
+    paths = [file(text, f"{name}.csv") for name, text in files.items()]
+    imported = read(paths, "orders")
+    table = imported.table
+    assert imported.report.title(paths) == "Instacart"
+    assert table[["order_id", "time", "item", "category"]].to_numpy().tolist() == [
+        ["10", 0, "Tea", "drinks"],
+        ["10", 0, "Rye", "bread"],
+        ["30", 12, "Tea", "drinks"],
+    ]
+
+
+def test_easytpps_files_number_their_sequences_from_0_again(file):
+    files = [file(FORMS["EasyTPP"], name) for name in ("train.json", "test.json")]
+    assert set(read(files, "events").table["sequence_id"]) == {"train.json/0", "test.json/0"}
+
+
+def test_orders_with_their_lines_inside(imports):
+    lines = [{"id": 7, "name": "Tea", "quantity": 2}, {"id": 8, "name": "Mug", "quantity": 1}]
+    order = {"id": 1, "name": "#1", "customer": {"id": 5}, "created_at": "2024-03-01T09:00:00Z"}
+    imported = imports(json.dumps({"orders": [order | {"line_items": lines}]}), "orders")
+    columns = ["customer_id", "item", "quantity"]
+    assert imported.table[columns].to_numpy().tolist() == [["5", "Tea", 2], ["5", "Mug", 1]]
+
+
+def test_lists_that_are_not_needed_stay_text(imports):
+    records = [it | {"tags": [{"event": "x"}, {"event": "y"}], "ids": [1, 2]} for it in RECORDS]
+    assert len(imports(json.dumps(records)).table) == 2
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "counts"),
+    [
+        ("Product(s)", ['"2× Tea, 1× Mug, large"', "1× Tea"], [2, 1, 1]),
+        ("item", ['"2 x Tea; 1 x Mug, large"', "1 x Tea"], [2, 1, 1]),
+        ("items", ['"Tea x 2, Mug, large x 1"', "Tea x 1"], [2, 1, 1]),
+        ("items", ['"Tea (2), Mug, large (1)"', "Tea (1)"], [2, 1, 1]),
+        ("items", ['"Tea|Mug, large"', "Tea"], [1, 1, 1]),
+        ("item", ["\"['Tea', 'Mug, large']\"", "['Tea']"], [1, 1, 1]),
+        ("items", ['"[""Tea"", ""Mug, large""]"', '"[""Tea""]"'], [1, 1, 1]),
+        ("basket", ['"{Tea|Mug, large}"', "{Tea}"], [1, 1, 1]),
+        ("items,quantity", ['"Tea|Mug, large",2|1', "Tea,3"], [2, 1, 3]),
+        ("items,quantity", ['"Tea|Mug, large",5', "Tea,3"], [1, 1, 3]),
+    ],
+)
+def test_a_basket_in_one_cell(imports, column, cells, counts):
+    text = f"customer,order,date,{column}\nc,1,2024-03-01,{cells[0]}\nc,2,2024-03-02,{cells[1]}\n"
+    imported = imports(text, "orders")
+    assert items(imported) == ["Tea", "Mug, large", "Tea"]
+    assert list(imported.table["quantity"]) == counts
+    assert list(imported.origins["line"]) == [2, 2, 3]
+
+
+def test_under_a_singular_header_a_basket_is_split_on_evidence_and_else_named(imports):
+    text = "customer,date,product\nc,1,Tea;Mug\nc,2,{}\n"
+    assert items(imports(text.format("Mug;Jam"), "orders")) == ["Tea", "Mug", "Mug", "Jam"]
+    assert "“Tea;Mug” is kept as one item" in said(imports(text.format("Jam"), "orders"))
+    assert len(imports(text.format("Jam"), "orders", item_separator=";").table) == 3
+    assert len(imports(text.format("Mug;Jam"), "orders", item_separator="").table) == 2
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Chair, black", "Desk, black", "Chair, white", "Chair"],
+        ["12 x 330ml Cola", "6 x 1l Water"],
+        ["Heat (1995)", "Up (2009)"],
+        ["[NEW] Mug [red]", "[SALE] Pot [blue]"],
+    ],
+)
+def test_a_name_that_only_looks_like_a_basket_stays_whole(imports, names):
+    text = "customer,date,item,quantity\n" + "".join(f'c,1,"{name}",1\n' for name in names)
+    assert items(imports(text, "orders")) == names
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "lines"),
+    [
+        ("Items", ["2 Tea, 1 Mug"], "2 Tea|1 Mug"),
+        ("Items", ["Tea:2|Mug:1"], "2 Tea|1 Mug"),
+        ("Items", ['{""Tea"": 2, ""Mug"": 1}'], "2 Tea|1 Mug"),
+        ("Description", ["2 x Tea, Mug", "Mug, Tea"], "2 Tea|1 Mug|1 Mug|1 Tea"),
+        ("Items", ["12,55", "7,12"], "1 12|1 55|1 7|1 12"),
+        ("Items", ["[12, 55]"], "1 12|1 55"),
+        ("product_ids", ["12 55"], "1 12|1 55"),
+        ("Items", [*"ABCDE", "A + B"], "1 A|1 B|1 C|1 D|1 E|1 A|1 B"),
+        ("Items", ["7 Up", "7 Up, Cola"], "1 7 Up|1 7 Up|1 Cola"),
+        ("Products", ["Heat (1995)"], "1 Heat (1995)"),
+        ("item", ["Eat, Pray, Love", "Love, Actually"], "1 Eat, Pray, Love|1 Love, Actually"),
+    ],
+)
+def test_baskets_and_names(imports, column, cells, lines):
+    rows = "".join(f'c,{day},"{cell}"\n' for day, cell in enumerate(cells))
+    table = imports(f"customer,day,{column}\n{rows}", "orders").table
+    assert "|".join(f"{row.quantity:g} {row.item}" for row in table.itertuples()) == lines

@@ -1,0 +1,53 @@
+"""A column with the wrong role is given away, and rows that files share are found."""
+
+import re
+
+import pytest
+
+from eventlens.intake import Options, read
+
+
+def said(imported):
+    return " ".join(imported.report.warnings)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "warning"),
+    [
+        (
+            "orders",
+            "order,customer_id,date,item,city,phone\n1,a,1,x,P,55\n2,b,2,x,P,55\n3,c,3,y,P,77",
+            "Nobody orders twice.*If “phone”",
+        ),
+        ("orders", "customer,date,item,n_pcs\na,1,x,3\na,2,x,-1", "Every quantity is 1.*“n_pcs”"),
+        ("orders", "customer,date,amount,Ware\na,1,1.5,Tea\na,2,2.5,Mug", "No item.*If “Ware” is"),
+        (
+            "events",
+            "case,time,event,logged\na,9,x,2024-03-01\na,2,y,2024-03-02\na,5,z,2024-03-03",
+            "“time” runs backwards in 1 of 1.*“logged”",
+        ),
+        ("events", "case,time,event\na,9,x\na,2,y\na,5,z\nb,7,x\nb,1,y", "backwards in 2 of 2"),
+        ("events", "time,event,Job\n1,x,j1\n2,y,j1\n3,x,j2", "one stream. If “Job” is the seq"),
+        ("events", "case,time,event,user\n1,1,x,u\n2,2,y,u\n3,3,x,v", "own “case”.*If “user”"),
+    ],
+)
+def test_a_wrong_guess_is_given_away(imports, kind, text, warning):
+    assert any(re.search(warning, it) for it in imports(text, kind).report.warnings)
+
+
+def test_a_log_with_the_newest_first_is_no_wrong_guess(imports):
+    assert "backwards" not in said(imports("case,time,event\na,9,x\na,8,y\nb,5,x\nb,1,y"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "header"), [("events", "case,time,event"), ("orders", "customer,day,item")]
+)
+def test_shared_rows_count_once_but_one_files_twins_stay(file, kind, header):
+    files = [
+        file(f"{header}\na,1,x\na,2,y\na,2,y\n", "1.csv"),
+        file(f"{header}\na,2,y\na,2,y\na,2,y\na,3,x\n", "2.csv"),
+    ]
+    assert "share 2 rows" in " ".join(read(files, kind).report.warnings)
+    once = read(files, kind, Options(count_once=True))
+    assert list(once.table["time"]) == [1, 2, 2, 2, 3]
+    assert once.dropped[["file", "line"]].to_numpy().tolist() == [["2.csv", 2], ["2.csv", 3]]

@@ -1,0 +1,30 @@
+"""What is known of an import's items."""
+
+import pytest
+
+from eventlens.intake import Refinement, refine
+from eventlens.intake.imported import catalogue
+
+
+def items(imported):
+    return list(imported.table["item"])
+
+
+def said(imported):
+    return " ".join(imported.report.warnings)
+
+
+@pytest.mark.parametrize("item", ["Description", "StockCode"])
+def test_items_have_a_code_and_its_commonest_name_and_postage_is_no_goods(imports, item):
+    lines = ["A,Mug", "A,Mug", "A,Cup", "P,POSTAGE", "S,Postage stamp album"]
+    text = "customer,date,StockCode,Description\n" + "".join(f"c,1,{line}\n" for line in lines)
+    imported = imports(text, "orders", item=item)
+    found = catalogue(imported.table, imported.report).drop(columns="item").drop_duplicates()
+    assert found.to_numpy().tolist() == [
+        ["A", "Mug", True],
+        ["P", "POSTAGE", False],
+        ["S", "Postage stamp album", True],
+    ]
+    postage = items(imported)[3]
+    assert f"Not goods: “{postage}” would" in said(imported)
+    assert "Not goods" not in said(refine(imported, Refinement(leave_out=[postage])))
