@@ -66,12 +66,12 @@ def test_xes_keeps_attributes_and_lines_and_expands_no_entity(imports):
     "document",
     [
         {"train": DOCUMENT_RECORDS[:1], "test": DOCUMENT_RECORDS[1:]},
-        {"fields": [{"id": name} for name in NAMES], "records": RECORDS},
+        {"fields": [{"id": name} for name in NAMES], "records": DOCUMENT_RECORDS},
         {"fields": NAMES, "rows": DOCUMENT_ROWS},
         {"tables": [{"columns": [{"name": name} for name in NAMES], "rows": DOCUMENT_ROWS}]},
         {"results": [{"series": [{"columns": NAMES, "values": DOCUMENT_ROWS}]}]},
         {"timestamps": [[1, 2]], "types": [["x", "y"]]},
-        {"timestamp": 9, "events": RECORDS},
+        {"timestamp": 9, "events": DOCUMENT_RECORDS},
     ],
 )
 def test_no_record_of_a_document_is_lost(imports, document):
