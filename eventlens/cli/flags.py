@@ -155,7 +155,7 @@ def _setting_flag(setting: Setting) -> inspect.Parameter:
         models = (f"{name}: {spec.summary}" for name, spec in setting.choices.items())
         metavar, text = "NAME", f"{text} {'; '.join(models)}."
     elif setting.choices:
-        metavar = "|".join(setting.choices)
+        metavar, text = "NAME", f"{text} One of: {', '.join(setting.choices)}."
     elif setting.is_date:
         metavar = "DATE"
     elif setting.kind is bool and setting.default is not False:

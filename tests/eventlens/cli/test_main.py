@@ -102,6 +102,11 @@ def test_a_network_alone_loads_only_what_it_needs(log_file):
 
 
 @pytest.mark.slow
+def test_the_commands_that_move_runs_load_no_model():
+    assert loaded_by("export", "--help") & {"torch", "numba", "plotly", "sklearn"} == set()
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits the size of files")
 def test_unbuffered_output_that_is_cut_short_is_an_error(file, tmp_path):
     import resource
