@@ -9,7 +9,7 @@ score_network(model.edges, truth)
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from lantern_core.config import MODELS, PARENT_RULES, Config  # TRANSITION: the first two
+from lantern_core.config import Config
 
 # These load on first use, so that the command line reads the settings without pandas or Numba.
 _SOURCES = {

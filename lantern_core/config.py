@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from eventlens_base.settings import check_settings, setting
 from lantern_core.models import MODEL_TABLE, ModelSpec
 
-MODELS = tuple(MODEL_TABLE)
-PARENT_RULES = ("attention", "walk")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Config:

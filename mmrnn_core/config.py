@@ -6,10 +6,6 @@ from numbers import Integral
 from eventlens_base.settings import check_settings, setting
 from mmrnn_core.models import DEFAULT, LSTM, MODEL_TABLE, ModelSpec
 
-MODELS = tuple(MODEL_TABLE)
-LOSSES = ("cross-entropy", "squared", "poisson")
-BASES = ("history", "fitted")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
@@ -48,7 +44,7 @@ class Config:
         "cross-entropy",
         "Loss",
         "What training minimises. The paper’s is squared. Reported errors are always squared.",
-        choices={loss: loss.capitalize() for loss in LOSSES},
+        choices={"cross-entropy": "Cross-entropy", "squared": "Squared", "poisson": "Poisson"},
     )
     base: str = setting(
         "history",

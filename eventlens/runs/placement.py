@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from eventlens.runs.run import Run
-from eventlens.runs.settings import admit as admit  # until the jobs import it from there
 from eventlens_base.devices import gpus
 from lantern_core.models import MODEL_TABLE
 

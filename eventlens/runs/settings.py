@@ -1,6 +1,7 @@
 """A run's settings: which apply, whether they can work, and how several runs' differ.
 
-Each setting is declared in its core's `Config`. What a sweep varies is a `Grid`.
+Each setting is declared in its core's `Config`. What a sweep varies is a `Grid`. The order models
+are imported where they are used, so that a run on an event log does not load them.
 """
 
 import json
@@ -21,7 +22,6 @@ from eventlens.runs.dataset import Dataset, fingerprint
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run, RunKind, Settings
 from eventlens.wording import counted
 from eventlens_base.settings import Setting, declared
-from mmrnn_core.results import Results as OrderResults
 
 if TYPE_CHECKING:
     from mmrnn_core.sweep import Trial
@@ -185,7 +185,7 @@ class Grid:
 
     def trials(self) -> list["Trial"]:
         """Everything to train, the baselines included."""
-        from mmrnn_core.sweep import plan  # which imports torch
+        from mmrnn_core.sweep import plan
 
         return plan(self.kappas, self.t0s, self.seeds, paper_baselines=self.paper_baselines)
 
@@ -215,7 +215,7 @@ def _level(settings: Settings, dataset: Dataset) -> str:
 
 def _has_topics(settings: Settings, dataset: Dataset) -> bool:
     """Most models have topics only where the catalogue is large."""
-    from mmrnn_core.models.preparation import uses_topics  # which imports torch
+    from mmrnn_core.models.preparation import uses_topics
 
     level = _level(settings, dataset)
     size = dataset.report.counts["categories" if level == "category" else "items"]
@@ -287,4 +287,4 @@ def _description(run: Run) -> dict[str, str]:
 def _pools_rare_items(run: Run) -> bool:
     if run.kind == "sweep":
         return run.trials_may_pool and _has_topics(run.config, run.dataset)
-    return OrderResults.from_json(run.metrics()).data.pooled
+    return mmrnn_core.Results.from_json(run.metrics()).data.pooled
