@@ -29,13 +29,14 @@ from mmrnn_core.results import (
     StatusOutcome,
 )
 
-_FORMAT = 1
 HORIZON = 30  # days
 LONGEST_HORIZON = 3650
+STATUSES = ("new", "on schedule", "due", "overdue", "probably gone")
+
+_FORMAT = 1
 _LEARNING = "Learning when customers order"
 _FEWEST_RETURNING = 5  # customers who ordered on two days or more
 _CONTACTED = 0.1  # the share of customers, likeliest first, whose response is reported
-STATUSES = ("new", "on schedule", "due", "overdue", "probably gone")
 _DUE, _OVERDUE = 0.75, 1.25  # of the usual gap
 _SEASON = 90  # days of silence before anybody counts as gone, even in a shop of daily customers
 

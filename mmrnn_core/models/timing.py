@@ -20,30 +20,38 @@ from eventlens_base.arrays import Arrays, nest, ranges, unnest
 from eventlens_base.randomness import stream
 from mmrnn_core.data.history import Visits
 
-# Of each log parameter of BG/NBD.
-# Where nobody leaves, or all are alike, the likelihood has no maximum.
-_BGNBD_PRIOR_SPREAD = 3.0
+# BG/NBD. It needs a prior: where nobody leaves, or all are alike, its likelihood has no maximum.
+_BGNBD_PRIOR_SPREAD = 3.0  # of each log parameter
 _MOST_BGNBD_CUSTOMERS = 30_000  # fitted on; plenty for four parameters
-# From log rates to the negative log-likelihood of all rows, and its slope in each.
-_Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+# The correction
 _BLOCK_ROWS = 2048  # rows at a time, which stay in the cache
-_HIDDEN = 12  # units of a `Correction`
+_HIDDEN = 12  # units
 _ITERATIONS = 60  # of L-BFGS
 _WEIGHT_SPREAD = 0.16  # the prior does not grow with the data, so a small shop keeps its baseline
 _DRIFT_SPREAD = 0.1  # of the whole shop's log rate, from one period to the next
 _PERIOD = 14  # days
 _MOST_LOG_RATE = 12.0  # keeps a wild step of the line search finite
+
+# The features
 _HALF_LIVES = np.array([0.25, 1, 4])  # in the shop's median gaps, so that no pace is assumed
 _GAP_KEPT = 0.9  # of an older gap's weight, at each visit
 _LEAST_ALIVE = 0.02  # added to BG/NBD's chance of being alive: some who seem gone return
 _LOGISTIC = np.pi / np.sqrt(3)  # the standard deviation of the logistic distribution
+
+# The hazard
 _MOST_GAPS = 60_000  # trained on; more do not change a network this small
 _WINDOWS = 60  # past stretches of the calendar from which further orders are learned
 _DAILY_STEPS = 35  # after these days, the hazard is summed in steps that widen
 _WIDENING = 1.15
 _BLOCK_CUSTOMERS = 4096  # customers at a time, which stay in the cache
-_BASELINE_CUTS = 8
+
+# The rules of thumb
+_BASELINE_CUTS = 8  # past days on which they are calibrated
 _MOST_BASELINE_ROWS = 200_000
+
+# From log rates to the negative log-likelihood of all rows, and its slope in each.
+_Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 @dataclass(frozen=True)

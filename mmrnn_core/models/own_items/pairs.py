@@ -27,7 +27,7 @@ _CHUNK_LINES = 2_000_000
 _WAITS = np.arange(_LONGEST_WAIT, dtype=np.float32)
 _LOG_WAITS = np.log1p(_WAITS)
 _ZERO, _ONE, _TWO = np.arange(3, dtype=np.float32)  # a plain number would widen the arithmetic
-_FUSED = {"contract", "reassoc"}
+_FUSED = {"contract", "reassoc"}  # lets the compiler fuse and reorder sums
 
 
 @dataclass(frozen=True)

@@ -18,16 +18,17 @@ from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.predictor import Predictor
 from mmrnn_core.models.ranker.market import Market, Selling
 
+NEW_ITEMS = 20  # the model's best new items for each customer
+BEST_SELLERS = 10  # always candidates
 RECENT_ORDERS = 10  # which a reason such as "in 4 of their last 10 orders" counts
+POPULARITY_FEATURES = ("popularity", "buyers", "repeat_rate", "repeat_rate_of_category")
+
+_SHORTLIST = 3000  # new items come from this many best sellers
+_CHUNK_LINES = 400_000
+_POPULARITY_FOLDS = 16  # of customers; what is used for one fold comes from the others
 _LIKENESS_FOLDS = 4
 _LIKENESS_DIMENSIONS = 32
 _MOST_CUSTOMERS = 20_000  # by whom the likeness of items is judged
-_POPULARITY_FOLDS = 16
-POPULARITY_FEATURES = ("popularity", "buyers", "repeat_rate", "repeat_rate_of_category")
-NEW_ITEMS = 20  # the model's best new items for each customer
-BEST_SELLERS = 10  # always candidates
-_SHORTLIST = 3000  # new items come from this many best sellers
-_CHUNK_LINES = 400_000
 
 
 @dataclass(frozen=True)

@@ -35,23 +35,27 @@ from mmrnn_core.models.ranker.candidates import (
 from mmrnn_core.models.ranker.market import Market
 from mmrnn_core.models.recurrent.network import materialise
 
-_MOST_MARKETS = 50  # days on which the market is looked up; forecasts between use the one before
-_HIDDEN = 96
+# The network
+_HIDDEN = 96  # units
 _MEMBERS = 3  # the hidden units are trained as this many separate networks, and then averaged
 _STEPS_PER_EPOCH = 100  # at most
 _LEARNING_RATE = 0.01
 _WEIGHT_DECAY = 0.05
 _ROWS_AT_ONCE = 50_000
 _EPOCHS = 10
+
+# Its examples
+_MOST_MARKETS = 50  # days on which the market is looked up; forecasts between use the one before
 _LATEST_ORDERS = 12  # of each customer's training orders, so that a few regulars do not dominate
 _TRAINING_LINES = 3_000_000  # of history behind the examples, which bounds time and memory
 _VALIDATION_LINES = 700_000
 _CUTS = (30, 60, 120, 180)  # days before the table's end, from which forecasts are calibrated
 _TOP = 10  # the chances that people see, and so those that must come true
+
 # The model has seen the training orders, so its score flatters it there, and a network trained on
 # that would trust it blindly. It gets its weight on validation orders instead.
 _MODEL_SCORE = ("log_probability",)
-_GAP = ("gap", "wait", "overdue")
+_GAP = ("gap", "wait", "overdue")  # the features that depend on the gap
 
 
 class Scorer(nn.Module):
