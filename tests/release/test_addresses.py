@@ -14,13 +14,15 @@ from eventlens.runs import Home
 ROOT = Path(__file__).parents[2]
 NETWORK, BASKETS = "20261226-075427-ce0447", "20261226-075430-084256"
 SWEEP, STRUCTURE = "20261226-075431-dd1242", "20261226-075429-fd5882"
+TOPICS = "20261226-075430-363d61"
 EVENTS, ORDERS = "20261226-075427-09a0d9", "20261226-075427-1e2c3b"
 
 TABS = {
     f"network?run={NETWORK}": "Graph, Edges, Markers, Matrix, True network, Training",
     f"cascades?run={NETWORK}": "Generate, Real against generated, A real sequence, "
     "Your own sequence, Reach, Prediction quality",
-    f"orders?run={BASKETS}": "Error by gap, One customer, Next baskets, Topics, Training",
+    f"orders?run={BASKETS}": "Error by gap, One customer, Next baskets, Training",
+    f"orders?run={TOPICS}": "Topics",
     f"datasets?dataset={EVENTS}": "Report, Rows, Slice, Add a table, Rename or delete",
 }
 # An address, and the parameters that its controls take. No value is its control's default.
