@@ -12,7 +12,7 @@ from eventlens.intake import Report
 from eventlens.reports import method, network, orders
 from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
 from eventlens.runs import Run
-from eventlens.runs.jobs.baskets import refreshes
+from eventlens.runs.jobs import baskets
 from eventlens.runs.run import duration
 from eventlens.runs.settings import settings_in_words
 from eventlens.wording import Column, counted
@@ -66,12 +66,13 @@ def _data(report: Report) -> Iterator[Html]:
 
 
 def _later_uploads(run: Run) -> Iterator[Html]:
-    if not (uploads := refreshes(run)):
+    if not (uploads := baskets.refreshes(run)):
         return
     orders = counted(sum(upload.orders for upload in uploads), "order")
+    use = " The outlook uses them." if baskets.results(run).outlook else ""
     yield paragraph(
-        f"After training, {counted(len(uploads), 'upload')} added {orders}. The outlook uses them. "
-        "The models were not trained again, so the tests above are of the data before them."
+        f"After training, {counted(len(uploads), 'upload')} added {orders}.{use} The models were "
+        "not trained again, so the tests above are of the data before them."
     )
     yield table(pd.DataFrame(uploads), _UPLOAD_COLUMNS, most=len(uploads))
 

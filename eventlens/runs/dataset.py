@@ -4,8 +4,9 @@ A run holds a copy of its data set with the kept rows alone, because runs are ha
 """
 
 import hashlib
+import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -86,7 +87,15 @@ class Dataset:
         imported = Imported(
             self.kind, self.table(), self.report, _no_dropped_rows(), self.origins()
         )
-        _write_kept_rows(folder, self.label, imported, self._manifest)
+        _write_kept_rows(folder, self.hide_left_out(self.label), imported, self._manifest)
+
+    def hide_left_out(self, label: Label) -> Label:
+        """The label with "…" for the values that this slice leaves out, as in "shop: no …"."""
+        settings, name = self.report.settings, label.name
+        unwanted = [value for _, sign, value in settings.get("conditions", []) if sign == "!="]
+        for value in [*settings.get("leave_out", []), *unwanted]:
+            name = re.sub(rf"(?<=no |!= |., ){re.escape(value)}(?=,|$)", "…", name)
+        return replace(label, name=name)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ They are upgraded in memory as they are opened, so that no other module needs to
 and opening one never rewrites it. Each core does the same for its own saved models and figures.
 
 Format 2 added `contents.json`, with a checksum for each file, and the reading settings.
-Format 3 keeps dropped rows out of a run's copy of its data, and splits the notice of a status.
+Format 3 keeps dropped rows out of a run's copy of its data, keeps an import report's messages as
+fields, and splits the notice of a status in two.
 """
 
 import json
@@ -49,6 +50,7 @@ _REPORT_TOPICS: dict[str, Topic] = {
 }
 # A sentence or a last clause that names a flag. A user's text, which is in quotes, is never one.
 _FLAG_ADVICE = re.compile(r"(?<=[.;] )[^.;“”]*--[a-z][^“”]*$| \(--[a-z][^()“”]*\)")
+_FROM_FIRST_QUOTE = re.compile(r"(?s)(^|(?<=\. ))((?!\. )[^“])*“.*")  # from its sentence's start
 
 
 def run_manifest(stored: Json) -> Json:
@@ -88,6 +90,7 @@ def remove_dropped_rows(run: "Run") -> None:
     """Rewrite a copy of a run, for an export or an import, so that it holds only the kept rows."""
     if run.dataset.is_kept_only:
         return
+    run.dataset.hide_left_out(run.label).write(run.folder)
     with run.changing():
         run.write("data", run.dataset.write_kept_rows)
         if (refreshes := run.read_table("refreshes.parquet")) is not None:
@@ -168,8 +171,8 @@ def _report_message(sentence: str, is_warning: bool) -> Json:
     topic: Topic = next(topics, "reading")
     text = re.sub(r"; $", ".", _FLAG_ADVICE.sub("", sentence)).strip()
     text = re.sub(r"(?s)^(Read like the run’s own file):.*", r"\1.", text)
-    # Values cannot be told from the names of columns, so all from the first quote to the last goes.
-    summary = "" if topic == "time span" else re.sub("(?s)“.*”", "“…”", text)
+    # Values cannot be told from the names of columns, so the summary ends before the first quote.
+    summary = "" if topic == "time span" else _FROM_FIRST_QUOTE.sub("", text).strip()
     return asdict(Message(text, summary, topic=topic, is_warning=is_warning))
 
 

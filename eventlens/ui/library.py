@@ -34,6 +34,7 @@ from eventlens.runs.trash import KEPT_FOR
 from eventlens.ui import session, state
 from eventlens.ui.display import choose_rows, download, show_chart, show_table
 from eventlens.ui.frame import messages
+from eventlens.ui.internals import Container
 from eventlens.ui.labels import (
     TRASH_NOTE,
     confirm_deletion,
@@ -78,7 +79,7 @@ def choose_runs(search: str) -> list[Run]:
         "open": _OPEN,
         "name": "Run",
         "data": "Data set",
-        "model": "Model",
+        "model": "Model and settings",
         "state": "State",
         "result": "Held-out result",
         "created": _CREATED,
@@ -258,22 +259,22 @@ def show_run(run: Run) -> None:
     if run.is_finished():
         with messages():
             show_finding(finding(run))
-    with st.container(horizontal=True):
+    buttons, below = st.container(horizontal=True), st.container()
+    with buttons:
         if st.button("Open", type="primary", help="See its results, or its progress."):
             go_to(run)
         if st.button("Rerun with changes", help="Start a new run from these settings."):
             rerun_with_changes(run)
         offer_report(run)
-        about_export = _offer_export(run)
+        _offer_export(run, below)
         if offer_deletion(run):
             state.change("runs", None)
             st.rerun()
-    st.caption(about_export)
     edit_label(run)
 
 
-def _offer_export(run: Run) -> str:
-    """Show the Export button. Returns what the export holds, or why there can be none."""
+def _offer_export(run: Run, below: Container) -> None:
+    """Show the Export button, and `below` it what the export holds, or why there can be none."""
     try:
         if run.status().state.active:
             raise StoreError("It is queued or training. Cancel it, or wait for it to end.")
@@ -281,10 +282,11 @@ def _offer_export(run: Run) -> str:
         holds = _checked_export(run, files)
     except EXPECTED as error:
         st.button("Export", icon=":material/download:", disabled=True, help="See why below.")
-        return f":red[This run cannot be exported. {plain(describe(error))}]"
+        below.warning(plain(f"This run cannot be exported. {describe(error)}"))
+        return
     meaning = "One zip file with the kept rows, the weights and the results."
     download("Export", lambda: _archive(run), run.name, "run.zip", meaning)
-    return plain(holds)
+    below.caption(plain(holds))
 
 
 @st.cache_data(max_entries=20, show_spinner=False, hash_funcs={Run: session.identity})

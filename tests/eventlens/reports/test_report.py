@@ -74,8 +74,10 @@ def test_an_order_history_has_its_outlook_and_uploads_and_names_no_customer(home
     text = Parsed(html).text
     assert f"{run.metrics()['outlook']['backtest']['methods'][0]['auc']:.3f}" in text
     assert "Fader" in text
+    assert "Warning: 1 of 704 rows cannot be used.\n" in text
     (upload,) = refreshes(run)
     assert f"1 upload added {upload.orders} orders" in text
+    assert f"as of {upload.last_day}" in text
     shop = pd.read_csv(home.folder / "files" / "shop.csv", dtype=str)
     values = {*shop[["customer_id", "Name", "Phone", "Country"]].to_numpy().flat, "Maria"}
     assert [value for value in values if re.search(rf"(?<![\w#]){re.escape(value)}\b", html)] == []

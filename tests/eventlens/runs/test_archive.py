@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from eventlens.intake import read_like
 from eventlens.runs import Home, Run, StoreError, archive
+from eventlens.runs.files import Label
 from eventlens.runs.jobs.baskets import history
 from eventlens.runs.jobs.network import (
     load_network,
@@ -111,18 +112,21 @@ def test_a_run_and_its_export_hold_only_the_kept_rows(eventlens, home, format_2,
     eventlens(
         "baskets", files / "shop.csv", "--out", run, "--epochs", 1, "--level", "item", *FILTER
     )
+    eventlens("refresh", run, files / "later.csv")
     said = eventlens("export", run, "--out", out).err
     shutil.unpack_archive(out, tmp_path / "unpacked")
     assert leaked(run) == leaked(tmp_path / "unpacked") == []
     orders = history(Run(run))[0]
-    assert len(orders) == Run(run).dataset.report.kept
+    assert len(orders) == len(history(format_2["shop"])[0]) > Run(run).dataset.report.kept
     assert f"{len(orders)} order lines of 36 customers" in said
     assert "Country, Name, Phone" in said
 
 
 def test_a_run_of_format_2_travels_without_its_dropped_rows(home, format_2, tmp_path):
     old, other = format_2["shop"], Home(tmp_path / "other")
-    before = files_of(old)
+    for folder in (old.dataset.folder, old.folder):  # as the dashboard then named a slice
+        Label("shop: France, no Item 16").write(folder)
+    before = files_of(old := Run(old.folder))
     holding = {name for name, _ in leaked(old.folder)}
     assert holding >= {"dropped.parquet", "report.json", "refreshes.parquet"}
     zipfile.ZipFile(exported(old)).extractall(tmp_path / "unpacked")
