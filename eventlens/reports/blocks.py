@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 from eventlens.wording import Column, Finding
 
 Html = NewType("Html", str)
-Columns = Mapping[str, str | Column | tuple[str, str]]  # name -> its heading
+Columns = Mapping[str, str | Column]  # name -> its heading
 
 # The browser itself then refuses any request, whatever a library or a name might ask for.
 _POLICY = (
@@ -71,7 +71,7 @@ def numbered_list(texts: Iterable[str]) -> Html:
 def table(rows: pd.DataFrame, columns: Columns, most: int = 25) -> Html:
     """The first `most` rows, in the given columns. Those that are absent or blank are left out."""
     shown = {
-        name: _as_column(heading)
+        name: Column(heading) if isinstance(heading, str) else heading
         for name, heading in columns.items()
         if name in rows and rows[name].notna().any()
     }
@@ -97,12 +97,6 @@ def chart(figure: go.Figure) -> Html:
 def picture(svg: str) -> Html:
     """An SVG as it is, so its maker must have escaped its text."""
     return Html(f"<figure>{svg}</figure>")
-
-
-def _as_column(heading: str | Column | tuple[str, str]) -> Column:
-    if isinstance(heading, tuple):
-        return Column(*heading)
-    return Column(heading) if isinstance(heading, str) else heading
 
 
 def _cell(tag: str, text: str, column: Column) -> str:

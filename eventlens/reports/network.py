@@ -135,7 +135,7 @@ def _changes(model: lantern_core.Model, log: pd.DataFrame) -> Iterator[Html]:
 
 
 def _table(rows: pd.DataFrame, columns: Mapping[str, Column], most: int = _EDGES_LISTED) -> Html:
-    return table(rows, {name: (it.label, it.form) for name, it in columns.items()}, most)
+    return table(rows, columns, most)
 
 
 def _moment(column: Column, times: pd.Series) -> Column:

@@ -127,12 +127,14 @@ class Home:
         is_ours = all(path.name in _SUBFOLDERS for path in self.folder.glob("[!.]*"))
         if is_ours or is_team_folder(self.folder):
             make_private(self.folder)
+        self._runs.mkdir(exist_ok=True)
         for name in _SUBFOLDERS:
-            (self.folder / name).mkdir(exist_ok=True)
-            make_private(self.folder / name)
+            with suppress(OSError):  # A read-only home, such as a backup, opens as it is.
+                (self.folder / name).mkdir(exist_ok=True)
+                make_private(self.folder / name)
 
     def _expire_uploads(self) -> None:
-        for folder in self.uploads.iterdir():
+        for folder in self.uploads.glob("*"):
             with suppress(FileNotFoundError):  # Another process has just removed it.
                 if time.time() - folder.stat().st_mtime > UPLOADS_KEPT_FOR.total_seconds():
                     remove(folder)

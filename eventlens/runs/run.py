@@ -130,13 +130,13 @@ class Run:
             # The wider grid that a finished sweep was last asked for. Once done, it is the grid.
             self.wider_grid: Settings = {**manifest.get("wider_grid", {})}
             # The model of a sweep's stored trials, which any further ones must share.
-            self.trial_model: str = manifest.get("trial_model", self.config.get("model"))
+            self.trial_model: str = manifest.get("trial_model") or self.config["model"]
             # Whether those trials pooled the rare items of a large catalogue into one.
             self.trials_may_pool = bool(manifest.get("trials_may_pool"))
             self.versions: dict[str, str] = {**manifest["versions"]}
             self.created = datetime.fromisoformat(manifest["created"]).astimezone()
             self.is_imported = "imported" in manifest
-            added = manifest.get("imported", manifest["created"])
+            added = manifest.get("imported") or manifest["created"]
             self.added = datetime.fromisoformat(added).astimezone()
         self.label = Label.read(folder)
         self.dataset = Dataset(folder / "data")

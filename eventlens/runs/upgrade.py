@@ -112,7 +112,7 @@ def check_files_without_checksums(run: "Run") -> None:
 
 def _first_format(stored: Json) -> int:
     """The format in which a run was made, even if a later release has trained on in it."""
-    return int(stored.get("first_format", stored["format"]))
+    return int(stored.get("first_format") or stored["format"])
 
 
 def _check_results_of_format_1(run: "Run", data: pd.DataFrame) -> None:

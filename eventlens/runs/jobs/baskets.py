@@ -17,9 +17,9 @@ from eventlens.intake.imported import catalogue
 from eventlens.runs.files import StoreError, reading
 from eventlens.runs.home import new_id
 from eventlens.runs.placement import Placement, resolve_device
+from eventlens.runs.queue import Tracker
 from eventlens.runs.run import Run
 from eventlens.runs.settings import admit
-from eventlens.runs.tracker import Tracker
 from eventlens_base import progress
 from mmrnn_core.contacts import customer_attributes
 from mmrnn_core.data.table import append_lines, is_dated, join_orders, local_times, until

@@ -13,9 +13,9 @@ from eventlens.intake.errors import listed as listed_in_quotes
 from eventlens.periods import with_file_clock
 from eventlens.runs.files import StoreError, reading
 from eventlens.runs.placement import Placement, resolve_device
+from eventlens.runs.queue import Tracker
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run
 from eventlens.runs.settings import admit
-from eventlens.runs.tracker import Tracker
 from eventlens.wording import listed
 from lantern_core.truth import true_edges
 

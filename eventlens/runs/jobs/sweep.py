@@ -15,9 +15,9 @@ from importlib.util import find_spec
 import mmrnn_core
 from eventlens.runs.files import reading
 from eventlens.runs.placement import Placement, resolve_device
+from eventlens.runs.queue import Tracker
 from eventlens.runs.run import Run
 from eventlens.runs.settings import Grid, admit
-from eventlens.runs.tracker import Tracker
 from mmrnn_core.results import SweepResults
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
 

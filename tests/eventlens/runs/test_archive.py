@@ -124,8 +124,9 @@ def test_a_run_and_its_export_hold_only_the_kept_rows(eventlens, home, format_2,
 
 def test_a_run_of_format_2_travels_without_its_dropped_rows(home, format_2, tmp_path):
     old, other = format_2["shop"], Home(tmp_path / "other")
-    for folder in (old.dataset.folder, old.folder):  # as the dashboard then named a slice
-        Label("shop: France, no Item 16").write(folder)
+    label = Label("shop: France, no Item 16")  # as the dashboard then named a slice
+    label.write(old.folder)
+    old.write("data/label.json", lambda path: label.write(path.parent))
     before = files_of(old := Run(old.folder))
     holding = {name for name, _ in leaked(old.folder)}
     assert holding >= {"dropped.parquet", "report.json", "refreshes.parquet"}

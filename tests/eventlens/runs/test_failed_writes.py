@@ -20,7 +20,7 @@ from eventlens.runs import Home, Run
 from eventlens.runs.archive import check_whole
 from eventlens.runs.contents import visible_files
 from eventlens.runs.jobs import sweep
-from eventlens.runs.tracker import Tracker
+from eventlens.runs.queue import Tracker
 from eventlens_base.files import remove
 
 pytestmark = pytest.mark.slow
