@@ -23,6 +23,7 @@ from mmrnn_core import sweep
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md"))}
 MANUAL = "\n".join(text for name, text in PAGES.items() if name != "architecture.md")
+SOURCES = ("eventlens", "eventlens_base", "lantern_core", "mmrnn_core", "tests")
 PACKAGES = (lantern_core, mmrnn_core, sweep, intake)
 # Shorter training changes the examples' figures, but not their files and columns.
 QUICK = {"network": "--model structure", "baskets": "--epochs 1", "sweep": "--epochs 1"}
@@ -181,6 +182,24 @@ def test_python_examples_run_and_the_names_around_them_exist(tmp_path, monkeypat
     spans = code_spans(PAGES["python.md"])
     names = {re.split("[(=]", span)[0].removeprefix("model.") for span in spans if span[0] != '"'}
     assert names - known == set()
+
+
+def test_every_public_name_is_in_the_manual():
+    code = "\n".join(code_spans(MANUAL) + blocks("python"))
+    public = {name for package in PACKAGES for name in package.__all__}
+    assert public - set(re.findall(r"\w+", code)) == set()
+
+
+def test_the_files_and_names_that_the_architecture_points_to_exist():
+    files = [path for top in SOURCES for path in (ROOT / top).rglob("*.py")] + [ROOT / "app.py"]
+    places = re.findall(r"`([\w/]+\.py)`((?:[:,] `[\w.]+(?<!\.py)`)*)", PAGES["architecture.md"])
+    assert places
+    for name, listed in places:
+        matches = [path for path in files if path.as_posix().endswith(f"/{name}")]
+        assert matches, name
+        source = "".join(path.read_text(encoding="utf-8") for path in matches)
+        for word in re.findall(r"\w+", listed):
+            assert re.search(rf"(?m)^\s*(def |class ){word}\b|^{word} =", source), (name, word)
 
 
 def test_every_option_of_the_reader_has_its_flag_in_the_manual():
