@@ -1,6 +1,7 @@
 """A real server on loopback and a real Chromium, for tests that use the pages as a person does."""
 
 import os
+import shutil
 
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from eventlens.samples import ALERTS, STREAM
 from lantern_core import simulate_events
 from tests.browser.driving import Server, find_chromium, launch_chromium, open_window
 from tests.browser.names import MARKDOWN, NAMES
+from tests.eventlens.pages.conftest import FORMAT_1
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +36,10 @@ def server(browser, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def window(browser, server):
-    return open_window(browser, server.url)
+    """Its first tab stays open, and with it the process that has compiled the pages' scripts."""
+    context = open_window(browser, server.url)
+    context.new_page().goto("/_stcore/health")
+    return context
 
 
 @pytest.fixture
@@ -44,7 +49,7 @@ def page(window, server):
     tab.on("request", lambda request: requests.append(request.url))
     yield tab
     tracebacks = tab.get_by_test_id("stException").all_inner_texts()
-    for each in window.pages:
+    for each in window.pages[1:]:
         each.close()
     assert not tracebacks
     assert [url for url in requests if not url.startswith((server.url, "data:", "blob:"))] == []
@@ -72,7 +77,7 @@ def alerts(trained):
 
 @pytest.fixture(scope="session")
 def alarms(trained):
-    flags = ("--model", "structure", "--topology", STREAM.topology)
+    flags = ("--model", "structure", "--topology", STREAM.topology, "--truth", STREAM.truth)
     return trained("network", pd.read_csv(STREAM.file).head(4000), "Alarms", *flags)
 
 
@@ -90,6 +95,21 @@ def awkward(trained, awkward_log):
 def baskets(trained, shop):
     flags = ("--model", "topic", "--level", "item", "--topics", 3, "--kappa", 0.5)
     return trained("baskets", shop, "Baskets", *flags)
+
+
+@pytest.fixture
+def library(server, alerts, alarms, baskets, tmp_path):
+    """Runs of every kind, old and new, that may be lost, and nothing that other tests left."""
+    for shelf in list(server.home.glob("*/")):
+        shutil.move(shelf, tmp_path)
+    shutil.unpack_archive(FORMAT_1, server.home)
+    for run in (alerts, alarms, baskets):
+        shutil.copytree(tmp_path / "runs" / run.id, run.folder)
+    yield Home(server.home)
+    for shelf in list(server.home.glob("*/")):
+        shutil.rmtree(shelf)
+    for shelf in list(tmp_path.glob("*/")):
+        shutil.move(shelf, server.home)
 
 
 def pytest_collection_modifyitems(items):

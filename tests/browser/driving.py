@@ -62,8 +62,11 @@ def find_chromium():
 
 
 def launch_chromium(playwright):
-    # Without a GPU, Chromium would emulate one, which costs more than drawing without.
-    return playwright.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu"])
+    flags = [
+        "--disable-gpu",  # Emulating one costs more than drawing without.
+        "--process-per-site",  # A new tab then reuses the scripts that an open one has compiled.
+    ]
+    return playwright.chromium.launch(executable_path=find_chromium(), args=flags)
 
 
 def open_window(browser, url, theme="light", height=900):

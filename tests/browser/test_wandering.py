@@ -4,37 +4,19 @@ For a longer walk, or another one, set WANDER_STEPS (on each tab) and WANDER_SEE
 """
 
 import os
-import shutil
 from random import Random
 
 import pytest
 
-from eventlens.runs import Home
 from tests.browser.driving import enter, settle, switch_tab, visit
 from tests.browser.wandering import assert_same_view, wander
-from tests.eventlens.pages.conftest import FORMAT_1
 
-# These tabs have no control of their own, so they are only opened.
+# These tabs have no control of their own, so `test_every_tab.py` is enough for them.
 _STILL = {
     *("Report", "Rows", "Markers", "Training", "Real against generated", "Prediction quality"),
     *("Root markers", "Flapping", "New markers", "Next baskets", "Topics", "Backtest"),
     *("Add later orders", "Import a run", "Data sets"),
 }
-
-
-@pytest.fixture
-def library(server, alerts, alarms, baskets, tmp_path):
-    """Runs of every kind, old and new, that may be lost, and nothing that other tests left."""
-    for shelf in list(server.home.glob("*/")):
-        shutil.move(shelf, tmp_path)
-    shutil.unpack_archive(FORMAT_1, server.home)
-    for run in (alerts, alarms, baskets):
-        shutil.copytree(tmp_path / "runs" / run.id, run.folder)
-    yield Home(server.home)
-    for shelf in list(server.home.glob("*/")):
-        shutil.rmtree(shelf)
-    for shelf in list(tmp_path.glob("*/")):
-        shutil.move(shelf, server.home)
 
 
 def test_every_tab_of_every_page_equals_its_own_address_opened_afresh(page, library):
@@ -66,7 +48,8 @@ def _places(page, random):
     for link in [*random.sample(links, len(links)), runs]:
         link.click()
         settle(page)
-        start, tabs = page.url, page.get_by_role("tab").all_inner_texts()
+        start = page.url
+        tabs = [tab for tab in page.get_by_role("tab").all_inner_texts() if tab not in _STILL]
         path = start.partition("?")[0]
         for tab in random.sample(tabs, len(tabs)) or [""]:
             has_tab = page.get_by_role("tab", name=tab, exact=True).count()
@@ -74,5 +57,4 @@ def _places(page, random):
                 visit(page, start)
             if tab:
                 switch_tab(page, tab)
-            if tab not in _STILL:
-                yield f"{path.rpartition('/')[2]} {tab}"
+            yield f"{path.rpartition('/')[2]} {tab}"
