@@ -43,19 +43,18 @@ OUTLOOK_COLUMNS = {
 }
 _RECALL = "The share of the order that was among the ten predictions."
 _NDCG = "Like recall, but right answers count for more near the top."
-_RANKING_COLUMNS = {
+RANKING_COLUMNS = {
     "method": Column("Method"),
     "role": Column("Kind"),
     "recall_at_10": Column("Recall@10", ".1%", _RECALL),
     "ndcg_at_10": Column("NDCG@10", ".3f", _NDCG),
+}
+REPEAT_AND_NEW_COLUMNS = {  # of the test on held-out orders; too many for a report's width
     "repeat_recall_at_10": Column("Repeat recall@10", ".1%", _RECALL),
     "repeat_ndcg_at_10": Column("Repeat NDCG@10", ".3f", _NDCG),
     "new_recall_at_10": Column("New recall@10", ".1%", _RECALL),
     "new_ndcg_at_10": Column("New NDCG@10", ".3f", _NDCG),
 }
-REPEAT_NOTE = (
-    "Repeat counts only what the customer had bought before, and New only what they had not."
-)
 _ROLES = {"model": "This model", "ablation": "Variant", "baseline": "Baseline"}
 _STANDINGS = {"below": "Ahead", "above": "Behind", "level": "Level", "unknown": "Cannot tell"}
 
@@ -86,10 +85,9 @@ def outlook_table(backtest: OutlookBacktest) -> pd.DataFrame:
     return methods.assign(method=names.map(titles), standing=names.map(standings))
 
 
-def ranking_table(ranking: Sequence[Ranking]) -> tuple[pd.DataFrame, dict[str, Column]]:
-    """The ways of choosing a basket, and the columns that this test of them has."""
-    table = pd.DataFrame(ranking).replace({"role": _ROLES})
-    return table, {name: column for name, column in _RANKING_COLUMNS.items() if name in table}
+def ranking_table(ranking: Sequence[Ranking]) -> pd.DataFrame:
+    """The ways of choosing a basket in `RANKING_COLUMNS`, and any further figures of theirs."""
+    return pd.DataFrame(ranking).replace({"role": _ROLES})
 
 
 def interval(difference: Comparison | Difference) -> str:

@@ -70,8 +70,7 @@ def _errors(results: Results, by_gap: pd.DataFrame) -> Iterator[Html]:
 def _baskets(results: Results) -> Iterator[Html]:
     yield heading("Next baskets")
     yield paragraph(ranking_summary(results))
-    yield table(*tables.ranking_table(results.ranking))
-    yield note(tables.REPEAT_NOTE)
+    yield table(tables.ranking_table(results.ranking), tables.RANKING_COLUMNS)
     if results.calibration:
         yield chart(orders.basket_calibration(results.calibration))
         yield note(_CALIBRATION)

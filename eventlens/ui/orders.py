@@ -144,8 +144,9 @@ def show_baskets(run: Run) -> None:
     _show_ranking(
         results,
         "baskets-calibration",
-        f"{tables.REPEAT_NOTE} This kind of test flatters: one customer’s future trains another’s "
-        "past, and those who left never count.",
+        "Repeat counts only what the customer had bought before, and New only what they had not. "
+        "This kind of test flatters: one customer’s future trains another’s past, and those who "
+        "left never count.",
     )
     if not results.backtest:
         show_calendar_test(None)
@@ -208,7 +209,10 @@ def item_labels(items: pd.DataFrame) -> pd.Series:
 
 
 def _show_ranking(test: Results | BasketBacktest, chart_name: str, note: str) -> None:
-    show_table(*tables.ranking_table(test.ranking), height="content")
+    columns = tables.RANKING_COLUMNS
+    if isinstance(test, Results):
+        columns = columns | tables.REPEAT_AND_NEW_COLUMNS
+    show_table(tables.ranking_table(test.ranking), columns, height="content")
     st.caption(note)
     if test.calibration:
         st.write("**Can the chances be trusted?** The closer to the dotted line, the more.")

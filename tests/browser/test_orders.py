@@ -53,8 +53,13 @@ def test_a_sweep_is_started_read_and_widened(page, server, baskets):
     press(page, "Start the sweep")
     expect(page.get_by_text("Does the gap matter?")).to_be_visible()
     expect(page.locator(".boxlayer .trace")).to_have_count(2)
+    page.get_by_text("Validation orders", exact=True).click()  # A rerun while the form is closed.
+    settle(page)
     page.get_by_text("Add more values or seeds").click()
+    expect(page.get_by_role("textbox", name="κ values")).to_have_value(re.compile(r"0\.5"))
+    expect(page.get_by_role("spinbutton", name="Seeds")).to_have_value("1")
     enter(page, "κ values", "0.5, 2")
     press(page, "Add to this sweep")
     expect(page.locator(".boxlayer .trace")).to_have_count(3)
     expect(page.get_by_text("Does the gap matter?")).to_be_visible()
+    expect(page.get_by_text("It resumes")).to_have_count(0)
