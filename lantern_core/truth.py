@@ -12,7 +12,7 @@ _ENDS = ["source", "target"]
 _CURVE_POINTS = 300
 _TOP_K = (1, 3, 4, 5, 10, 25, 30, 35)  # the paper's Table 1 uses 3 to 5, and 25 to 35
 _NO, _YES = {"0", "0.0", "false", "no"}, {"1", "1.0", "true", "yes"}
-_WEIGHTS = "weight|strength"  # a zero in such a column is no edge, whatever the others are
+_WEIGHTS = "weight|strength|^(is.?)?edge$"  # a zero there is no edge, whatever the others are
 _NOT_FLAGS = "lag|delay|time|unnamed|index|^id$"  # a zero in such a column says nothing
 
 
@@ -77,7 +77,9 @@ def true_edges(truth: pd.DataFrame) -> pd.DataFrame:
 def _marked_absent(name: str, column: pd.Series) -> np.ndarray:
     """The rows that this column says are no edge, if it is a weight or holds only 0 and 1."""
     cells = column.astype("str").str.strip().str.lower()
-    is_flag = set(cells.dropna()) <= _NO | _YES and not re.search(_NOT_FLAGS, name, re.IGNORECASE)
+    values = set(cells.dropna())
+    is_binary = values <= _NO | _YES and not values.isdisjoint(_YES)
+    is_flag = is_binary and not re.search(_NOT_FLAGS, name, re.IGNORECASE)
     if is_flag or re.search(_WEIGHTS, name, re.IGNORECASE):
         return (cells.isin(_NO) | (pd.to_numeric(cells, errors="coerce") == 0)).to_numpy()
     return np.zeros(len(column), bool)

@@ -5,18 +5,10 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventlens.findings import events, orders
-from eventlens.findings.events import model_method, prediction_finding, truth_finding  # TRANSITION
 from eventlens.wording import Figures, Finding
 
 if TYPE_CHECKING:
     from eventlens.runs import Run
-
-__all__ = [  # TRANSITION
-    "Finding",
-    "model_method",
-    "prediction_finding",
-    "truth_finding",
-]
 
 
 class _Wording(NamedTuple):
@@ -34,38 +26,26 @@ _BY_KIND = {
 }
 
 
-def finding(run: "Run", metrics: Any = None) -> Finding:
+def finding(run: "Run") -> Finding:
     """The main finding of `run`."""
-    return findings(run, metrics)[0]
+    return findings(run)[0]
 
 
-def findings(run: "Run", metrics: Any = None) -> list[Finding]:
+def findings(run: "Run") -> list[Finding]:
     """The main finding of `run`, and then its further ones."""
-    run = _as_run(run, metrics)
     return _BY_KIND[run.kind].findings(_results(run))
 
 
-def headline_figures(run: "Run", metrics: Any = None) -> Figures:
+def headline_figures(run: "Run") -> Figures:
     """The few figures of `run` by which runs of its kind are compared."""
-    run = _as_run(run, metrics)
     return _BY_KIND[run.kind].figures(_results(run))
 
 
-def headline(run: "Run", metrics: Any = None) -> str:
+def headline(run: "Run") -> str:
     """The result of `run` in a few words, for lists."""
-    run = _as_run(run, metrics)
     return _BY_KIND[run.kind].headline(_results(run))
 
 
 def _results(run: "Run") -> Any:
     """The job is imported on first use, because it imports a core, and this package too."""
     return resolve_name(f"eventlens.runs.jobs.{run.kind}:results")(run)
-
-
-def _as_run(run: Any, metrics: Any) -> Any:  # TRANSITION: for callers that pass (kind, metrics)
-    from pathlib import Path
-    from types import SimpleNamespace
-
-    if metrics is None:
-        return run
-    return SimpleNamespace(kind=run, metrics=lambda: metrics, folder=Path())

@@ -1,7 +1,7 @@
 """What a run on an event log found, in sentences."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -64,10 +64,6 @@ def network_headline(results: Results) -> str:
     return counted(results.network.significant, "significant edge")
 
 
-def model_method(metrics: Any) -> str:  # TRANSITION
-    return Results.from_json(metrics).model_scores.method
-
-
 def prediction_finding(results: Results) -> Finding:
     """How well the model predicts held-out events, by these `results`. A loss to any baseline is
     never left out."""
@@ -99,8 +95,6 @@ def prediction_finding(results: Results) -> Finding:
 
 def truth_finding(scores: TruthScores) -> str:
     """How many of the best edges are true, by these `scores`."""
-    if isinstance(scores, dict):  # TRANSITION
-        scores = TruthScores.from_json(scores)
     return (
         f"The true network has {scores.true_edges:,} edges, and "
         f"{scores.true_share_of_best:.1%} of the same number of best edges are true."

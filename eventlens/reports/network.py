@@ -47,7 +47,7 @@ def results(run: Run) -> Iterator[Html]:
 
     yield heading("Predicting the next event")
     yield paragraph(prediction_finding(measured).text)
-    yield _table(tables.method_table(measured), tables.METHOD_COLUMNS)
+    yield table(tables.method_table(measured), tables.METHOD_COLUMNS)
     yield note(f"On {counted(measured.log.test_events, 'held-out event')}.")
     yield note(_legend(tables.METHOD_COLUMNS))
 
@@ -63,16 +63,16 @@ def _incidents(model: lantern_core.Model, log: pd.DataFrame, noun: str) -> Itera
     summary = lantern_core.IncidentSummary(model.incidents(log).assign(time=times.to_numpy()))
     yield verdict(incident_finding(summary, noun))
     yield heading("Incidents")
-    yield _table(summary.roots, tables.ROOT_COLUMNS, _MARKERS_LISTED)
+    yield table(summary.roots, tables.ROOT_COLUMNS, _MARKERS_LISTED)
     yield paragraph("The largest incidents:")
     columns = {
         "start": _moment(tables.INCIDENT_COLUMNS["start"], times),
         "end": _moment(Column("End"), times),
     }
     largest = summary.incidents.nlargest(_INCIDENTS_LISTED, "events")
-    yield _table(largest, tables.INCIDENT_COLUMNS | columns)
+    yield table(largest, tables.INCIDENT_COLUMNS | columns)
     if len(summary.flapping):
-        yield _table(summary.flapping, tables.FLAPPING_COLUMNS, _MARKERS_LISTED)
+        yield table(summary.flapping, tables.FLAPPING_COLUMNS, _MARKERS_LISTED)
 
 
 def _network(model: lantern_core.Model) -> Iterator[Html]:
@@ -101,7 +101,7 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
         delay=shown["delay"].head(_EDGES_LISTED).map(clock.worded, na_action="ignore"),
     )
     figures = {name: column for name, column in tables.EDGE_COLUMNS.items() if name in listed}
-    yield _table(listed, tables.ends(listed) | figures)
+    yield table(listed, tables.ends(listed) | figures, _EDGES_LISTED)
     yield note(_legend(figures))
 
 
@@ -109,7 +109,7 @@ def _leaders(model: lantern_core.Model) -> Iterator[Html]:
     yield heading("The markers that set off the most")
     if model.results.is_older:
         by_influence = model.markers.sort_values("influence", ascending=False)
-        yield _table(by_influence, tables.MARKER_COLUMNS, _MARKERS_LISTED)
+        yield table(by_influence, tables.MARKER_COLUMNS, _MARKERS_LISTED)
         yield note(_legend(tables.MARKER_COLUMNS))
         return
     leaders = job.ranked_markers(model)
@@ -130,12 +130,8 @@ def _changes(model: lantern_core.Model, log: pd.DataFrame) -> Iterator[Html]:
         times = on_file_clock(changed["change_time"], log)
         when = {"change_time": _moment(tables.CHANGE_COLUMNS["change_time"], times)}
         columns = tables.ends(changed) | tables.CHANGE_COLUMNS | when
-        yield _table(tables.with_relations(changed).assign(change_time=times), columns)
+        yield table(tables.with_relations(changed).assign(change_time=times), columns)
         yield note(_legend(tables.CHANGE_COLUMNS))
-
-
-def _table(rows: pd.DataFrame, columns: Mapping[str, Column], most: int = _EDGES_LISTED) -> Html:
-    return table(rows, columns, most)
 
 
 def _moment(column: Column, times: pd.Series) -> Column:

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import streamlit as st
 
-from eventlens.findings import Finding
 from eventlens.runs import Run
 from eventlens.runs.run import RunKind
 from eventlens.ui import state
@@ -13,6 +12,7 @@ from eventlens.ui.display import download
 from eventlens.ui.frame import page
 from eventlens.ui.session import choose_run
 from eventlens.ui.text import plain
+from eventlens.wording import Finding
 
 Subject = TypeVar("Subject")
 

@@ -23,7 +23,9 @@ def test_a_row_marked_with_zero_is_no_edge(marks):
     assert score_network(EDGES, PAIRS.assign(**marks)) == score_network(EDGES, PAIRS.iloc[[0, 2]])
 
 
-@pytest.mark.parametrize("further", [{"lag": [0, 1, 0]}, {"delay": [0, 2.5, 7]}, {"n": [0, 1, 2]}])
+@pytest.mark.parametrize(
+    "further", [{"lag": [0, 1, 0]}, {"delay": [0, 2.5, 7]}, {"n": [0, 1, 2]}, {"loop": [0, 0, 0]}]
+)
 def test_a_zero_in_another_kind_of_column_says_nothing(further):
     assert score_network(EDGES, PAIRS.assign(**further))["true_edges"] == 3
 
