@@ -57,6 +57,7 @@ FLAPPING_COLUMNS = {
 INCIDENT_COLUMNS = {
     "root": Column("Root marker"),
     "start": Column("Start"),
+    "end": Column("End"),
     "events": Column("Events", ",d"),
     "markers": Column("Markers", ",d", "How many different ones it has."),
 }

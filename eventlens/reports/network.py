@@ -64,11 +64,9 @@ def _incidents(model: lantern_core.Model, log: pd.DataFrame, noun: str) -> Itera
     yield verdict(incident_finding(summary, noun))
     yield heading("Incidents")
     yield table(summary.roots, tables.ROOT_COLUMNS, _MARKERS_LISTED)
+    yield note(_legend(tables.ROOT_COLUMNS))
     yield paragraph("The largest incidents:")
-    columns = {
-        "start": _moment(tables.INCIDENT_COLUMNS["start"], times),
-        "end": _moment(Column("End"), times),
-    }
+    columns = {name: _moment(tables.INCIDENT_COLUMNS[name], times) for name in ("start", "end")}
     largest = summary.incidents.nlargest(_INCIDENTS_LISTED, "events")
     yield table(largest, tables.INCIDENT_COLUMNS | columns)
     if len(summary.flapping):
@@ -101,7 +99,10 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
         delay=shown["delay"].head(_EDGES_LISTED).map(clock.worded, na_action="ignore"),
     )
     figures = {name: column for name, column in tables.EDGE_COLUMNS.items() if name in listed}
-    yield table(listed, tables.ends(listed) | figures, _EDGES_LISTED)
+    columns = tables.ends(listed) | figures
+    if listed["significant"].all():  # The page is too narrow for a column that says nothing.
+        del columns["relation"]
+    yield table(listed, columns, _EDGES_LISTED)
     yield note(_legend(figures))
 
 

@@ -284,8 +284,10 @@ def _show_what_followed(run: Run, seen: pd.DataFrame, rest: pd.DataFrame) -> Non
 def _show_predictions(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     """List what may follow `events`, and return the list."""
     network = session.network(run)
-    predicted, clock = network.model.next(events, _TOP), network.clock
-    waits = clock.spans(predicted["expected_time"] - events["time"].max())
+    predicted = network.model.next(events, _TOP)
+    waits = Clock().spans(predicted["expected_time"] - events["time"].max())
+    clock = Clock.suiting(network.clock.dated, waits.min())
+    waits = clock.spans(waits)
     chance = st.column_config.ProgressColumn(
         "Chance", format="percent", min_value=0, max_value=1, width=105
     )

@@ -118,7 +118,7 @@ def show_incidents(grouped: Grouped) -> None:
         "incident": number("Incident", "%d"),
         "root": INCIDENT_COLUMNS["root"],
         "sequence_id": "Sequence",
-        "start": moment("Start", found["start"]),
+        "start": moment(INCIDENT_COLUMNS["start"].label, found["start"]),
         "lasted": number(f"Lasted ({clock.unit})", "%,.2f"),
         "events": INCIDENT_COLUMNS["events"],
         "markers": INCIDENT_COLUMNS["markers"],
