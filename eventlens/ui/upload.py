@@ -118,6 +118,7 @@ Result = TypeVar("Result")
 
 _KINDS = {"events": "An event log", "orders": "An order history"}
 _PREVIEW_ROWS = 5
+_SAVE, _SAVED = "save upload", "saved upload"  # The button, and the id of what it last saved.
 
 TEMPLATES = {
     "Event log": (
@@ -148,6 +149,9 @@ def held_files() -> list[Path]:
     """The files that the page's address names, less those that are gone."""
     key = _files_key()
     files = uploads.files(key)
+    if not files and st.session_state.get(_SAVE) and _SAVED in st.session_state:
+        # A second click on Save, which has interrupted the first on its way to Train.
+        state.leave_for("train", dataset=st.session_state[_SAVED])
     if key and uploads.key_of(files) != key:
         state.warn(
             "A file of this link is no longer here: it was saved, removed, or left too long."
@@ -416,10 +420,13 @@ def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
         title = (Path(title).stem if len(files) == 1 else title)[:LONGEST_NAME] or "Upload"
         meaning = "What the data set is called in lists."
         name = st.text_input("Name", help=meaning, **state.linked("name", title))
-        wanted = st.button("Save data set", type="primary", help="Keep it, and go on to training.")
+        wanted = st.button(
+            "Save data set", type="primary", key=_SAVE, help="Keep it, and go on to training."
+        )
     if wanted:
         with refusal, messages():
             dataset = store(name.strip() or title, imported)
+            st.session_state[_SAVED] = dataset.id
             st.session_state.pop("upload")
             state.change("upload", None)
             uploads.release(files)

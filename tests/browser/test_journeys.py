@@ -31,7 +31,7 @@ def test_upload_to_result_with_a_refresh_during_training(page, server, sample, p
     upload(page, sample.file)
     expect(page.get_by_text(re.compile(r"Kept ([\d,]+) of \1 rows"))).to_be_visible()
     enter(page, "Name", f"My {sample.kind}")
-    press(page, "Save data set")
+    page.get_by_role("button", name="Save data set").dblclick(delay=60)
     page.get_by_text("Advanced settings").click()
     enter(page, "Epochs", "1")
     page.get_by_role("button", name="Start training").dblclick(delay=60)

@@ -1,50 +1,15 @@
 """Several files become one table, and cells that hold several things become rows."""
 
-import bz2
 import json
-import lzma
 
-import pandas as pd
 import pytest
 
 from eventlens.intake import read
-from tests.eventlens.intake.packing import tarred
 
 CLEAN = "sequence,time,marker\n007,1.5,Café\n007,2.25,NA\n1E3,3,Zoë\n"
 ROWS = [["007", 1.5, "Café"], ["007", 2.25, "NA"], ["1E3", 3, "Zoë"]]
 RECORDS = [{"case": "0", "time": 1, "event": "a"}, {"case": "0", "time": 2, "event": "b"}]
-DOCUMENT_ROWS = [["0", 1, "a"], ["0", 2, "b"]]
-CSV = b"case,time,event\n0,1,a\n0,2,b\n"
-XES = """<?xml version="1.0"?>{}<log xmlns="http://www.xes-standard.org/">
-<global scope="event"><string key="concept:name" value="none"/></global>
-<trace><event><string key="concept:name" value="a"><string key="concept:name" value="x"/></string>
-<int key="time:timestamp" value="1"/></event>
-<event><string key="concept:name" value="b"/><int key="time:timestamp" value="2"/></event>
-<string key="region" value="north"/></trace></log>"""
-FORMS = {
-    "wrapped": json.dumps({"errors": [], "links": [{"rel": "self"}], "data": RECORDS}),
-    "wrapped twice": json.dumps({"result": {"rows": RECORDS}}, indent=1),
-    "wrapped, unindented": json.dumps({"data": RECORDS}, indent=0),
-    "wrapped, a record a line": json.dumps({"data": RECORDS}).replace("}, ", "},\n"),
-    "pages": "\n".join(json.dumps({"page": 1, "results": [it]}) for it in RECORDS),
-    "Elasticsearch": json.dumps({"hits": {"hits": [{"_source": it} for it in RECORDS]}}),
-    "pandas' columns": pd.DataFrame(RECORDS).to_json(),
-    "columns": json.dumps({"case": ["0", "0"], "time": [1, 2], "event": ["a", "b"]}),
-    "by index": json.dumps(dict(enumerate(RECORDS))),
-    "split": json.dumps({"columns": ["case", "time", "event"], "data": ROWS}),
-    "nested": json.dumps([{"case": 0, "events": [{"time": t, "event": e} for _, t, e in ROWS]}]),
-    "EasyTPP": json.dumps({"time_since_start": [1, 2], "type_event": ["a", "b"], "seq_idx": 0}),
-    "EasyTPP, no ids": json.dumps({"time_since_start": [1, 2], "type_event": ["a", "b"]}),
-    "FOREST": "a,1 b,2 \n",
-    "MS-HGAT": "a 1,b 2,\n",
-    "cascades with ids": "0\ta:1 b:2\n",
-    "XES": XES.format(""),
-    "XES in UTF-16": XES.format("").encode("utf-16"),
-    "R's row names": '"case" "time" "event"\n"1" 0 1 "a"\n"2" 0 2 "b"\n',
-    "bzip2": bz2.compress(CSV),
-    "xz": lzma.compress(CSV),
-    "tar": tarred(CSV),
-}
+EASYTPP = json.dumps({"time_since_start": [1, 2], "type_event": ["a", "b"], "seq_idx": 0})
 
 
 def items(imported):
@@ -100,7 +65,7 @@ def test_instacarts_six_files_are_joined_and_time_passes_over_empty_orders(file)
 
 
 def test_easytpps_files_number_their_sequences_from_0_again(file):
-    files = [file(FORMS["EasyTPP"], name) for name in ("train.json", "test.json")]
+    files = [file(EASYTPP, name) for name in ("train.json", "test.json")]
     assert set(read(files, "events").table["sequence_id"]) == {"train.json/0", "test.json/0"}
 
 
