@@ -9,7 +9,6 @@ import typer
 
 from eventlens.cli import flags
 from eventlens.cli.messages import say
-from eventlens.cli.training import train
 from eventlens.runs import Home, Run, StoreError
 from eventlens.runs.archive import describe_export, export_run, import_archive, import_folder
 from eventlens.runs.placement import Placement
@@ -28,6 +27,8 @@ def resume(
     run: flags.RunFolder, device: flags.Device = "auto", scheduler: flags.Scheduler = ""
 ) -> None:
     """Go on with a run that was interrupted, cancelled or failed, from its last checkpoint."""
+    from eventlens.cli.training import train  # Only this command needs what training loads.
+
     stored = Run(run.resolve())
     stored = replacement_of(stored) or stored
     if scheduler and stored.kind != "sweep":

@@ -19,7 +19,7 @@ def test_compare_rename_export_delete_and_import(page, server, trained, alerts, 
     quick = trained("network", pd.read_csv(ALERTS.file), "Quick", "--model", "structure")
     visit(page, f"/runs?runs={alerts.id}&runs={quick.id}")
     expect(page.get_by_text("none differs by more than noise")).to_be_visible()
-    expect(page.locator("td:text-is('model')")).to_be_attached()
+    expect(page.locator("td:text-is('Model')")).to_be_attached()
 
     visit(page, f"/runs?runs={quick.id}")
     enter(page, "Name", "Renamed")

@@ -103,7 +103,7 @@ def test_a_network_alone_loads_only_what_it_needs(log_file):
 
 @pytest.mark.slow
 def test_the_commands_that_move_runs_load_no_model():
-    assert loaded_by("export", "--help") & {"torch", "numba", "plotly", "sklearn"} == set()
+    assert loaded_by("export", "--help") & {"scipy", "torch", "numba", "plotly", "sklearn"} == set()
 
 
 @pytest.mark.slow

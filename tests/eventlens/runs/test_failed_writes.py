@@ -14,7 +14,7 @@ import pytest
 
 import lantern_core
 import mmrnn_core
-from eventlens.cli import _COMMANDS, events, main, orders
+from eventlens.cli import _COMMANDS, main, training
 from eventlens.intake import write_csv
 from eventlens.runs import Home, Run
 from eventlens.runs.archive import check_whole
@@ -91,8 +91,7 @@ class Disk:
             (mmrnn_core, "fit_outlook"),
         ):
             patch.setattr(module, name, self._remembered(getattr(module, name)))
-        for module in (events, orders):
-            patch.setattr(module, "read", self._remembered(module.read))
+        patch.setattr(training, "read", self._remembered(training.read))
         for name in ("prepare", "run_trial"):
             patch.setattr(sweep, name, self._remembered(getattr(sweep, name)))
 

@@ -79,5 +79,5 @@ def test_on_windows_a_run_is_replaced_deleted_and_restored(windows, eventlens, h
     eventlens("network", log, "--out", run.folder, *flags)
     home.delete_run(run.id)
     assert not run.folder.exists()
-    home.trash.restore(*home.trash.items())
+    home.trash.restore(home.trash.items()[0])
     assert Run(run.folder).name == "New"
