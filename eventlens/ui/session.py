@@ -19,7 +19,6 @@ import lantern_core
 import mmrnn_core
 from eventlens.charts.clock import Clock
 from eventlens.charts.network.selection import numbered, standing
-from eventlens.intake.clock import OFFSET
 from eventlens.intake.options import Kind
 from eventlens.runs import Dataset, Home, Run
 from eventlens.runs.home import Stored
@@ -169,13 +168,6 @@ def table(dataset: Dataset) -> pd.DataFrame:
 def data(run: Run) -> pd.DataFrame:
     """The rows that a run was trained on."""
     return table(run.dataset)
-
-
-def time_heading(run: Run) -> str:
-    """For a column of the log's times, which are in UTC where its own clock is not."""
-    if not network(run).clock.dated:
-        return "Time"
-    return "When (UTC)" if OFFSET in data(run) else "When"
 
 
 @per_run
