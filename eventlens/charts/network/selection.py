@@ -28,7 +28,7 @@ def numbered(edges: pd.DataFrame, markers: pd.Index) -> pd.DataFrame:
 
 
 def standing(edges: pd.DataFrame) -> pd.Categorical:
-    """Which of `STANDINGS` each of the `edges` has. The older check knew no `together`."""
+    """Which of `STANDINGS` each of the `edges` has."""
     together = edges["relation"] == "together"
     codes = np.where(edges["significant"], 0, np.where(together, 1, 2))
     return pd.Categorical.from_codes(codes, STANDINGS)

@@ -307,10 +307,10 @@ def _figures(edge: Any, clock: Clock, tested: bool) -> str:
     text = f"Probability {percent(edge.probability)}"
     if tested:
         text += f" ({percent(edge.probability_low)} to {percent(edge.probability_high)})"
-    text += f", median delay {clock.worded(edge.delay)}, support {edge.support:,.1f}."
+    text += f", median delay {clock.worded(edge.delay)}, support {edge.support:,.1f}"
     if hasattr(edge, "crossing"):  # The run had a topology.
-        text += f" {percent(edge.crossing)} of it crosses from a neighbouring sequence."
-    return text
+        text += f", and {percent(edge.crossing)} of it crosses from a neighbouring sequence"
+    return f"{text}."
 
 
 @_per_edge
