@@ -81,4 +81,4 @@ def _counts(table: pd.DataFrame, topology: pd.DataFrame | None) -> dict[str, int
     named = read_log(table, seed=0).with_topology(topology)
     log = with_recurrence(named.as_stream(is_stream(named.log)).log, None)
     fitted = fit_hawkes(log, STRUCTURE.look_back, tested=True)
-    return count_edges(describe_edges(fitted, log.marker_count))
+    return count_edges(describe_edges(fitted, log))

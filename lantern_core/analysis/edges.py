@@ -8,13 +8,17 @@ import pandas as pd
 
 from eventlens_base.arrays import Arrays, ranges
 from lantern_core.analysis.change import first_shares
+from lantern_core.analysis.counts import UNPROVEN, plain_counts
 from lantern_core.data.log import EventLog
+from lantern_core.models.hawkes.groups import GROUP_KINDS
+from lantern_core.models.hawkes.look_back import LookBack
 from lantern_core.models.hawkes.network import HawkesFit
 from lantern_core.models.hawkes.observation import links_of
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.models.hawkes.significance import RELATIONS, judge_edges
 
 _PROVISIONAL_EDGES = 10_000
+_SCHEDULES = ("", "timer", "polled")
 _COLUMNS = (
     *("source", "target", "score", "significant", "support", "probability", "median_delay"),
     *("generator_score", "q_value", "relation", "direction_q_value"),
@@ -36,12 +40,12 @@ def provisional_edges(log: EventLog, names: pd.Index) -> pd.DataFrame:
     )
 
 
-def describe_edges(fit: HawkesFit, marker_count: int) -> Arrays:
+def describe_edges(fit: HawkesFit, log: EventLog) -> Arrays:
     """The columns of the edge table, best edge first. A marker is not its own edge."""
     order = np.argsort(-fit.score, kind="stable")
     order = order[(fit.source != fit.target)[order]]
     margin = 1.96 * fit.error
-    columns = judge_edges(fit, marker_count) | {
+    columns = judge_edges(fit, log.marker_count) | {
         "source": fit.source,
         "target": fit.target,
         "score": fit.score,
@@ -50,10 +54,15 @@ def describe_edges(fit: HawkesFit, marker_count: int) -> Arrays:
         "probability_low": np.clip(fit.probability - margin, 0, 1),
         "probability_high": np.minimum(fit.probability + margin, 1),
         "median_delay": fit.median_delay,
+        "within": fit.within,
+        "group": fit.tests["group"],
+        "group_kind": fit.tests["group_kind"],
     }
     if fit.crossing is not None:
         columns["crossing"] = fit.crossing
-    return {name: column[order] for name, column in columns.items()}
+    edges = {name: column[order] for name, column in columns.items()}
+    edges["group_kind"] *= edges["relation"] > 0
+    return edges | plain_counts(fit, log, edges)
 
 
 def count_edges(edges: Arrays) -> dict[str, int]:
@@ -66,12 +75,42 @@ def edge_frame(edges: Arrays, generator_score: np.ndarray, names: pd.Index) -> p
     """`Model.edges`, from the columns of `describe_edges` and the markers' `names`."""
     figures = edges | {"generator_score": generator_score}
     columns: dict[str, Any] = {
-        name: column.astype(float) for name, column in figures.items() if column.dtype.kind == "f"
+        name: column.astype(float) for name, column in figures.items() if name in _COLUMNS
     }
     columns |= {end: names[edges[end]] for end in ("source", "target")}
     columns["relation"] = pd.Index(RELATIONS)[edges["relation"]]
     columns["significant"] = edges["relation"] == RELATIONS.index("triggers")
     return pd.DataFrame({name: columns[name] for name in _COLUMNS if name in columns}, copy=False)
+
+
+def count_frame(edges: Arrays, names: pd.Index) -> pd.DataFrame:
+    """The last columns of `Model.edges`: the plain counts, and the causes that come together."""
+    counts = {name: edges[name] for name in ("within", "source_events", "followed", "expected")}
+    grouped = np.flatnonzero(edges["group_kind"])
+    members = pd.Series(names[edges["source"][grouped]], grouped).sort_values()
+    keys = [edges[name][members.index] for name in ("target", "group")]
+    table = pd.DataFrame(counts).assign(
+        unproven=pd.Index(UNPROVEN)[edges["unproven"]],
+        cause_group=members.groupby(keys).transform(" & ".join),
+        group_kind=pd.Index(GROUP_KINDS)[edges["group_kind"]],
+    )
+    return table.fillna({"cause_group": ""}).astype({"cause_group": "str"})
+
+
+def schedule_frame(log: EventLog, process: HawkesProcess) -> pd.DataFrame:
+    """The last columns of `Model.markers`: schedule, period, chatter and ends."""
+    kinds, periods = np.zeros(log.marker_count, np.int64), np.full(log.marker_count, np.nan)
+    if schedules := process.schedules:
+        kinds[schedules.jobs], kinds[schedules.polled] = 1, 2
+        periods[kinds > 0] = [float(f"{it:.5g}") for it in schedules.periods[kinds > 0]]
+    is_chatter = np.zeros(log.marker_count, bool)
+    if process.lanes is not None and not process.stepwise:
+        is_chatter = process.lanes > 0
+    last = log.moments[log.offsets[1:] - 1]  # Events that tie for the end share it.
+    tied = log.offsets[1:] - last
+    ends = np.bincount(log.markers[ranges(last, tied)], np.repeat(1 / tied, tied), log.marker_count)
+    columns = {"period": periods, "chatter": is_chatter, "ends": ends}
+    return pd.DataFrame({"schedule": pd.Index(_SCHEDULES)[kinds]} | columns)
 
 
 def marker_frame(log: EventLog, edges: Arrays, names: pd.Index) -> pd.DataFrame:
@@ -130,7 +169,7 @@ def _viewpoints(log: EventLog, source: int, across: bool) -> tuple[np.ndarray, n
     sequences = log.sequences[events]
     if not across:
         return sequences, log.times[events]
-    links = links_of(log, 1)
+    links = links_of(log, LookBack.plain(log, 1))
     degrees = np.diff(links.offsets)[sequences] - 1
     link = ranges(links.offsets[sequences] + 1, degrees)
     return links.others[link], np.repeat(log.times[events], degrees) + links.shifts[link]

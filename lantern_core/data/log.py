@@ -20,6 +20,9 @@ from eventlens_base.arrays import offsets_of, ranges
 COLUMNS = ("sequence_id", "time", "marker")
 STREAM = "stream"  # the one sequence of a table that has no `sequence_id`
 _NO_ATTRIBUTES = (*COLUMNS, "utc_offset")
+_MOST_STRAYS = 0.05  # of the different times, at either end
+_MOST_CLUMPS = 8
+_STRAY_SILENCE = 3.0  # times the length of the rest of the log
 _SECOND = np.timedelta64(1, "s")
 NO_PARENT = -1
 _FOLLOWED_FOR = 32  # events after a marker's first
@@ -112,6 +115,11 @@ class EventLog:
         return np.bincount(self.markers, minlength=self.marker_count)
 
     @cached_property
+    def by_marker(self) -> tuple[np.ndarray, np.ndarray]:
+        """The events in order of their markers, and where each marker's start."""
+        return np.argsort(self.markers, kind="stable"), offsets_of(self.counts)
+
+    @cached_property
     def firsts(self) -> np.ndarray:
         """Whether each event is the first with its marker in its sequence."""
         keys = self.sequences * (self.marker_count + 1) + self.markers
@@ -151,6 +159,22 @@ class EventLog:
         """Each marker's share of the events that follow another, smoothed so that none is zero."""
         counts = np.bincount(self.markers[self.positions > 0], minlength=self.marker_count) + 0.5
         return counts / counts.sum()
+
+    def events_of(self, marker: int) -> np.ndarray:
+        """A marker's events, in the order of the log."""
+        order, starts = self.by_marker
+        return order[starts[marker] : starts[marker + 1]]
+
+    def keys_of(self, marker: int) -> np.ndarray:
+        """A marker's events as sequence + time * 1j. Complex numbers sort in the log's order."""
+        events = self.events_of(marker)
+        return self.sequences[events] + 1j * self.times[events]
+
+    def latest_times(self, marker: int, sequences: np.ndarray, ages: np.ndarray) -> np.ndarray:
+        """The age at a marker's latest event in these sequences by these ages; NaN for none."""
+        keys = np.append(self.keys_of(marker), np.inf)
+        latest = keys[np.searchsorted(keys, sequences + 1j * ages, side="right") - 1]
+        return np.where(latest.real == sequences, latest.imag, np.nan)
 
     def take(self, sequences: np.ndarray) -> "EventLog":
         """These sequences, in this order."""
@@ -313,6 +337,30 @@ def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = Non
     ends = times[offsets[1:] - 1]
     log = EventLog(offsets, times, markers, len(marker_names), origins, ends, dated)
     return NamedLog(log, sequence_ids, marker_names, labels, clock, rows)
+
+
+def stray_times(table: pd.DataFrame) -> np.ndarray:
+    """[rows] whether a row's time lies far outside the rest, as when a clock was not set.
+
+    Such rows are a small share of the log, in a few clumps, and the silence between them and the
+    rest is several times as long as the whole of the rest.
+    """
+    clock = read_clock(table)
+    if clock.dtype.kind == "M":
+        clock = (clock - np.datetime64(0, "s")) / _SECOND
+    moments, none = np.unique(clock), np.zeros(len(clock), bool)
+    spare = int(_MOST_STRAYS * len(moments))
+    bulk = moments[len(moments) - 1 - spare] - moments[spare]
+    silences = np.flatnonzero(np.diff(moments) > _STRAY_SILENCE * bulk)
+    if not 0 < len(silences) <= _MOST_CLUMPS:
+        return none
+    first = moments[silences[silences < spare].max(initial=-1) + 1]
+    last = moments[silences[silences >= spare].min(initial=len(moments) - 1)]
+    strays = (clock < first) | (clock > last)
+    beyond = np.maximum(first - clock[strays], clock[strays] - last)
+    # The long tail of cascades that all start at zero is none of that.
+    is_far = beyond.min() > _STRAY_SILENCE * (last - first)
+    return strays if is_far and strays.mean() <= 2 * _MOST_STRAYS else none
 
 
 def read_topology(topology: pd.DataFrame) -> pd.DataFrame:

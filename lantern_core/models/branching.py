@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, hstack
 
-from eventlens_base.arrays import ranges
 from lantern_core.data.log import NO_PARENT, Cascades, DataError, EventLog
 from lantern_core.models.hawkes.process import HawkesProcess
 
@@ -25,9 +24,14 @@ class Branching:
     process: HawkesProcess
     degree: float = 0.0  # a sequence's neighbours on average, for events that belong to none
 
+    @property
+    def offspring(self) -> np.ndarray:
+        """[edges, bins] the events that each edge is expected to cause, on any host."""
+        return self._offspring(self._hazard_anywhere)
+
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
         """What these events alone set off, on any host, with no background."""
-        given, hazard = _latest(starts, copies, self.process.look_back), self._hazard_anywhere
+        given, hazard = _latest(starts, copies, self.process), self._hazard_anywhere
         now, sizes = starts.origins + starts.durations, np.zeros(len(starts) * copies, np.int64)
         generations, label = [given], len(starts.times)
         while len(generations[-1]):
@@ -47,13 +51,15 @@ class Branching:
         """The new events of `copies` futures, in which all sequences go on together for a `span`
         from the log's last time."""
         now = (log.origins + log.ends).max()
-        parents = _latest(log, copies, self.process.look_back)
+        parents = _latest(log, copies, self.process)
         uncaused, admitted = self._balance(log)
+        runs, uncaused = self._runs_of_jobs(log, uncaused, now, span, copies, rng)
         roots = _Roots.of(self.process, log, uncaused, now)
         _require_room(roots.rates.sum() * span * copies)
-        born = roots.steady(now, span, copies, rng)
+        born = pd.concat([roots.steady(now, span, copies, rng), runs], ignore_index=True)
         generations, label = [], len(log.times)
         while len(born) or len(parents):
+            born = self._as_noticed(born, log)
             born = born[(born["clock"] > now) & (born["clock"] <= now + span)]
             generations.append(born.set_axis(label + np.arange(len(born))))
             label += len(born)
@@ -71,6 +77,49 @@ class Branching:
                     children_by_kind.append(crossed[rng.random(len(crossed)) < chances])
             born, parents = pd.concat(children_by_kind, ignore_index=True), parents[:0]
         return pd.concat(generations)
+
+    def _runs_of_jobs(
+        self,
+        log: EventLog,
+        uncaused: csr_array,
+        now: float,
+        span: float,
+        copies: int,
+        rng: np.random.Generator,
+    ) -> tuple[pd.DataFrame | None, csr_array]:
+        """Each sequence's jobs go on from their last runs there, and log as often as they did.
+        Also returns the `uncaused` counts [sequences, markers] without the jobs."""
+        schedules, runs = self.process.schedules, []
+        if not schedules or not len(schedules.jobs):
+            return None, uncaused
+        for job in schedules.jobs:
+            period, counts = schedules.periods[job], uncaused[:, [job]].toarray().ravel()
+            hosts = np.flatnonzero(counts)
+            last = log.origins[hosts] + log.latest_times(job, hosts, log.durations[hosts])
+            slots = int(span / period) + 2
+            _require_room(len(hosts) * slots * copies)
+            chances = counts[hosts] / np.maximum((now - log.origins[hosts]) / period, 1)
+            draws = rng.random((copies, len(hosts), slots))
+            logged = (chances[:, None] + draws).astype(np.int64)  # so many events in each slot
+            copy, host, slot = (np.repeat(it, logged[logged > 0]) for it in np.nonzero(logged))
+            cycles = np.maximum(np.round((now - last) / period), 1)[host] + slot
+            jitter = rng.normal(0, schedules.jitters[job] / np.sqrt(2), len(host))
+            clock = last[host] + cycles * period + jitter
+            columns = {"copy": copy, "sequence": hosts[host], "clock": clock}
+            runs.append(pd.DataFrame(columns).assign(marker=job, parent=NO_PARENT))
+        return pd.concat(runs), csr_array(uncaused * (schedules.chances == 0))
+
+    def _as_noticed(self, events: pd.DataFrame, log: EventLog) -> pd.DataFrame:
+        """Polled events wait for the next check. The last one in their sequence gives its phase."""
+        schedules, clock = self.process.schedules, events["clock"].to_numpy(copy=True)
+        if not schedules:
+            return events
+        for marker in np.intersect1d(schedules.polled, events["marker"]):
+            rows = np.flatnonzero(events["marker"] == marker)
+            hosts, period = events["sequence"].to_numpy()[rows], schedules.periods[marker]
+            last = log.origins[hosts] + log.latest_times(marker, hosts, log.durations[hosts])
+            clock[rows] += np.nan_to_num((last - clock[rows]) % period)
+        return events.assign(clock=clock)
 
     def _offspring(self, hazard: np.ndarray) -> np.ndarray:
         """[edges, bins] the events that each edge is expected to cause in each bin."""
@@ -208,16 +257,19 @@ class _Roots:
 def _activity_by_bin(process: HawkesProcess) -> np.ndarray:
     """[bins] the events that one of any marker adds to its own sequence."""
     widths = np.diff(process.bounds)
-    return widths * (process.spontaneous.activity[: len(widths)] if process.spontaneous else 0)
+    if not process.spontaneous:
+        return 0 * widths
+    lanes = np.ones(1) if process.lanes is None else np.bincount(process.lanes, process.popularity)
+    return widths * (lanes @ process.spontaneous.activity.reshape(-1, len(widths))[: len(lanes)])
 
 
-def _latest(log: EventLog, copies: int, count: int) -> pd.DataFrame:
-    """The last events of each sequence, for each copy, labelled by their places in the log."""
-    sizes = np.minimum(log.sizes, count)
-    _require_room(sizes.sum() * copies)
-    places = np.tile(ranges(log.offsets[1:] - sizes, sizes), copies)
+def _latest(log: EventLog, copies: int, process: HawkesProcess) -> pd.DataFrame:
+    """The events that can still be a cause, for each copy, labelled by their places in the log."""
+    latest = np.flatnonzero(np.isinf(process.watched(log, np.arange(len(log.times)))))
+    _require_room(len(latest) * copies)
+    places = np.tile(latest, copies)
     columns = {
-        "copy": np.repeat(np.arange(copies), sizes.sum()),
+        "copy": np.repeat(np.arange(copies), len(latest)),
         "sequence": log.sequences[places],
         "clock": log.clock[places],
         "marker": log.markers[places],

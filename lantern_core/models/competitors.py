@@ -8,6 +8,7 @@ A pair that never occurs in order has weight zero at the optimum, so only candid
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
@@ -15,6 +16,7 @@ from eventlens_base import progress
 from eventlens_base.arrays import Arrays
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.fit import fit_hawkes
+from lantern_core.models.hawkes.look_back import LookBack
 from lantern_core.models.hawkes.network import DEAD, HawkesFit, edge_arrays
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.pairs import Batch, find_pairs, fit_in_batches
@@ -56,7 +58,9 @@ def fit_kernel_cascade(
 
 def _observe(log: EventLog, look_back: int) -> Observation:
     """Both methods take every cascade to be watched for the same time: here, the longest's."""
-    return Observation.of(log, look_back, _BINS, np.full(len(log), log.durations.max()))
+    return Observation.of(
+        log, LookBack.plain(log, look_back), _BINS, np.full(len(log), log.durations.max())
+    )
 
 
 def _fit(
@@ -70,10 +74,16 @@ def _fit(
     # Neither model has a background. A faint one leaves no next marker impossible.
     faint = 0.01 * len(log.times) / (len(log) * observation.bounds[-1])
     fit = HawkesFit.of(observation, parts, faint)
-    # So neither can tell an edge from a rhythm, and the tests are those of the Hawkes process,
-    # which has the same candidates in the same order.
+    if not tested:
+        return fit
+    # So neither can tell an edge from a rhythm, and the tests are those of the Hawkes process.
     with progress.part(0.8, 1):
-        tests = fit_hawkes(log, fit.look_back, True, threads).tests if tested else {}
+        hawkes = fit_hawkes(log, fit.look_back.depth, True, threads)
+    own, its = (
+        pd.Index(it.target * np.int64(log.marker_count) + it.source) for it in (fit, hawkes)
+    )
+    places = its.get_indexer(own)  # -1 for a pair that lay beyond its look-back, which has no gain
+    tests = {name: np.append(it, it.dtype.type(0))[places] for name, it in hawkes.tests.items()}
     return replace(fit, tests=tests)
 
 

@@ -13,10 +13,16 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from eventlens_base.arrays import offsets_of, ranges
 from lantern_core.data.log import EventLog
-from lantern_core.models.hawkes.observation import Observation, count_earlier, snapped
-from lantern_core.models.hawkes.pairs import Batch
+from lantern_core.models.hawkes.observation import (
+    Observation,
+    Recent,
+    count_earlier,
+    lane_weights,
+    snapped,
+)
+from lantern_core.models.hawkes.pairs import Batch, activity_exposure
+from lantern_core.models.hawkes.timers import Schedules, Timers
 
 _DAY, _WEEK = 86_400.0, 7
 _SLOTS = 48  # in a day, if the clock is that fine
@@ -34,7 +40,9 @@ COMPONENTS = (
     "the sequence's own rate of the marker, on the marker's rhythm",
     "the sequence's rate of all markers, on the marker's rhythm",
 )
+OWN_RATE = 6  # its place among them
 _PROFILE_PRIOR = 2.0  # events, which draw a marker's own profile towards that of all markers
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples fill the unit interval evenly
 _NEARBY = 3  # bins of age at which a smoothed profile's weight has fallen to zero
 _SEQUENCE_PRIOR = 2.0  # events, which draw a sequence's rate of a marker towards that of all
 _TOTAL_PRIOR = 20.0  # the same for its rate of all markers together
@@ -79,7 +87,10 @@ class Features(NamedTuple):
 
     components: np.ndarray  # [rows, COMPONENTS] rates
     levels: np.ndarray  # [targets] each one's share of all events, while it can occur
-    earlier: np.ndarray  # [rows, channels * bins] the events of any marker, by delay
+    earlier: np.ndarray  # [rows, kinds * bins] the events of any marker, by delay
+    exposure: np.ndarray | None  # [targets, kinds * bins] to those, if the levels are to be fitted
+    density: np.ndarray  # [rows] of the marker's times within the sequence
+    runs: np.ndarray  # [rows] a number for each target and sequence
 
 
 @dataclass(frozen=True)
@@ -87,6 +98,7 @@ class Background:
     """What the components take from the whole log."""
 
     observation: Observation
+    timers: Timers
     rhythm: Rhythm
     ages: np.ndarray  # [age bins + 1] bounds of the time since a sequence began
     by_age: np.ndarray  # [age bins] the weight of the events
@@ -97,7 +109,12 @@ class Background:
     @classmethod
     def of(cls, observation: Observation) -> "Background":
         log, weights = observation.log, observation.event_weights
-        rhythm = find_rhythm(log, observation.calm_weights)
+        timers = Timers.of(log)
+        # Neither chatter nor the jobs that run at night say when the other markers come.
+        votes = (
+            lane_weights(log, observation.look_back) * np.where(timers.is_job, 0.01, 1)[log.markers]
+        )
+        rhythm = find_rhythm(log, observation.calm_weights * votes)
         ages = _age_bounds(observation)
         by_age = np.bincount(_bins(ages, log.times), weights * (log.times > 0), len(ages) - 1)
         one_group = np.zeros(len(log), np.int64)
@@ -106,9 +123,10 @@ class Background:
             for factor in (1, _size_factor(log.sizes - 1))
         ]
         slots = rhythm.factors.shape[1]
-        by_slot = np.bincount(rhythm.slots(log.clock) % slots, weights, slots) + 1e-9
+        by_slot = np.bincount(rhythm.slots(log.clock) % slots, weights * votes, slots) + 1e-9
         return cls(
             observation,
+            timers,
             rhythm,
             ages,
             by_age + 1e-9,
@@ -124,22 +142,49 @@ class Background:
         levels, by_age = self._by_age(batch, by_size=False)
         others = np.maximum(log.sizes[batch.sequences] - 2, 0)
 
-        clock = log.origins[batch.sequences] + log.times[batch.events]
-        slots = self.rhythm.slots(clock) % len(self.by_slot)
-        seen = _others(batch.groups * len(self.by_slot) + slots, batch.weights)
-        own_rhythm = (seen + _PROFILE_PRIOR) / (totals * self.by_slot[slots] + _PROFILE_PRIOR)
-        density = self.rhythm.at(clock) * own_rhythm / self.spans[batch.sequences]
+        density = self._density(batch, totals)
         runs = np.cumsum(np.diff((batch.groups, batch.sequences), prepend=-1).any(axis=0))
 
         components = (
             totals / self.at_risk[0].sum(),
             *by_age,
             *self._by_age(batch, by_size=True)[1][1:] * _size_factor(others),
-            density * _others(runs, batch.weights / observation.weights[batch.sequences]),
+            density * others_in_cell(runs, batch.weights / observation.weights[batch.sequences]),
             density * others * totals / max(observation.total_weight, 1),
         )
-        earlier = count_earlier(log, observation.links, batch.windows, observation.bounds)
-        return Features(np.stack(components, axis=1), levels, earlier)
+        rates = np.stack(components, axis=1)
+        if observation.look_back.stepwise:  # Age would only repeat what the steps say.
+            rates[observation.look_back.lanes[batch.targets[batch.groups]] == 0] = 0
+            rates = np.where(rates.any(axis=1, keepdims=True), rates, components[0][:, None])
+        earlier = count_earlier(observation.links, batch.windows, observation.bounds)
+        exposure = None
+        if observation.look_back.lanes[batch.targets].any():
+            exposure = activity_exposure(batch, self.timers)
+        return Features(rates, levels, earlier, exposure, density, runs)
+
+    def _density(self, batch: Batch, totals: np.ndarray) -> np.ndarray:
+        """[rows] of the marker's times within the row's sequence, by the log's rhythm and the
+        marker's own hours. `totals` are the weights of each row's marker."""
+        log, count = self.observation.log, len(self.by_slot)
+        clock = log.origins[batch.sequences] + log.times[batch.events]
+        slots = self.rhythm.slots(clock) % count
+        seen = others_in_cell(batch.groups * count + slots, batch.weights)
+        own_rhythm = (seen + _PROFILE_PRIOR) / (totals * self.by_slot[slots] + _PROFILE_PRIOR)
+        density = self.rhythm.at(clock) * own_rhythm / self.spans[batch.sequences]
+
+        # The phase of a long period is a factor of its own, so its rows are spread over it here.
+        periods = self.timers.periods[batch.targets[batch.groups]]
+        is_long = periods > self.rhythm.day / count / 4
+        if is_long.any():
+            clock = clock + periods * (batch.events * _GOLDEN % 1 - 0.5)
+            seen = others_in_cell(
+                batch.groups * count + self.rhythm.slots(clock) % count, batch.weights
+            )
+            hours = (seen + _PROFILE_PRIOR) / (totals / count + _PROFILE_PRIOR)
+            hours[periods > self.rhythm.day / 2] = 1
+            durations = np.where(log.durations > 0, log.durations, np.inf)[batch.sequences]
+            density[is_long] = (hours / durations)[is_long]
+        return density
 
     def _by_age(self, batch: Batch, by_size: bool) -> tuple[np.ndarray, np.ndarray]:
         """Each target's level; and [3, rows] the rate at each row's age, on the profile of all
@@ -177,17 +222,19 @@ class Spontaneous:
 
     shares: np.ndarray  # [markers] of each marker's events: those of the steady background
     rates: np.ndarray  # [markers] all of each marker's events in a unit of a sequence's time
-    activity: np.ndarray  # [channels * bins] the rate of all markers after an event of any
+    activity: np.ndarray  # [kinds * bins] the rate of all markers after an event of any
     day: float
     factors: np.ndarray  # those of the rhythm
     ages: np.ndarray  # [age bins + 1]
     by_age: np.ndarray  # [age bins + 1] the integral up to each age of the factor on `rates`
+    # [markers] each one's part of the `activity`, where that is not its popularity
+    levels: np.ndarray | None = None
 
     @property
     def rhythm(self) -> Rhythm:
         return Rhythm(self.day, self.factors)
 
-    def steady(self, log: EventLog) -> np.ndarray:
+    def steady(self, log: EventLog, schedules: Schedules | None = None) -> np.ndarray:
         """[events] the rate of each one's marker at its time. An unknown marker has none."""
         shares, rates = (np.append(it, 0.0)[log.markers] for it in (self.shares, self.rates))
         if not log.is_stream:
@@ -197,31 +244,34 @@ class Spontaneous:
         cells, _ = pd.factorize(keys)
         due = rates * self.rhythm.spans(log)[log.sequences]
         own = (np.bincount(cells)[cells] - 1 + _SEQUENCE_PRIOR) / (due + _SEQUENCE_PRIOR)
-        return shares * rates * own * self.rhythm.at(log.clock)
+        is_job = np.isin(log.markers, schedules.jobs if schedules else ())
+        return shares * rates * own * np.where(is_job, 1.0, self.rhythm.at(log.clock))
 
     def ahead(
-        self, log: EventLog, oldest: np.ndarray, events: np.ndarray, bounds: np.ndarray
+        self, log: EventLog, events: np.ndarray, recent: list[Recent], bounds: np.ndarray
     ) -> tuple[np.ndarray, csr_array]:
         """The steady rate of all markers [events, bins] in each bin of delay after these events,
-        from what their sequences showed since the `oldest`. And the share of it [events, markers]
-        that goes to those markers; the rest goes by popularity."""
-        ages, overall = log.times[events, None] + bounds, self.shares @ self.rates
-        shape = len(events), log.marker_count
+        from what was `recent` in each lane. And the share of it [events, markers] that goes to
+        those markers; the rest goes by popularity."""
+        ages, shape = log.times[events, None] + bounds, (len(events), log.marker_count)
         if not log.is_stream:
             factors = np.diff(np.interp(ages, self.ages, self.by_age)) / np.diff(bounds)
-            return overall * np.maximum(factors, 1e-6), csr_array(shape)
+            return self.shares @ self.rates * np.maximum(factors, 1e-6), csr_array(shape)
 
-        origins, depths = log.origins[log.sequences[events]], events + 1 - oldest
+        origins = log.origins[log.sequences[events]]
         clocks = self.rhythm.integral(origins[:, None] + ages)
-        passed = clocks[:, 0] - self.rhythm.integral(origins + log.times[oldest])
-        markers = log.markers[ranges(oldest, depths)]
-        own = csr_array(
-            (np.append(self.shares, 0.0)[markers], markers % shape[1], offsets_of(depths)), shape
-        )
-        own.sum_duplicates()
-        counts = own.sum(axis=1) + _TOTAL_PRIOR * overall / self.rates.sum()
-        rates = counts / (passed + _TOTAL_PRIOR / self.rates.sum())
-        return rates[:, None] * np.diff(clocks) / np.diff(bounds), csr_array(own / counts[:, None])
+        own, total = csr_array(shape), np.full(len(events), 1e-300)
+        for lane in recent:
+            markers, rates = log.markers[lane.events], self.rates * lane.has_marker
+            shares = np.append(self.shares, 0.0)[markers]
+            counts = csr_array((shares, markers % shape[1], lane.offsets), shape, copy=True)
+            counts.sum_duplicates()
+            passed = clocks[:, 0] - self.rhythm.integral(origins + lane.since)
+            watched = passed + _TOTAL_PRIOR / rates.sum()
+            own += counts / watched[:, None]
+            prior = _TOTAL_PRIOR * (self.shares @ rates) / rates.sum()
+            total += (counts.sum(axis=1) + prior) / watched
+        return total[:, None] * np.diff(clocks) / np.diff(bounds), csr_array(own / total[:, None])
 
 
 def find_rhythm(log: EventLog, weights: np.ndarray) -> Rhythm:
@@ -286,7 +336,7 @@ def _strongest_period(clock: np.ndarray, weights: np.ndarray, tick: float) -> fl
     return float(_SPECTRUM * _PADDING * width / (best + vertex))
 
 
-def _others(cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def others_in_cell(cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weight of the other rows in each row's cell."""
     return np.maximum(np.bincount(cells, weights)[cells] - weights, 0)
 

@@ -16,12 +16,19 @@ from scipy.special import gammaln
 
 from eventlens_base import progress
 from eventlens_base.compiling import compiled
-from lantern_core.models.hawkes.background import COMPONENTS, Background, Features
+from lantern_core.models.hawkes.background import (
+    COMPONENTS,
+    OWN_RATE,
+    Background,
+    Features,
+    others_in_cell,
+)
 from lantern_core.models.hawkes.network import DEAD
 from lantern_core.models.hawkes.pairs import Batch, Pairs, activity_exposure, cells_of, find_pairs
 
 _SPARSITY = 0.3  # the shape of each strength's gamma prior; below 1, it favours zero
 OWN_MIXTURE = 10.0  # the support at which a marker's own mixture counts as much as the shared
+_COMPONENT_COUNT = len(COMPONENTS)  # a constant, so that loops over them are unrolled
 _ECHO_CONCENTRATION = 4.0  # a marker's echo of itself has little in common with other edges
 _PLAIN_ROUNDS = 5  # of maximum likelihood, before the sparsity prior starts to act
 _ROUNDS_ALONE = 8
@@ -42,7 +49,7 @@ class Shared(NamedTuple):
     """What all targets have in common."""
 
     mixture: np.ndarray  # [components]
-    activity: np.ndarray  # [channels * bins] the rate of all markers after an event of any
+    activity: np.ndarray  # [kinds * bins] the rate of all markers after an event of any
     kernel: np.ndarray  # [bins] the shape of an edge's curve, until it has support for its own
     concentration: float  # the support at which an edge's own delays count as much as the kernel
     clear_gain: float  # the marginal gain from which an edge is unlikely to be chance
@@ -88,11 +95,34 @@ class BackgroundRates:
         by_any = self.features.earlier @ shared.activity.astype(np.float32)
         never_zero = 1e-12 / self.batch.observation.bounds[-1]
         self.by_activity = self.features.levels[self.batch.groups] * by_any + never_zero
+        if self.features.exposure is not None:
+            self._unscaled = self.by_activity
+            self._due = self.features.levels * (self.features.exposure @ shared.activity)
+
+    def miscounted(self, rates: np.ndarray) -> np.ndarray:
+        """[rows] by how much the rates are too high because a sequence's own rate of a marker
+        counts the events that edges caused, given the whole `rates`. That makes the tests cautious,
+        but would bias a `probability`."""
+        batch, features = self.batch, self.features
+        mixture = self.mixture[batch.groups, OWN_RATE]
+        weights = batch.observation.weights[batch.sequences]
+        excess = np.zeros(len(rates))
+        for _ in range(_ROUNDS_ALONE if batch.observation.log.is_stream else 0):
+            shares = batch.weights * (self.steady - excess) / (rates - excess)
+            scales = batch.sum_by_target(batch.weights) / (batch.sum_by_target(shares) + 1e-9)
+            own = features.density * others_in_cell(features.runs, shares / weights)
+            excess = mixture * (features.components[:, OWN_RATE] - own * scales[batch.groups])
+            excess = np.minimum(excess, 0.99 * self.steady)
+        return excess
 
     def step(self, inverse_rates: np.ndarray) -> None:
         """One round, given each row's weight over its whole rate."""
         rows = self.batch.offsets, self.features.components, inverse_rates, self.steady
         _mix(*rows, self._prior, self._exposure, self.mixture, self.support)
+        if self.features.exposure is not None:  # The activity was learned on other kinds of target.
+            support = self.batch.sum_by_target(self.by_activity * inverse_rates)
+            scales = np.minimum((support + 1) / (self._due + 1), 1)
+            self.by_activity = self._unscaled * scales[self.batch.groups]
 
 
 class EdgeRates:
@@ -172,8 +202,11 @@ def fit_shared(background: Background) -> Shared:
     """
     observation = background.observation
     batch = Batch.of(observation, observation.sample(_SAMPLED_EDGES, _SAMPLED_EVENTS))
-    features = background.features(batch)
-    exposure = features.levels @ activity_exposure(batch) + 1e-9 * observation.bounds[-1]
+    features = background.features(batch)._replace(exposure=None)
+    exposure = (
+        features.levels @ activity_exposure(batch, background.timers)
+        + 1e-9 * observation.bounds[-1]
+    )
     flat = 1 / (observation.mean_exposure + 0.1 * np.diff(observation.bounds))
     flat /= flat @ observation.mean_exposure
     shared = Shared(
@@ -189,7 +222,9 @@ def fit_shared(background: Background) -> Shared:
     possible = len(batch.targets) * len(observation.exposure)
     for screen in progress.each(range(_SCREENS + 1)):
         if screen:
-            pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared))
+            pairs = find_pairs(
+                batch, BackgroundRates.alone(batch, features, shared), background.timers
+            )
             gain = _clear_gain(pairs.marginal_gain, possible)
             shared = shared._replace(clear_gain=gain)
             edges = EdgeRates(batch, pairs, np.flatnonzero(pairs.marginal_gain >= gain), shared)
@@ -325,16 +360,18 @@ def _mix(
 ) -> None:
     """Both steps for each target's mixture of the background, and its rows' `rates`."""
     for target in range(len(mixture)):
-        for component in range(len(prior)):
-            gradient = 0.0
-            for row in range(offsets[target], offsets[target + 1]):
-                gradient += components[row, component] * inverse_rates[row]
-            support[target, component] = mixture[target, component] * gradient
+        gradients = support[target]
+        gradients[:] = 0
+        for row in range(offsets[target], offsets[target + 1]):
+            for component in range(_COMPONENT_COUNT):
+                gradients[component] += components[row, component] * inverse_rates[row]
+        for component in range(_COMPONENT_COUNT):
+            support[target, component] = mixture[target, component] * gradients[component]
             mixture[target, component] = (support[target, component] + prior[component]) / exposure[
                 target
             ]
         for row in range(offsets[target], offsets[target + 1]):
             rate = 0.0
-            for component in range(len(prior)):
+            for component in range(_COMPONENT_COUNT):
                 rate += components[row, component] * mixture[target, component]
             rates[row] = rate

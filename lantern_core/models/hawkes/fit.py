@@ -23,13 +23,20 @@ from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes import significance
 from lantern_core.models.hawkes.background import Background, Spontaneous
 from lantern_core.models.hawkes.em import BackgroundRates, EdgeRates, Shared, fit_shared
+from lantern_core.models.hawkes.groups import LEAST_SUPPORT, Groups, find_groups
+from lantern_core.models.hawkes.look_back import LookBack
+from lantern_core.models.hawkes.matching import repeats_among
 from lantern_core.models.hawkes.network import TESTS, HawkesFit, edge_arrays
 from lantern_core.models.hawkes.observation import Observation, long_duration
-from lantern_core.models.hawkes.pairs import Batch, find_pairs, fit_in_batches
+from lantern_core.models.hawkes.pairs import Batch, Pairs, find_pairs, fit_in_batches
 from lantern_core.models.hawkes.ranking import losses
+from lantern_core.models.hawkes.timers import Timers
 
-BINS = 14
+_BINS, _BINS_FOR_CHATTER, _BINS_OF_STEPS = 14, 4, 36
 _CLEAR_ROUNDS, _ROUNDS = 15, 20
+_LIKELY_GAIN = 5.0  # from which an edge is likely to pass as a link
+_OWN_WAY = 0.4  # of its loss, which a link that runs against a stronger one must gain by itself
+_HELD_IF_PERIODIC = 7.0  # events; see `_tests`
 _LENT = 0.6  # the share of its rate that an edge seen once gives to the background
 _UNCAUSED = ("steady", "by_activity")  # [targets] the events of each that the background explains
 
@@ -37,13 +44,16 @@ _UNCAUSED = ("steady", "by_activity")  # [targets] the events of each that the b
 class Prior(NamedTuple):
     """What the parts of a log can take from the whole: a few dozen numbers, and no single edge."""
 
+    look_back: LookBack
     bounds: np.ndarray
     shared: Shared
 
     @classmethod
     def of(cls, log: EventLog, look_back: int) -> "Prior":
-        observation = Observation.of(log, look_back, BINS)
-        return cls(observation.bounds, fit_shared(Background.of(observation)))
+        observation = _observe(log, look_back)
+        return cls(
+            observation.look_back, observation.bounds, fit_shared(Background.of(observation))
+        )
 
 
 def fit_hawkes(
@@ -65,7 +75,9 @@ def fit_hawkes(
     Returns:
         Every candidate edge, with the curves of those that explain anything.
     """
-    observation = Observation.of(log, look_back, prior.bounds if prior else BINS)
+    observation = (
+        Observation.of(log, prior.look_back, prior.bounds) if prior else _observe(log, look_back)
+    )
     background = Background.of(observation)
     with progress.part(0, 0.2):
         shared = prior.shared if prior else fit_shared(background)
@@ -76,9 +88,21 @@ def fit_hawkes(
     lasting = max(observation.weights @ log.durations, observation.bounds[1])
     spontaneous = _spontaneous(background, shared, steady, by_activity, lasting)
     fit = HawkesFit.of(
-        observation, parts, (1 + (steady + by_activity).sum()) / lasting, spontaneous
+        observation,
+        parts,
+        (1 + (steady + by_activity).sum()) / lasting,
+        spontaneous,
+        background.timers,
     )
     return fit if log.is_stream else replace(fit, bounds=_usual_bounds(fit.bounds, log))
+
+
+def _observe(log: EventLog, events: int) -> Observation:
+    """Chatter widens the range of the delays. The steps of a process have few pairs and sharp
+    delays, so their bins can be fine."""
+    look_back = LookBack.of(log, events)
+    bins = _BINS + _BINS_FOR_CHATTER * (look_back.lane_count - 1)
+    return Observation.of(log, look_back, _BINS_OF_STEPS if look_back.stepwise else bins)
 
 
 def _usual_bounds(bounds: np.ndarray, log: EventLog) -> np.ndarray:
@@ -90,41 +114,104 @@ def _usual_bounds(bounds: np.ndarray, log: EventLog) -> np.ndarray:
 
 def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: bool) -> Arrays:
     features = background.features(batch)
-    pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared))
+    pairs = find_pairs(batch, BackgroundRates.alone(batch, features, shared), background.timers)
     is_clear = pairs.marginal_gain >= shared.clear_gain
     rest = BackgroundRates(batch, features, shared)
     edges = EdgeRates(batch, pairs, np.flatnonzero(is_clear), shared)
     for _ in range(_CLEAR_ROUNDS):
         rest.step(edges.step(rest.rates))
     rest_rates = rest.rates
-    tests = _tests(edges, rest_rates, features.earlier) if tested else {}
-
     # An edge with so many pairs that some were screened out, and still not clear, is none.
-    candidates = np.flatnonzero(is_clear | ~pairs.is_screened)
-    edges = EdgeRates(batch, pairs, candidates, shared)
-    for _ in range(_ROUNDS):
-        edges.step(rest_rates)
+    is_candidate = is_clear | ~pairs.is_screened
+    if tested:
+        tests = _tests(edges, rest_rates, features.earlier, background.timers)
+        groups = find_groups(edges, is_clear, tests["gain"], tests["asymmetry"])
+        if groups.kinds.any():  # Each group's leader stands for it from here on.
+            is_candidate &= ~groups.is_partner
+            edges = _settled(batch, pairs, is_clear & is_candidate, rest_rates, shared)
+            as_one = _tests(edges, rest_rates, features.earlier, background.timers)
+            tests = {name: np.where(groups.kinds, as_one[name], tests[name]) for name in TESTS}
+
+    edges = _settled(batch, pairs, is_candidate, rest_rates, shared)
     hazards, rates = edges.hazards(), edges.rates(rest_rates)
-    arrays = edge_arrays(batch, pairs, hazards, rates) | tests
-    score = arrays["support"]
-    if tested:  # the confidence that an edge runs its way is one half where nothing is known
-        score = losses(edges, candidates, rest_rates, shared) * ndtr(tests["asymmetry"])
+    arrays = edge_arrays(batch, pairs, hazards, rates)
+    arrays["score"] = arrays["support"].copy()
     # An edge that was seen once or twice stands for others that were not, as in Good and Turing's
     # estimate. Part of its rate goes to the background, where new sequences will need it.
     support = edges.curves.support[edges.live]
     lent = _LENT * np.exp(1 - np.maximum(support, 1))
-    groups = np.searchsorted(pairs.edge_offsets, edges.live, side="right") - 1
-    unseen = np.bincount(groups, lent * support, len(batch.targets))
-    return arrays | {
-        "score": score.astype(np.float32),
+    targets = np.searchsorted(pairs.edge_offsets, edges.live, side="right") - 1
+    unseen = np.bincount(targets, lent * support, len(batch.targets))
+    curves = edges.whole_curves(edges.live) * (1 - lent[:, None])
+    if len(pairs.phase_ratios):  # The process has no phases, so they go into the curves.
+        curves *= pairs.phase_ratios[edges.live]
+    arrays |= {
         "is_live": np.bincount(edges.live, minlength=len(pairs.source)) > 0,
-        "curves": (edges.whole_curves(edges.live) * (1 - lent[:, None])).astype(np.float32),
+        "curves": curves.astype(np.float32),
+    }
+    if tested:
+        loss = losses(edges, np.flatnonzero(is_candidate), rest_rates, shared)
+        arrays |= tests | {"score": _scores(loss, tests).astype(np.float32)}
+        matched = _matched_edges(edges, tests["gain"])
+        if len(matched):
+            lost = repeats_among(batch, pairs, matched, hazards, rates, rest.miscounted(rates))
+            arrays["weighted_support"][matched] -= lost
+        arrays = _shared_out(arrays, groups, batch.observation.log)
+    return arrays | {
         "steady": batch.sum_by_target(batch.weights * rest.steady / rates) + unseen,
         "by_activity": batch.sum_by_target(batch.weights * rest.by_activity / rates),
     }
 
 
-def _tests(edges: EdgeRates, rest_rates: np.ndarray, earlier: np.ndarray) -> Arrays:
+def _settled(
+    batch: Batch, pairs: Pairs, is_live: np.ndarray, rest_rates: np.ndarray, shared: Shared
+) -> EdgeRates:
+    """These edges, fitted beside a background that stays as it is."""
+    edges = EdgeRates(batch, pairs, np.flatnonzero(is_live), shared)
+    for _ in range(_ROUNDS):
+        edges.step(rest_rates)
+    return edges
+
+
+def _scores(loss: np.ndarray, tests: Arrays) -> np.ndarray:
+    """Each edge's loss, times the confidence that it runs its way: one half where nothing is known.
+    Influence may run both ways, so a link for which no other rate can stand in keeps a quarter,
+    however strong its reverse is."""
+    stands_alone = tests["gain"] > np.maximum(_LIKELY_GAIN, _OWN_WAY * loss)
+    least = stands_alone * loss / 4
+    return np.maximum(loss * ndtr(tests["asymmetry"]), least)
+
+
+def _matched_edges(edges: EdgeRates, gain: np.ndarray) -> np.ndarray:
+    """The likely links, and the echoes, into targets that can come again after the same cause."""
+    batch, live = edges.batch, edges.live
+    targets = np.repeat(batch.targets, np.diff(edges.pairs.edge_offsets))[live]
+    repeats = batch.observation.log.recurrence[targets] == 1
+    is_link = (gain[live] > _LIKELY_GAIN) & repeats & (not batch.observation.look_back.stepwise)
+    is_linked = np.isin(targets, targets[is_link & ~edges.is_echo[live]])
+    return live[is_linked & (is_link | edges.is_echo[live])]
+
+
+def _shared_out(arrays: Arrays, groups: Groups, log: EventLog) -> Arrays:
+    """Each member of a group gets its leader's tests, and an equal part of what that explains."""
+    leaders, source = groups.leaders, arrays["source"] % log.marker_count
+    arrays = arrays | {
+        "group": np.where(groups.kinds, source[leaders], -1),
+        "group_kind": groups.kinds,
+    }
+    if not groups.kinds.any():
+        return arrays
+    part = 1 / np.bincount(leaders)[leaders].astype(np.float32)
+    factors = {"support": part, "weighted_support": part, "variance": part**2}
+    for name in (*factors, *TESTS, "score", "median_delay", "within"):
+        arrays[name] = arrays[name][leaders] * factors.get(name, 1)
+    places, is_live = np.cumsum(arrays["is_live"])[leaders] - 1, arrays["is_live"][leaders]
+    for_each_event = (part * log.counts[source[leaders]] / log.counts[source]).astype(np.float32)
+    curves = arrays["curves"][places[is_live]] * for_each_event[is_live, None]
+    return arrays | {"is_live": is_live, "curves": curves}
+
+
+def _tests(edges: EdgeRates, rest_rates: np.ndarray, earlier: np.ndarray, timers: Timers) -> Arrays:
     """Each edge's gain in log-likelihood, the degrees of freedom that bought it, and its
     asymmetry. An edge that is not clear has no gain."""
     batch, pairs, live = edges.batch, edges.pairs, edges.live
@@ -132,12 +219,19 @@ def _tests(edges: EdgeRates, rest_rates: np.ndarray, earlier: np.ndarray) -> Arr
     shares = significance.shares_by_row(pairs, live, edges.hazards(), edges.rates(rest_rates))
     # Copies of an event at one moment came together, so they are one piece of evidence.
     copies = shares.total(shares.share * batch.copies[shares.row]) / shares.total(shares.share)
-    gain[live] = significance.gains(batch, pairs, live, shares) / copies
+    # The effect of a job is hardly likelier by its edge than by its phase. Without the whole
+    # weight of its prior, the background would take it over for nothing.
+    priors = _HELD_IF_PERIODIC * (timers.periods[batch.targets] > 0)
+    gain[live] = significance.gains(batch, pairs, live, shares, priors) / copies
     # A free curve has half as many degrees of freedom as bins, since no rate can be negative.
     own = edges.curves.support / (edges.curves.support + edges.concentrations)
     freedom[:] = 1 + own * max(pairs.exposure.shape[1] / 2 - 1, 0)
-    linked = np.flatnonzero((gain > 1) & ~edges.is_echo)
-    z[linked] = significance.asymmetry(batch, pairs, linked, edges.whole_curves(linked), earlier)
+    # An edge with much support and no gain may have a partner that hides it.
+    may_lead = (pairs.marginal_gain > _LIKELY_GAIN) & (edges.curves.support >= LEAST_SUPPORT)
+    linked = live[(((gain > 1) | may_lead) & ~edges.is_echo)[live]]
+    z[linked] = significance.asymmetry(
+        batch, pairs, linked, edges.whole_curves(linked), earlier, timers
+    )
     return dict(zip(TESTS, (gain, freedom, z), strict=True))
 
 
@@ -152,8 +246,17 @@ def _spontaneous(
     time for which all sequences were `lasting`."""
     observation, log = background.observation, background.observation.log
     counts = np.bincount(log.markers, observation.event_weights, log.marker_count) + 0.5
-    # The activity is cut to what it explains beside all edges, so that nothing counts twice.
-    expected = shared.activity @ observation.channel_exposure.ravel()
+    # The activity is cut to what it explains beside all edges, so that nothing counts twice. What
+    # it explains of a job is the job's own regularity.
+    expected = max(shared.activity @ observation.kind_exposure.ravel(), 1e-12)
+    is_job, lanes, levels = background.timers.is_job, observation.look_back.lanes, None
+    steady, by_activity = steady + by_activity * is_job, by_activity * ~is_job
+    if lanes.any() or is_job.any():
+        total = max(min(by_activity.sum(), expected), 1e-12)
+        levels = counts * ~is_job
+        levels *= (np.bincount(lanes, by_activity) / total / np.bincount(lanes, levels).clip(1e-9))[
+            lanes
+        ]
     # Cascades that were silent by the usual end stay so, at ages that only the longest reached.
     silent = observation.weights @ (observation.ends >= long_duration(log))
     at_risk = np.maximum(background.at_risk[0], silent * np.diff(background.ages))
@@ -161,9 +264,10 @@ def _spontaneous(
     return Spontaneous(
         (steady + 0.5 * (steady.sum() + 1) / counts.sum()) / counts,
         counts / lasting,
-        shared.activity * min(by_activity.sum() / max(expected, 1e-12), 1.0),
+        shared.activity * min(by_activity.sum() / expected, 1.0),
         background.rhythm.day,
         background.rhythm.factors,
         background.ages,
         np.r_[0.0, np.cumsum(by_age * np.diff(background.ages))],
+        levels,
     )

@@ -8,11 +8,15 @@ import numpy as np
 from eventlens_base.arrays import Arrays
 from eventlens_base.compiling import compiled
 from lantern_core.models.hawkes.background import Spontaneous
+from lantern_core.models.hawkes.look_back import LookBack
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.pairs import Batch, Pairs
+from lantern_core.models.hawkes.timers import Timers
 
 DEAD = 0.02  # an edge that explains less than this much of one event has no curve
 TESTS = ("gain", "freedom", "asymmetry")
+GROUPS = ("group", "group_kind")  # the source that leads each one's group, or -1; and its kind
+_LATE = 0.05  # of an edge's support, which may come after its `within`
 _EVEN = 0.2  # of an average weight: two halves that differ by less count as equal
 
 
@@ -29,14 +33,16 @@ class HawkesFit:
     probability: np.ndarray  # support for each event of the source
     error: np.ndarray  # the standard error of that
     median_delay: np.ndarray
+    within: np.ndarray  # the delay by which nearly all of the support has come
     crossing: np.ndarray | None  # the share of the support whose causes are in a neighbour
-    tests: Arrays  # those of `TESTS`, if the fit was asked for them
+    tests: Arrays  # those of `TESTS` and `GROUPS`, if the fit was asked for them
     live: np.ndarray  # [live] the edges that have a curve
     curves: np.ndarray  # [channels, live, bins] the rate that one event of the source adds
     bounds: np.ndarray  # [bins + 1]
-    look_back: int
+    look_back: LookBack
     background: float  # events in a unit of time that no edge caused, over all markers
     spontaneous: Spontaneous | None  # how those vary, if the model knows
+    timers: Timers
 
     @classmethod
     def of(
@@ -45,6 +51,7 @@ class HawkesFit:
         parts: list[Arrays],
         background: float,
         spontaneous: Spontaneous | None = None,
+        timers: Timers | None = None,
     ) -> "HawkesFit":
         """Each part has `edge_arrays`, a `score`, `is_live`, the live `curves`, and maybe tests."""
         log = observation.log
@@ -55,16 +62,17 @@ class HawkesFit:
         causes = np.bincount(log.markers, observation.calm_weights, log.marker_count)
         causes = causes.astype(np.float32)[edges["source"]]
         return cls(
-            probability=edges.pop("weighted_support") / causes,
+            probability=edges.pop("weighted_support").clip(0) / causes,
             error=np.sqrt(edges.pop("variance") + 1) / causes,
             crossing=edges.pop("crossing", None),
-            tests={name: edges.pop(name) for name in TESTS if name in edges},
+            tests={name: edges.pop(name) for name in (*TESTS, *GROUPS) if name in edges},
             live=np.flatnonzero(is_live),
             curves=curves,
             bounds=observation.bounds,
-            look_back=int(observation.links.depths[0]),
+            look_back=observation.look_back,
             background=background,
             spontaneous=spontaneous,
+            timers=timers or Timers.none(log),
             **edges,
         )
 
@@ -76,12 +84,13 @@ class _Figures(NamedTuple):
     weighted_support: np.ndarray  # with each event at its weight
     variance: np.ndarray  # of that
     median_delay: np.ndarray
+    within: np.ndarray
 
 
 def edge_arrays(batch: Batch, pairs: Pairs, hazards: np.ndarray, rates: np.ndarray) -> Arrays:
     """What every model says of a batch's edges, given its cells' hazards and its rows' rates."""
     figures = _Figures(*(np.zeros(len(pairs.source), np.float32) for _ in _Figures._fields))
-    _summarise(pairs, hazards, rates, batch.weights, figures)
+    _summarise(pairs, hazards, rates, batch.weights, batch.scan.limits, figures)
     return figures._asdict() | {
         "source": pairs.source.astype(np.int32),
         "target": np.repeat(batch.targets.astype(np.int32), np.diff(pairs.edge_offsets)),
@@ -121,7 +130,12 @@ def _merge_channels(
 
 @compiled(error_model="numpy")
 def _summarise(
-    pairs: Pairs, hazards: np.ndarray, rates: np.ndarray, weights: np.ndarray, out: _Figures
+    pairs: Pairs,
+    hazards: np.ndarray,
+    rates: np.ndarray,
+    weights: np.ndarray,
+    limits: np.ndarray,
+    out: _Figures,
 ) -> None:
     shares = np.zeros(len(pairs.row))
     for edge in range(len(pairs.source)):
@@ -139,6 +153,15 @@ def _summarise(
         out.variance[edge] = weighted**2 / square  # by the Fisher information of its strength
         run = pairs.pair_offsets[first], pairs.pair_offsets[stop]
         out.median_delay[edge] = weighted_median(pairs.delay, shares, *run)
+        pair, cell, left = run[1] - 1, stop - 1, _LATE * weighted - shares[run[1] - 1]
+        while left > 0 and pair > run[0]:
+            pair, left = pair - 1, left - shares[pair - 1]
+            cell -= pair < pairs.pair_offsets[cell]
+        out.within[edge] = limits[pairs.bin[cell]]
+        if out.within[edge] == np.inf:  # The last bin has no end, so its longest delay serves.
+            out.within[edge] = 0
+            for pair in range(pairs.pair_offsets[cell], run[1]):
+                out.within[edge] = max(out.within[edge], pairs.delay[pair])
 
 
 @compiled(error_model="numpy")

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from eventlens_base.arrays import offsets_of, ranges
 from eventlens_base.compiling import compiled
 from lantern_core.data.log import EventArrays, EventLog
+from lantern_core.models.hawkes.look_back import LookBack
 
 _LEAST_DEPTH = 8  # events of each neighbour that are looked at, however many neighbours there are
 _SAMPLE = 50_000  # delays that place the bins
@@ -23,14 +24,20 @@ _STRETCHES = 4096  # of the clock, in which storms are looked for
 
 
 class Links(NamedTuple):
-    """For each sequence, the sequences in which its events' causes may lie: itself first."""
+    """For each sequence, the tracks in which its events' causes may lie: its own ones first. A
+    track is the events of one lane in one sequence."""
 
+    tracks: EventArrays  # the log, with a sequence for each track
+    events: np.ndarray  # [events] the place in the log of each event of `tracks`
+    places: np.ndarray  # [events] the reverse
     offsets: np.ndarray  # [sequences + 1]
-    others: np.ndarray  # [links]
+    others: np.ndarray  # [links] tracks
     crosses: np.ndarray  # [links] the channel: 0 for the sequence itself, 1 for a neighbour
-    depths: np.ndarray  # [links] how many of the other's events are looked at
-    shifts: np.ndarray  # [links] what turns an age in the sequence into one in the other
+    kinds: np.ndarray  # [links] channel * lanes + lane
+    depths: np.ndarray  # [links] how many of the track's events are looked at
+    shifts: np.ndarray  # [links] what turns an age in the sequence into one in the track
     channels: int
+    lanes: int
     rounding: float  # times in two sequences that are this close are tied
 
 
@@ -40,7 +47,16 @@ class Windows(NamedTuple):
     offsets: np.ndarray  # [rows + 1]
     links: np.ndarray  # [windows]
     now: np.ndarray  # [windows] the row's time, as an age in the linked sequence
-    cuts: np.ndarray  # [windows, 4] where earlier events start and stop, then later ones
+    cuts: np.ndarray  # [windows, 4] in the tracks: where earlier events start and stop, then later
+
+
+class Recent(NamedTuple):
+    """The latest events of one lane, up to each of some events and with it."""
+
+    has_marker: np.ndarray  # [markers] whether each is in the lane
+    offsets: np.ndarray  # [rows + 1]
+    events: np.ndarray  # oldest first
+    since: np.ndarray  # [rows] the age from which they are all of the lane's
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,7 @@ class Observation:
     and as `marker + marker_count` when it occurs in a neighbouring sequence."""
 
     log: EventLog
+    look_back: LookBack
     links: Links
     bounds: np.ndarray  # [bins + 1] the delays at which bins meet, from zero up
     ends: np.ndarray  # [sequences] the age until which each is watched
@@ -58,33 +75,46 @@ class Observation:
 
     @classmethod
     def of(
-        cls, log: EventLog, look_back: int, bins: int | np.ndarray, ends: np.ndarray | None = None
+        cls,
+        log: EventLog,
+        look_back: LookBack,
+        bins: int | np.ndarray,
+        ends: np.ndarray | None = None,
     ) -> "Observation":
         """`bins` is the number of bins of delay, or their bounds. `ends` replaces `watch_ends`."""
-        links, weights = links_of(log, look_back), _sequence_weights(log)
+        links, weights = links_of(log, look_back), _sequence_weights(log, look_back)
         calm = weights[log.sequences] * _storm_weights(log)
-        bounds = _delay_bounds(log, look_back, bins, calm) if isinstance(bins, int) else bins
+        bounds = bins
+        if isinstance(bounds, int):
+            bounds = _delay_bounds(log, links, bounds, calm * lane_weights(log, look_back))
         ends = watch_ends(log) if ends is None else ends
         exposure = np.zeros((links.channels, log.marker_count, len(bounds) - 1))
-        _expose(log.arrays, links, ends, calm, bounds, exposure)
+        _expose(links, ends, calm[links.events], bounds, exposure)
         by_source = exposure.reshape(-1, len(bounds) - 1).astype(np.float32)
-        return cls(log, links, bounds, ends, weights, calm, by_source)
+        return cls(log, look_back, links, bounds, ends, weights, calm, by_source)
 
     @cached_property
-    def channel_exposure(self) -> np.ndarray:
-        """[channels, bins] that of all sources together."""
-        by_channel = self.exposure.reshape(self.links.channels, self.log.marker_count, -1)
-        return by_channel.sum(axis=1, dtype=np.float64)
+    def kinds(self) -> np.ndarray:
+        """[sources] the kind of link in which each lies."""
+        channels = np.arange(self.links.channels)[:, None]
+        return (channels * self.links.lanes + self.look_back.lanes).ravel()
+
+    @cached_property
+    def kind_exposure(self) -> np.ndarray:
+        """[kinds, bins] that of all sources together."""
+        kinds = range(self.links.channels * self.links.lanes)
+        return np.array([self.exposure[self.kinds == it].sum(0, np.float64) for it in kinds])
 
     @cached_property
     def mean_exposure(self) -> np.ndarray:
         """[bins] that of an average single event, which every edge is given as a prior."""
-        return self.channel_exposure[0] / self.calm_weights.sum() + 1e-9 * self.bounds[1:]
+        events = self.calm_weights[self.look_back.lanes[self.log.markers] == 0].sum()
+        return self.kind_exposure[0] / max(events, 1e-9) + 1e-9 * self.bounds[1:]
 
     @cached_property
     def event_weights(self) -> np.ndarray:
         """What opens a sequence is given, not explained, unless a neighbour may have caused it."""
-        log, is_linked = self.log, np.diff(self.links.offsets) > 1
+        log, is_linked = self.log, np.diff(self.links.offsets) > self.links.lanes
         return self.calm_weights * ((log.times > 0) | is_linked[log.sequences])
 
     @cached_property
@@ -92,18 +122,14 @@ class Observation:
         return float(self.event_weights.sum())
 
     @cached_property
-    def by_marker(self) -> tuple[np.ndarray, np.ndarray]:
-        """The events in order of their markers, and where each marker's start."""
-        return np.argsort(self.log.markers, kind="stable"), offsets_of(self.log.counts)
-
-    @cached_property
     def pair_counts(self) -> np.ndarray:
         """[markers] about how many earlier events all of a marker's events look back on."""
         log, links = self.log, self.links
         across = np.add.reduceat(
-            np.minimum(links.depths, log.sizes[links.others]) * links.crosses, links.offsets[:-1]
+            np.minimum(links.depths, np.diff(links.tracks.offsets)[links.others]) * links.crosses,
+            links.offsets[:-1],
         )
-        depths = np.minimum(log.positions, links.depths[0]) + across[log.sequences]
+        depths = np.minimum(log.positions, links.depths[0] * links.lanes) + across[log.sequences]
         return np.bincount(log.markers, depths, log.marker_count)
 
     @property
@@ -112,8 +138,11 @@ class Observation:
         return self.pair_counts + 4 * self.log.counts
 
     def sample(self, edges: int, events: int) -> np.ndarray:
-        """Markers of every frequency, with about so many candidate edges and events at most."""
-        counts = self.log.counts
+        """Markers of every frequency in the first lane, with about so many candidate edges and
+        events at most."""
+        counts = self.log.counts * (self.look_back.lanes == 0)
+        if not counts.any():
+            counts = self.log.counts
         candidates = np.minimum(self.pair_counts, len(self.exposure)).sum()
         step = max(1, round(max(candidates / edges, counts.sum() / events)))
         present = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
@@ -121,7 +150,7 @@ class Observation:
         return np.sort(present[step // 2 :: step])
 
 
-def links_of(log: EventLog, look_back: int) -> Links:
+def links_of(log: EventLog, look_back: LookBack) -> Links:
     """A sequence's neighbours share one look-back, so that a dense topology costs little more."""
     neighbours = csr_array((len(log), len(log))) if log.neighbours is None else log.neighbours
     degrees = np.diff(neighbours.indptr).astype(np.int64)
@@ -129,14 +158,30 @@ def links_of(log: EventLog, look_back: int) -> Links:
     crosses, others = np.ones_like(sequences), sequences.copy()
     crosses[offsets[:-1]] = 0
     others[crosses > 0] = neighbours.indices
-    shared = np.maximum(look_back // np.maximum(degrees, 1), min(_LEAST_DEPTH, look_back))
+    depth, lanes = look_back.depth, look_back.lane_count
+    shared = np.maximum(depth // np.maximum(degrees, 1), min(_LEAST_DEPTH, depth))
+
+    tracks = log.arrays
+    events = places = np.arange(len(log.times))
+    if lanes > 1:
+        track = log.sequences * lanes + np.append(look_back.lanes, 0)[log.markers]
+        events, places = np.argsort(track, kind="stable"), np.empty_like(events)
+        places[events] = np.arange(len(events))
+        starts = offsets_of(np.bincount(track, minlength=len(log) * lanes))
+        tracks = EventArrays(starts, log.times[events], log.markers[events], log.marker_count)
+    link, lane = np.divmod(np.arange(len(sequences) * lanes), lanes)
     return Links(
-        offsets,
-        others,
-        crosses,
-        np.where(crosses, shared[sequences], look_back),
-        (log.origins[sequences] - log.origins[others]).astype(np.float64),
+        tracks,
+        events,
+        places,
+        offsets * lanes,
+        others[link] * lanes + lane,
+        crosses[link],
+        crosses[link] * lanes + lane,
+        np.where(crosses, shared[sequences], depth)[link],
+        (log.origins[sequences] - log.origins[others]).astype(np.float64)[link],
         1 + bool(degrees.any()),
+        lanes,
         4 * float(np.spacing(np.abs(log.origins).max() + log.durations.max())),
     )
 
@@ -148,16 +193,41 @@ def windows_of(log: EventLog, links: Links, events: np.ndarray) -> Windows:
     link, event = ranges(links.offsets[sequences], counts), np.repeat(events, counts)
     now, cuts = log.times[event] + links.shifts[link], np.empty((len(link), 4), np.int64)
     windows = Windows(offsets_of(counts), link, now, cuts)
-    _cut(log.offsets, log.times, links, event, windows)
+    _cut(links, links.places[event], windows)
     return windows
 
 
-def count_earlier(log: EventLog, links: Links, windows: Windows, bounds: np.ndarray) -> np.ndarray:
-    """[rows, channels * bins] the earlier events in the rows' windows, by their delay."""
+def recent_events(
+    log: EventLog, look_back: LookBack, links: Links, events: np.ndarray
+) -> list[Recent]:
+    """For each lane, what can cause the event after each of these, within its own sequence."""
+    lanes = []
+    for lane in range(links.lanes):
+        tracks = log.sequences[events] * links.lanes + lane
+        first, last = links.tracks.offsets[tracks], links.tracks.offsets[tracks + 1]
+        stops = (
+            np.array(
+                [
+                    low + np.searchsorted(links.events[low:high], event, side="right")
+                    for low, high, event in zip(first, last, events, strict=True)
+                ]
+            )
+            if links.lanes > 1
+            else events + 1
+        )
+        starts = np.maximum(first, stops - look_back.depth)
+        since = np.where(starts > first, links.tracks.times.take(starts, mode="clip"), 0.0)
+        found = links.events[ranges(starts, stops - starts)]
+        lanes.append(Recent(look_back.lanes == lane, offsets_of(stops - starts), found, since))
+    return lanes
+
+
+def count_earlier(links: Links, windows: Windows, bounds: np.ndarray) -> np.ndarray:
+    """[rows, kinds * bins] the earlier events in the rows' windows, by their delay."""
     rows, bins = len(windows.offsets) - 1, len(bounds) - 1
-    counts = np.zeros((rows, links.channels, bins), np.float32)
-    _count(log.times, links.crosses, windows, bounds, counts)
-    return counts.reshape(rows, links.channels * bins)
+    counts = np.zeros((rows, links.channels * links.lanes, bins), np.float32)
+    _count(links.tracks.times, links.kinds, windows, bounds, counts)
+    return counts.reshape(rows, counts.shape[1] * bins)
 
 
 def watch_ends(log: EventLog) -> np.ndarray:
@@ -189,13 +259,21 @@ def snapped(inner: np.ndarray, values: np.ndarray, end: float) -> np.ndarray:
     return bounds[np.r_[True, bounds[1:] > bounds[:-1] * (1 + 1e-4)]]
 
 
-def _sequence_weights(log: EventLog) -> np.ndarray:
+def _sequence_weights(log: EventLog, look_back: LookBack) -> np.ndarray:
     """[sequences] weights that keep one huge sequence from deciding the fit. A sequence's total
     weight is capped at three times the size of a long sequence, or at 1% of the log's events if
-    that is more. The cap lifts for a sequence that is nearly the whole log."""
-    usual = np.quantile(log.sizes, _LONG, method="higher")
-    most = max(3.0 * usual, 0.01 * len(log.times))
-    return np.clip(most / log.sizes, (log.sizes / len(log.times)) ** 6, 1.0)
+    that is more. The cap lifts for a sequence that is nearly the whole log. Chatter is left out
+    of the sizes."""
+    sizes = np.add.reduceat(look_back.lanes[log.markers] == 0, log.offsets[:-1]).clip(1)
+    most = max(3.0 * np.quantile(sizes, _LONG, method="higher"), 0.01 * sizes.sum())
+    return np.clip(most / sizes, (sizes / sizes.sum()) ** 6, 1.0)
+
+
+def lane_weights(log: EventLog, look_back: LookBack) -> np.ndarray:
+    """[events] weights under which chatter counts for no more than the first lane does."""
+    lanes = look_back.lanes[log.markers]
+    counts = np.bincount(lanes).clip(1)
+    return np.minimum(counts[0] / counts, 1)[lanes]
 
 
 def _storm_weights(log: EventLog) -> np.ndarray:
@@ -210,47 +288,57 @@ def _storm_weights(log: EventLog) -> np.ndarray:
     return np.minimum(1, most / counts[stretches]) ** 2
 
 
-def _delay_bounds(log: EventLog, look_back: int, bins: int, weights: np.ndarray) -> np.ndarray:
+def _delay_bounds(log: EventLog, links: Links, bins: int, weights: np.ndarray) -> np.ndarray:
     """Bins that grow by one factor from the shortest gaps to the longest delays within the
     look-back, so that no unit of time is assumed."""
-    depth = np.minimum(log.moments - log.offsets[log.sequences], look_back)
+    starts, times = links.tracks.offsets, links.tracks.times
+    firsts = np.repeat(starts[:-1], np.diff(starts))
+    opens_moment = (np.diff(times, prepend=0.0) > 0) | (firsts == np.arange(len(times)))
+    moments = np.maximum.accumulate(np.where(opens_moment, np.arange(len(times)), 0))
+    depth = np.minimum(moments - firsts, links.depths[0])
     if not depth.any():
-        return np.array([0.0, max(np.ptp(log.origins), 1.0)])
-    mass = np.cumsum(weights * (depth > 0))
+        return np.array([0.0, log.durations.max() or max(np.ptp(log.origins), 1.0)])
+    mass = np.cumsum(weights[links.events] * (depth > 0))
     child = np.searchsorted(mass, np.linspace(0, mass[-1], _SAMPLE + 2)[1:-1])
     back = np.random.default_rng(0).integers(depth[child])
-    latest = log.moments[child] - 1
-    gaps, delays = (log.times[child] - log.times[latest - steps] for steps in (0, back))
-    low, high = np.quantile(gaps, 0.01, method="lower"), np.quantile(delays, 0.97, method="lower")
+    gaps, delays = (times[child] - times[moments[child] - 1 - steps] for steps in (0, back))
+    # In a process, the longest waits are those of real steps.
+    longest = 0.97 if links.depths[0] > 1 else 0.999
+    low, high = (
+        np.quantile(gaps, 0.01, method="lower"),
+        np.quantile(delays, longest, method="lower"),
+    )
     return snapped(np.geomspace(low, high, bins - 1), np.r_[gaps, delays], log.durations.max())
 
 
 @compiled()
 def _count(
-    times: np.ndarray, crosses: np.ndarray, windows: Windows, bounds: np.ndarray, counts: np.ndarray
+    times: np.ndarray, kinds: np.ndarray, windows: Windows, bounds: np.ndarray, counts: np.ndarray
 ) -> None:
     offsets, links, nows, cuts = windows.offsets, windows.links, windows.now, windows.cuts
     for row in range(len(counts)):
         for window in range(offsets[row], offsets[row + 1]):
-            first, stop, channel = cuts[window, 0], cuts[window, 1], crosses[links[window]]
+            first, stop, kind = cuts[window, 0], cuts[window, 1], kinds[links[window]]
             for b in range(len(bounds) - 1):
                 earliest = nows[window] - bounds[b + 1]
                 if stop > first and times[stop - 1] >= earliest:
                     start = bisect(times, first, stop - 1, earliest)
-                    counts[row, channel, b] += stop - start
+                    counts[row, kind, b] += stop - start
                     stop = start
 
 
 @compiled()
-def _cut(
-    offsets: np.ndarray, times: np.ndarray, links: Links, events: np.ndarray, windows: Windows
-) -> None:
+def _cut(links: Links, events: np.ndarray, windows: Windows) -> None:
+    offsets, times = links.tracks.offsets, links.tracks.times
     for window, link in enumerate(windows.links):
         low, high = offsets[links.others[link]], offsets[links.others[link] + 1]
         now, event, depth = windows.now[window], events[window], links.depths[link]
         if links.crosses[link]:
             stop = bisect(times, low, high, now - links.rounding)
             start = bisect(times, stop, high, now + links.rounding)
+        elif not low <= event < high:  # another lane of the event's own sequence
+            stop = bisect(times, low, high, now)
+            start = bisect(times, stop, high, np.nextafter(now, np.inf))
         else:
             stop, start = event, event + 1
             if stop > low and times[stop - 1] == now:
@@ -269,17 +357,7 @@ def watched_until(times: np.ndarray, event: int, stop: int, depth: int, end: flo
 
 
 @compiled()
-def bisect(values: np.ndarray, low: int, high: int, value: float) -> int:
-    """`bisect.bisect_left`. NumPy's version takes Numba seconds to compile."""
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
-    return low
-
-
-@compiled()
 def _expose(
-    events: EventArrays,
     links: Links,
     ends: np.ndarray,
     weights: np.ndarray,
@@ -287,7 +365,7 @@ def _expose(
     exposure: np.ndarray,
 ) -> None:
     """Add to `exposure` [channels, markers, bins] the time for which each event was watched."""
-    offsets, times, markers = events.offsets, events.times, events.markers
+    offsets, times, markers = links.tracks.offsets, links.tracks.times, links.tracks.markers
     for sequence in range(len(ends)):
         for link in range(links.offsets[sequence], links.offsets[sequence + 1]):
             other, channel = links.others[link], links.crosses[link]
@@ -297,3 +375,12 @@ def _expose(
                 for b in range(len(bounds) - 1):
                     time = min(until - times[parent], bounds[b + 1]) - bounds[b]
                     exposure[channel, markers[parent], b] += weights[parent] * max(time, 0.0)
+
+
+@compiled()
+def bisect(values: np.ndarray, low: int, high: int, value: float) -> int:
+    """`bisect.bisect_left`. NumPy's version takes Numba seconds to compile."""
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
+    return low

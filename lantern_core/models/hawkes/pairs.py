@@ -23,8 +23,12 @@ from lantern_core.models.hawkes.observation import (
     watched_until,
     windows_of,
 )
+from lantern_core.models.hawkes.timers import Timers
 
 _PAIRS_AT_ONCE = 40_000  # fewer would leave the time to Python; more, leave the cache
+_REGULAR = 0.1  # of its slots, filled by a marker whose events are regular
+_MOSTLY_CUT = 0.5  # of the time for which a source is watched at the shortest delays
+_LEAST_EXCESS = 1.05  # of pairs over the background; it is never known better than that
 _FEW = 64  # pairs: a cell with no more costs too little to be screened out
 _LEAST_GAIN = 2.0  # over the background, that keeps a fuller cell: two standard errors
 _SUMMED_IN_SINGLE = 1_000_000  # windows; over more, single precision would lose count
@@ -33,7 +37,7 @@ _SUMMED_IN_SINGLE = 1_000_000  # windows; over more, single precision would lose
 class Scan(NamedTuple):
     """What a compiled loop needs to go through the events around a batch's rows."""
 
-    events: EventArrays
+    events: EventArrays  # the tracks
     links: Links
     bounds: np.ndarray  # [bins + 1]
     limits: np.ndarray  # [bins] the longest delay in each bin; the last has no limit
@@ -59,7 +63,8 @@ class Batch:
 
     @classmethod
     def of(cls, observation: Observation, targets: np.ndarray) -> "Batch":
-        log, (by_marker, starts) = observation.log, observation.by_marker
+        log = observation.log
+        by_marker, starts = log.by_marker
         counts = log.counts[targets]
         events = by_marker[ranges(starts[targets], counts)]
         return cls(
@@ -77,7 +82,7 @@ class Batch:
     def scan(self) -> Scan:
         observation = self.observation
         return Scan(
-            observation.log.arrays,
+            observation.links.tracks,
             observation.links,
             observation.bounds,
             np.r_[observation.bounds[1:-1], np.inf],
@@ -119,6 +124,7 @@ class Pairs(NamedTuple):
     marginal_gain: np.ndarray  # [edges] in log-likelihood over the background, for the edge alone
     is_screened: np.ndarray  # [edges] whether any of its cells was left out
     exposure: np.ndarray  # [edges, bins] time in which the source could have caused the target
+    phase_ratios: np.ndarray  # the factors in that for periodic targets; no rows if there is none
     cell_offsets: np.ndarray  # [edges + 1]
     bin: np.ndarray  # [cells]
     excess: np.ndarray  # [cells] roughly how many more pairs there are than the background gives
@@ -164,10 +170,13 @@ def fit_in_batches(
     return progress.parallel(works, [1 + costs[it].sum() for it in runs], min(threads, len(runs)))
 
 
-def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
+def find_pairs(
+    batch: Batch, rates: np.ndarray | None = None, timers: Timers | None = None
+) -> Pairs:
     """Given the rows' `rates` without any edge, crowded cells that show no excess over them are
     left out, and get no exposure: in a stream, that is most of the pairs. The others get the
-    exposure of one average event more, as a prior."""
+    exposure of one average event more, as a prior. The exposure of a periodic target allows for
+    its `timers`."""
     observation, scan = batch.observation, batch.scan
     bins, sources = len(observation.bounds) - 1, len(observation.exposure)
 
@@ -188,7 +197,12 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     )
     gain, excess = np.zeros(len(source), np.float32), np.zeros(exposure.shape, np.float32)
     is_screened = np.zeros(len(source), bool)
+    ratios = exposure[:0]
     if rates is not None:
+        if timers and timers.periods[batch.targets].any():
+            ratios = _allow_for_periods(
+                batch, timers, _Edges(edge_offsets, source), tallies, exposure
+            )
         exposure += observation.mean_exposure.astype(np.float32)
         _screen(tallies, observation.bounds[-1], exposure, _Screening(gain, excess, is_screened))
     cells = np.flatnonzero(tallies[:, :, 0] > 0)
@@ -204,6 +218,7 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
         gain,
         is_screened,
         exposure,
+        ratios,
         offsets_of(np.bincount(edge, minlength=len(source))),
         bin_of,
         excess.ravel()[cells],
@@ -216,22 +231,61 @@ def find_pairs(batch: Batch, rates: np.ndarray | None = None) -> Pairs:
     return pairs
 
 
+def _allow_for_periods(
+    batch: Batch, timers: Timers, edges: _Edges, tallies: np.ndarray, exposure: np.ndarray
+) -> np.ndarray:
+    """Weigh the exposure by the target's phase, for the edges that would otherwise show a gain,
+    and return the factors.
+
+    Among regular events, the look-back itself ends at a regular phase, which that leaves out. So in
+    a stream, the delays that it mostly cuts off are dropped.
+    """
+    observation = batch.observation
+    targets = np.repeat(batch.targets, np.diff(edges.offsets))
+    is_periodic = timers.periods[targets] > 0
+    if observation.log.is_stream:
+        watched = exposure / np.diff(observation.bounds)
+        is_cut = (timers.fills[targets] >= _REGULAR)[:, None] & (
+            watched < _MOSTLY_CUT * watched[:, :1]
+        )
+        is_first = (tallies[:, :, 0] > 0).cumsum(axis=1) <= 1  # each edge keeps a cell
+        tallies[is_cut & ~is_first], exposure[is_cut & ~is_first] = 0, 0
+        tallies[is_cut, 1:] = 0
+    gain, excess = np.zeros(len(exposure), np.float32), np.zeros_like(exposure)
+    plain = exposure + observation.mean_exposure.astype(np.float32)
+    screening = _Screening(gain, excess, np.zeros(len(gain), bool))
+    _screen(tallies.copy(), observation.bounds[-1], plain, screening)
+    ratios = np.ones_like(exposure)
+    for edge in np.flatnonzero((gain >= _LEAST_GAIN) & is_periodic):
+        source = edges.source[edge] % observation.log.marker_count
+        ratios[edge] = timers.edge_ratios(source, targets[edge], observation.bounds)
+    exposure *= ratios
+    return ratios
+
+
 def cells_of(pairs: Pairs, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells of these edges: each one's place in `edges`, and its own number."""
     lengths = pairs.cell_offsets[edges + 1] - pairs.cell_offsets[edges]
     return np.repeat(np.arange(len(edges)), lengths), ranges(pairs.cell_offsets[edges], lengths)
 
 
-def activity_exposure(batch: Batch) -> np.ndarray:
-    """[targets, channels * bins] to events of any marker: the same, were they all of one."""
-    observation, count = batch.observation, len(batch.targets)
-    channels, log = observation.links.channels, observation.log
-    source = np.tile(np.arange(channels) * log.marker_count, count)
-    totals = np.tile(observation.channel_exposure.astype(np.float32), (count, 1))
-    edges = _Edges(channels * np.arange(count + 1), source)
-    of_one_marker = log.arrays._replace(markers=np.zeros(len(log.markers), np.int64))
-    scan = batch.scan._replace(events=of_one_marker)
-    return _open_exposure(batch, scan, edges, totals).reshape(count, -1)
+def activity_exposure(batch: Batch, timers: Timers) -> np.ndarray:
+    """[targets, kinds * bins] to events of any marker: the same, were each lane one marker."""
+    observation, count, scan = batch.observation, len(batch.targets), batch.scan
+    channels, lanes = np.divmod(np.arange(len(observation.kind_exposure)), observation.links.lanes)
+    source = np.tile(channels * observation.log.marker_count + lanes, count)
+    totals = np.tile(observation.kind_exposure.astype(np.float32), (count, 1))
+    edges = _Edges(len(lanes) * np.arange(count + 1), source)
+    by_lane = scan.events._replace(markers=observation.look_back.lanes[scan.events.markers])
+    exposure = _open_exposure(batch, scan._replace(events=by_lane), edges, totals)
+    exposure = exposure.reshape(count, len(lanes), -1)
+    periodic = np.flatnonzero(timers.periods[batch.targets])
+    for kind in range(len(lanes) if len(periodic) else 0):
+        events = scan.links.events[by_lane.markers == lanes[kind]]
+        for at in periodic:
+            ratios = timers.exposure_ratios(batch.targets[at], events, observation.bounds)
+            exposure[at, kind] *= ratios
+    return exposure.reshape(count, -1)
 
 
 def _open_exposure(batch: Batch, scan: Scan, edges: _Edges, totals: np.ndarray) -> np.ndarray:
@@ -346,7 +400,7 @@ def _screen(tallies: np.ndarray, unit: float, exposure: np.ndarray, out: _Screen
 @compiled(error_model="numpy", inline="always")
 def _gain(total: float, square: float, expected: float) -> float:
     """Poisson's likelihood ratio, for as many equal counts as these unequal ones are worth."""
-    if total <= expected:
+    if total <= _LEAST_EXCESS * expected:
         return 0.0
     return total * total / square * (np.log(total / expected) - 1 + expected / total)
 

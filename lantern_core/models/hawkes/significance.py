@@ -16,6 +16,7 @@ from lantern_core.models.hawkes.em import OWN_MIXTURE
 from lantern_core.models.hawkes.network import HawkesFit
 from lantern_core.models.hawkes.observation import bisect
 from lantern_core.models.hawkes.pairs import Batch, Pairs, Scan
+from lantern_core.models.hawkes.timers import Timers
 
 FALSE_DISCOVERY_RATE = 0.05
 RELATIONS = ("", "together", "triggers")
@@ -25,6 +26,8 @@ _LEAST_ASYMMETRY = 1.0  # however many other links run one way
 _REFIT_ROUNDS = 8
 _WORTH_A_REFIT = 0.5  # a refit only lowers a gain, and a smaller one is no evidence anyway
 _STEPS_PER_ROW = 8000  # bounds the work for a target with very many sources
+_SCALES_OF_POLL = 5.0  # beyond which the smooth weight of a polled pair is nothing
+_DOUBT_OF_JOBS = 1.15  # when two jobs stop and start together, the nearer order gains a little
 _BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
 
 
@@ -47,6 +50,9 @@ class _Compared(NamedTuple):
     source: np.ndarray  # [edges]
     weights: np.ndarray  # [edges, bins] of a pair at each delay
     lengths: np.ndarray  # [edges] of a block
+    balances: np.ndarray  # [edges] the factor on the weight of a pair in the reverse order
+    polls: np.ndarray  # [edges, 2] the periods at which the source and the target are polled
+    scales: np.ndarray  # [edges] of the smooth weights that replace `weights` then; else zero
 
 
 class _Differences(NamedTuple):
@@ -55,6 +61,7 @@ class _Differences(NamedTuple):
     sums: np.ndarray
     squares: np.ndarray
     last: np.ndarray
+    floors: np.ndarray  # the variance that polls alone give the sums
 
 
 def judge_edges(fit: HawkesFit, marker_count: int) -> Arrays:
@@ -99,15 +106,25 @@ def shares_by_row(pairs: Pairs, live: np.ndarray, hazards: np.ndarray, rates: np
     return Shares(shares.offsets, shares.row[used], shares.share[used])
 
 
-def gains(batch: Batch, pairs: Pairs, live: np.ndarray, shares: Shares) -> np.ndarray:
-    """[live edges] the loss of log-likelihood when each is dropped and the other rates adapt."""
-    found = np.zeros(len(live))
-    _ablate(batch.offsets, batch.weights, np.searchsorted(live, pairs.edge_offsets), shares, found)
+def gains(
+    batch: Batch, pairs: Pairs, live: np.ndarray, shares: Shares, priors: np.ndarray
+) -> np.ndarray:
+    """[live edges] the loss of log-likelihood when each is dropped and the other rates adapt.
+    `priors` [targets] are the least events by which each one's background is held."""
+    found, offsets = np.zeros(len(live)), np.searchsorted(live, pairs.edge_offsets)
+    # An event of a process has one possible cause, so there is no rival to adapt.
+    least = np.inf if batch.observation.look_back.stepwise else _WORTH_A_REFIT
+    _ablate(batch.offsets, batch.weights, offsets, shares, priors, least, found)
     return found
 
 
 def asymmetry(
-    batch: Batch, pairs: Pairs, edges: np.ndarray, curves: np.ndarray, earlier: np.ndarray
+    batch: Batch,
+    pairs: Pairs,
+    edges: np.ndarray,
+    curves: np.ndarray,
+    earlier: np.ndarray,
+    timers: Timers,
 ) -> np.ndarray:
     """[edges] z-scores, given their `curves` [edges, bins] and the rows' `earlier` events.
 
@@ -115,20 +132,73 @@ def asymmetry(
     rate at that delay from an event. Their difference d is taken in each block: one sequence, for
     a time much longer than the curve. A shared cause raises both orders alike, so each d is then
     as likely to be negative as positive, however the events cluster.
+
+    Periods break that symmetry, and are allowed for in two ways. Where a job's phase makes one
+    order likelier, the other is weighed up to match. Where a marker is polled, a pair is weighed
+    by a smooth odd function of its delay between the middles of the two intervals in which the
+    events happened: that has a mean of zero whichever check runs first.
     """
     observation, log = batch.observation, batch.observation.log
-    bounds, source, exposure = observation.bounds, pairs.source[edges], observation.channel_exposure
+    if observation.look_back.stepwise and log.neighbours is None:
+        return _asymmetry_of_steps(batch, pairs, edges)
+    bounds, source, exposure = observation.bounds, pairs.source[edges], observation.kind_exposure
     targets = np.searchsorted(pairs.edge_offsets, edges, side="right") - 1
     usual = np.add.reduceat(np.pad(earlier, ((0, 1), (0, 0))), batch.offsets[:-1])
     usual = (usual.reshape(-1, *exposure.shape) + 1) / (exposure + observation.mean_exposure)
-    weights = curves / (curves + usual[targets, source // log.marker_count])
+    weights = curves / (curves + usual[targets, observation.kinds[source]])
     evidence = np.cumsum(weights * curves * np.diff(bounds), axis=1)
     lengths = _BLOCK * bounds[1 + (evidence < 0.9 * evidence[:, -1:]).sum(axis=1)]
-    sums, squares, last = np.zeros((3, len(edges)))
-    compared = _Compared(np.searchsorted(edges, pairs.edge_offsets), source, weights, lengths)
+    ends = np.stack([source % log.marker_count, batch.targets[targets]], axis=1)
+    # The effects of a job keep to its period, and are not polled for that.
+    is_job = timers.is_job[ends]
+    cycles = timers.periods[ends[:, 0]] / np.maximum(timers.periods[ends[:, 1]], 1e-300)
+    polls = (timers.periods * timers.is_polled)[ends]
+    polls[is_job[:, 0] & (np.abs(cycles - 1) < 0.01)] = 0
+    typical = bounds[1 + (evidence < 0.5 * evidence[:, -1:]).sum(axis=1)]
+    scales = np.maximum(polls.max(axis=1), typical) * polls.any(axis=1)
+    lengths = np.maximum(lengths, _BLOCK * scales)
+    balances = np.ones(len(edges))
+    for edge in np.flatnonzero((timers.periods[ends[:, 1]] > 0) & (scales == 0)):
+        if is_job[edge, 0]:  # The reverse order is a whole period away, and must be in reach.
+            cycle = np.searchsorted(bounds, timers.periods[ends[edge]].max())
+            weights[edge, :cycle] = weights[edge].max()
+            lengths[edge] = max(lengths[edge], _BLOCK * timers.periods[ends[edge]].max() / 4)
+        forth, back = (timers.edge_ratios(*ends[edge], it) for it in (bounds, -bounds))
+        mass = weights[edge] * np.diff(bounds)
+        balances[edge] = np.clip((mass @ forth + 1e-300) / (mass @ back + 1e-300), 1e-3, 1e3)
+        balances[edge] *= _DOUBT_OF_JOBS if is_job[edge].all() else 1
+
+    sums, squares, last, floors = np.zeros((4, len(edges)))
+    offsets = np.searchsorted(edges, pairs.edge_offsets)
+    compared = _Compared(offsets, source, weights, lengths, balances, polls, scales)
     slots = np.zeros(len(observation.exposure), np.int32)
-    _compare(batch.scan, compared, slots, _Differences(sums, squares, last))
-    return (sums + last) / np.sqrt(squares + last**2 + 1e-300)
+    _compare(batch.scan, compared, slots, _Differences(sums, squares, last, floors))
+    return (sums + last) / np.sqrt(np.maximum(squares + last**2, floors) + 1e-300)
+
+
+def _asymmetry_of_steps(batch: Batch, pairs: Pairs, edges: np.ndarray) -> np.ndarray:
+    """By the counts of the two orders. Steps that run side by side come once each, in either order.
+    A step there and back, as in a loop of rework, is no evidence against either way. A marker that
+    is no step has no direction."""
+    log, lanes = batch.observation.log, batch.observation.look_back.lanes
+    kept = np.flatnonzero(lanes[log.markers] == 0)
+    sequences, markers = log.sequences[kept], log.markers[kept]
+    is_pair = (np.diff(sequences) == 0) & (np.diff(log.times[kept]) > 0)
+    returns = np.pad((sequences[2:] == sequences[:-2]) & (markers[2:] == markers[:-2]), 1)
+    is_once = is_pair & ~returns[:-1] & ~returns[1:]
+    steps = markers[:-1] * log.marker_count + markers[1:]
+
+    source = pairs.source[edges]
+    target = batch.targets[np.searchsorted(pairs.edge_offsets, edges, side="right") - 1]
+    own, reverse = source * log.marker_count + target, target * log.marker_count + source
+    forth = _occurrences(steps[is_pair], own)
+    back = np.minimum(*(_occurrences(steps[is_once], it) for it in (own, reverse)))
+    return (forth - back) / np.sqrt(np.maximum(forth + back, 1))
+
+
+def _occurrences(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    values = np.sort(values)
+    return np.searchsorted(values, wanted, side="right") - np.searchsorted(values, wanted)
 
 
 def _one_way_chance(z: np.ndarray, margin: np.ndarray) -> np.ndarray:
@@ -168,6 +238,8 @@ def _ablate(
     weights: np.ndarray,
     edge_offsets: np.ndarray,
     shares: Shares,
+    priors: np.ndarray,
+    least_refitted: float,
     found: np.ndarray,
 ) -> None:
     """Rates are relative to the fitted ones, and each part costs what it supports. The fit is then
@@ -190,13 +262,14 @@ def _ablate(
             rest_support += weights[row] * rest[row]
             total += weights[row]
         for edge in range(first, stop):
-            refits += found[edge] > _WORTH_A_REFIT
+            refits += found[edge] > least_refitted
         steps = refits * (1 + offsets[stop] - offsets[first])
         rounds = max(1, min(_REFIT_ROUNDS, _STEPS_PER_ROW * len(own_rows) // steps))
         for dropped in range(first, stop):
-            if found[dropped] <= _WORTH_A_REFIT:
+            if found[dropped] <= least_refitted:
                 continue
-            rest_scale, held = 1.0, rest_support * OWN_MIXTURE / (total + 1e-12)
+            rest_scale = 1.0
+            held = max(rest_support * OWN_MIXTURE / (total + 1e-12), priors[target])
             for edge in range(first, stop):
                 scale[edge] = edge != dropped
             for round_ in range(rounds + 1):
@@ -233,34 +306,42 @@ def _compare(scan: Scan, edges: _Compared, slots: np.ndarray, out: _Differences)
     source, weights, difference = edges.source, edges.weights, out.last
     block_sequence, block_end = np.zeros(len(source), np.int64), np.zeros(len(source))
     for target in range(len(scan.offsets) - 1):
-        first_edge, bins = edges.offsets[target], 0  # beyond these bins, no edge has any weight
+        first_edge, reach = edges.offsets[target], 0.0  # beyond it, no edge has any weight
         for edge in range(first_edge, edges.offsets[target + 1]):
             slots[source[edge]] = edge + 1
-            for b in range(bins, weights.shape[1]):
-                bins = b + 1 if weights[edge, b] > 0 else bins
-        if bins == 0:
+            reach = max(reach, _SCALES_OF_POLL * edges.scales[edge])
+            for b in range(weights.shape[1]):
+                reach = max(reach, scan.limits[b] if weights[edge, b] > 0 else 0.0)
+        if reach == 0:
             continue
-        reach = bounds[bins] if bins < weights.shape[1] else np.inf
         for row in range(scan.offsets[target], scan.offsets[target + 1]):
             age = windows.now[windows.offsets[row]]
             for window in range(windows.offsets[row], windows.offsets[row + 1]):
-                channel = marker_count * scan.links.crosses[windows.links[window]]
-                now = windows.now[window]
-                for sign in (1, -1):
-                    nearest = cuts[window, 1] - 1 if sign > 0 else cuts[window, 2]
-                    count = cuts[window, 2 - sign] - cuts[window, 1 - sign]
-                    for step in range(count):
-                        other = np.uint64(nearest - sign * step)
-                        delay = abs(now - times[other])
-                        if delay > reach:
-                            break
-                        edge = slots[np.uint64(channel + markers[other])] - 1
-                        if edge < first_edge:
-                            continue
-                        if block_sequence[edge] != sequences[row] + 1 or age > block_end[edge]:
-                            out.sums[edge] += difference[edge]
-                            out.squares[edge] += difference[edge] ** 2
-                            block_sequence[edge] = sequences[row] + 1
-                            block_end[edge], difference[edge] = age + edges.lengths[edge], 0.0
-                        b = bisect(bounds, 1, bins, delay) - 1
-                        difference[edge] += sign * weights[edge, b]
+                link, now = windows.links[window], windows.now[window]
+                channel, depth = marker_count * scan.links.crosses[link], scan.links.depths[link]
+                first = bisect(times, cuts[window, 0], cuts[window, 1], now - reach)
+                ties, later = cuts[window, 1], cuts[window, 2]
+                skipped = max(later - ties - depth, 0)  # of a flood of ties
+                for at in range(first, cuts[window, 3] - skipped):
+                    other = np.uint64(at + skipped * (at >= later - skipped))
+                    delay = now - times[other]
+                    if delay < -reach:
+                        break
+                    edge = slots[np.uint64(channel + markers[other])] - 1
+                    if edge < first_edge or (ties <= other < later and edges.scales[edge] == 0):
+                        continue
+                    if block_sequence[edge] != sequences[row] + 1 or age > block_end[edge]:
+                        out.sums[edge] += difference[edge]
+                        out.squares[edge] += difference[edge] ** 2
+                        block_sequence[edge] = sequences[row] + 1
+                        block_end[edge], difference[edge] = age + edges.lengths[edge], 0.0
+                    if edges.scales[edge] > 0:
+                        of_source, of_target = edges.polls[edge, 0], edges.polls[edge, 1]
+                        x = (delay + (of_source - of_target) / 2) / edges.scales[edge]
+                        bell = np.exp(-x * x / 2)
+                        difference[edge] += x * bell
+                        variance = (of_source**2 + of_target**2) / 12 / edges.scales[edge] ** 2
+                        out.floors[edge] += variance * bell**2
+                    else:
+                        weight = weights[edge, bisect(bounds, 1, len(bounds) - 1, abs(delay)) - 1]
+                        difference[edge] += weight if delay > 0 else -weight * edges.balances[edge]

@@ -14,6 +14,7 @@ from lantern_core.analysis.edges import describe_edges
 from lantern_core.data.log import COLUMNS, read_log, with_recurrence
 from lantern_core.models.competitors import fit_kernel_cascade, fit_netrate
 from lantern_core.models.hawkes.fit import fit_hawkes
+from lantern_core.models.hawkes.look_back import LookBack
 from lantern_core.models.hawkes.network import weighted_median
 from lantern_core.models.hawkes.observation import Observation
 from lantern_core.models.hawkes.pairs import Batch, find_pairs
@@ -31,7 +32,7 @@ def as_log(rows, linked=False, repeats=True):
 
 
 def all_pairs(log, look_back):
-    observation = Observation.of(log, look_back, bins=4)
+    observation = Observation.of(log, LookBack.plain(log, look_back), bins=4)
     pairs = find_pairs(Batch.of(observation, np.arange(log.marker_count)))
     return observation, pairs, np.repeat(np.arange(log.marker_count), np.diff(pairs.edge_offsets))
 
@@ -112,7 +113,7 @@ def test_rates_add_up_the_curves_of_the_earlier_events(rows, linked, is_stream):
 def test_any_small_log_gives_finite_figures(fit, rows, linked, repeats):
     log = as_log(rows, linked, repeats)
     fitted = fit(log, 4, tested=True)
-    edges = describe_edges(fitted, log.marker_count)
+    edges = describe_edges(fitted, log)
     del edges["direction_q_value"]
     for name, array in (edges | HawkesProcess.of(fitted, log).to_arrays()).items():
         assert np.isfinite(array).all(), name

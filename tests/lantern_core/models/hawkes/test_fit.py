@@ -25,7 +25,7 @@ def edges_of(table, topology=None, threads=1):
     """The edges that `fit` gives, without its held-out fit."""
     named = read_log(table, seed=0).with_topology(topology)
     log = with_recurrence(named.as_stream(is_stream(named.log)).log, None)
-    edges = describe_edges(fit_hawkes(log, 256, tested=True, threads=threads), log.marker_count)
+    edges = describe_edges(fit_hawkes(log, 256, tested=True, threads=threads), log)
     return edge_frame(edges, edges["support"], named.marker_names)
 
 
