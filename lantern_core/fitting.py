@@ -28,14 +28,23 @@ from eventlens_base.storage import Checkpoint
 from lantern_core.analysis.change import Strengths
 from lantern_core.analysis.edges import (
     count_edges,
+    count_frame,
     describe_edges,
     edge_frame,
     marker_frame,
     provisional_edges,
+    schedule_frame,
 )
 from lantern_core.analysis.next_events import Waits
 from lantern_core.config import Config
-from lantern_core.data.log import EventLog, NamedLog, read_log, read_topology, with_recurrence
+from lantern_core.data.log import (
+    EventLog,
+    NamedLog,
+    read_log,
+    read_topology,
+    stray_times,
+    with_recurrence,
+)
 from lantern_core.data.split import Split, folds, is_stream
 from lantern_core.evaluation import Evaluator, cascade_realism, cascades_to_generate, stream_realism
 from lantern_core.limits import check, count_pairs, fits_at_once
@@ -99,6 +108,8 @@ def fit(
         DataError: If no model can be fitted to the table.
     """
     with progress.reporting(on_progress, READING):
+        strays = stray_times(table)
+        table = table[~strays] if strays.any() else table
         check(table, config)
         topology = None if topology is None else read_topology(topology)
         # Tied events are shuffled alike for every seed, so that the edges never depend on it.
@@ -152,7 +163,7 @@ def fit(
                 realism = cascade_realism(generator or trained, split.train, split.test, rng)
             rng = stream(config.seed, "bootstrap")
             results = Results(
-                log=_summarise_log(named, log, split),
+                log=_summarise_log(named, log, split, whole, int(strays.sum())),
                 split=_summarise_split(named, split),
                 topology=_summarise_topology(named, topology),
                 network=EdgeCounts(**count_edges(edges)),
@@ -178,14 +189,15 @@ def fit(
         hawkes, waits = HawkesProcess.from_arrays(unnest("hawkes", whole)), Waits.of(log)
         edge_table = edge_frame(edges, credit, named.marker_names)
         marker_table = marker_frame(named.log, edges, named.marker_names)
+        counts = count_frame(edges, named.marker_names)
         del whole, edges, credit, log
         strengths = Strengths(hawkes, named, edge_table)
         changes = strengths.changes()[["change_time", "change_q_value"]]
         leaders = strengths.leaders()[["rank", "set_off", "set_off_low", "set_off_high"]]
         state = ModelState(
             config=config,
-            edges=edge_table.join(changes),
-            markers=marker_table.join(leaders),
+            edges=edge_table.join(changes).join(counts),
+            markers=marker_table.join(leaders).join(schedule_frame(named.log, hawkes)),
             test_sequences=test_sequences,
             results=results,
             hawkes=hawkes,
@@ -231,7 +243,7 @@ def _fit_networks(log: EventLog, train: EventLog, config: Config, saved: Checkpo
         is_whole = name == "network"  # Only this one's edges are tested.
         fit_model = fit_whole if is_whole else fit_part
         fitted = fit_model(part, config.look_back, is_whole, math.ceil(cores / at_once))
-        arrays = nest("edges", describe_edges(fitted, log.marker_count)) if is_whole else {}
+        arrays = nest("edges", describe_edges(fitted, part)) if is_whole else {}
         if config.spec.generator:
             arrays |= nest("descendants", descendant_arrays(fitted, part))
         if name in ("network", "train"):
@@ -303,7 +315,9 @@ def _expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
     }
 
 
-def _summarise_log(named: NamedLog, log: EventLog, split: Split) -> LogSummary:
+def _summarise_log(
+    named: NamedLog, log: EventLog, split: Split, network: Arrays, strays: int
+) -> LogSummary:
     return LogSummary(
         sequences=len(log),
         events=len(named.rows),
@@ -313,6 +327,8 @@ def _summarise_log(named: NamedLog, log: EventLog, split: Split) -> LogSummary:
         stream=log.is_stream,
         test_sequences=len(split.test_sequences),
         test_events=split.test_events,
+        stepwise=bool(network["hawkes.stepwise"]),
+        strays=strays,
     )
 
 

@@ -25,6 +25,8 @@ class LogSummary:
     stream: bool  # whether the sequences are histories, and not cascades
     test_sequences: int
     test_events: int
+    stepwise: bool = False  # whether each event was explained by the one before it, as in a process
+    strays: int = 0  # events left out, since their times lie far outside the rest
 
 
 @dataclass(frozen=True)

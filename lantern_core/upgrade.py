@@ -13,11 +13,21 @@ if TYPE_CHECKING:
     from eventlens_base.arrays import Arrays
     from eventlens_base.storage import SavedModel
 
+# The columns that came with format 3, as they read in a model that lacks them.
+_ADDED_COLUMNS: dict[str, dict[str, Any]] = {
+    "edges": dict.fromkeys(["within", "source_events", "followed", "expected"], np.nan)
+    | dict.fromkeys(["unproven", "cause_group", "group_kind"], ""),
+    "markers": {"schedule": "", "period": np.nan, "chatter": False, "ends": np.nan},
+}
+
 
 def current_tables(saved: "SavedModel") -> dict[str, pd.DataFrame]:
     """The edges, markers and attributes of a `saved` model of any format, and its topology if it
     has one."""
     tables = {name: saved.table(name) for name in ("edges", "markers")}
+    for name, blanks in _ADDED_COLUMNS.items():
+        missing = {column: it for column, it in blanks.items() if column not in tables[name]}
+        tables[name] = tables[name].assign(**missing)
     if saved.manifest["format"] == 1:
         # Its check of edges had two outcomes, where today's has three.
         relation = np.where(tables["edges"]["significant"], "triggers", "")

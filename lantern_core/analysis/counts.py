@@ -22,6 +22,7 @@ from lantern_core.models.hawkes.significance import RELATIONS
 UNPROVEN = ("", "background", "other causes", "no direction", "too few")
 _NEARLY_ALWAYS, _FEWEST_EVENTS = 0.9, 5
 _AS_OFTEN = 0.75  # of the count, from which the background alone accounts for it
+_UNITS = np.array([1.0, 60.0, 3600.0, 86_400.0])
 _MOVES = 8  # of each event of the source
 _MOST_MOVED, _MOST_MOVED_FOR_NO_LINK = 4096, 32
 _LOOK_UPS_PER_EVENT, _LOOK_UPS = 8, 4_000_000  # the work allowed for the pairs that are no link
@@ -78,14 +79,14 @@ def plain_counts(fit: HawkesFit, log: EventLog, edges: Arrays) -> Arrays:
         ends = source[at].astype(np.int64), target[at].astype(np.int64)
         return _Counted(*ends, delays, _shifts(fit, log, target[at], delays), most)
 
-    within[kept] = _rounded_up(edges["within"][kept])
+    within[kept] = _rounded_up(edges["within"][kept], log.dated)
     followed[kept], waits = _count_followed(occurrences, links, pairs(kept, within[kept]))
     expected[kept] = _count_moved(occurrences, links, pairs(kept, within[kept]))
 
     # A pair that explains nothing has no delays of its own, so the waits themselves are tried.
     is_missed = ~is_link[kept] & (followed[kept] < _NEARLY_ALWAYS * events[kept])
     is_tried = is_missed & np.isfinite(waits) & (events[kept] >= _FEWEST_EVENTS)
-    tried, waits = kept[is_tried], _rounded_up(1.5 * waits[is_tried])
+    tried, waits = kept[is_tried], _rounded_up(1.5 * waits[is_tried], log.dated)
     by_chance = _count_moved(occurrences, links, pairs(tried, waits))
     is_striking = by_chance < events[tried] / 4
     tried = tried[is_striking]
@@ -112,12 +113,14 @@ def plain_counts(fit: HawkesFit, log: EventLog, edges: Arrays) -> Arrays:
     }
 
 
-def _rounded_up(delays: np.ndarray) -> np.ndarray:
-    """To two digits. The bounds of bins lie a little above a delay that occurs, which is enough."""
+def _rounded_up(delays: np.ndarray, dated: bool) -> np.ndarray:
+    """To two digits: of seconds, minutes, hours or days if the log is `dated`."""
+    # The bound of a bin lies a little above a delay that occurs, and that delay is enough.
     delays = np.maximum(delays.astype(np.float64), 1e-300) * (1 - 2e-5)
-    exponents = np.floor(np.log10(delays)) - 1
-    digits = np.ceil(delays / 10**exponents)
-    return np.where(exponents < 0, digits / 10 ** np.abs(exponents), digits * 10**exponents)
+    units = _UNITS[np.searchsorted(_UNITS[1:], delays)] if dated else 1.0
+    exponents = np.floor(np.log10(delays / units)) - 1
+    digits, scales = np.ceil(delays / units / 10**exponents) * units, 10 ** np.abs(exponents)
+    return np.where(exponents < 0, digits / scales, digits * scales)
 
 
 def _shifts(fit: HawkesFit, log: EventLog, target: np.ndarray, within: np.ndarray) -> np.ndarray:

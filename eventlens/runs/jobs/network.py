@@ -30,6 +30,10 @@ _MARKER_COLUMNS = [
     "events",
     "starts",
     "influence",
+    "schedule",
+    "period",
+    "chatter",
+    "ends",
 ]
 
 
