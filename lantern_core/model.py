@@ -67,10 +67,13 @@ class Model:
         config: The settings of the fit.
         edges: Every candidate pair of different markers, best first: source, target, score,
             significant, support, probability, median_delay, generator_score, q_value, relation,
-            direction_q_value, probability_low, probability_high, change_time, change_q_value, and
-            with a topology, crossing. A model of format 1 has relation, and those before q_value.
-        markers: marker, events, starts, influence, rank, set_off, set_off_low, set_off_high. A
-            model of format 1 has the first four.
+            direction_q_value, probability_low, probability_high, change_time, change_q_value,
+            within, source_events, followed, expected, unproven, cause_group, group_kind, and with
+            a topology, crossing. A model of format 1 has relation, and those before q_value. In
+            formats 1 and 2, the columns from within on are blank.
+        markers: marker, events, starts, influence, rank, set_off, set_off_low, set_off_high,
+            schedule, period, chatter, ends. A model of format 1 has the first four. In formats 1
+            and 2, the last four are blank.
         results: The held-out figures. They come from a second fit, which never saw the held-out
             events, while `edges` and all answers come from the network of the whole log.
         metrics: The same figures as a dictionary, ready for JSON.

@@ -89,12 +89,13 @@ def count_frame(edges: Arrays, names: pd.Index) -> pd.DataFrame:
     grouped = np.flatnonzero(edges["group_kind"])
     members = pd.Series(names[edges["source"][grouped]], grouped).sort_values()
     keys = [edges[name][members.index] for name in ("target", "group")]
-    table = pd.DataFrame(counts).assign(
+    groups = np.full(len(edges["source"]), "", object)
+    groups[members.index] = members.groupby(keys).transform(" & ".join)
+    return pd.DataFrame(counts).assign(
         unproven=pd.Index(UNPROVEN)[edges["unproven"]],
-        cause_group=members.groupby(keys).transform(" & ".join),
+        cause_group=pd.Index(groups, dtype="str"),
         group_kind=pd.Index(GROUP_KINDS)[edges["group_kind"]],
     )
-    return table.fillna({"cause_group": ""}).astype({"cause_group": "str"})
 
 
 def schedule_frame(log: EventLog, process: HawkesProcess) -> pd.DataFrame:
