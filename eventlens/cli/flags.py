@@ -48,6 +48,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
             "Events: the cascade, case or host. Without one, the log is a stream.",
         ),
         "marker": ("COLUMN", "Events: what happened, or to whom. Repeat it to join columns."),
+        "cleared": ("COLUMN", "Events: when an alarm ended."),
         "customer": ("COLUMN", "Orders: who bought."),
         "order": ("COLUMN", "Orders: the order's id. Without one, a customer's day is an order."),
         "item": ("COLUMN", "Orders: what was bought."),

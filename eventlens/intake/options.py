@@ -42,6 +42,7 @@ class Options:
 
     sequence: str | None = None
     marker: str | Sequence[str] | None = None  # Several columns make one marker.
+    cleared: str | None = None  # When an alarm ended.
     customer: str | None = None
     order: str | None = None
     item: str | None = None

@@ -238,7 +238,7 @@ def _compared(utc: np.ndarray, local: np.ndarray, sign: str, value: str) -> np.n
 
 def _ordered(column: pd.Series) -> np.ndarray:
     """The numbers or dates that a column of text holds."""
-    if column.dtype.kind in "iuf":
+    if column.dtype.kind in "iufM":
         return column.to_numpy()
     cells = TextColumn.from_pandas(column)
     lines = np.arange(1, len(cells) + 1)

@@ -36,6 +36,7 @@ _ROLES: dict[Kind, dict[str, str]] = {
         "time": "Dates or numbers. Or a year, a month and a day.",
         "marker": "What happened, or to whom. Several columns are joined into one name.",
         "time_of_day": _TIME_OF_DAY,
+        "cleared": "When an alarm ended, if the file says so. Incidents use it.",
     },
     "orders": {
         "customer": "Who bought.",

@@ -132,6 +132,14 @@ ITEM_LABELS = {
     "item_code": (ITEM_CODES, f"{ITEM_NAMES} {_OTHER_ITEM_NAMES} title"),
     "item_name": (f"{ITEM_NAMES} {_OTHER_ITEM_NAMES} title", ITEM_CODES),
 }
+# When an alarm ended.
+CLEARED = (
+    "cleared clearedat clearedon clearedtime cleartime cleartimestamp clearedtimestamp cleardate "
+    "timecleared clearancetime timeoff offtime resolved resolvedat resolvedon resolvedtime "
+    "resolutiontime recovered recoveredat recoverytime resettime rtntime endtimestamp timestampend "
+    "endtime timeend enddatetime endsat endedat ended end enddate stoptime closedat closed "
+    "gegangen zeitgegangen endzeit ende disparition datedefin heuredefin fechafin fechadefin fin"
+)
 # Where no common name is there, the only header with one of these words takes the role.
 WORDS = {
     "time": "u?date|datetime|u?time|timestamp|dt|dat|[a-z]*(datum|zeit)|fecha",

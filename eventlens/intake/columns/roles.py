@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from eventlens.intake.columns.recognition import (
     BASKETS,
+    CLEARED,
     CLOCK,
     COMMON,
     COMPLETED,
@@ -20,6 +21,7 @@ from eventlens.intake.columns.recognition import (
     DAY_AS_DIGITS,
     HOSTS,
     ITEM_LABELS,
+    NUMBER,
     OTHER_WORDS,
     PEOPLE,
     STARTED,
@@ -69,9 +71,10 @@ _FINER = re.compile("month|day|time|hour|minute|second|uhrzeit|stunde|heure|hora
 
 _NEVER = r"(?i)^(na|n/a|nan|null|none|never|[-–.]|inf)$"
 
-ROLES = {"events": [*COMMON["events"]], "orders": [*COMMON["orders"], *ITEM_LABELS]}
+ROLES = {"events": [*COMMON["events"], "cleared"], "orders": [*COMMON["orders"], *ITEM_LABELS]}
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *ITEM_LABELS)
+_BESIDE = ("cleared", *ITEM_LABELS)  # Their columns also stay in the table as they are written.
 _TYPED = "eventtype event type action state"  # Each may be the marker, or the stage of another.
 
 
@@ -95,7 +98,7 @@ class Roles:
 
     def used(self) -> set[str]:
         """The columns that make the table's main ones."""
-        main = (names for role, names in self.columns.items() if role not in ITEM_LABELS)
+        main = (names for role, names in self.columns.items() if role not in _BESIDE)
         return {name for names in main for name in names}
 
     def missing(self) -> list[str]:
@@ -182,6 +185,9 @@ def _detect(raw: RawTable, role: str, roles: Roles) -> list[str]:
             known_as(f"{own} {names}", free) if known_as(of_items, roles.columns["item"]) else []
         )
         return [name for name in ranked if len(raw.columns[name].categories)][:1]
+    if role == "cleared":
+        ranked = known_as(CLEARED, free, nested=True)
+        return [name for name in ranked if holds(raw.columns[name], f"{NUMBER}|{DATE}", 0)][:1]
     if role == "marker" and layout and layout.marker:
         return known_as(layout.marker, free)
     ranked = known_as(f"{own} {COMMON[roles.kind][role]}", free)

@@ -1,6 +1,7 @@
 """From a raw table to an event log."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -10,7 +11,8 @@ import pyarrow as pa
 
 from eventlens.intake.clock import read_span
 from eventlens.intake.columns.roles import Roles, may_be_wide
-from eventlens.intake.errors import counted, listed, quoted
+from eventlens.intake.errors import IntakeError, counted, listed, quoted
+from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message
@@ -25,6 +27,8 @@ from eventlens.intake.values.ids import as_ids, case_twins
 from eventlens.intake.values.times import read_times
 
 _COLUMNS = ("sequence_id", "time", "marker")
+CLEARED = "cleared"  # The column of the times at which events cleared, where the file has them.
+_STILL_ACTIVE = r"^(\D*|0|-1|(9999|2999).*|.*[-/.](9999|2999)( .*)?)$"  # In place of a date.
 STREAM = "stream"  # The id of a log's only sequence.
 
 
@@ -52,6 +56,8 @@ def event_table(builder: TableBuilder, roles: Roles, options: Options) -> pd.Dat
     builder.check(options.if_most_fail)
 
     table = builder.table(columns, roles, parsed)
+    if "cleared" in roles:
+        _add_clear_times(table, builder, roles, options)
     builder.messages += _doubts_about_columns(raw, roles, table)
     if options.wide_rows == "events":
         builder.messages += doubts_about_time_order(raw, roles, sequences, times, options)
@@ -68,6 +74,49 @@ def event_table(builder: TableBuilder, roles: Roles, options: Options) -> pd.Dat
             f"{counted(repeats, 'row')}. All are kept."
         )
     return table
+
+
+def _add_clear_times(
+    table: pd.DataFrame, builder: TableBuilder, roles: Roles, options: Options
+) -> None:
+    """Add the column `cleared`. If the file's column holds no such times, it loses its role."""
+    name, times = roles["cleared"], table["time"].to_numpy()
+    cells = builder.raw.columns[name][builder.kept].compact()
+    cleared = None
+    with suppress(IntakeError):
+        cleared = _read_clear_times(builder, roles, replace(options, **builder.settings), times)
+    if cleared is not None and (usable := cleared >= times).sum() > (cleared < times).sum():
+        if name == CLEARED:
+            del table[CLEARED]
+        elif CLEARED in table:
+            table.columns = column_names([CLEARED, *table.columns])[1:]
+        table[CLEARED] = pd.Series(cleared).where(usable)
+        text = (
+            f"{quoted(name)} says when {usable.sum():,} of {counted(len(table), 'event')} cleared."
+        )
+        if unusable := np.count_nonzero(cells.notna() & ~usable):
+            text += f" For {unusable:,} more, it holds no time at or after the event’s own."
+        builder.note(text)
+        return
+    del roles.columns["cleared"]
+    if options.cleared and len(cells.categories):
+        builder.warn(
+            f"{quoted(name)} holds no times at or after the events’ own, so it is not used."
+        )
+
+
+def _read_clear_times(
+    builder: TableBuilder, roles: Roles, options: Options, times: np.ndarray
+) -> np.ndarray | None:
+    """For the kept rows. None unless they are dates where `times` are, and else numbers."""
+    name, raw = roles["cleared"], builder.raw
+    cells = raw.columns[name]
+    cells = cells.respell(_STILL_ACTIVE, "") if times.dtype.kind == "M" else cells
+    if not len(cells.categories):
+        return None
+    alone = replace(roles, columns={"time": [name]})
+    cleared = read_times(replace(raw, columns={name: cells}), alone, options).of_rows()
+    return cleared[builder.kept] if cleared.dtype.kind == times.dtype.kind else None
 
 
 def _count_repeats(table: pd.DataFrame) -> int:
