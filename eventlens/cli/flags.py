@@ -70,6 +70,10 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "year": ("YEAR", "The year of the first date, where dates have none."),
         "time_zone": ("ZONE", "The file's clock, as in Asia/Kolkata or +05:30."),
         "wide_rows": (None, "Events: what a row is, where each cell is a time."),
+        "messages": (
+            None,
+            "Events: group markers that are free text into templates, or keep the text.",
+        ),
         "item_separator": ("SIGN", "Orders: what splits a basket in one cell; '' for nothing."),
         "row_kind": ("VALUE", "The kind of row that counts, as in start or cart; '*' for all."),
         "count_once": (None, "Count the rows that several files share once."),
@@ -79,6 +83,10 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
             "Orders: keep those that are cancelled, refunded, unpaid or drafts.",
         ),
         "if_most_fail": (None, "What to do when most rows cannot be used."),
+        "if_filter_missing": (
+            None,
+            "What to do when a later file lacks a column of the run's --where.",
+        ),
     },
     "Input selection": {
         "attributes": ("FILE", "A table of ids with more columns, for --where."),

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from eventlens.intake.errors import counted, listed, shortened
 from eventlens.intake.options import Kind
 from eventlens.intake.raw_table import TextColumn, matches, text_array
 from eventlens.intake.report import Drop, Example, Histogram, Message, Report, warning
+from eventlens.intake.templates import Template, kept_templates, template_table
 from eventlens.intake.values.ids import as_ids, look_alike
 
 # Whole names only: a "postage stamp album" and a "delivery van" are goods.
@@ -74,6 +75,12 @@ class Imported:
     def main_columns(self) -> list[str]:
         """The columns that the models use. The table's others are the files' own, for slicing."""
         return [name for name in MAIN_COLUMNS[self.kind] if name in self.table]
+
+    @property
+    def templates(self) -> pd.DataFrame | None:
+        """Each template with its count and examples, if the markers are templates of messages."""
+        column = self.report.message_column
+        return template_table(self.table["marker"], self.table[column]) if column else None
 
     def kept_only(self) -> "Imported":
         """A copy that holds nothing of the rows that were dropped or left out, for a run to keep.
@@ -200,14 +207,25 @@ def _hidden_settings(report: Report, table: pd.DataFrame) -> dict[str, Any]:
     settings = dict(report.settings)
     renamings = settings.get("names", [])
 
-    def hidden(column: str, values: list[str]) -> list[str]:
+    def with_ids(column: str, values: Iterable[str]) -> list[str]:
         # A later file has the ids, and they can no longer be turned into the names that are gone.
-        found = list(values)
+        found = dict.fromkeys(values)
         for target, names in reversed(renamings):
             if target == column:
-                found += [id_ for id_, name in names.items() if name in found]
-        return digests(found, settings.setdefault("salt", secrets.token_hex(16)))
+                found |= {id_: None for id_, name in names.items() if name in found}
+        return list(found)
 
+    def hidden(column: str, values: list[str]) -> list[str]:
+        return digests(with_ids(column, values), settings.setdefault("salt", secrets.token_hex(16)))
+
+    if "templates" in settings:
+        unwanted = [it for *test, it in settings.get("conditions", []) if test == ["marker", "!="]]
+        templates = kept_templates(
+            [Template(*each) for each in settings["templates"]],
+            with_ids("marker", table["marker"].unique()),
+            with_ids("marker", [*settings.get("leave_out", []), *unwanted]),
+        )
+        settings["templates"] = [list(template) for template in templates]
     if "leave_out" in settings:
         settings["leave_out"] = hidden(NAMED[report.kind], settings["leave_out"])
     if "where" in settings:

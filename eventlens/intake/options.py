@@ -12,7 +12,8 @@ DateOrder = Literal["auto", "day-first", "month-first", "year-first"]
 DecimalMark = Literal["auto", "point", "comma"]
 TimeFormat = Literal["auto", "number", "unix-seconds", "unix-milliseconds", "excel", "year"]
 WideRows = Literal["events", "markers", "sequences"]
-MostRowsFail = Literal["stop", "continue"]
+Messages = Literal["auto", "templates", "text"]
+StopOrContinue = Literal["stop", "continue"]
 
 OPENING = ("encoding", "separator", "header_line", "sheet")  # These decide what columns there are.
 
@@ -67,11 +68,13 @@ class Options:
     time_zone: str | None = None  # Such as "Asia/Kolkata" or "+05:30".
     wide_rows: WideRows = "events"  # What a row is, where each cell is a time.
 
+    messages: Messages = "auto"  # Whether markers that are free text become their templates.
     idle_gap: str | float | None = None  # "30min" for dates, or a number in the file's own unit.
     row_kind: str | Sequence[str] | None = None  # Such as "start" or "cart"; "*" keeps every kind.
     count_once: bool = False  # The rows that several files share.
+    if_filter_missing: StopOrContinue = "stop"  # If a later file lacks a column of the run's slice.
     keep_cancelled: bool = False
-    if_most_fail: MostRowsFail = "stop"
+    if_most_fail: StopOrContinue = "stop"
     refinement: Refinement = field(default_factory=Refinement)
 
     def __post_init__(self) -> None:

@@ -18,7 +18,7 @@ import pandas as pd
 from eventlens.intake.columns.recognition import COMMON, holds, key, known_as
 from eventlens.intake.columns.reshaping import Combined, combine, openings, unnest
 from eventlens.intake.columns.roles import ROLES, assign_roles, require_roles
-from eventlens.intake.errors import IntakeError, flag, quoted
+from eventlens.intake.errors import IntakeError, Question, flag, listed, quoted
 from eventlens.intake.formats import open_tables
 from eventlens.intake.imported import NAMED, Imported, count_drops, described
 from eventlens.intake.options import OPENING, Kind, Options, Refinement, given_options, several
@@ -28,6 +28,7 @@ from eventlens.intake.slices import meeting, present, refine, renamed
 from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.events import event_table
 from eventlens.intake.tables.orders import UNREADABLE_GAP, order_table
+from eventlens.intake.templates import Template
 
 _OF_EVENTS = "sequenceid sessionid cascadeid caseid case marker event eventtype activity alarm"
 _OF_SALES = re.compile(r"price|amount|revenue|sales|total|preis|betrag|prix|montant|precio|importe")
@@ -98,7 +99,7 @@ def read_like(
         The import of the new files.
 
     Raises:
-        IntakeError: As `read` does.
+        IntakeError: As `read` does, and if the slice applies but the files lack its column.
     """
     kind = report.kind
     stored = {
@@ -107,6 +108,8 @@ def read_like(
     raws = _open_like(_as_paths(paths), options, stored, report)
     columns = _fitting_columns(raws, kind, options, stored)
     options = replace(options, **columns)
+    if options.messages == "auto":  # Whatever this file looks like, it needs the run's markers.
+        options = replace(options, messages="templates" if "templates" in stored else "text")
     combined = combine(raws, kind, options)
     if "sequence" in assign_roles(combined.raw, kind, options) and "sequence" not in report.columns:
         stored.pop("idle_gap", None)  # A file that brings sequences of its own is not cut again.
@@ -116,7 +119,7 @@ def read_like(
             combined, kind, options, stored | {"year": used["year"] + 1}
         )
     imported = replace(imported, report=_compared_with(report, imported.report, options, used))
-    return _refine_like(imported, options.refinement, stored, same_slice)
+    return _refine_like(imported, options, stored, same_slice)
 
 
 def likely_kind(raws: Sequence[RawTable]) -> Kind:
@@ -148,15 +151,20 @@ def likely_kind(raws: Sequence[RawTable]) -> Kind:
     return "orders" if (paid or bought) and ("customer" in found or not is_log) else "events"
 
 
-def interpret(combined: Combined, kind: Kind, options: Options) -> Imported:
-    """Give the columns their roles and parse them: what a correction of the columns repeats."""
+def interpret(
+    combined: Combined, kind: Kind, options: Options, templates: Sequence[Template] = ()
+) -> Imported:
+    """Give the columns their roles and parse them: what a correction of the columns repeats.
+
+    `templates` are those of an earlier file, for a log of messages.
+    """
     combined = unnest(combined, kind, options)
     raw = combined.raw
     roles = assign_roles(raw, kind, replace(options, item=combined.basket or options.item))
     require_roles(raw, roles, options)
     builder = TableBuilder(raw)
     if kind == "events":
-        table = event_table(builder, roles, options)
+        table = event_table(builder, roles, options, templates)
     else:
         table = order_table(combined, builder, roles, options)
     layout = roles.layout.title if roles.layout else ""
@@ -173,6 +181,7 @@ def interpret(combined: Combined, kind: Kind, options: Options) -> Imported:
         layout=layout,
         drops=count_drops(dropped),
         end_time=builder.end,
+        message_column=builder.message_column,
         settings=builder.settings | given_options(options) | columns,
     )
     return described(kind, table, dropped, report, builder.origins())
@@ -275,7 +284,8 @@ def _reading(
     combined: Combined, kind: Kind, options: Options, stored: Settings, names: Sequence[str]
 ) -> tuple[Imported, Settings]:
     used = {name: stored[name] for name in names}
-    return interpret(combined, kind, replace(options, **used)), used
+    templates = [Template(*each) for each in stored.get("templates", [])]
+    return interpret(combined, kind, replace(options, **used), templates), used
 
 
 def _unreadable(imported: Imported) -> int:
@@ -290,9 +300,10 @@ def _is_a_year_behind(new: Report, old: Report) -> bool:
 
 
 def _refine_like(
-    imported: Imported, own: Refinement, stored: Settings, same_slice: bool
+    imported: Imported, options: Options, stored: Settings, same_slice: bool
 ) -> Imported:
-    """Apply `own`, and the stored names and filters where `own` has none of their sort."""
+    """Apply the options' refinement, and the stored names and filters where it has none such."""
+    own = options.refinement
     table, salt = imported.table.copy(deep=False), stored.get("salt", "")
     for target, names in [] if own.names else stored.get("names", []):
         table[target] = renamed(table[target], names)
@@ -306,19 +317,27 @@ def _refine_like(
         )
     if same_slice and not own.where and not own.conditions:
         where, conditions = stored.get("where", []), stored.get("conditions", [])
-        for name in {each[0] for each in where + conditions}.difference(table.columns):
-            imported.report.messages.append(
-                warning(
-                    f"The run’s data is a slice by {quoted(name)}, which this file lacks. No row "
-                    "is left out for it."
-                )
-            )
+        if lacking := sorted({each[0] for each in where + conditions}.difference(table.columns)):
+            imported.report.messages.append(_without_filter(lacking, options))
         own = replace(
             own,
             where=_fitting_where(table, where, salt),
             conditions=_fitting_conditions(table, conditions, salt),
         )
     return refine(imported, own)
+
+
+def _without_filter(lacking: list[str], options: Options) -> Message:
+    """Rows that the user filtered out would get into the run, unless the file has none."""
+    cause = f"The run’s data is a slice by {listed(lacking)}, which this file lacks."
+    if options.if_filter_missing == "stop":
+        raise Question(
+            f"{cause} So rows from outside the slice cannot be left out. Export it again with "
+            f"{'those columns' if lacking[1:] else 'that column'}, unless all its rows belong.",
+            "if_filter_missing",
+            {"continue": "All rows of this file belong to the slice"},
+        )
+    return Message(f"{cause} All its rows are taken to belong to the slice.")
 
 
 def _fitting_where(table: pd.DataFrame, where: list[list[Any]], salt: str) -> dict[str, list[str]]:

@@ -107,6 +107,7 @@ class Report:
     gaps: Histogram = field(default_factory=Histogram)  # Without the ties.
     gap_unit: str = ""  # Empty for the file's own unit.
     end_time: str = ""  # See `end`.
+    message_column: str = ""  # The table's column of raw messages, if markers are their templates.
     settings: dict[str, Any] = field(default_factory=dict)  # For reading another file alike.
 
     @property

@@ -1,6 +1,7 @@
 """The tabs of the Data sets page: a data set's report and rows, and new data sets made from it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -12,6 +13,7 @@ from eventlens.intake import Imported, IntakeError, Refinement, Report, csv_byte
 from eventlens.intake.clock import OFFSET, typed
 from eventlens.intake.imported import NAMED, OWNER, not_goods
 from eventlens.intake.slices import SIGNS
+from eventlens.intake.templates import template_table
 from eventlens.runs import Dataset
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.files import LONGEST_NAME
@@ -51,6 +53,9 @@ def show_stored_report(dataset: Dataset) -> None:
     uploads.show_warnings(dataset.report)
     dropped = dataset.dropped if dataset.has_dropped_rows else None
     show_figures(dataset.report, dropped, dataset.name)
+    if column := dataset.report.message_column:
+        table = session.table(dataset)
+        show_message_templates(template_table(table["marker"], table[column]), dataset.name)
     files = "; ".join(f"{name}: {form}" for name, form in dataset.report.files.items())
     st.caption(plain(f"Read from {files}"))
 
@@ -88,6 +93,23 @@ def show_figures(report: Report, dropped: Callable[[], pd.DataFrame] | None, own
         if report.gaps.counts:
             gaps = f"Gap between {steps} ({report.gap_unit or 'the file’s own unit'})"
             show_chart(histogram(report.gaps, gaps, "Gaps"), "gaps")
+
+
+def show_message_templates(templates: pd.DataFrame, owner: str) -> None:
+    """A table of `template_table`, with a download that is named after `owner`."""
+    st.write("**The messages’ templates**")
+    st.caption(plain("Each is a marker. <*> stands for what varies, such as an id or a name."))
+    text = partial(st.column_config.TextColumn, width="large")
+    columns = {
+        "events": number("Events", "localized"),
+        "template": text("Template"),
+        "example_1": text("For example"),
+        "example_2": text("Or"),
+        "example_3": text("Or"),
+        "texts": number("Different texts", "localized"),
+    }
+    show_table(templates, columns, row_height=28)
+    download_table("Templates", templates, owner, "templates.csv")
 
 
 def _show_drops(report: Report) -> None:
@@ -247,10 +269,9 @@ def _kept_values(filters: list[_Filter]) -> dict[str, list[str]]:
 
 
 def _slice_title(refinement: Refinement) -> str:
-    """It goes into the names of runs and their reports, so it names nothing that is left out."""
-    parts = [", ".join(values) or f"by {column}" for column, values in refinement.where.items()]
-    for column, sign, value in refinement.conditions:
-        parts.append(f"by {column}" if sign == "!=" else f"{column} {sign} {value}")
+    """It goes into the names of runs and their reports, so it holds no value of a filter."""
+    columns = [*refinement.where, *(column for column, _, _ in refinement.conditions)]
+    parts = [f"by {column}" for column in columns]
     if refinement.since:
         parts.append(f"from {refinement.since}")
     if refinement.until:

@@ -23,7 +23,7 @@ from eventlens.intake.raw_table import RawTable
 from eventlens.intake.reading import interpret, likely_kind
 from eventlens.runs.files import LONGEST_NAME
 from eventlens.ui import state, uploads
-from eventlens.ui.datasets import show_figures, show_rows, store
+from eventlens.ui.datasets import show_figures, show_message_templates, show_rows, store
 from eventlens.ui.display import download
 from eventlens.ui.frame import messages, show_refusal
 from eventlens.ui.text import plain
@@ -85,6 +85,7 @@ _DECIMAL_MARKS = {"point": "A point: 1,234.5", "comma": "A comma: 1.234,5"}
 _SEPARATORS = {sign: name.capitalize() for sign, name in SEPARATORS.items()}
 _WIDE_ROWS = {"markers": "A row is a marker", "sequences": "A row is a sequence"}
 _ITEM_SEPARATORS = {"none": "None: a cell is one item", ",": "Comma", ";": "Semicolon", "|": "Bar"}
+_MESSAGES = {"auto": "Automatic", "templates": "Group into templates", "text": "Keep the text"}
 _NUMBERS = {
     "header_line": (0, None, "The line that names the columns; 0 if there is none."),
     "year": (1000, 8999, "The year of the first date, where dates have none."),
@@ -200,6 +201,10 @@ def show_upload(files: list[Path]) -> None:
     if imported:
         with outcome:
             imported = _offer_to_save(imported, files)
+        if imported.report.message_column:
+            shown = imported
+            templates = _cached("templates", shown, lambda: shown.templates)
+            show_message_templates(templates, files[0].name)
         show_figures(imported.report, lambda: imported.dropped, files[0].name)
         st.write("**The table as understood**")
         show_rows(imported.table, _PREVIEW_ROWS)
@@ -330,7 +335,15 @@ def _correct_columns(raw: RawTable, kind: Kind) -> dict[str, Any]:
             place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
             chosen.setdefault(role, now.columns[role] if role in _SEVERAL else now[role])
     with places[len(roles)]:
-        return chosen | (_idle_gap() if kind == "events" else _cancelled())
+        chosen |= _idle_gap() if kind == "events" else _cancelled()
+    if kind == "events":
+        chosen["messages"] = places[len(roles) + 1].selectbox(
+            "Messages",
+            help="Markers that are free text, such as log messages, are grouped into templates: "
+            "the same words, with other ids, numbers or names.",
+            **state.one_of("messages", _MESSAGES),
+        )
+    return chosen
 
 
 def _idle_gap() -> dict[str, Any]:

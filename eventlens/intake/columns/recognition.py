@@ -84,7 +84,7 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         "ereignis ereignistyp aktion meldung activite evenement typedevenement alarme alerte "
         f"actividad evento tipodeevento accion alarma alerta eventtemplate templateid "
         f"message {_PEOPLE_ABROAD} workflowmodelelement marks types tatigkeit arbeitsschritt "
-        "nomdelactivite tache tarea nombredelaactividad",
+        "nomdelactivite tache tarea nombredelaactividad msg logmessage rawmessage logline content",
         "sequence": "sequenceid sequence seqid caseconceptname "
         + " ".join(f"{noun}id {noun}" for noun in ("cascade", "case", "session", "trace"))
         + f" seq {_and_ids('incident episode thread policy meme ticket journey')} {PEOPLE} seqidx "

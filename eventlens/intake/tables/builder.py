@@ -6,7 +6,7 @@ the data shows that a role went to the wrong column, the functions below it name
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -28,7 +28,7 @@ from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import IntakeError, Question, counted, flag, listed, quoted
 from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED, column_names
 from eventlens.intake.imported import RESERVED
-from eventlens.intake.options import MostRowsFail, Options
+from eventlens.intake.options import Options, StopOrContinue
 from eventlens.intake.raw_table import Field, RawTable, Skipped, TextColumn
 from eventlens.intake.report import Message, Topic, warning
 from eventlens.intake.values.ids import doubts_about_names, without_twins
@@ -58,6 +58,7 @@ class TableBuilder:
         self.messages: list[Message] = []
         self.settings: dict[str, Any] = {}  # Options, as they were worked out.
         self.end = ""
+        self.message_column = ""
         self._reasons = [""]
         self._reason_of_row = np.zeros(len(raw), np.int8)  # Places in `_reasons`.
         self._faults: Counter[str] = Counter()
@@ -141,7 +142,7 @@ class TableBuilder:
                 controls="If the exports overlap, choose “Count once” on Upload.",
             )
 
-    def check(self, if_most_fail: MostRowsFail) -> None:
+    def check(self, if_most_fail: StopOrContinue) -> None:
         """Refuse if no row is left, ask if most rows are broken, and else warn of any."""
         kept, failed = int(self.kept.sum()), self._faults.total()
         rows = len(self.raw) + sum(row.reason not in LAYOUT_REASONS for row in self.raw.skipped)
@@ -175,6 +176,8 @@ class TableBuilder:
             for name, column in self.raw.columns.items()
             if name not in spent and len(column.categories)
         }
+        if self.message_column:
+            others = self._with_messages(others, columns)
         if times:
             self._review(times)
             if (offsets := times.offsets()) is not None:
@@ -206,6 +209,16 @@ class TableBuilder:
         types = dict.fromkeys(names, "str") | {"line": "Int64"}
         parts = [part.reindex(columns=names).astype(types) for part in parts]
         return pd.concat(parts).sort_values(["file", "line"], kind="stable", ignore_index=True)
+
+    def _with_messages(
+        self, others: dict[str, TextColumn], main: Iterable[str]
+    ) -> dict[str, TextColumn]:
+        """The raw messages come first, and keep their column's name unless a main one has it."""
+        written = self.message_column
+        if written in (*main, *RESERVED):
+            self.message_column = column_names([*others, "message"])[-1]
+        rest = {name: column for name, column in others.items() if name != written}
+        return {self.message_column: self.raw.columns[written]} | rest
 
     def _review(self, times: Times) -> None:
         """Show the first and the last time beside their text, and warn of stray ones."""

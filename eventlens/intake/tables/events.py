@@ -1,6 +1,6 @@
 """From a raw table to an event log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
@@ -8,6 +8,7 @@ from functools import partial, reduce
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from eventlens.intake.clock import read_span
 from eventlens.intake.columns.roles import Roles, may_be_wide
@@ -23,7 +24,9 @@ from eventlens.intake.tables.builder import (
     suggesting,
 )
 from eventlens.intake.tables.row_kinds import keep_one_stage
+from eventlens.intake.templates import BETWEEN_PARTS, Template, group_messages
 from eventlens.intake.values.ids import as_ids, case_twins
+from eventlens.intake.values.messages import may_be_free_text
 from eventlens.intake.values.times import read_times
 
 _COLUMNS = ("sequence_id", "time", "marker")
@@ -32,8 +35,13 @@ _STILL_ACTIVE = r"^(\D*|0|-1|(9999|2999).*|.*[-/.](9999|2999)( .*)?)$"  # In pla
 STREAM = "stream"  # The id of a log's only sequence.
 
 
-def event_table(builder: TableBuilder, roles: Roles, options: Options) -> pd.DataFrame:
-    """`sequence_id`, `time`, `marker` and the files' other columns, for the rows that are kept."""
+def event_table(
+    builder: TableBuilder, roles: Roles, options: Options, templates: Sequence[Template] = ()
+) -> pd.DataFrame:
+    """`sequence_id`, `time`, `marker` and the files' other columns, for the rows that are kept.
+
+    `templates` are those of an earlier file, which messages get wherever they fit.
+    """
     raw = builder.raw
     sequences = TextColumn.constant(STREAM if options.idle_gap is None else "", len(raw))
     if "sequence" in roles:
@@ -42,17 +50,21 @@ def event_table(builder: TableBuilder, roles: Roles, options: Options) -> pd.Dat
     parsed = read_times(raw, roles, options)
     times = builder.times(parsed)
     parts = [as_ids(raw.columns[name]) for name in roles.columns["marker"]]
-    markers = builder.names(
-        roles["marker"], reduce(partial(TextColumn.join, between=" · "), parts), "marker"
-    )
-    builder.messages += case_twins(roles["marker"], markers, warn=True)
-    keep_one_stage(builder, roles, options, sequences, markers, times)
+    written = _joined(parts)
+    if grouped := _as_templates(builder, roles, parts, options, templates):
+        markers = grouped
+        builder.drop(markers.isna(), "no marker", raw.field(roles["marker"]))
+    else:
+        markers = written = builder.names(roles["marker"], written, "marker")
+        builder.messages += case_twins(roles["marker"], markers, warn=True)
+    # Two messages with one template are still two events, so rows are compared as written.
+    keep_one_stage(builder, roles, options, sequences, written, times)
     columns: dict[str, TextColumn | np.ndarray] = {
         "sequence_id": sequences,
         "time": times,
         "marker": markers,
     }
-    builder.count_shared(columns, options.count_once)
+    builder.count_shared(columns | {"marker": written}, options.count_once)
     builder.check(options.if_most_fail)
 
     table = builder.table(columns, roles, parsed)
@@ -68,12 +80,56 @@ def event_table(builder: TableBuilder, roles: Roles, options: Options) -> pd.Dat
         builder.note(f"A pause of more than {options.idle_gap} starts a new sequence.")
     elif "sequence" not in roles:
         _tell_of_stream(builder, roles, options)
-    if repeats := _count_repeats(table):
+    if repeats := _count_repeats(table, builder.message_column):
         builder.warn(
             f"The sequence, time and marker of an earlier row come again in "
             f"{counted(repeats, 'row')}. All are kept."
         )
     return table
+
+
+def _joined(parts: Sequence[TextColumn]) -> TextColumn:
+    return reduce(partial(TextColumn.join, between=BETWEEN_PARTS), parts)
+
+
+def _as_templates(
+    builder: TableBuilder,
+    roles: Roles,
+    parts: list[TextColumn],
+    options: Options,
+    known: Sequence[Template],
+) -> TextColumn | None:
+    """The markers with templates in place of messages, or None if they stay as they are written.
+
+    Of a marker's several columns, the one with the longest texts is taken to hold the messages.
+    """
+    if options.messages == "text":
+        return None
+    lengths = [pc.mean(pc.utf8_length(part.texts)).as_py() or 0 for part in parts]
+    place, is_asked = int(np.argmax(lengths)), options.messages == "templates"
+    name, messages = roles.columns["marker"][place], parts[place]
+    if not lengths[place] or not (is_asked or may_be_free_text(messages)):
+        return None
+    if not (grouped := group_messages(messages, known, only_if_fewer=not is_asked)):
+        return None
+    names, templates = grouped
+    builder.settings["templates"] = [list(template) for template in templates]
+    builder.message_column = name
+    text = (
+        f"{quoted(name)} holds free text, so its {counted(len(messages.categories), 'message')} "
+        f"are grouped into {counted(len(names.categories), 'template')}."
+    )
+    if known:
+        new = names.categories.difference([template.name for template in known])
+        text += f" The run lacks {len(new):,} of them." if len(new) else " The run has them all."
+        builder.note(text)
+    else:
+        builder.note(
+            text,
+            flags="--messages text keeps them as they are written.",
+            controls="“Messages” on Upload can keep them as they are written.",
+        )
+    return _joined([*parts[:place], names, *parts[place + 1 :]])
 
 
 def _add_clear_times(
@@ -119,11 +175,11 @@ def _read_clear_times(
     return cleared[builder.kept] if cleared.dtype.kind == times.dtype.kind else None
 
 
-def _count_repeats(table: pd.DataFrame) -> int:
+def _count_repeats(table: pd.DataFrame, message_column: str) -> int:
     """Only rows that share their time are compared: sorting millions of times beats hashing."""
     times = np.sort(table["time"].to_numpy())
     tied = table["time"].isin(times[1:][times[1:] == times[:-1]])
-    return int(table.loc[tied, list(_COLUMNS)].duplicated().sum())
+    return int(table.loc[tied, [*_COLUMNS, *filter(None, [message_column])]].duplicated().sum())
 
 
 def _tell_of_stream(builder: TableBuilder, roles: Roles, options: Options) -> None:

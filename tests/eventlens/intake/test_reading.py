@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from eventlens.intake import Options, Refinement, Report, read_like
+from eventlens.intake import IntakeError, Options, Refinement, Report, read_like
 
 HEADER = "Ref,When,What,Site\n"
 FIRST = HEADER + "a,13/02/2025,1,north\na,14/02/2025,2,north\nb,15/02/2025,9,south\n"
@@ -81,3 +81,13 @@ def test_a_short_later_file_casts_no_doubt_on_the_runs_own_columns(imports, file
     first = imports(week, "orders")
     assert "Nobody orders twice" in first.report.text()
     assert "Nobody orders twice" not in read_like(file(week), stored(first)).report.text()
+
+
+def test_a_file_that_lacks_the_column_of_the_slice_joins_only_on_the_users_word(imports, file):
+    report = stored(imports(FIRST, **COLUMNS, refinement=Refinement(where={"Site": ["north"]})))
+    later = file("Ref,When,What\nc,01/03/2025,1\n")
+    with pytest.raises(IntakeError, match=r"“Site”, which this file lacks.*--if-filter-missing"):
+        read_like(later, report, same_slice=True)
+    told = Options(if_filter_missing="continue")
+    assert len(read_like(later, report, told, same_slice=True).table) == 1
+    assert len(read_like(later, report).table) == 1
