@@ -16,6 +16,8 @@ PARTS = {
     "streams": "streams:streams",
     "stream_scale": "streams:stream_scale",
     "incident_speed": "streams:incident_speed",
+    "templates": "templates:quality",
+    "template_speed": "templates:speed",
     "baskets": "mmrnn:baskets",
     "kappa": "mmrnn:kappa",
     "outlook": "outlook:run",
