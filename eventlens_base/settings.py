@@ -21,7 +21,7 @@ class Setting:
     """All that is known of one field of a `Config`."""
 
     name: str
-    annotation: Any  # such as `int`, or `int | None`
+    annotation: Any  # such as `int`, `int | None` or `Sequence[float]`
     default: Any
     label: str
     help: str
@@ -62,6 +62,8 @@ class Setting:
         """`value` as a form or a report shows it."""
         if value is None:
             return self.when_none
+        if isinstance(value, list | tuple):
+            return ", ".join(map(self.in_words, value))
         if value in self.choices:
             choice = self.choices[value]
             return choice if isinstance(choice, str) else choice.title

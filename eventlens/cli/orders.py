@@ -19,9 +19,11 @@ from eventlens.runs.jobs import baskets as stored
 from eventlens.runs.jobs.baskets import Shop, item_names, load_baskets, load_outlook, named
 from eventlens.runs.placement import Placement
 from eventlens.runs.run import Settings
-from eventlens.runs.settings import Grid, parse_numbers, settings_of, widen
+from eventlens.runs.settings import GRID_SETTINGS, Grid, settings_of, widen
 from mmrnn_core.data.table import append_lines, day_text, has_items, parse_day
 from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON, STATUSES
+
+_KAPPAS, _T0S, _SEEDS, _RIVALS = GRID_SETTINGS.values()
 
 Days = Annotated[int, Option(min=1, max=LONGEST_HORIZON, help="The horizon.")]
 Today = Annotated[
@@ -161,12 +163,10 @@ def sweep(
     intake: Options,
     settings: Settings,
     out: flags.Out = None,
-    kappa: Annotated[str, Option(help="The values of κ. 0 is always included.")] = "0,0.1,0.5",
-    t0: Annotated[str, Option(help="The values of t0.")] = "1",
-    seeds: Annotated[int, Option(min=1, help="How many seeds each setting is trained with.")] = 3,
-    paper_baselines: Annotated[
-        bool, Option("--paper-baselines", help="Also train the Impute models and GRU-D.")
-    ] = False,
+    kappa: Annotated[str, Option(help=_KAPPAS.help)] = _KAPPAS.in_words(_KAPPAS.default),
+    t0: Annotated[str, Option(help=_T0S.help)] = _T0S.in_words(_T0S.default),
+    seeds: Annotated[int, Option(min=_SEEDS.least, help=_SEEDS.help)] = _SEEDS.default,
+    paper_baselines: Annotated[bool, Option("--paper-baselines", help=_RIVALS.help)] = False,
     device: flags.Device = "auto",
     scheduler: flags.Scheduler = "",
     name: flags.Name = None,
@@ -174,7 +174,7 @@ def sweep(
 ) -> None:
     """Compare settings of κ over seeds. The same --out with more values adds them."""
     placement = Placement(device, scheduler)
-    grid = Grid(parse_numbers(kappa, "κ"), parse_numbers(t0, "t0"), seeds, paper_baselines)
+    grid = Grid.parse(kappa, t0, seeds, paper_baselines)
     run = open_run("sweep", files, intake, settings, out=out, name=name, replace=replace, grid=grid)
     train(run, placement, lambda: widen(run, grid))
 

@@ -21,7 +21,7 @@ import mmrnn_core
 from eventlens.runs.dataset import Dataset, fingerprint
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run, RunKind, Settings
 from eventlens.wording import counted
-from eventlens_base.settings import Setting, declared
+from eventlens_base.settings import Setting, declared, setting
 
 if TYPE_CHECKING:
     from mmrnn_core.sweep import Trial
@@ -29,12 +29,8 @@ if TYPE_CHECKING:
 _SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed", "as_of")
 _OF_THE_OUTLOOK = ("seed", "as_of")  # all that is read for orders that name no items
 _MOST_TRIALS = 10_000
-# What describes a run besides the fields of its `Config`.
+# What describes a run besides the fields of its `Config` and its `Grid`.
 _OTHER_LABELS = {
-    "kappas": "κ values",
-    "t0s": "t0 values",
-    "seeds": "Seeds",
-    "paper_baselines": "Also the paper’s baselines",
     "data": "Data",
     "edge_test": "Test of edges",
     "rare_items": "Rare items",
@@ -167,10 +163,18 @@ def parse_numbers(text: str, what: str) -> list[float]:
 class Grid:
     """What a sweep varies: every κ with every t0, each with so many seeds."""
 
-    kappas: Sequence[float]
-    t0s: Sequence[float]
-    seeds: int
-    paper_baselines: bool = False
+    kappas: Sequence[float] = setting(
+        (0, 0.1, 0.5), "κ values", "Values of κ, with commas. 0, the plain LSTM, always runs."
+    )
+    t0s: Sequence[float] = setting(
+        (1,), "t0 values", "Days added to every gap, with commas. Larger flattens the curve."
+    )
+    seeds: int = setting(3, "Seeds", "Repeats of each setting, to show what is noise.", least=1)
+    paper_baselines: bool = setting(
+        False,
+        "Also the paper’s baselines",
+        "Also train Impute Mean, Impute Forward, Impute Zero and GRU-D. They are slow.",
+    )
 
     def __post_init__(self) -> None:
         if not (self.kappas and self.t0s and self.seeds > 0):
@@ -182,6 +186,11 @@ class Grid:
             settings["kappa"].check(kappa)
         for t0 in self.t0s:
             settings["t0"].check(t0)
+
+    @classmethod
+    def parse(cls, kappas: str, t0s: str, seeds: int, paper_baselines: bool) -> "Grid":
+        """The grid whose values of κ and t0 were typed as text."""
+        return cls(parse_numbers(kappas, "κ"), parse_numbers(t0s, "t0"), seeds, paper_baselines)
 
     def trials(self) -> list["Trial"]:
         """Everything to train, the baselines included."""
@@ -197,6 +206,9 @@ class Grid:
             seeds=max(self.seeds, other.seeds),
             paper_baselines=self.paper_baselines or other.paper_baselines,
         )
+
+
+GRID_SETTINGS = declared(Grid)
 
 
 def widen(run: Run, more: Grid) -> None:
@@ -246,21 +258,15 @@ def _memory_present() -> int:
 
 
 def _labels(kind: RunKind) -> dict[str, str]:
-    return {name: setting.label for name, setting in settings_of(kind).items()} | _OTHER_LABELS
+    settings = settings_of(kind) | GRID_SETTINGS
+    return {name: each.label for name, each in settings.items()} | _OTHER_LABELS
 
 
 def _setting_texts(run: Run) -> dict[str, str]:
-    settings = settings_of(run.kind)
-    texts = {name: settings[name].in_words(it) for name, it in resolved_settings(run).items()}
+    settings, values = settings_of(run.kind) | GRID_SETTINGS, resolved_settings(run)
     if run.kind == "sweep":
-        grid = Grid(**run.grid)
-        texts |= {
-            "kappas": ", ".join(f"{kappa:.10g}" for kappa in sorted({0, *grid.kappas})),
-            "t0s": ", ".join(f"{t0:.10g}" for t0 in grid.t0s),
-            "seeds": str(grid.seeds),
-            "paper_baselines": "Yes" if grid.paper_baselines else "No",
-        }
-    return texts
+        values |= asdict(Grid(**run.grid)) | {"kappas": sorted({0, *run.grid["kappas"]})}
+    return {name: settings[name].in_words(value) for name, value in values.items()}
 
 
 def _differing(runs: Mapping[str, Run]) -> pd.DataFrame:

@@ -29,7 +29,13 @@ from eventlens.runs.archive import (
 )
 from eventlens.runs.jobs import network
 from eventlens.runs.jobs.baskets import has_baskets
-from eventlens.runs.settings import complete_settings, differences, settings_of, why_incomparable
+from eventlens.runs.settings import (
+    GRID_SETTINGS,
+    complete_settings,
+    differences,
+    settings_of,
+    why_incomparable,
+)
 from eventlens.runs.trash import KEPT_FOR
 from eventlens.ui import session, state
 from eventlens.ui.display import choose_rows, download, show_chart, show_table
@@ -176,7 +182,7 @@ def _model_and_settings(run: Run) -> str:
     ]
     model = run.config["model"]
     if run.kind == "sweep":
-        kappas = ", ".join(f"{kappa:g}" for kappa in run.grid["kappas"])
+        kappas = GRID_SETTINGS["kappas"].in_words(run.grid["kappas"])
         model = f"sweep · κ: {kappas} · {counted(run.grid['seeds'], 'seed')}"
     return " · ".join([model, *changed])
 

@@ -5,7 +5,7 @@ Each setting's control follows from its declaration in its core's `Config`.
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,7 @@ def basic_settings(kind: RunKind, start: Settings, dataset: Dataset) -> Settings
     chosen = dict(start)
     for name, setting in settings_of(kind).items():
         if setting.offered == "first" and name in settings_in_use(kind, chosen, dataset):
-            chosen[name] = _control(setting, start[name], dataset)
+            chosen[name] = control(_suiting(setting, dataset), start[name])
     return chosen
 
 
@@ -82,7 +82,7 @@ def advanced_settings(kind: RunKind, chosen: Settings, dataset: Dataset) -> Sett
     advanced = [name for name in in_use if settings[name].offered == "advanced"]
     for place, name in enumerate(advanced):
         with columns[place % 2]:
-            in_use[name] = _control(settings[name], chosen[name], dataset)
+            in_use[name] = control(settings[name], chosen[name])
     return in_use
 
 
@@ -123,9 +123,12 @@ def choose_inputs(dataset: Dataset, like: Run | None) -> Inputs | None:
     return None if is_refused else chosen
 
 
-def _control(setting: Setting, start: Any, dataset: Dataset) -> Any:
+def control(setting: Setting, start: Any) -> Any:
+    """Show a setting's control, and return its value. A list of numbers comes back as typed."""
     name, label, meaning = setting.name, setting.label, setting.help
-    if choices := _choices(setting, dataset):
+    if isinstance(start, list | tuple):
+        return st.text_input(label, help=meaning, **state.linked(name, setting.in_words(start)))
+    if choices := _choices(setting):
         start = start if start in choices else next(iter(choices))
         choice = state.one_of(name, choices, start)
         # A select box whose value is None shows its placeholder, and not that option's label.
@@ -146,12 +149,17 @@ def _control(setting: Setting, start: Any, dataset: Dataset) -> Any:
     return setting.default if number is None else number
 
 
-def _choices(setting: Setting, dataset: Dataset) -> Mapping[Any, str]:
+def _suiting(setting: Setting, dataset: Dataset) -> Setting:
+    """The setting without the choices that this data rules out."""
+    if setting.name == "level" and not dataset.report.counts["categories"]:
+        return replace(setting, choices={"item": setting.choices["item"]})
+    return setting
+
+
+def _choices(setting: Setting) -> Mapping[Any, str]:
     """The values to choose from, with their labels. Empty for a number, a date or a switch."""
     if setting.name == "model":
         return {name: f"{spec.title}: {spec.summary}" for name, spec in setting.choices.items()}
-    if setting.name == "level" and not dataset.report.counts["categories"]:
-        return {"item": setting.in_words("item")}
     if setting.kind is bool and setting.default is None:
         return {value: setting.in_words(value) for value in (None, True, False)}
     return setting.choices

@@ -15,7 +15,7 @@ from eventlens.runs.jobs import sweep as job
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import QUEUE
 from eventlens.runs.run import Settings, duration
-from eventlens.runs.settings import Grid, parse_numbers, widen
+from eventlens.runs.settings import GRID_SETTINGS, Grid, widen
 from eventlens.ui import settings as controls
 from eventlens.ui import state
 from eventlens.ui.display import download_table, show_chart, show_table
@@ -29,7 +29,7 @@ from eventlens.wording import counted, signed
 from mmrnn_core.results import Recommendation
 from mmrnn_core.sweep import Trial, estimate_seconds
 
-_USUAL = Grid(kappas=[0, 0.1, 0.3, 0.5, 1], t0s=[1], seeds=3)
+_USUAL = Grid(kappas=[0, 0.1, 0.3, 0.5, 1])  # finer than the command's, as the form shows the cost
 _RHO_NOTE = "ρ = (t0 + days) to the power −κ. The rest of the weight goes to the customer’s base."
 _MEASURES = {"Held-out orders": "error", "Validation orders": "validation_error"}
 
@@ -166,26 +166,11 @@ def _show_widening(run: Run) -> None:
 
 def _choose_grid(start: Grid) -> Grid | None:
     """A typo gets its message here, so that the rest of the form stays as it is."""
-
-    def listed(label: str, name: str, meaning: str) -> str:
-        text = ", ".join(f"{value:g}" for value in getattr(start, name))
-        return st.text_input(f"{label} values", help=meaning, **state.linked(name, text))
-
-    kappas = listed("κ", "kappas", "Separated by commas. 0, the plain LSTM, always runs.")
-    left, right = st.columns(2)
-    with left:
-        t0s = listed("t0", "t0s", "Days added to every gap. Larger flattens the curve.")
-    meaning = "Repeats of each setting, to show what is noise."
-    seeds = right.number_input(
-        "Seeds", help=meaning, **state.between("seeds", 1, 1000, start.seeds)
-    )
-    paper = st.toggle(
-        "Also the paper’s baselines",
-        help="Impute Mean, Impute Forward, Impute Zero and GRU-D. They are slow.",
-        **state.linked("paper_baselines", start.paper_baselines),
-    )
+    values = {
+        name: controls.control(it, getattr(start, name)) for name, it in GRID_SETTINGS.items()
+    }
     with messages():
-        return Grid(parse_numbers(kappas, "κ"), parse_numbers(t0s, "t0"), seeds, paper)
+        return Grid.parse(**values)
     return None
 
 
