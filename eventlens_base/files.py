@@ -8,6 +8,8 @@ import os
 import secrets
 import shutil
 import stat
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -51,6 +53,20 @@ def remove_leftovers(folder: Path) -> None:
         if writer.isdecimal() and not psutil.pid_exists(int(writer)):
             with suppress(PermissionError):  # It is another account's.
                 remove(path)
+
+
+@contextmanager
+def removed_if_killed(file: Path) -> Iterator[None]:
+    """Have a scratch file deleted when the block ends, even if this process is killed first.
+
+    A second process waits for its input to close, which the system does in either case.
+    """
+    waiter = (
+        "import pathlib, sys; sys.stdin.read(); pathlib.Path(sys.argv[1]).unlink(missing_ok=True)"
+    )
+    command = [sys.executable, "-I", "-S", "-c", waiter, str(file)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield
 
 
 def make_private(folder: Path) -> None:

@@ -14,6 +14,7 @@ from torch import nn
 from eventlens_base import progress
 from eventlens_base.storage import open_model, save_model
 from eventlens_base.tensors import to_arrays, to_tensors
+from mmrnn_core import upgrade
 from mmrnn_core.config import Config, require_count
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.data.history import History, read_history, read_until
@@ -24,7 +25,6 @@ from mmrnn_core.models.ranker.candidates import NEW_ITEMS, RECENT_ORDERS, Propos
 from mmrnn_core.models.ranker.market import Market
 from mmrnn_core.models.ranker.training import Scorer
 from mmrnn_core.results import Results
-from mmrnn_core.upgrade import VersionedParts, upgrade_model
 
 _FORMAT = 2
 _BEST_SELLERS = 30  # a new item among this many is explained as one of them
@@ -270,11 +270,8 @@ class Model:
             ranks = found.ranks(probabilities)
             kept = np.flatnonzero(ranks < top)
             kept = kept[np.lexsort([ranks[kept], found.sequences[kept]])]
-            who, items, features = (
-                found.sequences[kept],
-                found.items[kept],
-                found.features.iloc[kept],
-            )
+            who, items = found.sequences[kept], found.items[kept]
+            features = found.features.iloc[kept]
             is_best_seller = np.isin(items, best_sellers)
             basket = {
                 "customer_id": history.customers[customers[who]],
@@ -317,10 +314,9 @@ def load(folder: str | Path, device: str | torch.device = "cpu") -> Model:
         ValueError: If it is missing, damaged or of a newer format.
     """
     with open_model(Path(folder), _FORMAT) as saved:
-        stored = VersionedParts(saved.manifest, saved.table("items"), saved.arrays("popularity"))
-        parts = upgrade_model(stored)
-        manifest, config = parts.manifest, Config(**parts.manifest["config"])
-        catalogue = Catalogue(parts.items, saved.table("columns"), saved.table("customers"))
+        manifest, popularity = upgrade.current_manifest(saved), upgrade.current_popularity(saved)
+        config, items = Config(**manifest["config"]), upgrade.current_items(saved)
+        catalogue = Catalogue(items, saved.table("columns"), saved.table("customers"))
         weights = saved.arrays("network")
         predictor = resolve_name(config.spec.build)(config, catalogue, weights.get("head.topics"))
         if weights:
@@ -331,10 +327,10 @@ def load(folder: str | Path, device: str | torch.device = "cpu") -> Model:
         proposer = Proposer(
             catalogue,
             predictor,
-            popularity=parts.popularity["by_fold"],
+            popularity=popularity["by_fold"],
             typical_gap=manifest["typical_gap"],
             market=Market.from_arrays(saved.arrays("market")) if manifest["dated"] else None,
-            directions=parts.popularity["directions"],
+            directions=popularity["directions"],
         )
         results = Results.from_json(manifest["metrics"])
         model = Model(config, results, saved.table("error_by_gap"), proposer, scorer)

@@ -275,7 +275,7 @@ def _backtest(timing: _Timing, visits: Visits, cut: int, days: int) -> OutlookBa
         brier = float(errors[method].mean())
         methods.append(OutlookScore(method, auc, brier, _response(stated, came)))
         tenths = _outcomes(stated, came, np.minimum(stated * 10, 9).astype(int))
-        calibration += [ChanceCalibration(method, **tenth) for tenth in tenths.values()]
+        calibration += [ChanceCalibration(method, **tenth) for tenth in tenths.to_dict("records")]
     comparisons = [
         Comparison(it, **paired_bootstrap(errors["outlook"] - errors[it], everyone, stream(0, it)))
         for it in baselines
@@ -291,16 +291,16 @@ def _backtest(timing: _Timing, visits: Visits, cut: int, days: int) -> OutlookBa
         methods=methods,
         comparisons=comparisons,
         calibration=calibration,
-        statuses=[StatusOutcome(status, **outcome) for status, outcome in by_status.items()],
+        statuses=[StatusOutcome(*outcome) for outcome in by_status.itertuples()],
     )
 
 
-def _outcomes(stated: np.ndarray, came: np.ndarray, groups: np.ndarray) -> dict[Any, Any]:
+def _outcomes(stated: np.ndarray, came: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
     """For each group, its `customers`, their mean `stated` chance and the `actual` share."""
     customers = pd.DataFrame({"stated": stated, "came": came}).groupby(groups, observed=True)
     return customers.agg(
         customers=("came", "size"), stated=("stated", "mean"), actual=("came", "mean")
-    ).to_dict("index")
+    )
 
 
 def _response(stated: np.ndarray, came: np.ndarray) -> float:

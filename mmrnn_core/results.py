@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, Literal, Self
 
 from mmrnn_core.models import named
-from mmrnn_core.upgrade import upgrade_metrics
+from mmrnn_core.upgrade import current_metrics
 
 Verdict = Literal["below", "above", "level", "unknown"]
 RankingRole = Literal["model", "ablation", "baseline"]
@@ -164,7 +164,7 @@ class Results(_Stored):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Read the metrics of any release. Raises ValueError if they are damaged."""
-        return super().from_json(upgrade_metrics(stored))
+        return super().from_json(current_metrics(stored))
 
     def to_json(self) -> dict[str, Any]:
         """The metrics, in which `backtest` stands only if there was one."""

@@ -5,7 +5,7 @@ Only running a trial imports torch.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -269,7 +269,7 @@ class _Method:
     outcomes: list[Outcome]  # by seed
 
     @property
-    def setting(self) -> dict[str, Any]:
+    def setting(self) -> dict[str, str | float | None]:
         return {"model": self.model, "kappa": self.kappa, "t0": self.t0}
 
     @property
@@ -375,7 +375,7 @@ def _on_gap(best: _Method, difference: Difference | None) -> str:
     )
 
 
-def _table(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+def _table(rows: Iterable[Mapping[str, object]], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_SETTING + columns).astype({"kappa": float, "t0": float})
 
 

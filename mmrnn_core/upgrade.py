@@ -3,11 +3,13 @@
 Nothing else in the core asks for a format. What is added here changes none of the model's answers.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    from eventlens_base.storage import SavedModel
 
 _POOLED_OVER = 500  # items, beyond which format 1 always pooled the rare ones
 _SCORER_FEATURES = (
@@ -18,32 +20,29 @@ _SCORER_FEATURES = (
 )
 
 
-@dataclass(frozen=True)
-class VersionedParts:
-    """The parts of a saved model that differ between formats."""
-
-    manifest: dict[str, Any]
-    items: pd.DataFrame
-    popularity: dict[str, np.ndarray]
+def current_manifest(saved: "SavedModel") -> dict[str, Any]:
+    """Format 1 did not name its scorer's features, and had no market."""
+    if saved.manifest["format"] > 1:
+        return saved.manifest
+    return saved.manifest | {"features": _SCORER_FEATURES.split(), "dated": False}
 
 
-def upgrade_model(parts: VersionedParts) -> VersionedParts:
-    """The parts of a model of any format, as today's format has them.
-
-    Format 1 did not name its scorer's features. It had no market, no categories of items and no
-    likeness between them: those get blanks, which its scorer does not read.
-    """
-    if parts.manifest["format"] > 1:
-        return parts
-    popularity = {
-        "by_fold": np.pad(parts.popularity["by_fold"], ((0, 0), (0, 0), (0, 1))),
-        "directions": np.zeros((4, len(parts.items) + 1, 1), np.float16),
-    }
-    manifest = parts.manifest | {"features": _SCORER_FEATURES.split(), "dated": False}
-    return VersionedParts(manifest, parts.items.assign(category=0), popularity)
+def current_items(saved: "SavedModel") -> pd.DataFrame:
+    """Format 1 had no categories of items, so all share one."""
+    items = saved.table("items")
+    return items if saved.manifest["format"] > 1 else items.assign(category=0)
 
 
-def upgrade_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
+def current_popularity(saved: "SavedModel") -> dict[str, np.ndarray]:
+    """Format 1 had no likeness of items and one feature fewer. Its scorer reads neither blank."""
+    popularity = saved.arrays("popularity")
+    if saved.manifest["format"] > 1:
+        return popularity
+    by_fold = np.pad(popularity["by_fold"], ((0, 0), (0, 0), (0, 1)))
+    return {"by_fold": by_fold, "directions": np.zeros((4, by_fold.shape[1], 1), np.float16)}
+
+
+def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
     """A fit's metrics with all of today's keys. Format 1 did not say whether it pooled items."""
     data = metrics["data"]
     pooled = data["level"] == "item" and data["items"] > _POOLED_OVER

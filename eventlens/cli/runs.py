@@ -14,10 +14,12 @@ from eventlens.runs.archive import describe_export, export_run, import_archive, 
 from eventlens.runs.placement import Placement
 from eventlens.runs.replacement import replacement_of
 from eventlens_base.files import (
-    atomically,
     drafting,
     flush,
+    move,
     remove_leftovers,
+    removed_if_killed,
+    scratch_beside,
     scratch_folder,
     write_atomically,
 )
@@ -69,11 +71,12 @@ def export(
     with scratch_folder(stored.folder) as scratch, drafting(scratch / "run.zip", out) as packed:
         packed.touch(mode=0o600)
         export_run(stored, packed)
-        flush(packed)
         _keep_replaced(out)
-        with atomically(out) as draft:
+        with drafting(scratch_beside(out), out) as draft, removed_if_killed(draft):
             draft.touch(mode=0o600)  # for a move to another drive, which copies
             shutil.move(packed, draft)
+            flush(draft)
+            move(draft, out)
     say(describe_export(stored))
     say(f"It is in {out}")
 

@@ -37,6 +37,9 @@ def mark_queued(run: Run, placement: Placement) -> None:
         run.clear_checkpoint()
         status = Status()
         restart = "It restarts from its stored data, as its checkpoint is from an earlier release."
+    elif run.wider_grid:
+        status = replace(status, fraction=0.0)
+        restart = "It keeps its finished trials, and runs those that were added."
     elif any(run.folder.glob("trials/*.safetensors")):
         restart = "It resumes, and keeps its finished trials."
     elif run.checkpoints():
@@ -104,6 +107,11 @@ class Tracker:
         self._status = replace(earlier, state=State.RUNNING, stage="")
         self._started = self._written = time.monotonic()
         self._pace_since = (self._started, 0.0)
+
+    def skip_to(self, fraction: float) -> None:
+        """Note how much was done before this attempt, which says nothing about its pace."""
+        self._earlier_fraction = fraction
+        self._status = replace(self._status, fraction=fraction)
 
     def follow(self, progress: Progress) -> None:
         """Take a core's report of its progress, with any losses in it."""

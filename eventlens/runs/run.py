@@ -120,26 +120,29 @@ class Run:
         if not (folder / "run.json").is_file():
             raise StoreError(f"{folder} is not a run folder: it has no run.json.")
         with reading(folder / "run.json") as path:
-            manifest = read_manifest(path)
-            if manifest["kind"] not in get_args(RunKind):
-                raise ValueError(f"{manifest['kind']!r} is not a kind of run")
-            manifest = upgrade.run_manifest(manifest)
-            self.kind: RunKind = manifest["kind"]
-            self.config: Settings = {**manifest["config"]}
-            self.grid: Settings = {**manifest["grid"]}
-            # The wider grid that a finished sweep was last asked for. Once done, it is the grid.
-            self.wider_grid: Settings = {**manifest.get("wider_grid", {})}
-            # The model of a sweep's stored trials, which any further ones must share.
-            self.trial_model: str = manifest.get("trial_model") or self.config["model"]
-            # Whether those trials pooled the rare items of a large catalogue into one.
-            self.trials_may_pool = bool(manifest.get("trials_may_pool"))
-            self.versions: dict[str, str] = {**manifest["versions"]}
-            self.created = datetime.fromisoformat(manifest["created"]).astimezone()
-            self.is_imported = "imported" in manifest
-            added = manifest.get("imported") or manifest["created"]
-            self.added = datetime.fromisoformat(added).astimezone()
+            self._adopt(read_manifest(path))
         self.label = Label.read(folder)
         self.dataset = Dataset(folder / "data")
+
+    def _adopt(self, stored: Json) -> None:
+        """Set the attributes from the content of `run.json`."""
+        if stored["kind"] not in get_args(RunKind):
+            raise ValueError(f"{stored['kind']!r} is not a kind of run")
+        manifest = upgrade.run_manifest(stored)
+        self.kind: RunKind = manifest["kind"]
+        self.config: Settings = dict(manifest["config"])
+        self.grid: Settings = dict(manifest["grid"])
+        # The wider grid that a finished sweep was last asked for. Once done, it is the grid.
+        self.wider_grid: Settings = dict(manifest.get("wider_grid", {}))
+        # The model of a sweep's stored trials, which any further ones must share.
+        self.trial_model: str = manifest.get("trial_model") or self.config["model"]
+        # Whether those trials pooled the rare items of a large catalogue into one.
+        self.trials_may_pool = bool(manifest.get("trials_may_pool"))
+        self.versions: dict[str, str] = dict(manifest["versions"])
+        self.created = datetime.fromisoformat(manifest["created"]).astimezone()
+        self.is_imported = "imported" in manifest
+        added = manifest.get("imported") or manifest["created"]
+        self.added = datetime.fromisoformat(added).astimezone()
 
     @classmethod
     def create(
@@ -254,10 +257,11 @@ class Run:
             self.checkpoint.rmdir()
 
     def amend(self, **entries: object) -> None:
-        """Change entries of `run.json`, and the attributes of the same names."""
+        """Change entries of `run.json`, and this handle with them."""
         with self.changing() as change:
-            write_json(change.path("run.json"), read_json(self.folder / "run.json") | entries)
-        vars(self).update(entries)
+            manifest = read_json(self.folder / "run.json") | entries
+            write_json(change.path("run.json"), manifest)
+        self._adopt(manifest)
 
     def require_finished(self, kind: RunKind) -> None:
         """Raise a `StoreError` unless this is a finished run of that kind."""

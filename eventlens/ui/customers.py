@@ -400,6 +400,6 @@ def _item_chances(run: Run, item: str) -> pd.DataFrame:
 @st.cache_resource(max_entries=8, show_spinner="Testing this horizon", hash_funcs={Run: identity})
 def _backtest(run: Run, days: int) -> OutlookBacktest | None:
     """For another horizon than the one that training tested."""
-    as_of, seed = run.config.get("as_of"), run.config["seed"]
+    as_of, seed = run.config["as_of"], run.config["seed"]
     outlook = mmrnn_core.fit_outlook(as_trained(run).orders, days=days, as_of=as_of, seed=seed)
     return outlook.results.backtest

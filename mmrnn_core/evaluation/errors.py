@@ -111,7 +111,8 @@ def pool_gaps(table: pd.DataFrame) -> pd.DataFrame:
     sizes, total = rows["orders"], rows["orders"].sum()
     fewest = max(3 * total**0.5, total / _MOST_POINTS if len(rows) > _MOST_POINTS else 0)
     is_capped = rows["label"].astype(str).str.endswith("+").to_numpy()
-    points = np.append(pooled(sizes[~is_capped], fewest), [len(rows)] * is_capped.sum())
+    points = np.full(len(rows), len(rows))  # The capped gap keeps a point of its own, the last.
+    points[~is_capped] = pooled(sizes[~is_capped], fewest)
     orders = sizes.groupby(points).sum()
 
     def mean_and_std(means: pd.Series, variances: pd.Series) -> tuple[pd.Series, pd.Series]:

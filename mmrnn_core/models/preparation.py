@@ -142,10 +142,11 @@ def preparation_seconds(orders: int, items: int, level: str, config: Config) -> 
 
 def training_seconds(orders: int, components: int, config: Config) -> float:
     """About how long training and scoring take, for this many columns or topics."""
+    if not config.spec.train:
+        return 0.01 + orders * 4e-7
     steps = max(min(orders / 256, 32), orders / 4096)
     epoch = steps * 3e-3 + orders * (8e-6 + components * 3e-8)
-    training = epoch_count(orders, config) * epoch * config.spec.slowness
-    return training or 0.01 + orders * 4e-7
+    return epoch_count(orders, config) * epoch * config.spec.slowness
 
 
 def _keeps_own_items(config: Config) -> bool:

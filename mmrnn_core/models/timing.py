@@ -8,6 +8,7 @@ censored. `simple_chances` gives the rules of thumb that the hazard is tested ag
 import itertools
 from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -361,10 +362,17 @@ def simple_chances(visits: Visits, horizon: int, shop_gap: float) -> dict[str, n
     }
 
 
-def _summaries(visits: Visits) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each customer's `repeats`, `last` and `age`, as `BgNbd` takes them."""
+class _Summaries(NamedTuple):
+    """What `BgNbd` needs of each customer. Days count from their first visit."""
+
+    repeats: np.ndarray
+    last: np.ndarray  # the day of their latest visit
+    age: np.ndarray  # the last day observed
+
+
+def _summaries(visits: Visits) -> _Summaries:
     last = visits.ages[visits.latest]
-    return visits.positions[visits.latest], last, last + visits.days_since
+    return _Summaries(visits.positions[visits.latest], last, last + visits.days_since)
 
 
 def _standardised(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from eventlens_base.files import scratch_folder
+from tests.waiting import wait_until
 
 KILLED = """
 import os, sys
@@ -23,3 +24,18 @@ def test_the_next_process_removes_what_a_killed_one_left_but_not_what_is_in_use(
             assert set(tmp_path.iterdir()) == {in_use, latest}
             assert latest.stat().st_mode & 0o077 == 0
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_scratch_file_does_not_outlive_a_killed_process(tmp_path):
+    (draft := tmp_path / "draft.zip").write_text("customers")
+    writer = (
+        "import sys; from eventlens_base.files import removed_if_killed\n"
+        "with removed_if_killed(sys.argv[1]): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", writer, draft], **pipes) as process:
+        process.stdout.readline()
+        assert draft.exists()
+        process.kill()
+        process.wait()
+    wait_until(lambda: not draft.exists())

@@ -14,8 +14,8 @@ import mmrnn_core
 from eventlens.findings.orders import NO_ITEMS
 from eventlens.intake import Imported, Report
 from eventlens.intake.imported import catalogue
+from eventlens.runs.dataset import new_id
 from eventlens.runs.files import StoreError, reading
-from eventlens.runs.home import new_id
 from eventlens.runs.placement import Placement, resolve_device
 from eventlens.runs.queue import Tracker
 from eventlens.runs.run import Run
@@ -247,13 +247,13 @@ class Shop:
     def as_trained(cls, run: Run) -> "Shop":
         """The run without its later orders."""
         orders = run.dataset.table()
-        today = run.config.get("as_of") or last_day(orders, run.dataset.report)
+        today = run.config["as_of"] or last_day(orders, run.dataset.report)
         return cls(run, orders, today, is_refreshed=False)
 
     @property
     def is_backtest(self) -> bool:
         """Whether `orders` go on after `today`, so that a list can be scored."""
-        return bool(self.run.config.get("as_of")) and not self.is_refreshed
+        return bool(self.run.config["as_of"]) and not self.is_refreshed
 
     @cached_property
     def model(self) -> "mmrnn_core.Model":

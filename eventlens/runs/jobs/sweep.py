@@ -33,6 +33,7 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     outcomes = {
         it: _load_trial(run, it) for it in trials if (run.folder / _trial_file(it)).exists()
     }
+    tracker.skip_to(len(outcomes) / len(trials))
 
     def report(share_of_trial: float) -> None:
         stage = f"Trial {min(len(outcomes) + 1, len(trials))} of {len(trials)}"

@@ -149,7 +149,7 @@ class GroupHead(nn.Module):
         sequences = batch.rows // length
         waits = rows[sequences] - batch.rows - 1
         lines = ((waits >= 0) & (waits < cast(PairBatch, batch).spans)).nonzero()[:, 0]
-        sequences, own = sequences[lines], shares.at_pairs(lines, waits[lines])[1]
+        sequences, own = sequences[lines], shares.at_pairs(lines, waits[lines]).own
         totals = own.new_ones(len(rows)).index_add_(0, sequences, own)
         dense = (shares.mixture[rows] / totals[:, None]).index_select(1, self.groups)
         dense *= self.within

@@ -106,6 +106,14 @@ class Sums(NamedTuple):
     squares: Tensor  # [C * T] Σ own * (own + 2 shared)
 
 
+class Pairs(NamedTuple):
+    """Some pairs of a line and a later order, with both parts of that item's prediction there."""
+
+    rows: Tensor  # the order's place in the flattened [C, T]
+    own: Tensor
+    shared: Tensor
+
+
 @dataclass(frozen=True)
 class Shares:
     """prediction[i] = (shared[i] + own[i]) / (1 + Σ own)
@@ -143,8 +151,8 @@ class Shares:
             nothing.index_add(0, rows, own * (own + 2 * shared)),
         )
 
-    def at_pairs(self, lines: Tensor, waits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For some pairs: the order's place in the flattened [C, T], own and shared."""
+    def at_pairs(self, lines: Tensor, waits: Tensor) -> Pairs:
+        """The pair of each of these `lines` with the order that comes its wait + 1 later."""
         curves, drift, scales = cast(Own, self.own)
         rows = self.batch.rows.index_select(0, lines) + 1 + waits
         recent, fade, bend, lasting = curves.index_select(1, lines)
@@ -152,7 +160,7 @@ class Shares:
         own = (scales.index_select(1, rows) * torch.stack(logs).exp()).sum(0)
         mixed = self._mixed(rows, self.groups.index_select(0, lines))
         shared = mixed * self.within.index_select(0, lines)
-        return rows, own * mixed if self.is_steered else own, shared
+        return Pairs(rows, own * mixed if self.is_steered else own, shared)
 
     def _shared(self) -> Tensor:
         return self._mixed(self.batch.rows, self.groups) * self.within

@@ -116,10 +116,8 @@ class Examples:
     def of(cls, replayed: Replayed, kept: np.ndarray | slice = slice(None)) -> "Examples":
         """The `kept` candidates of replayed orders."""
         found = replayed.candidates
-        features, targets = (
-            _as_matrix(found.features[kept]),
-            replayed.targets[found.sequences[kept]],
-        )
+        features = _as_matrix(found.features[kept])
+        targets = replayed.targets[found.sequences[kept]]
         return cls(found.features.columns, features, replayed.bought[kept], targets)
 
     @classmethod
@@ -323,22 +321,20 @@ def _train_scorer(
     steps, rng = epochs * min(_STEPS_PER_EPOCH, math.ceil(count / size)), stream(seed)
     drawn = np.repeat(np.arange(count), rng.multinomial(steps * size, weights / weights.sum()))
     batches = torch.from_numpy(rng.permutation(drawn)).view(steps, size).to(device)
-    first, last = cast(list[nn.Linear], scorer.layers[::2])
+    first, _, last = cast(list[nn.Linear], scorer.layers)
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     members = torch.eye(_MEMBERS, device=device).repeat_interleave(_HIDDEN // _MEMBERS, dim=1)
 
-    def descend(rows: Tensor) -> None:
+    for step in progress.each(range(steps)):
+        rows = batches[step]
         standard = features.index_select(0, rows).sub_(scorer.centre).mul_(scorer.scale)
         hidden = first(standard).relu_()
         logits = functional.linear(hidden, members * last.weight, last.bias + scorer.calibration[1])
         labels = bought.index_select(0, rows)[:, None].expand_as(logits)
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / steps)
         optimiser.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, labels).backward()
         optimiser.step()
-
-    for step in progress.each(range(steps)):
-        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / steps)
-        descend(batches[step])
     last.weight.detach().div_(_MEMBERS)
     return scorer.cpu()
 
@@ -349,7 +345,8 @@ def _calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ()
 
     A prior leaves the log-odds alone where examples are few.
     """
-    features, added = map(torch.from_numpy, (examples.features, examples.names.isin(adding)))
+    features = torch.from_numpy(examples.features)
+    added = torch.from_numpy(examples.names.isin(adding))
     logits, labels = scorer.logits(examples.features), examples.bought
     terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added]])
     inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]

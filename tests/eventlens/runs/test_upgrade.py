@@ -4,6 +4,7 @@ import json
 import shutil
 import zipfile
 from pathlib import Path
+from threading import Event
 
 import pytest
 
@@ -14,6 +15,8 @@ from eventlens.runs.jobs.baskets import load_baskets, refreshes
 from eventlens.runs.jobs.network import (
     load_network,
 )
+from eventlens.runs.placement import Placement
+from eventlens.runs.queue import execute, mark_queued
 from eventlens.runs.settings import Grid, widen
 
 
@@ -75,12 +78,17 @@ def test_format_2_opens_whole_and_is_not_rewritten(home, format_2):
     }
 
 
-def test_a_sweep_of_format_2_takes_more_trials(format_2, finish):
+def test_a_sweep_of_format_2_takes_more_trials(format_2):
     before = (sweep := format_2["sweep"]).read_table("sweep.csv")
     widen(sweep, Grid([2], [1], 1))
-    assert finish(sweep).notice == ""  # It said that it resumes only while it did.
+    with sweep.claimed():
+        mark_queued(sweep, Placement("cpu"))
+        last = execute(sweep, Placement("cpu"), Event(), (seen := []).append)
+    assert seen[0].notice == "It keeps its finished trials, and runs those that were added."
+    assert last.notice == ""
     after = sweep.read_table("sweep.csv")
     assert len(after) > len(after.merge(before)) == len(before)
+    assert seen[0].fraction == len(before) / len(after)
 
 
 def test_a_finished_run_of_format_2_no_longer_says_that_it_resumes(format_2):
