@@ -35,7 +35,7 @@ _COMMANDS = {
     "customers": (".orders:customers", "Write a mailing list, or an item’s likeliest buyers."),
     "refresh": (".orders:refresh", "Add later orders to a run’s history."),
     "sweep": (".orders:sweep", "Compare settings of κ over seeds."),
-    "resume": (".runs:resume", "Go on with a run that was interrupted, cancelled or failed."),
+    "resume": (".training:resume", "Go on with a run that was interrupted, cancelled or failed."),
     "report": (".runs:report", "Write a run's results as one HTML file to hand on."),
     "export": (".runs:export", "Pack a run, with its data, into one archive."),
     "import": (".runs:import_run", "Copy a run to where the dashboard finds it."),

@@ -1,4 +1,4 @@
-"""The commands that act on a stored run: `resume`, `report`, `export` and `import`."""
+"""The commands that act on a stored run: `report`, `export` and `import`."""
 
 import shutil
 import sys
@@ -11,8 +11,6 @@ from eventlens.cli import flags
 from eventlens.cli.messages import say
 from eventlens.runs import Home, Run, StoreError
 from eventlens.runs.archive import describe_export, export_run, import_archive, import_folder
-from eventlens.runs.placement import Placement
-from eventlens.runs.replacement import replacement_of
 from eventlens_base.files import (
     drafting,
     flush,
@@ -23,19 +21,6 @@ from eventlens_base.files import (
     scratch_folder,
     write_atomically,
 )
-
-
-def resume(
-    run: flags.RunFolder, device: flags.Device = "auto", scheduler: flags.Scheduler = ""
-) -> None:
-    """Go on with a run that was interrupted, cancelled or failed, from its last checkpoint."""
-    from eventlens.cli.training import train  # Only this command needs what training loads.
-
-    stored = Run(run.resolve())
-    stored = replacement_of(stored) or stored
-    if scheduler and stored.kind != "sweep":
-        raise StoreError("Only a sweep can go to a cluster. Leave out --scheduler.")
-    train(stored, Placement(device, scheduler))
 
 
 def report(

@@ -1,6 +1,10 @@
-"""What the training commands share: making or reopening the run folder, and the progress bar."""
+"""Training from the command line: making, reopening or replacing a run, and the progress bar.
+
+A run that is to replace another trains inside the other's folder, and moves up when it is done.
+"""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from threading import Event
@@ -10,28 +14,23 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from eventlens.cli import flags
 from eventlens.cli.messages import say
 from eventlens.findings import findings
 from eventlens.intake import Options, read
 from eventlens.runs import Home, Run, State, StoreError
 from eventlens.runs.archive import check_whole
-from eventlens.runs.contents import complete_change
+from eventlens.runs.contents import complete_change, replace_contents
 from eventlens.runs.dataset import NewData, fingerprint
-from eventlens.runs.files import LONGEST_NAME
+from eventlens.runs.files import LONGEST_NAME, discard
 from eventlens.runs.jobs.network import attach_truth
 from eventlens.runs.placement import Placement
 from eventlens.runs.queue import execute, mark_queued
-from eventlens.runs.replacement import (
-    claim_on_replaced,
-    clear_replacement,
-    destination,
-    replacement_of,
-    take_place,
-)
 from eventlens.runs.run import TRUTH, Inputs, RunKind, Settings, Status, duration
 from eventlens.runs.settings import Grid, admit
 
 _INTERRUPTED_EXIT = 130
+_REPLACEMENT = ".replacement"
 
 
 def open_run(
@@ -70,7 +69,7 @@ def open_run(
         if not replace:
             asked = _request(kind, config, fingerprint(imported.table), inputs)
             return _reopen(Run(folder), asked, inputs)
-        folder = clear_replacement(Run(folder))
+        folder = _clear_replacement(Run(folder))
     elif any(folder.glob("[!.]*")) or folder.is_file():
         raise StoreError(f"{out} is not empty, and is not a run folder. Choose another --out.")
 
@@ -89,7 +88,7 @@ def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = N
 
     `prepare` may change the run once it is claimed. If it does not finish, the command exits.
     """
-    with claim_on_replaced(run):
+    with _claim_on_replaced(run):
         if run.is_finished():
             _check_finished(run)
         has_more_trials = run.wider_grid not in ({}, run.grid)
@@ -100,11 +99,55 @@ def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = N
                 mark_queued(run, placement := placement.suiting(run))
                 status = _execute_with_bar(run, placement)
             _exit_unless_finished(run, status)
-        if replaced := take_place(run):
-            say(replaced.notice)
+        _take_place(run)
     for found in findings(run):
         say(found.text)
     say(f"The results are in {run.folder}")
+
+
+def resume(
+    run: flags.RunFolder, device: flags.Device = "auto", scheduler: flags.Scheduler = ""
+) -> None:
+    """Go on with a run that was interrupted, cancelled or failed, from its last checkpoint."""
+    stored = Run(run.resolve())
+    stored = _replacement_of(stored) or stored
+    if scheduler and stored.kind != "sweep":
+        raise StoreError("Only a sweep can go to a cluster. Leave out --scheduler.")
+    train(stored, Placement(device, scheduler))
+
+
+def _replacement_of(run: Run) -> Run | None:
+    """The run that was begun to replace this one, and has not yet taken its place, if any."""
+    return Run(run.folder / _REPLACEMENT) if (run.folder / _REPLACEMENT).exists() else None
+
+
+def _clear_replacement(run: Run) -> Path:
+    """Give up any replacement of the run that was begun. Returns the folder for the next."""
+    with run.claimed():
+        discard(run.folder / _REPLACEMENT)
+    return run.folder / _REPLACEMENT
+
+
+def _destination(run: Run) -> Path:
+    """The folder that the run will have when it is finished."""
+    return run.folder.parent if run.folder.name == _REPLACEMENT else run.folder
+
+
+def _claim_on_replaced(run: Run) -> AbstractContextManager[None]:
+    """A claim that keeps the run which this one replaces from being trained or deleted."""
+    return nullcontext() if _destination(run) == run.folder else Run(_destination(run)).claimed()
+
+
+def _take_place(run: Run) -> None:
+    """Move a finished run to its destination, and its handle with it. What was there is trashed."""
+    if (folder := _destination(run)) == run.folder:
+        return
+    replaced = Home().trash.keep_run(Run(folder))
+    replace_contents(folder, run.folder)
+    run.folder = folder
+    run.dataset.folder = folder / "data"
+    run.clear_checkpoint()
+    say(replaced.notice)
 
 
 def _request(kind: RunKind, config: Settings, data: str, inputs: Inputs) -> object:
@@ -115,12 +158,12 @@ def _request(kind: RunKind, config: Settings, data: str, inputs: Inputs) -> obje
 
 def _reopen(stored: Run, asked: object, inputs: Inputs) -> Run:
     """The folder's run, or the one that was begun to replace it, whichever is the one asked for."""
-    for run in filter(None, (replacement_of(stored), stored)):
+    for run in filter(None, (_replacement_of(stored), stored)):
         if _request(run.kind, run.config, run.dataset.fingerprint, run.inputs()) == asked:
             if TRUTH in inputs:
                 attach_truth(run, inputs[TRUTH])
             if run is stored:
-                clear_replacement(stored)
+                _clear_replacement(stored)
             return run
     raise StoreError(
         f"{stored.folder} holds a run with other data or settings. Choose another --out, "
@@ -138,11 +181,11 @@ def _check_finished(run: Run) -> None:
 def _exit_unless_finished(run: Run, status: Status) -> None:
     if status.state is State.FINISHED:
         return
-    if run.wider_grid or destination(run) != run.folder:
-        say(f"The earlier results in {destination(run)} are unchanged.")
+    if run.wider_grid or _destination(run) != run.folder:
+        say(f"The earlier results in {_destination(run)} are unchanged.")
     if status.state is State.FAILED:
         raise ValueError(status.error)
-    say(f"The run was {status.state}. To go on: eventlens resume {destination(run)}")
+    say(f"The run was {status.state}. To go on: eventlens resume {_destination(run)}")
     raise typer.Exit(_INTERRUPTED_EXIT)
 
 
