@@ -88,7 +88,7 @@ def test_a_sweep_of_format_2_takes_more_trials(format_2):
     assert last.notice == ""
     after = sweep.read_table("sweep.csv")
     assert len(after) > len(after.merge(before)) == len(before)
-    assert seen[0].fraction == len(before) / len(after)
+    assert [it.fraction for it in seen[:2]] == [0, len(before) / len(after)]
 
 
 def test_a_finished_run_of_format_2_no_longer_says_that_it_resumes(format_2):
