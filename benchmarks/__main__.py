@@ -18,6 +18,8 @@ PARTS = {
     "incident_speed": "streams:incident_speed",
     "templates": "templates:quality",
     "template_speed": "templates:speed",
+    "warnings": "precursors:run",
+    "warning_speed": "precursors:speed",
     "baskets": "mmrnn:baskets",
     "kappa": "mmrnn:kappa",
     "outlook": "outlook:run",

@@ -16,6 +16,7 @@ _SOURCES = {
     "DataError": "lantern_core.data.log",
     "IncidentSummary": "lantern_core.analysis.incidents",
     "Model": "lantern_core.model",
+    "Precursors": "lantern_core.analysis.precursors",
     "Progress": "eventlens_base.progress",
     "Results": "lantern_core.results",
     "Strengths": "lantern_core.analysis.change",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from eventlens_base.progress import Progress
     from lantern_core.analysis.change import Strengths
     from lantern_core.analysis.incidents import IncidentSummary
+    from lantern_core.analysis.precursors import Precursors
     from lantern_core.data.log import DataError
     from lantern_core.fitting import fit
     from lantern_core.limits import check, memory_needed

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from lantern_core.analysis.change import Strengths, differences
 from lantern_core.analysis.edges import delay_counts
 from lantern_core.analysis.incidents import incident_frame
 from lantern_core.analysis.next_events import Waits, next_events
+from lantern_core.analysis.precursors import Precursors, find_precursors
 from lantern_core.config import Config
 from lantern_core.data.log import (
     NO_PARENT,
@@ -268,6 +270,27 @@ class Model:
             parent_event (a row of this table, from 0), confidence, is_new. See `IncidentSummary`.
         """
         return incident_frame(self._state.hawkes, self._read_alike(events), self.edges)
+
+    def precursors(
+        self,
+        events: pd.DataFrame,
+        target: str,
+        within: float | timedelta,
+        *,
+        lead: float | timedelta = 0,
+    ) -> Precursors:
+        """Find the few rules that best warn of a marker: one other, or two or three in a window.
+
+        Args:
+            events: The log. Rules are chosen on its earlier part, and scored on its later part.
+            target: The marker to warn of.
+            within: The horizon. A warning is right if the target follows this soon.
+            lead: Only warnings that come at least so long ahead count.
+
+        Returns:
+            An object whose `rules` are those that beat chance, best first.
+        """
+        return find_precursors(events, target, within, lead, is_stream=self.is_stream)
 
     def strengths(self, events: pd.DataFrame) -> Strengths:
         """Measure how strong the linked edges are in a log.
