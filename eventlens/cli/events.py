@@ -38,7 +38,7 @@ from eventlens.runs.jobs.network import (
     topology_warning,
     truth_warning,
 )
-from eventlens.runs.placement import Placement
+from eventlens.runs.queue import Placement
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, Settings
 from eventlens.runs.settings import settings_of
 

@@ -17,7 +17,7 @@ from eventlens.intake.errors import listed, quoted
 from eventlens.runs import Run
 from eventlens.runs.jobs import baskets as stored
 from eventlens.runs.jobs.baskets import Shop, item_names, load_baskets, load_outlook, named
-from eventlens.runs.placement import Placement
+from eventlens.runs.queue import Placement
 from eventlens.runs.run import Settings
 from eventlens.runs.settings import GRID_SETTINGS, Grid, settings_of, widen
 from mmrnn_core.data.table import append_lines, day_text, has_items, parse_day

@@ -24,8 +24,7 @@ from eventlens.runs.contents import complete_change, replace_contents
 from eventlens.runs.dataset import NewData, fingerprint
 from eventlens.runs.files import LONGEST_NAME, discard
 from eventlens.runs.jobs.network import attach_truth
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import execute, mark_queued
+from eventlens.runs.queue import Placement, execute, mark_queued
 from eventlens.runs.run import TRUTH, Inputs, RunKind, Settings, Status, duration
 from eventlens.runs.settings import Grid, admit
 

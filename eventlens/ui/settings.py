@@ -16,7 +16,7 @@ from eventlens.failures import EXPECTED, describe
 from eventlens.intake import read_edges, read_topology
 from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs.network import check_topology, check_truth, topology_warning, truth_warning
-from eventlens.runs.placement import Placement, devices, gpu_faults
+from eventlens.runs.queue import Placement, devices, gpu_faults
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, RunKind, Settings
 from eventlens.runs.settings import settings_in_use, settings_of
 from eventlens.ui import session, state, uploads

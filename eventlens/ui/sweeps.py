@@ -12,8 +12,7 @@ from eventlens.findings import finding
 from eventlens.findings import order_tables as tables
 from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs import sweep as job
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import QUEUE
+from eventlens.runs.queue import QUEUE, Placement
 from eventlens.runs.run import Settings, duration
 from eventlens.runs.settings import GRID_SETTINGS, Grid, widen
 from eventlens.ui import settings as controls

@@ -13,8 +13,7 @@ from eventlens.intake import read, read_edges, read_topology
 from eventlens.runs import Dataset, Run, State
 from eventlens.runs.dataset import fingerprint
 from eventlens.runs.jobs.network import check_truth
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import QUEUE
+from eventlens.runs.queue import QUEUE, Placement
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, RunKind, Settings, Status, duration
 from eventlens.runs.settings import Grid, admit, complete_settings, settings_in_words
 from eventlens.samples import Sample

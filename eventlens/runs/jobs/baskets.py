@@ -16,8 +16,7 @@ from eventlens.intake import Imported, Report
 from eventlens.intake.imported import catalogue
 from eventlens.runs.dataset import new_id
 from eventlens.runs.files import StoreError, reading
-from eventlens.runs.placement import Placement, resolve_device
-from eventlens.runs.queue import Tracker
+from eventlens.runs.queue import Placement, Tracker, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.settings import admit
 from eventlens_base import progress

@@ -12,8 +12,7 @@ import lantern_core
 from eventlens.intake.errors import listed as listed_in_quotes
 from eventlens.periods import with_file_clock
 from eventlens.runs.files import StoreError, reading
-from eventlens.runs.placement import Placement, resolve_device
-from eventlens.runs.queue import Tracker
+from eventlens.runs.queue import Placement, Tracker, resolve_device
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run
 from eventlens.runs.settings import admit
 from eventlens.wording import listed

@@ -14,8 +14,7 @@ from importlib.util import find_spec
 
 import mmrnn_core
 from eventlens.runs.files import reading
-from eventlens.runs.placement import Placement, resolve_device
-from eventlens.runs.queue import Tracker
+from eventlens.runs.queue import Placement, Tracker, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.settings import Grid, admit
 from mmrnn_core.results import SweepResults

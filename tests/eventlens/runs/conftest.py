@@ -1,8 +1,7 @@
 import pytest
 
 from eventlens.intake import read, write_csv
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import Queue
+from eventlens.runs.queue import Placement, Queue
 from eventlens.runs.settings import admit
 
 

@@ -9,18 +9,17 @@ from filelock import FileLock, Timeout
 
 from eventlens.failures import describe
 from eventlens.intake import write_csv
-from eventlens.runs import Run, placement
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import mark_queued
+from eventlens.runs import Run
+from eventlens.runs.queue import Placement, mark_queued
 from eventlens.runs.run import Status
 
 OLD = "no kernel image is available"
 
 
 def test_auto_passes_over_a_gpu_that_does_not_work_and_says_why(released, monkeypatch):
-    monkeypatch.setattr(placement, "gpus", lambda: {"cuda:0": OLD, "cuda:1": ""})
+    monkeypatch.setattr("eventlens.runs.queue.gpus", lambda: {"cuda:0": OLD, "cuda:1": ""})
     assert (Placement().name, Placement().notice) == ("cuda:1", "")
-    monkeypatch.setattr(placement, "gpus", lambda: {"cuda:0": OLD})
+    monkeypatch.setattr("eventlens.runs.queue.gpus", lambda: {"cuda:0": OLD})
     mark_queued(run := released["lantern"], Placement())
     assert run.status().device == "cpu"
     assert f"The GPU cuda:0 cannot be used: {OLD}." in run.status().notice

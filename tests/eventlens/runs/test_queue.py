@@ -6,8 +6,7 @@ from dataclasses import replace
 import pytest
 
 from eventlens.runs import Home, Run, State, StoreError
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import Queue, mark_queued
+from eventlens.runs.queue import Placement, Queue, mark_queued
 from lantern_core.models.generator import training
 from tests.waiting import wait_until
 

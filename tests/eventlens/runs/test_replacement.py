@@ -6,8 +6,7 @@ import pytest
 
 from eventlens.runs import Run, State, StoreError
 from eventlens.runs.jobs.network import attach_truth, remove_truth, stored_truth, truth_warning
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import Halt, Tracker, mark_queued
+from eventlens.runs.queue import Halt, Placement, Tracker, mark_queued
 from eventlens.runs.settings import Grid, parse_numbers, widen
 from tests.eventlens.runs.stored import edges, files_of, network
 

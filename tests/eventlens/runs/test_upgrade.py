@@ -15,8 +15,7 @@ from eventlens.runs.jobs.baskets import load_baskets, refreshes
 from eventlens.runs.jobs.network import (
     load_network,
 )
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import execute, mark_queued
+from eventlens.runs.queue import Placement, execute, mark_queued
 from eventlens.runs.settings import Grid, widen
 
 

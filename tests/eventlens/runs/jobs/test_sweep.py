@@ -10,8 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from eventlens.intake import read
 from eventlens.runs import State
-from eventlens.runs.placement import Placement
-from eventlens.runs.queue import QUEUE
+from eventlens.runs.queue import QUEUE, Placement
 from eventlens.runs.settings import Grid, admit
 from tests.visiting import control, visit
 from tests.waiting import wait_until
