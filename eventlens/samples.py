@@ -1,13 +1,16 @@
-"""The synthetic samples in `data/`. `python -m eventlens.samples` writes them again."""
+"""The synthetic samples in `data/`. `python -m eventlens.samples` writes them again.
 
+Each event sample is drawn from a table of causes below, which is also its true network.
+"""
+
+import heapq
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-import lantern_core
 import mmrnn_core
 from eventlens import DASHBOARD
 from eventlens.intake import Kind, write_csv
@@ -19,32 +22,141 @@ class Sample:
 
     name: str
     kind: Kind
+    story: str  # what was planted, for a newcomer to check against the result
     file: Path
     truth: Path | None = None
     topology: Path | None = None
 
 
 _DATA = DASHBOARD / "data"
-_ALERT_EDGES = _DATA / "service-alerts" / "edges.csv"
 ALERTS = Sample(
-    "Service alerts (synthetic)", "events", _DATA / "service-alerts" / "events.csv", _ALERT_EDGES
+    "Service alerts (synthetic)",
+    "events",
+    "In an online shop, each failing service takes down those that depend on it. Look for the "
+    "chain storage → main-db → accounts → login → cart → checkout. Although login often fails "
+    "after main-db, no edge joins them: accounts is in between.",
+    _DATA / "service-alerts" / "events.csv",
+    _DATA / "service-alerts" / "edges.csv",
 )
-_ALARM_FILES = [
-    _DATA / "network-alarms" / f"{name}.csv" for name in ("events", "edges", "topology")
-]
-STREAM = Sample("Network alarms (synthetic)", "events", *_ALARM_FILES)
-GROCERY = Sample("Grocery shop (synthetic)", "orders", _DATA / "grocery-shop" / "orders.csv")
+STREAM = Sample(
+    "Network alarms (synthetic)",
+    "events",
+    "On eight routers, Fan failure → Overheating → Card reset → Link down. From 17 March, after a "
+    "firmware fix, Overheating no longer resets cards. Logs rotated follows Backup started every "
+    "night, but no edge joins them: both are on timers.",
+    _DATA / "network-alarms" / "events.csv",
+    _DATA / "network-alarms" / "edges.csv",
+    _DATA / "network-alarms" / "topology.csv",
+)
+CLAIMS = Sample(
+    "Expense claims (synthetic)",
+    "events",
+    "One claim in five is approved automatically, within a minute. The rest are checked, and a "
+    "quarter of the checks ask for a receipt and start again. The slow step is payment, about "
+    "nine days after approval.",
+    _DATA / "expense-claims" / "events.csv",
+    _DATA / "expense-claims" / "edges.csv",
+)
+GROCERY = Sample(
+    "Grocery shop (synthetic)",
+    "orders",
+    "Each of 250 customers has lasting tastes, and a memory of recent orders that fades. About "
+    "three in ten have stopped coming.",
+    _DATA / "grocery-shop" / "orders.csv",
+)
 
-_SERVICES = """
-    gateway, login, sessions, accounts, search, catalogue, pricing, stock, cart, checkout, payments,
-    fraud, invoices, ledger, orders, shipping, tracking, returns, reviews, images, email, sms,
-    cache, queue, main-db, replica-db, scheduler, reports, dns, storage
-"""
-_ALARMS = """
-    Power failure, Fan failure, Overheating, Card reset, Optical loss, Link down, Route flap,
-    Session lost, Packet loss, High latency, Queue full, Service timeout
-"""  # from causes to symptoms
-_ROUTERS = 8
+_MINUTE, _HOUR, _DAY = 60, 3600, 86_400
+_FIRST_DAY = pd.Timestamp("2025-03-03")
+
+
+class _Cause(NamedTuple):
+    source: str
+    target: str
+    probability: float
+    delay: float  # the median
+    crossing: float = 0.0  # the chance that the effect is on a neighbouring host
+    start: float = 0.0  # of the time in which it is at work
+    end: float = np.inf
+
+
+_OUTAGES = 2500
+_FIRST_TO_FAIL = {"storage": 4, "dns": 4, "main-db": 3, "cache": 3, "queue": 3, "fraud": 3}  # or 1
+_DEPENDENCIES = [  # Delays are in minutes.
+    _Cause("storage", "main-db", 0.7, 2),
+    _Cause("storage", "images", 0.6, 3),
+    _Cause("main-db", "accounts", 0.8, 1),
+    _Cause("main-db", "orders", 0.6, 1.5),
+    _Cause("main-db", "replica-db", 0.5, 4),
+    _Cause("replica-db", "reports", 0.7, 5),
+    _Cause("replica-db", "search", 0.5, 2),
+    _Cause("cache", "sessions", 0.7, 0.5),
+    _Cause("cache", "catalogue", 0.6, 1),
+    _Cause("images", "catalogue", 0.4, 2),
+    _Cause("catalogue", "search", 0.6, 1),
+    _Cause("dns", "gateway", 0.8, 0.5),
+    _Cause("dns", "email", 0.5, 4),
+    _Cause("gateway", "login", 0.5, 1),
+    _Cause("gateway", "payments", 0.5, 2),
+    _Cause("accounts", "login", 0.8, 1),
+    _Cause("sessions", "login", 0.6, 1.5),
+    _Cause("login", "cart", 0.6, 2),
+    _Cause("cart", "checkout", 0.7, 1),
+    _Cause("fraud", "payments", 0.7, 1),
+    _Cause("payments", "checkout", 0.8, 0.5),
+    _Cause("payments", "invoices", 0.5, 4),
+    _Cause("orders", "invoices", 0.5, 3),
+    _Cause("orders", "shipping", 0.6, 3),
+    _Cause("queue", "shipping", 0.6, 2),
+    _Cause("queue", "email", 0.7, 1),
+    _Cause("shipping", "tracking", 0.7, 2),
+]
+
+_ROUTERS, _DAYS = 8, 28
+_FIRMWARE_FIX, _SHORTER_TIMEOUTS = 14 * _DAY, 9 * _DAY
+_FAULTS = [
+    _Cause("Fan failure", "Overheating", 0.8, 10 * _MINUTE),
+    _Cause("Overheating", "Card reset", 0.6, 4 * _MINUTE, end=_FIRMWARE_FIX),
+    _Cause("Power failure", "Card reset", 0.9, 20),
+    _Cause("Card reset", "Link down", 0.8, 8),
+    _Cause("Optical loss", "Link down", 0.5, 5),
+    _Cause("Link down", "Session lost", 0.7, 30, crossing=0.7),
+    _Cause("Link down", "Route flap", 0.5, 45, crossing=0.3),
+    _Cause("Route flap", "Packet loss", 0.4, 20),
+    _Cause("Queue full", "High latency", 0.7, 40),
+    _Cause("Session lost", "Service timeout", 0.5, _MINUTE),
+    _Cause("High latency", "Service timeout", 0.5, 90, start=_SHORTER_TIMEOUTS),
+]
+_UNCAUSED = {  # how many of each alarm nothing in the log sets off
+    "Fan failure": 260,
+    "Overheating": 140,
+    "Power failure": 120,
+    "Card reset": 80,
+    "Optical loss": 380,
+    "Link down": 120,
+    "Session lost": 200,
+    "Route flap": 200,
+    "Queue full": 380,
+    "Packet loss": 380,
+    "High latency": 380,
+    "Service timeout": 200,
+}
+_FLAPS = [_Cause(alarm, alarm, 0.5, 15) for alarm in ("Optical loss", "Route flap")]
+_NIGHTLY = {"Backup started": 2 * _HOUR, "Logs rotated": 2 * _HOUR + 5 * _MINUTE}
+_STORMS, _STORM_ALARMS = 4, 30  # An unlogged cause raises alarms of all kinds on one router.
+
+_CLAIMS, _CLAIM_DAYS = 900, 365
+_STEPS = [  # A claim takes one of the steps that lead on from where it is.
+    _Cause("Submitted", "Approved", 0.2, 30),
+    _Cause("Submitted", "Checked", 0.8, 5 * _HOUR),
+    _Cause("Checked", "Approved", 0.65, _DAY),
+    _Cause("Checked", "Receipt requested", 0.25, 20 * _MINUTE),
+    _Cause("Checked", "Rejected", 0.1, 2 * _HOUR),
+    _Cause("Receipt requested", "Receipt sent", 0.8, 3 * _DAY),
+    _Cause("Receipt requested", "Withdrawn", 0.2, 14 * _DAY),
+    _Cause("Receipt sent", "Checked", 1.0, 8 * _HOUR),
+    _Cause("Approved", "Paid", 1.0, 9 * _DAY),
+]
+
 _LEAVING = 0.3  # of the shop's customers
 _SHELVES = {
     "Fruit": "Apples, Bananas, Oranges, Grapes, Lemons, Pears, Strawberries",
@@ -64,14 +176,23 @@ _SHELVES = {
 
 def write_samples() -> None:
     """Simulate every sample, and write its files."""
-    catalogue = {shelf: _names(items) for shelf, items in _SHELVES.items()}
+    catalogue = {shelf: items.split(", ") for shelf, items in _SHELVES.items()}
     orders = mmrnn_core.simulate_orders(
         customers=250, orders=12, kappa=0.5, seed=1, catalogue=catalogue
     )
-    paths = [ALERTS.file, _ALERT_EDGES, *_ALARM_FILES, GROCERY.file]
-    for path, table in zip(paths, [*_alerts(), *_alarms(), _still_open(orders)], strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(table, path)
+    routers = [_router(number) for number in range(_ROUTERS)]
+    ring = pd.DataFrame({"source": routers, "target": np.roll(routers, -1)})
+    tables = {
+        ALERTS: [_alerts(np.random.default_rng(1)), _true_network(_DEPENDENCIES)],
+        STREAM: [_alarms(np.random.default_rng(1)), _true_network(_FAULTS), ring],
+        CLAIMS: [_claims(np.random.default_rng(1)), _true_network(_STEPS)],
+        GROCERY: [_still_open(orders)],
+    }
+    for sample, own in tables.items():
+        sample.file.parent.mkdir(parents=True, exist_ok=True)
+        paths = filter(None, (sample.file, sample.truth, sample.topology))
+        for path, table in zip(paths, own, strict=True):
+            write_csv(table, path)
 
 
 def _still_open(orders: pd.DataFrame) -> pd.DataFrame:
@@ -84,46 +205,98 @@ def _still_open(orders: pd.DataFrame) -> pd.DataFrame:
     return orders.assign(time=orders["time"] + shifts[orders["customer_id"]].to_numpy())
 
 
-def _alerts() -> tuple[pd.DataFrame, pd.DataFrame]:
-    events, edges = lantern_core.simulate_events(
-        sequences=2500, degree=2, length=15, chance=0.6, seed=1, names=_names(_SERVICES)
+def _alerts(rng: np.random.Generator) -> pd.DataFrame:
+    """Outages, in minutes from their first alert. A service alerts once in each."""
+    services = sorted({cause.source for cause in _DEPENDENCIES})
+    weights = np.array([_FIRST_TO_FAIL.get(service, 1) for service in services])
+    rows = [
+        (f"incident-{number}", round(time, 2), service)
+        for number, first in enumerate(rng.choice(services, _OUTAGES, p=weights / weights.sum()), 1)
+        for time, _, service in _spread((0.0, 0, str(first)), _DEPENDENCIES, rng)
+    ]
+    return pd.DataFrame(rows, columns=["sequence_id", "time", "marker"])
+
+
+def _alarms(rng: np.random.Generator) -> pd.DataFrame:
+    """Four weeks of a ring of routers."""
+    roots = [
+        (time, rng.integers(_ROUTERS), alarm)
+        for alarm, count in _UNCAUSED.items()
+        for time in _mostly_by_day(count, _DAYS, rng)
+    ]
+    roots += [
+        (day * _DAY + time + rng.uniform(0, 20), router, job)
+        for job, time in _NIGHTLY.items()
+        for day in range(_DAYS)
+        for router in range(_ROUTERS)
+    ]
+    for start in _mostly_by_day(_STORMS, _DAYS, rng):
+        router, times = rng.integers(_ROUTERS), start + rng.gamma(1.5, 20 * _MINUTE, _STORM_ALARMS)
+        roots += [(time, router, str(rng.choice(list(_UNCAUSED)))) for time in times]
+    rows = sorted(event for root in roots for event in _spread(root, _FAULTS + _FLAPS, rng))
+    alarms = pd.DataFrame(rows, columns=["time", "host", "alarm"])
+    return alarms.assign(
+        time=_dated(alarms["time"]),
+        host=alarms["host"].map(_router),
+        site=np.where(alarms["host"] < _ROUTERS / 2, "North", "South"),
     )
-    events["sequence_id"] = [f"incident-{1 + it}" for it in pd.factorize(events["sequence_id"])[0]]
-    return events.round({"time": 3}), edges
 
 
-def _alarms() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Four weeks of a ring of routers: the alarms, their true network, and the ring."""
-    kinds = _names(_ALARMS)
-    events, edges = lantern_core.simulate_stream(
-        markers=len(kinds),
-        sequences=_ROUTERS,
-        days=28,
-        events=4000,
-        degree=1.2,
-        seed=1,
-        flapping=0.25,
-        storms=4,
-        crossing=0.3,
-        changes=2,
-    )
-    causes = {it: edges.loc[edges["target"] == it, "source"] for it in events["marker"].unique()}
-    names = dict(zip(TopologicalSorter(causes).static_order(), kinds, strict=True))
-    ring = lantern_core.ring_topology(_ROUTERS)
-    routers = {host: f"router-{1 + number}" for number, host in enumerate(ring["source"])}
-    sites = {host: "North" if n < _ROUTERS / 2 else "South" for n, host in enumerate(routers)}
-    columns = {
-        "time": pd.Timestamp("2025-03-03") + pd.to_timedelta(events["time"].round(), unit="s"),
-        "host": events["sequence_id"].map(routers),
-        "alarm": events["marker"].map(names),
-        "site": events["sequence_id"].map(sites),
-    }
-    alarms = pd.DataFrame(columns).sort_values("time", kind="stable")
-    return alarms, edges[["source", "target"]].replace(names), ring.replace(routers)
+def _claims(rng: np.random.Generator) -> pd.DataFrame:
+    """A year of claims, of which the latest are still open."""
+    rows = []
+    for number, time in enumerate(np.sort(_mostly_by_day(_CLAIMS, _CLAIM_DAYS, rng)), 1):
+        activity = "Submitted"
+        while time < _CLAIM_DAYS * _DAY:
+            rows.append((f"claim-{number}", time, activity))
+            if not (steps := [step for step in _STEPS if step.source == activity]):
+                break
+            step = steps[rng.choice(len(steps), p=[step.probability for step in steps])]
+            time, activity = time + _delay(step, rng), step.target
+    claims = pd.DataFrame(rows, columns=["case", "time", "activity"])
+    return claims.assign(time=_dated(claims["time"]))
 
 
-def _names(listing: str) -> list[str]:
-    return [name.strip() for name in listing.split(",")]
+_Event = tuple[float, int, str]  # time, host, marker
+
+
+def _spread(root: _Event, causes: list[_Cause], rng: np.random.Generator) -> list[_Event]:
+    """The `root` and all that it sets off. A marker comes to a host once, unless it flaps."""
+    due, events, reached = [(root, False)], [], set()
+    while due:
+        (time, host, marker), is_flap = heapq.heappop(due)
+        if (host, marker) in reached and not is_flap:
+            continue
+        reached.add((host, marker))
+        events.append((time, host, marker))
+        for cause in causes:
+            is_at_work = cause.source == marker and cause.start <= time < cause.end
+            if is_at_work and rng.random() < cause.probability:
+                step = rng.choice([-1, 1]) if rng.random() < cause.crossing else 0
+                effect = (time + _delay(cause, rng), (host + step) % _ROUTERS, cause.target)
+                heapq.heappush(due, (effect, cause.target == marker))
+    return events
+
+
+def _delay(cause: _Cause, rng: np.random.Generator) -> float:
+    return cause.delay * rng.lognormal(sigma=0.4)
+
+
+def _mostly_by_day(count: int, days: int, rng: np.random.Generator) -> np.ndarray:
+    time_of_day = rng.vonmises(0.0, 2.0, count) / (2 * np.pi) + 0.5
+    return (rng.integers(days, size=count) + time_of_day) * _DAY
+
+
+def _dated(seconds: pd.Series) -> pd.Series:
+    return _FIRST_DAY + pd.to_timedelta(seconds.round(), unit="s")
+
+
+def _router(number: int) -> str:
+    return f"router-{number + 1}"
+
+
+def _true_network(causes: list[_Cause]) -> pd.DataFrame:
+    return pd.DataFrame(causes)[["source", "target", "probability", "delay"]]
 
 
 if __name__ == "__main__":

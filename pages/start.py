@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from eventlens.samples import ALERTS, GROCERY, STREAM
+from eventlens.samples import ALERTS, CLAIMS, GROCERY, STREAM, Sample
 from eventlens.ui.frame import page
 from eventlens.ui.session import home
 from eventlens.ui.text import plain
@@ -13,51 +13,59 @@ st.write(
     "Find the hidden structure in a time-stamped log. Every result stands beside a simple "
     "baseline on held-out data, and says so when nothing was found."
 )
-
-
-def card(question: str, answer: str, example: str) -> None:
-    st.markdown(f"#### {question}", anchors=False)
-    st.write(answer)
-    st.space("stretch")
-    st.code(example, language=None)
-
-
-events, streams, orders = (it.container(border=True, height="stretch") for it in st.columns(3))
-with events:
-    card(
-        "Who triggers whom?",
-        "From an **event log**, recover the network along which things spread, predict the next "
-        "event and generate cascades.",
-        "sequence,time,marker\nincident-1,0.0,main-db\nincident-1,1.4,checkout",
-    )
-    meaning = "Synthetic alerts that spread through a company’s services."
-    if st.button("Try the service alerts sample", icon=":material/hub:", help=meaning):
-        launch_sample(ALERTS)
-with streams:
-    card(
-        "Which alarms belong together?",
-        "From a **stream of alarms**, get the incidents and their roots, the alarms that flap, "
-        "and what changed.",
-        "time,host,alarm\n03:40:37,r1,Link down\n03:40:42,r2,Session lost",
-    )
-    meaning = "Four synthetic weeks of alarms from a ring of routers."
-    icon = ":material/notifications_active:"
-    if st.button("Try the network alarms sample", icon=icon, help=meaning):
-        launch_sample(STREAM, "incidents")
-with orders:
-    card(
-        "Who will buy, and what?",
-        "From an **order history**, see who is due, overdue or gone, and predict each "
-        "customer’s next basket.",
-        "customer,date,item\nC-17,2025-03-02,Milk\nC-17,2025-03-09,Coffee",
-    )
-    meaning = "A synthetic shop whose customers have tastes and a fading memory."
-    if st.button("Try the grocery shop sample", icon=":material/shopping_basket:", help=meaning):
-        launch_sample(GROCERY)
-
 meaning = "CSV, Excel, Parquet, JSON Lines and more, as they were exported."
 if st.button("Upload your own file", type="primary", icon=":material/upload_file:", help=meaning):
     st.switch_page("pages/upload.py")
+
+
+def card(question: str, answer: str, sample: Sample, icon: str, opens: str | None = None) -> None:
+    """What one kind of log can tell, and a button that trains its `sample`."""
+    st.markdown(f"#### {question}", anchors=False)
+    st.write(answer)
+    st.caption(f"**The sample.** {plain(sample.story)}")
+    st.space("stretch")
+    name = sample.file.parent.name.replace("-", " ")
+    meaning = "Train a model on this synthetic sample, and open the result."
+    if st.button(f"Try the {name} sample", icon=f":material/{icon}:", help=meaning):
+        launch_sample(sample, opens)
+
+
+events, streams, cases, orders = (
+    column.container(border=True, height="stretch") for _ in range(2) for column in st.columns(2)
+)
+with events:
+    card(
+        "Who triggers whom?",
+        "From an **event log** (sequence, time, marker), recover the network along which things "
+        "spread, and predict what comes next.",
+        ALERTS,
+        "hub",
+    )
+with streams:
+    card(
+        "Which alarms belong together?",
+        "From a **stream of alarms** (time, host, alarm), get the incidents and their roots, the "
+        "alarms that flap, and what changed.",
+        STREAM,
+        "notifications_active",
+        opens="incidents",
+    )
+with cases:
+    card(
+        "Where do cases go, and wait?",
+        "From the **steps of a process** (case, time, activity), draw its map, with the share of "
+        "cases and the wait on each step.",
+        CLAIMS,
+        "conversion_path",
+    )
+with orders:
+    card(
+        "Who will buy, and what?",
+        "From an **order history** (customer, date, item), see who is due, overdue or gone, and "
+        "predict each customer’s next basket.",
+        GROCERY,
+        "shopping_basket",
+    )
 
 if runs := home().runs()[:5]:
     st.subheader("Recent runs", anchor=False)

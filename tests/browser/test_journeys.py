@@ -22,7 +22,7 @@ from tests.browser.driving import (
 
 @pytest.mark.parametrize(
     ("sample", "picture"),
-    [(ALERTS, ".network[data-markers='27']"), (GROCERY, ".legendtext:text('Exchangeable')")],
+    [(ALERTS, ".network[data-markers='23']"), (GROCERY, ".legendtext:text('Exchangeable')")],
     ids=["events", "orders"],
 )
 def test_upload_to_result_with_a_refresh_during_training(page, server, sample, picture):

@@ -30,7 +30,7 @@ def test_the_truth_colours_the_graph(page, alerts):
     expect(page.locator(".network")).to_have_attribute("data-edges", "10")
     page.get_by_text("Colour by the truth").click()
     expect(page.locator(".network .legend")).to_have_text("rightwrongmissed")
-    expect(page.locator(".network")).to_have_attribute("data-edges", "52")
+    expect(page.locator(".network")).to_have_attribute("data-edges", "27")
 
 
 def test_a_cascade_plays_and_its_button_shows_in_the_dark(page, alerts):
