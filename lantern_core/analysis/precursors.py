@@ -20,6 +20,8 @@ from eventlens_base.compiling import compiled
 from lantern_core.analysis.watch import AFTERMATH, WIDEST_WINDOW, Rule, Terms, Warnings, Watch
 from lantern_core.data.log import DataError, EventLog, NamedLog, read_log
 
+Pair = tuple[int, int]  # of markers
+
 RULE_COLUMNS = [
     "markers",
     "window",
@@ -268,8 +270,9 @@ def _poll_period(log: EventLog, target: int) -> float:
         return 0
     for period in _POLLS:
         if on_the_beat(gaps[markers == target], period) and on_the_beat(gaps, period):
-            is_rounded = on_the_beat(log.clock[log.markers == target] + period, period)
-            return 0 if is_rounded or on_the_beat(log.gaps, period) else period
+            phases = np.exp(2j * np.pi * log.clock[order][1:][again] / period)
+            is_rounded = abs(phases.mean()) > _ON_THE_BEAT  # All markers share one moment.
+            return 0 if is_rounded else period
     return 0
 
 
@@ -312,15 +315,12 @@ class _Search:
         markers = self._forerunners()
         singles = _most_surprising(self._tally((marker,)) for marker in markers.tolist())
         leading = [it.rule.markers[0] for it in singles[:_PAIRED_MARKERS]]
-        close = _close_pairs(watch, markers)
+        close, habitual = _close_pairs(watch, markers)
         pairs = _most_surprising(self._try([*combinations(leading, 2), *close]))
         thirds = [marker for it in pairs[:_PAIRED_MARKERS] for marker in it.rule.markers] + leading
-        self._try(
-            (*pair.rule.markers, third)
-            for third in thirds
-            for pair in pairs[:_EXTENDED_PAIRS]
-            if third not in pair.rule.markers
-        )
+        triples = [{*it.rule.markers, third} for it in pairs[:_EXTENDED_PAIRS] for third in thirds]
+        triples += [{*one, *other} for one, other in combinations(habitual, 2)]
+        self._try(tuple(it) for it in triples if len(it) == 3)
 
     def best_single(self) -> Rule | None:
         singles = [it for it in self.scores.values() if len(it.rule.markers) == 1]
@@ -423,14 +423,17 @@ def _windows(terms: Terms) -> list[float]:
     return sorted({terms.horizon, *(float(it) for it in windows if narrowest <= it <= widest)})
 
 
-def _close_pairs(watch: Watch, markers: np.ndarray) -> list[tuple[int, ...]]:
-    """The pairs among these `markers` that stand side by side before failures far more often than
-    elsewhere. Neither marker of such a pair need be remarkable alone."""
+def _close_pairs(watch: Watch, markers: np.ndarray) -> tuple[list[Pair], list[Pair]]:
+    """Pairs of these `markers` that stand side by side before many failures, although neither need
+    be remarkable alone: those that seldom do so elsewhere, and those that do so out of all
+    proportion to their markers' counts. The latter may be parts of a triple."""
     places = np.full(watch.markers.max() + 1, -1)
     places[markers] = np.arange(len(markers))
     kept = watch.active & (places[watch.markers] >= 0)
     due = np.where(watch.followed, watch.due, -1)[kept]
-    pairs = []
+    events = np.bincount(watch.markers)[markers].astype(float)
+    close: list[Pair] = []
+    habitual: list[Pair] = []
     for neighbours in _NEIGHBOURS if len(markers) > _PAIRED_MARKERS else ():
         counts = np.zeros((len(markers), len(markers), 3), np.int32)
         _count_neighbours(
@@ -438,10 +441,15 @@ def _close_pairs(watch: Watch, markers: np.ndarray) -> list[tuple[int, ...]]:
         )
         first, second = np.nonzero(counts[..., 1] >= FEWEST_RIGHT)
         anywhere, ahead, _ = counts[first, second].T
-        expected = anywhere * counts[..., 1].sum() / max(counts[..., 0].sum(), 1)
-        best = np.argsort((expected - ahead) / np.sqrt(expected + 1), kind="stable")[:_CLOSE_PAIRS]
-        pairs += zip(markers[first[best]].tolist(), markers[second[best]].tolist(), strict=True)
-    return list(pairs)
+        all_pairs = (events.sum() ** 2 - events @ events) / 2
+        for pairs, shares in (
+            (close, anywhere / max(counts[..., 0].sum(), 1)),
+            (habitual, events[first] * events[second] / all_pairs),
+        ):
+            expected = shares * counts[..., 1].sum()
+            best = np.argsort((expected - ahead) / np.sqrt(expected + 1))[:_CLOSE_PAIRS]
+            pairs += zip(markers[first[best]].tolist(), markers[second[best]].tolist(), strict=True)
+    return close, habitual
 
 
 @compiled()

@@ -75,6 +75,15 @@ def test_nothing_beats_chance_where_nothing_warns(name, within):
         assert find(log, target, within, is_stream=name != "null-own-times").rules.empty
 
 
+def test_checks_that_run_in_rounds_give_no_lead_but_rounded_times_do():
+    log = around_failures(sign=[-1])
+    rounded = log.assign(time=log["time"].round() * 60)
+    assert list(find(rounded, within=600).rules["median_lead"]) == [60]
+    phases = log["marker"].map({"fail": 0, "noise": 25, "sign": 50})
+    polled = find(rounded.assign(time=rounded["time"] + phases), within=600)
+    assert (polled.is_polled, polled.lead, len(polled.rules)) == (True, 60, 0)
+
+
 def test_bursts_count_once_and_the_lead_is_from_their_first_events():
     log = around_failures(sign=[-5, -4.9, -4.8, 0.3], fail=[0, 0.2, 0.4, 0.6])
     found = find(log)
