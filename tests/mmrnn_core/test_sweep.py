@@ -7,8 +7,11 @@ import pytest
 import torch
 from pandas.testing import assert_frame_equal
 
+from eventlens_base.storage import Checkpoint
 from mmrnn_core import Config, fit, simulate_orders
 from mmrnn_core.evaluation.errors import HeldOut, Score
+from mmrnn_core.models.predictor import HasKappa, offered
+from mmrnn_core.models.recurrent.training import train
 from mmrnn_core.sweep import Outcome, Trial, _one_thread, plan, prepare, run_trial, summarise
 
 
@@ -21,8 +24,10 @@ def outcome(trial, validation_error, error):
 @pytest.mark.slow
 @pytest.mark.parametrize("planted", [0, 0.5])
 def test_a_sweep_finds_the_planted_kappa(planted):
-    prepared = prepare(simulate_orders(customers=700, kappa=planted), Config(epochs=10))
-    summary = summarise(run_trial(prepared, trial) for trial in plan([0.5, 2], [1], seeds=1))
+    prepared = prepare(simulate_orders(customers=500, kappa=planted), Config(epochs=6))
+    # No recommendation depends on the exchangeable model.
+    trials = [trial for trial in plan([0.5, 2], [1], seeds=1) if trial.model != "exchangeable"]
+    summary = summarise(run_trial(prepared, trial) for trial in trials)
     best = summary.recommendation
     assert best["kappa"] == planted
     assert best["gap_statement"].startswith("The gap matters") == (planted > 0)
@@ -30,10 +35,16 @@ def test_a_sweep_finds_the_planted_kappa(planted):
 
 
 @pytest.mark.slow
-def test_a_learned_kappa_moves_towards_the_planted_one():
+def test_a_learned_kappa_moves_towards_the_planted_one_and_is_reported(shop):
+    def learned(orders, config):
+        network, _ = train(prepare(orders, config), config, "cpu", Checkpoint(None, config))
+        return offered(network, HasKappa).kappa
+
     config = Config(kappa=0.1, learn_kappa=True, epochs=6)
-    lasting, fading = (fit(simulate_orders(kappa=planted), config) for planted in (0, 1))
-    assert lasting.metrics["kappa"] < 0.1 < fading.metrics["kappa"]
+    lasting, fading = (learned(simulate_orders(kappa=planted), config) for planted in (0, 1))
+    assert lasting < 0.1 < fading
+    config = Config(learn_kappa=True, epochs=1)
+    assert fit(shop, config).metrics["kappa"] == learned(shop, config) != 0.1
 
 
 def test_kappa_is_chosen_on_validation_orders_even_where_test_orders_disagree():

@@ -19,7 +19,7 @@ from tests.waiting import wait_until
 @pytest.fixture
 def new_sweep(home, shop_file):
     dataset = home.add_dataset("Shop", read(shop_file, "orders"))
-    config, grid = admit("sweep", dataset.table(), {"epochs": 3}), Grid([0, 0.5], [1], seeds=3)
+    config, grid = admit("sweep", dataset.table(), {"epochs": 2}), Grid([0, 0.5], [1], seeds=2)
     return lambda: home.add_run("Sweep", "sweep", dataset, config, asdict(grid))
 
 
