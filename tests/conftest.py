@@ -1,6 +1,7 @@
 """Small planted data with a known answer, and a home folder that no test shares with a user."""
 
 import os
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -21,6 +22,13 @@ os.environ["OMP_NUM_THREADS"] = "1"
 @pytest.fixture(autouse=True)
 def home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("EVENTLENS_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_search_for_components():
+    """Each `AppTest` would search every installed package, which is most of a visit's time."""
+    with patch("streamlit.components.v2.manifest_scanner.scan_component_manifests", list):
+        yield
 
 
 @pytest.fixture(scope="session")
