@@ -42,7 +42,7 @@ _LEADING = re.compile(
     "for|from|by|on|at|to|as|of|in|into|with|via|named?|client|server|node|peer|service|process|"
     "job|task|queue|topic|table|database|index|file|directory|group|role|volume|pool|bucket|"
     "container|pod|namespace|tenant|project|customer|device|interface|package|module|domain|"
-    "von|für|auf|de|pour|sur|para"
+    "worker|instance|cluster|site|app|machine|von|für|auf|de|pour|sur|para"
 )
 # A value under such a key says what happened.
 _TELLING = re.compile(
@@ -351,12 +351,18 @@ def _variable_runs(
     ]
     if sum(weights) + 2 * has_values < (announced or unannounced):
         return []
-    # Among many names, "testing" and "fred" are names too.
-    is_open = sum(weights) >= _MANY and weights.count(0) < len(weights) / 4
+    are_mostly_names = weights.count(0) < len(weights) / 3
+
+    def is_name_too(words: _Shape) -> bool:
+        """Among names, so is "billing". Among many, so is any word."""
+        if not are_mostly_names or len(words) > 1:
+            return False
+        return sum(weights) >= _MANY or bool(_PARTICIPLE.fullmatch(words[0].text.lower()))
+
     return [
         index
-        for index, (_, run) in enumerate(runs)
-        if weights[index] or (is_open and run.stop - run.start == 1)
+        for index, (shape, run) in enumerate(runs)
+        if weights[index] or is_name_too(shape[run])
     ]
 
 

@@ -17,10 +17,16 @@ _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" stroke="#
 <circle cx="13" cy="13" r="4" fill="#E69F00" stroke="none"/></svg>"""
 _MARGINS = "[data-testid=stMainBlockContainer] {padding: 3.8rem min(2.5rem, 3.5vw) 4rem}"
 _ROOM_AROUND_MESSAGES = ".stAlert {scroll-margin: 5rem 0 2rem}"  # The top bar covers the page.
-_SCROLL_HERE = """
-document.currentScript.closest("[data-testid=stVerticalBlock]")
-    .querySelector(".stAlert").scrollIntoView({block: "nearest"});
-"""
+# A page that has just been opened still grows, so follow the message until the user takes over.
+_SCROLL_HERE = """{
+const here = document.currentScript.closest("[data-testid=stVerticalBlock]");
+const following = new ResizeObserver(() => here.isConnected
+    ? here.querySelector(".stAlert")?.scrollIntoView({block: "nearest"})
+    : following.disconnect());
+following.observe(here.closest("[data-testid=stMainBlockContainer]") ?? here);
+for (const action of ["wheel", "pointerdown", "keydown"])
+    addEventListener(action, () => following.disconnect(), {once: true, capture: true});
+}"""
 _SECTIONS = {
     "": [("start", "Start", "home")],
     "Data": [

@@ -67,6 +67,8 @@ def test_a_refusal_below_the_screen_is_brought_into_view(page, server, alerts):
     button.evaluate("it => it.scrollIntoView({block: 'end'})")
     button.click()
     expect(page.get_by_test_id("stAlert").filter(has_text="300")).to_be_in_viewport(ratio=1)
+    visit(page, f"/datasets?dataset={dataset.id}&tab=Slice&from=soon")
+    expect(page.get_by_test_id("stAlert").filter(has_text="soon")).to_be_in_viewport(ratio=1)
 
 
 def test_two_quick_changes_both_hold_and_drop_what_belonged_to_them(page, alerts):

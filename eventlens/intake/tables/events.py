@@ -116,18 +116,18 @@ def _as_templates(
     builder.settings["templates"] = [list(template) for template in templates]
     builder.message_column = name
     text = (
-        f"{quoted(name)} holds free text, so its {counted(len(messages.categories), 'message')} "
-        f"are grouped into {counted(len(names.categories), 'template')}."
+        f"{quoted(name)} holds messages, so markers are their templates: "
+        f"{len(names.categories):,} for {counted(len(messages.categories), 'different text')}."
     )
     if known:
         new = names.categories.difference([template.name for template in known])
-        text += f" The run lacks {len(new):,} of them." if len(new) else " The run has them all."
+        text += f" Templates that are new to the run: {len(new):,}."
         builder.note(text)
     else:
         builder.note(
             text,
-            flags="--messages text keeps them as they are written.",
-            controls="“Messages” on Upload can keep them as they are written.",
+            flags="--messages text keeps the text as it is written.",
+            controls="“Messages” on Upload can keep the text as it is written.",
         )
     return _joined([*parts[:place], names, *parts[place + 1 :]])
 

@@ -21,12 +21,12 @@ _SIGN = r"[\w\p{Latin}\p{Cyrillic}\p{Greek}/\\@%+~$#&*^-]"  # What a value is ma
 _PATH = rf"(?:\b[A-Za-z]:\\|\B/){_SIGN}*(?:\.{_SIGN}+)*(?:\?[^\s\"']+)?"
 _URL = r"\b[a-z][a-z0-9+]*://[^\s\"'<>)\]]*"
 _WITH_DIGIT = rf"(?:{_SIGN}+\.)*{_SIGN}*(?:[\d\\@]|/{_SIGN}+[/.]\w){_SIGN}*(?:\.{_SIGN}+)*"
-_VALUE = rf"<\*>|{_URL}|{_PATH}|{_WITH_DIGIT}"
+_VALUE = rf"<\*>|\B\*{{3,}}\B|{_URL}|{_PATH}|{_WITH_DIGIT}"
 
 _ENDINGS = (
-    "com|net|org|edu|gov|io|de|fr|uk|cn|jp|ru|local|localdomain|lan|internal|corp|"
-    "log|txt|csv|json|xml|ya?ml|conf|cfg|ini|tmp|dat|exe|dll|jar|py|sh|php|html?|pdf|docx|xlsx|"
-    "zip|gz|png|jpg"
+    "com|net|org|edu|gov|info|biz|[a-z]{2}|local|localdomain|lan|internal|corp|"
+    "log|txt|csv|json|xml|ya?ml|conf|cfg|ini|tmp|dat|exe|dll|jar|php|html?|pdf|docx|xlsx|"
+    "zip|png|jpg"
 )
 _HOST_OR_FILE = rf"[a-z][a-z_-]*(?:\.[a-z_-]+){{2,}}|[\w-]+(?:\.[\w-]+)*\.(?:{_ENDINGS})"
 _CALENDAR = (
@@ -48,9 +48,10 @@ _MASKS = {
     rf"\b(?:[a-f]{{6,}}|[A-F]{{6,}}|localhost)\b|(?:\b{_HEX}:+)*{MASK}(?::+{_HEX}\b)*": MASK,
     rf"(?:\b(?:{_CALENDAR}|{_BYTE}),? +)*{MASK}(?: +(?:{_UNIT}|{_CALENDAR})\b)*": MASK,
     r"(= ?)(?i:true|false|null|none)\b": rf"\1{MASK}",
-    # Lists: in brackets, without spaces, and of three words or more at the end of a clause.
+    # Lists: in brackets, of three entries after a colon or without spaces, and of four anywhere.
     rf"([\[({{])(?:{_QUOTED_ENTRY}(?:, ?{_QUOTED_ENTRY})+)?([\]}}])": rf"\1{MASK}\2",
-    rf"(?:{_ENTRY},){{2,}}{_ENTRY}|{_ENTRY}(?:, {_ENTRY}){{2,}}($|[;)])": rf"{MASK}\1",
+    rf"([:=] ?){_ENTRY}(?:, ?{_ENTRY}){{2,}}($|[;)])": rf"\1{MASK}\2",
+    rf"( ){_ENTRY}(?:(?:,{_ENTRY}){{2,}}|(?:, {_ENTRY}){{3,}})": rf"\1{MASK}",
     rf"{MASK}(?:(?:[\s,:./*+-]|\(\))*(?:{MASK}|\({MASK}\)))+": MASK,
 }
 _PUNCTUATION = r"""[,;:=()\[\]{}<>"'|!?·]"""

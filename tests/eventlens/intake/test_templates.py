@@ -61,12 +61,17 @@ def test_codes_and_vocabularies_are_left_alone(imports, markers):
     assert imported.templates is None
 
 
+def test_fields_between_commas_are_no_list_of_values(imports):
+    texts = ["ERROR,disk,full", "INFO,fan,started", "WARN, link, flapping"]
+    assert list(imports(log(LOGINS + texts)).table["marker"])[-3:] == texts
+
+
 def test_a_later_file_gets_the_same_templates_however_short_it_is(imports, file):
     report = in_a_run(imports(log(LOGINS + LINKS)))
     later = ["Login of zoe from fe80::1 accepted", "Login of zoe from 10.1.1.1 refused", LINKS[0]]
     imported = read_like(file(log(later)), report)
     assert list(imported.table["marker"]) == [LOGIN, "Login of zoe from <*> refused", UP]
-    assert "The run lacks 1 of them." in imported.report.text()
+    assert "new to the run: 1." in imported.report.text()
     assert (
         list(read_like(file(log(later)), report, Options(messages="text")).table["marker"]) == later
     )

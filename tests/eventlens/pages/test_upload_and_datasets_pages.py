@@ -90,6 +90,22 @@ def test_two_filters_on_one_column_must_both_hold(home, imports):
     assert "No row is left" in app.error[0].value
 
 
+def test_a_slices_suggested_name_holds_no_value_of_a_filter(home, imports):
+    dataset = home.add_dataset("Log", imports(LOG))
+    filters = {"by": "sequence_id", "values": ["b"], "by1": "size", "sign1": ">=", "bound1": "5"}
+    app = visit("datasets", dataset=dataset.id, tab="Slice", **filters)
+    assert control(app, "text_input", "New name").value == "Log: by sequence_id, by size"
+
+
+def test_messages_are_shown_as_templates_unless_the_text_is_kept(home):
+    lines = "".join(f"{n},Disk {n} is nearly full\n" for n in range(30))
+    app = upload(visit("upload"), log=f"time,message\n{lines}")
+    [shown] = [each.value for each in app.dataframe if "template" in each.value]
+    assert shown.iloc[0].tolist()[:3] == [30, "Disk <*> is nearly full", "Disk 0 is nearly full"]
+    control(app, "selectbox", "Messages").set_value("text").run()
+    assert control(app, "metric", "Markers").value == "30"
+
+
 def test_a_table_is_kept_only_if_it_fits_and_until_it_is_saved(home, imports):
     dataset = home.add_dataset("Log", imports(LOG))
     app = visit("datasets", dataset=dataset.id, tab="Add a table")
