@@ -80,6 +80,11 @@ def group_messages(
     A message gets the first template that matches it. With `only_if_fewer`, the result is None
     unless there are clearly fewer templates than texts.
     """
+    messages = messages.compact()
+    if only_if_fewer and (stride := len(messages.categories) // _SAMPLE) > _ROUNDS:
+        trial = TextColumn.from_texts(messages.texts[::stride])  # It spares most work on prose.
+        if not group_messages(trial, only_if_fewer=True):
+            return None
     texts = masked(messages)
     shapes = texts.rewrite(_or_mask(words_of(texts.texts)))
     samples = texts.texts.take(shapes.commonest(texts))  # One for each shape, with its punctuation.
@@ -96,29 +101,20 @@ def group_messages(
     found[alone] = len(patterns) + np.arange(len(alone))
     patterns += pc.replace_substring(shapes.texts.take(alone), MASK, "<0>").to_pylist()
 
-    templates = list(known)
+    templates = dict(enumerate(known))
     names = {_outline(template.pattern): template.name for template in known}
     commonest_first = np.argsort(-shapes.uses(), kind="stable")
     used, firsts = np.unique(found[commonest_first], return_index=True)
-    shown = commonest_first[firsts[used >= len(known)]]
-    for place, shape, text in zip(
-        used[used >= len(known)],
-        shapes.texts.take(shown).to_pylist(),
-        samples.take(shown).to_pylist(),
-        strict=True,
-    ):
-        pattern = patterns[place]
-        name = names.setdefault(_outline(pattern), _name(pattern, shape, text))
-        templates.append(Template(name, pattern))
-    places = np.where(
-        found < len(known), found, len(known) + np.searchsorted(used[used >= len(known)], found)
-    )
-    grouped = TextColumn.from_codes(
-        shapes.spread(places, -1), pa.array([each.name for each in templates], pa.large_string())
-    )
+    shown = (each.take(commonest_first[firsts]).to_pylist() for each in (shapes.texts, samples))
+    for place, shape, text in zip(used.tolist(), *shown, strict=True):
+        if place not in templates:
+            pattern = patterns[place]
+            name = names.setdefault(_outline(pattern), _name(pattern, shape, text))
+            templates[place] = Template(name, pattern)
+    grouped = shapes.rewrite(pa.array([templates[it].name for it in found], pa.large_string()))
     if (codes := matches(messages.texts, CODE)).any():
         grouped = messages.where(messages.spread(codes, False), grouped)
-    return grouped.compact(), templates
+    return grouped.compact(), list(templates.values())
 
 
 def template_table(markers: pd.Series, messages: pd.Series) -> pd.DataFrame:
@@ -209,7 +205,10 @@ def _learn(shapes: pa.Array, texts: pa.Array) -> tuple[list[str], np.ndarray]:
         general += map(_parse, shapes.take(sample).to_pylist(), texts.take(sample).to_pylist())
         general = _generalise(general, names)
         patterns = sorted(map(_pattern, general), key=_breadth)
-        unmatched = waiting[_first_matches(shapes.take(waiting), patterns) < 0]
+        found = _first_matches(shapes.take(waiting), patterns)
+        if len(waiting) == len(shapes) and (found >= 0).all():
+            return patterns, found[np.argsort(waiting)]
+        unmatched = waiting[found < 0]
         is_prose = len(waiting) - len(unmatched) < 1.2 * len(sample) < len(waiting) / _ROUNDS
         if is_prose or not len(waiting := unmatched):
             break
@@ -254,13 +253,28 @@ def _merge_at_one_place(shapes: list[_Shape], names: set[str], longest: int) -> 
             outline = outline.replace(f"{MASK} {MASK}", MASK).replace(f"{MASK} {MASK}", MASK)
             rivals[outline].append((number, run))
     variable: dict[int, slice] = {}
-    for outline, places in sorted(rivals.items(), key=lambda each: -len(each[1])):
+    contested = [
+        (outline, places)
+        for outline, places in rivals.items()
+        if places[1:]
+        or outline in outlines
+        or _may_vary_alone(shapes[places[0][0]], places[0][1], names)
+    ]
+    for outline, places in sorted(contested, key=lambda each: -len(each[1])):
         runs = [(shapes[number], run) for number, run in places]
         has_values = outline in outlines and not all(_touches_value(*each) for each in runs)
         for index in _variable_runs(runs, names, has_values):
             variable.setdefault(*places[index])
     for number, shape in enumerate(shapes):
         yield _with_variable(shape, variable[number], names) if number in variable else shape
+
+
+def _may_vary_alone(shape: _Shape, run: slice, names: set[str]) -> bool:
+    """A quick test, since most places have no rival: is it a known name, or surely announced?"""
+    word = shape[run.start]
+    return run.stop - run.start == 1 and (
+        word.text in names or "=" in word.before or shape[run.start - 1].text.lower() == "user"
+    )
 
 
 def _merge_stragglers(shapes: list[_Shape], names: set[str]) -> Iterator[_Shape]:
