@@ -336,6 +336,7 @@ def _without_filter(lacking: list[str], options: Options) -> Message:
             f"{'those columns' if lacking[1:] else 'that column'}, unless all its rows belong.",
             "if_filter_missing",
             {"continue": "All rows of this file belong to the slice"},
+            "If the column came from a table of ids, give --attributes again.",
         )
     return Message(f"{cause} All its rows are taken to belong to the slice.")
 

@@ -69,7 +69,7 @@ def event_table(
 
     table = builder.table(columns, roles, parsed)
     if "cleared" in roles:
-        _add_clear_times(table, builder, roles, options)
+        _add_clear_times(table, builder, roles, replace(options, **parsed.settings))
     builder.messages += _doubts_about_columns(raw, roles, table)
     if options.wide_rows == "events":
         builder.messages += doubts_about_time_order(raw, roles, sequences, times, options)
@@ -140,7 +140,7 @@ def _add_clear_times(
     cells = builder.raw.columns[name][builder.kept].compact()
     cleared = None
     with suppress(IntakeError):
-        cleared = _read_clear_times(builder, roles, replace(options, **builder.settings), times)
+        cleared = _read_clear_times(builder, roles, options, times)
     if cleared is not None and (usable := cleared >= times).sum() > (cleared < times).sum():
         if name == CLEARED:
             del table[CLEARED]

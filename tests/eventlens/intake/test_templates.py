@@ -95,9 +95,10 @@ def test_a_run_holds_no_word_of_other_rows_but_still_leaves_their_template_out(i
 
 
 def test_only_the_messages_of_a_joined_marker_are_grouped(imports, file):
-    rows = "".join(f"{n},web{n % 2},{text}\n" for n, text in enumerate(LOGINS))
-    imported = imports(f"time,host,message\n{rows}", marker=["host", "message"])
+    rows = "".join(f"{n},web{n % 2},{text},{n + 5}\n" for n, text in enumerate(LOGINS))
+    imported = imports(f"time,host,message,time_off\n{rows}", marker=["host", "message"])
     assert set(imported.table["marker"]) == {f"web0 · {LOGIN}", f"web1 · {LOGIN}"}
+    assert imported.table["cleared"][0] == 5
     later = file("time,host,message\n1,web1,Login of zoe from 10.1.1.1 accepted\n")
     assert list(read_like(later, in_a_run(imported)).table["marker"]) == [f"web1 · {LOGIN}"]
 
