@@ -10,7 +10,17 @@ import pandas as pd
 
 from benchmarks.grouping import best_pause_f1, pair_f1
 from benchmarks.measuring import eventlens, timed
-from benchmarks.scenarios import ring, scenario
+from benchmarks.scenarios import (
+    Planted,
+    Scenario,
+    background,
+    daily,
+    named,
+    ring,
+    scenario,
+    separate,
+    spread,
+)
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from eventlens.intake import read, write_csv
@@ -29,13 +39,22 @@ _CONFIG = Config(model="structure")  # Every model has the same edges and incide
 _DAY = 86_400
 _SHIFTS = {"m0": 12, "m2": 12, "m4": 20, "m6": 20}  # the day on which each source's edge changes
 
+_WITH_INCIDENTS = ("five", "hub", "mixed", "trips", "speeds", "neighbours")
+_UNTUNED_SEEDS = range(10, 15)  # The grouping's constants were chosen on seeds below these.
+
 _COLUMNS = ["sequence_id", "time", "marker"]
 _STORM = 100_000  # events in one second
+_FLOODS, _FLOOD_SECONDS = 4, 1200
+
+
+def incidents(sets: Sets, device: str) -> None:
+    """How well planted streams and real turbine alarms are grouped, beside the best fixed pause."""
+    show("Planted incidents: F1 over pairs of events", map(_planted_incidents, _WITH_INCIDENTS))
+    show("The turbines' stoppages: F1 over pairs of events", _turbines(sets))
 
 
 def streams(sets: Sets, device: str) -> None:
-    """Incidents, topologies, changes and comparisons, on planted streams and on real alarms."""
-    show("Incidents: F1 over pairs of events", _incidents())
+    """Topologies, changes and comparisons, on planted streams and on real alarms."""
     show("Edges across a topology, and in one stream", _networks())
     show("Changes", _changes())
     show("Real alarms, from the command line", _alarms(sets))
@@ -66,22 +85,50 @@ def _spread(values: list[float]) -> str:
     return f"{np.mean(values):.3f} ({min(values):.3f} to {max(values):.3f})"
 
 
-def _incidents() -> Iterator[Row]:
-    for name in ("five", "hub", "mixed", "neighbours"):
-        own, unseen, pause = [], [], []
-        for seed in SEEDS:
-            model, log, _, true = _fitted(name, seed)
-            own.append(pair_f1(model.incidents(log)["incident"], true))
-            pause.append(best_pause_f1(log, true))
-            early = log["time"] < 23 * _DAY
-            earlier = fit(log[early], _CONFIG, topology=model.topology)
-            unseen.append(pair_f1(earlier.incidents(log[~early])["incident"], true[~early.values]))
-        yield {
-            "Log": name,
-            "Eventlens": _spread(own),
-            "Last week, unseen": _spread(unseen),
-            "Best fixed pause": _spread(pause),
-        }
+def storms_of_several_speeds(seed: int) -> Scenario:
+    """Storms that die down within seconds, a minute or half an hour, among three edges."""
+    rng, count = np.random.default_rng(seed), 150
+    storm = np.repeat(np.arange(count), rng.poisson(25, count))
+    waits = rng.exponential(rng.choice([2, 60, 1800], count)[storm])
+    storms = {
+        "time": daily(rng, count, 30)[storm] + waits,
+        "host": rng.integers(20, size=count)[storm],
+        "marker": rng.integers(15, size=len(storm)),
+        "storm": storm,
+    }
+    roots = pd.concat([background(rng, 20, 15, 30, 30), pd.DataFrame(storms)])
+    return named(Planted(spread(rng, roots, separate(3))))
+
+
+def _planted_incidents(name: str) -> Row:
+    own, unseen, pause = [], [], []
+    for seed in _UNTUNED_SEEDS:
+        log, _, truth = storms_of_several_speeds(seed) if name == "speeds" else scenario(name, seed)
+        true, topology = truth["incident"], ring() if name == "neighbours" else None
+        own.append(pair_f1(fit(log, _CONFIG, topology=topology).incidents(log)["incident"], true))
+        pause.append(best_pause_f1(log, true))
+        early = log["time"] < log["time"].quantile(0.75)
+        earlier = fit(log[early], _CONFIG, topology=topology)
+        stream = earlier.incidents(log[~early], after=earlier.incidents(log[early]))
+        unseen.append(pair_f1(stream["incident"][early.sum() :], true[~early]))
+    return {
+        "Log": name,
+        "Eventlens": _spread(own),
+        "Unseen": _spread(unseen),
+        "Best fixed pause": _spread(pause),
+        "Seeds ahead": sum(np.greater(own, pause)),
+    }
+
+
+def _turbines(sets: Sets) -> Iterator[Row]:
+    log = sets.log("wind-turbines")
+    stoppages = pd.read_csv(sets.file("events/wind-turbines/stoppages.csv*"))["stoppage"]
+    scored, true = (stoppages != "-").to_numpy(), pd.Series(pd.factorize(stoppages)[0])
+    model = fit(log, _CONFIG)
+    for title, events in (("With the times of clearing", log), ("Without", log[_COLUMNS])):
+        found = model.incidents(events)["incident"]
+        yield {"Grouping": title, "F1": pair_f1(found[scored], true[scored])}
+    yield {"Grouping": "Best fixed pause", "F1": best_pause_f1(log, true, scored)}
 
 
 def _right_and_false(edges: pd.DataFrame, truth: pd.DataFrame) -> str:
@@ -140,7 +187,7 @@ def _alarms(sets: Sets) -> Iterator[Row]:
             "Alarms": counts["events"],
             "Incidents": counts["incidents"],
             "Repeats": counts["repeats"] / counts["events"],
-            "Set off by another": counts["triggered"] / counts["events"],
+            "Follow another": counts["triggered"] / counts["events"],
         }
 
 
@@ -180,6 +227,28 @@ def _large_logs() -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
         )
         log = log[_COLUMNS].astype({"sequence_id": "category", "marker": "category"})
         yield f"{days} days", log, truth
+    yield "Floods", *floods(10_000_000)
+
+
+def floods(events: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A stream of so many `events`, nine in ten of which are a few markers over and over in a few
+    floods, and its true edges. Every second flood has times in whole seconds."""
+    rng = np.random.default_rng(0)
+    log, truth = simulate_stream(markers=100, sequences=20, events=events // 20, flapping=0.2)
+    log = log[_COLUMNS].astype({"sequence_id": "category", "marker": "category"})
+    parts, size = [log], (events - len(log)) // _FLOODS
+    for flood in range(_FLOODS):
+        times = (3 + 7 * flood) * _DAY + rng.uniform(0, _FLOOD_SECONDS, size)
+        markers = 5 * flood + rng.choice(5, size, p=[0.8, 0.1, 0.05, 0.03, 0.02])
+        columns = {
+            "sequence_id": pd.Categorical.from_codes(
+                [flood] * size, dtype=log["sequence_id"].dtype
+            ),
+            "time": np.floor(times) if flood % 2 else times.round(4),
+            "marker": pd.Categorical.from_codes(markers, dtype=log["marker"].dtype),
+        }
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts), truth
 
 
 def _large_network(title: str, log: pd.DataFrame, truth: pd.DataFrame, device: str) -> Row:

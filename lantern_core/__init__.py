@@ -14,7 +14,7 @@ from lantern_core.config import Config
 # These load on first use, so that the command line reads the settings without pandas or Numba.
 _SOURCES = {
     "DataError": "lantern_core.data.log",
-    "IncidentSummary": "lantern_core.analysis.incidents",
+    "IncidentSummary": "lantern_core.analysis.incident_summary",
     "Model": "lantern_core.model",
     "Precursors": "lantern_core.analysis.precursors",
     "Progress": "eventlens_base.progress",
@@ -35,7 +35,7 @@ __all__ = ["Config", *_SOURCES]
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress
     from lantern_core.analysis.change import Strengths
-    from lantern_core.analysis.incidents import IncidentSummary
+    from lantern_core.analysis.incident_summary import IncidentSummary
     from lantern_core.analysis.precursors import Precursors
     from lantern_core.data.log import DataError
     from lantern_core.fitting import fit

@@ -14,6 +14,7 @@ from eventlens_base.devices import Device
 from eventlens_base.storage import open_model, save_model
 from lantern_core.analysis import reach
 from lantern_core.analysis.change import Strengths, differences
+from lantern_core.analysis.continuation import continue_incidents
 from lantern_core.analysis.edges import delay_counts
 from lantern_core.analysis.incidents import incident_frame
 from lantern_core.analysis.next_events import Waits, next_events
@@ -259,17 +260,24 @@ class Model:
         ends = self._known([source, target])
         return delay_counts(self._read(events).log, self._state.hawkes, *ends)
 
-    def incidents(self, events: pd.DataFrame) -> pd.DataFrame:
-        """Group events into incidents: a root that nothing in the log caused, and its descendants.
+    def incidents(self, events: pd.DataFrame, *, after: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Group events into incidents: a root with all that it set off, or a whole storm.
 
         Args:
-            events: The log to group.
+            events: The log to group. It may have the time at which each event `cleared`, and a
+                column of severities.
+            after: An earlier result, which the events continue. Those that it has count once, and
+                its rows keep their places and incidents. The others follow them.
 
         Returns:
             A row for each event, in their order: sequence_id, time, marker, incident, is_root,
-            parent_event (a row of this table, from 0), confidence, is_new. See `IncidentSummary`.
+            parent_event (a row of this table, from 0), confidence, is_new, link, root_chance,
+            is_standing, and if the log has them, cleared and severity. See `IncidentSummary`.
         """
-        return incident_frame(self._state.hawkes, self._read_alike(events), self.edges)
+        if after is None:
+            return incident_frame(self._state.hawkes, self._read_alike(events), self.edges, events)
+        self._read_alike(events.head(1))
+        return continue_incidents(after, events, self.incidents)
 
     def precursors(
         self,

@@ -2,25 +2,32 @@
 
 import streamlit as st
 
-from eventlens.findings.events import event_noun, incident_finding, new_marker_warning
+from eventlens.findings.events import event_noun
+from eventlens.findings.incidents import incident_finding, new_marker_warning
 from eventlens.ui import session
 from eventlens.ui.display import download_table
 from eventlens.ui.incidents import (
-    choose_file,
+    choose_stream,
     group,
+    show_continuation,
     show_flapping,
     show_incidents,
+    show_later_files,
     show_new_markers,
+    show_pauses,
     show_roots,
+    show_standing,
 )
+from eventlens.ui.precursors import show_precursors
 from eventlens.ui.result import result_page, show_finding, show_tabs
 from eventlens.ui.text import plain
 from eventlens.ui.training import show_unfinished
 
 if run := result_page("Incidents", "network"):
     if run.is_finished():
-        dataset = choose_file(run)
+        dataset = choose_stream(run)
         grouped = group(run, dataset)
+        show_continuation(grouped)
         show_finding(incident_finding(grouped.summary, event_noun(dataset.report)))
         if warning := new_marker_warning(grouped.summary):
             st.warning(plain(warning), icon=":material/new_releases:")
@@ -31,13 +38,18 @@ if run := result_page("Incidents", "network"):
             )
         views = {
             "Incidents": show_incidents,
+            "Early warnings": lambda _: show_precursors(run, dataset),
             "Root markers": show_roots,
             "Flapping": show_flapping,
+            "Standing": show_standing,
             "New markers": show_new_markers,
+            "Fixed pause": show_pauses,
         }
+        if session.network(run).model.is_stream:
+            views["Later files"] = show_later_files
         show_tabs(grouped, views)
         download_table(
-            "Every event with its incident", grouped.events, dataset.name, "incidents.csv"
+            "Every event with its incident", grouped.grouping.events, dataset.name, "incidents.csv"
         )
     else:
         show_unfinished(run)

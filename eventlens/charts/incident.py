@@ -14,8 +14,9 @@ _MOST_EVENTS = 1500
 _MOST_LANES = 30  # A lane is one marker in one sequence.
 _KINDS = {
     "Root": (ORANGE, "diamond", 15),
-    "Set off": (BLUE, "circle", 11),
+    "Linked": (BLUE, "circle", 11),
     "Repeat": (SKY, "circle", 7),
+    "By timing": (GREY, "circle", 9),
 }
 
 
@@ -24,7 +25,9 @@ def drawable(events: pd.DataFrame) -> pd.DataFrame:
     table, and each comes after its parent."""
     family = nx.DiGraph(zip(events["parent_event"].fillna(-1), events.index, strict=True))
     depths = pd.Series(nx.single_source_shortest_path_length(family, -1))
-    events = events.assign(depth=depths).sort_values(["time", "depth"], kind="stable")
+    # An event that was logged late can lie before its parent.
+    due = events["time"].clip(lower=events.loc[events["is_root"], "time"].min())
+    events = events.assign(depth=depths, due=due).sort_values(["due", "depth"], kind="stable")
     lanes = events.groupby(["sequence_id", "marker"], observed=True, sort=False).ngroup()
     return events[lanes.cummax() < _MOST_LANES].head(_MOST_EVENTS)
 
@@ -40,16 +43,21 @@ def timeline(events: pd.DataFrame, dated: bool) -> go.Figure:
     parents = events.reindex(events["parent_event"].fillna(-1)).set_axis(events.index)
 
     chart = figure(f"Since the root ({clock.unit})", height=130 + 34 * max(len(names), 3))
-    breaks = np.full(len(events), np.nan)
-    chart.add_scatter(
-        x=np.column_stack([parents["x"], events["x"], breaks]).ravel(),
-        y=np.column_stack([parents["y"], events["y"], breaks]).ravel(),
-        mode="lines",
-        line={"color": faded(GREY, 0.7), "width": 1.5},
-        hoverinfo="skip",
-        showlegend=False,
-    )
-    kinds = np.select([events["is_root"], parents["marker"] != events["marker"]], [0, 1], 2)
+    is_repeat = parents["marker"] == events["marker"]
+    kinds = np.select([events["is_root"], events["link"] == "edge", is_repeat], [0, 1, 2], 3)
+    for dash, joined in (("solid", kinds != 3), ("dot", kinds == 3)):
+        x, y = (
+            np.column_stack([parents[axis], events[axis], np.full(len(events), np.nan)])[joined]
+            for axis in "xy"
+        )
+        chart.add_scatter(
+            x=x.ravel(),
+            y=y.ravel(),
+            mode="lines",
+            line={"color": faded(GREY, 0.7), "width": 1.5, "dash": dash},
+            hoverinfo="skip",
+            showlegend=False,
+        )
     for kind, (name, (colour, symbol, size)) in enumerate(_KINDS.items()):
         rows, causes = events[kinds == kind], parents.loc[kinds == kind, "lane"]
         chart.add_scatter(
@@ -60,7 +68,7 @@ def timeline(events: pd.DataFrame, dated: bool) -> go.Figure:
             marker={"color": colour, "symbol": symbol, "size": size},
             hovertext=[
                 f"{escape(row.lane)}<br>{row.time}<br>"
-                f"{'no cause in the log' if row.is_root else f'from {escape(cause)}'}"
+                f"{'no cause in the log' if row.is_root else f'after {escape(cause)}'}"
                 f" · {row.confidence:.0%}"
                 for row, cause in zip(rows.itertuples(), causes, strict=True)
             ],

@@ -1,4 +1,4 @@
-"""The commands for event logs: `network`, `next`, `incidents` and `generate`."""
+"""The commands for event logs: `network`, `next` and `generate`."""
 
 import sys
 from pathlib import Path
@@ -7,15 +7,11 @@ from typing import Annotated
 import pandas as pd
 from typer import Argument, BadParameter, Option
 
-import lantern_core
 from eventlens.cli import flags
 from eventlens.cli.flags import with_intake_flags, with_setting_flags
 from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings.events import (
-    event_noun,
-    incident_finding,
-    new_marker_warning,
     truth_finding,
     unknown_warning,
 )
@@ -28,7 +24,7 @@ from eventlens.intake import (
     write_csv,
 )
 from eventlens.intake.clock import read_span
-from eventlens.periods import events_with_file_clock, with_file_clock
+from eventlens.periods import with_file_clock
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import (
     check_topology,
@@ -93,17 +89,6 @@ def next_events(
     warn(unknown_warning(model.unknown_share(table)))
     likeliest = model.next(table, top)
     write_csv(with_file_clock(likeliest, table, "expected_time", "next_event_time"), sys.stdout)
-
-
-@with_intake_flags
-def incidents(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
-    """Group the events of FILE into incidents, each with its root. CSV on stdout."""
-    model = load_network(stored := Run(run))
-    imported = _read_later(files, stored, intake)
-    summary = lantern_core.IncidentSummary(model.incidents(imported.table))
-    write_csv(events_with_file_clock(summary.events, imported.table), sys.stdout)
-    warn(new_marker_warning(summary))
-    say(incident_finding(summary, event_noun(imported.report)).text)
 
 
 def generate(

@@ -40,28 +40,6 @@ CHANGE_COLUMNS = {
     "change_q_value": Column("q", ".3f", "At 0.05 or less, the change exceeds noise."),
 }
 
-ROOT_COLUMNS = {
-    "marker": Column("Root marker"),
-    "events": Column("Events", ",d", "All events of the incidents that it opened."),
-    "share": Column("Share", ".1%", "Of all events."),
-    "others": Column("Of other markers", ",d"),
-    "incidents": Column("Incidents", ",d"),
-    "largest": Column("Largest", ",d", "The events of its largest incident."),
-}
-FLAPPING_COLUMNS = {
-    "marker": Column("Flapping marker"),
-    "repeats": Column("Repeats", ",d", "Events whose parent has the same marker."),
-    "events": Column("Events", ",d"),
-    "share": Column("Share", ".1%", "Of the marker’s events."),
-}
-INCIDENT_COLUMNS = {
-    "root": Column("Root marker"),
-    "start": Column("Start"),
-    "end": Column("End"),
-    "events": Column("Events", ",d"),
-    "markers": Column("Markers", ",d", "How many different ones it has."),
-}
-
 METHOD_COLUMNS = {
     "method": Column("Method"),
     "kind": Column("Kind"),

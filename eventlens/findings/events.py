@@ -10,7 +10,7 @@ from eventlens.wording import Figures, Finding, counted
 from lantern_core.results import Results, TruthScores
 
 if TYPE_CHECKING:
-    from lantern_core import IncidentSummary
+    pass
 
 _MEASURES = {
     "hits_at_1": "first guesses",
@@ -21,7 +21,6 @@ _CLEARLY_WORSE, _FAR_WORSE = 1.05, 1.5  # ratios of errors in time, with and wit
 _FEW_EVENTS_PER_MARKER = 50
 _MANY_TIES = 0.2
 _SHORT_SEQUENCES = 3
-_UNGROUPED = 0.99  # coincidences alone join up to a hundredth of the events
 _NAMED = 3  # markers in one sentence
 
 
@@ -158,38 +157,6 @@ def event_noun(report: Report) -> str:
     """What the file of this `report` calls its rows: alarm, alert or event."""
     heading = " ".join(report.columns.get("marker", [])).lower()
     return next((noun for noun in ("alarm", "alert") if noun in heading), "event")
-
-
-def incident_finding(summary: "IncidentSummary", noun: str = "event") -> Finding:
-    """How far the events of `summary`, each called a `noun`, were grouped into incidents."""
-    counts = summary.counts
-    events = counts["events"]
-    text = (
-        f"{counted(events, noun)} {'is' if events == 1 else 'are'} "
-        f"{counted(counts['incidents'], 'incident')}."
-    )
-    if counts["incidents"] > _UNGROUPED * events:
-        return Finding(f"{text} Hardly any of the {noun}s were shown to belong together.", False)
-    text += f" {counts['repeats'] / events:.0%} of the {noun}s repeat their own marker"
-    if not counts["triggered"]:
-        return Finding(f"{text}, and none was shown to be set off by another marker.", False)
-    top = summary.roots.iloc[0]
-    return Finding(
-        f"{text}, and {counts['triggered'] / events:.0%} were set off by another. Incidents that "
-        f"open with “{top['marker']}” account for the most: {top['share']:.0%}.",
-        True,
-    )
-
-
-def new_marker_warning(summary: "IncidentSummary") -> str | None:
-    """A warning that names the markers of `summary` that the run never saw, if there are any."""
-    if not (new := summary.counts["new"]):
-        return None
-    return (
-        f"The run never saw the marker of {counted(new, 'event')} "
-        f"({new / summary.counts['events']:.1%}): {_some(summary.new_markers['marker'])}. "
-        "Each is kept as an incident of its own, and flagged as new."
-    )
 
 
 def change_finding(changes: pd.DataFrame) -> Finding:

@@ -72,7 +72,10 @@ def _network(run: Run, sources: _Sources) -> Iterator[str]:
             f"{sources.cite(_FALSE_DISCOVERIES)}."
         )
     if results.log.stream:
-        yield "An incident is an event that nothing in the log caused, with all its descendants."
+        yield (
+            "An incident is an event that nothing in the log caused, with all its descendants, or "
+            "a whole storm: events that come far faster than their sequence’s calm rate."
+        )
     if not results.is_older:
         yield (
             "A change is the best single cut of an edge’s history, tested with an allowance for "

@@ -16,20 +16,20 @@ from eventlens.charts.network.figures import leader_bars, precision_recall
 from eventlens.charts.network.scene import build_scene, lay_out
 from eventlens.charts.theme import shorten
 from eventlens.findings import event_tables as tables
+from eventlens.findings import incidents
 from eventlens.findings.events import (
     change_finding,
     direction_note,
     event_noun,
-    incident_finding,
     leader_finding,
     prediction_finding,
     truth_finding,
 )
-from eventlens.intake.clock import local_times
 from eventlens.periods import on_file_clock
 from eventlens.reports.blocks import Html, chart, heading, note, paragraph, picture, table, verdict
 from eventlens.runs import Run
 from eventlens.runs.jobs import network as job
+from eventlens.runs.jobs import stream
 from eventlens.wording import Column, counted
 
 _MARKERS_DRAWN, _EDGES_DRAWN, _CANDIDATES_DRAWN = 40, 120, 20
@@ -40,7 +40,7 @@ def results(run: Run) -> Iterator[Html]:
     """The sections on what a finished `run` found."""
     model, measured, log = job.load_network(run), job.results(run), run.dataset.table()
     if model.is_stream:
-        yield from _incidents(model, log, event_noun(run.dataset.report))
+        yield from _incidents(run, model)
     yield from _network(model)
     yield from _leaders(model)
     yield from _changes(model, log)
@@ -58,19 +58,33 @@ def results(run: Run) -> Iterator[Html]:
         yield chart(precision_recall(tables.truth_curve(scores), chance))
 
 
-def _incidents(model: lantern_core.Model, log: pd.DataFrame, noun: str) -> Iterator[Html]:
-    times = local_times(log)
-    summary = lantern_core.IncidentSummary(model.incidents(log).assign(time=times.to_numpy()))
-    yield verdict(incident_finding(summary, noun))
+def _incidents(run: Run, model: lantern_core.Model) -> Iterator[Html]:
+    summary = stream.stored_stream(run, model).summary
+    yield verdict(incidents.incident_finding(summary, event_noun(run.dataset.report)))
     yield heading("Incidents")
-    yield table(summary.roots, tables.ROOT_COLUMNS, _MARKERS_LISTED)
-    yield note(_legend(tables.ROOT_COLUMNS))
+    if later := stream.additions(run):
+        events = counted(sum(added.events for added in later), "later event")
+        yield paragraph(f"These include {events}, on which the model was not trained.")
+    yield table(summary.roots, incidents.ROOT_COLUMNS, _MARKERS_LISTED)
+    yield note(_legend(incidents.ROOT_COLUMNS))
+
+    def with_times(columns: dict[str, Column]) -> dict[str, Column]:
+        times = summary.events["time"]
+        return columns | {name: _moment(columns[name], times) for name in ("start", "end")}
+
     yield paragraph("The largest incidents:")
-    columns = {name: _moment(tables.INCIDENT_COLUMNS[name], times) for name in ("start", "end")}
     largest = summary.incidents.nlargest(_INCIDENTS_LISTED, "events")
-    yield table(largest, tables.INCIDENT_COLUMNS | columns)
+    columns = with_times(incidents.INCIDENT_COLUMNS) | incidents.LIKELY_ROOT_COLUMNS
+    yield table(largest, columns)
+    yield note(_legend(columns))
+    yield paragraph(incidents.PAUSE_NOTE)
+    yield table(incidents.pause_table(summary), incidents.PAUSE_COLUMNS)
+    yield note(_legend(incidents.PAUSE_COLUMNS))
+    if standing := incidents.standing_note(summary):
+        yield paragraph(standing)
+        yield table(summary.standing, with_times(incidents.STANDING_COLUMNS), _MARKERS_LISTED)
     if len(summary.flapping):
-        yield table(summary.flapping, tables.FLAPPING_COLUMNS, _MARKERS_LISTED)
+        yield table(summary.flapping, incidents.FLAPPING_COLUMNS, _MARKERS_LISTED)
 
 
 def _network(model: lantern_core.Model) -> Iterator[Html]:

@@ -1,158 +1,238 @@
-"""Incidents: an event that nothing in the log caused, with all that descends from it.
+"""Groups events into incidents, each a tree of events below its root.
 
-In time order, each event's rate is shared out among the open incidents, along the edges that
-trigger and along its marker's curve to itself. It joins an incident that has more than half,
-and is otherwise the root of a new one. An event that is too old for its edge claims nothing.
+An event starts with no parent, and the steps of `incident_frame` each give some events one: a copy
+its original, an effect its cause, a tied event another of its moment, an event of a storm the one
+before it, and so on. Those that are left without one are the roots.
 """
 
-from dataclasses import replace
-from functools import cached_property
+import re
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from eventlens_base.arrays import offsets_of, ranges
 from eventlens_base.compiling import compiled
+from lantern_core.analysis.storms import SLOWEST_STORM, find_storms
 from lantern_core.data.log import NO_PARENT, EventLog, NamedLog, look_up
 from lantern_core.models.hawkes.process import HawkesProcess, Rates
 
+_INSTANT = 1e-3  # of the mean pause between events that nothing caused
+_SURE = 0.8  # of an event's rate: with causes that add more, it is no sign of a storm
+_LIKELY = 0.6  # of an event's rate: with causes that add more, it is no root
+_IN_STORM = 0.4  # the chance from which an event is taken to be in one
+_HORIZON = 10  # times an edge's median delay
 _LONGEST_CHAIN = 16  # of edges by which tied events are put in order
-_HORIZON = 20  # times an edge's median delay
+_TIED_LOOKED_AT = 32  # for a tied event's cause
+_OPENING_PRIOR = 1.0  # events of each marker that are taken to open an incident, and not to
+
+_DAY = 86_400.0
+_DAYS_IN_UNDATED_LOG = 30
+_STANDING_EVENTS = 20  # at least
+_STANDING_RATE = 30  # times that of a typical marker in a sequence
+_STANDING_PAUSE = 1 / 24  # days, at most
+
+_STATE = 0.1  # of the time. A marker that is active for longer is a state, such as "running"
+_HOLDING_PRIOR = 0.3  # expected incidents, which draw a marker's alarms towards the calm rate
+
+# The headings of a column of severities, the surest first.
+_SEVERITY_NAMES = (
+    "severity|^sev$",
+    "priority|^prio$|criticality",
+    r"^((log|alarm|alert|event|rule).?)?level$",
+)
+_MOST_SEVERITIES = 20
 
 
-def incident_frame(process: HawkesProcess, named: NamedLog, edges: pd.DataFrame) -> pd.DataFrame:
-    """The table of `Model.incidents` for the log `named`, by the `process` and those of its `edges`
-    that are significant."""
-    triggers = edges[edges["significant"]]
-    source, target = (look_up(triggers[end], named.marker_names) for end in ("source", "target"))
-    markers = np.arange(named.log.marker_count)
-    found = process.find(np.r_[source, markers], np.r_[target, markers])
-    followed = np.zeros(len(process.targets), dtype=bool)
-    followed[found[found >= 0]] = True
+class Link(IntEnum):
+    """Why an event belongs with its parent."""
 
-    events, log = _untie(named, _depths(source, target, len(markers)), process.bounds[1])
-    order = np.argsort(log.clock, kind="stable")
-    pairs = process.rates(log, followed)
-    incident, parent, confidence = _join(order, pairs, log.clock, _horizons(process))
+    ROOT = 0
+    EDGE = 1
+    REPEAT = 2
+    COPY = 3
+    TIE = 4
+    STORM = 5
+    ACTIVE = 6
+    LATE = 7
 
-    rows, is_root, is_new = named.rows[events], parent == NO_PARENT, log.markers == len(markers)
+
+LINKS = pd.CategoricalDtype([link.name.lower() for link in Link])
+
+
+@dataclass(frozen=True)
+class _Forest:
+    """[events] each. No event is later than its children."""
+
+    parents: np.ndarray
+    links: np.ndarray
+    chances: np.ndarray  # that the event belongs to an earlier incident
+
+    def attach(
+        self, events: np.ndarray, parents: np.ndarray | int, link: Link, chances: np.ndarray | float
+    ) -> None:
+        self.parents[events], self.links[events], self.chances[events] = parents, link, chances
+
+    def detach(self, events: np.ndarray) -> None:
+        self.attach(events, NO_PARENT, Link.ROOT, 0.0)
+
+    def copy(self) -> "_Forest":
+        return _Forest(self.parents.copy(), self.links.copy(), self.chances.copy())
+
+
+class _Causes(NamedTuple):
+    """[events] each: what the linked markers, and its own, say of an event."""
+
+    parents: np.ndarray  # the earlier event that adds most to its rate, or `NO_PARENT`
+    shares: np.ndarray  # of its rate, that all such events add
+    directed: np.ndarray  # the same, without the links that have no direction
+
+
+class _Ties(NamedTuple):
+    """The events that share their moment with another, by moment and with causes first."""
+
+    events: np.ndarray
+    moments: np.ndarray  # numbered from 0
+    causes: np.ndarray  # an earlier one of them that triggers each, or `NO_PARENT`
+
+
+class _Stream(NamedTuple):
+    """A log without its copies, and what else the steps read."""
+
+    log: EventLog
+    labels: np.ndarray  # [events] their markers, numbered so that unknown ones differ too
+    lasted: np.ndarray | None  # [events] until each cleared, or 0 if the log does not say
+    instant: float  # a time too short for coincidences
+    day: float
+
+
+def incident_frame(
+    process: HawkesProcess, named: NamedLog, edges: pd.DataFrame, table: pd.DataFrame
+) -> pd.DataFrame:
+    """The table of `Model.incidents` for a `table` of events and its log `named`, by the `process`
+    and those of its `edges` that are linked."""
+    whole, rows, instant = named.log, named.rows.copy(), _INSTANT / process.background
+    originals = _find_originals(whole.offsets, whole.times, named.labels.codes, rows, instant)
+    kept, carried, lasted = originals == np.arange(len(originals)), carried_columns(table), None
+    if "cleared" in carried:
+        spans = pd.Series(carried["cleared"][rows[kept]] - named.clock[kept])
+        lasted = (spans.dt.total_seconds() if whole.dated else spans).fillna(0).to_numpy(float)
+    labels, day = named.labels.codes[kept].astype(np.int64), _day(process, whole)
+    stream = _Stream(replace(whole).keep(kept), labels, lasted, instant, day)
+    linked = edges[edges["relation"] != ""]
+    source, target = (look_up(linked[end], named.marker_names) for end in ("source", "target"))
+    triggers = linked["significant"].to_numpy()
+
+    causes = _find_causes(process, stream.log, source, target, triggers)
+    ties = _find_ties(stream, source[triggers], target[triggers])
+    sure = _join_effects(causes, ties, labels)
+    standing = _flapping_without_pause(stream)
+    forest = _join_roots(sure, causes, process, stream, standing)
+    if (more := _flapping_in_one_incident(forest, stream) & ~standing).any():
+        standing |= more
+        forest = _join_roots(sure, causes, process, stream, standing)
+    root_chances = _choose_roots(forest, ties, labels)
+    incident = _number_incidents(forest.parents, stream.log.clock)
+    del sure, causes, ties, stream, labels, lasted
+
+    # From here on, arrays are by row of the table, and a copy takes after its original.
+    event = np.empty_like(rows)
+    event[rows] = np.arange(len(rows))
+    original = (np.cumsum(kept) - 1)[originals[event]]
+    is_copy, is_new = ~kept[event], whole.markers[event] == whole.marker_count
+    is_root = (forest.parents == NO_PARENT)[original] & ~is_copy
+    parent = rows[kept][np.where(is_copy, original, forest.parents[original])]
+    chances = forest.chances.astype(np.float64)
+    confidence = np.where(forest.parents == NO_PARENT, 1 - chances, chances)
     columns = {
-        "sequence_id": pd.Categorical.from_codes(log.sequences, named.sequence_ids),
-        "time": named.clock,
-        "marker": named.labels[events],
-        "incident": incident,
+        "sequence_id": pd.Categorical.from_codes(whole.sequences[event], named.sequence_ids),
+        "time": named.clock[event],
+        "marker": named.labels[event],
+        "incident": incident[original],
         "is_root": is_root,
-        "parent_event": pd.arrays.IntegerArray(rows[parent], is_root),
-        "confidence": np.where(is_new, 0.0, confidence.round(4)),
+        "parent_event": pd.arrays.IntegerArray(parent, is_root.copy()),
+        "confidence": np.select([is_new, is_copy], [0.0, 1.0], confidence.round(4)[original]),
         "is_new": is_new,
+        "link": pd.Categorical.from_codes(
+            np.where(is_copy, np.int8(Link.COPY), forest.links[original]), dtype=LINKS
+        ),
+        "root_chance": np.where(is_copy, 0.0, root_chances.round(4)[original]),
+        "is_standing": standing[original],
     }
-    by_row = np.empty_like(rows)
-    by_row[rows] = np.arange(len(rows))
-    return pd.DataFrame(columns).take(by_row).reset_index(drop=True)
+    return pd.DataFrame(columns | carried, copy=False)
 
 
-class IncidentSummary:
-    """What a table of incidents comes to: the incidents, their root markers, and flapping.
-
-    A repeat is an event whose parent has the same marker.
-
-    Args:
-        events: A whole table that `Model.incidents` returned. It is kept as `events`.
-    """
-
-    def __init__(self, events: pd.DataFrame) -> None:
-        self.events = events
-        self._markers, names = pd.factorize(events["marker"])
-        self._names = pd.Index(np.asarray(names), name="marker").astype("str")
-        self._incident = events["incident"].to_numpy() - 1
-        roots = np.flatnonzero(events["is_root"])
-        self._roots = roots[np.argsort(self._incident[roots])]  # [incidents] the row of each root
-        parents = events["parent_event"].fillna(0).to_numpy(np.int64)
-        self._repeats = ~events["is_root"].to_numpy() & (self._markers[parents] == self._markers)
-
-    @cached_property
-    def counts(self) -> dict[str, int]:
-        """Each event is one of the `incidents`' roots, one of the `repeats`, or `triggered` by
-        another marker. Those `alone` are a whole incident; `new` ones have an unknown marker."""
-        events, incidents, repeats = len(self.events), len(self._roots), int(self._repeats.sum())
-        return {
-            "events": events,
-            "incidents": incidents,
-            "repeats": repeats,
-            "triggered": events - incidents - repeats,
-            "alone": int((self._sizes == 1).sum()),
-            "new": int(self.events["is_new"].sum()),
-        }
-
-    @cached_property
-    def incidents(self) -> pd.DataFrame:
-        """A row for each incident, in time order: incident, root, sequence_id, start, end, and the
-        numbers of its events, markers and sequences."""
-        roots = self.events.take(self._roots).reset_index(drop=True)
-        columns = {
-            "incident": roots["incident"],
-            "root": roots["marker"],
-            "sequence_id": roots["sequence_id"],
-            "start": roots["time"],
-            "end": self.events["time"].groupby(self._incident).max(),
-            "events": self._sizes,
-            "markers": self._distinct(self._markers),
-            "sequences": self._distinct(pd.factorize(self.events["sequence_id"])[0]),
-        }
-        return pd.DataFrame(columns)
-
-    @cached_property
-    def roots(self) -> pd.DataFrame:
-        """A row for each marker that opened an incident, most events first: marker, incidents,
-        events, share, others, largest. `events` are all those of its incidents, and `others` those
-        of other markers."""
-        openers = self._markers[self._roots]
-        root_markers, largest = openers[self._incident], np.zeros(len(self._names), np.int64)
-        np.maximum.at(largest, openers, self._sizes)
-        columns = {
-            "incidents": self._count(openers),
-            "events": self._count(root_markers),
-            "share": self._count(root_markers) / len(self.events),
-            "others": self._count(root_markers[root_markers != self._markers]),
-            "largest": largest,
-        }
-        return self._ranked(columns, "events")
-
-    @cached_property
-    def flapping(self) -> pd.DataFrame:
-        """A row for each marker that repeats, most repeats first: marker, events, repeats,
-        share."""
-        events, repeats = self._count(self._markers), self._count(self._markers[self._repeats])
-        columns = {"events": events, "repeats": repeats, "share": repeats / events}
-        return self._ranked(columns, "repeats")
-
-    @cached_property
-    def new_markers(self) -> pd.DataFrame:
-        """A row for each marker that the model never saw, most events first: marker, events."""
-        return self._ranked({"events": self._count(self._markers[self.events["is_new"]])}, "events")
-
-    @cached_property
-    def _sizes(self) -> np.ndarray:
-        return np.bincount(self._incident)
-
-    def _count(self, markers: np.ndarray) -> np.ndarray:
-        return np.bincount(markers, minlength=len(self._names))
-
-    def _distinct(self, codes: np.ndarray) -> np.ndarray:
-        """How many different codes each incident has."""
-        stride = codes.max() + 1
-        return np.bincount(pd.unique(self._incident * stride + codes) // stride)
-
-    def _ranked(self, columns: dict[str, np.ndarray], by: str) -> pd.DataFrame:
-        table = pd.DataFrame(columns, self._names)[columns[by] > 0]
-        return table.sort_values([by, "marker"], ascending=[False, True]).reset_index()
+def carried_columns(table: pd.DataFrame) -> dict[str, Any]:
+    """`cleared` and `severity` for each row of a log's `table`, as far as it has them. A time of
+    clearing before the alarm's own is taken as blank."""
+    columns = {}
+    if "cleared" in table and _is_like(table["cleared"], table["time"]):
+        columns["cleared"] = table["cleared"].where(table["cleared"] >= table["time"]).array
+    for words in _SEVERITY_NAMES:
+        for name in table.columns:
+            if (
+                re.search(words, str(name).lower())
+                and 0 < table[name].nunique() <= _MOST_SEVERITIES
+            ):
+                severities = table[name].astype("category").cat
+                names = severities.categories.astype("str")
+                return columns | {"severity": severities.rename_categories(names).array}
+    return columns
 
 
-def _depths(source: np.ndarray, target: np.ndarray, marker_count: int) -> np.ndarray:
-    """The longest chain of edges that leads to each marker, and zero for an unknown one."""
-    depths = np.zeros(marker_count + 1, np.int64)
-    for _ in range(_LONGEST_CHAIN):
-        np.maximum.at(depths, target, depths[source] + 1)
-    return depths
+def _is_like(cleared: pd.Series, times: pd.Series) -> bool:
+    kinds = "M" if times.dtype.kind == "M" else "iuf"
+    return cleared.dtype.kind in kinds and bool(cleared.notna().any())
+
+
+def ancestors(parents: np.ndarray) -> np.ndarray:
+    """The event at the top of each one's tree."""
+    tops = np.where(parents == NO_PARENT, np.arange(len(parents)), parents)
+    while ((higher := tops[tops]) != tops).any():  # Each round doubles the path covered.
+        tops = higher
+    return tops
+
+
+@compiled()
+def _find_originals(
+    offsets: np.ndarray, times: np.ndarray, labels: np.ndarray, rows: np.ndarray, instant: float
+) -> np.ndarray:
+    """The event of which each is a copy, or else itself. A copy has the marker and the sequence of
+    its original, and comes within an `instant` of it. Tied copies swap their `rows`, so that the
+    first row is the original."""
+    originals, latest = np.arange(len(times)), np.full(np.int64(labels.max()) + 1, -1)
+    for sequence in range(len(offsets) - 1):
+        for event in range(offsets[sequence], offsets[sequence + 1]):
+            original = latest[labels[event]]
+            if original < offsets[sequence] or times[event] - times[original] > instant:
+                latest[labels[event]] = event
+                continue
+            originals[event] = original
+            if times[event] == times[original] and rows[event] < rows[original]:
+                rows[event], rows[original] = rows[original], rows[event]
+    return originals
+
+
+def _find_causes(
+    process: HawkesProcess,
+    log: EventLog,
+    source: np.ndarray,
+    target: np.ndarray,
+    triggers: np.ndarray,
+) -> _Causes:
+    """By these edges, of which some are `triggers`, and by each marker's edge to itself."""
+    markers, count = np.arange(log.marker_count), len(log.times)
+    found = process.find(np.r_[source, markers], np.r_[target, markers])
+    followed, is_directed = np.zeros((2, len(process.targets)), dtype=bool)
+    followed[found[found >= 0]] = True
+    is_directed[found[found >= 0]] = np.r_[triggers, markers >= 0][found >= 0]
+    causes = _Causes(np.full(count, NO_PARENT), *np.zeros((2, count), np.float32))
+    clock, horizons = log.clock, _horizons(process)
+    for first, rates in process.rate_pieces(log, followed):
+        _share_out(rates, first, clock, horizons, is_directed, causes)
+    return causes
 
 
 def _horizons(process: HawkesProcess) -> np.ndarray:
@@ -170,53 +250,222 @@ def _horizons(process: HawkesProcess) -> np.ndarray:
     return np.maximum(_HORIZON * medians, 1 / process.spontaneous.rates.sum())
 
 
-def _untie(named: NamedLog, depths: np.ndarray, shortest: float) -> tuple[np.ndarray, EventLog]:
-    """A coarse clock gives a cause and its effect one time. Set tied events slightly apart, causes
-    first, so that they count as following at the `shortest` delay. Returns their new order, and the
-    log in that order."""
-    log = named.log
-    events = np.arange(len(log.times))
-    places = events - log.moments
-    tied = np.flatnonzero(np.bincount(log.moments)[log.moments] > 1)
-    markers = log.markers[tied]
-    events[tied] = tied[np.lexsort((named.rows[tied], markers, depths[markers], log.moments[tied]))]
-    step = log.gaps[log.gaps > 0].min(initial=shortest) / (places.max() + 2)
-    return events, replace(log, times=log.times + step * places, markers=log.markers[events])
+@compiled(error_model="numpy")
+def _share_out(
+    pairs: Rates,
+    first: int,
+    clock: np.ndarray,
+    horizons: np.ndarray,
+    is_directed: np.ndarray,
+    out: _Causes,
+) -> None:
+    """Write the causes of the events from `first` on, whose rates are taken apart in `pairs`."""
+    for row in range(len(pairs.rest)):
+        event, whole = first + row, pairs.rest[row]
+        caused = directed = strongest = 0.0
+        for at in range(pairs.offsets[row], pairs.offsets[row + 1]):
+            parent, edge, rate = pairs.parents[at], pairs.edges[at], pairs.rates[at]
+            whole += rate
+            # Rounding can put a neighbour's event at the time of its effect.
+            if 0 < clock[event] - clock[parent] <= horizons[edge]:
+                caused, directed = caused + rate, directed + rate * is_directed[edge]
+                if rate > strongest:
+                    strongest, out.parents[event] = rate, parent
+        if caused:
+            out.shares[event], out.directed[event] = caused / whole, directed / whole
 
 
-@compiled()
-def _join(
-    order: np.ndarray, pairs: Rates, clock: np.ndarray, horizons: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each event's incident, from 1, its parent there, and the share of its rate behind that.
-    The rates of pairs beyond their horizon are moved to the rest."""
-    offsets, parents, edges = pairs.offsets, pairs.parents, pairs.edges
-    rates, rest = pairs.rates, pairs.rest
-    incident, parent = np.zeros(len(order), np.int64), np.full(len(order), NO_PARENT, np.int64)
-    confidence = np.zeros(len(order), np.float64)
-    by_incident = np.zeros(len(order) + 1, np.float64)  # what each adds to the rate at hand
-    opened = 0
-    for event in order:
-        candidates, whole = range(offsets[event], offsets[event + 1]), rest[event]
-        for at in candidates:
-            whole += rates[at]
-            if clock[event] - clock[parents[at]] > horizons[edges[at]]:
-                rest[event], rates[at] = rest[event] + rates[at], 0.0
-            by_incident[incident[parents[at]]] += rates[at]
-        best, strongest = NO_PARENT, (0.0, 0.0)
-        for at in candidates:  # the latest first
-            claim = (by_incident[incident[parents[at]]], np.float64(rates[at]))
-            # Rounding can put a neighbour's event after its effect, with no incident yet.
-            if incident[parents[at]] and rates[at] and claim > strongest:
-                best, strongest = parents[at], claim
-        for at in candidates:
-            by_incident[incident[parents[at]]] = 0.0
+def _find_ties(stream: _Stream, source: np.ndarray, target: np.ndarray) -> _Ties:
+    """A coarse clock gives a cause and its effect one time, so these edges put them in order."""
+    log, labels, stride = stream.log, stream.labels, stream.log.marker_count + 1
+    depths = np.zeros(stride, np.int64)  # the longest chain of edges that leads to each marker
+    for _ in range(_LONGEST_CHAIN):
+        np.maximum.at(depths, target, depths[source] + 1)
+    events = np.flatnonzero(np.bincount(log.moments)[log.moments] > 1)
+    events = events[np.lexsort((labels[events], depths[log.markers[events]], log.moments[events]))]
+    moments, markers = pd.factorize(log.moments[events])[0], log.markers[events]
+    causes, waiting = np.full(len(events), NO_PARENT), np.arange(len(events))
+    known = pd.Index(source * stride + target)
+    for back in range(1, _TIED_LOOKED_AT + 1):
+        waiting = waiting[waiting >= back]
+        waiting = waiting[moments[waiting - back] == moments[waiting]]
+        found = known.get_indexer(markers[waiting - back] * stride + markers[waiting]) >= 0
+        causes[waiting[found]] = events[waiting[found] - back]
+        waiting = waiting[~found]
+    return _Ties(events, moments, causes)
 
-        if strongest[0] > whole / 2:
-            incident[event], parent[event] = incident[best], best
-            confidence[event] = strongest[0] / whole
-        else:
-            opened += 1
-            incident[event] = opened
-            confidence[event] = rest[event] / whole if whole else 1.0
-    return incident, parent, confidence
+
+def _join_effects(causes: _Causes, ties: _Ties, labels: np.ndarray) -> _Forest:
+    """Join the events that surely have a cause to it. Tied events go one way: one of them heads the
+    moment, and takes the mean `causes` of those that no other of them triggers."""
+    is_free, moments = ties.causes == NO_PARENT, ties.moments
+    heads = ties.events[_best(moments, np.where(is_free, causes.shares[ties.events], -1))]
+    for shares in (causes.shares, causes.directed):
+        total = np.bincount(moments, shares[ties.events] * is_free)
+        shares[heads] = total / np.bincount(moments, is_free)
+    count = len(labels)
+    forest = _Forest(np.full(count, NO_PARENT), np.zeros(count, np.int8), causes.shares.copy())
+    _join_causes(forest, np.flatnonzero(causes.directed > _SURE), causes, labels)
+    follows = ties.events != heads[moments]
+    forest.attach(ties.events[follows], heads[moments[follows]], Link.TIE, 1.0)
+    forest.attach(ties.events[~is_free], ties.causes[~is_free], Link.EDGE, 1.0)
+    return forest
+
+
+def _join_causes(forest: _Forest, events: np.ndarray, causes: _Causes, labels: np.ndarray) -> None:
+    is_repeat = labels[causes.parents[events]] == labels[events]
+    for link, some in ((Link.REPEAT, events[is_repeat]), (Link.EDGE, events[~is_repeat])):
+        forest.attach(some, causes.parents[some], link, causes.shares[some])
+
+
+def _best(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The place of the highest score in each of the ascending `groups`; the first among equals."""
+    order = np.lexsort((-scores, groups))
+    return order[np.diff(groups, prepend=-1) != 0]
+
+
+def _day(process: HawkesProcess, log: EventLog) -> float:
+    """A day or, where times are plain numbers, a share of how long the model's own log lasted."""
+    if log.dated:
+        return _DAY
+    return max(process.durations[-1] / _DAYS_IN_UNDATED_LOG, 10 / process.background)
+
+
+def _watched(log: EventLog) -> np.ndarray:
+    """[sequences] for how long each was watched, whatever a few stray times say."""
+    return np.minimum(log.ends, np.ptp(np.quantile(log.clock, [0.001, 0.999], method="nearest")))
+
+
+def _flapping_without_pause(stream: _Stream) -> np.ndarray:
+    """[events] whether each is in a run of its marker that lasts for over a day, with no long
+    pause, and far faster than markers usually come."""
+    log, labels, day = stream.log, stream.labels, stream.day
+    cells = log.sequences * (labels.max() + 1) + labels
+    order = np.argsort(cells, kind="stable")
+    times, opens_cell = log.times[order], np.diff(cells[order], prepend=-1) != 0
+    starts = np.flatnonzero(opens_cell | (np.diff(times, prepend=0) > _STANDING_PAUSE * day))
+    sizes = np.diff(starts, append=len(order))
+    lasted = times[starts + sizes - 1] - times[starts]
+    typical = np.quantile(
+        np.diff(np.flatnonzero(opens_cell), append=len(order)), 0.5, method="lower"
+    )
+    is_fast = sizes * _watched(log).max() > _STANDING_RATE * typical * lasted
+    standing = np.empty(len(order), bool)
+    standing[order] = np.repeat((lasted > day) & is_fast, sizes)
+    return standing
+
+
+def _flapping_in_one_incident(forest: _Forest, stream: _Stream) -> np.ndarray:
+    """[events] whether each has a marker that keeps coming in its incident for over a day."""
+    tops, clock, labels, day = (
+        ancestors(forest.parents),
+        stream.log.clock,
+        stream.labels,
+        stream.day,
+    )
+    is_long = np.zeros(len(tops), bool)
+    is_long[tops[clock - clock[tops] > day]] = True
+    events = np.flatnonzero(is_long[tops])
+    runs = pd.Series(clock[events]).groupby([tops[events], labels[events]])
+    lasted = runs.transform("max") - runs.transform("min")
+    standing = np.zeros(len(tops), bool)
+    standing[events] = (runs.transform("size") >= _STANDING_EVENTS) & (lasted > day)
+    return standing
+
+
+def _join_roots(
+    sure: _Forest, causes: _Causes, process: HawkesProcess, stream: _Stream, standing: np.ndarray
+) -> _Forest:
+    """The `sure` trees, joined where their roots are one storm, have a likely cause, or come while
+    an alarm is active. The `standing` alarms take no part in that."""
+    forest = sure.copy()
+    is_apart = _set_apart(forest, stream, standing)
+    roots = np.flatnonzero((forest.parents == NO_PARENT) & ~is_apart)
+    if not len(roots):
+        return forest
+    storms = find_storms(process, stream.log, roots, stream.labels[roots])
+    forest.chances[roots] = np.maximum(storms.chances, forest.chances[roots])
+    joins = np.flatnonzero(storms.chances > _IN_STORM)
+    forest.attach(roots[joins], roots[joins - 1], Link.STORM, forest.chances[roots[joins]])
+
+    roots = np.delete(roots, joins)
+    parents, clock = causes.parents[roots], stream.log.clock
+    is_caused = (causes.shares[roots] > _LIKELY) & ~standing[parents]
+    is_caused &= clock[roots] - clock[parents] <= stream.day
+    _join_causes(forest, roots[is_caused], causes, stream.labels)
+    if stream.lasted is not None:
+        lasted = np.where(standing, 0, stream.lasted)
+        _hold_open(forest, stream, roots[~is_caused], lasted, storms.calm_rates)
+    return forest
+
+
+def _set_apart(forest: _Forest, stream: _Stream, standing: np.ndarray) -> np.ndarray:
+    """Make each day of a standing alarm an incident of its own, and return a mask of their events.
+    One that sets off another marker, or is set off by one, stays with that."""
+    forest.detach(np.flatnonzero(standing & standing[forest.parents] & (forest.parents >= 0)))
+    is_apart = standing & (forest.parents == NO_PARENT)
+    is_apart[forest.parents[forest.parents != NO_PARENT]] = False
+    events, log = np.flatnonzero(is_apart), stream.log
+    days = [log.sequences[events], stream.labels[events], log.clock[events] // stream.day]
+    previous = pd.Series(events).groupby(days).shift(fill_value=NO_PARENT).to_numpy()
+    follows = previous != NO_PARENT
+    forest.attach(events[follows], previous[follows], Link.REPEAT, 1.0)
+    return is_apart
+
+
+def _hold_open(
+    forest: _Forest, stream: _Stream, roots: np.ndarray, lasted: np.ndarray, rates: np.ndarray
+) -> None:
+    """Join the `roots` that come while an earlier alarm is active, or just as it clears. Either
+    counts only for a marker to which it happens as often as in a storm, by the sequences' calm
+    `rates`. Each event `lasted` so long."""
+    log, labels, instant = stream.log, stream.labels, stream.instant
+    markers = labels.max() + 1
+    cells = pd.factorize(log.sequences * markers + labels)[0]
+    watched = np.bincount(labels, _watched(log)[log.sequences] / np.bincount(cells)[cells])
+    is_state = np.bincount(labels, lasted) > _STATE * watched
+    alarms = np.flatnonzero((lasted > 0) & (lasted <= stream.day) & ~is_state[labels])
+    # All sequences are laid end to end, on one clock.
+    line = log.times + offsets_of(np.ceil(log.durations + stream.day + instant))[log.sequences]
+    raised, ends, own = line[alarms], line[alarms] + lasted[alarms] + instant, labels[alarms]
+    for starts in (raised, np.maximum(raised, ends - 2 * instant)):
+        first, stop = (np.searchsorted(line[roots], it, side="right") for it in (starts, ends))
+        expected = np.bincount(own, (ends - starts) * rates[log.sequences[alarms]], markers)
+        opened = np.bincount(own, stop - first, markers)
+        ratios = (opened + _HOLDING_PRIOR) / (expected + _HOLDING_PRIOR)
+        holds = ratios[own] > SLOWEST_STORM
+        held, counts = ranges(first[holds], (stop - first)[holds]), (stop - first)[holds]
+        holders = np.repeat(alarms[holds], counts)  # If several hold a root, the latest has it.
+        forest.attach(roots[held], holders, Link.ACTIVE, 1 - 1 / ratios[labels[holders]])
+
+
+def _choose_roots(forest: _Forest, ties: _Ties, labels: np.ndarray) -> np.ndarray:
+    """[events] the chance that each is its incident's first cause. Where several came at the first
+    moment, the likeliest becomes the root: one that no other of them triggers, and whose marker
+    seldom comes except to open an incident."""
+    is_root = forest.parents == NO_PARENT
+    # A moment opens an incident if all its events are in that of one root among them.
+    tops = ancestors(forest.parents)[ties.events]
+    top = tops[np.searchsorted(ties.moments, ties.moments)]
+    is_one = np.bincount(ties.moments, tops != top) == 0
+    opens = (is_one & (np.bincount(ties.moments, is_root[ties.events]) == 1))[ties.moments]
+    events, is_free = ties.events[opens], ties.causes[opens] == NO_PARENT
+    moments = pd.factorize(ties.moments[opens])[0]
+    chances = is_root.astype(np.float64)
+    chances[events] = 1
+    openings = np.bincount(labels, chances)
+    odds = (openings + _OPENING_PRIOR) / (np.bincount(labels) - openings + _OPENING_PRIOR)
+    claims = odds[labels[events]] * is_free
+    chances[events] = claims / np.bincount(moments, claims)[moments]
+    roots, of_roots = events[_best(moments, claims)], forest.chances[events[is_root[events]]]
+    forest.attach(events[is_free], roots[moments[is_free]], Link.TIE, 1.0)
+    forest.attach(roots, NO_PARENT, Link.ROOT, of_roots)
+    return chances
+
+
+def _number_incidents(parents: np.ndarray, clock: np.ndarray) -> np.ndarray:
+    """[events] the number of each one's incident: from 1, in the order of the roots' times."""
+    roots = np.flatnonzero(parents == NO_PARENT)
+    numbers = np.zeros(len(parents), np.int64)
+    numbers[roots[np.argsort(clock[roots], kind="stable")]] = np.arange(1, len(roots) + 1)
+    return numbers[ancestors(parents)]

@@ -20,6 +20,8 @@ from eventlens.cli import main
 HERE = Path(__file__).parent
 STORED = HERE.parent / "eventlens" / "runs"
 ROWS = 12
+# Storms, ties and copies now join incidents too, as the changelog says.
+REGROUPED = ["incident", "is_root", "parent_event", "confidence"]
 COMMANDS = [
     "next runs/lantern files/log.csv --top 3",
     "incidents runs/lantern files/log.csv",
@@ -79,12 +81,21 @@ def first_rows(table):
     return json.loads(table.head(ROWS).to_json(orient="split", index=False, date_format="iso"))
 
 
+def assert_still_together(now, then):
+    assert now.groupby(then).nunique().max() == 1
+    assert now.nunique() > then.nunique() / 2
+
+
 @pytest.mark.parametrize(("number", "answers"), [(1, format_1_answers), (2, format_2_answers)])
 def test_stored_runs_give_the_same_answers(tmp_path, number, answers):
     shutil.unpack_archive(STORED / f"format-{number}.zip", tmp_path)
     expected = json.loads((HERE / f"answers-format-{number}.json").read_text(encoding="utf-8"))
     found = dict(answers(tmp_path))
     assert found.keys() == expected.keys()
-    for name, then in expected.items():
-        now = first_rows(found[name][then["columns"]])
-        assert_frame_equal(pd.DataFrame(**now), pd.DataFrame(**then), atol=1e-4, obj=name)
+    for name, answer in expected.items():
+        then = pd.DataFrame(**answer)
+        now = pd.DataFrame(**first_rows(found[name][answer["columns"]]))
+        if name.startswith("incidents"):
+            assert_still_together(now["incident"], then["incident"])
+            now, then = (it.drop(columns=REGROUPED) for it in (now, then))
+        assert_frame_equal(now, then, atol=1e-4, obj=name)

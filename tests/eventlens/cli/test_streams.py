@@ -1,6 +1,7 @@
 """A stream of alarms on the command line: its topology, next week's file and its future."""
 
 import io
+import shutil
 
 import pandas as pd
 import pytest
@@ -68,7 +69,7 @@ def test_a_stream_goes_on_for_a_span(eventlens, folder):
 
 
 def test_incidents_of_next_weeks_file_come_in_the_order_of_read(eventlens, folder):
-    printed = eventlens("incidents", folder / "run", folder / "next.csv")
+    printed = eventlens("incidents", folder / "run", folder / "next.csv", "--alone")
     assert printed.out.startswith(
         "sequence_id,time,marker,incident,is_root,parent_event,confidence"
     )
@@ -82,6 +83,29 @@ def test_incidents_of_next_weeks_file_come_in_the_order_of_read(eventlens, folde
     parents = events.take(children["parent_event"].astype(int)).set_axis(children.index)
     assert (parents["incident"] == children["incident"]).all()
     assert (parents["sequence_id"] != children["sequence_id"]).any()
+
+
+def test_next_weeks_file_keeps_the_numbers_and_is_stored_once(eventlens, folder, tmp_path, file):
+    run = shutil.copytree(folder / "run", tmp_path / "run")
+    first = table(eventlens("incidents", run, folder / "first.csv"))
+    later = table(eventlens("incidents", run, folder / "next.csv"))
+    shared = first.merge(later, on=["sequence_id", "time", "marker"])
+    assert len(shared) > 100
+    assert shared["incident_x"].equals(shared["incident_y"])
+    assert later["incident"].max() > first["incident"].max()
+
+    assert "continues the run’s stream" in eventlens("refresh", run, folder / "next.csv").err
+    assert "already has all" in eventlens("refresh", run, folder / "next.csv").err
+    assert table(eventlens("incidents", run, folder / "next.csv")).equals(later)
+    whole = table(eventlens("incidents", run))
+    assert whole.head(len(first)).equals(first)
+    assert len(whole) == len(first) + (later["time"] > first["time"].max()).sum()
+
+    other = file("time,Trouble,Box\n04/03/2025 10:00:00,T1,host-1\n")
+    assert table(eventlens("incidents", run, other))["incident"].tolist() == [1]
+    assert "nothing was added" in eventlens("refresh", run, other, status=2).err
+    after_gap = file("time,Trouble,Box\n04/04/2025 10:00:00,T1,host-1\n")
+    assert "missing in between" in eventlens("incidents", run, after_gap).err
 
 
 def test_overlapping_exports_and_new_markers(eventlens, folder, file):

@@ -50,7 +50,7 @@ def test_the_page_agrees_with_its_downloads(alarms, downloaded):
     largest = downloaded("This incident’s events")
     assert len(largest) == events["incident"].value_counts().max() == listed["events"][0]
     (traces,) = charts(app).values()
-    assert sum(len(trace["x"]) for trace in traces[1:]) == len(largest)
+    assert sum(len(trace["x"]) for trace in traces[2:]) == len(largest)
     tree = [line.split("*A")[1].split("  × ") for line in app.code[0].value.splitlines()]
     counts = {f"*A{name}": int(count[0]) if count else 1 for name, *count in tree}
     assert counts == largest["marker"].value_counts().to_dict()
@@ -88,6 +88,59 @@ def test_an_upload_is_grouped_kept_and_flagged_where_new(alarms, home):
     (stored,) = home.datasets()
     assert app.query_params.keys() == {"run", "file"}
     assert "200 alarms are" in said(visit(f"incidents?run={alarms.id}&file={stored.id}"))
+
+
+def test_filters_are_exact_and_use_clearing_and_severity(alarms, home, downloaded):
+    rows = [
+        ("01 00:00", "1", "*A0", "01 05:00", "Minor"),
+        ("02 00:00", "11", "*A0", "02 00:01", "Critical"),
+        ("02 00:00", "11", "*A00", "02 00:01", "Minor"),
+        ("03 00:00", "21", "*A00", "03 01:00", "Major"),
+    ]
+    later = pd.DataFrame(rows, columns=["time", "host", "alarm", "cleared", "Severity"])
+    later[["time", "cleared"]] = "2025-03-" + later[["time", "cleared"]] + ":00-05:00"
+    app = visit("incidents")
+    app.file_uploader[0].set_value([("week.csv", csv_bytes(later), "text/csv")]).run()
+
+    def hosts(query):
+        visit(f"incidents?file={home.datasets()[0].id}&{query}")
+        return downloaded("These incidents")["sequence_id"].astype(int).tolist()
+
+    assert hosts("sequence=1") == hosts("search=1") == hosts("lasted=2h") == [1]
+    assert hosts("marker=*A0&order=Longest") == [1, 11]
+    assert hosts("severity=Major&order=Worst") == [11, 21]
+
+
+def test_an_upload_continues_the_stream_until_it_is_removed(alarms, downloaded):
+    visit("incidents")
+    before, own = downloaded("Every event with its incident"), _changing()["events"]
+    flapping = pd.date_range("2025-02-01", "2025-02-04", freq="min", tz="-05:00")
+    flapping = pd.DataFrame({"time": flapping.astype("str"), "host": "host-1", "alarm": "*A1"})
+    later = csv_bytes(pd.concat([own.sort_values("time").tail(50), flapping]))
+    app = visit("incidents?tab=Standing")
+    app.file_uploader[0].set_value([("week.csv", later, "text/csv")]).run()
+    assert "1 standing alarm, with 4,321 events" in said(app)
+
+    app = visit("incidents?tab=Later files")
+    after = downloaded("Every event with its incident")
+    assert "4,321 new events, and 50 that it had count once" in said(app)
+    assert after["incident"].head(len(before)).equals(before["incident"])
+    assert after["incident"][len(before) :].min() == before["incident"].max() + 1
+    text = "".join(reports.results(alarms))
+    assert "standing alarm" in text
+    assert "host-" not in text
+    control(app, "Yes, remove them").click().run()
+    assert f"{len(before):,} alarms are" in said(app)
+
+
+def test_a_fixed_pause_stands_beside_the_grouping(alarms):
+    app = visit("incidents?tab=Fixed pause")
+    log = alarms.dataset.table().sort_values("time")
+    gaps = log.groupby("sequence_id")["time"].diff()
+    count = (~(gaps <= pd.Timedelta("10min"))).sum()
+    assert f"pause of over 10 minutes would give {count:,}." in said(app)
+    assert app.dataframe[0].value["incidents"][2] == count
+    assert "A pause of 10 minutes" in "".join(reports.results(alarms))
 
 
 def test_an_upload_that_the_model_refuses_is_not_stored(alarms, home):
