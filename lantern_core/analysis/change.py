@@ -32,7 +32,8 @@ _LEVEL = 0.05  # the share of false findings that a list of differences may hold
 _SLICES = 60  # of the clock; bursts and storms mostly fall within one
 _TINY = 1e-9
 _TOLERANCE = 1.2  # a ratio this small is no difference: rival causes and flapping bring as much
-_GONE = 0.25  # an edge that keeps less than this share of its strength counts as absent
+# An edge counts as absent where it is under this strength, and under this share of its other one.
+_ABSENT, _ABSENT_SHARE = 0.05, 0.15
 
 _SHORTEST = 0.05  # the least share of an edge's chances that lies on either side of a cut
 
@@ -42,8 +43,9 @@ _ENDS = ["source", "target"]
 class Strengths:
     """How strong the linked edges are in a log. `Model.strengths` returns it.
 
-    A strength is the chance that an event of the source sets off the target. A part of the log is
-    true or false for each row of its table.
+    A strength is the chance that an event of the source sets off the target. In a process, it is
+    the share whose next step is the target. A part of the log is true or false for each row of its
+    table.
 
     Attributes:
         edges: The linked edges, which are the ones that are followed: source, target, significant.
@@ -310,6 +312,10 @@ def _find_offspring(
 
     pairs = process.rates(log, number >= 0)
     caused, set_off = credit(pairs, np.arange(len(place)))
+    if process.stepwise:
+        taken, expected = _steps_taken(process, log, events, edges[edge_of_row])
+        return _Offspring(offsets, events, taken, expected, np.zeros(len(events))), set_off
+
     # In the mirror image each event keeps its real background, which knows the time of day.
     mirror, backwards = _mirror(log)
     pairs = process.rates(mirror, number >= 0)._replace(rest=pairs.rest[backwards])
@@ -317,6 +323,28 @@ def _find_offspring(
 
     expected = _expected(process, log, events, edges[edge_of_row])
     return _Offspring(offsets, events, caused, expected, mirrored), set_off
+
+
+def _steps_taken(
+    process: HawkesProcess, log: EventLog, events: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In a process, whether each edge's target was the next step after its event; and the share of
+    that edge's waits for which the log went on long enough.
+
+    These are plain counts. Credit by rates would take a step that became slower for a rarer one.
+    """
+    stride = log.marker_count + 1
+    # Complex keys sort by their real part, and then by time.
+    keys = np.append(np.sort(log.sequences * stride + log.markers + 1j * log.times), np.inf)
+    own = log.sequences[events] * stride + process.targets[edges] + 1j * log.times[events]
+    apart = keys[np.searchsorted(keys, own, side="right")] - own
+    taken = (apart.real == 0) & (apart.imag <= process.watched(log, events))
+    if not np.ptp(log.origins):
+        return taken.astype(float), np.ones(len(events))
+    waits = np.sort(edges[taken] + 1j * apart.imag[taken])
+    first, stop = np.searchsorted(waits, [edges, edges + 1])
+    seen = np.searchsorted(waits, edges + 1j * (log.clock.max() - log.clock[events]), side="right")
+    return taken.astype(float), (seen - first + 1) / (stop - first + 1)
 
 
 def _shares(pairs: Rates) -> np.ndarray:
@@ -341,9 +369,7 @@ def _expected(
     come, the rest counts only as far as that marker repeats."""
     sequences, targets = log.sequences[events], process.targets[edges]
     watched = (log.ends if log.is_stream else watch_ends(log))[sequences] - log.times[events]
-    last = np.minimum(events + process.look_back, len(log.times) - 1)  # that it could cause
-    is_cut = events + process.look_back < log.offsets[sequences + 1]
-    watched = np.where(is_cut, log.times[last] - log.times[events], watched)
+    watched = np.minimum(watched, process.watched(log, events))
     expected = _area(process.hazard, process.bounds, edges, watched)
 
     stride = log.marker_count + 1
@@ -427,8 +453,8 @@ def _name_changes(before: np.ndarray, after: np.ndarray, q_values: np.ndarray) -
     """appeared, vanished, stronger or weaker; blank where the difference may be noise."""
     kinds = {
         "": ~(q_values <= _LEVEL),
-        "appeared": before < _GONE * after,
-        "vanished": after < _GONE * before,
+        "appeared": before < np.minimum(_ABSENT_SHARE * after, _ABSENT),
+        "vanished": after < np.minimum(_ABSENT_SHARE * before, _ABSENT),
         "stronger": before < after,
     }
     return np.select(list(kinds.values()), list(kinds), "weaker")

@@ -43,6 +43,21 @@ def test_changes_are_found_within_a_day_and_named(changing):
     assert named["change"].tolist()[:5] == ["appeared", "vanished", "appeared", "vanished", ""]
 
 
+def test_in_a_process_a_step_that_slows_is_steady_and_one_that_dwindles_has_not_vanished():
+    rng, rows = np.random.default_rng(0), []
+    for case in range(1200):
+        is_late, opened = case >= 600, case * DAY / 4
+        checked = opened + rng.lognormal(np.log(DAY * (15 if is_late else 3)), 0.5)
+        last = "refused" if rng.random() < (0.11 if is_late else 0.5) else "paid"
+        rows += [(case, opened, "opened"), (case, checked, "checked")]
+        rows.append((case, checked + rng.lognormal(np.log(2 * DAY), 0.3), last))
+    log = pd.DataFrame(rows, columns=COLUMNS).query(f"time < {300 * DAY}")  # Some are still open.
+    changes = fitted(log).strengths(log).changes().set_index("target")
+    assert changes["change"].to_dict() == {"checked": "", "refused": "weaker", "paid": "stronger"}
+    sides = changes.loc["refused", ["before", "after"]]
+    assert list(sides) == pytest.approx([0.5, 0.11], abs=0.05)
+
+
 def test_a_change_is_given_on_the_logs_own_clock(changing):
     model, log, _ = changing
     start = pd.Timestamp("2025-03-01")
