@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from eventlens.intake.clock import local_times
+from lantern_core.data.log import stray_times
 
 _FEWEST_STEPS, _MOST_STEPS = 12, 120
 
@@ -57,10 +58,17 @@ class Periods:
 
     @classmethod
     def of(cls, log: pd.DataFrame) -> "Periods":
-        """The marks that suit the length of `log`."""
+        """The marks that suit the length of `log`. Stray times, far outside the rest, lie in its
+        first or its last period."""
         times = local_times(log)
-        marks = _round_dates if times.dtype.kind == "M" else _round_numbers
-        return cls(times, _shifts(log), marks(times.min(), times.max()))
+        usual = times[~stray_times(log)]
+        round_marks = _round_dates if times.dtype.kind == "M" else _round_numbers
+        marks = round_marks(usual.min(), usual.max())
+        first, *_, last = marks
+        marks[first] = min(marks[first], times.min())
+        if marks[last] <= times.max():
+            marks[last] = times.max() + pd.Timedelta(seconds=1)  # Numbers end at infinity.
+        return cls(times, _shifts(log), marks)
 
     @property
     def whole(self) -> tuple[str, str]:
