@@ -80,6 +80,15 @@ def additions(run: Run) -> list[Addition]:
     return [] if stored is None else [Addition(**row) for row in stored.to_dict("records")]
 
 
+def with_later_events(run: Run) -> pd.DataFrame:
+    """The rows that `run` was trained on, and what it keeps of the later ones."""
+    table, stream = run.dataset.table(), run.read_table(_STREAM)
+    if stream is None:
+        return table
+    kept = stream.filter(["sequence_id", "time", "marker", "cleared", "severity"])
+    return pd.concat([table, kept.iloc[len(table) :]], ignore_index=True)
+
+
 def stored_stream(run: Run, model: "lantern_core.Model") -> Grouping:
     """All the events that `run` knows, grouped by its `model`."""
     stored = run.read_table(_STREAM)
