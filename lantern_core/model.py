@@ -12,13 +12,13 @@ import pandas as pd
 from eventlens_base.arrays import nest, unnest
 from eventlens_base.devices import Device
 from eventlens_base.storage import open_model, save_model
-from lantern_core.analysis import reach
 from lantern_core.analysis.change import Strengths, differences
 from lantern_core.analysis.continuation import continue_incidents
 from lantern_core.analysis.edges import delay_counts
 from lantern_core.analysis.incidents import incident_frame
 from lantern_core.analysis.next_events import Waits, next_events
 from lantern_core.analysis.precursors import Precursors, find_precursors
+from lantern_core.analysis.reach import Reach
 from lantern_core.config import Config
 from lantern_core.data.log import (
     NO_PARENT,
@@ -319,25 +319,21 @@ class Model:
         count: int = 200,
         seed: int = 0,
     ) -> pd.DataFrame:
-        """Estimate how many other markers a cascade from each source reaches.
+        """Estimate how many other markers one event of each source sets off, directly or not.
 
         Args:
             sources: The markers at which cascades start.
-            without: Markers to cut out of the simulated cascades, with all that descends from them.
-            count: How many cascades to simulate for each source.
+            without: Markers that cannot occur. What follows them may still come by another route.
+            count: The fewest cascades to simulate for each source. More follow until it is stable.
             seed: The same seed gives the same result.
 
         Returns:
-            marker, reach, low, high: the mean of the simulations, with its 95% interval.
+            marker, reach, low, high: the mean of the simulations, with a 95% interval that allows
+            for their error and for that of the edges. Only edges that trigger are followed.
         """
         _require_positive(count=count)
-        markers, removed = self._known(sources), self._known(without)
-        rng = np.random.default_rng(seed)
-        reached = reach.simulate(
-            self._simulator, markers, len(self._names), removed, count, rng
-        ).cut
-        error = reached.std(axis=1) / max(count - 1, 1) ** 0.5
-        figures = reach.with_interval(reached.mean(axis=1), error)
+        markers = self._known(sources)
+        figures = self._reach(seed).measure(markers, self._known(without), count)
         return pd.DataFrame({"marker": self._names[markers], **figures})
 
     def rank_reach(
@@ -348,26 +344,26 @@ class Model:
         without: Iterable[str] = (),
         seed: int = 0,
     ) -> pd.DataFrame:
-        """Rank markers by their reach, simulating until the order is certain or a budget is spent.
+        """Rank markers by their reach.
 
         Args:
             sources: The markers to rank. By default, the likeliest leaders among all markers.
             top: How many to return, if no `sources` are given.
-            without: Markers to cut out of the simulated cascades, for `reach_without` alone.
+            without: Markers that cannot occur, for the last three columns alone.
             seed: The same seed gives the same result.
 
         Returns:
-            The columns of `reach`, and simulations, settled, reach_without; furthest first. A row
-            is `settled` if it is clearly above all that follow.
+            The columns of `reach`, and simulations, settled, reach_without, low_without,
+            high_without; furthest first. A row is `settled` if it is clearly above all that follow.
         """
         _require_positive(top=top)
+        reach = self._reach(seed)
         if sources is None:
-            markers = reach.shortlist(self._state.hawkes, max(reach.SHORTLIST, 2 * top))
+            markers = reach.contenders(top)
         else:
             markers = np.unique(self._known(sources))
             top = len(markers)
-        rng, removed = np.random.default_rng(seed), self._known(without)
-        ranked = reach.rank(self._simulator, markers, len(self._names), removed, top, rng)
+        ranked = reach.rank(markers, self._known(without), top)
         return ranked.assign(marker=self._names[ranked["marker"]])
 
     def save(self, folder: str | Path) -> None:
@@ -411,6 +407,9 @@ class Model:
         if len(unknown := wanted[markers == len(self._names)]):
             raise DataError(f"The log has no marker {unknown[0]!r}. Check its spelling.")
         return markers
+
+    def _reach(self, seed: int) -> Reach:
+        return Reach.of(self._branching, self.edges, self.markers, self.is_stream, seed)
 
     def _spread_from(self, markers: np.ndarray, count: int, rng: np.random.Generator) -> Cascades:
         return self._simulator.sample(lone_sources(markers, len(self._names)), count, rng)

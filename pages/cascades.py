@@ -2,14 +2,10 @@
 
 from eventlens.findings.events import prediction_finding
 from eventlens.runs.jobs.network import results
-from eventlens.ui.cascades import (
-    show_generated,
-    show_quality,
-    show_reach,
-    show_real_sequence,
-    show_realism,
-    show_typed_sequence,
-)
+from eventlens.ui.cascades.generated import show_generated, show_realism
+from eventlens.ui.cascades.quality import show_quality
+from eventlens.ui.cascades.reach import show_reach
+from eventlens.ui.cascades.sequence import show_real_sequence, show_typed_sequence
 from eventlens.ui.network.edges import show_notes
 from eventlens.ui.result import result_page, show_finding, show_tabs
 from eventlens.ui.training import show_unfinished

@@ -96,12 +96,14 @@ def marker_shares(counts: pd.DataFrame) -> go.Figure:
 
 
 def reach(ranked: pd.DataFrame) -> go.Figure:
-    """Bars for `ranked`, a table of `Model.rank_reach` with or without its `reach_without`."""
+    """Bars for `ranked`, a table of `Model.rank_reach` with or without the columns of a removal."""
     cases = {"reach": "As it is", "reach_without": "With markers removed"}
     means = ranked.set_index("marker").filter(cases).rename(columns=cases)
     chart = named_bars(means, "Expected reach")
-    above, below = ranked["high"] - ranked["reach"], ranked["reach"] - ranked["low"]
-    chart.data[0].error_x = {"array": above, "arrayminus": below, "color": GREY, "thickness": 1.2}
+    for bars, case in zip(chart.data, ("", "_without"), strict=False):
+        low, mean, high = (ranked[name + case] for name in ("low", "reach", "high"))
+        whiskers = {"array": high - mean, "arrayminus": mean - low}
+        bars.error_x = whiskers | {"color": GREY, "thickness": 1.2}
     return chart
 
 

@@ -1,102 +1,301 @@
-"""How many other markers descend from a source, by simulation."""
+"""How many other markers one event of a source sets off, directly or not, by simulation.
 
+Cascades spread along the edges that trigger. Each random number is a hash of the simulation and of
+what it decides, so a cascade can be run again without some marker and differ in nothing else.
+"""
+
+import heapq
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from lantern_core.data.log import lone_sources
-from lantern_core.models.forecast import Simulator
+from eventlens_base.arrays import offsets_of
+from eventlens_base.compiling import compiled
+from eventlens_base.randomness import stream
+from lantern_core.data.log import look_up
+from lantern_core.models.branching import Branching
 from lantern_core.models.hawkes.process import HawkesProcess
 
-SHORTLIST = 48  # sources that are simulated when all markers compete
-_FIRST_ROUND = 32  # simulations of each source; each round then doubles those still in doubt
-_MOST_EVENTS = 500_000  # in all rounds
-_APART = 2.6  # standard errors; more than 1.96, since the order is looked at after every round
+_SHORTLIST = 200  # sources that are simulated when all markers compete
+_ROUGH, _STABLE = 0.1, 0.005  # the simulations' 95% error, as a share of the reach or of 1
+_FIRST_ROUND = 100  # simulations, whose spread says how many more are needed
+_DRAWS_FOR_ROUGH, _DRAWS_FOR_STABLE = 20_000, 1_000_000  # of edges, at most, for one source
+_NETWORKS = 40  # drawn within the errors of the edges, for the interval
+_MOST_REPEATS = 30  # of one marker in a cascade, which ends a loop that feeds itself
+_Z = 1.96
+_ENDS = ["source", "target"]
+
+# An opener starts this share of all sequences, and most of those in which a target can follow.
+_OF_ALL_STARTS, _OF_RIVAL_STARTS = 0.1, 2 / 3
+_FEWEST_UNEXPLAINED = 10  # events of that target
 
 
-class Simulations(NamedTuple):
-    """How many other markers each simulated cascade reached."""
-
-    whole: np.ndarray  # [sources, count]
-    cut: np.ndarray  # [sources, count] with the removed markers cut out
-    events: int  # in all the cascades
-
-
-def simulate(
-    simulator: Simulator,
-    sources: np.ndarray,
-    marker_count: int,
-    removed: np.ndarray,
-    count: int,
-    rng: np.random.Generator,
-) -> Simulations:
-    """Grow `count` cascades from each of the `sources`, and measure them whole and without the
-    `removed` markers."""
-    if not len(sources):
-        return Simulations(np.zeros((0, count)), np.zeros((0, count)), 0)
-    cascades = simulator.sample(lone_sources(sources, marker_count), count, rng)
-    whole, cut = (cascades.reach(gone).reshape(-1, count) for gone in (removed[:0], removed))
-    return Simulations(whole, cut, len(cascades.parents))
+class _Network(NamedTuple):
+    offsets: np.ndarray  # [markers + 1] where each source's edges start
+    targets: np.ndarray  # [edges]
+    offspring: np.ndarray  # [edges, bins + 1] the events that an edge causes by each bound
+    bounds: np.ndarray  # [bins + 1]
+    recurrence: np.ndarray  # [markers]
+    stepwise: bool  # whether only the earliest of an event's edges fires, as in a process
+    horizon: float  # a cascade is followed for this long,
+    most_reached: int  # and to this many other markers
 
 
-def with_interval(mean: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
-    """The columns reach, low and high, for a `mean` with this standard `error`."""
-    return {"reach": mean, "low": np.maximum(mean - 1.96 * error, 0), "high": mean + 1.96 * error}
+class _Mean(NamedTuple):
+    reach: float
+    error: float  # the standard error of the simulations
+    simulations: int
 
 
-def shortlist(process: HawkesProcess, count: int) -> np.ndarray:
-    """The `count` markers that have the most descendants in the `process` within five steps, if no
-    two paths ever met."""
-    markers = len(process.popularity)
-    chances = -np.expm1(-process.hazard @ np.diff(process.bounds))
-    steps = csr_array((chances, process.targets, process.offsets[:-1]), (markers, markers))
-    descendants = np.zeros(markers)
-    for _ in range(5):
-        descendants = steps @ (1 + descendants) - steps.diagonal() * (1 + descendants)
-    return np.sort(np.argsort(-descendants, kind="stable")[:count])
+class _Estimate(NamedTuple):
+    mean: _Mean
+    deviations: np.ndarray  # [_NETWORKS] by how much the reach differs in each drawn network
+
+    @property
+    def figures(self) -> tuple[float, float, float]:
+        """The reach, and the ends of its 95% interval."""
+        reach, margin = self.mean.reach, _Z * np.hypot(self.mean.error, self.deviations.std(ddof=1))
+        return reach, max(reach - margin, 0.0), reach + margin
+
+    def is_above(self, other: "_Estimate") -> bool:
+        """Both were measured in the same drawn networks, so an edge that they share cancels."""
+        spread = (self.deviations - other.deviations).std(ddof=1)
+        error = np.linalg.norm([spread, self.mean.error, other.mean.error])
+        return bool(self.mean.reach - other.mean.reach > _Z * error)
 
 
-def rank(
-    simulator: Simulator,
-    sources: np.ndarray,
-    marker_count: int,
-    removed: np.ndarray,
-    top: int,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    """The table of `Model.rank_reach` for the `top` of these `sources`, with markers as numbers.
+@dataclass(frozen=True)
+class Reach:
+    """The reach of markers in one fitted network, under one seed. Markers are numbers."""
 
-    Those whose place is in doubt are simulated again, until none is or the budget is spent.
-    """
-    counts, sums, squares, without = np.zeros((4, len(sources)))
-    doubtful, count, spent = np.arange(len(sources)), _FIRST_ROUND, 0
-    while True:
-        whole, cut, events = simulate(
-            simulator, sources[doubtful], marker_count, removed, count, rng
+    network: _Network
+    strengths: np.ndarray  # [_NETWORKS, edges] the factor on each edge in each drawn network
+    key: int  # of all the simulations' random numbers
+
+    @classmethod
+    def of(
+        cls,
+        branching: Branching,
+        edges: pd.DataFrame,
+        markers: pd.DataFrame,
+        is_stream: bool,
+        seed: int,
+    ) -> "Reach":
+        """Of the network with these `edges` and `markers`, which are a model's tables."""
+        process, names = branching.process, pd.Index(markers["marker"])
+        edges = edges[["source", "target", "relation", "support", "median_delay"]]
+        edges = edges.assign(**{end: look_up(pd.Index(edges[end]), names) for end in _ENDS})
+        offspring = branching.offspring if is_stream else process.hazard * np.diff(process.bounds)
+        followed, curves = _triggering(process, offspring, edges)
+        if not is_stream and not process.stepwise:
+            openings, their_curves = _openings(process, edges, markers)
+            followed, curves = pd.concat([openings, followed]), np.vstack([their_curves, curves])
+        followed = followed.reset_index(drop=True).drop_duplicates(_ENDS).sort_values(_ENDS)
+        network = _Network(
+            offsets=offsets_of(np.bincount(followed["source"], minlength=len(names))),
+            targets=followed["target"].to_numpy(np.int64, copy=True),
+            offspring=np.pad(curves[followed.index].cumsum(axis=1, dtype=float), ((0, 0), (1, 0))),
+            bounds=process.bounds.astype(float),
+            recurrence=process.recurrence.astype(float),
+            stepwise=bool(process.stepwise),
+            horizon=np.inf if is_stream or process.stepwise else float(process.durations[-1]),
+            most_reached=len(names) if is_stream else process.longest - 1,
         )
-        counts[doubtful] += count
-        for total, values in ((sums, whole), (squares, whole**2), (without, cut)):
-            total[doubtful] += values.sum(axis=1)
-        mean = sums / counts
-        variance = np.maximum(squares / counts - mean**2, 0) / (counts - 1)
-        best = np.argsort(-mean, kind="stable")[:top]
-        # One stray simulation is allowed for, so that a run of equal results proves nothing.
-        margin = _APART * np.sqrt((variance + counts**-2)[best, None] + variance + counts**-2)
-        follows = np.argsort(np.argsort(-mean, kind="stable")) > np.arange(len(best))[:, None]
-        close = follows & (mean[best, None] - mean <= margin)  # [top, sources]
-        mean_size = events / max(count * len(doubtful), 1)
-        spent += events
-        doubtful = np.union1d(best[close.any(axis=1)], np.flatnonzero(close.any(axis=0)))
-        count = min(2 * count, int((_MOST_EVENTS - spent) / max(mean_size * len(doubtful), 1)))
-        if not len(doubtful) or count < _FIRST_ROUND:
-            break
-    columns = {
-        "marker": sources[best],
-        **with_interval(mean[best], np.sqrt(variance[best])),
-        "simulations": counts[best].astype(int),
-        "settled": ~close.any(axis=1),
-        "reach_without": (without / counts)[best],
-    }
-    return pd.DataFrame(columns)
+        # An edge's relative error is that of a count of the events that it explains.
+        rng, errors = stream(seed, "reach"), followed["support"].to_numpy() ** -0.5
+        strengths = rng.lognormal(0, errors, (_NETWORKS, len(errors)))
+        return cls(network, strengths, int(rng.integers(1 << 62)))
+
+    def measure(self, sources: np.ndarray, removed: np.ndarray, least: int) -> pd.DataFrame:
+        """The table of `Model.reach`, from `least` simulations of each source or more."""
+        figures = [self._estimate(source, removed, least).figures for source in sources]
+        return pd.DataFrame(figures, columns=["reach", "low", "high"], dtype=float)
+
+    def contenders(self, top: int) -> np.ndarray:
+        """The markers that may be among the `top` in reach, by a few simulations of the likeliest.
+        There are at most twice so many."""
+        likeliest = self._by_paths()[: max(_SHORTLIST, 2 * top)]
+        rough = [self._mean(it, likeliest[:0], _ROUGH, _DRAWS_FOR_ROUGH) for it in likeliest]
+        reach, error, _ = np.transpose(rough)
+        best = np.argsort(-reach, kind="stable")[: 2 * top]
+        bar = (reach - _Z * error)[best[:top]].min()
+        return np.sort(likeliest[best[(reach + _Z * error)[best] >= bar]])
+
+    def rank(self, sources: np.ndarray, removed: np.ndarray, top: int) -> pd.DataFrame:
+        """The table of `Model.rank_reach` for the `top` of these `sources`."""
+        whole = {source: self._estimate(source, removed[:0]) for source in sources}
+        order = sorted(whole, key=lambda source: -whole[source].mean.reach)
+        rows = []
+        for place, source in enumerate(order[:top]):
+            own = whole[source]
+            settled = all(own.is_above(whole[other]) for other in order[place + 1 :])
+            without = self._estimate(source, removed) if len(removed) else own
+            rows.append((source, *own.figures, own.mean.simulations, settled, *without.figures))
+        columns = ["marker", "reach", "low", "high", "simulations", "settled"]
+        return pd.DataFrame(
+            rows, columns=[*columns, "reach_without", "low_without", "high_without"]
+        )
+
+    def _by_paths(self) -> np.ndarray:
+        """The markers by their descendants within five steps, if no two paths ever met."""
+        network, markers = self.network, len(self.network.recurrence)
+        chances = np.minimum(network.offspring[:, -1], 1)
+        steps = csr_array((chances, network.targets, network.offsets), (markers, markers))
+        descendants = np.zeros(markers)
+        for _ in range(5):
+            descendants = steps @ (1 + descendants) - steps.diagonal() * (1 + descendants)
+        return np.argsort(-descendants, kind="stable")
+
+    def _estimate(self, source: int, removed: np.ndarray, least: int = 1) -> _Estimate:
+        mean = self._mean(source, removed, _STABLE, _DRAWS_FOR_STABLE, least)
+        count = max(mean.simulations // _NETWORKS, 1)
+        drawn = [self._simulate(source, removed, it, 0, count)[0].mean() for it in self.strengths]
+        return _Estimate(mean, np.subtract(drawn, np.mean(drawn)))
+
+    def _mean(
+        self, source: int, removed: np.ndarray, tolerance: float, budget: int, least: int = 1
+    ) -> _Mean:
+        """Double the simulations until their mean is within `tolerance`, or `budget` is spent."""
+        as_fitted, reached, spent = np.ones(len(self.network.targets)), np.zeros(0), 0
+        while True:
+            count = len(reached) or max(_FIRST_ROUND, least)
+            more, draws = self._simulate(source, removed, as_fitted, len(reached), count)
+            reached, spent = np.append(reached, more), spent + draws
+            mean, error = reached.mean(), reached.std(ddof=1) / len(reached) ** 0.5
+            # Allow for one stray simulation: a short run of equal results proves nothing.
+            is_stable = _Z * np.hypot(error, 1 / len(reached)) <= tolerance * max(mean, 1)
+            if is_stable or 2 * spent > budget:
+                return _Mean(mean, error, len(reached))
+
+    def _simulate(
+        self, source: int, removed: np.ndarray, strengths: np.ndarray, first: int, count: int
+    ) -> tuple[np.ndarray, int]:
+        is_removed = np.zeros(len(self.network.recurrence), bool)
+        is_removed[removed] = True
+        reached = np.zeros(count)
+        if is_removed[source]:
+            return reached, 0
+        draws = _spread(self.network, strengths, is_removed, int(source), self.key + first, reached)
+        return reached, draws
+
+
+def _triggering(
+    process: HawkesProcess, offspring: np.ndarray, edges: pd.DataFrame
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The `edges` that trigger and each marker's edge to itself, with their rows of `offspring`."""
+    triggers = edges[edges["relation"] == "triggers"]
+    found = process.find(*triggers[_ENDS].to_numpy().T)
+    support = np.where(process.sources == process.targets, np.inf, 0.0)
+    support[found[found >= 0]] = triggers["support"].to_numpy()[found >= 0]
+    table = pd.DataFrame({"source": process.sources, "target": process.targets, "support": support})
+    return table[support > 0], offspring[support > 0]
+
+
+def _openings(
+    process: HawkesProcess, edges: pd.DataFrame, markers: pd.DataFrame
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The edges out of markers that open most sequences, with their offspring [edges, bins].
+
+    What such a marker sets off also comes at a usual age of the sequence, so the fit gives much of
+    it to the background. Here the events that no edge explains are given back to the opener.
+    """
+    events, starts = (markers[name].to_numpy(float) for name in ("events", "starts"))
+    source, target = edges[_ENDS].to_numpy().T
+    is_own = process.sources == process.targets
+    repeats = np.minimum(process.hazard[is_own] @ np.diff(process.bounds), 1)
+    repeats = np.bincount(process.targets[is_own], repeats, len(events)) * events
+    explained = np.bincount(target, edges["support"], len(events)) + repeats * process.recurrence
+    rivals = np.bincount(target, starts[source], len(events))
+
+    is_opener = (starts >= _OF_ALL_STARTS * starts.sum()) & (2 * starts >= events)
+    openings = edges[is_opener[source] & (edges["relation"] != "together")]
+    backwards = pd.MultiIndex.from_frame(edges.loc[is_opener[target], _ENDS[::-1]])
+    is_mutual = pd.MultiIndex.from_frame(openings[_ENDS]).isin(backwards)
+    source, target = openings[_ENDS].to_numpy().T
+    # A target that also comes before the opener is one more of its rivals.
+    shares = starts[source] / (rivals[target] + is_mutual * starts[target])
+    returned = shares * (events - starts - explained)[target]
+    openings = openings.assign(support=openings["support"] + returned)
+    openings = openings[(shares >= _OF_RIVAL_STARTS) & (returned >= _FEWEST_UNEXPLAINED)]
+
+    each = openings["support"].to_numpy() / events[openings["source"]]
+    recurrence = process.recurrence[openings["target"]]
+    totals = recurrence * each - (1 - recurrence) * np.log1p(-np.minimum(each, 0.999))
+    bins = np.searchsorted(process.bounds[1:-1], openings["median_delay"])
+    return openings[[*_ENDS, "support"]], totals[:, None] * np.eye(len(process.bounds) - 1)[bins]
+
+
+@compiled(error_model="numpy")
+def _spread(
+    network: _Network,
+    strengths: np.ndarray,
+    is_removed: np.ndarray,
+    source: int,
+    key: int,
+    reached: np.ndarray,
+) -> int:
+    """Run a cascade for each place in `reached`, and write there how many other markers it had.
+    Returns the number of edges that were drawn."""
+    offsets, targets, offspring = network.offsets, network.targets, network.offspring
+    latest = np.full(len(is_removed), -1)  # the last cascade that had each marker,
+    events = np.zeros(len(is_removed), np.int64)  # and how often
+    draws = 0
+    for cascade in range(len(reached)):
+        waiting, others = [(0.0, source, True)], -1
+        while waiting and others < network.most_reached:
+            time, marker, may_recur = heapq.heappop(waiting)
+            if latest[marker] < cascade:
+                latest[marker], events[marker] = cascade, 0
+                others += 1
+            elif not may_recur or events[marker] == _MOST_REPEATS:
+                continue
+            events[marker] += 1
+            draws += 1 + offsets[marker + 1] - offsets[marker]
+            for edge in range(offsets[marker], offsets[marker + 1]):
+                target = targets[edge]
+                if is_removed[target]:
+                    continue
+                recurrence = network.recurrence[target]
+                number = _hash(_hash(_hash(0, key + cascade), edge), events[marker])
+                # The curve of an edge that fires once is a hazard, outlasted with the chance
+                # exp(-offspring). That of one that fires freely adds up to the edge's own chance.
+                uniform, freely = _uniform(number), 0.0 if network.stepwise else recurrence
+                needed = freely * uniform - (1 - freely) * np.log1p(-uniform)
+                while needed < strengths[edge] * offspring[edge, -1]:
+                    when = time + _delay(offspring[edge], network.bounds, needed / strengths[edge])
+                    number = _hash(number, 1)
+                    recurs = _uniform(number) < recurrence
+                    if when <= network.horizon and (recurs or latest[target] < cascade):
+                        heapq.heappush(waiting, (when, target, recurs))
+                    needed += 1 if freely else np.inf
+            if network.stepwise:
+                waiting = waiting[:1]  # the earliest
+        reached[cascade] = others
+    return draws
+
+
+@compiled(error_model="numpy")
+def _delay(offspring: np.ndarray, bounds: np.ndarray, needed: float) -> float:
+    """The delay by which an edge's `offspring` have added up to `needed`."""
+    at = 0
+    while at < len(bounds) - 2 and offspring[at + 1] <= needed:
+        at += 1
+    share = (needed - offspring[at]) / (offspring[at + 1] - offspring[at])
+    return bounds[at] + share * (bounds[at + 1] - bounds[at])
+
+
+@compiled()
+def _hash(state: int, word: int) -> np.int64:
+    """One step of SplitMix64 (Steele, Lea and Flood 2014), which mixes `word` into `state`."""
+    mixed = np.uint64(state) + (np.uint64(word) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(mixed ^ (mixed >> np.uint64(31)))
+
+
+@compiled()
+def _uniform(number: int) -> float:
+    return (number & (2**53 - 1)) / 2**53

@@ -1,11 +1,10 @@
-"""What a model's figures mean: waits, repeats, ties and reach."""
+"""What a model's figures mean: waits, repeats and ties."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from lantern_core import Config, fit
-from lantern_core.analysis import reach
 from lantern_core.data.log import read_log, with_recurrence
 
 STRUCTURE = Config(model="structure")
@@ -73,33 +72,3 @@ def test_tied_events_are_marked_and_never_explain_each_other():
     assert set(model.edges["source"] + model.edges["target"]) == {"ab", "ac"}
     assert list(model.causes(table.head(3))["tied"]) == [False, True, True]
     assert model.unknown_share(table.replace({"marker": {"a": "new"}})) == pytest.approx(1 / 3)
-
-
-@pytest.fixture(scope="module")
-def chains():
-    """A rare source with a long chain, and two frequent ones that are alike."""
-    rng = np.random.default_rng(0)
-    paths = ["rstuvw"] * 40 + ["ab", "xy"] * 200
-    times = rng.uniform(0.5, 1, (len(paths), 6)).cumsum(axis=1)
-    return fit(table_of(map(zip, times, paths)), STRUCTURE)
-
-
-def test_the_default_sources_are_those_of_most_reach(chains):
-    assert chains.markers.nlargest(1, "influence")["marker"].item() in ("a", "x")
-    ranked = chains.rank_reach(top=3)
-    assert ranked["marker"][0] == "r"
-    assert ranked["reach"].is_monotonic_decreasing
-
-
-def test_an_order_in_doubt_is_simulated_further_and_said_to_be(chains, monkeypatch):
-    monkeypatch.setattr(reach, "_MOST_EVENTS", 3000)
-    ranked = chains.rank_reach(["r", "a", "x"])
-    assert list(ranked["settled"]) == [True, False, True]
-    assert ranked["simulations"][0] < ranked["simulations"][1]
-
-
-def test_removing_a_marker_leaves_the_whole_reach_as_it_was(chains):
-    whole, cut = (chains.rank_reach(["r", "a"], without=gone) for gone in ([], ["s"]))
-    assert whole["reach"].equals(cut["reach"])
-    assert whole["reach_without"].equals(whole["reach"])
-    assert cut["reach_without"][0] < 0.3 * cut["reach"][0]

@@ -1,10 +1,11 @@
 """The Cascades page: its figures mean what they seem to, on screen and in downloads."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from eventlens.charts.clock import Clock
-from eventlens.ui.cascades import parse_events
+from eventlens.ui.cascades.sequence import parse_events
 from tests.visiting import charts, control, said, visit
 
 slow = pytest.mark.slow
@@ -27,11 +28,25 @@ def test_reach_keeps_its_bars_when_a_marker_is_removed(cascades):
     page = visit("cascades", run=cascades.id, tab="Reach")
     (before,) = charts(page)["reach"]
     assert list(before["x"]) == sorted(before["x"], reverse=True)
-    assert "The order is" in said(page)
-    control(page, "Remove markers").select(before["hovertext"][0]).run()
+    first, second = before["hovertext"][:2]
+    assert f"{first} reaches {before['x'][0]:.2f} other markers (95% interval" in said(page)
+    control(page, "Remove markers").select(first).run()
     same, without = charts(page)["reach"]
     assert (list(same["x"]), same["hovertext"]) == (list(before["x"]), before["hovertext"])
     assert without["x"][0] == 0
+    assert "clearly first" not in said(page)
+    assert f"from {np.mean(same['x'][1:]):.2f} to {np.mean(without['x'][1:]):.2f}" in said(page)
+    control(page, "Sources").select(first).run()
+    assert "no source is left" in said(page)
+    control(page, "Sources").select(second).run()
+    assert f"{second} reaches {without['x'][1]:.2f} other markers" in said(page)
+
+
+@slow
+def test_without_an_edge_there_is_no_reach(noise):
+    page = visit("cascades", run=noise.id, tab="Reach")
+    assert "no reach to simulate" in said(page)
+    assert not charts(page)
 
 
 @slow
