@@ -37,6 +37,7 @@ from lantern_core.analysis.edges import (
 )
 from lantern_core.analysis.next_events import Waits
 from lantern_core.config import Config
+from lantern_core.data.floods import thin_floods
 from lantern_core.data.log import (
     EventLog,
     NamedLog,
@@ -110,6 +111,7 @@ def fit(
     with progress.reporting(on_progress, READING):
         strays = stray_times(table)
         table = table[~strays] if strays.any() else table
+        table, copies = thin_floods(table)
         check(table, config)
         topology = None if topology is None else read_topology(topology)
         # Tied events are shuffled alike for every seed, so that the edges never depend on it.
@@ -163,7 +165,7 @@ def fit(
                 realism = cascade_realism(generator or trained, split.train, split.test, rng)
             rng = stream(config.seed, "bootstrap")
             results = Results(
-                log=_summarise_log(named, log, split, whole, int(strays.sum())),
+                log=_summarise_log(named, log, split, whole, int(strays.sum()), int(copies.sum())),
                 split=_summarise_split(named, split),
                 topology=_summarise_topology(named, topology),
                 network=EdgeCounts(**count_edges(edges)),
@@ -189,6 +191,7 @@ def fit(
         hawkes, waits = HawkesProcess.from_arrays(unnest("hawkes", whole)), Waits.of(log)
         edge_table = edge_frame(edges, credit, named.marker_names)
         marker_table = marker_frame(named.log, edges, named.marker_names)
+        marker_table["events"] += copies.reindex(named.marker_names, fill_value=0).to_numpy()
         counts = count_frame(edges, named.marker_names)
         del whole, edges, credit, log
         strengths = Strengths(hawkes, named, edge_table)
@@ -316,11 +319,11 @@ def _expected_seconds(log: EventLog, config: Config) -> dict[str, float]:
 
 
 def _summarise_log(
-    named: NamedLog, log: EventLog, split: Split, network: Arrays, strays: int
+    named: NamedLog, log: EventLog, split: Split, network: Arrays, strays: int, thinned: int
 ) -> LogSummary:
     return LogSummary(
         sequences=len(log),
-        events=len(named.rows),
+        events=len(named.rows) + thinned,
         markers=log.marker_count,
         repeats=log.repeats,
         dated=log.dated,
@@ -329,6 +332,7 @@ def _summarise_log(
         test_events=split.test_events,
         stepwise=bool(network["hawkes.stepwise"]),
         strays=strays,
+        thinned=thinned,
     )
 
 

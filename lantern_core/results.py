@@ -27,6 +27,7 @@ class LogSummary:
     test_events: int
     stepwise: bool = False  # whether each event was explained by the one before it, as in a process
     strays: int = 0  # events left out, since their times lie far outside the rest
+    thinned: int = 0  # of the `events`, the copies in floods that the fit did not read
 
 
 @dataclass(frozen=True)
