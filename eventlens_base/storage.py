@@ -5,7 +5,6 @@ A saved model is a folder of tables and arrays, with a manifest that holds their
 
 import hashlib
 import json
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,11 +43,7 @@ class SavedModel:
 
     def _checked(self, file: str) -> bytes:
         content = (self.folder / file).read_bytes()
-        if "sha256" in self.manifest:
-            is_whole = hashlib.sha256(content).hexdigest() == self.manifest["sha256"][file]
-        else:  # LANTERN's format 1
-            is_whole = zlib.crc32(content) == self.manifest["checksums"][file]
-        if not is_whole:
+        if hashlib.sha256(content).hexdigest() != self.manifest["sha256"][file]:
             raise ValueError(f"{file} has changed since it was saved")
         return content
 

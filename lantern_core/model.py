@@ -33,7 +33,7 @@ from lantern_core.models.branching import Branching, as_cascades
 from lantern_core.models.forecast import Blend, Process, Simulator, TopMarkers
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.results import NetworkShares, Results
-from lantern_core.upgrade import current_tables, current_weights
+from lantern_core.upgrade import current_tables, current_weights, with_current_checksums
 
 if TYPE_CHECKING:
     from lantern_core.models.generator.sampler import Generator
@@ -428,7 +428,8 @@ def load(folder: str | Path, device: Device = "cpu") -> Model:
     Raises:
         ValueError: If the folder is missing, damaged or of a newer format.
     """
-    with open_model(Path(folder), FORMAT) as saved:
+    with open_model(Path(folder), FORMAT) as stored:
+        saved = with_current_checksums(stored)
         tables, arrays = current_tables(saved), current_weights(saved)
         config, generator = Config(**saved.manifest["config"]), None
         if config.spec.generator:

@@ -3,11 +3,15 @@
 Nothing is made up: what that release did not fit or measure stays absent.
 """
 
+import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+from eventlens_base.files import digest
 
 if TYPE_CHECKING:
     from eventlens_base.arrays import Arrays
@@ -19,6 +23,17 @@ _ADDED_COLUMNS: dict[str, dict[str, Any]] = {
     | dict.fromkeys(["unproven", "cause_group", "group_kind"], ""),
     "markers": {"schedule": "", "period": np.nan, "chatter": False, "ends": np.nan},
 }
+
+
+def with_current_checksums(saved: "SavedModel") -> "SavedModel":
+    """A `saved` model of any format, with SHA-256 for each file that still has its old CRC-32."""
+    if saved.manifest["format"] > 1:
+        return saved
+    digests = {}
+    for file, checksum in saved.manifest["checksums"].items():
+        is_whole = zlib.crc32((saved.folder / file).read_bytes()) == checksum
+        digests[file] = digest(saved.folder / file) if is_whole else ""
+    return replace(saved, manifest=saved.manifest | {"sha256": digests})
 
 
 def current_tables(saved: "SavedModel") -> dict[str, pd.DataFrame]:
