@@ -35,6 +35,7 @@ OUTPUTS = {
     "RUN/markers.csv": "alerts/markers.csv",
     "next": "next alerts open.csv",
     "incidents": "incidents alerts open.csv",
+    "precursors": "precursors alarms --target 'Service timeout' --within 1h",
     "generate --count": "generate alerts --count 1",
     "generate --span": "generate alarms --span 2h",
     "RUN/error_by_gap.csv": "shop/error_by_gap.csv",

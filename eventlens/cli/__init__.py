@@ -28,6 +28,7 @@ _COMMANDS = {
     "network": (".events:network", "Recover who triggers whom from an event log."),
     "next": (".events:next_events", "Predict what follows each sequence, and when."),
     "incidents": (".incidents:incidents", "Group events into incidents, each with its root."),
+    "precursors": (".precursors:precursors", "Find the rules that best warn of a failure."),
     "generate": (".events:generate", "Generate cascades from a trained network."),
     "baskets": (".orders:baskets", "Learn from an order history, and predict next baskets."),
     "forecast": (".orders:forecast", "Predict next baskets for a file, without retraining."),
