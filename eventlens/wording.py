@@ -1,7 +1,8 @@
 """The forms in which results are put into words: findings, columns of tables, and figures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 Figures = dict[str, float | None]  # by their label
 
@@ -21,8 +22,13 @@ class Column:
     """How a page and the report both head and format one column of a table."""
 
     label: str
-    form: str = ""  # of a number, for Python's `format`: ".1%", ",d", ".3f" or ".3g"
+    # Of a number: a pattern for Python's `format`, such as ".1%" or ",d", or a function.
+    form: str | Callable[[float], str] = ""
     meaning: str | None = None
+
+    def spell(self, value: Any) -> str:
+        """One `value` of the column, as a reader sees it."""
+        return self.form(value) if callable(self.form) else format(value, self.form)
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:

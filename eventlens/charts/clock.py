@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 _SECONDS_IN = {"days": 86_400.0, "hours": 3600.0, "minutes": 60.0}
+_BRIEF = {"hours": "h", "minutes": "min", "seconds": "s"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,17 @@ class Clock:
         own = Clock.suiting(self.dated, abs(seconds))
         rounded = float(f"{seconds / own.size:.3g}") if self.dated else float(f"{amount:.3g}")
         return f"{rounded:,.12g} {own.unit.removesuffix('s') if rounded == 1 else own.unit}"
+
+    def worded_raw(self, span: float) -> str:
+        """Like `worded`, for a `span` as a model gives it: in seconds if the log is dated."""
+        return self.worded(span / self.size)
+
+    def brief(self, amount: float) -> str:
+        """Like `worded`, to two figures and for little room: `26 s`, `1.5 h` or `30 days`."""
+        own = Clock.suiting(self.dated, seconds := round(amount * self.size, 9))
+        rounded = float(f"{seconds / own.size:.2g}")
+        unit = "day" if (rounded, own.unit) == (1, "days") else _BRIEF.get(own.unit, own.unit)
+        return f"{rounded:,.12g} {unit}" if self.dated else f"{rounded:,.12g}"
 
     def with_unit(self, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
         """A copy of `table` for a download. Each of these `columns` of seconds is followed by the

@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from eventlens.findings.evidence import edge_note, expected_count, schedule_note
 from eventlens.wording import Column
 
 if TYPE_CHECKING:
+    from eventlens.charts.clock import Clock
     from lantern_core.results import Results, TruthScores
 
 ENDS = {"source": Column("Cause"), "target": Column("Effect")}
@@ -16,16 +18,24 @@ GRAPH_NOTE = (
     "Width is strength and size is influence. A cause that two markers share can also make an edge."
 )
 
+UNPROVEN_TITLE = "Pairs that nearly always follow, and are not shown to trigger"
+TIMING = Column(
+    "Timing",
+    meaning="A marker on a timer comes at set times. One that is polled is only noticed at set "
+    "times. One that chatters is so frequent that it would crowd out the others.",
+)
 _INTERVAL = "An end of the probability’s 95% interval."
-EDGE_COLUMNS = {
-    "q_value": Column("q-value", ".4f", "The false share among links at least this clear."),
-    "support": Column("Support", ",.1f", "The second marker’s events that this edge explains."),
-    "probability": Column("Probability", ".1%", STRENGTH),
-    "probability_low": Column("Low", ".1%", _INTERVAL),
-    "probability_high": Column("High", ".1%", _INTERVAL),
-    "delay": Column("Delay", meaning="The median delay."),
-    "crossing": Column("Crosses", ".1%", "The share that comes from a neighbouring sequence."),
-}
+_FOLLOWED = (
+    "How many of the first marker’s events the second followed within this time, whatever came "
+    "between."
+)
+
+
+def q_value(q: float) -> str:
+    """A `q`-value to two figures. The tests cannot tell the tiny ones apart."""
+    return "< 0.001" if q < 0.001 else f"{q:.2g}"
+
+
 MARKER_COLUMNS = {
     "marker": Column("Marker"),
     "influence": Column("Influence", ",.1f", "Other markers’ events that it explains."),
@@ -37,7 +47,7 @@ CHANGE_COLUMNS = {
     "change_time": Column("When"),
     "before": Column("Before", ".2f", STRENGTH),
     "after": Column("After", ".2f", STRENGTH),
-    "change_q_value": Column("q", ".3f", "At 0.05 or less, the change exceeds noise."),
+    "change_q_value": Column("q", q_value, "At 0.05 or less, the change exceeds noise."),
 }
 
 METHOD_COLUMNS = {
@@ -67,6 +77,45 @@ def ends(edges: pd.DataFrame) -> dict[str, Column]:
     }
 
 
+def edge_columns(edges: pd.DataFrame, clock: "Clock") -> dict[str, Column]:
+    """The figures that these `edges` have. Their `delay` is in the unit of the `clock`."""
+    columns = {
+        "probability": Column("Probability", ".1%", STRENGTH),
+        "delay": span_column("Delay", clock, "The median delay."),
+        **(_count_columns(clock) if edges["followed"].notna().any() else {}),
+        "q_value": Column("q-value", q_value, "The false share among links at least this clear."),
+        "probability_low": Column("Low", ".1%", _INTERVAL),
+        "probability_high": Column("High", ".1%", _INTERVAL),
+        "support": Column("Support", ",.1f", "The second marker’s events that this edge explains."),
+        "crossing": Column("Crosses", ".1%", "The share that comes from a neighbouring sequence."),
+    }
+    return {name: column for name, column in columns.items() if name in edges}
+
+
+def unproven_columns(clock: "Clock") -> dict[str, Column]:
+    """The columns of a table of `evidence.unproven`, in a log with this `clock`."""
+    pair = {"source": Column("First"), "target": Column("Then")}
+    return pair | _count_columns(clock) | {"note": Column("Why not")}
+
+
+def span_column(label: str, clock: "Clock", meaning: str | None = None) -> Column:
+    """A column of `clock.spans`. In a dated log, each has the unit that suits it."""
+    return Column(label, clock.worded if clock.dated else _three_figures, meaning)
+
+
+def edge_notes(edges: pd.DataFrame, most: int) -> pd.Series:
+    """The `edge_note` of those among the first `most` `edges` that have one."""
+    first = edges.head(most)
+    notes = pd.Series(map(edge_note, first.itertuples()), first.index, dtype="str")
+    return notes[notes != ""]
+
+
+def timed_markers(markers: pd.DataFrame, clock: "Clock") -> pd.DataFrame:
+    """Those `markers` that have a schedule or chatter, with that in words as `timing`."""
+    timed = markers[(markers["schedule"] != "") | markers["chatter"]]
+    return timed.assign(timing=[schedule_note(marker, clock) for marker in timed.itertuples()])
+
+
 def method_table(results: "Results") -> pd.DataFrame:
     """A row for each method of `results.next_event`, with its role in words as `kind`."""
     methods = pd.DataFrame(results.next_event)
@@ -81,3 +130,17 @@ def truth_curve(scores: "TruthScores") -> pd.DataFrame:
 def chance_precision(scores: "TruthScores", markers: int) -> float:
     """The share of true edges, by these `scores`, among all pairs of so many `markers`."""
     return min(scores.true_edges / max(markers * (markers - 1), 1), 1)
+
+
+def _count_columns(clock: "Clock") -> dict[str, Column]:
+    meaning = "How many it would have followed by the background alone."
+    return {
+        "followed": Column("Followed", ",.0f", _FOLLOWED),
+        "source_events": Column("Of", ",.0f", _FOLLOWED),
+        "within": Column("Within", clock.worded_raw if clock.dated else _three_figures, _FOLLOWED),
+        "expected": Column("By chance", expected_count, meaning),
+    }
+
+
+def _three_figures(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,.12g}"

@@ -79,7 +79,7 @@ def table(rows: pd.DataFrame, columns: Columns, most: int = 25) -> Html:
     for row in rows.head(most)[list(shown)].to_dict("records"):
         cells = []
         for name, column in shown.items():
-            text = "" if pd.isna(row[name]) else format(row[name], column.form)
+            text = "" if pd.isna(row[name]) else column.spell(row[name])
             cells.append(_cell("td", text, column))
         lines.append("".join(cells))
     more = note(f"The first {most:,} of {len(rows):,} rows.") if len(rows) > most else ""

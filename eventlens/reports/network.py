@@ -13,10 +13,11 @@ from eventlens.charts.clock import Clock
 from eventlens.charts.network import selection
 from eventlens.charts.network.export import to_svg
 from eventlens.charts.network.figures import leader_bars, precision_recall
+from eventlens.charts.network.process import MOST_EDGES, find_process, process_scene
 from eventlens.charts.network.scene import build_scene, lay_out
 from eventlens.charts.theme import shorten
 from eventlens.findings import event_tables as tables
-from eventlens.findings import incidents
+from eventlens.findings import evidence, incidents
 from eventlens.findings.events import (
     change_finding,
     direction_note,
@@ -89,6 +90,7 @@ def _incidents(run: Run, model: lantern_core.Model) -> Iterator[Html]:
 
 def _network(model: lantern_core.Model) -> Iterator[Html]:
     yield heading("Who triggers whom")
+    yield from map(paragraph, evidence.log_notes(model, Clock.suiting(model.results.log.dated, 1)))
     if model.edges.empty:
         yield paragraph("No marker follows another often enough to be a candidate.")
         return
@@ -100,24 +102,42 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
     clock = Clock.suiting(model.results.log.dated, shown["median_delay"].median())
     shown = shown.assign(delay=clock.spans(shown["median_delay"]))
 
-    markers = selection.readable_part(shown, _MARKERS_DRAWN)
-    drawn = selection.among(shown, markers).head(_EDGES_DRAWN)
-    layout = lay_out(markers, list(map(shorten, names[markers])), drawn)
-    yield picture(to_svg(build_scene(layout, model.markers, drawn, clock)))
-    caption = tables.GRAPH_NOTE
+    if process := find_process(model.results.log, model.markers, edges):
+        drawn = shown[shown["significant"]].head(MOST_EDGES)
+        scene, caption = process_scene(process, model.markers, drawn, clock), process.note
+    else:
+        markers = selection.readable_part(shown, _MARKERS_DRAWN)
+        drawn = selection.among(shown, markers).head(_EDGES_DRAWN)
+        layout = lay_out(markers, list(map(shorten, names[markers])), drawn)
+        scene, caption = build_scene(layout, model.markers, drawn, clock), tables.GRAPH_NOTE
+    yield picture(to_svg(scene))
     if len(drawn) < len(shown):
         caption = f"The graph has {len(drawn):,} of the {counted(len(shown), 'edge')}. {caption}"
     yield note(caption)
 
-    listed = tables.with_relations(shown).assign(
-        delay=shown["delay"].head(_EDGES_LISTED).map(clock.worded, na_action="ignore"),
-    )
-    figures = {name: column for name, column in tables.EDGE_COLUMNS.items() if name in listed}
+    listed, figures = tables.with_relations(shown), tables.edge_columns(shown, clock)
     columns = tables.ends(listed) | figures
     if listed["significant"].all():  # The page is too narrow for a column that says nothing.
         del columns["relation"]
     yield table(listed, columns, _EDGES_LISTED)
     yield note(_legend(figures))
+    yield from _beside_the_edges(model, clock)
+
+
+def _beside_the_edges(model: lantern_core.Model, clock: Clock) -> Iterator[Html]:
+    if groups := list(evidence.group_sentences(model.edges).values()):
+        yield heading("Causes that come together")
+        yield from map(paragraph, groups[:_EDGES_LISTED])
+        if len(groups) > _EDGES_LISTED:
+            yield note(f"The first {_EDGES_LISTED} of {len(groups):,} groups.")
+    if len(pairs := evidence.unproven(model.edges)):
+        yield heading(tables.UNPROVEN_TITLE)
+        yield table(pairs, tables.unproven_columns(clock), _EDGES_LISTED)
+        yield note("\n".join(evidence.unproven_legend(pairs.head(_EDGES_LISTED))))
+    if len(timed := tables.timed_markers(model.markers, clock)):
+        yield heading("Markers that keep time, or chatter")
+        yield table(timed, tables.MARKER_COLUMNS | {"timing": tables.TIMING}, _EDGES_LISTED)
+        yield note(_legend({"timing": tables.TIMING}))
 
 
 def _leaders(model: lantern_core.Model) -> Iterator[Html]:

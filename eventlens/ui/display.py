@@ -45,7 +45,14 @@ def show_table(table: pd.DataFrame, columns: Mapping[str, Any], **options: Any) 
             and (heading.get("type_config") or {}).get("format") == "percent"
         ):
             shown[name], headings[name] = _in_percent(shown[name], heading)
-    st.dataframe(shown, column_config=headings, hide_index=True, placeholder="", **options)
+    spelt = {
+        name: heading.form
+        for name, heading in columns.items()
+        if isinstance(heading, Column) and callable(heading.form)
+    }
+    # As text, these columns would sort by the alphabet.
+    cells = shown.reset_index(drop=True).style.format(spelt, na_rep="") if spelt else shown
+    st.dataframe(cells, column_config=headings, hide_index=True, placeholder="", **options)
     if len(table) > MOST_ROWS:
         st.caption(f"The first {MOST_ROWS:,} of {len(table):,} rows. The download has them all.")
 
@@ -145,7 +152,7 @@ def download_table(label: str, table: pd.DataFrame, owner: str, file: str) -> No
 def _heading(name: str, heading: Any) -> Any:
     if not isinstance(heading, Column):
         return heading or str(name)  # Streamlit would hide a column whose heading is None.
-    if not heading.form:
+    if callable(heading.form) or not heading.form:
         return st.column_config.Column(heading.label, help=heading.meaning)
     pattern = "percent" if heading.form.endswith("%") else f"%{heading.form}"
     return number(heading.label, pattern, heading.meaning)

@@ -10,13 +10,14 @@ import pandas as pd
 
 from eventlens.charts.clock import Clock
 from eventlens.charts.network.selection import edge_labels, edge_names, is_among
-from eventlens.charts.theme import BLUE, GREY, ORANGE, PALETTE, RED, shorten
+from eventlens.charts.theme import BLUE, GREY, ORANGE, PALETTE, PINK, RED, shorten
 from eventlens.findings.event_tables import RELATIONS
+from eventlens.findings.evidence import edge_note, expected_count
 from eventlens.wording import percent
 
 Scene = dict[str, list[dict[str, Any]]]  # JSON, with `nodes`, `edges` and a `legend`
 
-_COMMUNITIES = [colour for colour in PALETTE if colour != ORANGE]
+_COMMUNITIES = [colour for colour in PALETTE if colour not in (ORANGE, PINK)]  # which edges have
 _KEYS = {
     "triggers": ("triggers: cause → effect", GREY, "solid"),
     "together": ("together: no direction", ORANGE, "solid"),
@@ -83,14 +84,20 @@ def build_scene(
     present = [standing for standing in _KEYS if (edges["standing"] == standing).any()]
     if truth is None:
         colours, legend = _community_colours(layout, shown)
-        edge_colours = np.full(len(edges), GREY)
-        legend = [_key(*_KEYS[standing]) for standing in present] + legend
+        is_joint = (edges["standing"] == "triggers") & (edges.get("cause_group", "") != "")
+        edge_colours = np.where(is_joint, PINK, GREY)
+        if is_joint.any():
+            legend.insert(0, legend_key("causes that come together", PINK, "solid"))
+        legend = [legend_key(*_KEYS[standing]) for standing in present] + legend
     else:
-        colours, legend = {}, [_key("right", BLUE, "solid"), _key("wrong", RED, "solid")]
+        colours, legend = (
+            {},
+            [legend_key("right", BLUE, "solid"), legend_key("wrong", RED, "solid")],
+        )
         edge_colours = np.where(is_among(edges, truth), BLUE, RED)
-        legend.append(_key("missed", GREY, "dashed"))
+        legend.append(legend_key("missed", GREY, "dashed"))
         if "together" in present:
-            legend.append(_key(*_KEYS["together"]))
+            legend.append(legend_key(*_KEYS["together"]))
     edge_colours = np.where(edges["standing"] == "together", ORANGE, edge_colours)
 
     sizes = 6 + 12 * _relative(shown["influence"])
@@ -133,6 +140,11 @@ def build_scene(
     return {"nodes": nodes, "edges": arrows, "legend": legend}
 
 
+def legend_key(label: str, colour: str, line: str | None = None) -> dict[str, Any]:
+    """One entry of a scene's legend: a dot, or a `solid` or `dashed` `line`."""
+    return {"label": label, "colour": colour, "line": line}
+
+
 def _fill(points: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Stretch the points over a wide box, drawing in outliers and opening up the middle."""
     if len(points) < 2:
@@ -167,19 +179,15 @@ def _community_colours(
         if len(members) > 1:
             colours |= dict.fromkeys(members, colour)
             leader = shown["marker"][shown["influence"][sorted(members)].idxmax()]
-            legend.append(_key(f"around {shorten(leader)}", colour))
-    if len(colours) < len(shown):
-        legend.append(_key("others", GREY))
+            legend.append(legend_key(f"around {shorten(leader)}", colour))
+    if 0 < len(colours) < len(shown):
+        legend.append(legend_key("others", GREY))
     return colours, legend
 
 
 def _relative(values: pd.Series) -> pd.Series:
     """From 0 to 1, by the square root, so that small values can still be told apart."""
     return ((values.fillna(0).clip(lower=0) / max(1e-12, values.max())) ** 0.5).round(3)
-
-
-def _key(label: str, colour: str, line: str | None = None) -> dict[str, Any]:
-    return {"label": label, "colour": colour, "line": line}
 
 
 def _arrow(row: Any, title: str, width: float, colour: str, lit: set[int]) -> dict[str, Any]:
@@ -204,4 +212,10 @@ def _describe(edge: Any, clock: Clock) -> str:
     ]
     if hasattr(edge, "crossing"):
         lines.append(f"{percent(edge.crossing)} from a neighbouring sequence")
-    return "\n".join(lines)
+    if pd.notna(edge.followed):
+        lines += [
+            f"followed {edge.followed:,.0f} of {edge.source_events:,.0f} times "
+            f"within {clock.worded_raw(edge.within)}",
+            f"{expected_count(edge.expected)} by the background alone",
+        ]
+    return "\n".join(filter(None, [*lines, edge_note(edge)]))

@@ -1,6 +1,31 @@
-// Draws a scene with vis-network, in the dashboard and in the exported page alike.
-// Names go to the canvas, to textContent or to vis's plain-text titles, and never into HTML.
+// Draws a scene, in the dashboard and in the exported page alike.
 function drawScene(root, scene, onClick = () => {}) {
+  root.querySelector(".legend").replaceChildren(...scene.legend.map(legendEntry));
+  root.classList.toggle("process", Boolean(scene.picture));
+  (scene.picture ? drawProcess : drawNetwork)(root, scene, onClick);
+  root.dataset.markers = scene.nodes.length;
+  root.dataset.edges = scene.edges.length;
+}
+
+// The picture is SVG, in which export.py has escaped every name. One too wide to read scrolls.
+function drawProcess(root, scene, onClick) {
+  const map = root.querySelector(".map");
+  map.network?.destroy();
+  map.network = map.placement = null;
+  const picture = new DOMParser().parseFromString(scene.picture, "image/svg+xml").documentElement;
+  picture.style.setProperty("--full-width", `${picture.getAttribute("width")}px`);
+  picture.onclick = ({ target }) => {
+    const { marker, edge } = target.closest("g")?.dataset ?? {};
+    if (marker) onClick({ marker });
+    else if (edge) onClick({ edge });
+  };
+  const scrolled = map.scrollLeft;
+  map.replaceChildren(picture);
+  map.scrollLeft = scrolled;
+}
+
+// Names go to the canvas or to vis's plain-text titles, and never into HTML.
+function drawNetwork(root, scene, onClick) {
   const style = getComputedStyle(root);
   const ink = style.color;
   const paper = style.getPropertyValue("--st-background-color").trim() || "#ffffff";
@@ -23,8 +48,6 @@ function drawScene(root, scene, onClick = () => {}) {
       opacity: edge.focus ? 1 : edge.dim ? 0.1 : 0.75,
     },
   }));
-
-  root.querySelector(".legend").replaceChildren(...scene.legend.map(legendEntry));
 
   const map = root.querySelector(".map");
   const placement = JSON.stringify([
@@ -54,8 +77,6 @@ function drawScene(root, scene, onClick = () => {}) {
     else if (edge?.name) onClick({ edge: edge.name });
   });
   root.querySelector(".fit").onclick = () => network.fit();
-  root.dataset.markers = scene.nodes.length;
-  root.dataset.edges = scene.edges.length;
 }
 
 function legendEntry({ label, colour, line }) {

@@ -16,6 +16,7 @@ from eventlens.findings.events import (
     first_place,
     leader_finding,
 )
+from eventlens.periods import with_file_clock
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import compare_runs
 from eventlens.ui import session, state
@@ -50,7 +51,12 @@ def show_change(run: Run) -> None:
     if parts.strengths(run).edges.empty:
         st.info("No edge of this run passed the tests, so there is none to follow.")
         return
-    changes, over_time = _followed(run)
+    changes_in_utc, over_time_in_utc = _followed(run)
+    local = parts.periods(run).local
+    changes = changes_in_utc.assign(change_time=local(changes_in_utc["change_time"]))
+    over_time = over_time_in_utc.assign(
+        **{it: local(over_time_in_utc[it]) for it in ("start", "end")}
+    )
     st.write(f"**{plain(change_finding(changes).text)}**")
     columns: dict[str, Any] = tables.ends(changes) | tables.CHANGE_COLUMNS
     columns["change_time"] = moment(columns["change_time"].label, changes["change_time"])
@@ -73,8 +79,11 @@ def show_change(run: Run) -> None:
         "likeliest time. A busier source, a storm or a daily rhythm is not a change."
     )
     with st.container(horizontal=True):
-        download_table("Changes", changes.drop(columns="standing"), run.name, "changes.csv")
-        download_table("Strengths over time", over_time, run.name, "strengths.csv")
+        log = session.data(run)
+        file = with_file_clock(changes_in_utc.drop(columns="standing"), log, "change_time")
+        download_table("Changes", file, run.name, "changes.csv")
+        file = with_file_clock(over_time_in_utc, log, "start", "end")
+        download_table("Strengths over time", file, run.name, "strengths.csv")
 
 
 def show_differences(run: Run) -> None:
@@ -170,14 +179,10 @@ def show_leaders(run: Run) -> None:
 
 @session.per_run
 def _followed(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The surest change first, and all times on the file's own clock."""
-    strengths, local = parts.strengths(run), parts.periods(run).local
+    """The changes, the surest first, and the strengths over time. Times are the log's."""
+    strengths = parts.strengths(run)
     changes = tables.with_relations(changes_in_order(strengths))
-    over_time = strengths.over_time(_PERIODS_FOLLOWED).join(changes["relation"])
-    return (
-        changes.assign(change_time=local(changes["change_time"])),
-        over_time.assign(start=local(over_time["start"]), end=local(over_time["end"])),
-    )
+    return changes, strengths.over_time(_PERIODS_FOLLOWED).join(changes["relation"])
 
 
 @session.per_run
@@ -214,7 +219,7 @@ def _show_compared(compared: pd.DataFrame, first: str, second: str, runs: list[R
     columns = tables.ends(compared) | {
         "first": Column(first, ".2f", tables.STRENGTH),
         "second": Column(second, ".2f", tables.STRENGTH),
-        "q_value": Column("q", ".3f", "At 0.05 or less, the difference exceeds noise."),
+        "q_value": Column("q", tables.q_value, "At 0.05 or less, the difference exceeds noise."),
         "differs": Column("Exceeds noise"),
     }
     show_table(compared.assign(differs=np.where(compared["differs"], "yes", "no")), columns)

@@ -11,6 +11,7 @@ from eventlens.charts.clock import Clock
 from eventlens.charts.network import selection
 from eventlens.charts.network.figures import delay_counts, matrix
 from eventlens.findings import event_tables as tables
+from eventlens.findings import evidence
 from eventlens.findings.events import what_would_help
 from eventlens.periods import on_file_clock, with_file_clock
 from eventlens.runs import Run
@@ -23,9 +24,8 @@ from eventlens.ui.display import (
     show_chart,
     show_table,
     show_wide_chart,
-    span,
 )
-from eventlens.ui.network.parts import edges_in_period, show_period
+from eventlens.ui.network.parts import edges_in_period, process_of, show_period
 from eventlens.ui.text import plain
 from eventlens.ui.training import rerun_with_changes
 from eventlens.wording import Column, counted, listed, percent
@@ -34,6 +34,15 @@ _RANKINGS = {"Evidence in the log": "score", "The generator’s view": "generato
 _CANDIDATES_PER_MARKER = 2  # shown at first, where no edge passed
 _MOST_OFFERED = 200  # edges, in the box that chooses one
 _MATRIX_MARKERS = 60
+_MOST_GROUPS = 10  # of causes, that are told in sentences
+_OLDER_CHECK = (
+    "**An older check made this run’s flags.** It compared the log with shuffled copies, and can "
+    "mistake daily rhythms and bursts for edges."
+)
+_NO_COUNTS = (
+    "**An earlier release made this run.** Its edges have no counts, and it can mistake jobs on "
+    "timers for causes, and miss the slow steps of a process."
+)
 
 _EXAMPLES = 8
 _SEQUENCES_EXPLAINED, _EVENTS_EXPLAINED = 30, 100_000  # at most, in the search for examples
@@ -51,18 +60,17 @@ class Choice:
 
 
 def show_notes(run: Run) -> None:
-    """What to know before reading a `run`'s network: an older check made it, or no edge passed."""
+    """What to know before reading a `run`'s network: an earlier release made it, the log has timers
+    or stray times, or no edge passed."""
     network = session.network(run)
     results = network.model.results
-    if not network.tested:
+    if network.markers["ends"].isna().all():
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                "**An older check made this run’s flags.** It compared the log with shuffled "
-                "copies, and can mistake daily rhythms and bursts for edges.",
-                width="stretch",
-            )
-            if st.button("Train it again", help="Today’s test gives each edge a q-value."):
+            st.caption(_NO_COUNTS if network.tested else _OLDER_CHECK, width="stretch")
+            if st.button("Train it again", help="With today’s tests, and counts for each edge."):
                 rerun_with_changes(run)
+    if notes := evidence.log_notes(network.model, network.clock):
+        st.caption(plain(" ".join(notes)))
     if results.topology and (count := results.topology.unknown_count):
         names = listed(results.topology.unknown, count)
         st.caption(plain(f"The log lacks {counted(count, 'name')} of the topology: {names}."))
@@ -75,13 +83,18 @@ def show_edges(run: Run) -> None:
     """The Edges tab of a `run`: the chosen edges, and the evidence for the ticked one."""
     network = session.network(run)
     edges = choose_edges(run).edges
-    table = tables.with_relations(edges)
+    table = tables.with_relations(edges).assign(note=tables.edge_notes(edges, MOST_ROWS))
     columns = tables.ends(edges)
     if not network.tested:
         columns = tables.ENDS | {"significant": Column("Significant")}
-    columns |= {"strength": Column("Strength", ",.1f")} | edge_figures(network)
+    for name, column in edge_figures(network).items():
+        columns[name] = column
+        if name == "expected" and table["note"].notna().any():
+            columns["note"] = Column("Note")
+    columns["strength"] = Column("Strength", ",.1f")
     found = _chosen_edge(network)
-    choose_rows(table, columns, selection.edge_names(edges.head(MOST_ROWS)), "edge", height=320)
+    names, height = selection.edge_names(edges.head(MOST_ROWS)), min(38 + 35 * len(edges), 320)
+    choose_rows(table, columns, names, "edge", height=height)
     show_period(run)
     with st.container(horizontal=True):
         download_edges(run, edges)
@@ -91,6 +104,28 @@ def show_edges(run: Run) -> None:
     else:
         show_evidence(run, found)
         show_examples(run, found)
+    show_groups(run)
+    show_unproven(run, expanded=True)
+
+
+def show_groups(run: Run) -> None:
+    """A sentence on each group of causes that come together in a `run`, if it has any."""
+    if sentences := list(_groups(run).values()):
+        lines = [f"- {plain(sentence)}" for sentence in sentences[:_MOST_GROUPS]]
+        if (more := len(sentences) - _MOST_GROUPS) > 0:
+            lines.append(f"- The notes in the table of edges name {counted(more, 'more group')}.")
+        st.markdown("\n".join(["**Causes that come together**", *lines]))
+
+
+def show_unproven(run: Run, *, expanded: bool) -> None:
+    """The pairs of a `run` that nearly always follow and yet do not trigger, each with why."""
+    network = session.network(run)
+    if (pairs := _unproven(run)).empty:
+        return
+    title = f"{tables.UNPROVEN_TITLE} ({len(pairs):,})"
+    with st.expander(title, expanded=expanded or not network.model.results.network.significant):
+        show_table(pairs, tables.unproven_columns(network.clock))
+        st.caption(plain("\n".join(evidence.unproven_legend(pairs))))
 
 
 def show_markers(run: Run) -> None:
@@ -103,10 +138,15 @@ def show_markers(run: Run) -> None:
     )
     columns = tables.MARKER_COLUMNS | {
         "starts": Column("Starts", ",.1f", "Sequences that begin with it. A tie is shared."),
+        "ends": Column("Ends", ",.1f", "Sequences that end with it."),
         "effects": Column("Effects", ",d", "Significant edges out of it."),
         "causes": Column("Causes", ",d", "Significant edges into it."),
     }
-    show_table(markers, columns, height=520)
+    if markers["ends"].isna().all():
+        del columns["ends"]
+    if len(timed := tables.timed_markers(markers, network.clock)):
+        columns["timing"] = tables.TIMING
+    show_table(markers.assign(timing=timed["timing"]), columns, height=520)
     download_table("Markers", markers, run.name, "markers.csv")
 
 
@@ -166,7 +206,7 @@ def choose_edges(run: Run) -> Choice:
             start = 2 * significant or _CANDIDATES_PER_MARKER * markers
         else:
             name, kind = "edges", "linked" if together else "significant"
-            start = significant + markers
+            start = significant if process_of(run) else significant + markers
         start = min(start, count)
         asked = state.value(name, start, lambda it: type(it) is int and 1 <= it <= count)
         count = slider.select_slider(
@@ -198,7 +238,12 @@ def show_evidence(run: Run, found: pd.DataFrame) -> None:
     """How the one edge in `found` stood the tests of a `run`, and the counts behind it."""
     network, (edge,) = session.network(run), found.itertuples()
     st.subheader(plain(selection.edge_labels(found)[0]), anchor=False)
-    st.markdown(_verdict(edge, network.tested))
+    remarks = (
+        evidence.count_sentence(edge, network.clock, network.model.results.log.stepwise),
+        evidence.unproven_sentence(edge),
+        _groups(run).get((edge.target, edge.cause_group), ""),
+    )
+    st.markdown(" ".join([_verdict(edge, network.tested), *map(plain, filter(None, remarks))]))
     with st.spinner("Counting"):
         counts = _counts(run, edge.source, edge.target)
     show_chart(delay_counts(counts, edge.source, edge.target, network.clock), "edge-evidence")
@@ -222,13 +267,11 @@ def show_examples(run: Run, found: pd.DataFrame) -> None:
         return
     table["time"] = on_file_clock(table["time"], session.data(run))
     table["delay"] = clock.spans(table["delay"])
-    if clock.dated:
-        table["delay"] = table["delay"].map(clock.worded)
     meaning = "That this edge explains the later event, where nothing else is likelier to."
     columns = {
         "sequence_id": "Sequence",
         "time": moment("When" if clock.dated else "Time", table["time"]),
-        "delay": "Delay" if clock.dated else span("Delay", clock),
+        "delay": tables.span_column("Delay", clock),
         "probability": Column("Chance", ".1%", meaning),
         "excerpt": st.column_config.TextColumn("What happened", width="large"),
     }
@@ -238,9 +281,7 @@ def show_examples(run: Run, found: pd.DataFrame) -> None:
 
 def edge_figures(network: session.Network) -> dict[str, Any]:
     """Headings for the figures that this `network`'s edges have, by their columns."""
-    delay = tables.EDGE_COLUMNS["delay"]
-    columns = tables.EDGE_COLUMNS | {"delay": span(delay.label, network.clock, delay.meaning)}
-    return {name: column for name, column in columns.items() if name in network.edges}
+    return tables.edge_columns(network.edges, network.clock)
 
 
 def for_download(run: Run, edges: pd.DataFrame) -> pd.DataFrame:
@@ -248,7 +289,7 @@ def for_download(run: Run, edges: pd.DataFrame) -> pd.DataFrame:
     network = session.network(run)
     if network.tested:
         edges = with_file_clock(edges, session.data(run), "change_time")
-    return network.clock.with_unit(edges, "median_delay")
+    return network.clock.with_unit(edges, "median_delay", "within")
 
 
 def download_edges(
@@ -264,6 +305,16 @@ def _advice(run: Run) -> list[str]:
     results = session.network(run).model.results
     may_cross = results.log.stream and results.log.sequences > 1 and not results.topology
     return what_would_help(session.data(run), results.network.together or 0, may_cross)
+
+
+@session.per_run
+def _groups(run: Run) -> dict[tuple[str, str], str]:
+    return evidence.group_sentences(session.network(run).edges)
+
+
+@session.per_run
+def _unproven(run: Run) -> pd.DataFrame:
+    return evidence.unproven(session.network(run).edges)
 
 
 def _steps(count: int, *others: int) -> list[int]:
@@ -300,7 +351,8 @@ def _verdict(edge: Any, tested: bool) -> str:
 def _q(value: float) -> str:
     if pd.isna(value):
         return ""
-    return " (q < 0.001)" if value < 0.001 else f" (q = {value:.2g})"
+    text = tables.q_value(value)
+    return f" (q {text})" if text.startswith("<") else f" (q = {text})"
 
 
 def _figures(edge: Any, clock: Clock, tested: bool) -> str:

@@ -8,9 +8,11 @@ import streamlit as st
 
 from eventlens.charts.clock import Clock
 from eventlens.charts.network import export, selection
+from eventlens.charts.network.process import MOST_EDGES, Process, process_scene
 from eventlens.charts.network.scene import Layout, Scene, build_scene, lay_out
 from eventlens.charts.theme import shorten
 from eventlens.findings.event_tables import GRAPH_NOTE
+from eventlens.findings.evidence import schedule_note
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import FIRST_EDGES
 from eventlens.ui import session, state
@@ -25,8 +27,10 @@ from eventlens.ui.network.edges import (
     for_download,
     show_evidence,
     show_examples,
+    show_groups,
+    show_unproven,
 )
-from eventlens.ui.network.parts import show_period
+from eventlens.ui.network.parts import process_of, show_period
 from eventlens.ui.network.truth import show_unknown_names, true_edges
 from eventlens.ui.text import plain
 from eventlens.ui.training import show_unfinished
@@ -42,7 +46,7 @@ _MOUNT = """
 export default ({ parentElement, data, setTriggerValue }) => {
   const root = parentElement.querySelector(".network");
   drawScene(root, data, (clicked) => setTriggerValue("clicked", clicked));
-  return () => root.querySelector(".map").network.destroy();
+  return () => root.querySelector(".map").network?.destroy();
 };
 """
 
@@ -66,13 +70,19 @@ def show_graph(run: Run) -> None:
         offered = choice.edges if focus is None else choice.edges[_touching(choice.edges, focus)]
         edge = choose_edge(network, offered)
 
-    canvas, side = st.columns([4, 3]) if name or len(edge) else (st.container(), st.container())
-    depth, truth = _choose_look(run, focus)
-    scene, hidden = _scene(network, choice, focus, edge, depth, truth)
+    view = st.container()
+    depth, truth, process = _choose_look(run, focus)
+    scene, hidden = _scene(network, choice, focus, edge, depth, truth, process)
+    if (name or len(edge)) and not process:
+        canvas, side = view.columns([4, 3])
+        below = canvas
+    else:  # A process needs the whole width.
+        canvas, side, below = (view.container() for _ in range(3))
     with canvas:
         _show_scene(scene)
+    with below:
         show_period(run)
-        st.caption(_note(network, choice, scene, hidden))
+        st.caption(_note(network, choice, scene, hidden, process))
     if len(edge):
         with side:
             show_evidence(run, edge)
@@ -81,6 +91,8 @@ def show_graph(run: Run) -> None:
         with st.container() if len(edge) else side:
             _show_marker(network, choice.edges, focus)
     _show_downloads(run, choice, scene)
+    show_groups(run)
+    show_unproven(run, expanded=False)
 
 
 def show_first_look(run: Run) -> None:
@@ -111,12 +123,15 @@ def _show_scene(scene: Scene, *, clickable: bool = True) -> None:
     component = st.components.v2.component(
         "network", html=export.MARKUP, css=export.STYLE, js=export.script() + _MOUNT
     )
-    component(data=scene, key="canvas", on_clicked_change=on_click)
+    component(data=export.for_browser(scene), key="canvas", on_clicked_change=on_click)
 
 
 def _show_marker(network: session.Network, edges: pd.DataFrame, focus: int) -> None:
     """Short enough to stand beside the graph. Edges that did not pass have tables of their own."""
     st.subheader(plain(network.names[focus]), anchor=False)
+    (marker,) = network.markers.iloc[[focus]].itertuples()
+    if schedule := schedule_note(marker, network.clock):
+        st.caption(f"{schedule.capitalize()}.")
     figures = edge_figures(network)
     columns = {"other": "Marker", "probability": figures["probability"], "delay": figures["delay"]}
     causes, effects = edges[edges["head"] == focus], edges[edges["tail"] == focus]
@@ -142,9 +157,10 @@ def _show_marker(network: session.Network, edges: pd.DataFrame, focus: int) -> N
         st.caption(f"The slider and the filters hide {counted(passed - shown, 'more link')}.")
 
 
-def _choose_look(run: Run, focus: int | None) -> tuple[int, pd.DataFrame | None]:
-    """How far a marker's neighbourhood reaches, and the true network if it is to give colour."""
-    truth = true_edges(run)
+def _choose_look(run: Run, focus: int | None) -> tuple[int, pd.DataFrame | None, Process | None]:
+    """How far a marker's neighbourhood reaches, the true network if it is to give colour, and the
+    process if it is to be drawn as one."""
+    truth, process = true_edges(run), process_of(run)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         depth = focus is not None and st.segmented_control(
             "Depth",
@@ -157,17 +173,23 @@ def _choose_look(run: Run, focus: int | None) -> tuple[int, pd.DataFrame | None]
             help="Show which edges are right, wrong or missed, by the true network of this run.",
             **state.linked("truth", False),
         )
+        as_process = process is not None and st.toggle(
+            "Draw as a process",
+            help="From left to right, because these sequences are cases that mostly run one way.",
+            **state.linked("process", True),
+        )
     if coloured:
         show_unknown_names(run)
-    return depth or 1, truth if coloured else None
+    return depth or 1, truth if coloured else None, process if as_process else None
 
 
 def _show_downloads(run: Run, choice: Choice, scene: Scene) -> None:
     network = session.network(run)
     with st.container(horizontal=True):
         download_edges(run, choice.edges)
-        edges, drawn = for_download(run, choice.edges), [node["id"] for node in scene["nodes"]]
-        graphml = partial(export.to_graphml, edges, network.markers, drawn)
+        graphml = partial(
+            export.to_graphml, for_download(run, choice.edges), network.markers, scene
+        )
         meaning = "The markers on screen and all the chosen edges, for Gephi."
         download("GraphML", graphml, run.name, "network.graphml", meaning)
         picture = partial(export.to_svg, scene)
@@ -191,6 +213,7 @@ def _scene(
     edge: pd.DataFrame,
     depth: int,
     truth: pd.DataFrame | None,
+    process: Process | None,
 ) -> tuple[Scene, int]:
     """A small network keeps one map, whatever is chosen. A large one shows a part.
 
@@ -204,14 +227,17 @@ def _scene(
         markers = np.union1d(markers, edge[["tail", "head"]].to_numpy())
         pulling = selection.among(choice.edges, markers)
     edges = selection.among(choice.edges, markers)
-    missed = None
+    most, missed = MOST_EDGES if process else _MOST_EDGES, None
     if truth is not None:
         in_view, directed = selection.among(truth, markers), edges[edges["standing"] != "together"]
-        missed = in_view[~selection.is_among(in_view, directed)].head(_MOST_EDGES)
+        missed = in_view[~selection.is_among(in_view, directed)].head(most)
     # The chosen marker's own edges are never the ones left out.
-    edges = edges.iloc[np.argsort(~_touching(edges, focus), stable=True)].head(_MOST_EDGES)
-    scene = build_scene(
-        _layout(markers, network.names, pulling),
+    edges = edges.iloc[np.argsort(~_touching(edges, focus), stable=True)].head(most)
+    if process:
+        draw = partial(process_scene, process)
+    else:
+        draw = partial(build_scene, _layout(markers, network.names, pulling))
+    scene = draw(
         network.markers,
         edges,
         network.clock,
@@ -224,7 +250,13 @@ def _scene(
     return scene, len(choice.edges) - len(edges)
 
 
-def _note(network: session.Network, choice: Choice, scene: Scene, hidden_edges: int) -> str:
+def _note(
+    network: session.Network,
+    choice: Choice,
+    scene: Scene,
+    hidden_edges: int,
+    process: Process | None,
+) -> str:
     markers, drawn = len(scene["nodes"]), len(choice.edges) - hidden_edges
     note = f"Showing {counted(markers, 'marker')} and {counted(drawn, 'edge')}. "
     if (hidden_markers := len(network.names) - markers) or hidden_edges:
@@ -234,4 +266,4 @@ def _note(network: session.Network, choice: Choice, scene: Scene, hidden_edges: 
         )
     if not network.model.results.network.significant:
         note += "**These are the best candidates, and none is shown to trigger.** "
-    return f"{note}{GRAPH_NOTE} Click an edge for its evidence."
+    return f"{note}{process.note if process else GRAPH_NOTE} Click an edge for its evidence."

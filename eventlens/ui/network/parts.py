@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from eventlens.charts.network.process import Process, find_process
 from eventlens.periods import Periods
 from eventlens.runs import Run
 from eventlens.ui import session, state
@@ -18,6 +19,13 @@ _OWN_COLUMNS = ["sequence_id", "time", "marker", "utc_offset"]
 def strengths(run: Run) -> Strengths:
     """The strengths of a `run`'s linked edges, which can be measured in any part of its log."""
     return session.network(run).model.strengths(session.data(run))
+
+
+@session.per_run
+def process_of(run: Run) -> Process | None:
+    """The process of a `run` whose sequences are cases that mostly run one way."""
+    network = session.network(run)
+    return find_process(network.model.results.log, network.markers, network.edges)
 
 
 @session.per_run

@@ -1,19 +1,65 @@
 """The Network page: its figures mean what they seem to, on screen and in downloads."""
 
+import html
 import json
 import re
+import shutil
 from xml.etree import ElementTree
 
 import igraph
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
+from streamlit.dataframe_util import convert_arrow_bytes_to_pandas_df
 
+from eventlens.reports import html_report
+from eventlens.runs import Run
 from eventlens.runs.jobs.network import stored_truth
+from eventlens.samples import CLAIMS
 from eventlens.ui.text import plain
 from tests.visiting import charts, control, headings, said, visit
 
 pytestmark = pytest.mark.slow
+
+
+def _claims():
+    return {"events": pd.read_csv(CLAIMS.file)}
+
+
+def _traps():
+    """Two jobs on timers, two causes that are both needed, an edge that ends, and a stray time."""
+    rng, month = np.random.default_rng(0), 30 * 86_400
+    both, early, late = rng.uniform(0, month, 120), *rng.uniform(0, month / 2, (2, 120))
+    hours = np.arange(0, month, 6 * 3600)
+    times = {
+        "*backup*": hours + rng.uniform(0, 9, len(hours)),
+        "rotate": hours + rng.uniform(60, 69, len(hours)),
+        "fuel": np.r_[both + rng.uniform(0, 20, 120), rng.uniform(0, month, 120)],
+        "spark": np.r_[both + rng.uniform(0, 20, 120), rng.uniform(0, month, 120)],
+        "fire": both + rng.uniform(50, 90, 120),
+        "leak": np.r_[early, late + month / 2],
+        "flood": np.r_[early + rng.uniform(20, 40, 120), -1.7e9],
+    }
+    seconds = pd.concat({name: pd.Series(it) for name, it in times.items()}).droplevel(1)
+    dates = pd.Timestamp("2025-01-01") + pd.to_timedelta(seconds, "s")
+    log = dates.dt.strftime("%Y-%m-%dT%H:%M:%S+02:00").rename_axis("marker")
+    return {"events": log.reset_index(name="time")}
+
+
+@pytest.fixture
+def claims(templates, home):
+    return Run(shutil.copytree(templates(_claims), home.new_run_folder()))
+
+
+@pytest.fixture
+def traps(templates, home):
+    return Run(shutil.copytree(templates(_traps), home.new_run_folder()))
+
+
+def spelt(table):
+    """The cells of one of `page.dataframe`, where its columns put numbers into words."""
+    return convert_arrow_bytes_to_pandas_df(table.proto.arrow_data.styler.display_values)
 
 
 def edges_of(run):
@@ -66,6 +112,82 @@ def test_every_export_of_the_graph_has_the_markers_on_screen_without_an_edge(cas
     assert {node["name"] for node in json.loads(nodes)} == markers
 
 
+def test_each_delay_has_its_own_unit_and_no_q_value_reads_as_zero(claims):
+    table = visit("network", run=claims.id, tab="Edges").dataframe[0]
+    cells = spelt(table).set_index(["source", "target"])
+    assert cells.loc[("Submitted", "Approved"), "delay"].endswith(" seconds")
+    assert cells.loc[("Approved", "Paid"), "delay"].endswith(" days")
+    assert set(cells["q_value"]) == {"< 0.001"}
+    assert table.value["delay"].dtype == float  # so that the column sorts by size
+
+
+def test_the_counts_beside_an_edge_are_what_a_user_would_count(claims):
+    page = visit("network", run=claims.id, tab="Edges", edge="Approved → Paid")
+    followed, events, days = re.search(
+        r"“Paid” followed (\d+) of the (\d+) events of “Approved” within (\d+) days", said(page)
+    ).groups()
+    times = claims.dataset.table().groupby(["marker", "sequence_id"])["time"].first()
+    waits = times["Paid"] - times["Approved"]
+    assert int(followed) == (waits <= pd.Timedelta(days=int(days))).sum()
+    assert int(events) == len(times["Approved"])
+    row = page.dataframe[0].value.set_index(["source", "target"]).loc["Approved", "Paid"]
+    assert (row["followed"], row["source_events"]) == (int(followed), int(events))
+
+
+def test_a_process_is_drawn_as_one_in_every_download_and_in_the_report(claims, downloaded):
+    assert "and the median wait" in said(visit("network", run=claims.id))
+    for file in (downloaded("SVG"), downloaded("HTML"), html_report(claims)):
+        assert "100% start" in file
+        assert re.search(r"\b[89](\.\d)? days", file)
+    steps = nx.parse_graphml(downloaded("GraphML")).nodes
+    assert steps["Submitted"]["x"] < steps["Checked"]["x"] < steps["Paid"]["x"]
+    assert steps["Submitted"]["starts"] == 900
+    visit("network", run=claims.id, process="false")
+    assert "100% start" not in downloaded("SVG")
+
+
+@pytest.mark.parametrize("run", ["cascades", "stream"])
+def test_cascades_and_alarms_are_no_process(run, request):
+    page = visit("network", run=request.getfixturevalue(run).id)
+    assert "Draw as a process" not in [toggle.label for toggle in page.toggle]
+
+
+def test_timers_strays_groups_and_unproven_pairs_are_told_on_the_page_and_in_the_report(traps):
+    page = visit("network", run=traps.id, tab="Edges")
+    for text in (said(page), html.unescape(html_report(traps))):
+        assert "1 event was left out of the fit" in text
+        assert "On a timer: “*backup*” every 6 hours, “rotate” every 6 hours." in text
+        assert re.search(r"“(fuel|spark)” and “(fuel|spark)” set off “fire” together", text)
+        assert "Would follow anyway: " in text
+    edges, pairs = (it.value.set_index(["source", "target"]) for it in page.dataframe)
+    assert edges.loc[("fuel", "fire"), "note"] == "fuel & spark: needed together"
+    assert pairs.loc[("*backup*", "rotate"), "note"] == "would follow anyway"
+    page = visit("network", run=traps.id, edge="*backup* → rotate")
+    assert "It would follow about as often anyway" in said(page)
+    markers = visit("network", run=traps.id, tab="Markers").dataframe[0].value.set_index("marker")
+    assert markers["timing"].dropna().to_dict() == dict.fromkeys(
+        ["*backup*", "rotate"], "on a timer, every 6 hours"
+    )
+
+
+def test_downloads_of_changes_give_utc_and_the_files_clock(traps, downloaded):
+    shown = visit("network", run=traps.id, tab="Change").dataframe[0].value["change_time"].dropna()
+    changes, strengths = downloaded("Changes").dropna(), downloaded("Strengths over time")
+    assert list(pd.to_datetime(changes["local_change_time"])) == list(shown) != []
+    for file, name in ((changes, "change_time"), (strengths, "start"), (strengths, "end")):
+        in_utc = pd.to_datetime(file[name]).dt.tz_convert(None)
+        assert set(pd.to_datetime(file[f"local_{name}"]) - in_utc) == {pd.Timedelta(hours=2)}
+    assert strengths["local_start"].min().startswith("2025-01-01")  # The stray time is in 1971.
+
+
+def test_a_run_without_counts_shows_no_empty_column_and_says_why(format_2):
+    for tab in ("Graph", "Markers", "Edges"):
+        page = visit("network", run=format_2["stream"].id, tab=tab)
+        assert "Its edges have no counts" in said(page)
+        assert all(it.value.notna().any().all() for it in page.dataframe)
+    assert "Followed" not in html_report(format_2["stream"])
+
+
 @pytest.mark.parametrize(
     ("tab", "file"), [("Edges", "Chosen edges"), ("Change", "Changes"), ("Compare", "Differences")]
 )
@@ -116,7 +238,8 @@ def test_an_edge_shows_its_counts_beside_the_background(stream, tab):
     assert max(after["y"]) > 3 * max(background["y"])
     assert "**Triggers.** The link is beyond chance (q < 0.001)" in said(page)
     assert f"{edge['crossing']:.1%} of it crosses" in said(page)
-    assert len(page.dataframe[-1].value) == 8  # Examples, though there are only four sequences.
+    (examples,) = (it.value for it in page.dataframe if "excerpt" in it.value)
+    assert len(examples) == 8  # though there are only four sequences.
     assert "The log lacks 1 name of the topology: stranger." in said(page)
 
 
