@@ -32,6 +32,7 @@ from lantern_core import IncidentSummary
 
 _OWN = "own"  # in the address, for the events that the run was trained on
 _TRIED = 100  # events of an upload, to see whether the model takes its kind of times
+_FILTERS = {"where", "conditions", "leave_out"}  # among the settings of an import
 
 _ORDERS = {
     "Largest": ("events", False),
@@ -104,7 +105,10 @@ def choose_file(
             help="They are read as the run’s own file was.",
             key=state.key("new file", turn),
         )
-        if uploads and (imported := read_upload(uploads, run.dataset.report)):
+        same_slice = on_upload is not None  # A run keeps no row that its slice leaves out.
+        if uploads and (
+            imported := read_upload(uploads, run.dataset.report, same_slice=same_slice)
+        ):
             with messages():
                 # If the model refuses the file, this raises, and nothing is stored.
                 session.network(run).model.incidents(imported.table.head(_TRIED))
@@ -160,7 +164,10 @@ def show_continuation(grouped: Grouped) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(findings.addition_summary(added))
             meaning = "Their incidents then keep these numbers, and the next file continues them."
-            if st.button("Add to the stream", help=meaning, key=state.key("add", added.id)):
+            # A stored log may have rows that the run left out, and only an upload is filtered.
+            if not _FILTERS & run.dataset.report.settings.keys() and st.button(
+                "Add to the stream", help=meaning, key=state.key("add", added.id)
+            ):
                 with messages():
                     stream.add_to_stream(
                         run, session.network(run).model, grouped.dataset.imported()

@@ -20,7 +20,7 @@ from lantern_core.data.log import NO_PARENT, EventLog, NamedLog, look_up
 from lantern_core.models.hawkes.process import HawkesProcess, Rates
 
 _INSTANT = 1e-3  # of the mean pause between events that nothing caused
-_SURE = 0.8  # of an event's rate: with causes that add more, it is no sign of a storm
+_SURE = 0.7  # of an event's rate: with causes that add more, it is no sign of a storm
 _LIKELY = 0.6  # of an event's rate: with causes that add more, it is no root
 _IN_STORM = 0.4  # the chance from which an event is taken to be in one
 _HORIZON = 10  # times an edge's median delay
