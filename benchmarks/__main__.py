@@ -13,6 +13,7 @@ PARTS = {
     "prediction": "lantern:prediction",
     "models": "lantern:models",
     "protocol": "lantern:protocol",
+    "incidents": "streams:incidents",
     "streams": "streams:streams",
     "stream_scale": "streams:stream_scale",
     "incident_speed": "streams:incident_speed",
