@@ -1,7 +1,7 @@
 """Invented logs of messages in the style of well-known programs, each with its true templates.
 
 A line of a log's text is a template, the commonest first. `{user}` and the like are its values.
-The grouping was developed on `DEVELOPMENT`. `HELD_OUT` was scored only afterwards.
+The grouping was developed on `DEVELOPMENT`. `HELD_OUT` was first scored afterwards.
 """
 
 import random

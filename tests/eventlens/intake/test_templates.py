@@ -129,3 +129,17 @@ def test_an_odd_message_loses_no_row_and_keeps_its_template(imports, file, text)
     *logins, odd = imported.table["marker"]
     assert logins == [LOGIN] * 40
     assert list(read_like(file(log([text])), in_a_run(imported)).table["marker"]) == [odd]
+
+
+@pytest.mark.slow
+def test_commands_show_examples_and_the_report_none(eventlens, file, tmp_path):
+    messages = [text for n in range(300) for text in (LINKS[n % 20], f"Sent {n} to 10.9.8.{n}")]
+    source, run, report = file(log(messages)), tmp_path / "run", tmp_path / "report.html"
+    assert "Sent 0 to 10.9.8.0" in eventlens("read", source).err
+    assert "Sent <*> to <*>,300,300,Sent 0 to" in eventlens("read", source, "--templates").out
+    eventlens("network", source, "--model", "structure", "--out", run)
+    eventlens("report", run, "--out", report)
+    html = report.read_text(encoding="utf-8")
+    assert ("Sent &lt;*&gt; to" in html, "10.9.8." in html) == (True, False)
+    later = file(log(["Sent 7000 to 10.1.1.1"]).replace("\n0,", "\n900,"), "later.csv")
+    assert "Sent <*> to <*>" in eventlens("incidents", run, later).out
