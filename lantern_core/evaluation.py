@@ -10,11 +10,11 @@ import pandas as pd
 
 from eventlens_base import progress
 from eventlens_base.randomness import Interval, paired_bootstrap
-from lantern_core.data.log import DataError, EventLog, lone_sources
+from lantern_core.data.log import DataError, EventLog, as_observed
 from lantern_core.data.split import HeldOut
-from lantern_core.models.baselines import gap_baselines
+from lantern_core.models.baselines import Baseline, gap_baselines
 from lantern_core.models.branching import Branching
-from lantern_core.models.forecast import Forecaster, Simulator, TopMarkers
+from lantern_core.models.forecast import Forecast, Forecaster, Simulator, TopMarkers
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.results import (
     Loss,
@@ -28,7 +28,7 @@ from lantern_core.results import (
 )
 
 _SHARES = (0.2, 0.4, 0.6, 0.8)  # of a sequence, seen before a prediction
-_BASELINES = 4  # of the next marker, at most
+_BASELINES = 6  # of the next marker, at most
 _FEW_MARKERS = 40  # among fewer, ten guesses can hardly miss, so the first guess is judged
 _MARKER_MEASURES = ("hits_at_1", "hits_at_10", "log_likelihood")
 # Each error of time, its column, and the prediction that makes it least.
@@ -53,10 +53,12 @@ class Evaluator:
         self._test, self._top_markers = test, top_markers
         # By role and method: the scores of each held-out event.
         self._scores: dict[Role, dict[str, pd.DataFrame]] = {role: {} for role in get_args(Role)}
-        self._gap_baselines = {
-            name: pd.DataFrame(self._time_errors(test.events, gaps), test.events)
-            for name, gaps in gap_baselines(train, test)
-        }
+        self.baselines: list[Baseline] = []  # those for times, and all that were evaluated
+        self._gap_baselines = {}
+        for name, baseline in gap_baselines(train):
+            errors = self._time_errors(next(baseline.forecast(test.log, test.events)))
+            self._gap_baselines[name] = pd.DataFrame(errors, test.events)
+            self.baselines.append(baseline)
 
     def evaluate(self, method: str, role: Role, forecaster: Forecaster) -> None:
         """Score a `forecaster` under the name `method`. Exactly one has the `role` of the model."""
@@ -70,7 +72,7 @@ class Evaluator:
                 "log_likelihood": np.log(np.maximum(ranking.actual, 1e-12)),
             }
             if forecast.gaps is not None:
-                scores |= self._time_errors(forecast.events, forecast.gaps)
+                scores |= self._time_errors(forecast)
             pieces.append(pd.DataFrame(scores, forecast.events, dtype=float))
             done += len(right)
             progress.report(done / len(events))
@@ -80,11 +82,12 @@ class Evaluator:
                 table[column] = self._gap_baselines[self._best_for_time(column)][column]
         self._scores[role][method] = table
 
-    def evaluate_baselines(self, baselines: Iterable[tuple[str, Forecaster]]) -> None:
+    def evaluate_baselines(self, baselines: Iterable[tuple[str, Baseline]]) -> None:
         """`evaluate` each of the named `baselines`, which may be built one at a time."""
         for number, (name, baseline) in enumerate(baselines):
             with progress.part(number / _BASELINES, (number + 1) / _BASELINES):
                 self.evaluate(name, "baseline", baseline)
+            self.baselines.append(baseline)
 
     def method_scores(self) -> list[MethodScores]:
         """Each method's mean scores: the model's, then its stages', then the baselines'."""
@@ -145,8 +148,8 @@ class Evaluator:
         (scores,) = self._scores["model"].values()
         return scores
 
-    def _time_errors(self, events: np.ndarray, gaps: np.ndarray) -> dict[str, np.ndarray]:
-        of_mean, of_median = gaps - self._test.log.gaps[events + 1]
+    def _time_errors(self, forecast: Forecast) -> dict[str, np.ndarray]:
+        of_mean, of_median = forecast.gaps - self._test.log.gaps[forecast.events + 1]
         return {"time_mse": of_mean**2, "time_mae": np.abs(of_median)}
 
     def _best_for_time(self, column: str) -> str:
@@ -161,7 +164,7 @@ def cascade_realism(
     simulator: Simulator, train: EventLog, test: HeldOut, rng: np.random.Generator
 ) -> Realism:
     """Cascades that the `simulator` grows from the sources of the `test` sequences, beside those
-    sequences.
+    sequences. Both are cut where the log ends, so a sequence that was still open is no short one.
 
     The baseline has no memory: geometric sizes and exponential gaps, with the means of `train`.
     """
@@ -171,8 +174,8 @@ def cascade_realism(
     if not len(real):  # Every sequence began before the held-out time.
         return _compare(_Sample(), _Sample(), _Sample())
     count = cascades_to_generate(train)
-    sources = np.resize(rng.permutation(real.markers[real.offsets[:-1]]), count)
-    generated = simulator.sample(lone_sources(sources, real.marker_count), 1, rng).log
+    sources = real.sources.take(np.resize(rng.permutation(len(real)), count))
+    generated = as_observed(simulator.sample(sources, 1, rng).log, sources)
     sizes = rng.geometric(1 / train.sizes.mean(), count)
     gaps = rng.exponential(_Sample.of(train).gaps.mean(), _MOST_EVENTS)
     return _compare(_Sample.of(real), _Sample.of(generated), _Sample(sizes, gaps))

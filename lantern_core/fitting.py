@@ -51,9 +51,11 @@ from lantern_core.evaluation import Evaluator, cascade_realism, cascades_to_gene
 from lantern_core.limits import check, count_pairs, fits_at_once
 from lantern_core.model import Model, ModelState
 from lantern_core.models.baselines import marker_baselines
-from lantern_core.models.forecast import Blend, Forecaster, TopMarkers
+from lantern_core.models.blend import Blend
+from lantern_core.models.forecast import Forecaster, TopMarkers
 from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.silence import Silence
 from lantern_core.results import (
     EdgeCounts,
     LogSummary,
@@ -149,13 +151,16 @@ def fit(
 
         with stages[TESTING]:
             forecaster: Forecaster = trained
-            shares = None
+            shares, network_shares = None, None
             if generator:
                 with progress.part(0, 0.3):
                     evaluator.evaluate("Generator alone", "stage", generator)
                 with progress.part(0.3, 0.4):
-                    forecaster = Blend(generator, trained, top_markers).tuned(split.validation)
-                shares = NetworkShares(forecaster.of_markers, forecaster.of_times)
+                    forecaster = Blend.tuned(
+                        generator, trained, evaluator.baselines, top_markers, split.validation
+                    )
+                shares = forecaster.shares
+                network_shares = NetworkShares(shares.of_markers[1], shares.of_gaps[0, 1])
             with progress.part(0.4, 0.7):
                 evaluator.evaluate(config.spec.title, "model", forecaster)
             rng = stream(config.seed, "realism")
@@ -173,7 +178,7 @@ def fit(
                 verdict=evaluator.verdict(rng),
                 time=evaluator.time_verdicts(rng),
                 by_observed_share=evaluator.by_observed_share(),
-                network_shares=shares,
+                network_shares=network_shares,
                 realism=realism,
             )
         test_sequences = named.sequence_ids[split.test_sequences].tolist()
@@ -183,12 +188,13 @@ def fit(
         credit = edges["support"]
         if generator:
             with stages[CREDITING]:
-                generator = generator.on_table(unnest("descendants", whole))
+                generator = generator.on_table(unnest("descendants", whole), log)
                 places = generator.table.find(edges["source"], edges["target"])
                 credit = generator.attribute(log)[places]
 
         # The tables that the user sees, with each edge's change and each marker's rank.
         hawkes, waits = HawkesProcess.from_arrays(unnest("hawkes", whole)), Waits.of(log)
+        silence = Silence.of(log)
         edge_table = edge_frame(edges, credit, named.marker_names)
         marker_table = marker_frame(named.log, edges, named.marker_names)
         marker_table["events"] += copies.reindex(named.marker_names, fill_value=0).to_numpy()
@@ -208,6 +214,8 @@ def fit(
             attributes=named.attributes(table),
             topology=topology,
             waits=waits,
+            silence=silence,
+            shares=shares,
         )
         return Model(state)
 
@@ -282,6 +290,8 @@ def _train_generator(
         if config.epochs:
             with stages[LIKELIHOOD]:
                 trainer.run(training.likelihood_stage(generator, networks.folds, config, shrink))
+                trainer.keep_choice_if_better()
+                generator = trainer.generator
         if config.adversarial_steps:
             with stages[IMITATION]:
                 with progress.part(0, 0):
@@ -330,6 +340,7 @@ def _summarise_log(
         stream=log.is_stream,
         test_sequences=len(split.test_sequences),
         test_events=split.test_events,
+        ordered_ties=log.ordered_ties,
         stepwise=bool(network["hawkes.stepwise"]),
         strays=strays,
         thinned=thinned,

@@ -28,11 +28,14 @@ from lantern_core.data.log import (
     lone_sources,
     look_up,
     read_log,
+    stray_times,
 )
+from lantern_core.models.blend import Blend, Shares
 from lantern_core.models.branching import Branching, as_cascades
-from lantern_core.models.forecast import Blend, Process, Simulator, TopMarkers
+from lantern_core.models.forecast import Forecaster, Process, Simulator, TopMarkers
 from lantern_core.models.hawkes.process import HawkesProcess
-from lantern_core.results import NetworkShares, Results
+from lantern_core.models.silence import Silence
+from lantern_core.results import Results
 from lantern_core.upgrade import current_tables, current_weights, with_current_checksums
 
 if TYPE_CHECKING:
@@ -57,6 +60,8 @@ class ModelState:
     attributes: pd.DataFrame
     topology: pd.DataFrame | None
     waits: Waits | None  # Without them, all markers have one waiting time.
+    silence: Silence | None  # Without it, predictions are as of each sequence's last event.
+    shares: Shares | None  # of the blend, if there is one
 
 
 class Model:
@@ -97,32 +102,54 @@ class Model:
         self._process: Process = state.generator or state.hawkes
         self._names = pd.Index(state.markers["marker"])
         self._top_markers = TopMarkers(state.hawkes.popularity, self._process.recurrence)
-        shares = state.results.network_shares or NetworkShares(0.0, 0.0)
-        self._forecaster = Blend(
-            self._process, state.hawkes, self._top_markers, shares.of_markers, shares.of_times
-        )
+        self._forecaster: Forecaster = self._process
+        if state.shares:
+            self._forecaster = Blend(self._process, state.hawkes, self._top_markers, state.shares)
         # A stream never ends, so its cascades are what single events set off in the network.
         links = state.results.topology.links if state.results.topology else 0
         self._branching = Branching(state.hawkes, 2 * links / state.results.log.sequences)
         self._simulator: Simulator = self._branching if self.is_stream else self._process
         self._starts = state.markers["events" if self.is_stream else "starts"].to_numpy()
 
-    def next(self, events: pd.DataFrame, top: int = 10) -> pd.DataFrame:
-        """Predict what follows each sequence, given that it goes on.
+    def next(
+        self,
+        events: pd.DataFrame,
+        top: int = 10,
+        *,
+        from_last_event: bool = False,
+        until: pd.Timestamp | None = None,
+    ) -> pd.DataFrame:
+        """Predict whether each sequence goes on and, if it does, what follows and when.
+
+        With dates, a sequence is known to have been silent from its last event to the end of
+        `events`, and the predictions allow for that. Those of a model of format 1 or 2 do not.
 
         Args:
             events: The sequences so far.
             top: How many markers to list for each.
+            from_last_event: Predict as at each sequence's last event, whatever silence followed.
+            until: The date up to which `events` are complete, if that is after their last one.
 
         Returns:
-            sequence_id, rank, marker, probability, expected_time, next_event_time. `expected_time`
-            is when that marker comes if it is next, and `next_event_time` is when the next event
-            comes, whichever it is. In a model of format 1 they are the same.
+            sequence_id, rank, marker, probability, expected_time, next_event_time, ends. `ends` is
+            the chance that no event follows, and `probability` that of the marker if one does.
+            `expected_time` is when that marker comes if it is next, and `next_event_time` is when
+            the next event comes, whichever it is. In a model of format 1 they are the same.
         """
         _require_positive(top=top)
-        named = self._read(events)
+        named, state = self._read(events), self._state
+        silences = np.zeros(len(named.log))
+        if named.log.dated and self.results.log.dated and not from_last_event:
+            latest = events["time"][~stray_times(events)].max()
+            silences = named.silences_at(max(latest, until or latest))
         likeliest = next_events(
-            named.log, self._forecaster, self._top_markers, self._state.waits, top
+            named.log,
+            self._forecaster,
+            self._top_markers,
+            state.waits,
+            state.silence,
+            silences,
+            top,
         )
         last = likeliest["event"].to_numpy()
         columns = {
@@ -132,6 +159,7 @@ class Model:
             "probability": likeliest["probability"],
             "expected_time": named.after(last, likeliest["wait"].to_numpy()),
             "next_event_time": named.after(last, likeliest["gap"].to_numpy()),
+            "ends": likeliest["ends"],
         }
         return pd.DataFrame(columns)
 
@@ -235,7 +263,8 @@ class Model:
         Returns:
             sequence_id, event, time, marker, parent, parent_event, probability, tied, by sequence
             and time. Where the parent is blank, the probability is that of having none. A `tied`
-            event shares its time with another of its sequence, and their order is random.
+            event shares its time with another of its sequence. Their order is random, unless
+            the log showed that the order of its rows is real.
         """
         named = self._read(events)
         cascades, probabilities = self._state.hawkes.causes(named.log)
@@ -383,6 +412,10 @@ class Model:
         arrays = nest("rates", state.hawkes.to_arrays())
         if state.waits:
             arrays |= nest("waits", vars(state.waits))
+        if state.silence:
+            arrays |= nest("silence", asdict(state.silence))
+        if state.shares:
+            arrays |= nest("blend", state.shares.to_arrays())
         if state.generator:
             arrays |= nest("generator", state.generator.to_arrays())
         tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
@@ -391,7 +424,7 @@ class Model:
         save_model(Path(folder), manifest, tables, {"weights": arrays})
 
     def _read(self, events: pd.DataFrame) -> NamedLog:
-        named = read_log(events, self.config.seed, self._names)
+        named = read_log(events, self.config.seed, self._names, self.results.log.ordered_ties)
         return named.with_topology(self.topology).as_stream(self.is_stream)
 
     def _read_alike(self, events: pd.DataFrame) -> NamedLog:
@@ -436,7 +469,7 @@ def load(folder: str | Path, device: Device = "cpu") -> Model:
             from lantern_core.models.generator.sampler import Generator  # which imports torch
 
             generator = Generator.from_arrays(unnest("generator", arrays), config, device)
-        waits = unnest("waits", arrays)
+        waits, silence, shares = (unnest(name, arrays) for name in ("waits", "silence", "blend"))
         state = ModelState(
             config=config,
             edges=tables["edges"],
@@ -448,6 +481,8 @@ def load(folder: str | Path, device: Device = "cpu") -> Model:
             attributes=tables["attributes"],
             topology=tables.get("topology"),
             waits=Waits(**waits) if waits else None,
+            silence=Silence(**silence) if silence else None,
+            shares=Shares.from_arrays(shares) if shares else None,
         )
     return Model(state)
 

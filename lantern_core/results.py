@@ -25,6 +25,7 @@ class LogSummary:
     stream: bool  # whether the sequences are histories, and not cascades
     test_sequences: int
     test_events: int
+    ordered_ties: bool = False  # whether events of one moment keep the order of the file
     stepwise: bool = False  # whether each event was explained by the one before it, as in a process
     strays: int = 0  # events left out, since their times lie far outside the rest
     thinned: int = 0  # of the `events`, the copies in floods that the fit did not read
@@ -115,7 +116,7 @@ class ShareScores:
 
 @dataclass(frozen=True)
 class NetworkShares:
-    """The network's weight in the forecast, beside the generator's."""
+    """The network's weight in the forecast. The generator and any baselines have the rest."""
 
     of_markers: float
     of_times: float

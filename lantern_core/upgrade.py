@@ -1,6 +1,6 @@
-"""Turns what release 0.1.0 stored (format 1) into today's form, in memory, as it is opened.
+"""Turns what earlier releases stored into today's form, in memory, as it is opened.
 
-Nothing is made up: what that release did not fit or measure stays absent.
+Nothing is made up: what a release did not fit or measure stays absent.
 """
 
 import zlib
@@ -56,6 +56,12 @@ def current_tables(saved: "SavedModel") -> dict[str, pd.DataFrame]:
 def current_weights(saved: "SavedModel") -> "Arrays":
     """The arrays of a `saved` model of any format, under today's names."""
     arrays = saved.arrays("weights")
+    shares = saved.manifest["metrics"].get("network_shares")
+    if shares and "blend.of_markers" not in arrays:
+        # The blend had no baselines, and one share for both the mean and the median gap.
+        of_markers, of_times = shares["of_markers"], shares["of_times"]
+        arrays["blend.of_markers"] = np.array([1 - of_markers, of_markers])
+        arrays["blend.of_gaps"] = np.array([[1 - of_times, of_times]] * 2)
     if saved.manifest["format"] > 1:
         return arrays
     # One switch said whether markers recur, where today each has its own factor.

@@ -82,13 +82,24 @@ def next_events(
     file: Annotated[Path, Argument(help="Partial sequences, as an event log.")],
     intake: Options,
     top: flags.Top = 10,
+    from_last_event: Annotated[
+        bool,
+        Option(
+            "--from-last-event",
+            help="Predict as at each sequence's last event, and not as at the end of FILE.",
+        ),
+    ] = False,
 ) -> None:
     """Predict what follows each sequence in FILE, and when. CSV on stdout."""
     model = load_network(stored := Run(run))
-    table = _read_later([file], stored, intake).table
+    imported = _read_later([file], stored, intake)
+    table, end = imported.table, imported.report.end
     warn(unknown_warning(model.unknown_share(table)))
-    likeliest = model.next(table, top)
-    write_csv(with_file_clock(likeliest, table, "expected_time", "next_event_time"), sys.stdout)
+    until = end if isinstance(end, pd.Timestamp) else None
+    likeliest = model.next(table, top, from_last_event=from_last_event, until=until)
+    ends = likeliest.pop("ends")  # It is the newest column, so it follows the file's clock too.
+    likeliest = with_file_clock(likeliest, table, "expected_time", "next_event_time")
+    write_csv(likeliest.assign(ends=ends), sys.stdout)
 
 
 def generate(

@@ -1,14 +1,17 @@
 """What is likeliest to follow each sequence, and when."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lantern_core.data.log import EventLog
 from lantern_core.models.forecast import Forecaster, TopMarkers
+from lantern_core.models.silence import Silence, after_silence
 
 _MARKERS_WEIGHED = 20
+_MOST_STRETCH = 10.0  # of the log's gaps, for one sequence
 
 
 @dataclass(frozen=True)
@@ -46,34 +49,90 @@ def next_events(
     forecaster: Forecaster,
     top_markers: TopMarkers,
     waits: Waits | None,
+    silence: Silence | None,
+    silences: np.ndarray,
     top: int,
 ) -> pd.DataFrame:
-    """For each sequence's last `event`: rank, marker, probability, the marker's own `wait`, and
-    the `gap` to whichever comes next.
+    """For each sequence's last `event`: rank, marker, probability, the marker's own `wait`, the
+    `gap` to whichever comes next, and the chance that the sequence `ends` instead.
 
-    The log's own `waits` say how the markers differ. They are scaled so that over the
-    likeliest markers they average to the forecaster's gap, which is the one that was tested.
+    The log's own `waits` say how the markers differ. They are scaled so that over the likeliest
+    markers they average to the forecaster's gap, which is the one that was tested. `silences`
+    [sequences] is for how long nothing has followed, and `silence` says what that implies.
     """
     pieces = []
     for forecast in forecaster.forecast(log, log.offsets[1:] - 1):
         assert forecast.gaps is not None
-        ranking, gap = top_markers.rank(log, forecast, max(top, _MARKERS_WEIGHED)), forecast.gaps[0]
-        factors = np.ones(ranking.markers.shape)
+        ranking = top_markers.rank(log, forecast, max(top, _MARKERS_WEIGHED))
+        last, markers = log.markers[forecast.events, None], np.maximum(ranking.markers, 0)
+        gap, usual = forecast.gaps[0][:, None], np.ones(markers.shape)
         if waits:
-            usual = waits.between(
-                log.markers[forecast.events, None], np.maximum(ranking.markers, 0)
-            )
-            chances = ranking.probabilities[:, :_MARKERS_WEIGHED]
-            total = (chances * usual[:, :_MARKERS_WEIGHED]).sum(axis=1, keepdims=True)
-            np.divide(usual * chances.sum(axis=1, keepdims=True), total, factors, where=total > 0)
-        row, rank = np.nonzero(ranking.markers[:, :top] >= 0)
+            usual = waits.between(last, markers)
+        mean = _weighed(ranking.probabilities, usual)
+        pace = np.divide(gap, mean, out=np.ones_like(gap), where=mean > 0)
+        ends = forecast.ends
+        if ends is None:
+            unknown = np.full(len(last), 0.0 if log.is_stream else np.nan)
+            ends = silence.end_chances[last[:, 0]] if silence else unknown
+        outlook = _Outlook(ranking.probabilities, np.where(mean > 0, pace * usual, gap), gap, ends)
+        if silence:
+            passed = silences[log.sequences[forecast.events], None]
+            outlook = _once_silent(outlook, silence, last, markers, passed, pace)
+
+        order = np.argsort(-outlook.chances, axis=1, kind="stable")[:, :top]
+        row, rank = np.nonzero(np.take_along_axis(ranking.markers, order, 1) >= 0)
+        place = order[row, rank]
         columns = {
             "event": forecast.events[row],
             "rank": rank + 1,
-            "marker": ranking.markers[row, rank],
-            "probability": ranking.probabilities[row, rank],
-            "wait": gap[row] * factors[row, rank],
-            "gap": gap[row],
+            "marker": markers[row, place],
+            "probability": outlook.chances[row, place],
+            "wait": outlook.waits[row, place],
+            "gap": outlook.gap[row, 0],
+            "ends": outlook.ends[row].astype(float),
         }
         pieces.append(pd.DataFrame(columns))
     return pd.concat(pieces).sort_values(["event", "rank"], ignore_index=True)
+
+
+class _Outlook(NamedTuple):
+    """What may follow some sequences. Times are since each one's last event."""
+
+    chances: np.ndarray  # [n, markers] of the likeliest markers
+    waits: np.ndarray  # [n, markers]
+    gap: np.ndarray  # [n, 1]
+    ends: np.ndarray  # [n]
+
+
+def _once_silent(
+    outlook: _Outlook,
+    silence: Silence,
+    last: np.ndarray,
+    markers: np.ndarray,
+    passed: np.ndarray,
+    pace: np.ndarray,
+) -> _Outlook:
+    """The `outlook` once so much time has `passed` without an event. By Bayes' rule, chance moves
+    to the slow markers and to the end. The log's gaps are stretched by each sequence's `pace`,
+    which is believed less the longer its forecast gap has failed to come true."""
+    belief = np.exp(-passed / np.maximum(outlook.gap, 1e-30))
+    pace = pace.clip(1 / _MOST_STRETCH, _MOST_STRETCH) ** belief
+    left = silence.between(last, markers, passed / pace)
+    lasting = _weighed(outlook.chances, left.share)
+    chances = outlook.chances * left.share / np.maximum(lasting, 1e-300)
+    chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1.0)
+    waits = passed + pace * left.excess / left.share
+    is_silent = passed > 0
+    return _Outlook(
+        np.where(is_silent, chances, outlook.chances),
+        np.where(is_silent, waits, outlook.waits),
+        np.where(is_silent, _weighed(chances, waits), outlook.gap),
+        np.where(is_silent[:, 0], after_silence(outlook.ends, lasting[:, 0]), outlook.ends),
+    )
+
+
+def _weighed(chances: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """[n, 1] the mean of the `values` of the likeliest markers, by their `chances`."""
+    chances, values = chances[:, :_MARKERS_WEIGHED], values[:, :_MARKERS_WEIGHED]
+    totals = np.maximum(chances.sum(axis=1, keepdims=True), 1e-300)
+    return (chances * values).sum(axis=1, keepdims=True) / totals

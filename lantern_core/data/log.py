@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from eventlens_base.arrays import offsets_of, ranges
+from lantern_core.data.ties import is_real_order, listing_direction
 
 COLUMNS = ("sequence_id", "time", "marker")
 STREAM = "stream"  # the one sequence of a table that has no `sequence_id`
@@ -68,6 +69,8 @@ class EventLog:
     # [markers] from 0 to 1: the factor on a marker's rate once it has occurred in its sequence.
     # `with_recurrence` sets it; until then it is empty.
     recurrence: np.ndarray = field(default_factory=lambda: np.ones(0))
+    until: float = np.inf  # the absolute time at which the log ends, if its sequences share a clock
+    ordered_ties: bool = False  # events of one moment are in their real order, and not shuffled
 
     @classmethod
     def from_zero(
@@ -144,6 +147,16 @@ class EventLog:
         return self.times[self.offsets[1:] - 1]
 
     @property
+    def silences(self) -> np.ndarray:
+        """For how long each sequence had been silent when the log ended."""
+        return np.maximum(self.until - self.origins - self.durations, 0.0)
+
+    @property
+    def sources(self) -> "EventLog":
+        """The first event of each sequence, at its own time."""
+        return self.keep(self.positions == 0)
+
+    @property
     def followed(self) -> np.ndarray:
         """The events that have a next event."""
         return np.flatnonzero(self.positions > 0) - 1
@@ -189,7 +202,8 @@ class EventLog:
     def before(self, moment: float) -> "EventLog":
         """The log as it stood at this absolute time."""
         log = self.keep(self.clock < moment)
-        return replace(log, ends=np.clip(moment - log.origins, log.durations, log.ends))
+        ends = np.clip(moment - log.origins, log.durations, log.ends)
+        return replace(log, ends=ends, until=min(moment, log.until))
 
     def since(self, moment: float) -> "EventLog":
         """The events from this absolute time on. Each sequence starts anew at its first one."""
@@ -233,6 +247,11 @@ class NamedLog:
         if self.log.dated:
             return self.clock[events] + np.round(delays * 1e6).astype("timedelta64[us]")
         return self.clock[events] + delays
+
+    def silences_at(self, date: pd.Timestamp) -> np.ndarray:
+        """The seconds from each sequence's last event to a `date`, or zero if that is earlier."""
+        last = self.clock[self.log.offsets[1:] - 1]
+        return np.maximum((date.to_datetime64() - last) / _SECOND, 0.0)
 
     def on_clock(self, absolute: np.ndarray) -> np.ndarray:
         """The log's absolute times, as the user would write them."""
@@ -305,11 +324,17 @@ class Cascades:
         return np.bincount(reached.sequences[reached.firsts]) - 1
 
 
-def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = None) -> NamedLog:
-    """Sort and number a table's events, in a way that does not depend on the order of its rows.
+def read_log(
+    table: pd.DataFrame,
+    seed: int,
+    marker_names: pd.Index | None = None,
+    ordered_ties: bool | None = None,
+) -> NamedLog:
+    """Sort and number a table's events.
 
-    Tied events are shuffled, since their order in a file is arbitrary at best and a leak at worst.
-    With `marker_names`, markers are numbered as in that list.
+    Tied events keep the table's order if they are `ordered_ties`, which by default the table itself
+    has to show. Otherwise they are shuffled, in a way that does not depend on the order of the
+    rows. With `marker_names`, markers are numbered as in that list.
     """
     clock = read_clock(table)
     sequences, sequence_ids = number_sequences(table)
@@ -320,7 +345,14 @@ def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = Non
     same = (sequences[1:] == sequences[:-1]) & (clock[1:] == clock[:-1])
     tied = np.flatnonzero(np.r_[False, same] | np.r_[same, False])
     moments = np.cumsum(np.r_[True, ~same])[tied] << 30
-    for keys in (markers[rows], np.random.default_rng(seed).integers(1 << 30, size=len(rows))):
+    direction = listing_direction(sequences, rows, same)
+    if ordered_ties is None:
+        neighbours = markers[rows[:-1][same]], markers[rows[1:][same]]
+        ordered_ties = direction != 0 and is_real_order(*neighbours, written)
+    sortings = [-rows if direction < 0 else rows]
+    if not ordered_ties:
+        sortings = [markers[rows], np.random.default_rng(seed).integers(1 << 30, size=len(rows))]
+    for keys in sortings:
         rows[tied] = rows[tied[np.argsort(moments + keys[tied], kind="stable")]]
     markers = markers[rows]
 
@@ -336,6 +368,7 @@ def read_log(table: pd.DataFrame, seed: int, marker_names: pd.Index | None = Non
         markers = look_up(written, marker_names)[markers]
     ends = times[offsets[1:] - 1]
     log = EventLog(offsets, times, markers, len(marker_names), origins, ends, dated)
+    log = replace(log, until=_end_of(log), ordered_ties=ordered_ties)
     return NamedLog(log, sequence_ids, marker_names, labels, clock, rows)
 
 
@@ -361,6 +394,14 @@ def stray_times(table: pd.DataFrame) -> np.ndarray:
     # The long tail of cascades that all start at zero is none of that.
     is_far = beyond.min() > _STRAY_SILENCE * (last - first)
     return strays if is_far and strays.mean() <= 2 * _MOST_STRAYS else none
+
+
+def _end_of(log: EventLog) -> float:
+    """The log's last time. It is unknown if each sequence has a clock of its own, which shows in
+    most of them starting at the same time."""
+    early, late = np.quantile(log.origins, [0.1, 0.9])
+    shares_clock = log.dated or late > early
+    return float((log.origins + log.durations).max()) if shares_clock else np.inf
 
 
 def read_topology(topology: pd.DataFrame) -> pd.DataFrame:
@@ -416,6 +457,11 @@ def lone_sources(markers: np.ndarray, marker_count: int) -> EventLog:
     """Sequences of one event each, at time zero."""
     count = len(markers)
     return EventLog.from_zero(np.arange(count + 1), np.zeros(count), markers, marker_count)
+
+
+def as_observed(cascades: EventLog, sources: EventLog) -> EventLog:
+    """The `cascades` that were grown from these `sources`, up to the end of the sources' log."""
+    return cascades.keep(cascades.times <= sources.silences[cascades.sequences])
 
 
 def with_recurrence(log: EventLog, repeats: bool | None) -> EventLog:

@@ -1,18 +1,14 @@
 """Predictions of the next event, in the one form that every model and baseline gives them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from eventlens_base.compiling import compiled
 from lantern_core.data.log import Cascades, EventLog, HeldBack, held_back
-from lantern_core.data.split import HeldOut
-
-_SHARES = np.linspace(0, 0.9, 10)
-_TUNING_EVENTS = 4000
 
 
 @dataclass(frozen=True)
@@ -25,6 +21,7 @@ class Forecast:
     weights: csr_array  # [n, markers]
     background: np.ndarray  # [n]
     gaps: np.ndarray | None = None  # [2, n] the mean and the median time to the next event
+    ends: np.ndarray | None = None  # [n] the chance that there is none
 
 
 class Forecaster(Protocol):
@@ -88,63 +85,6 @@ class TopMarkers:
         had = held_back(log, self._markers.recurrence, events)
         _rank(rows, self._markers, log.markers, had, ranking)
         return ranking
-
-
-@dataclass(frozen=True)
-class Blend:
-    """The generator's forecast mixed with the network's.
-
-    The network knows each edge's delays, the rhythm and a sequence's own rates, and the generator
-    knows what the order of the recent events implies. Together they predict better than either.
-    """
-
-    generator: Forecaster
-    network: Forecaster
-    top_markers: TopMarkers
-    of_markers: float = 0.0  # the network's shares
-    of_times: float = 0.0
-
-    def tuned(self, validation: HeldOut) -> "Blend":
-        """With the shares that do best on validation: by likelihood, and by both errors of time."""
-        tuning = validation.thinned(_TUNING_EVENTS)
-        log, shares = tuning.log, _SHARES[:, None]
-        likelihood, errors = np.zeros(len(_SHARES)), np.zeros((2, len(_SHARES)))
-        for own in self.generator.forecast(log, tuning.events):
-            other = self._of_network(log, own.events)
-            mine, its = (self.top_markers.rank(log, it, 1).actual for it in (own, other))
-            likelihood += np.log(_mix(mine, its, shares) + 1e-12).sum(axis=1)
-            gaps = _mix(own.gaps, other.gaps, shares[..., None])
-            misses = gaps - log.gaps[own.events + 1]  # [shares, 2, events]
-            errors += np.square(misses[:, 0]).sum(axis=1), np.abs(misses[:, 1]).sum(axis=1)
-        best = _SHARES[[likelihood.argmax(), errors.prod(axis=0).argmin()]].round(1).tolist()
-        return replace(self, of_markers=best[0], of_times=best[1])
-
-    def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
-        """As `Forecaster.forecast`."""
-        share = self.of_markers
-        for own in self.generator.forecast(log, events):
-            if not (share or self.of_times):
-                yield own
-                continue
-            other = self._of_network(log, own.events)
-            # Each forecast is scaled so that its chances sum to its share.
-            mine = (1 - share) / np.maximum(self.top_markers.rank(log, own, 1).totals, 1e-30)
-            its = share / np.maximum(self.top_markers.rank(log, other, 1).totals, 1e-30)
-            yield Forecast(
-                own.events,
-                csr_array(own.weights * mine[:, None]) + csr_array(other.weights * its[:, None]),
-                own.background * mine + other.background * its,
-                _mix(own.gaps, other.gaps, self.of_times),
-            )
-
-    def _of_network(self, log: EventLog, events: np.ndarray) -> Forecast:
-        pieces = list(self.network.forecast(log, events))
-        return Forecast(
-            events,
-            vstack([piece.weights for piece in pieces]),
-            np.concatenate([piece.background for piece in pieces]),
-            np.hstack([piece.gaps for piece in pieces if piece.gaps is not None]),
-        )
 
 
 class _Markers(NamedTuple):
@@ -211,7 +151,3 @@ def _rank(rows: _Rows, known: _Markers, markers: np.ndarray, had: HeldBack, out:
             actual[row] /= total
             for place in range(top):
                 probabilities[row, place] /= total
-
-
-def _mix(first: Any, second: Any, share: Any) -> np.ndarray:
-    return (1 - share) * first + share * second

@@ -14,6 +14,7 @@ from lantern_core.data.log import read_log, with_recurrence
 from lantern_core.data.split import HeldOut, Split
 from lantern_core.evaluation import Evaluator, ks_distance
 from lantern_core.models.baselines import marker_baselines
+from lantern_core.models.blend import Blend, Shares
 from lantern_core.models.forecast import TopMarkers
 from lantern_core.results import Loss
 
@@ -96,6 +97,22 @@ def test_the_marker_baselines_are_tuned_to_the_log():
     tuned = [split_and_baselines(as_log(it))[1]["Decayed counts"] for it in (steps, mixed, noise)]
     assert tuned[0].fading < 0.7 < tuned[1].fading
     assert tuned[0].background < 0.05 < tuned[2].background
+
+
+def test_a_longer_chain_sees_further_back_and_the_blend_takes_it_up():
+    markers = np.random.default_rng(0).integers(4, size=(300, 8))
+    markers[:, 3:] = np.tile(markers[:, :3], 2)[:, :5]  # Each repeats the one three steps before.
+    log = as_log(markers)
+    evaluator, baselines = split_and_baselines(log)
+    evaluator.evaluate_baselines(baselines.items())
+    poor, top_markers = evaluator.baselines[0], TopMarkers(log.popularity, log.recurrence)
+    blend = Blend.tuned(poor, poor, evaluator.baselines, top_markers, HeldOut.whole(log))
+    stored = replace(blend, shares=Shares.from_arrays(blend.shares.to_arrays()))
+    evaluator.evaluate("Model", "model", stored)
+    hits = {row.method: row.hits_at_1 for row in evaluator.method_scores()}
+    assert hits["Second-order Markov"] < 0.5
+    assert hits["Third-order Markov"] == pytest.approx(5 / 7 + 2 / 7 / 4, abs=0.05)
+    assert not evaluator.verdict(np.random.default_rng(0)).lost_to
 
 
 def test_a_baseline_that_wins_is_named():

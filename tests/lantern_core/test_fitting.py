@@ -32,9 +32,13 @@ def model(small):
 
 
 @pytest.mark.slow
-def test_the_order_of_rows_changes_nothing(small):
+def test_an_arbitrary_order_of_rows_changes_nothing(small):
     tied = small.assign(time=small["time"].round())
-    first, second = (fit(table, QUICK) for table in (tied, tied.sample(frac=1, random_state=0)))
+    orders = (
+        tied.sort_values(["sequence_id", "time", "marker"]),
+        tied.sample(frac=1, random_state=0),
+    )
+    first, second = (fit(table, QUICK) for table in orders)
     assert_frame_equal(first.edges, second.edges)
     assert first.metrics == second.metrics
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eventlens_base.arrays import Arrays, offsets_of, ranges
+from lantern_core.config import Config
 from lantern_core.data.log import EventLog
 from lantern_core.models.hawkes.background import FLAT, Rhythm, find_rhythm
 from lantern_core.models.hawkes.network import HawkesFit
@@ -21,6 +22,12 @@ _ONE_OFF = 2.0  # events of support
 _MOST_WORDS = 4096  # markers with a vector of their own; the rarer ones share a vector
 _FEWEST_EVENTS = 5  # that earn a marker its own vector
 _DAYS_AHEAD = np.array([1 / 24, 1 / 3])
+
+_MOST_CHOICES = 2048  # the commonest markers, among which the direct choice is made
+_LEAST_COVERED = 0.5  # of the events; if the choices have less, there is no direct choice
+_EVENTS_FOR_A_UNIT = 4  # of each marker, that earn the summary of the history one hidden unit
+_HIDDEN_UNITS = (32, 128)  # at least, and at most
+_ORIGINS_KEPT = 256
 
 
 def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
@@ -74,14 +81,23 @@ class LogStatistics:
     longest: int  # sequence, in events
     ties: bool
     recurrence: np.ndarray  # [markers] the factor on a chance once the sequence has had the marker
-    format: int = 2  # of the weights that were trained with these
+    format: int = 3  # of the weights that were trained with these
     is_stream: bool = False
     day: float = FLAT.day  # a stream's rhythm
     factors: np.ndarray = field(default_factory=lambda: FLAT.factors)
+    hidden: int = 0  # units in the summary of the history; with none, there is no summary
+    dated: bool = False  # whether it reads the hour and the weekday
+    choices: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # ascending markers
+    origins: np.ndarray = field(default_factory=lambda: np.zeros(1))  # when some sequences began
 
     @classmethod
-    def of(cls, log: EventLog) -> "LogStatistics":
-        """The statistics of a training `log`."""
+    def of(cls, log: EventLog, config: Config) -> "LogStatistics":
+        """The statistics of a training `log`, and the size of the model that it can bear. The
+        paper's walk and the paper's recipe, which has no epochs, stay without a direct choice."""
+        choices = np.sort(np.argsort(-log.counts, kind="stable")[:_MOST_CHOICES])
+        is_covered = log.counts[choices].sum() >= _LEAST_COVERED * len(log.times)
+        chooses = is_covered and config.epochs and config.parent_rule != "walk"
+        units = len(log.times) / log.marker_count / _EVENTS_FOR_A_UNIT
         common = np.argsort(-log.counts, kind="stable")[:_MOST_WORDS]
         common = common[log.counts[common] >= _FEWEST_EVENTS]
         words = np.zeros(log.marker_count + 2, np.int64)
@@ -99,7 +115,18 @@ class LogStatistics:
             is_stream=log.is_stream,
             day=rhythm.day,
             factors=rhythm.factors,
+            hidden=int(np.clip(16 * (units // 16), *_HIDDEN_UNITS)),
+            dated=log.dated,
+            choices=choices if chooses else choices[:0],
+            origins=np.quantile(log.origins, np.linspace(0, 1, _ORIGINS_KEPT), method="nearest"),
         )
+
+    @property
+    def columns(self) -> np.ndarray:
+        """[markers + 2] each marker's place among the `choices`, or else their number."""
+        columns = np.full(len(self.words), len(self.choices))
+        columns[self.choices] = np.arange(len(self.choices))
+        return columns
 
     @property
     def has_own_gaps(self) -> bool:

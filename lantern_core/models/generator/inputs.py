@@ -1,5 +1,7 @@
 """What the generator reads, as tensors: a log in padded windows, and the table of descendants."""
 
+import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -9,11 +11,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from eventlens_base.arrays import Arrays, ranges
+from eventlens_base.arrays import Arrays, offsets_of, ranges
 from eventlens_base.devices import Device
 from lantern_core.data.log import EventLog
+from lantern_core.models.generator.counts import ACTIVITY_SPANS, ChoiceCounts
 from lantern_core.models.generator.features import LogStatistics
 from lantern_core.models.hawkes.network import find_edges
+from lantern_core.models.silence import Silence
+
+_SHORTEST_ROW = 32  # events, unless no window is so long
 
 # The names on disk of the fields of `DescendantTable`.
 _STORED = (
@@ -36,17 +42,20 @@ class Events:
     times: Tensor  # float64, so that lags stay exact late in a long sequence
     gaps: Tensor  # since the previous event
     positions: Tensor
+    clock: Tensor | None = None  # seconds since 1970, if the log is dated
     busyness: Tensor | None = None  # [..., 2] where the log has a rhythm
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Windows of sequences. Every tensor is [windows, length]."""
+    """Rows of windows of sequences. Every tensor is [rows, length], unless it says otherwise."""
 
     events: Events
-    places: Tensor  # in the log; padding repeats a window's last event
+    places: Tensor  # in the log
+    depths: Tensor  # how many events of its window precede each; padding is a window of its own
+    together: Tensor  # [rows, length, length] whether two events are in one window
     scored: Tensor  # false for padding, and for events that are only there as context
-    last: Tensor  # nothing follows this event
+    last: Tensor  # nothing follows this event in the log
     next_markers: Tensor
     next_gaps: Tensor
     windowed: "WindowedLog"
@@ -54,7 +63,11 @@ class Batch:
 
 class WindowedLog:
     """A sequence of more than `2 * context` events is cut into windows that overlap by `context`,
-    so that each of the events to score, given in ascending order, has its context before it."""
+    so that each of the events to score, given in ascending order, has its context before it.
+
+    Windows lie in rows of a few fixed lengths. If they are `packed`, short ones share a row, so
+    that a batch mixes sequences of all sizes and has little padding.
+    """
 
     def __init__(
         self,
@@ -63,8 +76,11 @@ class WindowedLog:
         stats: LogStatistics,
         context: int,
         device: torch.device,
+        counts: ChoiceCounts | None = None,
+        packed: bool = False,
     ) -> None:
         self.log, self.events, self.device = log, events, device
+        self._stats, self._counts = stats, counts
         pieces = np.maximum(np.ceil(log.sizes / context).astype(int) - 1, 1)
         sequence = np.repeat(np.arange(len(log)), pieces)
         piece = ranges(np.zeros_like(pieces), pieces)
@@ -72,43 +88,95 @@ class WindowedLog:
         stops = np.minimum(starts + 2 * context, log.offsets[sequence + 1])
         bounds = np.stack([starts, starts + np.where(piece > 0, context, 0), stops])
         first, beyond = np.searchsorted(events, bounds[1:])
+        bounds = bounds[:, beyond > first]
+        order, self._row_offsets, self._row_lengths = _rows(bounds[2] - bounds[0], packed)
         # [3, windows] where each starts, where its scored events start, and where it stops
-        self._bounds = bounds[:, beyond > first]
+        self._bounds = bounds[:, order]
         self.is_cut = len(piece) > len(log)
 
         self._markers = self._put(log.markers)
         self._times = self._put(log.times / stats.unit)
         self._gaps = self._put((log.gaps / stats.unit).astype(np.float32))
         self._positions = self._put(log.positions)
+        self._clock = self._put(log.clock) if log.dated else None
         self._busyness = None if (busy := stats.busyness(log)) is None else self._put(busy)
         self._last = self._put(np.append(log.positions[1:] == 0, True))
         self._wanted = self._put(np.bincount(events, minlength=len(log.times)) > 0)
         self._totals: Tensor | None = None
 
-    def plan(self, size: int, rng: np.random.Generator | None = None) -> list[np.ndarray]:
-        """The windows of each batch, which holds at most `size` events with its padding, unless
-        one window is longer. They are shuffled if there is an `rng`."""
-        lengths = self._bounds[2] - self._bounds[0]
-        windows = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))
-        windows, batches = windows[np.argsort(-lengths[windows], kind="stable")], []
-        while len(windows):
-            batch, windows = np.split(windows, [max(size // lengths[windows[0]], 1)])
-            batches.append(batch)
+    def plan(self, size: int) -> list[np.ndarray]:
+        """The rows of each batch, which holds at most `size` events with its padding, unless one
+        row is longer."""
+        return [
+            batch
+            for length, rows in self._rows_by_length()
+            for batch in np.array_split(rows, math.ceil(len(rows) / max(size // length, 1)))
+        ]
+
+    def shuffled_plan(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """The rows of batches of about `size` events, for training. All that have one length of
+        row have one shape, for which a few rows come twice."""
+        batches: list[np.ndarray] = []
+        for length, rows in self._rows_by_length():
+            count = int(np.clip(round(len(rows) * length / size), 1, len(rows)))
+            batches.extend(np.resize(rng.permutation(rows), (count, math.ceil(len(rows) / count))))
         return batches
 
-    def gather(self, windows: np.ndarray) -> Batch:
-        """One batch of these `windows`, as `plan` lists them."""
-        bounds = self._bounds[:, windows]
-        start, scored_from, stop = self._put(bounds).unsqueeze(-1)
-        places = start + torch.arange(int((bounds[2] - bounds[0]).max()), device=self.device)
-        scored = (places >= scored_from) & (places < stop)
-        places = places.minimum(stop - 1)
-        scored &= self._wanted[places]
-        following = self.following(places)
-        columns = self._markers, self._times, self._gaps, self._positions, self._busyness
-        events = Events(*(column[places] for column in columns if column is not None))
-        next_markers, next_gaps = self._markers[following], self._gaps[following]
-        return Batch(events, places, scored, self._last[places], next_markers, next_gaps, self)
+    def _rows_by_length(self) -> list[tuple[int, np.ndarray]]:
+        lengths = self._row_lengths
+        return [(length, np.flatnonzero(lengths == length)) for length in np.unique(lengths)]
+
+    def gather(self, rows: np.ndarray) -> Batch:
+        """One batch of these `rows`, as a plan lists them."""
+        length = int(self._row_lengths[rows].max())
+        counts = self._row_offsets[rows + 1] - self._row_offsets[rows]
+        start, scored_from, stop = self._bounds[:, ranges(self._row_offsets[rows], counts)]
+        sizes = stop - start
+        filled = np.add.reduceat(sizes, offsets_of(counts)[:-1])
+        slots, taken = ranges(np.arange(len(rows)) * length, filled), ranges(start, sizes)
+        layout = np.zeros((3, len(rows) * length), np.int64)
+        layout[:, slots] = taken, taken - start.repeat(sizes), taken >= scored_from.repeat(sizes)
+        places, depths, scored = self._put(layout).view(3, -1, length)
+
+        columns = self._markers, self._times, self._gaps, self._positions
+        optional = (None if it is None else it[places] for it in (self._clock, self._busyness))
+        events = Events(*(column[places] for column in columns), *optional)
+        following, windows = self.following(places), (depths == 0).cumsum(1)
+        return Batch(
+            events=events,
+            places=places,
+            depths=depths,
+            together=windows.unsqueeze(1) == windows.unsqueeze(2),
+            scored=scored.bool() & self._wanted[places],
+            last=self._last[places],
+            # A window whose sequence goes on fills its row.
+            next_markers=torch.cat([events.markers[:, 1:], self._markers[following[:, -1:]]], 1),
+            next_gaps=self._gaps[following],
+            windowed=self,
+        )
+
+    @cached_property
+    def log_lasting(self) -> Tensor:
+        """[events] the log chance that a gap after the last event of each one's sequence would
+        outlast the log, in which case a next event could not be seen."""
+        log, lasting = self.log, np.zeros(len(self.log))
+        if np.isfinite(log.until):
+            lasting = Silence.of(log).lasting(log.markers[log.offsets[1:] - 1], log.silences)
+        return self._put(np.log(lasting + 1e-20).astype(np.float32)[log.sequences])
+
+    def activity(self, places: Tensor, columns: Tensor | None) -> Tensor:
+        """[..., ACTIVITY_SPANS, columns] the activity just before the events at these `places`."""
+        rows, lifts = self._activity
+        first = rows[places].unsqueeze(-1) * ACTIVITY_SPANS
+        spans = torch.arange(ACTIVITY_SPANS, device=self.device)
+        return cells(lifts.flatten(0, 1), first + spans, columns)
+
+    @cached_property
+    def _activity(self) -> tuple[Tensor, Tensor]:
+        assert self._counts is not None
+        clock = self.log.clock
+        activity = self._counts.activity(self.log, self._stats.columns, clock[self.events])
+        return self._put(activity.rows(clock)), self._put(activity.lifts)
 
     def following(self, places: Tensor) -> Tensor:
         """The place after each of these `places`. The log's last event stands for its own
@@ -128,13 +196,13 @@ class WindowedLog:
         order = np.argsort(keys)
         return self._put(keys[order]), self._put(places[order])
 
-    def came_before(self, batch: Batch, markers: Tensor) -> Tensor:
-        """Whether each of `markers` [windows, ...] occurred in its sequence before its window."""
-        start, (known, places) = batch.places[:, :1], self._first_keys
-        keys = (start - batch.events.positions[:, :1]) * (self.log.marker_count + 2)
-        keys = keys + markers.flatten(1)
+    def came_before(self, starts: Tensor, markers: Tensor) -> Tensor:
+        """Whether each of `markers` [..., n] occurred in its sequence before the place in `starts`
+        [...]."""
+        starts, (known, places) = starts.unsqueeze(-1), self._first_keys
+        keys = (starts - self._positions[starts]) * (self.log.marker_count + 2) + markers
         at = torch.searchsorted(known, keys).clamp(max=len(known) - 1)
-        return ((known[at] == keys) & (places[at] < start)).view_as(markers)
+        return (known[at] == keys) & (places[at] < starts)
 
     def running_total(self, batch: Batch, by_marker: Callable[[Tensor], Tensor]) -> Tensor:
         """A sum over the different markers of each event's sequence, up to and including it.
@@ -147,11 +215,37 @@ class WindowedLog:
         return torch.as_tensor(array, device=self.device)
 
 
+def cells(matrix: Tensor, rows: Tensor, columns: Tensor | None) -> Tensor:
+    """[..., columns] these `rows` [...] of a `matrix`, in these `columns` or in all."""
+    if columns is None:
+        return matrix.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    return matrix.take(rows.unsqueeze(-1) * matrix.shape[1] + columns)
+
+
+def _rows(sizes: np.ndarray, packed: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Lay windows of these `sizes` in rows. Returns the windows in their new order, where each
+    row's start in it, and each row's length, which is a power of two or the largest size."""
+    lengths = 2 ** np.ceil(np.log2(sizes)).astype(np.int64)
+    lengths = np.minimum(np.maximum(lengths, _SHORTEST_ROW * packed), sizes.max(initial=0))
+    if not packed:
+        return np.arange(len(sizes)), np.arange(len(sizes) + 1), lengths
+    waiting = deque(np.argsort(-sizes, kind="stable").tolist())
+    order, offsets, size_of = [], [0], sizes.tolist()
+    while waiting:  # The longest that is left opens a row, and the shortest fill it.
+        order.append(waiting.popleft())
+        room = lengths[order[-1]] - size_of[order[-1]]
+        while waiting and size_of[waiting[-1]] <= room:
+            order.append(waiting.pop())
+            room -= size_of[order[-1]]
+        offsets.append(len(order))
+    windows = np.array(order, np.int64)
+    return windows, np.array(offsets), lengths[windows[offsets[:-1]]]
+
+
 def known_steps(log: EventLog) -> np.ndarray:
-    """The events after which it is known what happened: another event, or the sequence's end.
-    A sequence that was cut off, as all those of a stream are, has not been seen to end."""
-    ended = (log.ends == log.durations) & (not log.is_stream)
-    return np.flatnonzero(ended[log.sequences] | np.append(log.positions[1:] > 0, False))
+    """The events after which something is known: another event came, or none did until the log
+    ended. A stream has no ends, so the last events of its sequences teach nothing."""
+    return log.followed if log.is_stream else np.arange(len(log.times))
 
 
 @dataclass(frozen=True)
@@ -170,6 +264,7 @@ class DescendantTable:
     marker_features: Tensor  # [markers + 1, MARKER_FEATURES]
     frequency: Tensor  # [markers + 1] popularity in whole numbers, so that sums of it are exact
     delays: Tensor  # [edges + 1] each one's median, in the user's unit
+    pairs: Tensor | None = None  # `ChoiceCounts.pair_tables` of the same log, for a direct choice
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, device: Device) -> "DescendantTable":
@@ -178,7 +273,7 @@ class DescendantTable:
 
     def to_arrays(self) -> Arrays:
         """The table as it is stored."""
-        tensors = zip(_STORED, (getattr(self, it.name) for it in fields(self)), strict=True)
+        tensors = zip(_STORED, (getattr(self, it.name) for it in fields(self)[:-1]), strict=True)
         return {name: tensor.numpy(force=True) for name, tensor in tensors}
 
     @property

@@ -1,14 +1,17 @@
 """The generator's network: the distribution of the next event, given the history.
 
-`Policy` puts together four parts, which follow it in this order:
+`Policy` puts together these parts:
 
     EventEmbedding, AttentionEncoder    Equation 1, from the events to the intensity h_n
+    HistorySummary                      adds to h_n what attention is slow to learn
     WalkRule or AttentionRule           which earlier event is the parent (Theorem 2)
     Policy.descendants                  Equation 3, the next marker given its parent
+    DirectChoice                        corrects the chances that those give to the markers
     Timing                              when it comes, in place of the paper's softplus gap
 
 A rule gives each earlier event a weight. The chance of a parent and a marker is in proportion to
 that weight times the marker's probability in the parent's row, over the edges that are still open.
+The direct choice then moves chance between markers, and leaves each marker's parents as they were.
 """
 
 from __future__ import annotations
@@ -24,8 +27,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lantern_core.config import Config
+from lantern_core.models.generator.counts import ACTIVITY_SPANS, PAIR_TABLES
 from lantern_core.models.generator.features import EDGE_FEATURES, MARKER_FEATURES, LogStatistics
-from lantern_core.models.generator.inputs import Batch, DescendantTable, Events
+from lantern_core.models.generator.inputs import Batch, DescendantTable, Events, cells
 
 _NEVER = -1e9  # the logit of what cannot happen; unlike -inf, it keeps an empty softmax finite
 TINY = 1e-20
@@ -35,6 +39,7 @@ _PARAMETERS = 2 + 3 * _COMPONENTS  # of a `Timing`
 _DELAY_FEATURES = 4
 _LARGEST_IN_BAND = np.r_[1:8, 8 * (4 / 3) ** np.arange(20)]
 SIZE_BANDS = len(_LARGEST_IN_BAND) + 1
+GAP_WEIGHT = 0.25  # in training. At full weight, the two densities of a gap crowd out the marker
 _BISECTIONS = 10
 _NARROWEST = 0.05  # times that were rounded would otherwise give a component of no width
 
@@ -42,12 +47,42 @@ WIDTH = 32  # the paper's D
 _HEADS = 2
 _POSITIONS = 32  # later events share one vector, and are told apart by a logarithm
 _TIME_FEATURES = 5
+_DAY, _WEEK = 86_400, 7
+_POOLS = 5  # of a `HistorySummary`
 
 _MATCH = 8  # the size of a query and of a key
 _LAG_FEATURES = 3
 
 _DESCENDANT = 8  # the size of d_j in Equation 3
 _FIRST_SLOPES = (0.5, 0.5, 0.0, 0.0, 0.0, 0.0)  # of an edge's logit in its features
+
+PAIR_FADINGS = (0.7, 0.95)  # for each step back, of a marker's row in each table of pairs
+OWN_FADING = 0.85  # of the count of a marker in the sequence itself
+_CHOICE_FEATURES = 3 + PAIR_TABLES + ACTIVITY_SPANS
+
+
+class Subsample(NamedTuple):
+    """What one step of training by likelihood leaves out."""
+
+    columns: Tensor | None  # the choices that compete, if not all. Only their events count
+    dropout: Tensor | None  # [rows, length, hidden] the factor on each hidden unit
+
+
+class ChoiceInputs(NamedTuple):
+    """What the direct choice knows of each of its markers. Tensors are [..., columns]."""
+
+    chances: Tensor  # by the descendants and the background, with no marker held back
+    factors: Tensor  # by which each is held back
+    pairs: list[Tensor]  # for each table of pairs, the faded sum of the recent events' rows
+    own: Tensor  # the faded count of its events in the sequence
+    activity: Tensor  # [..., ACTIVITY_SPANS, columns]
+
+    def of(self, events: tuple[Tensor, ...]) -> ChoiceInputs:
+        """Those of some `events` of a batch."""
+        factors, pairs = self.factors.expand_as(self.own), [it[events] for it in self.pairs]
+        return ChoiceInputs(
+            self.chances[events], factors[events], pairs, self.own[events], self.activity[events]
+        )
 
 
 @dataclass(frozen=True)
@@ -85,13 +120,17 @@ class Policy(nn.Module):
     first_slopes: Tensor
     end_offsets: Tensor  # what imitation adds to the odds of ending a cascade, by its size
     recurrence: Tensor  # [markers + 2]
+    choices: Tensor
+    columns: Tensor
 
     def __init__(self, config: Config, stats: LogStatistics) -> None:
         super().__init__()
         self.stats, self.context = stats, config.context
         words = int(stats.words.max()) + 1
-        self.embed = EventEmbedding(words, stats.is_stream)
+        self.embed = EventEmbedding(words, stats.is_stream, stats.dated)
         recurrent = config.spec.generator and config.spec.generator.recurrent
+        self.packs_windows = not recurrent  # A GRU's state would run from one into the next.
+        self.knows_ends = bool(config.epochs) and not stats.is_stream
         self.encoder = (
             RecurrentEncoder() if recurrent else AttentionEncoder(config.context, stats.is_stream)
         )
@@ -104,7 +143,9 @@ class Policy(nn.Module):
         self.register_buffer("end_offsets", torch.zeros(SIZE_BANDS), stats.has_own_gaps)
         if stats.has_own_gaps:
             self.own_clock = _clock(WIDTH + _DESCENDANT + _DELAY_FEATURES)
-        for name in ("words", "duration", "longest_gap"):
+        self.summary = HistorySummary(stats.hidden) if stats.hidden else None
+        self.choice = DirectChoice(words) if len(stats.choices) else None
+        for name in ("words", "duration", "longest_gap", "choices", "columns"):
             self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)
         self.register_buffer("first_slopes", torch.tensor(_FIRST_SLOPES), persistent=False)
         recurrence = torch.tensor(np.append(stats.recurrence, [1, 1]), dtype=torch.float32)
@@ -114,14 +155,6 @@ class Policy(nn.Module):
     def lost_frequency(self, table: DescendantTable, markers: Tensor) -> Tensor:
         """How much of the background each of these markers loses by having occurred."""
         return (table.frequency[markers] * (1 - self.recurrence[markers].double())).round().long()
-
-    def encode(
-        self, events: Events, table: DescendantTable, memory: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """Equation 1: h_n [batch, length, WIDTH] of these `events`, and the `memory` to pass in
-        with the events after them."""
-        embedded = self.embed(events, self.words[events.markers], table, self.duration)
-        return self.encoder(embedded, memory)
 
     def descendants(
         self, states: Tensor, markers: Tensor, table: DescendantTable
@@ -147,12 +180,12 @@ class Policy(nn.Module):
         candidates: PossibleParents,
         open_mass: Tensor,
         open_background: Tensor,
+        visible: Tensor,
     ) -> tuple[Tensor, Tensor, Timing]:
         """The parents' weights [batch, k, n], the background's [batch, k], and the timing.
 
         `open_mass` and `open_background`, of the same shapes, say how much of each is still open.
         """
-        visible = _in_context(open_mass.shape[1], open_mass.shape[2], self.context, states.device)
         scores = self.rule(states, candidates).masked_fill(~visible | (open_mass < 1e-6), _NEVER)
         gate = self.gate(states).squeeze(-1) - 2
         peak = scores.detach().amax(-1).maximum(gate.detach())
@@ -173,10 +206,15 @@ class Policy(nn.Module):
         inputs = torch.cat([states, self.descendant(self.words[markers]).detach(), edge], -1)
         return Timing.of(self.own_clock(inputs), self.stats.ties)
 
-    def forward(self, batch: Batch, table: DescendantTable) -> NextEvent:
+    def forward(
+        self, batch: Batch, table: DescendantTable, dropout: Tensor | None = None
+    ) -> NextEvent:
         """Every step of observed sequences at once. The sampler takes the same steps one by one."""
-        events = batch.events
-        states, _ = self.encode(events, table)
+        events, visible = batch.events, visible_in(batch, self.context)
+        embedded = self.embed(events, self.words[events.markers], table, self.duration)
+        states, _ = self.encoder(embedded, visible)
+        if self.summary:
+            states = self.summary(states, embedded, events.times, visible, dropout)
         descendants = self.descendants(states, events.markers, table)
         targets, probabilities = descendants.targets, descendants.probabilities
 
@@ -186,20 +224,21 @@ class Policy(nn.Module):
         wanted = wanted.unsqueeze(1).expand(-1, length, -1).contiguous()
         slots = torch.searchsorted(targets, wanted).clamp(max=targets.shape[-1] - 1)
         chances = (probabilities.gather(-1, slots) * (targets.gather(-1, slots) == wanted)).mT
-        of_own, of_next = chances[:, :-1], chances[:, 1:]  # [batch, k, n]
+        of_own, of_next = chances[:, :-1] * batch.together, chances[:, 1:]  # [batch, k, n]
 
         open_mass, open_background, factor = self._still_open(batch, table, descendants, of_own)
         log_paths, spent = torch.zeros_like(events.gaps), None
         if self.rule.follows_paths:
-            visible = _in_context(length, length, self.context, states.device)
-            still_open, taken, log_paths = _attach(of_next * factor * visible, batch.next_markers)
+            possible = of_next * factor * (visible & ~batch.last.unsqueeze(-1))
+            still_open, taken, log_paths = _attach(possible, batch.next_markers)
             spent, of_next = of_next * taken, of_next * still_open
             closed = spent * self.recurrence[batch.next_markers].unsqueeze(-1)
             open_mass = open_mass - closed.cumsum(1) + closed
 
         keys = self.rule.key(states, descendants.log_mass)
+        candidates = PossibleParents(keys, events.times, log_paths)
         weights, background, clock = self.weigh(
-            states, PossibleParents(keys, events.times, log_paths), open_mass, open_background
+            states, candidates, open_mass, open_background, visible
         )
         by_parent = weights * of_next * factor
         popularity = table.frequency[batch.next_markers] / table.total_frequency
@@ -220,7 +259,7 @@ class Policy(nn.Module):
         if not self.holds_back:
             return chances.sum(-1).unsqueeze(1).expand_as(of_own), ones, ones.unsqueeze(-1)
         if windowed.is_cut:
-            before = windowed.came_before(batch, rows.targets)
+            before = windowed.came_before(batch.places - batch.depths, rows.targets)
             chances = chances * _pick(self.recurrence, rows.targets).where(before, 1.0)
         lost = (1 - self.recurrence[batch.events.markers]) * windowed.firsts[batch.places]
         open_mass = chances.sum(-1).unsqueeze(1) - (of_own * lost.unsqueeze(-1)).cumsum(1)
@@ -230,14 +269,83 @@ class Policy(nn.Module):
         factor = ones.where(is_first, self.recurrence[batch.next_markers])
         return open_mass, left.clamp(min=1) / total, factor.unsqueeze(-1)
 
-    def log_probs(self, batch: Batch, table: DescendantTable) -> tuple[Tensor, Tensor]:
+    def choice_inputs(
+        self, batch: Batch, table: DescendantTable, expected: NextEvent, columns: Tensor | None
+    ) -> tuple[Tensor, ChoiceInputs]:
+        """The markers of these `columns`, or all the choices, and what is known of them after each
+        event of a `batch`. The sampler has the same for one event."""
+        assert table.pairs is not None
+        markers = self.choices if columns is None else self.choices[columns]
+        rows, seen = expected.descendants, batch.events.markers
+        slots = self._slots(markers, rows.targets)
+        by_parent = rows.probabilities.new_zeros(*seen.shape, len(markers) + 1)
+        by_parent = by_parent.scatter(-1, slots, rows.probabilities)[..., :-1]
+        popularity = table.frequency[markers] / table.total_frequency
+        chances = expected.weights @ by_parent + expected.background.unsqueeze(-1) * popularity
+
+        length, visible = seen.shape[1], visible_in(batch, self.context)
+        back = distances(length, length, seen.device)
+        pairs = [
+            (fading ** back.clamp(min=0) * visible) @ cells(counts, self.columns[seen], columns)
+            for fading, counts in zip(PAIR_FADINGS, table.pairs, strict=True)
+        ]
+        is_marker = (seen.unsqueeze(-1) == markers).float()
+        own = (OWN_FADING ** back.clamp(min=0) * visible) @ is_marker
+        factors = torch.ones_like(popularity)
+        if self.holds_back:
+            has_come = (batch.together & (back >= 0)).float() @ is_marker > 0
+            if batch.windowed.is_cut:  # Only a row's first window can have events before it.
+                before = batch.windowed.came_before(batch.places[:, :1], markers)
+                has_come |= before & batch.together[:, 0].unsqueeze(-1)
+            factors = self.recurrence[markers].where(has_come, 1.0)
+        activity = batch.windowed.activity(batch.places, columns)
+        return markers, ChoiceInputs(chances, factors, pairs, own, activity)
+
+    def choose(
+        self, states: Tensor, markers: Tensor, inputs: ChoiceInputs, table: DescendantTable
+    ) -> Tensor:
+        """[..., markers] the log-probability of each of these `markers`, if one of them is next."""
+        assert self.choice is not None
+        popularity = table.frequency[markers] / table.total_frequency
+        logits = self.choice(states, self.words[markers], popularity, inputs)
+        return (logits + (inputs.factors + TINY).log()).log_softmax(-1)
+
+    def _slots(self, markers: Tensor, wanted: Tensor) -> Tensor:
+        """The place of each of the `wanted` among the `markers`, or else their number."""
+        slots = torch.full_like(self.words, len(markers))
+        slots[markers] = torch.arange(len(markers), device=markers.device)
+        return _pick(slots, wanted)
+
+    def _marker_log_probs(
+        self, batch: Batch, table: DescendantTable, expected: NextEvent, subsample: Subsample | None
+    ) -> Tensor:
+        """The log-probability of each next marker. With a `subsample`, the descendants and the
+        direct choice each answer for their own likelihood, so that parents keep their meaning."""
+        by_descendants = (expected.next_chance + TINY).log()
+        if not self.choice:
+            return by_descendants
+        with torch.set_grad_enabled(torch.is_grad_enabled() and subsample is None):
+            columns = subsample.columns if subsample else None
+            markers, inputs = self.choice_inputs(batch, table, expected, columns)
+        slots = self._slots(markers, batch.next_markers)
+        chosen = self.choose(expected.states, markers, inputs, table)
+        chosen = chosen.gather(-1, slots.clamp(max=len(markers) - 1).unsqueeze(-1)).squeeze(-1)
+        if subsample:
+            return by_descendants + chosen * (slots < len(markers))
+        of_choices = ((inputs.chances * inputs.factors).sum(-1) + TINY).log()
+        return torch.where(slots < len(markers), of_choices + chosen, by_descendants)
+
+    def log_probs(
+        self, batch: Batch, table: DescendantTable, subsample: Subsample | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Two log-probabilities [batch, events] for the step after each event, zero where it is not
-        scored.
+        scored. With a `subsample`, their sum is the objective of training by likelihood.
 
         The first is the paper's log π(a|s): of the marker and its gap, as the sampler draws them.
         The second is of the rest: whether the cascade ends, and the gap before the marker is known.
         """
-        expected, steps = self(batch, table), batch.scored & ~batch.last
+        expected = self(batch, table, subsample.dropout if subsample else None)
+        steps, timing = batch.scored & ~batch.last, expected.timing
         share, parent = expected.next_by_parent.detach().max(-1)
         slot = expected.next_slots.gather(-1, parent.unsqueeze(-1)).squeeze(-1)
         edges = expected.descendants.edges[..., 0].gather(1, parent) + slot
@@ -245,21 +353,25 @@ class Policy(nn.Module):
         caused = share > expected.next_chance - expected.next_by_parent.sum(-1) + TINY
         lags = times - times.gather(1, parent)
         own = self.own_timing(expected.states, batch.next_markers, delays, lags, caused)
-        action = (expected.next_chance + TINY).log() + own.gap_log_prob(batch.next_gaps)
-        rest = expected.timing.gap_log_prob(batch.next_gaps) * steps
-        return action * steps, rest + expected.timing.end_log_prob(batch.last) * batch.scored
+        action = self._marker_log_probs(batch, table, expected, subsample)
+        weight = GAP_WEIGHT if subsample else 1.0
+        action = action + weight * own.gap_log_prob(batch.next_gaps)
+        of_gap = weight * timing.gap_log_prob(batch.next_gaps)
+        ending = timing.end_log_prob(batch.last, batch.windowed.log_lasting[batch.places])
+        return action * steps, of_gap * steps + ending * batch.scored
 
 
 class EventEmbedding(nn.Module):
     """The input of Equation 1, e_n = t_n + d_n, with logarithms of times and what the table says of
     a marker."""
 
-    def __init__(self, words: int, is_stream: bool = False) -> None:
+    def __init__(self, words: int, is_stream: bool = False, dated: bool = False) -> None:
         super().__init__()
         self.is_stream = is_stream
         self.marker = Embedding(words, WIDTH)
         self.position = Embedding(_POSITIONS, WIDTH)
         self.features = Linear(_TIME_FEATURES + MARKER_FEATURES, WIDTH)
+        self.calendar = Linear(4 + _WEEK, WIDTH, bias=False) if dated else None
 
     def forward(
         self, events: Events, words: Tensor, table: DescendantTable, duration: Tensor
@@ -275,7 +387,19 @@ class EventEmbedding(nn.Module):
         time_features = gap, positive.float(), *age, positions.log1p() / 2
         features = (torch.stack(time_features, -1), _pick(table.marker_features, events.markers))
         position = self.position(positions.clamp(max=_POSITIONS - 1))
-        return self.marker(words) + position + self.features(torch.cat(features, -1))
+        embedded = self.marker(words) + position + self.features(torch.cat(features, -1))
+        if self.calendar and events.clock is not None:
+            embedded = embedded + self.calendar(_calendar(events.clock))
+        return embedded
+
+
+def _calendar(clock: Tensor) -> Tensor:
+    """[..., 4 + _WEEK] the time of day as two waves, and the weekday. Each averages zero."""
+    days = clock / _DAY
+    angles = 2 * math.pi * (days % 1).float().unsqueeze(-1)
+    angles = torch.cat([angles, 2 * angles], -1)
+    is_weekday = (days.floor() % _WEEK).unsqueeze(-1) == torch.arange(_WEEK, device=clock.device)
+    return torch.cat([angles.sin() / 2, angles.cos() / 2, is_weekday.float() - 1 / _WEEK], -1)
 
 
 class AttentionEncoder(nn.Module):
@@ -289,20 +413,22 @@ class AttentionEncoder(nn.Module):
         self.query, self.key_value = Linear(WIDTH, WIDTH), Linear(WIDTH, 2 * WIDTH)
         self.merge, self.refine = Linear(WIDTH, WIDTH), Linear(WIDTH, WIDTH)
 
-    def forward(self, embedded: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """[batch, new, WIDTH] -> the same, and the memory to pass in with the events after them."""
+    def forward(
+        self, embedded: Tensor, visible: Tensor, memory: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """[batch, new, WIDTH] -> the same, and the memory to pass in with the events after them.
+        `visible` [batch, new, seen] says which events each new one attends to."""
         query = self.query(embedded).unflatten(-1, (_HEADS, -1)).transpose(1, 2)
         fresh = self.key_value(embedded).unflatten(-1, (_HEADS, -1)).transpose(1, 2)
-        memory = fresh if memory is None else torch.cat([memory, fresh], 2)
+        memory = fresh if memory is None else torch.cat([memory, fresh], 2)[:, :, -self.context :]
         key, value = memory.chunk(2, -1)  # [batch, _HEADS, seen, WIDTH / _HEADS]
-        visible = _in_context(query.shape[2], key.shape[2], self.context, query.device)
         scores = query @ key.mT * key.shape[-1] ** -0.5
         if self.by_recency:
             slopes = 0.5 / 10 ** torch.arange(_HEADS, device=query.device).view(-1, 1, 1)
             scores = scores - slopes * distances(query.shape[2], key.shape[2], query.device)
-        scores = scores.masked_fill(~visible, _NEVER)
+        scores = scores.masked_fill(~visible.unsqueeze(1), _NEVER)
         mixed = embedded + self.merge((scores.softmax(-1) @ value).transpose(1, 2).flatten(2))
-        return mixed + self.refine(mixed.relu()), memory[:, :, -self.context :]
+        return mixed + self.refine(mixed.relu()), memory
 
 
 class RecurrentEncoder(nn.Module):
@@ -312,10 +438,70 @@ class RecurrentEncoder(nn.Module):
         super().__init__()
         self.cell = GRU(WIDTH, WIDTH, batch_first=True)
 
-    def forward(self, embedded: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, embedded: Tensor, visible: Tensor, memory: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """As `AttentionEncoder.forward`."""
         states, last = self.cell(embedded, None if memory is None else memory.unsqueeze(0))
         return embedded + states, last.squeeze(0)
+
+
+class HistorySummary(nn.Module):
+    """A hidden layer over the state and five fixed views of the history: the event before the last,
+    the one before that, the events of this moment, the recent ones, and all."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.widen, self.narrow = Linear((1 + _POOLS) * WIDTH, hidden), Linear(hidden, WIDTH)
+
+    def forward(
+        self,
+        states: Tensor,
+        embedded: Tensor,
+        times: Tensor,
+        visible: Tensor,
+        dropout: Tensor | None = None,
+    ) -> Tensor:
+        """New `states` [batch, k, WIDTH] for the last k of the `embedded` events [batch, n, WIDTH],
+        which have these `times`."""
+        back = distances(states.shape[1], times.shape[1], times.device)
+        is_tied = times[:, -states.shape[1] :, None] == times[:, None]
+        views = [
+            (back == 1) & visible,
+            (back == 2) & visible,
+            (is_tied & visible) / 2,
+            0.8 ** back.clamp(min=0) * visible / 2,
+            visible * visible.sum(-1, keepdim=True).rsqrt(),
+        ]
+        pooled = torch.stack(views, 2).flatten(1, 2) @ embedded
+        hidden = self.widen(torch.cat([states, pooled.view(*states.shape[:2], -1)], -1)).relu()
+        return states + self.narrow(hidden if dropout is None else hidden * dropout)
+
+
+class DirectChoice(nn.Module):
+    """A softmax over markers. A marker's logit is its log chance by the descendants, plus a product
+    of the state and its vector, plus its features with slopes that depend on the state."""
+
+    def __init__(self, words: int) -> None:
+        super().__init__()
+        self.marker = Embedding(words, WIDTH)
+        self.query = Linear(WIDTH, WIDTH + _CHOICE_FEATURES)
+
+    def forward(
+        self, states: Tensor, words: Tensor, popularity: Tensor, inputs: ChoiceInputs
+    ) -> Tensor:
+        """[..., markers] the logits of markers with these `words` and this `popularity`."""
+        query, slopes = self.query(states).split([WIDTH, _CHOICE_FEATURES], -1)
+        log_chances = (inputs.chances + TINY).log()
+        lifts = [
+            log_chances - popularity.log(),
+            *((counts / popularity + 0.3).log() for counts in inputs.pairs),
+            inputs.own.sqrt(),
+            (popularity / popularity.mean()).log().expand_as(log_chances),
+        ]
+        features = torch.cat([torch.stack(lifts, -2), inputs.activity], -2)
+        by_features = (slopes.unsqueeze(-2) / 8 @ features).squeeze(-2)
+        return log_chances + by_features + query @ self.marker(words).T / 2
 
 
 @dataclass(frozen=True)
@@ -419,9 +605,12 @@ class Timing:
         scales = F.softplus(scales) + _NARROWEST
         return cls(3 * outputs[..., 0] - 1, tie_logit, logits, means + spread, scales)
 
-    def end_log_prob(self, ended: Tensor) -> Tensor:
-        """The log-probability that the cascade has `ended`, or else that it goes on."""
-        return F.logsigmoid(self.end_logit.where(ended, -self.end_logit))
+    def end_log_prob(self, is_last: Tensor, log_lasting: Tensor) -> Tensor:
+        """The log-probability that the cascade goes on or, where an event `is_last`, that the log
+        shows no more of it: it has ended, or its next gap outlasts the log, by `log_lasting`."""
+        goes_on = F.logsigmoid(-self.end_logit)
+        is_silent = F.logsigmoid(self.end_logit).logaddexp(goes_on + log_lasting)
+        return is_silent.where(is_last, goes_on)
 
     def gap_log_prob(self, gaps: Tensor) -> Tensor:
         """The log density of the gap's logarithm, which is the same in any time unit."""
@@ -497,13 +686,11 @@ def size_band(sizes: Any) -> Any:
     return np.searchsorted(_LARGEST_IN_BAND, sizes)
 
 
-def _in_context(queries: int, keys: int, context: int, device: torch.device) -> Tensor:
-    """[queries, keys] whether a key is one of the `context` events up to the query.
-
-    The queries are the last of the keys.
-    """
-    distance = distances(queries, keys, device)
-    return (distance >= 0) & (distance < context)
+def visible_in(batch: Batch, context: int) -> Tensor:
+    """[rows, k, n] whether event n is one of the `context` events of its window up to event k."""
+    length = batch.places.shape[1]
+    distance = distances(length, length, batch.places.device)
+    return batch.together & ((distance >= 0) & (distance < context))
 
 
 def distances(queries: int, keys: int, device: torch.device) -> Tensor:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -21,9 +21,10 @@ from eventlens_base.randomness import stream
 from eventlens_base.storage import Checkpoint
 from eventlens_base.tensors import restore, snapshot, to_arrays, to_tensors
 from lantern_core.config import Config
-from lantern_core.data.log import EventLog, lone_sources
+from lantern_core.data.log import EventLog, as_observed
 from lantern_core.data.split import HeldOut
-from lantern_core.models.generator.inputs import Batch, DescendantTable, known_steps
+from lantern_core.models.generator.counts import ChoiceCounts
+from lantern_core.models.generator.inputs import Batch, DescendantTable, WindowedLog, known_steps
 from lantern_core.models.generator.network import (
     SIZE_BANDS,
     WIDTH,
@@ -31,9 +32,11 @@ from lantern_core.models.generator.network import (
     Embedding,
     EventEmbedding,
     Linear,
+    Subsample,
     distances,
     initialise,
     size_band,
+    visible_in,
 )
 from lantern_core.models.generator.sampler import Generator, Sampler
 
@@ -45,7 +48,11 @@ LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.1
 _STEPS_IN_EPOCH = 40
 _SMALLEST_BATCH = 128  # in events
-_GRADIENT_MEMORY = 2  # on a GPU, beside that of the same batch without a gradient
+_LARGEST_BATCH = 2048
+DROPOUT = 0.2
+_COMPETING = 256  # choices in one step
+_PATIENCE = 4  # epochs without a gain on validation, after which training stops
+_CHOICE_EVENTS = 4000  # of validation, that decide whether the direct choice stays
 
 # Stage 3
 DISCOUNT = 0.5  # the paper's γ
@@ -74,7 +81,8 @@ class TrainingStage:
     optimiser: torch.optim.Optimizer
     # Takes the round's number. Returns how many steps it took and their mean loss, if it has one.
     run_round: Callable[[int, np.random.Generator], tuple[int, float | None]]
-    stops_early: bool = False  # after the first round that does not improve on validation
+    patience: int  # it stops after so many rounds in a row that do not improve on validation
+    least_gain: float = 0.0  # that counts as improving
 
 
 class Trainer:
@@ -84,11 +92,14 @@ class Trainer:
         self, generator: Generator, validation: HeldOut, seed: int, checkpoint: Checkpoint
     ) -> None:
         self.generator, self.seed, self.checkpoint = generator, seed, checkpoint
+        self._held_out = validation
         self.steps = 0  # in all stages so far
         # The steps to validate on are the held-out ones, and the ends that they lead to.
         log, events = validation.log, validation.events
         ends = np.intersect1d(events + 1, np.intersect1d(known_steps(log), log.offsets[1:] - 1))
         self.validation = generator.windowed(log, np.union1d(events, ends))
+        columns = _competing(generator, stream(seed, "validation"))
+        self.subsample = Subsample(columns, dropout=None)
 
     def run(self, stage: TrainingStage) -> None:
         """Train for a `stage`, and end on the weights that did best on validation, the starting
@@ -96,11 +107,11 @@ class Trainer:
         progress.report(0)
         if saved := self.checkpoint.read(stage.name):
             done, best_loss = saved["done"].item(), saved["best_loss"].item()
-            self.steps = saved["steps"].item()
+            self.steps, idle = saved["steps"].item(), saved["idle"].item()
             best = unnest("best", saved)
             restore(saved, stage.learners, stage.optimiser)
         else:
-            done, best_loss = 0, self.validation_loss()
+            done, idle, best_loss = 0, 0, self.validation_loss()
             best = to_arrays(stage.learners.state_dict())
 
         for round_ in progress.each(range(stage.rounds)):
@@ -115,11 +126,12 @@ class Trainer:
                     "number. Check the log for extreme times, try another seed, or use the model "
                     "'structure', which needs no such training."
                 )
-            stops = stage.stops_early and loss > best_loss - _LEAST_GAIN
-            if loss < best_loss and not stops:
-                best_loss, best = loss, to_arrays(stage.learners.state_dict())
+            idle += 1
+            if loss < best_loss - stage.least_gain:
+                idle, best_loss, best = 0, loss, to_arrays(stage.learners.state_dict())
+            stops = idle >= stage.patience
             finished = stage.rounds if stops else round_ + 1
-            counters = {"done": finished, "steps": self.steps, "best_loss": best_loss}
+            counters = {"done": finished, "steps": self.steps, "idle": idle, "best_loss": best_loss}
             arrays = {name: np.asarray(value) for name, value in counters.items()}
             arrays |= nest("best", best) | snapshot(stage.learners, stage.optimiser)
             self.checkpoint.write(stage.name, arrays)
@@ -128,11 +140,31 @@ class Trainer:
                 break
         stage.learners.load_state_dict(to_tensors(best))
 
+    def keep_choice_if_better(self) -> None:
+        """Drop the direct choice if it gains nothing on validation, as where a sparse network
+        explains the log. Cascades are generated much faster without it."""
+        log, events = self._held_out.log, self._held_out.thinned(_CHOICE_EVENTS).events
+
+        def log_likelihood(generator: Generator) -> float:
+            totals = generator.over_batches(
+                lambda batch: generator.policy.log_probs(batch, generator.table)[0].sum(),
+                generator.windowed(log, events),
+            )
+            return float(sum(totals)) / len(events)
+
+        if self.generator.counts:
+            plain = self.generator.without_choice()
+            with progress.part(1, 1):
+                if log_likelihood(self.generator) < log_likelihood(plain) + _LEAST_GAIN:
+                    self.generator = plain
+
     def validation_loss(self) -> float:
         """The negative log-likelihood of a step: its marker and its time, or the end."""
         policy, table = self.generator.policy, self.generator.table
         totals = self.generator.over_batches(
-            lambda batch: torch.add(*policy.log_probs(batch, table)).sum(), self.validation
+            lambda batch: torch.add(*policy.log_probs(batch, table, self.subsample)).sum(),
+            self.validation,
+            _LARGEST_BATCH,
         )
         with progress.part(0, 0):
             return -float(sum(totals)) / len(self.validation.events)
@@ -146,34 +178,57 @@ def likelihood_stage(
     `tables` pairs each part of the log with the descendants to train it under. `shrink` divides the
     batch size, for a device that has run out of memory.
     """
-    folds = [
-        (generator.windowed(part), DescendantTable.from_arrays(arrays, generator.device))
-        for part, arrays in tables
-    ]
+    folds = [(generator.windowed(part), _table_without(generator, part, it)) for part, it in tables]
     policy, epochs = generator.policy, config.epochs
-    events = sum(len(part.log.times) for part, _ in folds)
-    room = generator.events_at_once()
-    if generator.device.type == "cuda":
-        room //= _GRADIENT_MEMORY
-    size = max(min(events, EVENTS_IN_EPOCH) // _STEPS_IN_EPOCH, _SMALLEST_BATCH)
-    size = max(min(size, room) // shrink, 1)
+    # Among many choices an event costs twice as much.
+    most = EVENTS_IN_EPOCH // (2 if len(policy.stats.choices) > _COMPETING else 1)
+    events = min(sum(len(part.log.times) for part, _ in folds), most)
+    size = max(
+        int(np.clip(events // _STEPS_IN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH)) // shrink, 1
+    )
     optimiser = torch.optim.AdamW(policy.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
 
     def run_epoch(epoch: int, rng: np.random.Generator) -> tuple[int, float]:
-        plan = [(part, table, each) for part, table in folds for each in part.plan(size, rng)]
-        chosen = rng.permutation(len(plan))[: EVENTS_IN_EPOCH // size]
+        plan = [
+            (part, table, each) for part, table in folds for each in part.shuffled_plan(size, rng)
+        ]
+        chosen = rng.permutation(len(plan))[: most // size]
         totals = torch.zeros(2, device=generator.device)  # the loss, and the events that it is of
         for step, index in enumerate(progress.each(chosen.tolist())):
             done = (epoch + step / len(chosen)) / epochs
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
-            part, table, windows = plan[index]
-            batch = part.gather(windows)
-            loss = -torch.add(*policy.log_probs(batch, table)).sum()
+            part, table, rows = plan[index]
+            batch = part.gather(rows)
+            kept = rng.random((*batch.places.shape, policy.stats.hidden), np.float32) >= DROPOUT
+            dropout = torch.as_tensor(kept, device=generator.device) / (1 - DROPOUT)
+            subsample = Subsample(_competing(generator, rng), dropout)
+            loss = -torch.add(*policy.log_probs(batch, table, subsample)).sum()
             _descend(optimiser, loss / size)
             totals += torch.stack([loss.detach(), batch.scored.sum()])
         return len(chosen), float(totals[0] / totals[1])
 
-    return TrainingStage("likelihood", epochs, policy, optimiser, run_epoch)
+    return TrainingStage("likelihood", epochs, policy, optimiser, run_epoch, _PATIENCE)
+
+
+def _table_without(generator: Generator, part: EventLog, descendants: Arrays) -> DescendantTable:
+    """The table of these `descendants`, with the pairs of the training log less this `part`."""
+    table = DescendantTable.from_arrays(descendants, generator.device)
+    if generator.counts is None:
+        return table
+    pairs = generator.counts.pair_tables(ChoiceCounts.of(part, generator.policy.stats.columns))
+    return replace(table, pairs=torch.as_tensor(pairs, device=generator.device))
+
+
+def _competing(generator: Generator, rng: np.random.Generator) -> Tensor | None:
+    """Draw some of the choices by their popularity, unless they are few enough for all to compete.
+
+    Given that the next marker is among them, its chance is the softmax over them alone. So training
+    on such events estimates the whole softmax without bias, at a cost that markers do not raise.
+    """
+    if generator.counts is None or len(popularity := generator.counts.popularity) <= _COMPETING:
+        return None
+    columns = np.sort(np.argsort(rng.exponential(size=len(popularity)) / popularity)[:_COMPETING])
+    return torch.as_tensor(columns, device=generator.device)
 
 
 def adversarial_stage(
@@ -209,27 +264,27 @@ def adversarial_stage(
     most_new = int(log.sizes.max()) - 1
 
     def as_batch(sequences: EventLog) -> Batch:
-        windowed = generator.windowed(sequences, np.arange(len(sequences.times)))
+        events, stats = np.arange(len(sequences.times)), policy.stats
+        windowed = WindowedLog(
+            sequences, events, stats, policy.context, generator.device, generator.counts
+        )
         return windowed.gather(np.arange(count))
 
     def run_round(round_: int, rng: np.random.Generator) -> tuple[int, None]:
-        sampler = Sampler(policy, table, rng)
+        sampler = Sampler(generator, rng)
         length = min(STEPS_IN_ROUND, steps - round_ * STEPS_IN_ROUND)
         for _ in progress.each(range(length)):
             real = log.take(rng.integers(len(log), size=count))
-            sources = lone_sources(real.markers[real.offsets[:-1]], log.marker_count)
-            generated = as_batch(
-                sampler.sample(sources, 1, most_new, generator.events_at_once()).log
-            )
+            cascades = sampler.sample(real.sources, 1, most_new, _LARGEST_BATCH // shrink).log
+            generated = as_batch(replace(cascades, origins=real.origins, dated=real.dated))
             rewards, reward_loss = reward(generated, as_batch(real))
             log_probs, _ = policy.log_probs(generated, table)
             _descend(optimiser, reward_loss + policy_loss(log_probs, rewards, generated))
         return length, None
 
     rounds = math.ceil(steps / STEPS_IN_ROUND)
-    return TrainingStage(
-        "adversarial", rounds, adversaries, optimiser, run_round, stops_early=config.epochs > 0
-    )
+    patience, gain = (1, _LEAST_GAIN) if config.epochs else (rounds, 0.0)
+    return TrainingStage("adversarial", rounds, adversaries, optimiser, run_round, patience, gain)
 
 
 class Discriminator(nn.Module):
@@ -252,7 +307,8 @@ class Discriminator(nn.Module):
         """[sequences, length] the log odds that the step after each event is real."""
         policy, table = self.generator.policy, self.generator.table
         words = policy.words[batch.events.markers]
-        states, _ = self.encoder(self.embed(batch.events, words, table, policy.duration))
+        embedded = self.embed(batch.events, words, table, policy.duration)
+        states, _ = self.encoder(embedded, visible_in(batch, policy.context))
         match = (states[:, :-1] * self.descendant(words[:, 1:])).sum(-1)
         return F.pad(match + self.readout(states[:, 1:]).squeeze(-1), (0, 1))
 
@@ -272,7 +328,7 @@ class Closeness(nn.Module):
         times = (generated.events.times.float() + generated.next_gaps).log1p().unsqueeze(-1)
         apart = (times - real.events.times.float().log1p().unsqueeze(1)).abs()
         same = generated.next_markers.unsqueeze(-1) == real.events.markers.unsqueeze(1)
-        same &= real.events.positions.unsqueeze(1) > 0
+        same &= real.depths.unsqueeze(1) > 0
         return (same * (1 + torch.exp(-apart)) / 2).amax(-1), apart.new_zeros(())
 
 
@@ -295,15 +351,13 @@ def imitate_sizes(generator: Generator, log: EventLog, rng: np.random.Generator)
     Likelihood teaches the chance of ending after real histories. Generated histories differ a
     little, and over many steps the sizes drift. So in each band of sizes, this adds what the best
     discriminator of real from generated endings would: the difference of their log odds, shrunk
-    where cascades are few.
+    where cascades are few. Generated cascades are cut where the log ends, as the real ones were.
     """
     count = int(np.clip(_EVENTS_IN_SIZE_ROUND / log.sizes.mean(), 20, _MOST_CASCADES))
     real, real_variance = _endings(log)
     for _ in progress.each(range(_SIZE_ROUNDS)):
-        sources = log.markers[rng.choice(log.offsets[:-1], count)]
-        own, variance = _endings(
-            generator.sample(lone_sources(sources, log.marker_count), 1, rng).log
-        )
+        sources = log.take(rng.integers(len(log), size=count)).sources
+        own, variance = _endings(as_observed(generator.sample(sources, 1, rng).log, sources))
         variance += real_variance
         if ((real - own) ** 2 < 4 * variance).all():  # no band is off by two standard errors
             break
@@ -334,12 +388,12 @@ def _excerpts(stream: EventLog, size: int) -> EventLog:
     starts = np.flatnonzero(stream.positions % size == 0)
     times = stream.times - stream.times[np.arange(len(stream.times)) - stream.positions % size]
     offsets = np.append(starts, len(times))
-    return EventLog.from_zero(offsets, times, stream.markers, stream.marker_count)
+    excerpts = EventLog.from_zero(offsets, times, stream.markers, stream.marker_count)
+    return replace(excerpts, origins=stream.clock[starts], dated=stream.dated)
 
 
 def _endings(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
-    """[bands] the log odds that an event is its cascade's last, and their variance. A sequence
-    that was cut off has not been seen to end."""
-    ended = np.bincount(size_band(log.sizes[log.ends == log.durations]), minlength=SIZE_BANDS) + 0.5
+    """[bands] the log odds that an event is its cascade's last in the log, and their variance."""
+    ended = np.bincount(size_band(log.sizes), minlength=SIZE_BANDS) + 0.5
     went_on = np.bincount(size_band(log.positions[log.positions > 0]), minlength=SIZE_BANDS) + 0.5
     return np.log(ended / went_on), 1 / ended + 1 / went_on

@@ -41,10 +41,10 @@ def test_every_pass_retries_with_smaller_batches(log, model, monkeypatch):
     table, forward, observe = log.head(300), Policy.forward, Sampler.observe
     expected = model.next(table)
 
-    def crowded_forward(policy, batch, table):
+    def crowded_forward(policy, batch, *more):
         if batch.scored.numel() > 40:
             raise FULL
-        return forward(policy, batch, table)
+        return forward(policy, batch, *more)
 
     def crowded_observe(sampler, markers, *more):
         if len(markers) > 3000:

@@ -11,6 +11,7 @@ import torch
 from lantern_core import Config, score_network, simulate_events
 from lantern_core.data.log import EventLog, lone_sources, read_log, with_recurrence
 from lantern_core.models.forecast import TopMarkers
+from lantern_core.models.generator import features
 from lantern_core.models.generator.features import EDGE_FEATURES, MARKER_FEATURES, descendant_arrays
 from lantern_core.models.generator.sampler import Generator, Sampler
 from lantern_core.models.generator.training import adversarial_stage
@@ -31,9 +32,8 @@ def blank_generator(log, rule, repeats):
         "delays": np.zeros(len(targets) + 1, np.float32),
         "tickets": np.append(np.ones(count, np.int64), 0),
     }
-    generator = Generator.untrained(
-        Config(parent_rule=rule), with_recurrence(log, repeats), arrays, "cpu"
-    )
+    config = Config(parent_rule=rule)
+    generator = Generator.untrained(config, with_recurrence(log, repeats), arrays, "cpu")
     with torch.no_grad():
         for layer in (
             generator.policy.row_query,
@@ -67,7 +67,7 @@ def test_the_fast_sampler_draws_from_the_walks_distribution():
     generator = blank_generator(log, "walk", repeats=True)
     generator.table.logits[:-1] = torch.tensor(table[table > 0]).log()
     rng, count = np.random.default_rng(0), 10_000
-    sampler = Sampler(generator.policy, generator.table, rng)
+    sampler = Sampler(generator, rng)
     drawn = sampler.sample(lone_sources(np.array([0]), 3), count, most_new=3)
     columns = [each.reshape(count, 4)[:, 1:] for each in (drawn.log.markers, drawn.parents)]
     fast = Counter(map(tuple, np.hstack(columns).tolist()))
@@ -76,27 +76,63 @@ def test_the_fast_sampler_draws_from_the_walks_distribution():
     assert (fast - naive).total() / count < 0.03
 
 
-@pytest.mark.parametrize("factors", [[0.0], [1.0], [0.0, 0.4, 0.7]], ids=str)
-@pytest.mark.parametrize(
+@pytest.fixture(scope="module")
+def dated():
+    """A log whose sequences begin an hour apart, and its descendants."""
+    table, _ = simulate_events(markers=7, sequences=60, degree=3, seed=1)
+    hours = table["time"] + table["sequence_id"].astype(int)
+    log = read_log(table.assign(time=pd.to_datetime(hours, unit="h")), seed=0).log
+    return log, descendant_arrays(fit_hawkes(with_recurrence(log, True), 8), log)
+
+
+def opinionated(dated, variant, factors, monkeypatch):
+    """An untrained generator, in which a direct choice among five markers changes much."""
+    monkeypatch.setattr(features, "_MOST_CHOICES", 5)
+    log = replace(dated[0], recurrence=np.resize(factors, 7))
+    generator = Generator.untrained(Config(**variant), log, dated[1], "cpu")
+    if generator.policy.choice:
+        generator.policy.choice.query.weight.detach().mul_(8)
+    return generator, TopMarkers(log.popularity, log.recurrence)
+
+
+EVERY_KIND = pytest.mark.parametrize(
     "variant", [{}, {"parent_rule": "walk"}, {"model": "lantern-rnn"}, {"context": 2}], ids=str
 )
-def test_the_cached_sampler_agrees_with_the_whole_forward_pass(variant, factors):
-    table, _ = simulate_events(markers=7, sequences=60, degree=3, seed=1)
-    log = read_log(table, seed=0).log
-    log = replace(log, recurrence=np.resize(factors, 7))
-    descendants = descendant_arrays(fit_hawkes(with_recurrence(log, True), 8), log)
-    generator = Generator.untrained(Config(**variant), log, descendants, "cpu")
-    top_markers = TopMarkers(log.popularity, log.recurrence)
+
+
+@pytest.mark.parametrize("factors", [[0.0], [1.0], [0.0, 0.4, 0.7]], ids=str)
+@EVERY_KIND
+def test_the_cached_sampler_agrees_with_the_whole_forward_pass(
+    dated, variant, factors, monkeypatch
+):
+    generator, top_markers = opinionated(dated, variant, factors, monkeypatch)
     markers = np.array([1, 2, 1, 4, 0] if any(factors) else [1, 2, 3, 4, 0])
-    seen = EventLog.from_zero(np.array([0, 5]), np.arange(5.0), markers, 7)
+    seen = EventLog.from_zero(np.array([0, 5]), 3600 * np.arange(5.0), markers, 7)
+    seen = replace(seen, origins=np.array([100_000.0]), dated=True)
     (forecast,) = generator.forecast(seen, np.array([4]))
     ranking = top_markers.rank(seen, forecast, 2)
-    drawn = Sampler(generator.policy, generator.table, np.random.default_rng(0)).sample(
-        seen, 20_000, most_new=1
-    )
+    drawn = Sampler(generator, np.random.default_rng(0)).sample(seen, 20_000, most_new=1)
     following = drawn.log.markers[drawn.log.positions == 5]
     shares = np.bincount(following, minlength=seen.marker_count) / len(following)
     np.testing.assert_allclose(shares[ranking.markers[0]], ranking.probabilities[0], atol=0.015)
+    assert 1 - len(following) / 20_000 == pytest.approx(forecast.ends[0], abs=0.015)
+
+
+@EVERY_KIND
+def test_a_forecast_owes_nothing_to_later_events_or_to_its_row(dated, variant, monkeypatch):
+    generator, top_markers = opinionated(dated, variant, [0.0, 0.4, 0.7], monkeypatch)
+    log = dated[0].keep(dated[0].positions <= dated[0].sequences % 6)  # of all sizes
+
+    def chances(generator, log, event, asked):
+        forecast = next(it for it in generator.forecast(log, asked) if event in it.events)
+        ranking = top_markers.rank(log, forecast, 7)
+        return ranking.probabilities[list(forecast.events).index(event)]
+
+    for event in (100, 104, 151):
+        past = log.before(log.clock[event] + 1e-3)
+        place = np.flatnonzero(past.clock == log.clock[event])
+        in_company = chances(generator, log, event, np.arange(len(log.times)))
+        np.testing.assert_allclose(in_company, chances(generator, past, place[0], place), atol=1e-5)
 
 
 @pytest.mark.slow
