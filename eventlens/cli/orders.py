@@ -9,6 +9,7 @@ from typer import Option
 
 from eventlens.cli import flags
 from eventlens.cli.flags import with_intake_flags, with_setting_flags
+from eventlens.cli.incidents import refresh_stream
 from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
@@ -148,8 +149,11 @@ def customers(
 
 @with_intake_flags
 def refresh(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
-    """Add later orders to the run's history, each once, for `customers` and the Customers page."""
+    """Add later orders, or a stream's later events, to the run's history, each once."""
     opened = Run(run)
+    if opened.kind == "network":
+        refresh_stream(opened, files, intake)
+        return
     opened.require_finished("baskets")
     imported = read_like(files, opened.dataset.report, intake, same_slice=True)
     say_how_read(imported.report)

@@ -56,6 +56,10 @@ def describe_export(run: Run) -> str:
         from eventlens.runs.jobs.baskets import history  # An event log has no need of its core.
 
         table = history(run)[0]  # with the later orders
+    elif run.kind == "network":
+        from eventlens.runs.jobs.stream import with_later_events  # Only an export needs it.
+
+        table = with_later_events(run)
     else:
         table = run.dataset.table()
     row, owner = ("event", "sequence") if run.kind == "network" else ("order line", "customer")
