@@ -21,7 +21,7 @@ from safetensors.numpy import load_file
 from eventlens_base.arrays import Arrays, write_arrays
 from eventlens_base.files import atomically, digest, write_atomically
 
-LAYOUT = 2  # of checkpoints: raise it when what a fit keeps changes, so that old ones are not read
+LAYOUT = 3  # of checkpoints: raise it when what a fit keeps changes, so that old ones are not read
 _MANIFEST = "model.json"
 _ROWS_IN_GROUP = 50_000  # which the writer holds in memory several times over
 
