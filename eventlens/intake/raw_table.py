@@ -63,9 +63,7 @@ class TextColumn:
 
     def to_pandas(self) -> pd.Categorical:
         """As a column of a finished table."""
-        # Every public way checks for duplicates, which takes a second for each million ids.
-        dtype = pd.CategoricalDtype._from_fastpath(self.categories, ordered=False)
-        return pd.Categorical.from_codes(self.codes, dtype=dtype, validate=False)
+        return pd.Categorical.from_codes(self.codes, self.categories, validate=False)
 
     def __len__(self) -> int:
         return len(self.codes)
