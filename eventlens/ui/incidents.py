@@ -147,7 +147,7 @@ def group(run: Run, dataset: Dataset) -> Grouped:
         grouping = stream.stored_stream(run, model)
     else:
         grouping = stream.group_later(run, model, session.table(dataset), dataset.name)
-    times = grouping.whole_incidents.summary.events[["time"]]
+    times = grouping.whole_incidents.summary.events[["sequence_id", "time", "marker"]]
     return Grouped(run, dataset, grouping, Periods.of(times))
 
 
