@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
-from typing import SupportsInt
 
 
 class IntakeError(ValueError):
@@ -56,8 +55,3 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     every = list(names)
     shown = ", ".join(map(quoted, every[:most]))
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
-
-
-def counted(count: SupportsInt, noun: str) -> str:
-    """The count and its noun, as in "1 row" and "1,200 rows"."""
-    return f"1 {noun}" if int(count) == 1 else f"{int(count):,} {noun}s"

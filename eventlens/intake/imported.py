@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from eventlens.intake.clock import OFFSET, local_times, time_text
-from eventlens.intake.errors import counted, listed, shortened
+from eventlens.intake.errors import listed, shortened
 from eventlens.intake.options import Kind
 from eventlens.intake.raw_table import TextColumn, matches, text_array
 from eventlens.intake.report import Drop, Example, Histogram, Message, Report, warning
 from eventlens.intake.templates import Template, kept_templates, template_table
 from eventlens.intake.values.ids import as_ids, look_alike
+from eventlens.wording import counted
 
 # Whole names only: a "postage stamp album" and a "delivery van" are goods.
 _NOT_GOODS = (

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from eventlens.intake.errors import counted, listed, printable
+from eventlens.intake.errors import listed, printable
 from eventlens.intake.options import Kind
+from eventlens.wording import counted
 
 Topic = Literal["reading", "time span", "stray time", "no repeats", "thin data", "not goods"]
 

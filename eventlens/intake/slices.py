@@ -14,7 +14,7 @@ import pyarrow as pa
 from eventlens.intake.clock import OFFSET, local_times, read_period, time_text, typed
 from eventlens.intake.columns.recognition import DATE, NUMBER, holds, key
 from eventlens.intake.columns.roles import find_column
-from eventlens.intake.errors import IntakeError, counted, listed, quoted
+from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.imported import (
@@ -34,6 +34,7 @@ from eventlens.intake.values.dates import NOT_A_TIME, read_dates
 from eventlens.intake.values.ids import as_customers, as_ids, look_alike
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import strays
+from eventlens.wording import counted
 
 _ID_COLUMNS = {
     "events": ("sequence_id", "marker"),

@@ -20,13 +20,14 @@ import pyarrow as pa
 from eventlens.intake import limits
 from eventlens.intake.columns.recognition import BASKETS, holds, key, known_as, layout_of
 from eventlens.intake.columns.roles import ROLES, Roles, assign_roles, lengthen_wide
-from eventlens.intake.errors import IntakeError, counted, listed, quoted
+from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats.records import DECODER, flat
 from eventlens.intake.formats.tabulating import column_names, tidy
 from eventlens.intake.options import Kind, Options
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message, warning
 from eventlens.intake.values.ids import as_ids
+from eventlens.wording import counted
 from eventlens_base.arrays import offsets_of, ranges
 
 _ITEM_SEPARATORS = ("|", ";", "\n", ",")

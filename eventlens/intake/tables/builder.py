@@ -25,7 +25,7 @@ from eventlens.intake.columns.recognition import (
     key,
 )
 from eventlens.intake.columns.roles import Roles
-from eventlens.intake.errors import IntakeError, Question, counted, flag, listed, quoted
+from eventlens.intake.errors import IntakeError, Question, flag, listed, quoted
 from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED, column_names
 from eventlens.intake.imported import RESERVED
 from eventlens.intake.options import Options, StopOrContinue
@@ -33,6 +33,7 @@ from eventlens.intake.raw_table import Field, RawTable, Skipped, TextColumn
 from eventlens.intake.report import Message, Topic, warning
 from eventlens.intake.values.ids import doubts_about_names, without_twins
 from eventlens.intake.values.times import Times, read_times, strays
+from eventlens.wording import counted
 
 _SAMPLED_ROWS = 100_000
 # How a column that may have the role is named, the likeliest first.

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from eventlens.intake.clock import read_span
 from eventlens.intake.columns.roles import Roles, may_be_wide
-from eventlens.intake.errors import IntakeError, counted, listed, quoted
+from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable, TextColumn
@@ -28,6 +28,7 @@ from eventlens.intake.templates import BETWEEN_PARTS, Template, group_messages
 from eventlens.intake.values.ids import as_ids, case_twins
 from eventlens.intake.values.messages import may_be_free_text
 from eventlens.intake.values.times import read_times
+from eventlens.wording import counted
 
 _COLUMNS = ("sequence_id", "time", "marker")
 CLEARED = "cleared"  # The column of the times at which events cleared, where the file has them.

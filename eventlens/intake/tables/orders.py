@@ -11,7 +11,7 @@ import pyarrow as pa
 from eventlens.intake.columns.recognition import NUMBER, holds, key
 from eventlens.intake.columns.reshaping import Combined
 from eventlens.intake.columns.roles import Roles
-from eventlens.intake.errors import counted, quoted
+from eventlens.intake.errors import quoted
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message
@@ -26,6 +26,7 @@ from eventlens.intake.tables.row_kinds import drop_unsold, is_of_whole_order, ke
 from eventlens.intake.values.ids import as_customers, as_ids, case_twins
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import Times, read_times
+from eventlens.wording import counted
 
 UNREADABLE_GAP = "unreadable gap, here or in an earlier order"
 

@@ -22,11 +22,12 @@ from eventlens.intake.columns.recognition import (
     known_as,
 )
 from eventlens.intake.columns.roles import Roles
-from eventlens.intake.errors import IntakeError, Question, counted, listed, quoted
+from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.options import Options, several
 from eventlens.intake.raw_table import RawTable, TextColumn, matches, text_array
 from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.values.ids import look_alike
+from eventlens.wording import counted
 
 _OF_PAYMENT = "payment|financial|charge|zahl|paiement|pago"
 _STATUS = re.compile(

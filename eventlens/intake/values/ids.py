@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from eventlens.intake.errors import counted, listed, quoted
+from eventlens.intake.errors import listed, quoted
 from eventlens.intake.raw_table import Field, TextColumn, matches, text_array
 from eventlens.intake.report import Message, warning
+from eventlens.wording import counted
 
 # Soft hyphens, spaces of no width and marks of direction. Joiners are not: they shape letters.
 INVISIBLE = "[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
