@@ -15,6 +15,7 @@ from eventlens.findings.precursors import (
 from eventlens.intake.clock import read_span
 from eventlens.periods import on_file_clock, with_file_clock
 from eventlens.runs import Dataset, Run
+from eventlens.runs.jobs.stream import additions, stored_events
 from eventlens.ui import session, state
 from eventlens.ui.display import download_table, show_chart, show_table
 from eventlens.ui.frame import messages
@@ -42,7 +43,7 @@ _COLUMNS = {
 
 def show_precursors(run: Run, dataset: Dataset) -> None:
     """The tab on what warns of a chosen marker in `dataset`."""
-    table = session.table(dataset)
+    table = _events(run, dataset)
     dated = table["time"].dtype.kind == "M"
     targets, usual = _choices(run, dataset)
     form = "Such as 30min, 2h or 2d." if dated else "A number, in the unit of the log’s times."
@@ -77,16 +78,27 @@ def show_precursors(run: Run, dataset: Dataset) -> None:
 
 
 _per_log = st.cache_resource(
-    max_entries=10,
+    max_entries=3,
     show_spinner="Looking for rules",
-    hash_funcs={Run: session.identity, Dataset: lambda it: it.fingerprint},
+    hash_funcs={
+        Run: lambda it: (session.identity(it), [each.id for each in additions(it)]),
+        Dataset: lambda it: it.fingerprint,
+    },
 )
+
+
+@_per_log
+def _events(run: Run, dataset: Dataset) -> pd.DataFrame:
+    """The run's own data set stands for its stream, with the later files."""
+    if dataset.fingerprint == run.dataset.fingerprint and additions(run):
+        return stored_events(run)
+    return session.table(dataset)
 
 
 @_per_log
 def _choices(run: Run, dataset: Dataset) -> tuple[dict[str, str], str]:
     """The markers with their labels, and a horizon to start from."""
-    table = session.table(dataset)
+    table = _events(run, dataset)
     counts = table["marker"].astype("str").value_counts().head(_MOST_LISTED).sort_index()
     labels = {name: f"{name} ({counted(count, 'event')})" for name, count in counts.items()}
     times = table.groupby("sequence_id", observed=True)["time"]
@@ -105,7 +117,7 @@ def _find(
     within: float | pd.Timedelta,
     lead: float | pd.Timedelta,
 ) -> Precursors:
-    return session.network(run).model.precursors(session.table(dataset), target, within, lead=lead)
+    return session.network(run).model.precursors(_events(run, dataset), target, within, lead=lead)
 
 
 def _show_rules(found: Precursors, table: pd.DataFrame, owner: str) -> None:
