@@ -145,8 +145,11 @@ def _timed(hosts: int) -> Row:
     log = hidden_rule(0, 3, 100, events=1_000_000, markers=1000, hosts=hosts)
     with TemporaryDirectory() as scratch:
         file, folder = Path(scratch, "events.csv"), Path(scratch, "run")
-        write_csv(log, file)
+        # The command uses a run's events and not its network, so a small fit gets the large log.
+        write_csv(hidden_rule(0, 3, 10, events=1000, markers=5, hosts=4), file)
         eventlens("network", file, "--model", "structure", "--out", folder)
+        stored = log.astype({"sequence_id": "str"})
+        stored.to_parquet(folder / "data" / "table.parquet", index=False)
         before = _cpu_of_children()
         cost = eventlens("precursors", folder, "--target", "fail", "--within", DAY)
         seconds = _cpu_of_children() - before

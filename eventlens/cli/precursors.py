@@ -12,7 +12,7 @@ from eventlens.intake import write_csv
 from eventlens.intake.clock import read_span
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import results
-from eventlens.runs.jobs.stream import stored_events
+from eventlens.runs.jobs.stream import with_later_events
 from lantern_core.analysis.precursors import find_precursors
 
 
@@ -33,7 +33,7 @@ def precursors(
     log = results(stored).log  # Loading the model would take longer than the search.
     horizon = read_span(within, log.dated, "horizon")
     least = 0 if lead is None else read_span(lead, log.dated, "lead")
-    table = stored_events(stored)
+    table = with_later_events(stored)
     found = find_precursors(table, target, horizon, least, is_stream=log.stream)
     write_csv(found.rules, sys.stdout)
     say(precursor_finding(found).text)

@@ -70,8 +70,9 @@ def cut_on_file_clock(found: "Precursors", log: pd.DataFrame) -> pd.Timestamp | 
 
 def counting_note(found: "Precursors", log: pd.DataFrame) -> str:
     """On which part of the `log` the rules were chosen and scored, and what counted."""
-    if (cut := cut_on_file_clock(found, log)) is not None:
-        cut = time_text(cut.floor("s") if found.dated else float(f"{cut:.10g}"))
+    cut = ""
+    if (time := cut_on_file_clock(found, log)) is not None:
+        cut = time_text(pd.Timestamp(time).floor("s") if found.dated else float(f"{time:.10g}"))
     later = int(found.failures["is_later"].sum())
     earlier = counted(len(found.failures) - later, "failure")
     parts = [

@@ -15,7 +15,7 @@ from eventlens.findings.precursors import (
 from eventlens.intake.clock import read_span
 from eventlens.periods import on_file_clock, with_file_clock
 from eventlens.runs import Dataset, Run
-from eventlens.runs.jobs.stream import additions, stored_events
+from eventlens.runs.jobs.stream import additions, with_later_events
 from eventlens.ui import session, state
 from eventlens.ui.display import download_table, show_chart, show_table
 from eventlens.ui.frame import messages
@@ -91,7 +91,7 @@ _per_log = st.cache_resource(
 def _events(run: Run, dataset: Dataset) -> pd.DataFrame:
     """The run's own data set stands for its stream, with the later files."""
     if dataset.fingerprint == run.dataset.fingerprint and additions(run):
-        return stored_events(run)
+        return with_later_events(run)
     return session.table(dataset)
 
 

@@ -183,7 +183,7 @@ def _checked_spans(
         if isinstance(span, timedelta | np.timedelta64) and dated:
             spans.append(pd.Timedelta(span).total_seconds())
         elif pd.api.types.is_float(span) or pd.api.types.is_integer(span):
-            spans.append(float(np.float64(span)))
+            spans.append(np.asarray(span, float).item())
         else:
             form = "a timedelta or a number of seconds" if dated else "a number, as the times are"
             raise DataError(f"The {what} must be {form}, not {span!r}.")
@@ -328,7 +328,8 @@ class _Search:
 
     def choose(self) -> list[Rule]:
         """The most skilful rules that beat chance here, each with news that no better one has."""
-        watch, chosen, tested = self.watch, [], 0
+        watch, tested = self.watch, 0
+        chosen: list[Rule] = []
         level = min(_EARLIER_LEVEL, 1 / max(len(self.scores), 1))
         leads = np.zeros(len(watch.failure_events))  # the longest that a chosen rule gives each
         for tally in sorted(self.scores.values(), key=lambda it: -it.skill):
