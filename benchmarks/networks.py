@@ -8,9 +8,9 @@ import pandas as pd
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from eventlens.intake import read, read_edges
-from lantern_core import Config, fit, score_network
-from lantern_core.analysis.edges import count_edges, describe_edges
-from lantern_core.data.log import read_log, with_recurrence
+from lantern_core import Config, score_network
+from lantern_core.analysis.edges import count_frame, describe_edges, edge_frame
+from lantern_core.data.log import read_log, stray_times, with_recurrence
 from lantern_core.data.split import is_stream
 from lantern_core.models.hawkes.fit import fit_hawkes
 
@@ -26,6 +26,15 @@ def run(sets: Sets, device: str) -> None:
     show("With the markers shuffled", (_shuffled(sets, name) for name in _LOGS))
 
 
+def network_of(table: pd.DataFrame, topology: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The edges of `fit`, without their changes and the time that its held-out figures take."""
+    named = read_log(table[~stray_times(table)], seed=0).with_topology(topology)
+    log = with_recurrence(named.as_stream(is_stream(named.log)).log, None)
+    edges = describe_edges(fit_hawkes(log, STRUCTURE.look_back, tested=True), log)
+    names = named.marker_names
+    return edge_frame(edges, edges["support"], names).join(count_frame(edges, names))
+
+
 def right_and_false(edges: pd.DataFrame, truth: pd.DataFrame, relation: str) -> tuple[int, int]:
     called = edges[edges["relation"] == relation]
     right = len(called.merge(truth.drop_duplicates()))
@@ -38,7 +47,7 @@ def _fitted(sets: Sets, name: str) -> tuple[pd.DataFrame, pd.DataFrame | None, p
     file = sets.file(f"events/{name}/Alarm.csv*") if name in _ALARMS else sets.log_file(name)
     log = read(file, "events").table
     topology = next(map(read_edges, file.parent.glob("topology.csv")), None)
-    return log, topology, fit(log, STRUCTURE, topology=topology).edges
+    return log, topology, network_of(log, topology)
 
 
 def _scores(sets: Sets, name: str) -> Row:
@@ -70,15 +79,12 @@ def _shuffled(sets: Sets, name: str) -> Row:
         "`triggers`": edges["significant"].sum(),
         "`together`": (edges["relation"] == "together").sum(),
         "Copies": len(copies),
-        "Copies with any `triggers`": (copies["significant"] > 0).sum(),
-        "Most `triggers` in one": copies["significant"].max(),
+        "Copies with any `triggers`": (copies["triggers"] > 0).sum(),
+        "Most `triggers` in one": copies["triggers"].max(),
         "Most `together` in one": copies["together"].max(),
     }
 
 
-def _counts(table: pd.DataFrame, topology: pd.DataFrame | None) -> dict[str, int]:
-    """The verdicts of `fit`, without the time that its held-out figures take."""
-    named = read_log(table, seed=0).with_topology(topology)
-    log = with_recurrence(named.as_stream(is_stream(named.log)).log, None)
-    fitted = fit_hawkes(log, STRUCTURE.look_back, tested=True)
-    return count_edges(describe_edges(fitted, log))
+def _counts(table: pd.DataFrame, topology: pd.DataFrame | None) -> pd.Series:
+    relations = network_of(table, topology)["relation"]
+    return relations.value_counts().reindex(["triggers", "together"], fill_value=0)

@@ -425,6 +425,8 @@ class Model:
 
     def _read(self, events: pd.DataFrame) -> NamedLog:
         named = read_log(events, self.config.seed, self._names, self.results.log.ordered_ties)
+        if self.results.log.strays:  # Its own log had some, and is what the pages hand in.
+            named = named.with_strays_at_edge(stray_times(events))
         return named.with_topology(self.topology).as_stream(self.is_stream)
 
     def _read_alike(self, events: pd.DataFrame) -> NamedLog:

@@ -25,7 +25,7 @@ _AS_OFTEN = 0.75  # of the count, from which the background alone accounts for i
 _UNITS = np.array([1.0, 60.0, 3600.0, 86_400.0])
 _MOVES = 8  # of each event of the source
 _MOST_MOVED, _MOST_MOVED_FOR_NO_LINK = 4096, 32
-_LOOK_UPS_PER_EVENT, _LOOK_UPS = 8, 4_000_000  # the work allowed for the pairs that are no link
+_LOOK_UPS_PER_EVENT, _LOOK_UPS = 4, 2_000_000  # the work allowed for the pairs that are no link
 
 
 class _Occurrences(NamedTuple):
@@ -53,13 +53,15 @@ def plain_counts(fit: HawkesFit, log: EventLog, edges: Arrays) -> Arrays:
     `describe_edges` lists. The last is a place in `UNPROVEN`.
 
     Every link is counted. So that the work stays linear in the events, the other pairs are counted
-    until a budget is spent, those with the rarest sources first. The rest are left blank.
+    until a budget is spent: first those that may nearly always follow, from the rarest source up,
+    and then the best. The rest are left blank.
     """
     source, target, relation = edges["source"], edges["target"], edges["relation"]
     events, is_link = log.counts[source], relation > 0
-    order = np.argsort(np.where(is_link, 0, events), kind="stable")
-    budget = _LOOK_UPS + _LOOK_UPS_PER_EVENT * len(log.times)
-    kept = order[np.cumsum(np.where(is_link, 0, events)[order]) <= budget]
+    may_always_follow = (events >= _FEWEST_EVENTS) & (edges["count"] >= _NEARLY_ALWAYS * events)
+    costs = np.where(is_link, 0, events + _MOST_MOVED_FOR_NO_LINK)
+    order = np.argsort(np.where(may_always_follow | is_link, costs, np.inf), kind="stable")
+    kept = order[np.cumsum(costs[order]) <= _LOOK_UPS + _LOOK_UPS_PER_EVENT * len(log.times)]
     kept = kept[np.argsort(target[kept], kind="stable")]
 
     by_marker, offsets = log.by_marker
@@ -88,7 +90,10 @@ def plain_counts(fit: HawkesFit, log: EventLog, edges: Arrays) -> Arrays:
     is_tried = is_missed & np.isfinite(waits) & (events[kept] >= _FEWEST_EVENTS)
     tried, waits = kept[is_tried], _rounded_up(1.5 * waits[is_tried], log.dated)
     by_chance = _count_moved(occurrences, links, pairs(tried, waits))
-    is_striking = by_chance < events[tried] / 4
+    # They are kept if chance seldom gives them, or if two jobs come in step, as a reader will see.
+    periods = fit.timers.periods * fit.timers.is_job
+    is_timed = (waits <= 2 * periods[target[tried]]) & (periods[source[tried]] > 0)
+    is_striking = is_timed | (by_chance < events[tried] / 4)
     tried = tried[is_striking]
     within[tried] = waits[is_striking]
     followed[tried], _ = _count_followed(occurrences, links, pairs(tried, within[tried]))

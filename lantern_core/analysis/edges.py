@@ -55,6 +55,7 @@ def describe_edges(fit: HawkesFit, log: EventLog) -> Arrays:
         "probability_high": np.minimum(fit.probability + margin, 1),
         "median_delay": fit.median_delay,
         "within": fit.within,
+        "count": fit.count,
         "group": fit.tests["group"],
         "group_kind": fit.tests["group_kind"],
     }

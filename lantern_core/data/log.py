@@ -279,6 +279,17 @@ class NamedLog:
         links = csr_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
         return replace(self, log=replace(self.log, neighbours=(links + links.T).sorted_indices()))
 
+    def with_strays_at_edge(self, strays: np.ndarray) -> "NamedLog":
+        """The rows of this mask keep their written times, but a model sees them at the start or
+        the end of the others, so that they stretch no sequence."""
+        log, usual = self.log, self.log.clock[~strays[self.rows]]
+        clock = log.clock.clip(usual.min(), usual.max())
+        origins = clock[log.offsets[:-1]]
+        times = clock - origins[log.sequences]
+        ends = times[log.offsets[1:] - 1]
+        log = replace(log, times=times, origins=origins, ends=ends)
+        return replace(self, log=replace(log, until=_end_of(log)))
+
     def as_stream(self, is_stream: bool) -> "NamedLog":
         """All sequences of a stream are watched until the log's last event."""
         if not is_stream:
@@ -311,17 +322,6 @@ class Cascades:
         """Each event's parent as a place in the log. An event with none stands for itself."""
         own = np.where(self.parents == NO_PARENT, self.log.positions, self.parents)
         return self.log.offsets[self.log.sequences] + own
-
-    def reach(self, removed: np.ndarray) -> np.ndarray:
-        """How many other markers descend from each cascade's source, by paths that avoid the
-        `removed` markers."""
-        log, ancestor = self.log, self.parent_events
-        blocked = np.isin(log.markers, removed)
-        for _ in range(int(log.sizes.max()).bit_length()):  # each round doubles the path covered
-            blocked |= blocked[ancestor]
-            ancestor = ancestor[ancestor]
-        reached = log.keep((log.positions == 0) | (~blocked & (log.positions[ancestor] == 0)))
-        return np.bincount(reached.sequences[reached.firsts]) - 1
 
 
 def read_log(

@@ -18,8 +18,8 @@ _MOST_CAUSED = 0.98  # of a marker's events; the rest, at least, come from the b
 
 @dataclass(frozen=True)
 class Branching:
-    """Events are rows of (copy, sequence, clock, marker, parent). A parent is a place in the given
-    log, or the size of that log plus a row's label, or `NO_PARENT`."""
+    """Events are rows of (copy, sequence, clock, marker, parent, delay). A parent is a place in
+    the given log, or the size of that log plus a row's label, or `NO_PARENT`."""
 
     process: HawkesProcess
     degree: float = 0.0  # a sequence's neighbours on average, for events that belong to none
@@ -57,6 +57,7 @@ class Branching:
         roots = _Roots.of(self.process, log, uncaused, now)
         _require_room(roots.rates.sum() * span * copies)
         born = pd.concat([roots.steady(now, span, copies, rng), runs], ignore_index=True)
+        born = born.assign(delay=0.0)
         generations, label = [], len(log.times)
         while len(born) or len(parents):
             born = self._as_noticed(born, log)
@@ -110,7 +111,8 @@ class Branching:
         return pd.concat(runs), csr_array(uncaused * (schedules.chances == 0))
 
     def _as_noticed(self, events: pd.DataFrame, log: EventLog) -> pd.DataFrame:
-        """Polled events wait for the next check. The last one in their sequence gives its phase."""
+        """Polled events move to a check: the nearest that is not before their cause, since delays
+        were learned between checks. The last such event in their sequence gives its phase."""
         schedules, clock = self.process.schedules, events["clock"].to_numpy(copy=True)
         if not schedules:
             return events
@@ -118,7 +120,8 @@ class Branching:
             rows = np.flatnonzero(events["marker"] == marker)
             hosts, period = events["sequence"].to_numpy()[rows], schedules.periods[marker]
             last = log.origins[hosts] + log.latest_times(marker, hosts, log.durations[hosts])
-            clock[rows] += np.nan_to_num((last - clock[rows]) % period)
+            since = np.minimum(events["delay"].to_numpy()[rows], period / 2)
+            clock[rows] += np.nan_to_num((last - clock[rows] + since) % period - since)
         return events.assign(clock=clock)
 
     def _offspring(self, hazard: np.ndarray) -> np.ndarray:
@@ -150,8 +153,10 @@ class Branching:
         cell = np.searchsorted(totals, rng.uniform(low[parent], high[parent]), side="right") - 1
         edge, at = np.divmod(np.minimum(cell, hazard.size - 1), bins)
         children = parents.take(parent)
+        delays = rng.uniform(process.bounds[at], process.bounds[at + 1])
         return children.assign(
-            clock=children["clock"] + rng.uniform(process.bounds[at], process.bounds[at + 1]),
+            clock=children["clock"] + delays,
+            delay=delays,
             marker=process.targets[edge].astype(np.int64),
             parent=children.index,
         ).reset_index(drop=True)
@@ -241,7 +246,7 @@ class _Roots:
         )
         totals = np.append(0.0, _activity_by_bin(self.process).cumsum())
         delays = np.interp(rng.uniform(0, totals[-1], len(raised)), totals, self.process.bounds)
-        return self._marked(raised.assign(clock=raised["clock"] + delays), rng)
+        return self._marked(raised.assign(clock=raised["clock"] + delays, delay=delays), rng)
 
     def _marked(self, events: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """Each gets a marker from its sequence's own mix."""

@@ -7,6 +7,7 @@ and explain everything.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ COMPONENTS = (
 OWN_RATE = 6  # its place among them
 _PROFILE_PRIOR = 2.0  # events, which draw a marker's own profile towards that of all markers
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples fill the unit interval evenly
+_NEARLY_ALL = 0.85
 _NEARBY = 3  # bins of age at which a smoothed profile's weight has fallen to zero
 _SEQUENCE_PRIOR = 2.0  # events, which draw a sequence's rate of a marker towards that of all
 _TOTAL_PRIOR = 20.0  # the same for its rate of all markers together
@@ -135,6 +137,19 @@ class Background:
             np.where(log.durations > 0, rhythm.spans(log), np.inf),
         )
 
+    @cached_property
+    def is_step(self) -> np.ndarray:
+        """[markers] those whose background is a constant, since their age would only repeat an
+        edge: the steps of a process, and what directly follows the marker that opens every case."""
+        log, look_back = self.observation.log, self.observation.look_back
+        if look_back.stepwise:
+            return look_back.lanes == 0
+        openers = np.bincount(log.markers[log.offsets[:-1]])
+        if log.is_stream or openers.max() < _NEARLY_ALL * len(log):
+            return np.zeros(log.marker_count, bool)
+        seconds = log.markers[(log.positions == 1) & (log.times > 0)]
+        return np.bincount(seconds, minlength=log.marker_count) > _NEARLY_ALL * log.counts
+
     def features(self, batch: Batch) -> Features:
         """The rate of each of the `COMPONENTS` at each of the batch's rows."""
         observation, log = self.observation, self.observation.log
@@ -153,9 +168,10 @@ class Background:
             density * others * totals / max(observation.total_weight, 1),
         )
         rates = np.stack(components, axis=1)
-        if observation.look_back.stepwise:  # Age would only repeat what the steps say.
-            rates[observation.look_back.lanes[batch.targets[batch.groups]] == 0] = 0
-            rates = np.where(rates.any(axis=1, keepdims=True), rates, components[0][:, None])
+        is_step = self.is_step[batch.targets[batch.groups]]
+        rates[is_step] = components[0][is_step, None]
+        if observation.look_back.stepwise:  # A step follows one event, and not any.
+            levels[self.is_step[batch.targets]] = 0
         earlier = count_earlier(observation.links, batch.windows, observation.bounds)
         exposure = None
         if observation.look_back.lanes[batch.targets].any():

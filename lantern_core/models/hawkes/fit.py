@@ -2,8 +2,11 @@
 
 The paper takes it as a softmax of embeddings over all pairs of markers. Here it is estimated from
 the log directly, as the edge i → j of a sparse multivariate Hawkes process, whose rate is written
-out in `em.py`. An edge's `probability` in a `HawkesFit` is the events of j that one event of i
-causes, and the generator draws each marker's descendants from the edges with the most support.
+out in `em.py`. An edge's `probability` in a `HawkesFit` is the chance that an event of i causes
+one of j, and the generator draws each marker's descendants from the edges with the most support.
+
+The log first decides which earlier events may explain an event (`look_back.py`), and which markers
+keep to a period (`timers.py`).
 
 Each batch of targets is fitted twice. First the background and the clear edges settle between
 them, and each of those edges is tested. Then the background stays as it is and all candidates
@@ -32,7 +35,8 @@ from lantern_core.models.hawkes.pairs import Batch, Pairs, find_pairs, fit_in_ba
 from lantern_core.models.hawkes.ranking import losses
 from lantern_core.models.hawkes.timers import Timers
 
-_BINS, _BINS_FOR_CHATTER, _BINS_OF_STEPS = 14, 4, 36
+_BINS, _BINS_FOR_CHATTER, _BINS_OF_CASES, _BINS_OF_STEPS = 14, 4, 28, 36
+_EVENTS_FOR_FINE_BINS = 500  # of each marker
 _CLEAR_ROUNDS, _ROUNDS = 15, 20
 _LIKELY_GAIN = 5.0  # from which an edge is likely to pass as a link
 _OWN_WAY = 0.4  # of its loss, which a link that runs against a stronger one must gain by itself
@@ -98,11 +102,15 @@ def fit_hawkes(
 
 
 def _observe(log: EventLog, events: int) -> Observation:
-    """Chatter widens the range of the delays. The steps of a process have few pairs and sharp
-    delays, so their bins can be fine."""
+    """Chatter widens the range of the delays. Cases with many events of each marker get fine
+    bins, or else the background by age would fit their slow steps better than any edge."""
     look_back = LookBack.of(log, events)
     bins = _BINS + _BINS_FOR_CHATTER * (look_back.lane_count - 1)
-    return Observation.of(log, look_back, _BINS_OF_STEPS if look_back.stepwise else bins)
+    if look_back.stepwise:
+        bins = _BINS_OF_STEPS
+    elif not log.is_stream and len(log.times) >= _EVENTS_FOR_FINE_BINS * log.marker_count:
+        bins = _BINS_OF_CASES
+    return Observation.of(log, look_back, bins)
 
 
 def _usual_bounds(bounds: np.ndarray, log: EventLog) -> np.ndarray:
@@ -124,40 +132,58 @@ def _fit_batch(batch: Batch, background: Background, shared: Shared, tested: boo
     # An edge with so many pairs that some were screened out, and still not clear, is none.
     is_candidate = is_clear | ~pairs.is_screened
     if tested:
-        tests = _tests(edges, rest_rates, features.earlier, background.timers)
-        groups = find_groups(edges, is_clear, tests["gain"], tests["asymmetry"])
-        if groups.kinds.any():  # Each group's leader stands for it from here on.
-            is_candidate &= ~groups.is_partner
-            edges = _settled(batch, pairs, is_clear & is_candidate, rest_rates, shared)
-            as_one = _tests(edges, rest_rates, features.earlier, background.timers)
-            tests = {name: np.where(groups.kinds, as_one[name], tests[name]) for name in TESTS}
+        tests, groups = _tests_with_groups(edges, is_clear, rest, shared, background.timers)
+        is_candidate &= ~groups.is_partner  # Each group's leader stands for it from here on.
 
     edges = _settled(batch, pairs, is_candidate, rest_rates, shared)
     hazards, rates = edges.hazards(), edges.rates(rest_rates)
-    arrays = edge_arrays(batch, pairs, hazards, rates)
-    arrays["score"] = arrays["support"].copy()
-    # An edge that was seen once or twice stands for others that were not, as in Good and Turing's
-    # estimate. Part of its rate goes to the background, where new sequences will need it.
-    support = edges.curves.support[edges.live]
+    credited = rates
+    if batch.observation.look_back.stepwise:  # A step is put down to the one before it, in full.
+        is_step = background.is_step[batch.targets[batch.groups]]
+        credited = edges.rates(np.where(is_step, 1e-9, 1) * rest_rates)
+    arrays = edge_arrays(batch, pairs, hazards, credited) | _for_process(edges, rest, rates)
+    if not tested:
+        return arrays | {"score": arrays["support"].copy()}
+
+    loss = losses(edges, np.flatnonzero(is_candidate), rest_rates, shared)
+    arrays |= tests | {"score": _scores(loss, tests).astype(np.float32)}
+    if len(matched := _matched_edges(edges, tests["gain"])):
+        repeats = repeats_among(batch, pairs, matched, hazards, rates, rest.miscounted(rates))
+        arrays["weighted_support"][matched] -= repeats
+    return _shared_out(arrays, groups, batch.observation.log)
+
+
+def _tests_with_groups(
+    edges: EdgeRates, is_clear: np.ndarray, rest: BackgroundRates, shared: Shared, timers: Timers
+) -> tuple[Arrays, Groups]:
+    """The tests of the clear edges. The leader of a group is tested without its partners."""
+    tests = _tests(edges, rest.rates, rest.features.earlier, timers)
+    groups = find_groups(edges, is_clear, tests["gain"], tests["asymmetry"])
+    if groups.kinds.any():
+        edges = _settled(
+            edges.batch, edges.pairs, is_clear & ~groups.is_partner, rest.rates, shared
+        )
+        as_one = _tests(edges, rest.rates, rest.features.earlier, timers)
+        tests = {name: np.where(groups.kinds, as_one[name], tests[name]) for name in TESTS}
+    return tests, groups
+
+
+def _for_process(edges: EdgeRates, rest: BackgroundRates, rates: np.ndarray) -> Arrays:
+    """The live edges' curves, and each target's events that are left to the background.
+
+    An edge that was seen once or twice stands for others that were not, as in Good and Turing's
+    estimate. Part of its rate goes to the background, where new sequences will need it.
+    """
+    batch, pairs, support = edges.batch, edges.pairs, edges.curves.support[edges.live]
     lent = _LENT * np.exp(1 - np.maximum(support, 1))
     targets = np.searchsorted(pairs.edge_offsets, edges.live, side="right") - 1
     unseen = np.bincount(targets, lent * support, len(batch.targets))
     curves = edges.whole_curves(edges.live) * (1 - lent[:, None])
-    if len(pairs.phase_ratios):  # The process has no phases, so they go into the curves.
+    if len(pairs.phase_ratios):  # The edges of a fitted process have no phases, only curves.
         curves *= pairs.phase_ratios[edges.live]
-    arrays |= {
+    return {
         "is_live": np.bincount(edges.live, minlength=len(pairs.source)) > 0,
         "curves": curves.astype(np.float32),
-    }
-    if tested:
-        loss = losses(edges, np.flatnonzero(is_candidate), rest_rates, shared)
-        arrays |= tests | {"score": _scores(loss, tests).astype(np.float32)}
-        matched = _matched_edges(edges, tests["gain"])
-        if len(matched):
-            lost = repeats_among(batch, pairs, matched, hazards, rates, rest.miscounted(rates))
-            arrays["weighted_support"][matched] -= lost
-        arrays = _shared_out(arrays, groups, batch.observation.log)
-    return arrays | {
         "steady": batch.sum_by_target(batch.weights * rest.steady / rates) + unseen,
         "by_activity": batch.sum_by_target(batch.weights * rest.by_activity / rates),
     }
@@ -189,6 +215,8 @@ def _matched_edges(edges: EdgeRates, gain: np.ndarray) -> np.ndarray:
     repeats = batch.observation.log.recurrence[targets] == 1
     is_link = (gain[live] > _LIKELY_GAIN) & repeats & (not batch.observation.look_back.stepwise)
     is_linked = np.isin(targets, targets[is_link & ~edges.is_echo[live]])
+    if not batch.observation.log.is_stream:  # Only flapping would bias these.
+        is_linked &= np.isin(targets, targets[is_link & edges.is_echo[live]])
     return live[is_linked & (is_link | edges.is_echo[live])]
 
 
@@ -252,11 +280,9 @@ def _spontaneous(
     is_job, lanes, levels = background.timers.is_job, observation.look_back.lanes, None
     steady, by_activity = steady + by_activity * is_job, by_activity * ~is_job
     if lanes.any() or is_job.any():
-        total = max(min(by_activity.sum(), expected), 1e-12)
-        levels = counts * ~is_job
-        levels *= (np.bincount(lanes, by_activity) / total / np.bincount(lanes, levels).clip(1e-9))[
-            lanes
-        ]
+        by_lane = np.bincount(lanes, by_activity) / max(min(by_activity.sum(), expected), 1e-12)
+        events = counts * ~is_job
+        levels = by_lane[lanes] * events / np.bincount(lanes, events).clip(1e-9)[lanes]
     # Cascades that were silent by the usual end stay so, at ages that only the longest reached.
     silent = observation.weights @ (observation.ends >= long_duration(log))
     at_risk = np.maximum(background.at_risk[0], silent * np.diff(background.ages))

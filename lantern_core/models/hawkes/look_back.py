@@ -25,7 +25,8 @@ _LEAST_DETERMINED = 0.5  # of the entropy of the next marker, that the latest on
 _MOST_FROM_EARLIER = 0.04  # of that, which the marker before it may add
 _MOST_ASIDES = 3
 _LEAST_ASIDE_GAIN = 0.05  # in log-likelihood, for each of its events
-_TIME_BINS = 48
+_TIME_BINS = 64
+_SAME_FIT = 0.05  # in log-likelihood, for each event
 
 
 class LookBack(NamedTuple):
@@ -78,7 +79,7 @@ def _lanes_of_process(log: EventLog) -> np.ndarray | None:
     """[markers] if the log is a process: 0 for a step, and a lane for each marker that is not.
 
     It is one if the latest marker mostly determines the next, the marker before it adds little,
-    and the time since the latest event says more of the next one's time than the case's age does.
+    and the time since the latest event says as much of the next one's time as the case's age.
     """
     if len(log.followed) < _EVENTS_FOR_A_STEP * np.count_nonzero(log.counts):
         return None
@@ -132,17 +133,14 @@ def _is_chain(log: EventLog) -> bool:
 def _waits_beat_ages(log: EventLog) -> bool:
     later = np.flatnonzero(log.gaps > 0)
     steps = log.markers[later - 1] * log.marker_count + log.markers[later]
-    by_wait = _log_likelihood(steps, log.gaps[later])
-    return by_wait > _log_likelihood(steps, log.times[later])
-
-
-def _log_likelihood(contexts: np.ndarray, times: np.ndarray) -> float:
-    """Of positive times, each under the histogram of the others in its context."""
-    logs = np.log(times)
-    width = max(np.ptp(logs), 1.0) / _TIME_BINS
-    bins = ((logs - logs.min()) / width).astype(np.int64)
-    chances = _left_out_chances(contexts, bins, 1 / _TIME_BINS)
-    return float(np.log(chances / width / times).sum())
+    waits, ages = np.log(log.gaps[later]), np.log(log.times[later])
+    width = max(ages.max() - waits.min(), 1.0) / _TIME_BINS
+    by_wait, by_age = (
+        np.log(_left_out_chances(steps, (it - waits.min()) // width, 1 / _TIME_BINS)) - it
+        for it in (waits, ages)
+    )
+    # Where each wait dwarfs those before it, the two are the same thing, and the steps get it.
+    return bool(np.mean(by_wait - by_age) > -_SAME_FIT)
 
 
 def _left_out_chances(

@@ -16,7 +16,7 @@ from lantern_core.models.hawkes.timers import Timers
 DEAD = 0.02  # an edge that explains less than this much of one event has no curve
 TESTS = ("gain", "freedom", "asymmetry")
 GROUPS = ("group", "group_kind")  # the source that leads each one's group, or -1; and its kind
-_LATE = 0.05  # of an edge's support, which may come after its `within`
+_LATE = 0.03  # of an edge's evidence, which may come after its `within`
 _EVEN = 0.2  # of an average weight: two halves that differ by less count as equal
 
 
@@ -153,9 +153,10 @@ def _summarise(
         out.variance[edge] = weighted**2 / square  # by the Fisher information of its strength
         run = pairs.pair_offsets[first], pairs.pair_offsets[stop]
         out.median_delay[edge] = weighted_median(pairs.delay, shares, *run)
-        pair, cell, left = run[1] - 1, stop - 1, _LATE * weighted - shares[run[1] - 1]
+        # Squares, so that a faint tail over many events does not stretch the delays.
+        pair, cell, left = run[1] - 1, stop - 1, _LATE * square - shares[run[1] - 1] ** 2
         while left > 0 and pair > run[0]:
-            pair, left = pair - 1, left - shares[pair - 1]
+            pair, left = pair - 1, left - shares[pair - 1] ** 2
             cell -= pair < pairs.pair_offsets[cell]
         out.within[edge] = limits[pairs.bin[cell]]
         if out.within[edge] == np.inf:  # The last bin has no end, so its longest delay serves.

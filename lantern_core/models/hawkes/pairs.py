@@ -29,6 +29,8 @@ _PAIRS_AT_ONCE = 40_000  # fewer would leave the time to Python; more, leave the
 _REGULAR = 0.1  # of its slots, filled by a marker whose events are regular
 _MOSTLY_CUT = 0.5  # of the time for which a source is watched at the shortest delays
 _LEAST_EXCESS = 1.05  # of pairs over the background; it is never known better than that
+_GAIN_OF_A_STEP = 30.0  # enough to be clear among any number of pairs
+_MOST_FOR_ACTIVITY = 3000  # events, on which the phases after any event are measured
 _FEW = 64  # pairs: a cell with no more costs too little to be screened out
 _LEAST_GAIN = 2.0  # over the background, that keeps a fuller cell: two standard errors
 _SUMMED_IN_SINGLE = 1_000_000  # windows; over more, single precision would lose count
@@ -198,7 +200,11 @@ def find_pairs(
     gain, excess = np.zeros(len(source), np.float32), np.zeros(exposure.shape, np.float32)
     is_screened = np.zeros(len(source), bool)
     ratios = exposure[:0]
-    if rates is not None:
+    if rates is not None and observation.look_back.stepwise:
+        # However slow a step is, it has no rival: whatever follows twice is worth a fit.
+        exposure += observation.mean_exposure.astype(np.float32)
+        gain[sums[:, 0] > 1], excess = _GAIN_OF_A_STEP, tallies[:, :, 0]
+    elif rates is not None:
         if timers and timers.periods[batch.targets].any():
             ratios = _allow_for_periods(
                 batch, timers, _Edges(edge_offsets, source), tallies, exposure
@@ -279,9 +285,10 @@ def activity_exposure(batch: Batch, timers: Timers) -> np.ndarray:
     by_lane = scan.events._replace(markers=observation.look_back.lanes[scan.events.markers])
     exposure = _open_exposure(batch, scan._replace(events=by_lane), edges, totals)
     exposure = exposure.reshape(count, len(lanes), -1)
-    periodic = np.flatnonzero(timers.periods[batch.targets])
+    periodic = np.flatnonzero(timers.periods[batch.targets] * (not observation.look_back.stepwise))
     for kind in range(len(lanes) if len(periodic) else 0):
         events = scan.links.events[by_lane.markers == lanes[kind]]
+        events = events[:: 1 + len(events) // _MOST_FOR_ACTIVITY]
         for at in periodic:
             ratios = timers.exposure_ratios(batch.targets[at], events, observation.bounds)
             exposure[at, kind] *= ratios

@@ -40,6 +40,7 @@ _FORECASTS_AT_ONCE = 512
 _DURATIONS_KEPT = 1000
 _CELLS_FOR_JOBS = 64  # of the future, so that jobs that are due close together come in order
 _OFF_SCHEDULE = 0.1  # of a job's rate, left for runs at other times
+_MOST_POLLED = 200  # markers, whose checks a forecast puts in order
 _PARTS = {"spontaneous": Spontaneous, "schedules": Schedules}
 
 
@@ -266,10 +267,17 @@ class HawkesProcess:
         if own.nnz:
             matrix = csr_array(matrix + own * out.background[0, :, None])
         if len(jobs):
-            weights = np.einsum("rjc,rc->rj", due, out.alive).ravel()
-            layout = np.tile(jobs, count), len(jobs) * np.arange(count + 1)
-            matrix = csr_array(matrix + csr_array((weights, *layout), own.shape))
+            weights = np.einsum("rjc,rc->rj", due, out.alive)
+            matrix = csr_array(matrix + _in_columns(weights, jobs, log.marker_count))
         rest = out.background[0] * (1 - own.sum(axis=1)) + out.background[1]
+        if (
+            self.schedules
+            and log.is_stream
+            and 0 < len(polled := self.schedules.polled) <= _MOST_POLLED
+        ):
+            weights = matrix[:, polled].toarray() + rest[:, None] * self.popularity[polled]
+            weights *= self.schedules.head_starts(log, events, cells, out.alive) - 1
+            matrix = csr_array(matrix + _in_columns(weights, polled, log.marker_count))
         return Forecast(events, matrix, rest, out.gaps)
 
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
@@ -337,6 +345,12 @@ class HawkesProcess:
         )
         positions = np.where(parents < 0, NO_PARENT, log.positions[parents])
         return Cascades(log, positions), chances
+
+
+def _in_columns(values: np.ndarray, columns: np.ndarray, width: int) -> csr_array:
+    """[rows, width] with these values [rows, columns] in these columns."""
+    layout = np.tile(columns, len(values)), len(columns) * np.arange(len(values) + 1)
+    return csr_array((values.ravel(), *layout), (len(values), width))
 
 
 @compiled(error_model="numpy", fastmath=True)
@@ -479,7 +493,7 @@ def _simulate(network: _Network, plan: _Simulation, rng: np.random.Generator) ->
                     heapq.heappush(waiting, (time + delay, np.int64(targets[edge]), position))
                     if lanes[marker] == lanes[targets[edge]] == 0:
                         next_step = min(next_step, time + delay)
-                    if network.stepwise or not repeats:
+                    if not repeats or (network.stepwise and lanes[targets[edge]] == 0):
                         break
             position += 1
     rows = np.zeros((len(fired), 4), np.float64)

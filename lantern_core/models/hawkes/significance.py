@@ -26,7 +26,7 @@ _LEAST_ASYMMETRY = 1.0  # however many other links run one way
 _REFIT_ROUNDS = 8
 _WORTH_A_REFIT = 0.5  # a refit only lowers a gain, and a smaller one is no evidence anyway
 _STEPS_PER_ROW = 8000  # bounds the work for a target with very many sources
-_SCALES_OF_POLL = 5.0  # beyond which the smooth weight of a polled pair is nothing
+_SCALES_OF_POLL = 2.5  # beyond which the smooth weight of a polled pair is nothing
 _DOUBT_OF_JOBS = 1.15  # when two jobs stop and start together, the nearer order gains a little
 _BLOCK = 20.0  # times the delay within which nearly all of the curve's evidence lies
 
@@ -135,8 +135,8 @@ def asymmetry(
 
     Periods break that symmetry, and are allowed for in two ways. Where a job's phase makes one
     order likelier, the other is weighed up to match. Where a marker is polled, a pair is weighed
-    by a smooth odd function of its delay between the middles of the two intervals in which the
-    events happened: that has a mean of zero whichever check runs first.
+    by its delay between the middles of the two intervals in which the events happened, under a
+    flat-topped bell. That has a mean of zero whichever check runs first.
     """
     observation, log = batch.observation, batch.observation.log
     if observation.look_back.stepwise and log.neighbours is None:
@@ -155,15 +155,16 @@ def asymmetry(
     polls = (timers.periods * timers.is_polled)[ends]
     polls[is_job[:, 0] & (np.abs(cycles - 1) < 0.01)] = 0
     typical = bounds[1 + (evidence < 0.5 * evidence[:, -1:]).sum(axis=1)]
-    scales = np.maximum(polls.max(axis=1), typical) * polls.any(axis=1)
-    lengths = np.maximum(lengths, _BLOCK * scales)
+    scales = 2 * np.maximum(polls.max(axis=1), typical) * polls.any(axis=1)
+    lengths = np.maximum(lengths, _BLOCK * scales / 2)
     balances = np.ones(len(edges))
     for edge in np.flatnonzero((timers.periods[ends[:, 1]] > 0) & (scales == 0)):
         if is_job[edge, 0]:  # The reverse order is a whole period away, and must be in reach.
             cycle = np.searchsorted(bounds, timers.periods[ends[edge]].max())
             weights[edge, :cycle] = weights[edge].max()
             lengths[edge] = max(lengths[edge], _BLOCK * timers.periods[ends[edge]].max() / 4)
-        forth, back = (timers.edge_ratios(*ends[edge], it) for it in (bounds, -bounds))
+        cause, effect = ends[edge].tolist()
+        forth, back = (timers.edge_ratios(cause, effect, it) for it in (bounds, -bounds))
         mass = weights[edge] * np.diff(bounds)
         balances[edge] = np.clip((mass @ forth + 1e-300) / (mass @ back + 1e-300), 1e-3, 1e3)
         balances[edge] *= _DOUBT_OF_JOBS if is_job[edge].all() else 1
@@ -338,7 +339,7 @@ def _compare(scan: Scan, edges: _Compared, slots: np.ndarray, out: _Differences)
                     if edges.scales[edge] > 0:
                         of_source, of_target = edges.polls[edge, 0], edges.polls[edge, 1]
                         x = (delay + (of_source - of_target) / 2) / edges.scales[edge]
-                        bell = np.exp(-x * x / 2)
+                        bell = np.exp(-(x**4))
                         difference[edge] += x * bell
                         variance = (of_source**2 + of_target**2) / 12 / edges.scales[edge] ** 2
                         out.floors[edge] += variance * bell**2

@@ -27,11 +27,13 @@ _SHORTEST, _MOST_CHECKS = 3, 64  # and the shortest gaps, each over 1 to 64
 _WIDTHS = 10  # of the window around a multiple of the period; each is 3 times the last
 _LEAST_GAIN = 18.0  # in log-likelihood, that makes the best of the periods tried real
 _FEWEST_CYCLES = 6
+_SAME_PERIOD = 1e-3  # the relative difference up to which two periods are one
 _SHARED_PERIODS = 6  # those of the most markers, which are also tried on all the others
 _CALENDAR = (60.0, 3600.0, 86_400.0, 604_800.0)  # tried too, if the log has dates
 _PHASE_BINS = (15, 200, 3000)
 _CYCLES_IN_BLOCK = 16  # over which a phase is taken to stay put
 _SCHEDULED = 0.6  # of a marker's gaps, on whole periods, from which it is said to keep to one
+_SHARP = 0.01  # of the period: the widest window, for a marker that keeps to it less
 _POLLED, _SELDOM = 0.85, 0.25  # the same for a poll, and the share of checks that find anything
 _STOPPED = 8.0  # runs that a job has missed, after which no more are expected
 _MOST_SOURCES = 30_000  # events on which an exposure is measured
@@ -87,6 +89,26 @@ class Schedules:
             due[is_on, at] = -np.log1p(-chance) * np.diff(passed).clip(0)
         return due
 
+    def head_starts(
+        self, log: EventLog, events: np.ndarray, bounds: np.ndarray, alive: np.ndarray
+    ) -> np.ndarray:
+        """[events, polled] the factor on each one's chance to come next after these events, for
+        how soon its check is. `alive` [events, bins] is the chance that nothing has come yet."""
+        factors, rows = np.ones((len(events), len(self.polled))), np.arange(len(events))
+        sequences, now = log.sequences[events], log.times[events]
+        middles = np.sqrt(bounds[1:] * np.maximum(bounds[:-1], bounds[1] / 4))
+        for at, marker in enumerate(self.polled):
+            period = self.periods[marker]
+            waits = period - (now - log.latest_times(marker, sequences, now)) % period
+            places = np.interp(np.nan_to_num(waits), middles, np.arange(len(middles)))
+            low, part = places.astype(np.int64), places % 1
+            own = (1 - part) * alive[rows, low] + part * alive[
+                rows, np.ceil(places).astype(np.int64)
+            ]
+            usual = alive @ np.diff(np.minimum(bounds, period)) / min(period, bounds[-1])
+            factors[:, at] = np.where(np.isnan(waits), 1, own / np.maximum(usual, 1e-12))
+        return factors
+
 
 @dataclass(frozen=True)
 class Timers:
@@ -108,12 +130,14 @@ class Timers:
             return cls.none(log)
         timers = replace(cls.none(log), tick=_tick(log.clock))
         timers._find_own_periods()
+        timers._drop_lone_leanings()
         timers._try_shared_periods()
         return timers
 
     @classmethod
     def none(cls, log: EventLog) -> "Timers":
-        return cls(log, 0.0, *np.zeros((4, log.marker_count)), np.zeros(log.marker_count, bool))
+        periods, jitters, shares, fills = np.zeros((4, log.marker_count))
+        return cls(log, 0.0, periods, jitters, shares, fills, np.zeros(log.marker_count, bool))
 
     @property
     def is_polled(self) -> np.ndarray:
@@ -132,7 +156,7 @@ class Timers:
         is_effect = np.bincount(target, of_jobs, self.log.marker_count) > self.log.counts / 4
         is_kept = (self.is_job | self.is_polled) & ~is_effect
         chances = np.zeros(self.log.marker_count)
-        for marker in np.flatnonzero(is_kept & self.is_job):
+        for marker in np.flatnonzero(is_kept & self.is_job).tolist():
             sequences, clock = self._clocks(marker, pooled=False)
             cycles = np.round(
                 np.diff(clock)[sequences[1:] == sequences[:-1]] / self.periods[marker]
@@ -168,7 +192,7 @@ class Timers:
     def _find_own_periods(self) -> None:
         """Each sequence may have its own phase. Where sequences have too few of a marker's events
         to show it, they can still share one."""
-        for marker in np.flatnonzero(self.log.counts > _FEWEST_GAPS):
+        for marker in np.flatnonzero(self.log.counts > _FEWEST_GAPS).tolist():
             sequences, clock = self._clocks(marker, pooled=False)
             gaps = np.diff(clock)[sequences[1:] == sequences[:-1]]
             own, hosts = _best_period(gaps, self.tick), len(clock) - len(gaps)
@@ -200,11 +224,8 @@ class Timers:
             return
         chance = 2 * reach / period
         share = (on_time.sum() / np.count_nonzero(cycles) - chance) / (1 - chance)
-        if share < _SCHEDULED:  # A repeat after a fixed delay is no period: it holds no phase.
-            spans = (clock[4:] - clock[:-4])[groups[4:] == groups[:-4]] / period
-            misses = np.abs(spans - np.round(spans))[spans > 1.5]
-            if _binomial_gain((misses <= chance / 2).sum(), len(misses), chance) < _LEAST_GAIN:
-                return
+        if share < _SCHEDULED and found.width > _SHARP * period:
+            return  # It tells its period too roughly. Another marker may still tell it.
         self.periods[marker], self.is_pooled[marker] = period, is_pooled
         self.jitters[marker] = np.sqrt(np.mean((gaps - cycles * period)[on_time] ** 2))
         self.shares[marker] = share
@@ -212,11 +233,24 @@ class Timers:
         if is_pooled and self.log.is_stream:
             self.fills[marker] /= len(np.unique(self.log.sequences[self.log.events_of(marker)]))
 
+    def _drop_lone_leanings(self) -> None:
+        """A marker that keeps to a period with a few of its gaps may just repeat itself after a
+        fixed delay. Allowing for that costs its edges evidence, and is only needed if another
+        marker keeps step with it."""
+        periods = self.periods[self.periods > 0]
+        for marker in np.flatnonzero((self.periods > 0) & (self.shares < _SCHEDULED)).tolist():
+            ratios = np.maximum(periods / self.periods[marker], self.periods[marker] / periods)
+            is_in_step = (np.abs(ratios - np.round(ratios)) < _SAME_PERIOD * ratios) & (
+                ratios < 100
+            )
+            if is_in_step.sum() < 2:
+                self.periods[marker] = self.shares[marker] = self.fills[marker] = 0
+
     def _try_shared_periods(self) -> None:
         """A marker that keeps to a period with only some of its events hides that in its gaps.
         It shows as a sharp peak in its phases, once the period is known."""
         found = np.sort(self.periods[self.periods > 0])
-        kinds = np.cumsum(np.diff(found, prepend=0) > 1e-3 * found) - 1
+        kinds = np.cumsum(np.diff(found, prepend=0) > _SAME_PERIOD * found) - 1
         commonest = np.argsort(-np.bincount(kinds), kind="stable")[:_SHARED_PERIODS]
         periods = [float(np.median(found[kinds == kind])) for kind in commonest]
         trials = [
@@ -225,7 +259,9 @@ class Timers:
             for bins in _PHASE_BINS
             if 4 * bins * self.tick <= period
         ]
-        for marker in np.flatnonzero((self.log.counts > _LEAST_GAIN) & (self.periods == 0)):
+        for marker in np.flatnonzero(
+            (self.log.counts > _LEAST_GAIN) & (self.periods == 0)
+        ).tolist():
             if not trials:
                 break
             _, clock = self._clocks(marker, pooled=True)
@@ -235,7 +271,7 @@ class Timers:
 
     @cached_property
     def _blocks(self) -> dict[int, _Blocks]:
-        return {marker: self._blocks_of(marker) for marker in np.flatnonzero(self.periods)}
+        return {marker: self._blocks_of(marker) for marker in np.flatnonzero(self.periods).tolist()}
 
     def _blocks_of(self, marker: int) -> _Blocks:
         period, is_pooled = float(self.periods[marker]), self.is_pooled[marker]
@@ -382,9 +418,14 @@ def _mean_densities(
         block = bisect(blocks.starts, first + 1, stop, now) - 1
         low, high = blocks.phase_offsets[block], blocks.phase_offsets[block + 1]
         events, own_phase = events + 1, now % period
+        place = low
         for b in range(bins + 1):
             cycles = np.floor((own_phase + delays[b]) / period)
-            place = bisect(phases, low, high, own_phase + delays[b] - cycles * period)
+            phase = own_phase + delays[b] - cycles * period
+            if place < high and phases[place] < phase:  # Mostly, it is where it was.
+                place = bisect(phases, place, high, phase)
+            elif place > low and phases[place - 1] >= phase:
+                place = bisect(phases, low, place, phase)
             passed[b] += cycles + (place - low) / (high - low)
     ratios = np.ones(len(delays) - 1)
     for b in range(bins if events else 0):
