@@ -1,5 +1,7 @@
 """Which events belong together, and which came first."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from eventlens.findings.events import event_noun
@@ -7,6 +9,7 @@ from eventlens.findings.incidents import incident_finding, new_marker_warning
 from eventlens.ui import session
 from eventlens.ui.display import download_table
 from eventlens.ui.incidents import (
+    Grouped,
     choose_stream,
     group,
     show_continuation,
@@ -36,7 +39,7 @@ if run := result_page("Incidents", "network"):
                 "An earlier release trained this run. Its model knows no daily rhythm, so "
                 "incidents may run together. Train it again for better ones."
             )
-        views = {
+        views: dict[str, Callable[[Grouped], None]] = {
             "Incidents": show_incidents,
             "Early warnings": lambda _: show_precursors(run, dataset),
             "Root markers": show_roots,

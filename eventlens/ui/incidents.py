@@ -364,9 +364,9 @@ def show_standing(grouped: Grouped) -> None:
         return
     st.write(plain(note))
     standing = grouped.summary.standing
-    columns = {"marker": None, "sequence_id": "Sequence"} | findings.STANDING_COLUMNS
-    columns |= {end: moment(columns[end].label, standing[end]) for end in ("start", "end")}
-    show_table(standing, columns)
+    columns = findings.STANDING_COLUMNS
+    times = {end: moment(columns[end].label, standing[end]) for end in ("start", "end")}
+    show_table(standing, {"marker": None, "sequence_id": "Sequence", **columns, **times})
     download_table("Standing alarms", standing, grouped.name, "standing-alarms.csv")
 
 

@@ -115,7 +115,7 @@ def group_later(
     rows = rows_in(earlier, table)
     is_new = rows == ABSENT
     late = np.count_nonzero(is_new & (table["time"] < earlier["time"].max()))
-    if late > max(np.count_nonzero(~is_new), _MOST_LATE * len(table)):
+    if late > max(float(np.count_nonzero(~is_new)), _MOST_LATE * len(table)):
         return Grouping(group_alone(model, table).stream, is_other_log=True)
 
     stream = model.incidents(table, after=earlier)
