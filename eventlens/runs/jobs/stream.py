@@ -85,8 +85,9 @@ def with_later_events(run: Run) -> pd.DataFrame:
     table, stream = run.dataset.table(), run.read_table(_STREAM)
     if stream is None:
         return table
-    kept = stream.filter(["sequence_id", "time", "marker", "cleared", "severity"])
-    return pd.concat([table, kept.iloc[len(table) :]], ignore_index=True)
+    later = stream.filter(["sequence_id", "time", "marker", "cleared", "severity"])[len(table) :]
+    both = pd.concat([table, later], ignore_index=True)
+    return both.assign(**stream.filter([OFFSET]))
 
 
 def stored_stream(run: Run, model: "lantern_core.Model") -> Grouping:
