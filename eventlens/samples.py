@@ -220,7 +220,7 @@ def _alerts(rng: np.random.Generator) -> pd.DataFrame:
 def _alarms(rng: np.random.Generator) -> pd.DataFrame:
     """Four weeks of a ring of routers."""
     roots = [
-        (time, rng.integers(_ROUTERS), alarm)
+        (time, int(rng.integers(_ROUTERS)), alarm)
         for alarm, count in _UNCAUSED.items()
         for time in _mostly_by_day(count, _DAYS, rng)
     ]
@@ -231,7 +231,8 @@ def _alarms(rng: np.random.Generator) -> pd.DataFrame:
         for router in range(_ROUTERS)
     ]
     for start in _mostly_by_day(_STORMS, _DAYS, rng):
-        router, times = rng.integers(_ROUTERS), start + rng.gamma(1.5, 20 * _MINUTE, _STORM_ALARMS)
+        router = int(rng.integers(_ROUTERS))
+        times = start + rng.gamma(1.5, 20 * _MINUTE, _STORM_ALARMS)
         roots += [(time, router, str(rng.choice(list(_UNCAUSED)))) for time in times]
     rows = sorted(event for root in roots for event in _spread(root, _FAULTS + _FLAPS, rng))
     alarms = pd.DataFrame(rows, columns=["time", "host", "alarm"])

@@ -7,6 +7,7 @@ from typing import Annotated
 import pandas as pd
 from typer import Argument, BadParameter, Option
 
+from eventlens.charts.clock import Clock
 from eventlens.cli import flags
 from eventlens.cli.flags import with_intake_flags, with_setting_flags
 from eventlens.cli.messages import say, say_how_read, warn
@@ -15,6 +16,7 @@ from eventlens.findings.events import (
     truth_finding,
     unknown_warning,
 )
+from eventlens.findings.evidence import log_notes
 from eventlens.intake import (
     Imported,
     Options,
@@ -72,6 +74,9 @@ def network(
         read_inputs=lambda log: _read_inputs(log, truth, topology),
     )
     train(run, placement)
+    model = load_network(run)
+    for note in log_notes(model, Clock.suiting(model.results.log.dated, 1)):
+        say(note)
     if truth and (scores := results(run).truth):
         say(truth_finding(scores))
 

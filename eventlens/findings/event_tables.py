@@ -82,7 +82,7 @@ def edge_columns(edges: pd.DataFrame, clock: "Clock") -> dict[str, Column]:
     columns = {
         "probability": Column("Probability", ".1%", STRENGTH),
         "delay": span_column("Delay", clock, "The median delay."),
-        **(_count_columns(clock) if edges["followed"].notna().any() else {}),
+        **(count_columns(clock) if edges["followed"].notna().any() else {}),
         "q_value": Column("q-value", q_value, "The false share among links at least this clear."),
         "probability_low": Column("Low", ".1%", _INTERVAL),
         "probability_high": Column("High", ".1%", _INTERVAL),
@@ -95,12 +95,14 @@ def edge_columns(edges: pd.DataFrame, clock: "Clock") -> dict[str, Column]:
 def unproven_columns(clock: "Clock") -> dict[str, Column]:
     """The columns of a table of `evidence.unproven`, in a log with this `clock`."""
     pair = {"source": Column("First"), "target": Column("Then")}
-    return pair | _count_columns(clock) | {"note": Column("Why not")}
+    return pair | count_columns(clock) | {"note": Column("Why not")}
 
 
-def span_column(label: str, clock: "Clock", meaning: str | None = None) -> Column:
+def span_column(label: str, clock: "Clock", meaning: str) -> Column:
     """A column of `clock.spans`. In a dated log, each has the unit that suits it."""
-    return Column(label, clock.worded if clock.dated else _three_figures, meaning)
+    if clock.dated:
+        return Column(label, clock.worded, meaning)
+    return Column(label, _three_figures, f"{meaning} It is in the log’s own unit of time.")
 
 
 def edge_notes(edges: pd.DataFrame, most: int) -> pd.Series:
@@ -132,7 +134,8 @@ def chance_precision(scores: "TruthScores", markers: int) -> float:
     return min(scores.true_edges / max(markers * (markers - 1), 1), 1)
 
 
-def _count_columns(clock: "Clock") -> dict[str, Column]:
+def count_columns(clock: "Clock") -> dict[str, Column]:
+    """The plain counts beside an edge, in a log with this `clock`."""
     meaning = "How many it would have followed by the background alone."
     return {
         "followed": Column("Followed", ",.0f", _FOLLOWED),

@@ -116,11 +116,16 @@ def _network(model: lantern_core.Model) -> Iterator[Html]:
     yield note(caption)
 
     listed, figures = tables.with_relations(shown), tables.edge_columns(shown, clock)
-    columns = tables.ends(listed) | figures
+    ends = tables.ends(listed)
     if listed["significant"].all():  # The page is too narrow for a column that says nothing.
-        del columns["relation"]
-    yield table(listed, columns, _EDGES_LISTED)
+        del ends["relation"]
+    counts = {name: figures.pop(name) for name in tables.count_columns(clock) if name in figures}
+    yield table(listed, ends | figures, _EDGES_LISTED)
     yield note(_legend(figures))
+    if counts:
+        yield paragraph("The same edges, by what anyone can count in the log:")
+        yield table(listed, ends | counts, _EDGES_LISTED)
+        yield note(_legend(counts))
     yield from _beside_the_edges(model, clock)
 
 
@@ -136,7 +141,8 @@ def _beside_the_edges(model: lantern_core.Model, clock: Clock) -> Iterator[Html]
         yield note("\n".join(evidence.unproven_legend(pairs.head(_EDGES_LISTED))))
     if len(timed := tables.timed_markers(model.markers, clock)):
         yield heading("Markers that keep time, or chatter")
-        yield table(timed, tables.MARKER_COLUMNS | {"timing": tables.TIMING}, _EDGES_LISTED)
+        columns = {name: tables.MARKER_COLUMNS[name] for name in ("marker", "events")}
+        yield table(timed, columns | {"timing": tables.TIMING}, _EDGES_LISTED)
         yield note(_legend({"timing": tables.TIMING}))
 
 
@@ -179,4 +185,4 @@ def _legend(columns: Mapping[str, Column]) -> str:
     for column in columns.values():
         if column.meaning:
             labels.setdefault(column.meaning, []).append(column.label)
-    return " ".join(f"{' and '.join(names)}: {meaning}" for meaning, names in labels.items())
+    return " ".join(f"{', '.join(names)}: {meaning}" for meaning, names in labels.items())

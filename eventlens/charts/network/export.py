@@ -179,7 +179,7 @@ def _step(node: dict[str, Any]) -> str:
         corner = f'x="{x - width / 2}" y="{middle - tall / 2}"'
         return f'<rect {corner} width="{width}" height="{tall}" rx="5" {look}/>'
 
-    outline = _stroke(GREY, 3 if node["focus"] else 1, node.get("unlinked", False))
+    outline = _stroke(GREY, 3 if node["focus"] else 1, node["unlinked"])
     shapes = box(y, height, f'fill="{GREY}" fill-opacity="0.12" {outline}')
     shapes += _lines(node["lines"], x, y)
     for badge, colour, way in ((node["starts"], GREEN, -1), (node["ends"], BLUE, 1)):

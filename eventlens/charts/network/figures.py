@@ -70,7 +70,8 @@ def precision_recall(curve: pd.DataFrame, chance: float) -> go.Figure:
 def delay_counts(counts: pd.DataFrame, source: str, target: str, clock: Clock) -> go.Figure:
     """The events of `target` around those of `source`, beside what the background would give.
 
-    `counts` is a table of `Model.evidence`. Ties have no width, so they are left out.
+    `counts` is a table of `Model.evidence`, which may lack `expected`. Ties have no width, so they
+    are left out.
     """
     bins = counts[counts["end"] > counts["start"]]
     start, end = clock.spans(bins["start"]), clock.spans(bins["end"])
@@ -86,12 +87,14 @@ def delay_counts(counts: pd.DataFrame, source: str, target: str, clock: Clock) -
             width=0.9 * (end - start)[side],
             name=name,
             marker_color=colour,
-            customdata=np.column_stack([start, end, bins["expected"]])[side],
-            hovertemplate="%{customdata[0]:.3~g} to %{customdata[1]:.3~g}: %{y:,} seen, "
-            "%{customdata[2]:,.1f} expected<extra></extra>",
+            customdata=np.column_stack([start, end])[side],
+            hovertemplate="%{customdata[0]:.3~g} to %{customdata[1]:.3~g}: %{y:,} seen"
+            "<extra></extra>",
         )
-    steps = np.column_stack([start, end]).ravel(), bins["expected"].repeat(2)
-    add_line(chart, *steps, "Background", ORANGE, hoverinfo="skip")
+    if "expected" in bins:
+        steps = np.column_stack([start, end]).ravel(), bins["expected"].repeat(2)
+        hover = "%{y:,.1f} expected<extra></extra>"
+        add_line(chart, *steps, "Background", ORANGE, hovertemplate=hover)
     chart.update_xaxes(zeroline=True, zerolinecolor=GREY)
     return chart.update_layout(barmode="overlay")
 

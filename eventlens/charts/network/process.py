@@ -7,7 +7,7 @@ layer that it crosses, and the first of them holds its label, so that no line or
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
@@ -37,7 +37,7 @@ _PADDING = 7  # inside a step's box
 _LAYER_GAP, _ROW_GAP, _PORT_GAP = 12, 10, 11
 _GAP_PER_DROP = 0.12  # A layer's gap widens with the steepest line across it.
 _STRAIGHTNESS = 3  # what a bend between two waypoints costs, over one beside a step
-_SWEEPS = 12
+_SWEEPS, _STARTS = 6, 8  # in the search for an order with few crossings
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,7 @@ class Process:
         share = "go there next" if self.stepwise else "set that one off"
         return (
             f"Each arrow gives the share of a step’s events that {share}, and the median wait. "
-            "Width is their number. A case that is still open counts as ending where it stands. "
-            "Steps in dashed boxes have no edge here."
+            "Width is their number. A case that is still open counts as ending where it stands."
         )
 
 
@@ -90,12 +89,15 @@ def process_scene(
     unplaced = Layout(np.arange(len(markers)), np.zeros((len(markers), 2)), [])
     scene = build_scene(unplaced, markers, edges.assign(strength=edges["support"]), clock, **look)
     for drawn, edge in zip(scene["edges"], edges.itertuples(), strict=False):
+        drawn["width"] = max(drawn["width"], 1)
         if edge.standing == "triggers":
             drawn["caption"] = [_percent(edge.probability), clock.brief(edge.delay)]
+    pairs = [(edge["from"], edge["to"]) for edge in scene["edges"]]
     for node in scene["nodes"]:
         node |= _box(node["name"], process.starts[node["id"]], process.ends[node["id"]])
+        node["unlinked"] = not any(node["id"] in pair for pair in pairs)
 
-    columns = _columns(process, [(edge["from"], edge["to"]) for edge in scene["edges"]])
+    columns = _columns(process, pairs)
     backward = [it for it in scene["edges"] if columns[it["to"]] < columns[it["from"]]]
     if backward := [it for it in backward if it["colour"] == GREY and not it["dashes"]]:
         scene["legend"].append(legend_key("goes back", SKY, "solid"))
@@ -135,7 +137,7 @@ def _columns(process: Process, drawn: list[tuple[int, int]]) -> dict[int, int]:
     for step in forward:
         if not forward.in_degree(step) and process.starts[step] < _LEAST_BADGE:
             columns[step] = min(columns[later] for later in forward[step]) - 1
-    for tail, head in drawn:
+    for tail, head in sorted(drawn, key=lambda pair: not columns.keys() & pair):
         columns.setdefault(tail, max(columns.get(head, 0) - 1, 0))
         columns.setdefault(head, columns[tail] + 1)
     for shares, column in ((process.starts, 0), (process.ends, max([1, *columns.values()]))):
@@ -192,7 +194,8 @@ class _Place:
 def _arrange(scene: Scene, columns: dict[int, int]) -> None:
     """Give the nodes of the `scene` their places, and its edges their routes."""
     nodes = {node["id"]: node for node in scene["nodes"]}
-    steps = {it: _Place(2 * columns[it], nodes[it]["width"], is_step=True) for it in columns}
+    by_name = sorted(columns, key=lambda it: nodes[it]["name"])  # however they are numbered
+    steps = {it: _Place(2 * columns[it], nodes[it]["width"], is_step=True) for it in by_name}
     chains = [_chain(steps[it["from"]], steps[it["to"]], it) for it in scene["edges"]]
     for step, place in steps.items():
         node = nodes[step]
@@ -229,14 +232,20 @@ def _chain(tail: _Place, head: _Place, edge: dict[str, Any]) -> list[_Place]:
 
 def _untangled(layers: list[list[_Place]]) -> list[list[_Place]]:
     """Each layer's order with the fewest crossings that sweeps of barycentres come upon."""
-    tried = []
-    for sweep in range(_SWEEPS):
-        way = -1 if sweep % 2 else 1
-        for layer in layers[::way]:
-            wanted = {it: _mean_y(it, it.layer - way) for it in layer}
-            layer.sort(key=wanted.__getitem__)
+    rng, tried = np.random.default_rng(0), []
+    for _ in range(_STARTS):
+        for sweep in range(_SWEEPS):
+            way = -1 if sweep % 2 else 1
+            for layer in layers[::way]:
+                wanted = {it: _mean_y(it, it.layer - way) for it in layer}
+                layer.sort(key=wanted.__getitem__)
+                _number_rows(layer)
+            tried.append((sum(map(_crossings, layers)), [list(layer) for layer in layers]))
+        if any(not crossings for crossings, _ in tried):
+            break
+        layers = [[layer[row] for row in rng.permutation(len(layer))] for layer in layers]
+        for layer in layers:
             _number_rows(layer)
-        tried.append((sum(map(_crossings, layers)), [list(layer) for layer in layers]))
     _, best = min(tried, key=lambda it: it[0])
     for layer in best:
         _number_rows(layer)
@@ -258,7 +267,8 @@ def _mean_y(place: _Place, layer: int) -> float:
 def _crossings(layer: list[_Place]) -> int:
     """Among the lines from this `layer` to the next."""
     lines = [(it.y, other.y) for it in layer for other, _ in it.pulls if other.layer > it.layer]
-    return sum((one[0] - two[0]) * (one[1] - two[1]) < 0 for one, two in combinations(lines, 2))
+    left, right = np.reshape(lines, (-1, 2)).T
+    return int(((left[:, None] < left) & (right[:, None] > right)).sum())
 
 
 def _set_heights(layers: list[list[_Place]]) -> float:
@@ -307,13 +317,13 @@ def _set_widths(layers: list[list[_Place]]) -> float:
 
 
 def _park(nodes: list[dict[str, Any]], right: float, bottom: float) -> None:
-    """Put the `nodes` that have no edge in rows below the map."""
+    """Put the `nodes` that have no column in rows below the map."""
     row_height = max((node["height"] for node in nodes), default=0) + LINE_HEIGHT
     x, y = 0, bottom + _ROW_GAP + row_height / 2
     for node in nodes:
         if x and x + node["width"] > right:
             x, y = 0, y + row_height
-        node |= {"x": x + node["width"] // 2, "y": round(y), "unlinked": True}
+        node |= {"x": x + node["width"] // 2, "y": round(y)}
         x += node["width"] + _LAYER_GAP
 
 

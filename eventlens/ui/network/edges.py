@@ -246,15 +246,17 @@ def show_evidence(run: Run, found: pd.DataFrame) -> None:
     st.markdown(" ".join([_verdict(edge, network.tested), *map(plain, filter(None, remarks))]))
     with st.spinner("Counting"):
         counts = _counts(run, edge.source, edge.target)
-    show_chart(delay_counts(counts, edge.source, edge.target, network.clock), "edge-evidence")
-    note = (
-        f"{_figures(edge, network.clock, network.tested)} A trigger stands above the background’s "
-        "line after the cause, and not before it."
-    )
+    note = _figures(edge, network.clock, network.tested)
+    if network.model.results.log.stepwise:  # The age of a case is no background to its own steps.
+        counts = counts.drop(columns="expected")
+    else:
+        note += " A trigger stands above the background’s line after the cause, and not before it."
+    clock = Clock.suiting(network.clock.dated, counts["end"].max() / 2)
+    show_chart(delay_counts(counts, edge.source, edge.target, clock), "edge-evidence")
     if ties := int(counts.loc[counts["start"] == counts["end"], "observed"].sum()):
         note += f" Not drawn: {counted(ties, 'event')} at the very same time."
     st.caption(plain(note))
-    table = network.clock.with_unit(counts, "start", "end")
+    table = clock.with_unit(counts, "start", "end")
     download_table("These counts", table, run.name, "edge-evidence.csv")
 
 
@@ -271,7 +273,7 @@ def show_examples(run: Run, found: pd.DataFrame) -> None:
     columns = {
         "sequence_id": "Sequence",
         "time": moment("When" if clock.dated else "Time", table["time"]),
-        "delay": tables.span_column("Delay", clock),
+        "delay": tables.span_column("Delay", clock, "The time between the two events."),
         "probability": Column("Chance", ".1%", meaning),
         "excerpt": st.column_config.TextColumn("What happened", width="large"),
     }

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from streamlit.dataframe_util import convert_arrow_bytes_to_pandas_df
 
+from eventlens.intake import write_csv
 from eventlens.reports import html_report
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import stored_truth
@@ -168,6 +169,13 @@ def test_timers_strays_groups_and_unproven_pairs_are_told_on_the_page_and_in_the
     assert markers["timing"].dropna().to_dict() == dict.fromkeys(
         ["*backup*", "rotate"], "on a timer, every 6 hours"
     )
+
+
+def test_the_command_names_timers_and_stray_times(eventlens, traps, tmp_path):
+    write_csv(_traps()["events"], file := tmp_path / "events.csv")
+    printed = eventlens("network", file, "--out", traps.folder, "--model", "structure").err
+    assert "1 event was left out of the fit" in printed
+    assert "“rotate” every 6 hours" in printed
 
 
 def test_downloads_of_changes_give_utc_and_the_files_clock(traps, downloaded):

@@ -54,6 +54,7 @@ def test_steps_run_from_left_to_right_with_shares_waits_starts_and_ends():
     paid, asked, opened, checked, rare = scene["nodes"]
     assert opened["x"] < checked["x"] < paid["x"] == asked["x"]
     assert rare["y"] > max(it["y"] for it in (paid, asked, opened, checked))
+    assert [it["name"] for it in scene["nodes"] if it["unlinked"]] == ["Rare"]
     assert (opened["starts"], opened["ends"], paid["ends"]) == ("100% start", "", "90% end")
     first, *_, back, rarest = scene["edges"]
     assert (first["caption"], rarest["caption"]) == (["100%", "1.7 h"], ["<1%", "18 s"])
@@ -63,11 +64,22 @@ def test_steps_run_from_left_to_right_with_shares_waits_starts_and_ends():
     assert {"<a & b>", "80%", "1.3 h", "100% start", "10% end"} <= texts
 
 
+def test_the_step_that_returns_closes_a_loop_even_if_it_is_the_busier():
+    steps = [(2, 3, 100), (3, 0, 90), (4, 3, 22), (3, 1, 21), (1, 4, 20)]
+    _, asked, opened, checked, sent = scene_of(markers(), edges(steps))["nodes"]
+    assert opened["x"] < checked["x"] < asked["x"] < sent["x"]
+
+
+def test_a_map_with_no_edge_left_still_has_its_steps():
+    process = find_process(CASES, markers(), edges())
+    assert "100% start" in to_svg(process_scene(process, markers(), edges().head(0), Clock()))
+
+
 def test_a_missed_true_edge_is_drawn_within_a_column_and_to_a_marker_with_no_other():
     missed = edges([(0, 1, 1), (4, 2, 1)])[["source", "target", "tail", "head"]]
     scene = scene_of(markers(), edges(), truth=missed, missed=missed)
     assert to_svg(scene).count('class="edge"') == len(STEPS) + 2
-    assert not any("unlinked" in node for node in scene["nodes"])
+    assert not any(node["unlinked"] for node in scene["nodes"])
 
 
 @pytest.mark.parametrize("seed", range(3))
