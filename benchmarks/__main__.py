@@ -23,6 +23,7 @@ PARTS = {
     "warning_speed": "precursors:speed",
     "baskets": "mmrnn:baskets",
     "kappa": "mmrnn:kappa",
+    "endings": "endings:run",
     "outlook": "outlook:run",
     "speed": "speed:speed",
     "fits": "speed:fits",

@@ -15,6 +15,7 @@ from eventlens_base.storage import open_model, save_model
 from lantern_core.analysis.change import Strengths, differences
 from lantern_core.analysis.continuation import continue_incidents
 from lantern_core.analysis.edges import delay_counts
+from lantern_core.analysis.endings import Endings, Moment, observed_until, open_frame
 from lantern_core.analysis.incidents import incident_frame
 from lantern_core.analysis.next_events import Waits, next_events
 from lantern_core.analysis.precursors import Precursors, find_precursors
@@ -162,6 +163,44 @@ class Model:
             "ends": likeliest["ends"],
         }
         return pd.DataFrame(columns)
+
+    def endings(self, events: pd.DataFrame, *, until: Moment | None = None) -> Endings:
+        """Learn when sequences end, for `open_sequences`.
+
+        Args:
+            events: A whole log, such as the one that was fitted, with its unfinished sequences.
+            until: The time up to which it is complete, if that is after its last event.
+
+        Returns:
+            An object whose `backtest` says how well the ends were predicted at cuts of that log.
+
+        Raises:
+            DataError: If the model's sequences are streams.
+        """
+        if self.is_stream:
+            raise DataError("This run's sequences are streams, which do not end.")
+        log = self._read_alike(events[~stray_times(events)]).log
+        return Endings(observed_until(log, events, until) if log.until < np.inf else log)
+
+    def open_sequences(
+        self, events: pd.DataFrame, endings: Endings, *, until: Moment | None = None
+    ) -> pd.DataFrame:
+        """List the sequences that are likelier to go on than to be over, and say when each ends.
+
+        Args:
+            events: The sequences so far.
+            endings: What `endings` learned, from these events or from an earlier log.
+            until: The time up to which `events` are complete, if that is after their last one.
+
+        Returns:
+            sequence_id, last_marker, last_time, open (the chance that it goes on), and if it does:
+            next_marker, probability, end_time (the median), end_low, end_high (an 80% interval).
+            The first to end come first.
+        """
+        named = self._read_alike(events)
+        log = observed_until(named.log, events, until)
+        now = pd.Timestamp(log.until, unit="s") if log.dated else None
+        return open_frame(named, endings.predict(log), lambda: self.next(events, 1, until=now))
 
     def unknown_share(self, events: pd.DataFrame) -> float:
         """Tell how much of a log is new to the model.

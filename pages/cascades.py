@@ -3,6 +3,7 @@
 from eventlens.findings.events import prediction_finding
 from eventlens.runs.jobs.network import results
 from eventlens.ui.cascades.generated import show_generated, show_realism
+from eventlens.ui.cascades.open_sequences import show_open_sequences
 from eventlens.ui.cascades.quality import show_quality
 from eventlens.ui.cascades.reach import show_reach
 from eventlens.ui.cascades.sequence import show_real_sequence, show_typed_sequence
@@ -19,6 +20,7 @@ if run := result_page("Cascades", "network"):
             "Real against generated": show_realism,
             "A real sequence": show_real_sequence,
             "Your own sequence": show_typed_sequence,
+            "Open sequences": show_open_sequences,
             "Reach": show_reach,
             "Prediction quality": show_quality,
         }

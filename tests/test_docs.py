@@ -34,6 +34,7 @@ OUTPUTS = {
     "RUN/edges.csv": "alerts/edges.csv",
     "RUN/markers.csv": "alerts/markers.csv",
     "next": "next alerts open.csv",
+    "open-sequences": "open-sequences alerts open.csv",
     "incidents": "incidents alerts open.csv",
     "precursors": "precursors alarms --target 'Service timeout' --within 1h",
     "generate --count": "generate alerts --count 1",

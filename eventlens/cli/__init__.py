@@ -27,6 +27,7 @@ _COMMANDS = {
     "read": (".read:read", "Write a table as it is understood, and its import report."),
     "network": (".events:network", "Recover who triggers whom from an event log."),
     "next": (".events:next_events", "Predict what follows each sequence, and when."),
+    "open-sequences": (".endings:open_sequences", "List open sequences, and when each will end."),
     "incidents": (".incidents:incidents", "Group events into incidents, each with its root."),
     "precursors": (".precursors:precursors", "Find the rules that best warn of a failure."),
     "generate": (".events:generate", "Generate cascades from a trained network."),

@@ -86,7 +86,7 @@ class Reach:
     ) -> "Reach":
         """Of the network with these `edges` and `markers`, which are a model's tables."""
         process, names = branching.process, pd.Index(markers["marker"])
-        edges = edges[["source", "target", "relation", "support", "median_delay"]]
+        edges = edges[["source", "target", "relation", "support", "probability", "median_delay"]]
         edges = edges.assign(**{end: look_up(pd.Index(edges[end]), names) for end in _ENDS})
         offspring = branching.offspring if is_stream else process.hazard * np.diff(process.bounds)
         followed, curves = _triggering(process, offspring, edges)
@@ -188,8 +188,15 @@ def _triggering(
     """The `edges` that trigger and each marker's edge to itself, with their rows of `offspring`."""
     triggers = edges[edges["relation"] == "triggers"]
     found = process.find(*triggers[_ENDS].to_numpy().T)
+    triggers, found = triggers[found >= 0], found[found >= 0]
     support = np.where(process.sources == process.targets, np.inf, 0.0)
-    support[found[found >= 0]] = triggers["support"].to_numpy()[found >= 0]
+    support[found] = triggers["support"]
+    if not process.stepwise:
+        # A target that recurs may come several times for one cause, and for the next not at all.
+        recurrence, totals = process.recurrence[triggers["target"]], offspring[found].sum(axis=1)
+        factors = np.ones(len(support))
+        factors[found] = 1 - recurrence + recurrence * triggers["probability"].to_numpy() / totals
+        offspring = offspring * factors[:, None]
     table = pd.DataFrame({"source": process.sources, "target": process.targets, "support": support})
     return table[support > 0], offspring[support > 0]
 

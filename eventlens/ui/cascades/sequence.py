@@ -37,69 +37,80 @@ def show_real_sequence(run: Run) -> None:
     if name is None:
         return
     events = _events(run, name)
+    ordered_ties = session.network(run).model.results.log.ordered_ties
     with right:
-        cut = _choose_cut(events["time"])
-    if cut < len(events):
-        _show_what_followed(run, events.iloc[max(cut - _HISTORY, 0) : cut], events.iloc[cut:])
-    else:
-        st.info("Nothing comes after this sequence’s first moment, so there is nothing to predict.")
+        cut = _choose_cut(events["time"], ordered_ties)
+    _show_what_followed(run, events.iloc[max(cut - _HISTORY, 0) : cut], events.iloc[cut:])
     _show_causes(run, events, cut)
 
 
-def _choose_cut(times: pd.Series) -> int:
-    """Events that share a time have no order, so a cut never parts them."""
-    last = int(times.searchsorted(times.iloc[-1]))
-    first = int(times.searchsorted(times.iloc[0], "right"))
-    if last <= first:
+def _choose_cut(times: pd.Series, ordered_ties: bool) -> int:
+    """A cut parts events that share a time only if their order is real."""
+
+    def whole_moments(count: int) -> int:
+        return count if ordered_ties else int(times.searchsorted(times.iloc[count - 1], "right"))
+
+    if (first := whole_moments(1)) == len(times):
         return first
     meaning = "The model sees this many events, and predicts the next."
-    control = state.between("cut", 1, len(times) - 1, first, of="sequence")
+    control = state.between("cut", 1, len(times), first, of="sequence")
     asked = st.slider("Events seen", help=meaning, **control)
-    cut = min(int(times.searchsorted(times.iloc[asked - 1], "right")), last)
-    if cut != asked:
+    if (cut := whole_moments(asked)) != asked:
         st.caption(f"Events that share a time stay together, so the model sees {cut:,}.")
     return cut
 
 
 def _show_what_followed(run: Run, seen: pd.DataFrame, rest: pd.DataFrame) -> None:
-    clock = session.network(run).clock
+    network = session.network(run)
     verdict, (left, right) = st.container(), st.columns([3, 2])
     with left:
         predicted = _show_predictions(run, seen)
-    shown = rest[rest["time"] <= rest["time"].head(_TOP).iloc[-1]].astype({"marker": str})
-    moments = shown.groupby("time")["marker"].agg(sorted)
-    waits = clock.spans(moments.index.to_series() - seen["time"].max())
-    lines = (
-        f"- After {clock.worded(wait)}: {plain(listed(markers))}"
-        for wait, markers in zip(waits, moments, strict=True)
-    )
+    lines = ["- Nothing more, up to the end of the log"]
+    if len(rest):
+        shown = rest[rest["time"] <= rest["time"].head(_TOP).iloc[-1]].astype({"marker": str})
+        ordered_ties = network.model.results.log.ordered_ties
+        moments = shown.groupby("time")["marker"].agg(list if ordered_ties else sorted)
+        waits = network.clock.spans(moments.index.to_series() - seen["time"].max())
+        lines = [
+            f"- After {network.clock.worded(wait)}: {plain(listed(markers))}"
+            for wait, markers in zip(waits, moments, strict=True)
+        ]
+        came = moments.iloc[0][:1] if ordered_ties else moments.iloc[0]
+        verdict.write(plain(_outcome(predicted, came)))
     right.markdown("\n".join(["**What happened**", *lines]))
-
-    first = moments.iloc[0]
-    came_true = predicted[predicted["marker"].isin(first)]
-    outcome = "not among the guesses"
-    if len(came_true):
-        marker, rank = came_true[["marker", "rank"]].iloc[0]
-        outcome = f"{marker} is guess number {rank}" if len(first) > 1 else f"guess number {rank}"
-    subject = f"{len(first):,} events came next, at one time and in no order"
-    if len(first) == 1:
-        subject = f"The next event was {first[0]}"
-    verdict.write(plain(f"{subject}: {outcome}."))
     st.caption(
         "The final network is fitted on the whole log, this sequence too. "
         "For a fair test, see Prediction quality."
     )
 
 
+def _outcome(predicted: pd.DataFrame, came: list[str]) -> str:
+    """Where the markers that `came` next stand among those `predicted`."""
+    came_true = predicted[predicted["marker"].isin(came)]
+    outcome = "not among the guesses"
+    if len(came_true):
+        marker, rank = came_true[["marker", "rank"]].iloc[0]
+        outcome = f"{marker} is guess number {rank}" if len(came) > 1 else f"guess number {rank}"
+    if len(came) == 1:
+        return f"The next event was {came[0]}: {outcome}."
+    return f"{len(came):,} events came next, at one time and in no order: {outcome}."
+
+
 def _show_predictions(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     """List what may follow `events`, and return the list."""
     network = session.network(run)
     predicted = network.model.next(events, _TOP)
+    if predicted.empty:
+        st.write("This sequence has had every marker, and none comes twice, so it ends here.")
+        return predicted
+    may_end = not network.model.is_stream
+    if may_end:
+        st.write(_chance_of_ending(predicted["ends"].iloc[0]))
     waits = Clock().spans(predicted["expected_time"] - events["time"].max())
     clock = Clock.suiting(network.clock.dated, waits.min())
     waits = clock.spans(waits)
     chance = st.column_config.ProgressColumn(
-        "Chance", format="percent", min_value=0, max_value=1, width=105
+        "Chance if it goes on" if may_end else "Chance", format="percent", min_value=0, max_value=1
     )
     columns = {"marker": "Predicted next", "probability": chance}
     is_shared = len(predicted) > 1 and waits.nunique() == 1
@@ -110,11 +121,21 @@ def _show_predictions(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     return predicted
 
 
+def _chance_of_ending(ends: float) -> str:
+    if math.isnan(ends):
+        return "This older run cannot say whether the sequence ends here. If it goes on:"
+    chance = percent(min(max(ends, 0.001), 0.999))
+    bound = "under " if ends < 0.001 else "over " if ends > 0.999 else ""
+    return f"The chance that the sequence **ends here** is **{bound}{chance}**. If it goes on:"
+
+
 def _show_causes(run: Run, events: pd.DataFrame, cut: int) -> None:
     """A long sequence is drawn around the cut, and explained by what came before."""
     start = max(min(cut - charts.MOST_EVENTS // 2, len(events) - charts.MOST_EVENTS), 0)
     earliest, model = max(start - _HISTORY, 0), session.network(run).model
     part = model.causes(events.iloc[earliest : start + charts.MOST_EVENTS]).iloc[start - earliest :]
+    if model.results.log.ordered_ties:
+        part = part.drop(columns="tied")
     parents = part["parent_event"] - (start - earliest)
     seen = part["time"] <= events["time"].iloc[cut - 1]
     note = "Percentages are the model’s chance of that cause. Blue events are those it has seen."

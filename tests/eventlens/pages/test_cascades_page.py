@@ -1,10 +1,14 @@
 """The Cascades page: its figures mean what they seem to, on screen and in downloads."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from eventlens.charts.clock import Clock
+from eventlens.runs import Run
+from eventlens.runs.jobs.network import load_network
 from eventlens.ui.cascades.sequence import parse_events
 from tests.visiting import charts, control, said, visit
 
@@ -12,6 +16,15 @@ slow = pytest.mark.slow
 NAMES = pd.Index(["a", "b, c"])
 HOURS = Clock("hours", 3600)
 LOG = pd.DataFrame({"time": [pd.Timestamp("2025-03-02 03:00")], "utc_offset": -300})
+
+
+def _tickets():
+    """One is opened each day, and closed about ten days later."""
+    rng = np.random.default_rng(0)
+    days = np.arange(200).repeat(2) + np.tile([0, 9.5], 200) + rng.uniform(0, 0.3, 400)
+    log = {"sequence_id": np.arange(400) // 2, "marker": ["opened", "closed"] * 200}
+    times = pd.Timestamp("2025-01-01") + pd.to_timedelta(days, "D").round("s")
+    return {"events": pd.DataFrame(log).assign(time=times)[days < 199.4]}
 
 
 @slow
@@ -47,6 +60,29 @@ def test_without_an_edge_there_is_no_reach(noise):
     page = visit("cascades", run=noise.id, tab="Reach")
     assert "no reach to simulate" in said(page)
     assert not charts(page)
+
+
+@slow
+def test_open_sequences_stand_beside_their_backtest(templates, home, downloaded):
+    run = Run(shutil.copytree(templates(_tickets), home.new_run_folder()))
+    page = visit("cascades", run=run.id, tab="Open sequences")
+    listed, errors = (it.value for it in page.dataframe)
+    file = downloaded("These sequences")
+    assert list(file["sequence_id"].astype(str)) == list(listed["sequence_id"])
+    assert (listed["end_low"] >= run.dataset.table()["time"].max()).all()
+    assert "10 of 200 sequences are likelier open" in said(page)
+    assert "Median remaining time by last step" in set(errors["method"])
+
+
+@slow
+def test_the_chance_of_ending_stands_apart_from_that_of_each_marker(cascades):
+    log = cascades.dataset.table().sort_values("time", kind="stable")
+    events = log[log["sequence_id"] == log["sequence_id"].value_counts().index[100]]
+    address = {"run": cascades.id, "sequence": events["sequence_id"].iloc[0]}
+    page = visit("cascades", **address, tab="A real sequence", cut=str(len(events)))
+    ends = load_network(cascades).next(events)["ends"].iloc[0]
+    assert f"**ends here** is **{ends:.1%}**. If it goes on:" in said(page)
+    assert "Nothing more, up to the end of the log" in said(page)
 
 
 @slow
@@ -99,7 +135,10 @@ def test_every_tab_works_on_a_stream(stream):
         marker = stream.dataset.table()["marker"].iloc[0]
         page = visit("cascades", run=stream.id, tab=tab, cut="500", events=marker)
         assert not page.error
-        assert page.dataframe or charts(page)
+        if tab == "Open sequences":
+            assert "streams, which do not end" in said(page)
+        else:
+            assert page.dataframe or charts(page)
         if tab == "A real sequence":
             assert "These are events 471 to 530" in said(page)
     assert "blocks of time" in said(page)
