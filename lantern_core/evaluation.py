@@ -36,6 +36,7 @@ _TIME_MEASURES = {"squared": ("time_mse", "mean"), "absolute": ("time_mae", "med
 
 _MOST_EVENTS = 30_000
 _MOST_CASCADES = 2000
+_ENOUGH_CASCADES = 400  # beside the held-out tenth of a log that has no more
 _STRETCH = 10  # events that a sequence has, on average, in one stretch of a stream
 _QUANTILES = np.linspace(0, 1, 201)
 
@@ -217,7 +218,8 @@ def stream_realism(
 
 def cascades_to_generate(log: EventLog) -> int:
     """How many cascades `cascade_realism` generates for a `log` like this one."""
-    return int(np.clip(_MOST_EVENTS / log.sizes.mean(), 20, min(_MOST_CASCADES, 10 * len(log))))
+    enough = min(max(len(log), _ENOUGH_CASCADES), 10 * len(log), _MOST_CASCADES)
+    return int(np.clip(_MOST_EVENTS / log.sizes.mean(), 20, enough))
 
 
 def ks_distance(first: np.ndarray, second: np.ndarray) -> float | None:

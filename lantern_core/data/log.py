@@ -153,8 +153,8 @@ class EventLog:
 
     @property
     def sources(self) -> "EventLog":
-        """The first event of each sequence, at its own time."""
-        return self.keep(self.positions == 0)
+        """The first event of each sequence, at its own time, and observed until the log ends."""
+        return replace(self.keep(self.positions == 0), ends=self.until - self.origins)
 
     @property
     def followed(self) -> np.ndarray:

@@ -58,6 +58,7 @@ _FIRST_SLOPES = (0.5, 0.5, 0.0, 0.0, 0.0, 0.0)  # of an edge's logit in its feat
 
 PAIR_FADINGS = (0.7, 0.95)  # for each step back, of a marker's row in each table of pairs
 OWN_FADING = 0.85  # of the count of a marker in the sequence itself
+_PAIR_PRIOR = 0.3  # of a marker's popularity, that is added to its share in a table of pairs
 _CHOICE_FEATURES = 3 + PAIR_TABLES + ACTIVITY_SPANS
 
 
@@ -492,16 +493,18 @@ class DirectChoice(nn.Module):
     ) -> Tensor:
         """[..., markers] the logits of markers with these `words` and this `popularity`."""
         query, slopes = self.query(states).split([WIDTH, _CHOICE_FEATURES], -1)
-        log_chances = (inputs.chances + TINY).log()
-        lifts = [
-            log_chances - popularity.log(),
-            *((counts / popularity + 0.3).log() for counts in inputs.pairs),
+        log_chances, rarity = (inputs.chances + TINY).log(), popularity.reciprocal()
+        features = [
+            log_chances + rarity.log(),
+            *((counts * rarity).add_(_PAIR_PRIOR).log_() for counts in inputs.pairs),
             inputs.own.sqrt(),
-            (popularity / popularity.mean()).log().expand_as(log_chances),
+            (popularity / popularity.mean()).log(),
+            *inputs.activity.unbind(-2),
         ]
-        features = torch.cat([torch.stack(lifts, -2), inputs.activity], -2)
-        by_features = (slopes.unsqueeze(-2) / 8 @ features).squeeze(-2)
-        return log_chances + by_features + query @ self.marker(words).T / 2
+        logits = log_chances + (query / 2) @ self.marker(words).T
+        for slope, feature in zip((slopes / 8).split(1, -1), features, strict=True):
+            logits.addcmul_(slope, feature)
+        return logits
 
 
 @dataclass(frozen=True)

@@ -125,15 +125,13 @@ class Generator:
         """As `Process.recurrence`."""
         return self.policy.stats.recurrence
 
-    def events_at_once(self) -> int:
+    def events_at_once(self, choices: int = 0) -> int:
         """The size of a batch that needs no gradient. On a GPU it takes up to half of the free
         memory: an event holds about 30 numbers for each place in its window and in its row, and
-        for each choice."""
+        for each of its `choices`."""
         if self.device.type != "cuda":
-            return min(
-                _EVENTS_ON_A_CPU, _CHOICES_ON_A_CPU // max(len(self.policy.stats.choices), 1)
-            )
-        places = 2 * self.policy.context + len(self.table.slots) + len(self.policy.stats.choices)
+            return min(_EVENTS_ON_A_CPU, _CHOICES_ON_A_CPU // max(choices, 1))
+        places = 2 * self.policy.context + len(self.table.slots) + choices
         event_bytes = 4 * 30 * places
         return int(np.clip(free_memory(self.device) / 2 / event_bytes, 128, _MOST_EVENTS_ON_A_GPU))
 
@@ -163,7 +161,8 @@ class Generator:
             parts = np.array_split(rows, min(shrink, len(rows)))
             return [work(windowed.gather(part)) for part in parts]
 
-        for rows in progress.each(windowed.plan(size or self.events_at_once())):
+        size = size or self.events_at_once(len(self.policy.stats.choices))
+        for rows in progress.each(windowed.plan(size)):
             yield from within_memory(partial(in_parts, rows), self.device, LESS_MEMORY)
 
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
@@ -295,16 +294,20 @@ class Sampler:
         """Continue each of the `starts`, all of one length, `copies` times by up to `most_new`
         events. Cascades grow in groups that take about the memory of a batch of `size` events.
 
-        Other sequences stay as active as they were at a start's last event.
+        Other sequences stay as active as they were at a start's last event. A start that is
+        observed for longer than it lasts grows only until the end of that time.
         """
         begun = self._origins(starts, copies)
         origins = torch.as_tensor(begun, device=self.device)
         activity = self._activity(starts, begun + starts.durations.repeat(copies))
+        ends = np.where(starts.ends > starts.durations, starts.ends, np.inf).repeat(copies)
+        horizons = torch.as_tensor(ends / self.policy.stats.unit, device=self.device)
         markers = torch.as_tensor(starts.markers, device=self.device).view(len(starts), -1)
         times = torch.as_tensor(starts.times, device=self.device).view(len(starts), -1)
         firsts = torch.as_tensor(starts.firsts, device=self.device).view(len(starts), -1)
         recent = min(markers.shape[1] + most_new, self.policy.context, 16)
-        at_once = max(size * _CELLS_FOR_AN_EVENT // (recent * len(self.table.slots)), 1)
+        cells = max(recent * len(self.table.slots), len(self.policy.choices))
+        at_once = max(size * _CELLS_FOR_AN_EVENT // cells, 1)
         none = markers.new_zeros(0)
         new = [_Step(none, none.double(), none, none)]
         for ids in torch.arange(len(starts) * copies, device=self.device).split(at_once):
@@ -316,7 +319,8 @@ class Sampler:
                 copy_of, began = ids - ids[0], origins[ids]
             ages = times[given] / self.policy.stats.unit
             frontier = self.observe(markers[given], firsts[given], ages, began)
-            new += self._grow(replace(frontier.select(copy_of), ids=ids), most_new, activity)
+            frontier = replace(frontier.select(copy_of), ids=ids)
+            new += self._grow(frontier, most_new, horizons, activity)
         cascade, time, marker, parent = (
             torch.cat(c).numpy(force=True) for c in zip(*new, strict=True)
         )
@@ -366,7 +370,9 @@ class Sampler:
         still_open = torch.cat([open_mass[:, 0], open_background], -1)
         return torch.cat([weights[:, 0], background], -1), still_open, timing
 
-    def _grow(self, frontier: _Frontier, most_new: int, activity: _Activity | None) -> list[_Step]:
+    def _grow(
+        self, frontier: _Frontier, most_new: int, horizons: Tensor, activity: _Activity | None
+    ) -> list[_Step]:
         """Line 3 of Algorithm 1, the loop, and line 4, which draws a parent and its edge."""
         new = []
         for _ in range(most_new):
@@ -376,6 +382,7 @@ class Sampler:
             ended = timing.ends(
                 noise, self.policy.end_offsets[size_band(frontier.history.shape[1])]
             )
+            ended |= frontier.times[:, -1] > horizons[frontier.ids]
             gaps = timing.gaps(noise, self.policy.longest_gap)
             # The one wait for the device in a step: finished cascades leave the batch.
             going = (~ended & (by_parent.sum(-1) > 0)).nonzero().squeeze(-1)

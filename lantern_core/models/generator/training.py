@@ -180,8 +180,7 @@ def likelihood_stage(
     """
     folds = [(generator.windowed(part), _table_without(generator, part, it)) for part, it in tables]
     policy, epochs = generator.policy, config.epochs
-    # Among many choices an event costs twice as much.
-    most = EVENTS_IN_EPOCH // (2 if len(policy.stats.choices) > _COMPETING else 1)
+    most = EVENTS_IN_EPOCH // _event_cost(generator)
     events = min(sum(len(part.log.times) for part, _ in folds), most)
     size = max(
         int(np.clip(events // _STEPS_IN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH)) // shrink, 1
@@ -208,6 +207,11 @@ def likelihood_stage(
         return len(chosen), float(totals[0] / totals[1])
 
     return TrainingStage("likelihood", epochs, policy, optimiser, run_epoch, _PATIENCE)
+
+
+def _event_cost(generator: Generator) -> int:
+    """Among many choices an event costs about twice as much, so training takes half as many."""
+    return 2 if len(generator.policy.stats.choices) > _COMPETING else 1
 
 
 def _table_without(generator: Generator, part: EventLog, descendants: Arrays) -> DescendantTable:
@@ -259,7 +263,8 @@ def adversarial_stage(
 
     horizon = min(HORIZON, 2 * policy.context)
     log = _excerpts(log, horizon) if log.is_stream else log.keep(log.positions < horizon)
-    count = int(np.clip(EVENTS_IN_STEP / log.sizes.mean() / shrink, 2, 4 * len(log)))
+    events = EVENTS_IN_STEP / _event_cost(generator) / shrink
+    count = int(np.clip(events / log.sizes.mean(), 2, 4 * len(log)))
 
     most_new = int(log.sizes.max()) - 1
 
@@ -353,7 +358,8 @@ def imitate_sizes(generator: Generator, log: EventLog, rng: np.random.Generator)
     discriminator of real from generated endings would: the difference of their log odds, shrunk
     where cascades are few. Generated cascades are cut where the log ends, as the real ones were.
     """
-    count = int(np.clip(_EVENTS_IN_SIZE_ROUND / log.sizes.mean(), 20, _MOST_CASCADES))
+    events = _EVENTS_IN_SIZE_ROUND / _event_cost(generator)
+    count = int(np.clip(events / log.sizes.mean(), 20, _MOST_CASCADES))
     real, real_variance = _endings(log)
     for _ in progress.each(range(_SIZE_ROUNDS)):
         sources = log.take(rng.integers(len(log), size=count)).sources
