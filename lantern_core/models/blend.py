@@ -20,6 +20,7 @@ from lantern_core.models.forecast import Forecast, Forecaster, TopMarkers
 _STEPS = np.linspace(0, 1, 11)  # by which a part may grow at the cost of all the others
 _TUNING_EVENTS = 4000
 _ROUNDS = 3
+_RESAMPLES = 10
 _LEAST_GAIN = 0.001  # of the loss, for a part to grow
 
 
@@ -76,8 +77,8 @@ class Blend:
                 gaps[:, number, rows] = np.nan if forecast.gaps is None else forecast.gaps
         actual = log.gaps[events + 1]
         of_markers = _best_shares(chances, lambda it: np.exp(-np.log(it + 1e-12).mean(axis=-1)))
-        of_mean = _best_shares(gaps[0], lambda it: np.square(it - actual).mean(axis=-1))
-        of_median = _best_shares(gaps[1], lambda it: np.abs(it - actual).mean(axis=-1))
+        of_mean = _steady_shares(gaps[0] - actual, lambda it: np.square(it).mean(axis=-1))
+        of_median = _steady_shares(gaps[1] - actual, lambda it: np.abs(it).mean(axis=-1))
         shares = np.stack([of_markers, of_mean, of_median])
         used = shares.any(axis=0) | (np.arange(len(parts)) < 2)
         kept = [it for it, is_used in zip(baselines, used[2:], strict=True) if is_used]
@@ -116,6 +117,14 @@ def _best_shares(values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -
             shares, mixed = shares * (1 - _STEPS[best]), trials[best]
             shares[part] += _STEPS[best]
     return shares
+
+
+def _steady_shares(errors: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The mean of `_best_shares` over resamples of the events. A few long gaps make most of an
+    error of time, and would otherwise hand everything to whichever part they happen to favour."""
+    count = errors.shape[1]
+    resamples = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
+    return np.mean([_best_shares(errors[:, events], loss) for events in resamples], axis=0)
 
 
 def _scaled(rows: csr_array, scales: np.ndarray) -> csr_array:
