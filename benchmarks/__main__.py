@@ -11,6 +11,7 @@ PARTS = {
     "networks": "networks:run",
     "evidence": "evidence:run",
     "prediction": "lantern:prediction",
+    "processes": "processes:run",
     "models": "lantern:models",
     "protocol": "lantern:protocol",
     "incidents": "streams:incidents",

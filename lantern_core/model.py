@@ -141,8 +141,9 @@ class Model:
         named, state = self._read(events), self._state
         silences = np.zeros(len(named.log))
         if named.log.dated and self.results.log.dated and not from_last_event:
-            latest = events["time"][~stray_times(events)].max()
-            silences = named.silences_at(max(latest, until or latest))
+            if until is None or until <= events["time"].max():
+                until = events["time"][~stray_times(events)].max()
+            silences = named.silences_at(until)
         likeliest = next_events(
             named.log,
             self._forecaster,
