@@ -9,7 +9,7 @@ from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from lantern_core import Config, fit
 
-# The method was chosen on earlier cuts: up to 2011-09-15 in helpdesk, and 2014-06-15 in sepsis.
+# The method was chosen on earlier cuts than these.
 CUTS = {
     "helpdesk": pd.date_range("2012-01-01", "2013-10-01", freq="QS"),
     "sepsis": pd.date_range("2014-07-01", "2015-02-01", freq="MS"),
