@@ -39,7 +39,6 @@ _BINS, _BINS_FOR_CHATTER, _BINS_OF_CASES, _BINS_OF_STEPS = 14, 4, 28, 36
 _EVENTS_FOR_FINE_BINS = 500  # of each marker
 _CLEAR_ROUNDS, _ROUNDS = 15, 20
 _LIKELY_GAIN = 5.0  # from which an edge is likely to pass as a link
-_OWN_WAY = 0.4  # of its loss, which a link that runs against a stronger one must gain by itself
 _HELD_IF_PERIODIC = 7.0  # events; see `_tests`
 _LENT = 0.6  # the share of its rate that an edge seen once gives to the background
 _UNCAUSED = ("steady", "by_activity")  # [targets] the events of each that the background explains
@@ -201,10 +200,10 @@ def _settled(
 
 def _scores(loss: np.ndarray, tests: Arrays) -> np.ndarray:
     """Each edge's loss, times the confidence that it runs its way: one half where nothing is known.
-    Influence may run both ways, so a link for which no other rate can stand in keeps a quarter,
-    however strong its reverse is."""
-    stands_alone = tests["gain"] > np.maximum(_LIKELY_GAIN, _OWN_WAY * loss)
-    least = stands_alone * loss / 4
+    Influence may run both ways, so a link keeps up to a quarter however strong its reverse is: the
+    more, the less other rates can stand in for it."""
+    own = np.minimum(tests["gain"] / np.maximum(loss, 1e-9), 0.5)
+    least = loss * own**2 * (tests["gain"] > _LIKELY_GAIN)
     return np.maximum(loss * ndtr(tests["asymmetry"]), least)
 
 

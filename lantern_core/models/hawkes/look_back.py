@@ -140,7 +140,9 @@ def _waits_beat_ages(log: EventLog) -> bool:
         for it in (waits, ages)
     )
     # Where each wait dwarfs those before it, the two are the same thing, and the steps get it.
-    return bool(np.mean(by_wait - by_age) > -_SAME_FIT)
+    # So ages must be better by more than noise.
+    gains = by_wait - by_age
+    return bool(gains.mean() + 2.5 * gains.std() / np.sqrt(len(gains)) > -_SAME_FIT)
 
 
 def _left_out_chances(

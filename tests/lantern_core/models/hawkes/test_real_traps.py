@@ -100,6 +100,13 @@ def test_a_process_keeps_its_shares_and_waits_when_fitted_and_generated(rng):
     assert cases.size().mean() == pytest.approx(len(log) / 400, rel=0.1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slow_last_step_is_not_put_down_to_the_age_of_the_case(seed):
+    steps = [Edge(0, 1, 1, 400), Edge(1, 2, 1, 3000)]
+    log, truth, _ = named(scenarios.cases(np.random.default_rng(seed), steps, 200))
+    assert triggers(network_of(log)) == pairs(truth)
+
+
 def test_causes_that_are_both_needed_are_one_group():
     log, truth, _ = scenarios.scenario("both-needed", 0)
     edges = network_of(log)
