@@ -4,6 +4,7 @@ Torch takes seconds to import, and some models never need it, so each function i
 """
 
 import gc
+import shutil
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
@@ -19,22 +20,36 @@ _SHRINKS = (1, 4, 16, 64)
 _OUT_OF_MEMORY = ("out of memory", "STATUS_ALLOC_FAILED", "ALLOCATION_FAILED")
 
 
-@cache
-def gpus() -> dict[str, str]:
-    """Each GPU that torch counts, and why it cannot be used, which is blank if it can."""
+def gpus() -> list[str]:
+    """The GPUs that torch counts, whether or not they work. Counting takes no memory on them."""
     import torch
 
-    def fault(device: str) -> str:
-        if not torch.cuda.is_available():
-            return "CUDA cannot start, which usually means that the driver is too old"
-        try:
-            (torch.ones(1, device=device) + 1).item()
-        except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
-            return "" if is_out_of_memory(error) else str(error).partition("\n")[0]
-        return ""
+    return [f"cuda:{index}" for index in range(torch.cuda.device_count())]
 
-    names = (f"cuda:{index}" for index in range(torch.cuda.device_count()))
-    return {name: fault(name) for name in names}
+
+@cache
+def gpu_fault(device: str) -> str:
+    """Why a GPU cannot be used, or blank if it can.
+
+    This starts CUDA on it, which holds some of its memory until the process ends. So ask only
+    about one that is about to be used.
+    """
+    import torch
+
+    if not torch.cuda.is_available():
+        return "CUDA cannot start, which usually means that the driver is too old"
+    try:
+        (torch.ones(1, device=device) + 1).item()
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        return "" if is_out_of_memory(error) else str(error).partition("\n")[0].rstrip(".")
+    return ""
+
+
+def has_driver_but_no_cuda() -> bool:
+    """Whether NVIDIA's driver is installed beside a torch that was built for the CPU alone."""
+    import torch
+
+    return not torch.backends.cuda.is_built() and shutil.which("nvidia-smi") is not None
 
 
 def free_memory(device: Device) -> int:

@@ -52,8 +52,8 @@ def fit(
         config: What to fit.
         device: Where to train, such as "cpu" or "cuda".
         on_progress: Called with a `Progress` as the fit goes on. Raise in it to cancel.
-        checkpoint: A folder for finished epochs. Given the same one again, the fit resumes, and
-            ends as an unbroken one would have.
+        checkpoint: A folder for finished epochs. Given the same one again, the fit resumes. On
+            the CPU, it ends as an unbroken one would have.
 
     Returns:
         The fitted model, with its results.

@@ -25,10 +25,8 @@ if dataset := choose_dataset():
         settings = controls.advanced_settings(kind, settings, dataset)
         placement = controls.choose_placement()
 
-    st.caption(
-        f"It trains in the background on {placement.name}. Some data is held out to test it."
-    )
-    meaning = "Queue the run, and watch its progress."
+    controls.show_placement(placement.suiting(kind, settings, dataset))
+    meaning = "Queue the run, and watch its progress. Some data is held out to test it."
     if st.button("Start training", type="primary", disabled=inputs is None, help=meaning):
         with messages():
             launch(name, kind, dataset, settings, placement, inputs=inputs)

@@ -95,7 +95,8 @@ def train(run: Run, placement: Placement, prepare: Callable[[], None] | None = N
             with run.claimed():
                 if prepare:
                     prepare()
-                mark_queued(run, placement := placement.suiting(run))
+                placement = placement.suiting(run.kind, run.config, run.dataset)
+                mark_queued(run, placement)
                 status = _execute_with_bar(run, placement)
             _exit_unless_finished(run, status)
         _take_place(run)
@@ -193,7 +194,8 @@ def _execute_with_bar(run: Run, placement: Placement) -> Status:
     stage = TextColumn("{task.description}", markup=False)
     left = TextColumn("{task.fields[left]}")
     columns = (stage, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), left)
-    say(f"Training on {placement.name}. {run.status().notice}".strip())
+    opening = f"Training on {placement.name}.", placement.spared, run.status().notice
+    say(" ".join(filter(None, opening)))
     with Progress(*columns, console=console) as bar:
         task = bar.add_task("", total=1, left="")
 

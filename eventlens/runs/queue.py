@@ -15,8 +15,9 @@ from pkgutil import resolve_name
 from threading import Event, Lock, Thread
 
 from eventlens.failures import EXPECTED, describe
-from eventlens.runs.run import LossPoint, Run, State, Status
-from eventlens_base.devices import gpus
+from eventlens.runs.dataset import Dataset
+from eventlens.runs.run import LossPoint, Run, RunKind, Settings, State, Status
+from eventlens_base.devices import gpu_fault, gpus, has_driver_but_no_cuda
 from eventlens_base.files import naming, remove_leftovers
 from eventlens_base.progress import Progress
 from eventlens_base.storage import is_outdated
@@ -26,6 +27,13 @@ _RESERVE_BYTES = 1 << 20
 _SECONDS_BETWEEN_WRITES = 0.5
 # The first moments of a run go on reading and compiling, and say little about the rest.
 _FRACTION_TO_ESTIMATE_FROM = 0.03
+# Below this many events or orders, training is short and its steps are small, so starting CUDA and
+# launching kernels would use up the gain. It is an estimate, which no GPU has confirmed.
+_FEWEST_ROWS_FOR_A_GPU = 100_000
+_NO_CUDA = (
+    "This machine has NVIDIA’s driver, but its torch was built without CUDA. To use the GPU, "
+    "install a CUDA build of torch from pytorch.org."
+)
 
 
 @dataclass(frozen=True)
@@ -37,15 +45,26 @@ class Placement:
 
     device: str = "auto"
     scheduler: str = ""  # A Dask scheduler's address. The device is then that of its workers.
+    spared: str = ""  # why `suiting` chose the CPU, if it did
 
     def __post_init__(self) -> None:
         if not self.scheduler and self.device != "auto":
             resolve_device(self.device)
 
-    def suiting(self, run: Run) -> "Placement":
-        """This placement, or the CPU if `run` has no neural part: then no GPU is looked for."""
-        model = MODEL_TABLE.get(run.config["model"]) if run.kind == "network" else None
-        return replace(self, device="cpu") if model and not model.generator else self
+    def suiting(self, kind: RunKind, settings: Settings, dataset: Dataset) -> "Placement":
+        """This placement, or the CPU where a GPU would not help such a run. None is started."""
+        report = dataset.report
+        if kind == "network":
+            model = MODEL_TABLE.get(settings["model"])
+            is_neural, rows, unit = not model or model.generator, report.kept, "events"
+        else:
+            is_neural, rows, unit = report.counts["items"], report.counts["orders"], "orders"
+        if not is_neural:
+            return replace(self, device="cpu", spared="Nothing in this run can use a GPU.")
+        if self.device == "auto" and rows < _FEWEST_ROWS_FOR_A_GPU and (self.scheduler or gpus()):
+            spared = f"A GPU is unlikely to be faster on under {_FEWEST_ROWS_FOR_A_GPU:,} {unit}."
+            return replace(self, device="cpu", spared=spared)
+        return self
 
     @property
     def name(self) -> str:
@@ -54,31 +73,42 @@ class Placement:
 
     @property
     def notice(self) -> str:
-        """Why `auto` fell back on the CPU. Blank if it did not."""
-        return gpu_faults() if self.device == "auto" and self.name == "cpu" else ""
+        """What to repair, if `auto` fell back on the CPU on a machine with a GPU. Else blank."""
+        return _gpu_faults(gpus()) if self.device == "auto" and self.name == "cpu" else ""
+
+    @property
+    def why_no_gpu(self) -> str:
+        """Why this is the CPU. Blank if it is a GPU or a cluster."""
+        if self.name != "cpu":
+            return ""
+        if self.device == "auto":
+            return self.notice or "No GPU with CUDA was found."
+        return self.spared or "The CPU was chosen."
 
 
-def resolve_device(wish: str) -> str:
-    """The working device that `wish` (auto, cpu, cuda or cuda:N) stands for, or `ValueError`."""
+def resolve_device(wish: str, start: int = 0) -> str:
+    """The working device that `wish` (auto, cpu, cuda or cuda:N) stands for, or `ValueError`.
+
+    For auto and cuda, the GPUs are tried in turn from number `start`, until one works.
+    """
     if wish == "cpu":  # Looking for GPUs loads torch.
         return wish
-    present = devices()
-    device = {"auto": present[0], "cuda": "cuda:0"}.get(wish, wish)
-    if device in present:
-        return device
-    cause = gpu_faults() if device in gpus() else f"There is no device “{wish}” on this machine."
-    raise ValueError(f"{cause} Choose auto or {' or '.join(present)}.")
+    present = gpus()
+    in_turn = [present[(start + step) % len(present)] for step in range(len(present))]
+    wanted = [gpu for gpu in in_turn if wish in ("auto", "cuda", gpu)]
+    if working := next((gpu for gpu in wanted if not gpu_fault(gpu)), None):
+        return working
+    if wish == "auto":
+        return "cpu"
+    cause = _gpu_faults(wanted) or f"There is no device “{wish}” on this machine."
+    others = [gpu for gpu in present if gpu not in wanted]
+    raise ValueError(f"{cause} Choose {' or '.join(['auto', *others, 'cpu'])}.")
 
 
-def devices() -> list[str]:
-    """This machine's working devices, the preferred one first."""
-    return [*(name for name, fault in gpus().items() if not fault), "cpu"]
-
-
-def gpu_faults() -> str:
-    """Why the GPUs that torch counts but cannot use are left out. Blank if there are none."""
-    faults = {name: fault.rstrip(".") for name, fault in gpus().items() if fault}
-    return " ".join(f"The GPU {name} cannot be used: {fault}." for name, fault in faults.items())
+def _gpu_faults(broken: list[str]) -> str:
+    if has_driver_but_no_cuda():
+        return _NO_CUDA
+    return " ".join(f"The GPU {gpu} cannot be used: {gpu_fault(gpu)}." for gpu in broken)
 
 
 def mark_queued(run: Run, placement: Placement) -> None:
@@ -243,7 +273,8 @@ class Queue:
         with ExitStack() as claim:
             claim.enter_context(run.claimed())
             prepare()
-            mark_queued(run, placement := placement.suiting(run))
+            placement = placement.suiting(run.kind, run.config, run.dataset)
+            mark_queued(run, placement)
             with self._guard:
                 self._waiting.append(_Entry(run, placement, claim.pop_all()))
                 if (lane := placement.name) not in self._workers:

@@ -16,13 +16,14 @@ from eventlens.failures import EXPECTED, describe
 from eventlens.intake import read_edges, read_topology
 from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs.network import check_topology, check_truth, topology_warning, truth_warning
-from eventlens.runs.queue import Placement, devices, gpu_faults
+from eventlens.runs.queue import Placement
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, RunKind, Settings
 from eventlens.runs.settings import settings_in_use, settings_of
 from eventlens.ui import session, state, uploads
 from eventlens.ui.frame import show_refusal
 from eventlens.ui.text import plain
 from eventlens.wording import counted
+from eventlens_base.devices import gpu_fault, gpus
 from eventlens_base.settings import Setting
 
 
@@ -88,10 +89,12 @@ def advanced_settings(kind: RunKind, chosen: Settings, dataset: Dataset) -> Sett
 
 def choose_placement(cluster: bool = False) -> Placement:
     """Ask for a device and, with `cluster`, for a Dask scheduler. Returns the choice."""
-    meaning = "Each device trains one run at a time. A GPU is listed first."
-    device = str(st.selectbox("Device", help=meaning, **state.one_of("device", devices())))
-    if faults := gpu_faults():
-        st.warning(plain(faults))
+    meaning = "“auto” takes a GPU if one works and the data is large. Runs take turns on a device."
+    choices = state.one_of("device", ["auto", *gpus(), "cpu"])
+    device = str(st.selectbox("Device", help=meaning, **choices))
+    if device in gpus() and (fault := gpu_fault(device)):
+        st.warning(plain(f"The GPU {device} cannot be used: {fault}. “auto” is used instead."))
+        device = "auto"
     if not cluster:
         return Placement(device)
     # Not in the address, where a link could name a host to send the data to.
@@ -101,7 +104,12 @@ def choose_placement(cluster: bool = False) -> Placement:
         placeholder="tcp://host:8786",
         help="Send the trials to a cluster whose workers have Eventlens. Empty trains here.",
     ).strip()
-    return Placement(scheduler=scheduler) if scheduler else Placement(device)
+    return Placement(device, scheduler)
+
+
+def show_placement(placement: Placement) -> None:
+    """Say where a run will train, and why if that is not a GPU."""
+    st.caption(plain(f"It trains in the background on {placement.name}. {placement.why_no_gpu}"))
 
 
 def choose_inputs(dataset: Dataset, like: Run | None) -> Inputs | None:

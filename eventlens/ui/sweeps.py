@@ -57,7 +57,8 @@ def show_new_sweep() -> None:
     with st.expander("Advanced settings"):
         name = choose_run_name(dataset)
         settings = controls.advanced_settings("sweep", settings, dataset)
-        placement = controls.choose_placement(cluster=True)
+        placement = controls.choose_placement(cluster=True).suiting("sweep", settings, dataset)
+    controls.show_placement(placement)
     if grid:
         st.write(_estimate(dataset, settings, grid.trials(), placement))
     meaning = "Results fill in as the trials end."
@@ -155,6 +156,7 @@ def _show_widening(run: Run) -> None:
         done = Grid(**run.grid)
         more = _choose_grid(done) or done
         placement = controls.choose_placement(cluster=True)
+        placement = placement.suiting(run.kind, run.config, run.dataset)
         finished = set(done.trials())
         new = [trial for trial in done.joined(more).trials() if trial not in finished]
         st.write(_estimate(run.dataset, run.config, new, placement) if new else "Nothing new yet.")

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from eventlens_base.devices import gpus, within_memory
+from eventlens_base.devices import gpu_fault, within_memory
 
 FULL = [
     torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB"),
@@ -49,8 +49,7 @@ def test_other_faults_are_not_retried():
 @pytest.mark.parametrize("error", [torch.AcceleratorError, torch.cuda.DeferredCudaCallError])
 @pytest.mark.parametrize(("starts", "fault"), [(False, "driver"), (True, "no kernel image")])
 def test_a_gpu_that_is_counted_but_cannot_work_says_why(starts, fault, error, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: starts)
     old = error("CUDA error: no kernel image is available\nFor debugging…")
     monkeypatch.setattr(torch, "ones", raising(old))
-    assert fault in gpus.__wrapped__()["cuda:0"]
+    assert fault in gpu_fault.__wrapped__("cuda:0")

@@ -9,6 +9,8 @@ import torch
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, DataError, fit, load, simulate_orders
+from mmrnn_core.models.own_items.network import OwnNetwork
+from mmrnn_core.models.ranker import training as ranker
 from mmrnn_core.models.recurrent import training
 
 QUICK = Config(epochs=2, topics=5)
@@ -175,6 +177,33 @@ def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(shop, m
     room[0] = 0
     with pytest.raises(MemoryError, match="even with small batches"):
         fit(shop, QUICK)
+
+
+@pytest.mark.slow
+def test_scoring_forecasting_and_the_ranker_survive_a_full_device(shop, monkeypatch):
+    expected, failed = fit(shop, QUICK), set()
+
+    def full_at_first(owner, name):
+        work = getattr(owner, name)
+
+        def attempt(*arguments):
+            if arguments[-1] == 1:
+                failed.add(name)
+                raise torch.OutOfMemoryError
+            return work(*arguments)
+
+        monkeypatch.setattr(owner, name, attempt)
+
+    monkeypatch.setattr("gc.collect", lambda: 0)  # which is slow in a process of many tests
+    full_at_first(OwnNetwork, "_errors")
+    full_at_first(OwnNetwork, "_predict_last")
+    full_at_first(ranker, "_train_scorer")
+    model = fit(shop, QUICK)
+    assert len(failed) == 3
+    assert model.results.test_errors == pytest.approx(expected.results.test_errors)
+    np.testing.assert_allclose(
+        *(it.next_baskets(shop)["probability"] for it in (model, expected)), atol=1e-3
+    )
 
 
 @pytest.mark.slow

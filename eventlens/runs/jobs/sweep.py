@@ -3,6 +3,7 @@
 Each trial is stored as it ends, so that a sweep can go on later, or be given more values.
 """
 
+import os
 import pickle
 import secrets
 import time
@@ -17,6 +18,7 @@ from eventlens.runs.files import reading
 from eventlens.runs.queue import Placement, Tracker, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.settings import Grid, admit
+from eventlens_base.devices import gpus
 from mmrnn_core.results import SweepResults
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
 
@@ -118,7 +120,20 @@ def _run_on_cluster(
 
 
 def _run_on_worker(prepared: Prepared, trial: Trial, device: str) -> Outcome:
-    return run_trial(prepared, trial, device=resolve_device(device))
+    """The workers of one machine share out its GPUs, unless each was told which are its own."""
+    is_shared = device != "cpu" and len(gpus()) > 1 and "CUDA_VISIBLE_DEVICES" not in os.environ
+    start = _place_on_machine() if is_shared else 0
+    return run_trial(prepared, trial, device=resolve_device(device, start))
+
+
+def _place_on_machine() -> int:
+    """This worker's number, from 0, among those that its machine has now."""
+    from distributed import get_client, get_worker
+    from distributed.comm import get_address_host
+
+    own = get_worker().contact_address
+    earlier = (address for address in get_client().nthreads() if address < own)
+    return sum(get_address_host(address) == get_address_host(own) for address in earlier)
 
 
 def _trial_file(trial: Trial) -> str:

@@ -90,9 +90,9 @@ class OwnNetwork(Network):
         """
         return _DEFAULT_RHO / self.gate(self.bias.new_full((1,), 7)).clamp(0.05, _DEFAULT_RHO)
 
-    def predict_last(self, orders: Orders) -> np.ndarray:
+    def _predict_last(self, orders: Orders, shrink: int) -> np.ndarray:
         last = self.bias.new_empty(len(orders.customers), len(self.head.groups))
-        for shares, batch in self.mixtures(self.loader(orders), orders.lengths):
+        for shares, batch in self.mixtures(self.loader(orders), orders.lengths, shrink):
             last[batch.sequences] = self.head.dense(shares, batch.lengths - 1)
         return last.cpu().numpy()
 

@@ -7,6 +7,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -18,6 +19,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from eventlens_base import progress
+from eventlens_base.devices import within_memory
 from eventlens_base.randomness import stream
 from mmrnn_core.data.catalogue import Encoded
 from mmrnn_core.data.orders import Orders
@@ -33,7 +35,7 @@ from mmrnn_core.models.ranker.candidates import (
     popularity_by_fold,
 )
 from mmrnn_core.models.ranker.market import Market
-from mmrnn_core.models.recurrent.network import materialise
+from mmrnn_core.models.recurrent.network import LESS_MEMORY, materialise
 
 # The network
 _HIDDEN = 96  # units
@@ -42,6 +44,7 @@ _STEPS_PER_EPOCH = 100  # at most
 _LEARNING_RATE = 0.01
 _WEIGHT_DECAY = 0.05
 _ROWS_AT_ONCE = 50_000
+_STEPS_AT_ONCE = 64  # whose examples are sent to the device together
 _EPOCHS = 10
 
 # Its examples
@@ -252,7 +255,8 @@ class RankerTraining:
             weights *= 0.5**ages
             without += POPULARITY_FEATURES  # they count later sales, which no forecast can know
         epochs = min(_EPOCHS, config.epochs or _EPOCHS)
-        return _train_scorer(examples, weights, without, epochs, config.seed, self.device)
+        train = partial(_train_scorer, examples, weights, without, epochs, config.seed, self.device)
+        return within_memory(train, self.device, LESS_MEMORY)
 
 
 def sample_targets(orders: Orders, targets: np.ndarray, lines: int) -> np.ndarray:
@@ -305,8 +309,12 @@ def _train_scorer(
     epochs: int,
     seed: int,
     device: torch.device,
+    shrink: int,
 ) -> Scorer:
-    """Minimise the log loss on examples that are drawn in proportion to their weights."""
+    """Minimise the log loss on examples that are drawn in proportion to their weights.
+
+    The device holds `shrink` times fewer examples than usual, which leaves the steps as they are.
+    """
     progress.report(0)
     count, scorer = len(examples), Scorer(list(examples.names), seed=seed)
     features = torch.from_numpy(examples.features)
@@ -315,22 +323,25 @@ def _train_scorer(
     used = torch.from_numpy(~examples.names.isin(without))
     scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
     scorer.calibration[1] = bought.mean().logit(eps=1e-4)
-    features, bought, scorer = features.to(device), bought.to(device), scorer.to(device)
+    scorer.to(device)
 
     size = int(np.clip(count // 64, 256, 2048))
     steps, rng = epochs * min(_STEPS_PER_EPOCH, math.ceil(count / size)), stream(seed)
     drawn = np.repeat(np.arange(count), rng.multinomial(steps * size, weights / weights.sum()))
-    batches = torch.from_numpy(rng.permutation(drawn)).view(steps, size).to(device)
+    batches = torch.from_numpy(rng.permutation(drawn)).view(steps, size)
     first, _, last = cast(list[nn.Linear], scorer.layers)
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     members = torch.eye(_MEMBERS, device=device).repeat_interleave(_HIDDEN // _MEMBERS, dim=1)
 
+    at_once = max(1, _STEPS_AT_ONCE // shrink)
     for step in progress.each(range(steps)):
-        rows = batches[step]
-        standard = features.index_select(0, rows).sub_(scorer.centre).mul_(scorer.scale)
-        hidden = first(standard).relu_()
+        if (place := step % at_once) == 0:
+            rows = batches[step : step + at_once].flatten()
+            sent = features.index_select(0, rows).to(device).sub_(scorer.centre).mul_(scorer.scale)
+            inputs, outcomes = sent.split(size), bought[rows].to(device).split(size)
+        hidden = first(inputs[place]).relu_()
         logits = functional.linear(hidden, members * last.weight, last.bias + scorer.calibration[1])
-        labels = bought.index_select(0, rows)[:, None].expand_as(logits)
+        labels = outcomes[place][:, None].expand_as(logits)
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / steps)
         optimiser.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, labels).backward()

@@ -19,6 +19,7 @@ are made on the meta device, where they draw no random numbers, and `materialise
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from eventlens_base.devices import within_memory
 from mmrnn_core.config import Config
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.predictor import Trace, rho
 from mmrnn_core.models.recurrent.batches import Batch, Loader
 
+LESS_MEMORY = "Use the category level or fewer customers, or train on the CPU."
 Gate = Callable[[Tensor], Tensor]  # from gaps to rho
 _FLOOR = 1e-12  # the least probability, so that a logarithm stays finite
 _BLOCK = 128  # orders summed by one matrix product; longer histories carry a sum between blocks
@@ -109,22 +112,30 @@ class Network(nn.Module):
         return self.largest_batch if self.bias.is_cuda else min(self.largest_batch, 4096)
 
     @torch.no_grad()
-    def mixtures(self, loader: Loader, lengths: np.ndarray) -> Iterator[tuple[Any, Batch]]:
+    def mixtures(
+        self, loader: Loader, lengths: np.ndarray, shrink: int = 1
+    ) -> Iterator[tuple[Any, Batch]]:
         """Predictions for the first `lengths` orders of each sequence, a batch at a time."""
-        for batch in loader.batches(lengths, self.batch_size):
+        for batch in loader.batches(lengths, max(1, self.batch_size // shrink)):
             yield self(batch), batch
 
     def errors(self, orders: Orders, targets: np.ndarray) -> np.ndarray:
+        return within_memory(partial(self._errors, orders, targets), self.bias.device, LESS_MEMORY)
+
+    def predict_last(self, orders: Orders) -> np.ndarray:
+        return within_memory(partial(self._predict_last, orders), self.bias.device, LESS_MEMORY)
+
+    def _errors(self, orders: Orders, targets: np.ndarray, shrink: int) -> np.ndarray:
         loader = self.loader(orders)
         errors = self.bias.new_zeros(len(orders) + 1)
-        for mixture, batch in self.mixtures(loader, orders.lengths_through(targets)):
+        for mixture, batch in self.mixtures(loader, orders.lengths_through(targets), shrink):
             errors[batch.orders] = squared_error(self.head, mixture, batch)
         return errors.cpu().numpy()[targets]
 
-    def predict_last(self, orders: Orders) -> np.ndarray:
+    def _predict_last(self, orders: Orders, shrink: int) -> np.ndarray:
         loader = self.loader(orders)
         last = self.bias.new_zeros(len(orders.customers), len(self.bias))
-        for mixture, batch in self.mixtures(loader, orders.lengths):
+        for mixture, batch in self.mixtures(loader, orders.lengths, shrink):
             ends = batch.lengths[:, None, None] - 1
             last[batch.sequences] = mixture.take_along_dim(ends, dim=1)[:, 0]
         return self.head.predict(last).cpu().numpy()

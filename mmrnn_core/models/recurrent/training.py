@@ -23,6 +23,7 @@ from mmrnn_core.models.own_items.network import OwnNetwork
 from mmrnn_core.models.preparation import Prepared, epoch_count
 from mmrnn_core.models.recurrent.batches import Batch
 from mmrnn_core.models.recurrent.network import (
+    LESS_MEMORY,
     LOSS_FUNCTIONS,
     BasicHead,
     ConstantRho,
@@ -101,7 +102,7 @@ def train(
     return within_memory(
         lambda shrink: Trainer(prepared, config, device, shrink).run(checkpoint),
         device,
-        "Use the category level or fewer customers, or train on the CPU.",
+        LESS_MEMORY,
     )
 
 

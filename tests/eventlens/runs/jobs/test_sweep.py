@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from eventlens.intake import read
 from eventlens.runs import State
+from eventlens.runs.jobs.sweep import _place_on_machine
 from eventlens.runs.queue import QUEUE, Placement
 from eventlens.runs.settings import Grid, admit
 from tests.visiting import control, visit
@@ -32,6 +33,11 @@ def test_the_dashboard_sends_a_sweep_to_a_cluster_that_loses_a_worker(home, new_
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        places = [
+            client.submit(_place_on_machine, workers=it, pure=False) for it in client.nthreads()
+        ]
+        assert sorted(client.gather(places)) == [0, 1]  # Each would take a GPU of its own.
+        del places
         control(form, "Dask scheduler").set_value(cluster.scheduler_address)
         control(form, "Start the sweep").click().run()
         remote = home.runs()[0]
