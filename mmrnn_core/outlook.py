@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 from eventlens_base import progress
 from eventlens_base.progress import OnProgress
@@ -260,6 +259,8 @@ def _backtest_last_days(visits: Visits, days: int, seed: int) -> OutlookBacktest
 
 def _backtest(timing: _Timing, visits: Visits, cut: int, days: int) -> OutlookBacktest:
     """Each method's chances at the end of the day `cut`, against the orders that followed."""
+    from sklearn.metrics import roc_auc_score  # slow to import, so only here
+
     known, days = visits.until(cut), min(days, visits.end - cut)
     outlook = timing.table(known, days)
     baselines = {"bg-nbd": timing.model.bgnbd.chances(known, days)}

@@ -9,7 +9,6 @@ from typer import Option
 
 from eventlens.cli import flags
 from eventlens.cli.flags import with_intake_flags, with_setting_flags
-from eventlens.cli.incidents import refresh_stream
 from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
@@ -83,7 +82,7 @@ def forecast(
     baskets = model.next_baskets(orders, gap_days=gap_days, top=top, as_of=as_of)
     # New items come from the run's own catalogue, which a week's file need not name.
     lines = orders if with_history else append_lines(opened.dataset.table(), orders)
-    write_csv(named(baskets, item_names(model, lines, opened.dataset.report)), sys.stdout)
+    write_csv(named(baskets, item_names(model.results, lines, opened.dataset.report)), sys.stdout)
 
 
 @with_intake_flags
@@ -152,6 +151,8 @@ def refresh(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
     """Add later orders, or a stream's later events, to the run's history, each once."""
     opened = Run(run)
     if opened.kind == "network":
+        from eventlens.cli.incidents import refresh_stream  # It loads the other core.
+
         refresh_stream(opened, files, intake)
         return
     opened.require_finished("baskets")

@@ -4,12 +4,13 @@ A report is handed on, so it tells of the data in counts: it quotes no row and n
 """
 
 from collections.abc import Iterator
+from pkgutil import resolve_name
 
 import pandas as pd
 
 from eventlens.findings import findings
 from eventlens.intake import Report
-from eventlens.reports import method, network, orders
+from eventlens.reports import method
 from eventlens.reports.blocks import Html, heading, note, page, paragraph, table, verdict
 from eventlens.runs import Run
 from eventlens.runs.jobs import baskets
@@ -17,10 +18,11 @@ from eventlens.runs.run import duration
 from eventlens.runs.settings import settings_in_words
 from eventlens.wording import Column, counted
 
+# Imported on first use, so that a report on orders loads nothing of a network's analyses.
 _RESULTS = {
-    "network": network.results,
-    "baskets": orders.baskets_results,
-    "sweep": orders.sweep_results,
+    "network": "network:results",
+    "baskets": "orders:baskets_results",
+    "sweep": "orders:sweep_results",
 }
 _UPLOAD_COLUMNS = {
     "first_day": Column("From"),
@@ -42,7 +44,7 @@ def _blocks(run: Run) -> Iterator[Html]:
     yield from map(verdict, findings(run))
     if run.label.note:
         yield paragraph(f"Note: {run.label.note}")
-    yield from _RESULTS[run.kind](run)
+    yield from resolve_name(f"{__name__}.{_RESULTS[run.kind]}")(run)
     yield from _data(run.dataset.report.without_values())
     yield from _later_uploads(run)
     yield from method.describe(run)

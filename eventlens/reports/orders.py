@@ -32,7 +32,7 @@ def baskets_results(run: Run) -> Iterator[Html]:
     """The blocks for a finished run: its errors, its baskets and its outlook, where it has them."""
     results = baskets.results(run)
     if results.baskets:
-        yield from _errors(results.baskets, baskets.load_baskets(run).error_by_gap)
+        yield from _errors(results.baskets, baskets.error_by_gap(run))
         yield from _baskets(results.baskets)
     if results.outlook:
         yield from _outlook(results.outlook, baskets.Shop.of(run))

@@ -13,8 +13,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import betaln, expit, gammaln
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 
 from eventlens_base import progress
 from eventlens_base.arrays import Arrays, nest, ranges, unnest
@@ -329,6 +327,9 @@ def simple_chances(visits: Visits, horizon: int, shop_gap: float) -> dict[str, n
 
     The rules are turned into chances on the latest horizons that the visits hold whole.
     """
+    from sklearn.linear_model import LogisticRegression  # slow to import, so only here
+    from sklearn.metrics import log_loss
+
     horizon = min(horizon, max(1, visits.period // 2))
     last = visits.end - horizon
     cuts = np.linspace(

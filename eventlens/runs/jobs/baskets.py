@@ -25,7 +25,7 @@ from mmrnn_core.data.table import append_lines, is_dated, join_orders, local_tim
 from mmrnn_core.results import OutlookResults, Results
 
 _LINES, _REFRESHES = "later_orders.parquet", "refreshes.parquet"
-_BASKETS, _OUTLOOK = "next_baskets.parquet", "outlook"
+_BASKETS, _BY_GAP, _OUTLOOK = "next_baskets.parquet", "error_by_gap.csv", "outlook"
 _TRAINING_ENDS, _FORECAST_ENDS = 0.87, 0.95  # shares of the progress bar; the outlook has the rest
 
 
@@ -54,9 +54,9 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
                 model = mmrnn_core.fit(table, config, device=device, checkpoint=run.checkpoint)
             with progress.part(_TRAINING_ENDS, _FORECAST_ENDS, "Forecasting next baskets"):
                 baskets = model.next_baskets(table, as_of=today)
-            baskets = named(baskets, item_names(model, table, report))
+            baskets = named(baskets, item_names(model.results, table, report))
             tables = {"next_baskets.csv": baskets, _BASKETS: baskets}
-            tables["error_by_gap.csv"], metrics = model.error_by_gap, model.metrics
+            tables[_BY_GAP], metrics = model.error_by_gap, model.metrics
         try:
             with progress.part(_FORECAST_ENDS if model else 0, 1):
                 outlook = _fit_outlook(run, table)
@@ -95,11 +95,23 @@ def has_baskets(run: Run) -> bool:
     return bool(run.dataset.report.counts.get("items"))
 
 
+def basket_results(run: Run) -> Results:
+    """A finished run's figures of its basket model. Raises StoreError where it has none."""
+    run.require_finished("baskets")
+    if measured := results(run).baskets:
+        return measured
+    raise StoreError(f"{NO_ITEMS} The run “{run.name}” has only an outlook.")
+
+
+def error_by_gap(run: Run) -> pd.DataFrame:
+    """That table of a finished run's basket model, without opening it, which loads torch."""
+    with reading(run.folder / _BY_GAP) as path:
+        return pd.read_csv(path)
+
+
 def load_baskets(run: Run) -> "mmrnn_core.Model":
     """A finished run's basket model. Raises StoreError where the orders name no items."""
-    run.require_finished("baskets")
-    if not has_baskets(run):
-        raise StoreError(f"{NO_ITEMS} The run “{run.name}” has only an outlook.")
+    basket_results(run)
     return run.read_model("baskets", mmrnn_core.load)
 
 
@@ -114,11 +126,9 @@ def load_outlook(run: Run) -> "mmrnn_core.Outlook":
     return run.load(_OUTLOOK, mmrnn_core.load_outlook)
 
 
-def item_names(
-    model: "mmrnn_core.Model", orders: pd.DataFrame, report: Report
-) -> pd.DataFrame | None:
+def item_names(measured: Results, orders: pd.DataFrame, report: Report) -> pd.DataFrame | None:
     """The catalogue of the orders, unless the model forecasts categories."""
-    return catalogue(orders, report) if model.results.data.level == "item" else None
+    return catalogue(orders, report) if measured.data.level == "item" else None
 
 
 def named(items: pd.DataFrame, names: pd.DataFrame | None) -> pd.DataFrame:
@@ -291,7 +301,7 @@ class Shop:
     @cached_property
     def items(self) -> pd.DataFrame:
         """Best sellers first. Columns: item, item_code, item_name, is_goods."""
-        level = self.model.results.data.level
+        level = basket_results(self.run).data.level
         sales = self.known[level].value_counts()
         items = pd.DataFrame({"item": sales.index[sales > 0].astype("str")})
         others = [] if self._names is None else self._names.query("~is_goods")["item"]
@@ -350,7 +360,7 @@ class Shop:
 
     @cached_property
     def _names(self) -> pd.DataFrame | None:
-        return item_names(self.model, self.orders, self.run.dataset.report)
+        return item_names(basket_results(self.run), self.orders, self.run.dataset.report)
 
 
 def _store(run: Run, lines: pd.DataFrame, kept: list[Refresh]) -> None:

@@ -12,6 +12,7 @@ import pytest
 from eventlens import __version__
 from eventlens.cli import main
 from eventlens.runs import State
+from eventlens.runs.jobs.baskets import refreshes, undo_refresh
 
 LOADED = """
 import sys
@@ -99,6 +100,15 @@ def test_a_network_alone_loads_only_what_it_needs(log_file):
     unneeded = {"torch", "streamlit", "plotly", "sklearn", "networkx", "scipy.stats", "distributed"}
     unneeded |= {"mmrnn_core.data"}
     assert loaded_by("network", log_file, "--model", "structure") & unneeded == set()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["customers {run}", "report {run} --out {home}/report.html"])
+def test_reading_a_finished_shop_loads_nothing_that_trains(home, format_2, command):
+    shop = format_2["shop"]
+    undo_refresh(shop, refreshes(shop)[-1].id)  # Later orders would need a new forecast.
+    words = (word.format(run=shop.folder, home=home.folder) for word in command.split())
+    assert loaded_by(*words) & {"torch", "sklearn", "numba", "scipy.stats"} == set()
 
 
 @pytest.mark.slow
