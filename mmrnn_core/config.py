@@ -102,6 +102,11 @@ class Config:
         return "base" in self.spec.settings and not self.is_plain_lstm
 
     @property
+    def keeps_own_items(self) -> bool:
+        """The paper's models do not, and nor does one that is given the paper's fitted base."""
+        return self.spec.architecture == "own items" and self.base != "fitted"
+
+    @property
     def is_plain_lstm(self) -> bool:
         """Whether these settings amount to the LSTM, by name or through kappa = 0."""
         never_fades = "kappa" in self.spec.settings and self.kappa == 0 and not self.learn_kappa

@@ -13,7 +13,7 @@ from eventlens.charts.orders import Curve
 from eventlens.charts.theme import GREY, PALETTE, add_line, escape, figure
 from eventlens.findings.orders import METHOD_NAMES
 from eventlens.runs.settings import Grid
-from mmrnn_core.models import named
+from mmrnn_core.models import EXCHANGEABLE, named
 from mmrnn_core.models.predictor import rho
 from mmrnn_core.results import Recommendation
 
@@ -66,14 +66,15 @@ def error_boxes(
 
 
 def gap_curves(by_gap: pd.DataFrame, grid: Grid, best: Recommendation | None) -> list[Curve]:
-    """For `error_by_gap`: each setting and the control, with a band on the recommended one."""
+    """For `error_by_gap`: each setting, the control and ρ = 0. The recommended has a band."""
     recommended = (best.kappa, best.t0) if best else None
     curves = [
         Curve(each.name, rows, each.colour, each.dash, band=(each.kappa, each.t0) == recommended)
         for each, rows in _rows_by_setting(by_gap, grid)
     ]
-    for name, rows in by_gap[by_gap["model"].isin(named("control"))].groupby("model"):
-        curves.append(Curve(METHOD_NAMES[name], rows, GREY, "dash"))
+    for name, dash in zip([*named("control"), EXCHANGEABLE], _DASHES[1:], strict=False):
+        if len(rows := by_gap[by_gap["model"] == name]):
+            curves.append(Curve(METHOD_NAMES[name], rows, GREY, dash))
     return curves
 
 

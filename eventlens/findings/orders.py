@@ -7,6 +7,7 @@ import pandas as pd
 
 from eventlens.intake import Report
 from eventlens.wording import Figures, Finding, counted, percent
+from mmrnn_core.config import Config
 from mmrnn_core.models import LSTM, MODEL_TABLE, named
 from mmrnn_core.results import (
     BasketBacktest,
@@ -19,6 +20,7 @@ from mmrnn_core.results import (
 )
 
 if TYPE_CHECKING:
+    from eventlens.runs import Run
     from eventlens.runs.jobs.baskets import BasketsResults, Refresh
 
 METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
@@ -30,6 +32,12 @@ OUTLOOK_METHODS = {
     "same-for-all": "one chance for all",
 }
 NO_ITEMS = "The orders name no items, so there are no baskets."
+DEFAULT_AGAINST_PAPER = (
+    "The paper’s model fades towards a base that is fitted for each customer, and uses squared "
+    "loss. The default keeps a recent and a lasting weight for each item that the customer has "
+    "bought, and uses cross-entropy."
+)
+_BASES = {"history": "a base from each customer’s history", "fitted": "a fitted base"}
 _BACKTEST_METHODS = {
     "usual items": "their usual items",
     "recent best sellers": "recent best sellers",
@@ -59,6 +67,22 @@ def baskets_findings(results: "BasketsResults") -> list[Finding]:
     elif results.why_no_outlook:
         found.append(Finding(results.why_no_outlook, False))
     return found
+
+
+def model_shown(run: "Run", results: Results | None = None) -> str:
+    """Which model a run trained, given its `results`, or which a sweep did."""
+    config = Config(**run.config | {"model": run.trial_model})
+    if not config.spec.train:
+        return f"The model is a baseline: the {config.spec.title.lower()}."
+    # The results know best, as a model's name has not always meant the same.
+    if results.architecture == "own items" if results else config.keeps_own_items:
+        model = "Eventlens’s default MM-RNN, not the paper’s, with"
+    else:
+        model = f"the paper’s {results.architecture} MM-RNN" if results else "the paper’s MM-RNN"
+        model += f", with {_BASES[config.base]} and" if config.has_base else ", with"
+    if config.spec.role != "model":
+        model = f"a baseline, {config.spec.title}, built like {model}"
+    return f"The model is {model} {config.loss.replace('poisson', 'Poisson')} loss."
 
 
 def baskets_figures(results: "BasketsResults") -> Figures:

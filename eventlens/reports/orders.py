@@ -10,13 +10,18 @@ import pandas as pd
 from eventlens.charts import kappa, orders
 from eventlens.charts.theme import colour
 from eventlens.findings import order_tables as tables
-from eventlens.findings.orders import METHOD_NAMES, ranking_summary
+from eventlens.findings.orders import (
+    DEFAULT_AGAINST_PAPER,
+    METHOD_NAMES,
+    model_shown,
+    ranking_summary,
+)
 from eventlens.reports.blocks import Html, chart, heading, note, paragraph, table
 from eventlens.runs import Run
 from eventlens.runs.jobs import baskets, sweep
 from eventlens.runs.settings import Grid
 from eventlens.wording import Column, counted
-from mmrnn_core.models import LSTM
+from mmrnn_core.models import EXCHANGEABLE, LSTM
 from mmrnn_core.outlook import HORIZON
 from mmrnn_core.results import OutlookResults, Results
 
@@ -32,7 +37,7 @@ def baskets_results(run: Run) -> Iterator[Html]:
     """The blocks for a finished run: its errors, its baskets and its outlook, where it has them."""
     results = baskets.results(run)
     if results.baskets:
-        yield from _errors(results.baskets, baskets.error_by_gap(run))
+        yield from _errors(run, results.baskets)
         yield from _baskets(results.baskets)
     if results.outlook:
         yield from _outlook(results.outlook, baskets.Shop.of(run))
@@ -45,6 +50,7 @@ def sweep_results(run: Run) -> Iterator[Html]:
         pd.DataFrame(run.read_table(f"{name}.csv")) for name in ("sweep", "methods", "error_by_gap")
     )
     yield heading("Error by κ")
+    yield paragraph(f"{model_shown(run)} {DEFAULT_AGAINST_PAPER}")
     yield chart(kappa.error_boxes(trials, grid, "error", best))
     yield note("Held-out error, with a point for each seed.")
     yield table(tables.sweep_table(methods), tables.SWEEP_COLUMNS)
@@ -53,14 +59,15 @@ def sweep_results(run: Run) -> Iterator[Html]:
     yield note("Averaged over seeds. The recommended setting has its 95% interval.")
 
 
-def _errors(results: Results, by_gap: pd.DataFrame) -> Iterator[Html]:
+def _errors(run: Run, results: Results) -> Iterator[Html]:
     yield heading("Error by days since the last order")
-    own = results.model
+    yield paragraph(f"{model_shown(run, results)} {DEFAULT_AGAINST_PAPER}")
+    own, by_gap = results.model, baskets.error_by_gap(run)
     curves = [
         orders.Curve(
             METHOD_NAMES[name], by_gap[by_gap["model"] == name], colour(place), band=name == own
         )
-        for place, name in enumerate(dict.fromkeys([own, LSTM, results.best_average]))
+        for place, name in enumerate(dict.fromkeys([own, LSTM, EXCHANGEABLE, results.best_average]))
     ]
     yield chart(orders.error_by_gap([curve for curve in curves if len(curve.rows)]))
     yield note("The band is a 95% interval. The bars count the held-out orders behind each point.")

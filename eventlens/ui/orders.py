@@ -6,7 +6,13 @@ import streamlit as st
 from eventlens.charts import orders as charts
 from eventlens.charts.theme import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW
 from eventlens.findings import order_tables as tables
-from eventlens.findings.orders import METHOD_NAMES, basket_backtest_finding, ranking_summary
+from eventlens.findings.orders import (
+    DEFAULT_AGAINST_PAPER,
+    METHOD_NAMES,
+    basket_backtest_finding,
+    model_shown,
+    ranking_summary,
+)
 from eventlens.intake import csv_bytes
 from eventlens.intake.clock import local_times
 from eventlens.runs import Run
@@ -62,6 +68,7 @@ def show_errors(run: Run) -> None:
     ]
     show_chart(charts.error_by_gap(curves, difference=difference), "error-by-gap")
     st.caption(GAP_NOTE)
+    st.caption(f"{model_shown(run, results)} {DEFAULT_AGAINST_PAPER}")
     if results.data.pooled:
         st.caption("This model pools rare items, so its errors are not those of one that does not.")
     show_table(tables.error_table(results), tables.ERROR_COLUMNS, height="content")

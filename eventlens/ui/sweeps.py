@@ -10,6 +10,7 @@ from eventlens.charts import kappa
 from eventlens.charts.orders import error_by_gap
 from eventlens.findings import finding
 from eventlens.findings import order_tables as tables
+from eventlens.findings.orders import DEFAULT_AGAINST_PAPER, model_shown
 from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs import sweep as job
 from eventlens.runs.queue import QUEUE, Placement
@@ -94,6 +95,7 @@ def show_sweep(run: Run) -> None:
     _show_boxes(trials, grid, best)
     by_gap: pd.DataFrame = run.read_table("error_by_gap.csv")
     _show_gaps(by_gap, grid, best)
+    st.caption(f"{model_shown(run)} {DEFAULT_AGAINST_PAPER}")
     left, right = st.columns(2)
     with left:
         st.write("**Weight on recent orders**")

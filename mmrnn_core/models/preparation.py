@@ -65,7 +65,7 @@ def encode_table(table: pd.DataFrame, config: Config) -> tuple[Prepared, Encoded
     with progress.part(0, 0.3):
         history = read_until(table, level, config.as_of)
     require_enough(history.orders.lengths, len(history.items), level)
-    own = _keeps_own_items(config)
+    own = config.keeps_own_items
     split = Split.of(history.orders, config.held_out)
     catalogue = Catalogue.of(history, split.training(history.orders), level, pooled=not own)
     progress.report(0.35)
@@ -135,7 +135,7 @@ def memory_needed(table: pd.DataFrame, config: Config) -> int:
 
 def preparation_seconds(orders: int, items: int, level: str, config: Config) -> float:
     """About how long `encode_table` takes for this many orders and items."""
-    needs_lda = uses_topics(config, level, items) and not _keeps_own_items(config)
+    needs_lda = uses_topics(config, level, items) and not config.keeps_own_items
     lda = _lda_orders(orders, config) * 3e-4 if needs_lda else 0
     return 0.05 + orders * 6e-6 + lda
 
@@ -147,11 +147,6 @@ def training_seconds(orders: int, components: int, config: Config) -> float:
     steps = max(min(orders / 256, 32), orders / 4096)
     epoch = steps * 3e-3 + orders * (8e-6 + components * 3e-8)
     return epoch_count(orders, config) * epoch * config.spec.slowness
-
-
-def _keeps_own_items(config: Config) -> bool:
-    """The paper's models do not, and nor does one that is given the paper's fitted base."""
-    return config.spec.architecture == "own items" and config.base != "fitted"
 
 
 def _grouped(catalogue: Catalogue, training: Orders, level: str, config: Config) -> Catalogue:

@@ -50,6 +50,22 @@ def test_a_run_of_format_1(released, name, phrases):
     assert report.addresses == ["data:,"]
 
 
+@pytest.mark.parametrize(
+    ("release", "name", "model"),
+    [
+        ("released", "basic", "the paper’s basic MM-RNN, with a base from"),
+        ("released", "sweep", "the paper’s MM-RNN"),
+        ("format_2", "shop", "Eventlens’s default MM-RNN"),
+        ("format_2", "sweep", "Eventlens’s default MM-RNN"),
+    ],
+)
+def test_the_model_is_named_and_rho_0_is_drawn(request, release, name, model, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("eventlens.reports.orders.chart", lambda it: drawn.extend(it.data) or "")
+    assert f"The model is {model}" in html_report(request.getfixturevalue(release)[name])
+    assert "Exchangeable (ρ = 0)" in [trace.name for trace in drawn]
+
+
 def test_names_stay_text_and_an_existing_file_stays(eventlens, tmp_path):
     names = [f"{MARKUP}{number}" for number in range(6)]
     log, truth = simulate_events(names=names, degree=2, sequences=300)
