@@ -72,7 +72,8 @@ def gap_curves(by_gap: pd.DataFrame, grid: Grid, best: Recommendation | None) ->
         Curve(each.name, rows, each.colour, each.dash, band=(each.kappa, each.t0) == recommended)
         for each, rows in _rows_by_setting(by_gap, grid)
     ]
-    for name, dash in zip([*named("control"), EXCHANGEABLE], _DASHES[1:], strict=False):
+    dashes = dict.fromkeys(named("control"), "dash") | {EXCHANGEABLE: "dashdot"}
+    for name, dash in dashes.items():
         if len(rows := by_gap[by_gap["model"] == name]):
             curves.append(Curve(METHOD_NAMES[name], rows, GREY, dash))
     return curves

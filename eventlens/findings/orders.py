@@ -1,6 +1,7 @@
 """What a run or a sweep on an order history found, and what to know before trusting its lists."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -33,9 +34,8 @@ OUTLOOK_METHODS = {
 }
 NO_ITEMS = "The orders name no items, so there are no baskets."
 DEFAULT_AGAINST_PAPER = (
-    "The paper’s model fades towards a base that is fitted for each customer, and uses squared "
-    "loss. The default keeps a recent and a lasting weight for each item that the customer has "
-    "bought, and uses cross-entropy."
+    "The default keeps a recent and a lasting weight for each item that a customer has bought. The "
+    "paper’s model has no such weights: it fits a base for each customer, with squared loss."
 )
 _BASES = {"history": "a base from each customer’s history", "fitted": "a fitted base"}
 _BACKTEST_METHODS = {
@@ -71,12 +71,12 @@ def baskets_findings(results: "BasketsResults") -> list[Finding]:
 
 def model_shown(run: "Run", results: Results | None = None) -> str:
     """Which model a run trained, given its `results`, or which a sweep did."""
-    config = Config(**run.config | {"model": run.trial_model})
+    config = replace(Config(**run.config), model=run.trial_model)
     if not config.spec.train:
         return f"The model is a baseline: the {config.spec.title.lower()}."
     # The results know best, as a model's name has not always meant the same.
     if results.architecture == "own items" if results else config.keeps_own_items:
-        model = "Eventlens’s default MM-RNN, not the paper’s, with"
+        model = "Eventlens’s default MM-RNN, with"
     else:
         model = f"the paper’s {results.architecture} MM-RNN" if results else "the paper’s MM-RNN"
         model += f", with {_BASES[config.base]} and" if config.has_base else ", with"

@@ -56,9 +56,9 @@ class Placement:
         report = dataset.report
         if kind == "network":
             model = MODEL_TABLE.get(settings["model"])
-            is_neural, rows, unit = not model or model.generator, report.kept, "events"
+            is_neural, rows, unit = not model or bool(model.generator), report.kept, "events"
         else:
-            is_neural, rows, unit = report.counts["items"], report.counts["orders"], "orders"
+            is_neural, rows, unit = report.counts["items"] > 0, report.counts["orders"], "orders"
         if not is_neural:
             return replace(self, device="cpu", spared="Nothing in this run can use a GPU.")
         if self.device == "auto" and rows < _FEWEST_ROWS_FOR_A_GPU and (self.scheduler or gpus()):

@@ -131,7 +131,7 @@ def _place_on_machine() -> int:
     from distributed import get_client, get_worker
     from distributed.comm import get_address_host
 
-    own = get_worker().contact_address
+    own = get_worker().contact_address or get_worker().address
     earlier = (address for address in get_client().nthreads() if address < own)
     return sum(get_address_host(address) == get_address_host(own) for address in earlier)
 
