@@ -102,7 +102,7 @@ def fit(
         on_progress: Called with a `Progress` at least once a second, sometimes from another
             thread. To cancel the fit, raise an exception in it.
         checkpoint: A folder for finished work. Given that of an interrupted fit, this one
-            resumes, and ends with the same result.
+            resumes. On the CPU, it ends with the same result.
 
     Returns:
         The model, with the network of the whole log.
