@@ -2,6 +2,7 @@
 
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -23,6 +24,21 @@ def test_a_clicked_marker_and_edge_show_within_sight_on_a_laptop(page, alerts):
         page.locator(".modebar-btn[data-title^=Download]").click()
     assert download.value.suggested_filename == "edge-evidence.svg"
     assert "Background" in ElementTree.parse(download.value.path()).getroot().itertext()
+
+
+def test_a_process_map_takes_clicks_and_its_plain_times_show_cleanly(page, trained):
+    waits = np.random.default_rng(0).lognormal([8, 6], 0.5, (200, 2)).round()
+    times = 6_714_900 - np.c_[waits.sum(axis=1), waits[:, 1], np.zeros(200)]
+    log = pd.DataFrame(times, columns=["opened", "<b>checked", "closed"])
+    log = log.melt(var_name="marker", value_name="time", ignore_index=False)
+    run = trained("network", log.reset_index(names="case"), "Process", "--model", "structure")
+    assert run.metrics()["network"]["significant"] == 2
+    visit(page, f"/network?run={run.id}")
+    page.locator(".network .edge", has_text="<b>checked → closed").locator("text").first.click()
+    expect(page.get_by_role("heading", name="<b>checked → closed")).to_be_visible()
+    expect(page.locator("td", has_text="6714900").first).to_have_text("6714900")
+    page.locator(".network .node", has_text="opened").click()
+    expect(page.get_by_text("Effects (1)")).to_be_visible()
 
 
 def test_the_truth_colours_the_graph(page, alerts):
