@@ -19,7 +19,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaincinv, ndtr, ndtri, stdtr, xlogy
 
 from eventlens_base.arrays import offsets_of, ranges
-from lantern_core.data.log import DataError, EventLog, NamedLog, look_up, stray_times
+from lantern_core.data.log import DataError, EventLog, NamedLog, look_up
 from lantern_core.models.hawkes.observation import watch_ends
 from lantern_core.models.hawkes.process import HawkesProcess, Rates
 from lantern_core.models.hawkes.significance import q_values
@@ -100,8 +100,7 @@ class Strengths:
         """
         offspring, clock = self._offspring, self._log.clock
         shares = np.linspace(0, 1, periods + 1)
-        usual = ~stray_times(pd.DataFrame({"time": clock, "marker": self._log.markers}))
-        bounds = clock[usual].min() + shares * np.ptp(clock[usual])
+        bounds = clock.min() + shares * np.ptp(clock)
         cells = np.searchsorted(bounds[1:-1], clock[offspring.events]) * len(offspring)
         caused, expected = (
             np.bincount(cells + offspring.edges, it, periods * len(offspring)).reshape(periods, -1)
@@ -109,7 +108,7 @@ class Strengths:
         )
         low, high = _count_interval(caused)
         counts = {"strength": caused, "low": low, "high": high}
-        moments = self._named.clock[usual].min() + shares * np.ptp(self._named.clock[usual])
+        moments = self._named.on_clock(bounds)
         return self.edges.loc[self.edges.index.repeat(periods), _ENDS].assign(
             start=np.tile(moments[:-1], len(offspring)),
             end=np.tile(moments[1:], len(offspring)),
