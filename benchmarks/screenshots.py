@@ -1,6 +1,7 @@
-"""The pictures in docs/images, from the three samples: `python -m benchmarks.screenshots`."""
+"""The pictures in docs/images, from the samples: `python -m benchmarks.screenshots [NAME...]`."""
 
 import io
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +15,7 @@ _TRAINING_MS = 1_200_000
 # Picture -> its page, the button that trains its run there, and words of the finished page.
 _PICTURES = {
     "network": ("/", "Try the service alerts sample", "True network"),
+    "process": ("/", "Try the expense claims sample", "Draw as a process"),
     "incidents": ("/", "Try the network alarms sample", "Root markers"),
     "orders": ("/", "Try the grocery shop sample", "Error by gap"),
     "customers": ("/customers", None, "Whom to contact"),
@@ -21,11 +23,12 @@ _PICTURES = {
 }
 
 
-def main() -> None:
+def main(names: list[str]) -> None:
     with TemporaryDirectory() as home, Server(Path(home)) as server, sync_playwright() as driver:
         page = open_window(launch_chromium(driver), server.url, height=960).new_page()
         visit(page, "/")  # A server’s very first page has a wider sidebar.
-        for name, (address, button, words) in _PICTURES.items():
+        for name in names or _PICTURES:
+            address, button, words = _PICTURES[name]
             visit(page, address)
             if button:
                 press(page, button)
@@ -42,4 +45,4 @@ def _shoot(page: Page, file: Path) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
