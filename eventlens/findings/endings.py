@@ -36,6 +36,8 @@ def backtest_finding(backtest: "Backtest | None", dated: bool) -> Finding:
     clock = Clock.suiting(dated, backtest.error)
     own, best = (clock.worded(it / clock.size) for it in (backtest.error, backtest.baseline_error))
     rival = f"the {best} of the median remaining time by last step"
+    if backtest.by_last_step_less_silence < backtest.by_last_step:
+        rival += ", less the silence"
     is_ahead = backtest.high is not None and backtest.high < 0
     if backtest.low is None:
         verdict = f"beside {rival}. Too few were open to tell which is better"
@@ -69,7 +71,7 @@ def listing_note(backtest: "Backtest") -> str:
     """How well the `backtest` told open sequences from finished ones, and what its errors cover."""
     return (
         f"Over those cuts, {backtest.went_on:,} of the {backtest.listed:,} listed sequences did go "
-        f"on, and so did {backtest.missed:,} that were not listed. The errors are of "
+        f"on, and the list missed {backtest.missed:,}. The errors are of "
         f"{backtest.scored:,} that were listed, went on and were seen to end. A sequence counts "
         "once at each cut, and nothing after a cut was used to predict at it."
     )

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ _WELL_KNOWN = 20  # gaps after a marker
 _CUTS, _MOST_AT_A_CUT = 12, 300
 _FEWEST_TESTED = 20
 
-Moment = pd.Timestamp | float
+Moment: TypeAlias = pd.Timestamp | float
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ class Endings:
         """How well that worked at earlier cuts of the log, or None if too few were open at them."""
         log, rng = self._log, stream(0, "backtest")
         is_over = self._censored[_last_events(log)] < OPEN_FROM
-        listed, went_on, missed, scored = 0, 0, 0, []
+        listed = went_on = missed = 0
+        scored: list[pd.DataFrame] = []
         for known, seen, sequences in self._cuts(is_over, rng):
             endings, goes_on = Endings(known), seen.sizes < log.sizes[sequences]
             table = endings._open_in(seen)

@@ -15,6 +15,7 @@ from eventlens.ui.result import show_finding
 from eventlens.ui.text import plain
 from lantern_core.analysis.endings import TIME_COLUMNS, Backtest, Endings
 
+_WITHOUT_HOURS = 5 * 86_400  # seconds: the usual interval beyond which dates are exact enough
 _NEXT = "The chance of that step, if the sequence goes on."
 _END = "If it goes on, it is as likely to end before this as after."
 _INTERVAL = "If it goes on, it ends between these two times with a chance of 80%."
@@ -57,28 +58,30 @@ def _show_file(run: Run, dataset: Dataset) -> None:
 
 def _show_sequences(table: pd.DataFrame, log: pd.DataFrame) -> None:
     times = {name: on_file_clock(table[name], log) for name in TIME_COLUMNS}
+    widths = Clock().spans(table["end_high"] - table["end_low"])
+    form = "YYYY-MM-DD" if widths.median() > _WITHOUT_HOURS else "YYYY-MM-DD HH:mm"
+
+    def time(label: str, meaning: str) -> object:
+        if log["time"].dtype.kind == "M":
+            return st.column_config.DatetimeColumn(label, format=form, help=meaning)
+        return number(label, "localized", meaning)
+
     columns = {
         "sequence_id": "Sequence",
         "last_marker": "Last step",
-        "last_time": _time("Since", log, "The time of the last step."),
+        "last_time": time("Since", "The time of the last step."),
         "open": number("Open", "percent", "The chance that another event follows."),
         "next_marker": "Likely next step",
         "probability": number("If it goes on", "percent", _NEXT),
-        "end_time": _time("Ends about", log, _END),
-        "end_low": _time("Earliest", log, _INTERVAL),
-        "end_high": _time("Latest", log, _INTERVAL),
+        "end_time": time("Ends about", _END),
+        "end_low": time("80% from", _INTERVAL),
+        "end_high": time("80% to", _INTERVAL),
     }
     show_table(table.assign(**times), columns)
     st.caption(
         "The next step and the end are those if the sequence goes on. Eight in ten such sequences "
-        "should end between Earliest and Latest."
+        "should end between the last two columns."
     )
-
-
-def _time(label: str, log: pd.DataFrame, meaning: str) -> object:
-    if log["time"].dtype.kind == "M":
-        return st.column_config.DatetimeColumn(label, format="YYYY-MM-DD HH:mm", help=meaning)
-    return number(label, "localized", meaning)
 
 
 def _show_backtest(backtest: Backtest, dated: bool) -> None:
