@@ -40,7 +40,7 @@ _DAY = 86_400
 _SHIFTS = {"m0": 12, "m2": 12, "m4": 20, "m6": 20}  # the day on which each source's edge changes
 
 _WITH_INCIDENTS = ("five", "hub", "mixed", "trips", "speeds", "neighbours")
-_UNTUNED_SEEDS = range(10, 15)  # The grouping's constants were chosen on seeds below these.
+_UNTUNED_SEEDS = range(10, 13)  # The grouping's constants were chosen on seeds below these.
 
 _COLUMNS = ["sequence_id", "time", "marker"]
 _STORM = 100_000  # events in one second

@@ -103,12 +103,10 @@ def incident_finding(summary: "IncidentSummary", noun: str = "event") -> Finding
     text += f" {counts['repeats'] / events:.0%} of the {noun}s repeat their own marker"
     if not counts["triggered"]:
         return Finding(f"{text}, and none was shown to belong with another marker.", False)
-    top = summary.roots.iloc[0]
-    return Finding(
-        f"{text}, and {counts['triggered'] / events:.0%} follow another. Incidents that open with "
-        f"“{top['marker']}” account for the most: {top['share']:.0%}.",
-        True,
-    )
+    text += f", and {counts['triggered'] / events:.0%} follow another."
+    for marker, share in summary.roots[["marker", "share"]].head(1).itertuples(index=False):
+        text += f" Incidents that open with “{marker}” account for the most: {share:.0%}."
+    return Finding(text, True)
 
 
 def new_marker_warning(summary: "IncidentSummary") -> str | None:

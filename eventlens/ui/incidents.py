@@ -38,6 +38,7 @@ _ORDERS = {
     "Largest": ("events", False),
     "Most markers": ("markers", False),
     "Longest": ("lasted", False),
+    "Longest active": ("active", False),
     "Worst": ("severity", False),
     "Newest": ("start", False),
     "Oldest": ("start", True),
@@ -185,18 +186,19 @@ def show_incidents(grouped: Grouped) -> None:
     listed, dated = found.head(_LISTED), found["start"].dtype.kind == "M"
     spans = Clock().spans(listed["lasted"])
     clock = Clock.suiting(dated, spans.median())
-    until = "event"
-    if "cleared" in found:
-        until = "clearing. While an alarm is active, it runs to the end of the log"
     columns = {
         "incident": number("Incident", "%d"),
         "root": INCIDENT_COLUMNS["root"],
         "sequence_id": "Sequence",
         "start": moment(INCIDENT_COLUMNS["start"].label, found["start"]),
-        "lasted": number(f"Lasted ({clock.unit})", "%,.2f", f"From the root to the last {until}."),
+        "lasted": number(f"Lasted ({clock.unit})", "%,.2f", "From its first event to its last."),
         "events": INCIDENT_COLUMNS["events"],
         "markers": INCIDENT_COLUMNS["markers"],
     }
+    if "active" in found:
+        meaning = "Until its last alarm cleared, or until the log ends if one is still active."
+        columns["active"] = number(f"Active ({clock.unit})", "%,.2f", meaning)
+        listed = listed.assign(active=clock.spans(listed["active"]))
     if "severity" in found:
         columns["severity"] = "Worst severity"
     if incidents["sequences"].max() > 1:
@@ -207,7 +209,7 @@ def show_incidents(grouped: Grouped) -> None:
     listed = listed.assign(lasted=clock.spans(spans), remarks=remarks)
     ticked = choose_rows(listed, columns, ids, "incident", height=213)
     with st.container(horizontal=True, vertical_alignment="center"):
-        table = found.drop(columns="lasted")
+        table = found.drop(columns=["lasted", "active"], errors="ignore")
         download_table("These incidents", table, grouped.name, "incident-list.csv")
         first = f"The first {_LISTED:,} of " if len(found) > _LISTED else ""
         st.caption(f"{first}{counted(len(found), 'incident')}. Tick one to see it below.")
@@ -276,23 +278,24 @@ def _filter(grouped: Grouped) -> pd.DataFrame:
 
 
 def _with_lengths(incidents: pd.DataFrame) -> pd.DataFrame:
-    """With how long each `lasted`: until its last alarm cleared, if the log says so."""
-    ends = incidents["end"]
+    """With how long each `lasted` and, if the log says so, how long its alarms were `active`."""
+    starts, ends = incidents["start"], incidents["end"]
     if "cleared" in incidents:
-        ends = incidents["cleared"].fillna(ends.max())
-    return incidents.assign(lasted=ends - incidents["start"])
+        incidents = incidents.assign(active=incidents["cleared"].fillna(ends.max()) - starts)
+    return incidents.assign(lasted=ends - starts)
 
 
 def _lasting(incidents: pd.DataFrame) -> pd.Series | bool:
     """Ask for a least duration, and tell which `incidents` have it."""
     dated = incidents["start"].dtype.kind == "M"
+    length = "active" if "active" in incidents else "lasted"
     typed = st.text_input(
-        "Lasted, at least",
+        f"{length.title()}, at least",
         placeholder="As in 30min or 2h" if dated else "In the log’s unit",
         **state.linked("lasted", "", of="file"),
     )
     try:
-        return incidents["lasted"] >= read_span(typed, dated, "duration") if typed.strip() else True
+        return incidents[length] >= read_span(typed, dated, "duration") if typed.strip() else True
     except IntakeError as error:
         st.warning(plain(error.cause))
         return True

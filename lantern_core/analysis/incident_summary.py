@@ -113,15 +113,17 @@ class IncidentSummary:
     def roots(self) -> pd.DataFrame:
         """A row for each marker that opened an incident, most events first: marker, incidents,
         events, share, others, largest. `events` are all those of its incidents, and `others` those
-        of other markers."""
-        openers = self._markers[self._roots]
-        root_markers, largest = openers[self._incident], np.zeros(len(self._names), np.int64)
-        np.maximum.at(largest, openers, self._sizes)
+        of other markers. An incident whose root is not among the events does not count."""
+        has_root = self.events["is_root"].to_numpy()[self._roots]
+        counted, openers = has_root[self._incident], self._markers[self._roots[has_root]]
+        root_markers = self._markers[self._roots][self._incident[counted]]
+        largest = np.zeros(len(self._names), np.int64)
+        np.maximum.at(largest, openers, self._sizes[has_root])
         columns = {
             "incidents": self._count(openers),
             "events": self._count(root_markers),
             "share": self._count(root_markers) / len(self.events),
-            "others": self._count(root_markers[root_markers != self._markers]),
+            "others": self._count(root_markers[root_markers != self._markers[counted]]),
             "largest": largest,
         }
         return self._ranked(columns, "events")

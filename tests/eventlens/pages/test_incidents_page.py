@@ -107,7 +107,7 @@ def test_filters_are_exact_and_use_clearing_and_severity(alarms, home, downloade
         return downloaded("These incidents")["sequence_id"].astype(int).tolist()
 
     assert hosts("sequence=1") == hosts("search=1") == hosts("lasted=2h") == [1]
-    assert hosts("marker=*A0&order=Longest") == [1, 11]
+    assert hosts("marker=*A0&order=Longest active") == [1, 11]
     assert hosts("severity=Major&order=Worst") == [11, 21]
 
 
