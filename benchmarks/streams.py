@@ -1,7 +1,8 @@
 """Streams: how well incidents and changes are found, and how fast in large streams."""
 
+import math
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.grouping import best_pause_f1, pair_f1
-from benchmarks.measuring import eventlens, timed
+from benchmarks.measuring import eventlens
 from benchmarks.scenarios import (
     Planted,
     Scenario,
@@ -23,10 +24,9 @@ from benchmarks.scenarios import (
 )
 from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
-from eventlens.intake import read, write_csv
+from eventlens.intake import write_csv
 from lantern_core import (
     Config,
-    IncidentSummary,
     Model,
     compare_networks,
     fit,
@@ -44,6 +44,7 @@ _UNTUNED_SEEDS = range(10, 13)  # The grouping's constants were chosen on seeds 
 
 _COLUMNS = ["sequence_id", "time", "marker"]
 _STORM = 100_000  # events in one second
+_LARGE = 10_000_000  # events
 _FLOODS, _FLOOD_SECONDS = 4, 1200
 
 
@@ -67,10 +68,21 @@ def stream_scale(sets: Sets, device: str) -> None:
 
 
 def incident_speed(sets: Sets, device: str) -> None:
-    """How fast large streams and storms are grouped into incidents."""
+    """How fast ten million events are grouped into incidents, with floods and without."""
+    calm, _ = simulate_stream(markers=100, sequences=20, events=500_000, flapping=0.2)
+    calm = calm[_COLUMNS].astype({"sequence_id": "category", "marker": "category"})
+    months = range(math.ceil(_LARGE / len(calm)))
+    calm = pd.concat(calm.assign(time=(calm["time"] + 30 * _DAY * it).round(3)) for it in months)
     with TemporaryDirectory() as scratch:
-        rows = (_grouped(title, log, Path(scratch)) for title, log, _ in _large_logs())
-        show("Grouping a large stream", rows, digits=0)
+        run, flooded, plain = (Path(scratch, name) for name in ("run", "floods.csv", "calm.csv"))
+        write_csv(floods(_LARGE)[0], flooded)
+        write_csv(calm.head(_LARGE), plain)
+        eventlens("network", flooded, "--out", run, "--model", "structure")
+        costs = {
+            "Floods": eventlens("incidents", run, flooded),
+            "No flood": eventlens("incidents", run, plain, "--alone"),
+        }
+    show("Grouping a large stream", ({"Log": log, "Cost": cost} for log, cost in costs.items()))
 
 
 @cache
@@ -178,16 +190,11 @@ def _alarms(sets: Sets) -> Iterator[Row]:
         with TemporaryDirectory() as scratch:
             eventlens("network", file, "--out", scratch, *flags)
             model = load(Path(scratch, "model"))
-        counts = IncidentSummary(model.incidents(read(file, "events").table)).counts
         yield {
             "Log": name,
             "Held out by": model.results.split.by,
             "Triggers, right / false": _right_and_false(model.edges, sets.truth(name)),
             "Changed": model.edges["change_time"].count(),
-            "Alarms": counts["events"],
-            "Incidents": counts["incidents"],
-            "Repeats": counts["repeats"] / counts["events"],
-            "Follow another": counts["triggered"] / counts["events"],
         }
 
 
@@ -227,7 +234,7 @@ def _large_logs() -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
         )
         log = log[_COLUMNS].astype({"sequence_id": "category", "marker": "category"})
         yield f"{days} days", log, truth
-    yield "Floods", *floods(10_000_000)
+    yield "Floods", *floods(_LARGE)
 
 
 def floods(events: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -262,21 +269,4 @@ def _large_network(title: str, log: pd.DataFrame, truth: pd.DataFrame, device: s
         "`network`": str(cost),
         "Edges, right / false": _right_and_false(edges, truth),
         "Called changed": edges["change_time"].count(),
-    }
-
-
-def _grouped(title: str, log: pd.DataFrame, scratch: Path) -> Row:
-    """By a run on the first log that had these markers."""
-    write_csv(log, file := scratch / "events.csv")
-    if not (folder := scratch / f"run-{log['marker'].nunique()}").exists():
-        eventlens("network", file, "--out", folder, "--model", "structure")
-    model = load(folder / "model")
-    model.incidents(log.head())  # which compiles, or loads what was compiled
-    cost = eventlens("incidents", folder, file)
-    return {
-        "Log": title,
-        "Events": len(log),
-        "`incidents`": str(cost),
-        "Events a second, file to file": len(log) / cost.seconds,
-        "In Python": len(log) / timed(partial(model.incidents, log)),
     }
