@@ -159,7 +159,7 @@ def test_a_later_file_continues_the_stream_wherever_it_is_cut(weeks):
     assert stream[[*COLUMNS, "cleared"]].to_numpy().tolist() == log.to_numpy().tolist()
     assert stream["incident"][:cut].equals(earlier["incident"])
     assert stream["incident"][cut] in set(earlier["incident"])
-    assert pair_f1(stream["incident"], whole["incident"]) > 0.9
+    assert pair_f1(stream["incident"][cut:], whole["incident"][cut:]) > 0.99
     assert stream.loc[stream["is_root"], "incident"].tolist() == [
         *range(1, stream["incident"].max() + 1)
     ]
