@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsFloat
 
 Figures = dict[str, float | None]  # by their label
 
@@ -31,7 +31,7 @@ class Column:
         return self.form(value) if callable(self.form) else format(value, self.form)
 
 
-def counted(count: float, noun: str, plural: str | None = None) -> str:
+def counted(count: SupportsFloat, noun: str, plural: str | None = None) -> str:
     """The `count` with its `noun`: `1 day`, and `1,200 days`. Give the `plural` if irregular."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
