@@ -41,7 +41,7 @@ if run := result_page("Incidents", "network"):
             )
         views: dict[str, Callable[[Grouped], None]] = {
             "Incidents": show_incidents,
-            "Early warnings": lambda _: show_precursors(run, dataset),
+            "Early warnings": lambda it: show_precursors(it.run, it.dataset),
             "Root markers": show_roots,
             "Flapping": show_flapping,
             "Standing": show_standing,
