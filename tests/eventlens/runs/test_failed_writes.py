@@ -50,6 +50,8 @@ PRINTING = {
     "next run log.csv": [NETWORK],
     "incidents run log.csv": [NETWORK],
     "generate run --count 3": [NETWORK],
+    "precursors run --target 1 --within 1": [NETWORK],
+    "open-sequences run log.csv": [NETWORK],
     "forecast run shop.csv": [BASKETS],
     "outlook run shop.csv": [BASKETS],
     "customers run": [BASKETS],
