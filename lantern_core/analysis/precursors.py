@@ -18,7 +18,7 @@ from scipy.special import betainc
 
 from eventlens_base.compiling import compiled
 from lantern_core.analysis.watch import AFTERMATH, WIDEST_WINDOW, Rule, Terms, Warnings, Watch
-from lantern_core.data.log import DataError, EventLog, NamedLog, read_log
+from lantern_core.data.log import DataError, EventLog, NamedLog, read_log, stray_times
 
 Pair = tuple[int, int]  # of markers
 
@@ -125,7 +125,7 @@ def find_precursors(
     is_stream: bool,
 ) -> Precursors:
     """As `Model.precursors`, which needs no more of a model than whether its log `is_stream`."""
-    named = read_log(events, seed=0)
+    named = read_log(events[~stray_times(events)], seed=0)
     log, code = named.log, _target_code(named, str(target))
     horizon, lead = _checked_spans(within, lead, log.dated)
     split = _split(log, code, horizon, is_stream)

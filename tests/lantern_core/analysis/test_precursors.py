@@ -42,6 +42,16 @@ def test_two_markers_that_are_both_needed_are_the_one_rule(both_needed):
     assert list(find(both_needed, "m9", 2 * DAY).rules["markers"]) == ["m2"]
 
 
+@pytest.mark.parametrize("years", [-55, 55])
+def test_a_row_whose_clock_was_not_set_changes_nothing(years):
+    log = around_failures(sign=[-5])
+    stray = pd.DataFrame({"time": [years * 365 * DAY], "marker": "noise"})
+    clean, found = find(log), find(pd.concat([stray, log], ignore_index=True))
+    assert list(found.rules["markers"]) == ["sign"]
+    pd.testing.assert_frame_equal(found.rules, clean.rules)
+    assert found.cut == clean.cut
+
+
 def test_dates_and_the_order_of_rows_change_nothing(both_needed):
     dates = pd.Timestamp("2025-01-01") + pd.to_timedelta(both_needed["time"], "s")
     dated = find(both_needed.assign(time=dates)[::-1], "m9", timedelta(days=2))
