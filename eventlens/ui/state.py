@@ -178,7 +178,8 @@ def between(name: str, least: Any, most: Any, default: Any, *, of: Owners = ()) 
 def tabs(labels: list[str]) -> Sequence[Any]:
     """Draw tabs with these `labels`, and return them. One of them is `open`."""
     chosen = value("tab", labels[0], lambda it: it in labels)
-    return st.tabs(labels, **control("tab", labels[0], chosen))
+    # Streamlit takes other labels for other tabs, which must be told again which one is open.
+    return st.tabs(labels, **control("tab", labels[0], chosen, (), labels))
 
 
 def control(name: str, default: Any, current: Any, of: Owners = (), *details: object) -> Control:

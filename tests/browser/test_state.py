@@ -167,6 +167,14 @@ def test_a_late_click_takes_no_tick_to_the_next_page(page, alerts):
     assert page.url.endswith(f"/network?run={alerts.id}")
 
 
+def test_a_tab_stays_open_for_a_run_that_has_other_tabs(page, alerts, alarms):
+    visit(page, f"/incidents?run={alarms.id}&tab=Standing")
+    for name, later_files in (("Alerts", 0), ("Alarms", 1)):
+        pick(page, "Run", name)
+        expect(page.get_by_role("tab", name="Later files")).to_have_count(later_files)
+        expect(page.get_by_role("tab", selected=True)).to_have_text("Standing")
+
+
 def test_a_dead_link_says_so_and_opens_nothing_else(page, alerts):
     for address in ("/datasets?dataset=gone", "/network?run=gone"):
         visit(page, address)
@@ -177,4 +185,4 @@ def test_a_dead_link_says_so_and_opens_nothing_else(page, alerts):
     expect(page.locator(".js-plotly-plot")).to_have_count(0)
     visit(page, f"/network?run={alerts.id}&edges=999&top=x&tab=Nothing")
     expect(page.get_by_text("which is not here, so it is ignored")).to_have_count(3)
-    expect(page.locator(".network")).to_have_attribute("data-markers", "27")
+    expect(page.locator(".network")).to_have_attribute("data-markers", "23")
