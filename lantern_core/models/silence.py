@@ -78,10 +78,6 @@ class Silence:
             over = after_silence(chances[last], lasting)
         return silence
 
-    def chance_over(self, last: np.ndarray, silences: np.ndarray) -> np.ndarray:
-        """The chance that each sequence has ended, by its `last` marker and its silence since."""
-        return after_silence(self.end_chances[last], self.lasting(last, silences))
-
     def lasting(self, last: np.ndarray, silences: np.ndarray) -> np.ndarray:
         """The share of the gaps after each `last` marker that outlast its silence."""
         known = np.isfinite(silences)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from lantern_core.data.log import read_log
-from lantern_core.models.silence import Silence
+from lantern_core.models.silence import Silence, after_silence
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,9 @@ def tickets():
 def test_sequences_open_at_the_end_of_the_log_do_not_count_as_ended(tickets):
     silence, ask = Silence.of(tickets), np.zeros(3, int)
     assert (tickets.sizes == 1).mean() > 0.75
-    chances = silence.chance_over(ask, np.array([0.0, 10.0, 30.0]))
+    chances = after_silence(
+        silence.end_chances[ask], silence.lasting(ask, np.array([0.0, 10.0, 30.0]))
+    )
     np.testing.assert_allclose(chances, [1 / 2, 2 / 3, 1], atol=0.06)
 
 

@@ -9,17 +9,9 @@ import pandas as pd
 import pytest
 
 from eventlens.intake import IntakeError
-from tests.eventlens.intake.packing import tarred
+from tests.eventlens.intake.packing import CSV, ROWS, XES, tarred
 
 RECORDS = [{"case": "0", "time": 1, "event": "a"}, {"case": "0", "time": 2, "event": "b"}]
-ROWS = [["0", 1, "a"], ["0", 2, "b"]]
-CSV = b"case,time,event\n0,1,a\n0,2,b\n"
-XES = """<?xml version="1.0"?>{}<log xmlns="http://www.xes-standard.org/">
-<global scope="event"><string key="concept:name" value="none"/></global>
-<trace><event><string key="concept:name" value="a"><string key="concept:name" value="x"/></string>
-<int key="time:timestamp" value="1"/></event>
-<event><string key="concept:name" value="b"/><int key="time:timestamp" value="2"/></event>
-<string key="region" value="north"/></trace></log>"""
 FORMS = {
     "wrapped": json.dumps({"errors": [], "links": [{"rel": "self"}], "data": RECORDS}),
     "wrapped twice": json.dumps({"result": {"rows": RECORDS}}, indent=1),

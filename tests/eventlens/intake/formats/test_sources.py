@@ -9,16 +9,7 @@ import pytest
 
 from eventlens.intake import IntakeError
 from eventlens.intake.formats.sources import unpacked
-from tests.eventlens.intake.packing import tarred
-
-ROWS = [["0", 1, "a"], ["0", 2, "b"]]
-CSV = b"case,time,event\n0,1,a\n0,2,b\n"
-XES = """<?xml version="1.0"?>{}<log xmlns="http://www.xes-standard.org/">
-<global scope="event"><string key="concept:name" value="none"/></global>
-<trace><event><string key="concept:name" value="a"><string key="concept:name" value="x"/></string>
-<int key="time:timestamp" value="1"/></event>
-<event><string key="concept:name" value="b"/><int key="time:timestamp" value="2"/></event>
-<string key="region" value="north"/></trace></log>"""
+from tests.eventlens.intake.packing import CSV, ROWS, XES, tarred
 
 
 def npy(array):
