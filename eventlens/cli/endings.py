@@ -3,11 +3,11 @@
 import sys
 
 from eventlens.cli import flags
-from eventlens.cli.flags import with_intake_flags
-from eventlens.cli.messages import say, say_how_read, warn
+from eventlens.cli.flags import read_later, with_intake_flags
+from eventlens.cli.messages import say, warn
 from eventlens.findings.endings import backtest_finding, listing_note, open_count
 from eventlens.findings.events import unknown_warning
-from eventlens.intake import Options, read_like, write_csv
+from eventlens.intake import Options, write_csv
 from eventlens.periods import with_file_clock
 from eventlens.runs import Run
 from eventlens.runs.jobs.network import load_network
@@ -19,8 +19,7 @@ def open_sequences(run: flags.RunFolder, files: flags.Files, intake: Options) ->
     """List the open sequences of FILE, with the likely next step and the end. CSV on stdout."""
     model = load_network(stored := Run(run))
     endings = model.endings(stored.dataset.table(), until=stored.dataset.report.end)
-    imported = read_like(files, stored.dataset.report, intake)
-    say_how_read(imported.report)
+    imported = read_later(files, stored.dataset.report, intake)
     log = imported.table
     warn(unknown_warning(model.unknown_share(log)))
     table = model.open_sequences(log, endings, until=imported.report.end)

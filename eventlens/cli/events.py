@@ -9,8 +9,8 @@ from typer import Argument, BadParameter, Option
 
 from eventlens.charts.clock import Clock
 from eventlens.cli import flags
-from eventlens.cli.flags import with_intake_flags, with_setting_flags
-from eventlens.cli.messages import say, say_how_read, warn
+from eventlens.cli.flags import read_later, with_intake_flags, with_setting_flags
+from eventlens.cli.messages import say, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings.events import (
     truth_finding,
@@ -18,10 +18,8 @@ from eventlens.findings.events import (
 )
 from eventlens.findings.evidence import log_notes
 from eventlens.intake import (
-    Imported,
     Options,
     read_edges,
-    read_like,
     read_topology,
     write_csv,
 )
@@ -97,7 +95,7 @@ def next_events(
 ) -> None:
     """Predict what follows each sequence in FILE, and when. CSV on stdout."""
     model = load_network(stored := Run(run))
-    imported = _read_later([file], stored, intake)
+    imported = read_later([file], stored.dataset.report, intake)
     table, end = imported.table, imported.report.end
     warn(unknown_warning(model.unknown_share(table)))
     until = end if isinstance(end, pd.Timestamp) else None
@@ -150,9 +148,3 @@ def _read_inputs(log: pd.DataFrame, truth: Path | None, topology: Path | None) -
         check_topology(inputs[TOPOLOGY], log)
         warn(topology_warning(inputs[TOPOLOGY], log))
     return inputs
-
-
-def _read_later(files: list[Path], run: Run, intake: Options) -> Imported:
-    imported = read_like(files, run.dataset.report, intake)
-    say_how_read(imported.report)
-    return imported

@@ -14,7 +14,8 @@ from typing import Annotated, Any, get_type_hints
 
 from typer import Argument, Option
 
-from eventlens.intake import IntakeError, Options, Refinement
+from eventlens.cli.messages import say_how_read
+from eventlens.intake import Imported, IntakeError, Options, Refinement, Report, read_like
 from eventlens.intake.errors import flag, quoted
 from eventlens_base.settings import Setting
 
@@ -200,3 +201,12 @@ def _options(given: dict[str, Any]) -> Options:
     given["leave_out"] = tuple(given["leave_out"] or ())
     refinement = Refinement(**{each.name: given.pop(each.name) for each in fields(Refinement)})
     return Options(**given, refinement=refinement)
+
+
+def read_later(
+    files: list[Path], report: Report, intake: Options, *, same_slice: bool = False
+) -> Imported:
+    """Read `files` like those of `report`, but for the `intake` flags, and say how."""
+    imported = read_like(files, report, intake, same_slice=same_slice)
+    say_how_read(imported.report)
+    return imported

@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from eventlens.cli import flags
-from eventlens.cli.flags import with_intake_flags
-from eventlens.cli.messages import say, say_how_read, warn
+from eventlens.cli.flags import read_later, with_intake_flags
+from eventlens.cli.messages import say, warn
 from eventlens.findings import incidents as findings
 from eventlens.findings.events import event_noun
-from eventlens.intake import Imported, Options, read_like, write_csv
+from eventlens.intake import Options, write_csv
 from eventlens.runs import Run
 from eventlens.runs.files import StoreError
 from eventlens.runs.jobs import stream
@@ -35,9 +35,11 @@ def incidents(
     if not files:
         grouping = stream.stored_stream(stored, model)
     elif alone:
-        grouping = stream.group_alone(model, _read_later(files, stored, intake).table)
+        grouping = stream.group_alone(model, read_later(files, stored.dataset.report, intake).table)
     else:
-        grouping = stream.group_later(stored, model, _read_later(files, stored, intake).table)
+        grouping = stream.group_later(
+            stored, model, read_later(files, stored.dataset.report, intake).table
+        )
     write_csv(grouping.events, sys.stdout)
     warn(findings.new_marker_warning(grouping.summary))
     say(findings.incident_finding(grouping.summary, event_noun(stored.dataset.report)).text)
@@ -55,7 +57,7 @@ def refresh_stream(run: Run, files: list[Path], intake: Options) -> None:
     model = load_network(run)
     if not model.is_stream:
         raise StoreError(f"The sequences of “{run.name}” are cascades, so it has no stream.")
-    imported = _read_later(files, run, intake, same_slice=True)
+    imported = read_later(files, run.dataset.report, intake, same_slice=True)
     later = stream.add_to_stream(run, model, imported)
     if later.is_other_log:
         raise StoreError(
@@ -67,9 +69,3 @@ def refresh_stream(run: Run, files: list[Path], intake: Options) -> None:
         return
     say(findings.addition_summary(later.addition))
     warn(findings.gap_warning(later.addition))
-
-
-def _read_later(files: list[Path], run: Run, intake: Options, same_slice: bool = False) -> Imported:
-    imported = read_like(files, run.dataset.report, intake, same_slice=same_slice)
-    say_how_read(imported.report)
-    return imported

@@ -8,7 +8,7 @@ import pandas as pd
 from typer import Option
 
 from eventlens.cli import flags
-from eventlens.cli.flags import with_intake_flags, with_setting_flags
+from eventlens.cli.flags import read_later, with_intake_flags, with_setting_flags
 from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
@@ -156,8 +156,7 @@ def refresh(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
         refresh_stream(opened, files, intake)
         return
     opened.require_finished("baskets")
-    imported = read_like(files, opened.dataset.report, intake, same_slice=True)
-    say_how_read(imported.report)
+    imported = read_later(files, opened.dataset.report, intake, same_slice=True)
     _say_added(stored.add_refresh(opened, imported))
 
 
