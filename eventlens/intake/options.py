@@ -51,6 +51,10 @@ class Options:
     item_name: str | None = None
     category: str | None = None
     quantity: str | None = None
+    price: str | None = None  # Of one unit.
+    amount: str | None = None  # Of a line.
+    total: str | None = None  # Of a whole order.
+    currency: str | None = None
     order_number: str | None = None
     days_since_prior: str | None = None
     time: str | Sequence[str] | None = None  # Several are a year, a month and a day.

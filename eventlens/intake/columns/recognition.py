@@ -122,6 +122,12 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         "quantity": "quantity qty itemquantity lineitemquantity units quantityordered "
         "quantitypurchased qtyordered orderquantity orderqty menge anzahl stuckzahl quantite qte "
         "cantidad unidades uds",
+        "price": "unitprice price lineitemprice itemprice itemcost priceeach priceperunit rate "
+        "salesprice unitpricetaxincl einzelpreis preis prixunitaire prix preciounitario precio",
+        "amount": "linetotal lineamount rowtotal itemtotal salesvalue amount sales netsales "
+        "revenue value betrag umsatz montant importe",
+        "total": "ordertotal total totalprice grandtotal totalamount ordertotalamount gesamt",
+        "currency": "currency currencycode ordercurrency wahrung devise moneda",
         "order_number": "ordernumber ordernum",
         "days_since_prior": "dayssincepriororder dayssinceprior dayssincepreviousorder "
         "dayssincelastorder gapdays",

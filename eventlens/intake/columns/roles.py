@@ -74,7 +74,8 @@ _NEVER = r"(?i)^(na|n/a|nan|null|none|never|[-–.]|inf)$"
 ROLES = {"events": [*COMMON["events"], "cleared"], "orders": [*COMMON["orders"], *ITEM_LABELS]}
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *ITEM_LABELS)
-_BESIDE = ("cleared", *ITEM_LABELS)  # Their columns also stay in the table as they are written.
+# Their columns also stay in the table as they are written.
+_BESIDE = ("cleared", "price", "amount", "total", "currency", *ITEM_LABELS)
 _TYPED = "eventtype event type action state"  # Each may be the marker, or the stage of another.
 
 
