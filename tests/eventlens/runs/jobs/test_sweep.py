@@ -1,11 +1,12 @@
 """A sweep on a real Dask scheduler with two worker processes, all on loopback."""
 
 import socket
+from contextlib import suppress
 from dataclasses import asdict
 
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 from pandas.testing import assert_frame_equal
 
 from eventlens.intake import read
@@ -14,7 +15,19 @@ from eventlens.runs.jobs.sweep import _place_on_machine
 from eventlens.runs.queue import QUEUE, Placement
 from eventlens.runs.settings import Grid, admit
 from tests.visiting import control, visit
-from tests.waiting import wait_until
+
+
+class Crash(WorkerPlugin):
+    """Kills the first worker that finishes training, before it can hand over its result."""
+
+    def __init__(self, trace):
+        self.trace = trace
+
+    def transition(self, key, start, finish, **_):
+        if (start, finish) == ("executing", "memory") and "trial" in str(key):
+            with suppress(FileExistsError):
+                self.trace.touch(exist_ok=False)
+                psutil.Process().kill()
 
 
 @pytest.fixture
@@ -25,7 +38,9 @@ def new_sweep(home, shop_file):
 
 
 @pytest.mark.slow
-def test_the_dashboard_sends_a_sweep_to_a_cluster_that_loses_a_worker(home, new_sweep, finish):
+def test_the_dashboard_sends_a_sweep_to_a_cluster_that_loses_a_worker(
+    home, new_sweep, finish, tmp_path
+):
     local = new_sweep()
     form = visit(f"kappa?dataset={local.dataset.id}&like={local.id}")
     loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
@@ -38,16 +53,13 @@ def test_the_dashboard_sends_a_sweep_to_a_cluster_that_loses_a_worker(home, new_
         ]
         assert sorted(client.gather(places)) == [0, 1]  # Each would take a GPU of its own.
         del places
+        client.register_plugin(Crash(crashed := tmp_path / "crashed"))
         control(form, "Dask scheduler").set_value(cluster.scheduler_address)
         control(form, "Start the sweep").click().run()
         remote = home.runs()[0]
         assert remote.status().device == f"cluster at {cluster.scheduler_address}"
-        wait_until(lambda: list(remote.folder.glob("trials/mm-rnn*")))
-        work = client.processing()
-        busy = max(cluster.workers.values(), key=lambda worker: len(work[worker.worker_address]))
-        assert work[busy.worker_address]
-        psutil.Process(busy.pid).kill()
         QUEUE.join()
+    assert crashed.exists()
     assert remote.status().state is finish(local).state is State.FINISHED
     assert_frame_equal(
         remote.read_table("sweep.csv"), local.read_table("sweep.csv"), check_exact=True
