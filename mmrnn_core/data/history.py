@@ -14,14 +14,17 @@ from scipy import sparse
 from eventlens_base import progress
 from eventlens_base.arrays import offsets_of
 from mmrnn_core.data.orders import Orders
+from mmrnn_core.data.returns import net_of_returns
 from mmrnn_core.data.table import (
     REQUIRED_COLUMNS,
     DataError,
+    has_amounts,
     has_items,
     is_dated,
     local_times,
     parse_day,
     until,
+    without_strays,
 )
 
 NO_CATEGORY = "(no category)"
@@ -41,6 +44,8 @@ class History:
     items: pd.Index  # categories, at category level
     categories: pd.Index  # of each item
     end: float | None  # the last moment observed; None where the table has no dates
+    amounts: np.ndarray | None = None  # [orders] revenue, if the table has any; NaN where unknown
+    codes: pd.Index | None = None  # of each item, if the table has any; "" for none
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Visits:
     orders: np.ndarray  # [visits]
     sizes: np.ndarray  # [visits] items bought; NaN where the table has none
     end: int  # the last day observed, at which everybody's latest gap is still open
+    amounts: np.ndarray | None = None  # [visits] revenue, if the table has any; NaN where unknown
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -99,7 +105,9 @@ class Visits:
         kept = self.days <= day
         counts = np.bincount(self.owners[kept], minlength=len(self.customers))
         columns = (self.days[kept], self.orders[kept], self.sizes[kept])
-        return Visits(self.customers[counts > 0], offsets_of(counts[counts > 0]), *columns, day)
+        starts = offsets_of(counts[counts > 0])
+        amounts = None if self.amounts is None else self.amounts[kept]
+        return Visits(self.customers[counts > 0], starts, *columns, day, amounts)
 
     def following(self, day: int, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """For the customers of `until(day)`: their last visit, and their orders in the horizon."""
@@ -123,8 +131,10 @@ class Visits:
 def read_history(table: pd.DataFrame, level: str) -> History:
     """Group a table's lines into orders of items or of categories, as `level` says.
 
-    An item counts once in an order, whatever its quantity. Raises DataError for an unusable table.
+    An item counts once in an order, whatever its quantity, unless a return takes all of it back.
+    Raises DataError for an unusable table.
     """
+    table = net_of_returns(table)
     _require_columns(table, level)
     progress.report(0)
     customers, customer_names = _encode(table["customer_id"])
@@ -149,41 +159,53 @@ def read_history(table: pd.DataFrame, level: str) -> History:
         item_names, item_categories = category_names, np.arange(len(category_names))
 
     end = float(days.max()) if is_dated(table) else None
-    return History(orders, customer_names, item_names, category_names[item_categories], end)
+    amounts = _sums(table["amount"].to_numpy(float), rows) if has_amounts(table) else None
+    is_coded = level == "item" and "item_code" in table
+    codes = _item_codes(table["item_code"], items) if is_coded else None
+    categories = category_names[item_categories]
+    return History(orders, customer_names, item_names, categories, end, amounts, codes)
 
 
 def read_until(table: pd.DataFrame, level: str, as_of: str | date | None) -> History:
-    """Like `read_history`, but observed only to the end of the day `as_of`, if that is given."""
+    """Like `read_history`, but observed only to the end of the day `as_of`.
+
+    Without that, it ends with the last order whose date is no stray.
+    """
     if as_of is None:
-        return read_history(table, level)
+        return read_history(without_strays(table), level)
     history = read_history(until(table, as_of), level)
     last_moment = float(np.nextafter(parse_day(as_of) + 1, -np.inf))
     return replace(history, end=max(last_moment, float(history.orders.days.max())))
 
 
-def read_visits(table: pd.DataFrame) -> Visits:
-    """The days on which each customer ordered, by the shop's own clock.
+def read_visits(table: pd.DataFrame, cut: int | None = None) -> Visits:
+    """The days on which each customer ordered, by the shop's own clock, net of returns.
 
-    The table needs no items, but it must have dates, or DataError is raised.
+    The table needs no items, but it must have dates, or DataError is raised. For a backtest, no
+    return after the day `cut` touches a purchase up to it.
     """
     if "time" in table and not is_dated(table):
         raise DataError(_NO_CALENDAR)
+    table = net_of_returns(table, cut)
     if not (itemised := has_items(table)):
         table = table.assign(item=pd.Categorical.from_codes(np.zeros(len(table), int), ["any"]))
     if "utc_offset" in table:
         table = table.assign(time=local_times(table))
-    history = read_history(table.filter(REQUIRED_COLUMNS), "item")
+    history = read_history(table.filter([*REQUIRED_COLUMNS, "amount"]), "item")
     orders = history.orders
     days = np.floor(orders.days).astype(np.int64)
     firsts = np.flatnonzero((orders.positions == 0) | (np.diff(days, prepend=0) > 0))
     sizes = np.add.reduceat(orders.sizes, firsts) if itemised else np.full(len(firsts), np.nan)
+    counts, amounts = np.diff(firsts, append=len(days)), history.amounts
+    visits = np.repeat(np.arange(len(firsts)), counts)
     return Visits(
         customers=history.customers,
         starts=offsets_of(np.bincount(orders.sequences[firsts])),
         days=days[firsts],
-        orders=np.diff(firsts, append=len(days)),
+        orders=counts,
         sizes=sizes,
         end=int(days.max()),
+        amounts=None if amounts is None else _sums(amounts, visits),
     )
 
 
@@ -272,6 +294,21 @@ def _least(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     least = np.full(count, values.max())
     np.minimum.at(least, groups, values)
     return least
+
+
+def _sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each group's sum of the values that are known, and NaN if none is."""
+    known = ~np.isnan(values)
+    sums = np.bincount(groups, np.where(known, values, 0))
+    return np.where(np.bincount(groups, known) > 0, sums, np.nan)
+
+
+def _item_codes(column: pd.Series, items: np.ndarray) -> pd.Index:
+    """For each of the numbered `items`, the code that its lines have in `column`."""
+    values = column.astype("category").cat
+    codes = np.full(items.max() + 1, -1)
+    np.maximum.at(codes, items, values.codes.to_numpy(int))
+    return values.categories.astype("str").append(pd.Index([""]))[codes]
 
 
 def _has_categories(table: pd.DataFrame) -> bool:

@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 
 REQUIRED_COLUMNS = ["customer_id", "order_id", "time", "item"]
-OPTIONAL_COLUMNS = ["category", "quantity", "order_number", "utc_offset"]
+OPTIONAL_COLUMNS = [
+    "category",
+    "quantity",
+    "order_number",
+    "utc_offset",
+    "item_code",
+    "item_name",  # as that line has it
+    "amount",  # the line's revenue
+]
+_STRAY_SILENCE = 30  # days before a stray date, at least
+_MOST_STRAYS = 0.002  # of the orders, or else three
 _ORDER = ["customer_id", "order_id"]
 _SAME_ORDER = pd.Timedelta(days=1)  # exports in different time zones differ by less
 
@@ -21,6 +31,15 @@ class DataError(ValueError):
 def has_items(table: pd.DataFrame) -> bool:
     """Whether any line of the table names an item."""
     return "item" in table and bool(table["item"].notna().any())
+
+
+def has_amounts(table: pd.DataFrame) -> bool:
+    """Whether any line of the table has its revenue. A column `amount` of text is not that."""
+    return (
+        "amount" in table
+        and pd.api.types.is_numeric_dtype(table["amount"])
+        and bool(table["amount"].notna().any())
+    )
 
 
 def is_dated(table: pd.DataFrame) -> bool:
@@ -59,6 +78,36 @@ def until(table: pd.DataFrame, as_of: str | date) -> pd.DataFrame:
     if not (known := days <= np.datetime64(day, "D")).any():
         raise DataError(f"Nobody had ordered by {as_of}: the first order is of {days.min()}.")
     return table if known.all() else table[known]
+
+
+def stray_lines(table: pd.DataFrame) -> np.ndarray:
+    """Mark the lines of the few orders that lie long after all others, as a mistyped year does.
+
+    They follow a silence of over a month, which is also over twice as long as nearly any before.
+    """
+    none = np.zeros(len(table), bool)
+    if table.empty or not is_dated(table):
+        return none
+    days = local_times(table).astype("datetime64[D]").astype(np.int64)
+    open_days = np.sort(pd.unique(days))
+    silences = np.diff(open_days)
+    for place in np.flatnonzero(silences > _STRAY_SILENCE):
+        # The longest is spared if it can be, since a year may be mistyped at the start too.
+        earlier = np.sort(silences[:place])
+        if len(earlier) < 3 or silences[place] <= 2 * earlier[-2]:
+            continue
+        late = days > open_days[place]
+        orders = table.loc[late, "order_id"].nunique()
+        before = table.loc[~late, "order_id"].nunique()
+        if orders <= max(min(3, before / 5), 1, _MOST_STRAYS * before):
+            return late
+    return none
+
+
+def without_strays(table: pd.DataFrame) -> pd.DataFrame:
+    """The table without its `stray_lines`, which would set the end of the history."""
+    strays = stray_lines(table) if "time" in table and "order_id" in table else np.zeros(0, bool)
+    return table[~strays] if strays.any() else table
 
 
 def join_orders(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
