@@ -16,6 +16,7 @@ _SOURCES = {
     "check": "mmrnn_core.models.preparation:check",
     "check_outlook": "mmrnn_core.outlook:check_outlook",
     "contact_list": "mmrnn_core.contacts:contact_list",
+    "find_fees": "mmrnn_core.data.fees:find_fees",
     "fit": "mmrnn_core.fitting:fit",
     "fit_outlook": "mmrnn_core.outlook:fit_outlook",
     "join_orders": "mmrnn_core.data.table:join_orders",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from eventlens_base.progress import Progress
     from mmrnn_core import sweep
     from mmrnn_core.contacts import contact_list, likely_buyers
+    from mmrnn_core.data.fees import find_fees
     from mmrnn_core.data.table import DataError, join_orders
     from mmrnn_core.fitting import fit
     from mmrnn_core.model import Model, load
