@@ -68,7 +68,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "encoding": ("NAME", "Needed unless it is UTF-8, UTF-16 or Windows-1252."),
         "separator": ("SIGN", "One character, or 'tab'."),
         "header_line": ("N", "The line of the header; 0 if there is none."),
-        "sheet": ("NAME", "The sheet of a workbook; '*' for all."),
+        "sheet": ("NAME", "A sheet of a workbook; '*' for all. Repeatable."),
         "date_order": (None, "How to read 01/02/03."),
         "decimal_mark": (None, "How to read 1,234 and 1.234."),
         "time_format": (None, "What numbers in the time column mean."),
@@ -87,6 +87,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
             None,
             "Orders: keep those that are cancelled, refunded, unpaid or drafts.",
         ),
+        "guest": ("ID", "Orders: a customer id that means nobody; '' for none. Repeatable."),
         "if_most_fail": (None, "What to do when most rows cannot be used."),
         "if_filter_missing": (
             None,
@@ -103,7 +104,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "by_start": (None, "--since and --until keep whole sequences, by when they began."),
     },
 }
-_TAKING_SEVERAL = ("marker", "time", "time_of_day", "row_kind")
+_TAKING_SEVERAL = ("marker", "time", "time_of_day", "row_kind", "sheet", "guest")
 _INPUT_TYPES: dict[str, Any] = {
     **get_type_hints(Options),
     **get_type_hints(Refinement),

@@ -13,9 +13,11 @@ DecimalMark = Literal["auto", "point", "comma"]
 TimeFormat = Literal["auto", "number", "unix-seconds", "unix-milliseconds", "excel", "year"]
 WideRows = Literal["events", "markers", "sequences"]
 Messages = Literal["auto", "templates", "text"]
+BlankCells = Literal["auto", "as-above", "missing"]
 StopOrContinue = Literal["stop", "continue"]
 
-OPENING = ("encoding", "separator", "header_line", "sheet")  # These decide what columns there are.
+# These decide what cells there are.
+OPENING = ("encoding", "separator", "header_line", "sheet", "blank_cells")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,8 @@ class Options:
     encoding: str | None = None
     separator: str | None = None
     header_line: int | None = None  # Counted from 1; 0 says that there is no header.
-    sheet: str | None = None  # "*" stands for every sheet.
+    sheet: str | Sequence[str] | None = None  # "*" stands for every sheet.
+    blank_cells: BlankCells = "auto"  # What a blank means in a table's first columns.
     date_order: DateOrder = "auto"
     decimal_mark: DecimalMark = "auto"
     time_format: TimeFormat = "auto"  # What numbers in the time column mean.
@@ -78,8 +81,11 @@ class Options:
     count_once: bool = False  # The rows that several files share.
     if_filter_missing: StopOrContinue = "stop"  # If a later file lacks a column of the run's slice.
     keep_cancelled: bool = False
+    unsold: str | Sequence[str] | None = None  # Statuses that are no sale; "*" is all unknown ones.
+    guest: str | Sequence[str] | None = None  # More customer ids that mean nobody; "" for none.
     if_most_fail: StopOrContinue = "stop"
     refinement: Refinement = field(default_factory=Refinement)
+    per_file: Mapping[str, "Options"] = field(default_factory=dict)  # A file's name -> its own.
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -89,8 +95,8 @@ class Options:
 
 
 def given_options(options: Options) -> dict[str, Any]:
-    """The fields of `options` that are not at their default, but for the refinement."""
-    names = (each.name for each in fields(options) if each.name != "refinement")
+    """The fields of `options` that are not at their default, but for those that hold others."""
+    names = (each.name for each in fields(options) if each.name not in ("refinement", "per_file"))
     return {
         name: value for name in names if (value := getattr(options, name)) != getattr(Options, name)
     }

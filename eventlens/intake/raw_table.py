@@ -142,6 +142,10 @@ class TextColumn:
         """The column with each match of the pattern replaced."""
         return self.rewrite(pc.replace_substring_regex(self.texts, pattern, replacement))
 
+    def without(self, texts: Sequence[str]) -> "TextColumn":
+        """The column with a blank in place of each of these texts."""
+        return self.rewrite(pc.if_else(self.categories.isin(texts), "", self.texts))
+
     def where(self, rows: np.ndarray, others: "TextColumn") -> "TextColumn":
         """This column's text in the marked rows, and that of `others` elsewhere."""
         shifted = np.where(others.codes < 0, -1, others.codes + np.int32(len(self.categories)))

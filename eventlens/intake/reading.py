@@ -40,6 +40,7 @@ Settings = dict[str, Any]
 
 _SPELLING = ("date_order", "decimal_mark", "time_format")
 _MEANING = ("idle_gap", "keep_cancelled", "item_separator", "year", "time_zone", "row_kind")
+_MEANING += ("guest", "unsold")
 _UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)
 _REPEATING = ("customer", "sequence", "marker")  # Roles whose values come many times.
 _MOST_MISFITS = 2  # stored settings that may be given up

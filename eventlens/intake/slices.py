@@ -31,7 +31,7 @@ from eventlens.intake.options import Kind, Options, Refinement, several
 from eventlens.intake.raw_table import Field, RawTable, TextColumn
 from eventlens.intake.report import Message, Report, warning
 from eventlens.intake.values.dates import NOT_A_TIME, read_dates
-from eventlens.intake.values.ids import as_customers, as_ids, look_alike
+from eventlens.intake.values.ids import as_ids, look_alike, spelt_like
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import strays
 from eventlens.wording import counted
@@ -165,7 +165,9 @@ def _lookup(
             f"Line {broken[0].line:,} of {quoted(raw.name)} has more or fewer cells than the "
             "header. A name with a comma needs quotation marks."
         )
-    keys = {name: (as_customers if name == "customer_id" else as_ids)(cells) for name in targets}
+    keys = dict.fromkeys(targets, as_ids(cells))
+    if "customer_id" in keys:
+        keys["customer_id"] = spelt_like(keys["customer_id"], columns["customer_id"].categories)
     shares = {
         name: float(columns[name].categories.isin(keys[name].categories).sum())
         / max(len(columns[name].categories), 1)

@@ -26,7 +26,7 @@ from eventlens.intake.formats.tabulating import (
     tabulate,
     to_column,
 )
-from eventlens.intake.options import Options
+from eventlens.intake.options import Options, several
 from eventlens.intake.raw_table import RawTable
 
 _EVERY_SHEET = "*"
@@ -46,7 +46,7 @@ def read_workbook(source: Source, options: Options) -> list[RawTable]:
     if not pages:
         raise IntakeError(f"{quoted(source.name)} is empty. Export it again.")
     raws = []
-    for title in (chosen := _choose_sheets(pages, options.sheet, source.name)):
+    for title in (chosen := _choose_sheets(pages, several(options.sheet), source.name)):
         name = f"{source.name} [{title}]" if len(chosen) > 1 else source.name
         form = f"workbook, sheet {quoted(title)}"
         if unread := [other for other in pages if other not in chosen]:
@@ -92,24 +92,27 @@ def _check_workbook_size(source: Source) -> None:
                     limits.SHEET_CELLS.check(columns * int(corner[2]), subject)
 
 
-def _choose_sheets(pages: dict[str, CalamineSheet], wish: str | None, file: str) -> list[str]:
+def _choose_sheets(pages: dict[str, CalamineSheet], wishes: list[str], file: str) -> list[str]:
     """The sheets asked for, or the only one that looks most like a table."""
-    if wish == _EVERY_SHEET:
+    if _EVERY_SHEET in wishes:
         return list(pages)
-    if wish is None:
-        scores = {
-            title: max(header_score(row) for _, row in islice(_rows(page), SEARCHED_ROWS))
-            for title, page in pages.items()
-        }
-        # A log has three columns or more, so two sheets with as many known names both may be one.
-        chosen = [title for title in pages if scores[title] >= min(3, max(scores.values()))]
+    answers = {title: title for title in pages} | {_EVERY_SHEET: "All of them, as one data set"}
+    titles = {title.strip().casefold(): title for title in pages}
+    for wish in wishes:
+        if wish.strip().casefold() not in titles:
+            cause = f"{quoted(file)} has no sheet {quoted(wish)} with anything on it."
+            raise Question(cause, "sheet", answers)
+    if wishes:
+        return list(dict.fromkeys(titles[wish.strip().casefold()] for wish in wishes))
+    scores = {
+        title: max(header_score(row) for _, row in islice(_rows(page), SEARCHED_ROWS))
+        for title, page in pages.items()
+    }
+    # A log has three columns or more, so two sheets with as many known names both may be one.
+    chosen = [title for title in pages if scores[title] >= min(3, max(scores.values()))]
+    if chosen[1:]:
         cause = f"{quoted(file)} has several sheets with a table. Which should be read?"
-    else:
-        chosen = [title for title in pages if title.strip().casefold() == wish.strip().casefold()]
-        cause = f"{quoted(file)} has no sheet {quoted(wish)} with anything on it."
-    if len(chosen) != 1:
-        answers = {title: title for title in pages} | {_EVERY_SHEET: "All of them, as one data set"}
-        raise Question(cause, "sheet", answers)
+        raise Question(cause, "sheet", answers, "Repeat --sheet to read several.")
     return chosen
 
 

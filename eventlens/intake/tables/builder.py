@@ -31,7 +31,13 @@ from eventlens.intake.imported import RESERVED
 from eventlens.intake.options import Options, StopOrContinue
 from eventlens.intake.raw_table import Field, RawTable, Skipped, TextColumn
 from eventlens.intake.report import Message, Topic, warning
-from eventlens.intake.values.ids import doubts_about_names, without_twins
+from eventlens.intake.values.ids import (
+    as_customers,
+    as_ids,
+    doubts_about_names,
+    guests_among,
+    without_twins,
+)
 from eventlens.intake.values.times import Times, read_times, strays
 from eventlens.wording import counted
 
@@ -105,8 +111,27 @@ class TableBuilder:
         field = Field(column, cells, self.raw)
         self.messages += doubts_about_names(field)
         if noun:
-            self.drop(cells.codes < 0, f"no {noun}", field)
+            # A name that stands for nobody is no fault of the file's.
+            self.drop(cells.isna() & self.raw.columns[column].notna(), f"no {noun}")
+            self.drop(cells.isna(), f"no {noun}", field)
         return cells
+
+    def customers(self, column: str, options: Options) -> TextColumn:
+        """Take a column of customers. Those that stand for nobody are blank."""
+        written = as_ids(self.raw.columns[column])
+        everyone = as_customers(written, guests="")
+        if len(everyone.categories) < len(written.categories):
+            self.note(f"In {quoted(column)}, names that differ in letter case are one customer.")
+        if guests := guests_among(everyone, options.guest):
+            self.note(
+                f"In {quoted(column)}, nobody is meant by {listed(guests, 5)}.",
+                summary=f"Some values of {quoted(column)} stand for nobody.",
+                flags="--guest '' keeps them as customers.",
+                controls="“Guest” on Upload can keep them as customers.",
+            )
+        if "0" in everyone.categories:  # A later file may have too few ids to tell by.
+            self.settings["guest"] = "0" if "0" in guests else ""
+        return everyone.without(guests)
 
     def times(self, times: Times) -> np.ndarray:
         """Each row's time. Rows without a readable one are dropped."""

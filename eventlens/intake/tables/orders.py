@@ -41,7 +41,8 @@ def order_table(
     combined: Combined, builder: TableBuilder, roles: Roles, options: Options
 ) -> pd.DataFrame:
     """The order lines that are kept: the columns that the models use, and the files' others."""
-    raw = builder.raw = _fill_down(builder.raw, roles, _customers(builder.raw, roles))
+    written = as_customers(builder.raw.columns[roles["customer"]], options.guest)
+    raw = builder.raw = _fill_down(builder.raw, roles, written)
 
     def names(role: str, noun: str | None) -> TextColumn:
         if role not in roles:
@@ -51,7 +52,9 @@ def order_table(
     keep_purchases(builder, roles, options)
     if not options.keep_cancelled:
         drop_unsold(builder, roles)
-    customers = builder.names(roles["customer"], _customers(raw, roles), "customer")
+    customers = builder.names(
+        roles["customer"], builder.customers(roles["customer"], options), "customer"
+    )
     orders = names("order", "order id")
     parsed = read_times(raw, roles, options) if "time" in roles else None
     if parsed:
@@ -76,13 +79,6 @@ def order_table(
     table = builder.table(columns | _order_numbers(builder, roles, options), roles, parsed)
     builder.messages += _doubts_about_columns(raw, roles, table, orders, options)
     return table
-
-
-def _customers(raw: RawTable, roles: Roles) -> TextColumn:
-    customers = as_customers(raw.columns[roles["customer"]])
-    if roles.layout and roles.layout.guest:
-        return customers.respell(f"^{re.escape(roles.layout.guest)}$", "")
-    return customers
 
 
 def _calendar_days(times: Times) -> TextColumn:
@@ -156,7 +152,7 @@ def _day_numbers(
 def _summed_gaps(
     raw: RawTable, builder: TableBuilder, roles: Roles, options: Options
 ) -> np.ndarray:
-    customers = as_customers(raw.columns[roles["customer"]])
+    customers = as_customers(raw.columns[roles["customer"]], guests="")
     number, gap = raw.field(roles["order_number"]), raw.field(roles["days_since_prior"])
     ranks, numbers = pd.factorize(read_numbers(number, options.decimal_mark), sort=True)
     ranks = number.cells.spread(ranks.astype(np.int32), -1)
