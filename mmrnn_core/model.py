@@ -21,7 +21,8 @@ from mmrnn_core.data.history import History, read_history, read_until
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.data.table import DataError, is_dated
 from mmrnn_core.models.predictor import HasTopics, offered
-from mmrnn_core.models.ranker.candidates import NEW_ITEMS, RECENT_ORDERS, Proposer
+from mmrnn_core.models.ranker.candidates import NEW_ITEMS, Proposer
+from mmrnn_core.models.ranker.habits import RECENT_ORDERS
 from mmrnn_core.models.ranker.market import Market
 from mmrnn_core.models.ranker.training import Scorer
 from mmrnn_core.results import Results
@@ -267,15 +268,13 @@ class Model:
             market = selling.take(customers) if selling else None
             found = proposer.propose(encoded, earlier, gaps, market, max(NEW_ITEMS, top), only)
             probabilities = self._scorer.probabilities(found.features)
-            ranks = found.ranks(probabilities)
-            kept = np.flatnonzero(ranks < top)
-            kept = kept[np.lexsort([ranks[kept], found.sequences[kept]])]
+            kept, ranks = found.best(probabilities, top)
             who, items = found.sequences[kept], found.items[kept]
             features = found.features.iloc[kept]
             is_best_seller = np.isin(items, best_sellers)
             basket = {
                 "customer_id": history.customers[customers[who]],
-                "rank": ranks[kept] + 1,
+                "rank": ranks + 1,
                 "item": encoded.items[items],
                 "probability": probabilities[kept].astype(float),
                 "repeat": features["repeat"].to_numpy() > 0,

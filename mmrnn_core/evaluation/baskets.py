@@ -144,14 +144,15 @@ def _measure(
     candidates: Candidates, scores: np.ndarray, bought: np.ndarray, sizes: np.ndarray
 ) -> pd.DataFrame:
     """One list of ten for each order, judged on all its items, its repeats and its new items."""
-    ranks = candidates.ranks(scores)
-    repeated = bought & (candidates.features["repeat"].to_numpy() > 0)
-    repeats = np.bincount(candidates.sequences[repeated], minlength=len(sizes))
-    kinds = {"": (bought, sizes), "repeat_": (repeated, repeats)}
-    kinds["new_"] = (bought & ~repeated, sizes - repeats)
+    best, ranks = candidates.best(scores, _TOP)
+    is_repeat, sequences = candidates.features["repeat"].to_numpy() > 0, candidates.sequences
+    repeats = np.bincount(sequences[bought & is_repeat], minlength=len(sizes))
+    hit, repeated = bought[best], is_repeat[best]
+    kinds = {"": (hit, sizes), "repeat_": (hit & repeated, repeats)}
+    kinds["new_"] = (hit & ~repeated, sizes - repeats)
     figures: dict[str, np.ndarray] = {}
     for kind, (right, wanted) in kinds.items():
-        recall, ndcg = recall_and_ndcg(candidates.sequences[right], ranks[right], wanted)
+        recall, ndcg = recall_and_ndcg(sequences[best[right]], ranks[right], wanted)
         figures |= {f"{kind}recall_at_10": recall, f"{kind}ndcg_at_10": ndcg}
     return pd.DataFrame(figures)
 

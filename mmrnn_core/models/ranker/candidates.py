@@ -1,26 +1,27 @@
 """The items worth scoring for a next order, and the features that the ranker scores them by.
 
-The features are the customer's habits, the item's popularity among other customers, its likeness
-to the customer's other items, the model's prediction and, from `market.py`, what is selling now.
+The features are the customer's habits (`habits.py`), the item's popularity among other customers,
+its likeness to the customer's other items, the model's prediction and what sells now (`market.py`).
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from eventlens_base.arrays import Arrays, chunks, offsets_of
+from eventlens_base.arrays import Arrays, chunks
+from eventlens_base.compiling import compiled
 from eventlens_base.randomness import stream
 from mmrnn_core.data.catalogue import Catalogue, Encoded
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.predictor import Predictor
+from mmrnn_core.models.ranker.habits import Habits, category_habits, find_habits
 from mmrnn_core.models.ranker.market import Market, Selling
 
 NEW_ITEMS = 20  # the model's best new items for each customer
 BEST_SELLERS = 10  # always candidates
-RECENT_ORDERS = 10  # which a reason such as "in 4 of their last 10 orders" counts
 POPULARITY_FEATURES = ("popularity", "buyers", "repeat_rate", "repeat_rate_of_category")
 
 _SHORTLIST = 3000  # new items come from this many best sellers
@@ -40,12 +41,13 @@ class Candidates:
     predicted: np.ndarray  # the model's share of the order for this item
     features: pd.DataFrame
 
-    def ranks(self, scores: np.ndarray) -> np.ndarray:
-        """Each row's place among its sequence's candidates, from 0. Ties go to popular items."""
-        order = np.lexsort([-self.features["popularity"].to_numpy(), -scores, self.sequences])
-        ranks = np.empty_like(order)
-        ranks[order] = np.arange(len(order))
-        return ranks - offsets_of(np.bincount(self.sequences))[self.sequences]
+    def best(self, scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each sequence's `top` rows in order, and their ranks from 0. Ties go to popular items."""
+        counts = np.bincount(self.sequences, minlength=1)
+        best = np.full((len(counts), min(top, counts.max())), -1)
+        popularity = self.features["popularity"].to_numpy(copy=True)
+        _keep_best(best, self.sequences, scores.astype(np.float32), popularity)
+        return best[best >= 0], np.nonzero(best >= 0)[1]
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Proposer:
         They are its own items that are on sale, its `new_items` best new ones and the best
         sellers; or else `only` one item. `selling` is the market on the day of each forecast.
         """
-        habits = _find_habits(history, gaps, history.median_gaps(self.typical_gap))
+        habits = find_habits(history, gaps, history.median_gaps(self.typical_gap))
         prediction = self.predictor.predict_last(encoded.pooled(history).with_next(gaps))
 
         known = len(self.catalogue.items)
@@ -128,13 +130,13 @@ class Proposer:
         sequences, items = np.concatenate(found, axis=1)
         columns = encoded.columns[items]
         shares = prediction[sequences, columns]
-        new = np.zeros(len(items) - len(owners), np.float32)
-        folds = history.customers[sequences] % _POPULARITY_FOLDS
-        popularity = self.popularity[folds, items.clip(max=known)]
+        folds = history.customers % _POPULARITY_FOLDS
+        cells = folds[sequences] * (known + 1) + items.clip(max=known)
+        popularity = self.popularity.reshape(-1, len(POPULARITY_FEATURES)).take(cells, axis=0)
         # Relative to the population's, so that it does not give away an item's training count.
         lift = (shares + 1e-6) / (self.catalogue.population[columns] + 1e-6)
         features = {
-            **{name: np.append(own[kept], new) for name, own in habits.of_item.items()},
+            **{name: own[kept] for name, own in habits.of_item.items()},
             **{name: values[sequences] for name, values in habits.of_customer.items()},
             **dict(zip(POPULARITY_FEATURES, popularity.T, strict=True)),
             "log_probability": np.log(lift),
@@ -142,19 +144,54 @@ class Proposer:
         if selling:
             cells = days[sequences] * len(sold) + items
             features |= {name: values.take(cells) for name, values in selling.features.items()}
-        for pace in ("slowly", "fast"):
-            share = f"share_decayed_{pace}"
-            taste = _Weighted(habits.sequences, habits.items, habits.of_item[share])
-            candidates = _Weighted(sequences, items, features[share])
-            likeness = _likeness(self.directions, history.customers, taste, candidates)
-            features[f"likeness_{pace}"] = likeness
+        own = np.append(np.arange(len(habits.items))[kept], np.full(len(items) - len(owners), -1))
+        features |= self._likeness(habits, history.customers, sequences, items, own)
         if self._has_categories:
             categories = self.catalogue.categories(len(encoded.items))
-            features |= _category_habits(history, categories, sequences, items)
-        table = pd.DataFrame(features, dtype=np.float32)
+            features |= category_habits(habits, categories, sequences, items, own)
+
+        matrix = np.zeros((len(features), len(items)), np.float32)
+        for row, values in zip(matrix, features.values(), strict=True):
+            row[: len(values)] = values  # The habits stop where the new items begin.
+        table = pd.DataFrame(matrix.T, columns=list(features), copy=False)
         return Candidates(sequences, items, shares * in_column[items], table)
 
-    @property
+    def _likeness(
+        self,
+        habits: Habits,
+        customers: np.ndarray,
+        sequences: np.ndarray,
+        items: np.ndarray,
+        own: np.ndarray,
+    ) -> Arrays:
+        """The cosine between each candidate and the customer's taste, less its own part in that.
+
+        `own` is each candidate's place among the habits, or -1.
+        """
+        width = self.directions.shape[1]
+        firsts = customers % _LIKENESS_FOLDS * width
+        rows = firsts[sequences] + items.clip(max=width - 1)
+        own_rows = firsts[habits.sequences] + habits.items.clip(max=width - 1)
+        starts = np.searchsorted(habits.sequences, np.arange(len(customers) + 1))
+        vectors, squares = self._vectors
+        features = {}
+        for pace in ("slowly", "fast"):
+            weights = habits.of_item[f"share_decayed_{pace}"]
+            owned = sparse.csr_array((weights, own_rows, starts), (len(customers), len(vectors)))
+            tastes = owned @ vectors
+            products = _products(tastes, sequences, vectors, rows)
+            products -= np.append(weights, np.float32(0))[own] * squares[rows]
+            norms = np.linalg.norm(tastes, axis=1).clip(1e-3)
+            features[f"likeness_{pace}"] = products / norms[sequences]
+        return features
+
+    @cached_property
+    def _vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The directions of all folds, one after another, and their squared lengths."""
+        vectors = self.directions.reshape(-1, self.directions.shape[2]).astype(np.float32)
+        return vectors, np.square(vectors).sum(axis=1)
+
+    @cached_property
     def _has_categories(self) -> bool:
         """Whether there are several, and not one for each item."""
         items = self.catalogue.items
@@ -214,112 +251,11 @@ def directions_by_fold(orders: Orders, seed: int) -> np.ndarray:
     return directions
 
 
-class _Habits(NamedTuple):
-    """What each sequence's earlier orders say about the items in them, and about the customer."""
-
-    sequences: np.ndarray  # [own items]
-    items: np.ndarray  # [own items]
-    of_item: Arrays  # each [own items]
-    of_customer: Arrays  # each [sequences]
-
-
-def _find_habits(history: Orders, gaps: np.ndarray, usual_gaps: np.ndarray) -> _Habits:
-    """The habits of each sequence, for an order that comes `gaps` days after its last."""
-    baskets, lengths, width = history.baskets, history.lengths, history.baskets.shape[1]
-    lasts = history.starts[1:] - 1
-    ages = lasts[history.sequences] - np.arange(len(history))  # [orders] 0 for the latest
-    days_ago = history.days[lasts][history.sequences] - history.days
-    sizes = np.diff(baskets.indptr)
-
-    line_orders = np.repeat(np.arange(len(history)), sizes)
-    keys = history.sequences[line_orders] * width + baskets.indices
-    by_item = np.argsort(keys, kind="stable")
-    keys, line_orders = keys[by_item], line_orders[by_item]
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    sequences, items = np.divmod(keys[firsts], width)
-    counts = np.diff(firsts, append=len(keys))
-    first, last = line_orders[firsts], line_orders[firsts + counts - 1]
-
-    def total(weights: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(weights[line_orders], firsts, dtype=float)
-
-    def share(weights: np.ndarray) -> np.ndarray:
-        """The weighted share of the customer's orders that hold the item."""
-        return total(weights) / np.bincount(history.sequences, weights)[sequences]
-
-    interval = (days_ago[first] - days_ago[last] + usual_gaps[sequences]) / counts
-    of_item = {
-        "repeat": np.ones(len(items)),
-        "count": np.log1p(counts),
-        "share": counts / lengths[sequences],
-        "share_decayed_slowly": share(0.9**ages),
-        "share_decayed_fast": share(0.6**ages),
-        "share_of_recent_days": share(np.exp(-days_ago / 60)),
-        "share_of_small_orders": share(1 / sizes),
-        "share_since_first": counts / (ages[first] + 1),
-        "orders_since_last": np.log1p(ages[last]),
-        "orders_since_first": np.log1p(ages[first]),
-        "days_since_last": np.log1p(days_ago[last]),
-        "interval": np.log1p(interval),
-        "wait": np.log1p(days_ago[last] + gaps[sequences]),
-        "share_of_recent_orders": share((ages < RECENT_ORDERS).astype(float)),
-        "in_last_order": ages[last] == 0,
-        **{f"bought_{age + 1}_orders_ago": total(ages == age) for age in (1, 2, 3)},
-        "overdue": np.log1p(days_ago[last] + gaps[sequences]) - np.log1p(interval),
-        "size_of_its_last_order": np.log(sizes[last]),
-        "share_of_large_orders": share(sizes * 0.9**ages),
-    }
-    lines, distinct = np.bincount(history.sequences, sizes), np.bincount(sequences)
-    of_customer = {
-        "orders": np.log(lengths),
-        "mean_size": np.log(lines / lengths),
-        "last_size": np.log(sizes[lasts]),
-        "loyalty": 1 - distinct / lines,
-        "usual_gap": np.log1p(usual_gaps),
-        "gap": np.log1p(gaps),
-    }
-    return _Habits(sequences, items, of_item, of_customer)
-
-
-def _category_habits(
-    history: Orders, categories: np.ndarray, sequences: np.ndarray, items: np.ndarray
-) -> Arrays:
-    """How much each sequence buys of an item's category, and how much of that is this item."""
-    ages, features = history.lengths[history.sequences] - 1 - history.positions, {}
-    by_category = history.recoded(categories, categories.max() + 1).baskets
-    for decay in (0.9, 0.5):
-        entries = (decay**ages).astype(np.float32), np.arange(len(history)), history.starts
-        weights = sparse.csr_array(entries, (len(history.lengths), len(history)))
-        of_item = (weights @ history.baskets).sorted_indices()[sequences, items]
-        of_category = (weights @ by_category).sorted_indices()[sequences, categories[items]]
-        features[f"category_decayed_{decay}"] = np.log1p(of_category)
-        features[f"share_of_category_{decay}"] = (of_item + 0.01) / (of_category + 0.3)
-    return features
-
-
-class _Weighted(NamedTuple):
-    """Items of sequences, each with its weight in that customer's taste."""
-
-    sequences: np.ndarray
-    items: np.ndarray
-    weights: np.ndarray
-
-
-def _likeness(
-    directions: np.ndarray, customers: np.ndarray, owned: _Weighted, candidates: _Weighted
-) -> np.ndarray:
-    """The cosine between each candidate and the customer's taste, less its own part in that."""
-    width, folds = directions.shape[1], customers % _LIKENESS_FOLDS
-    owned_rows = folds[owned.sequences] * width + owned.items.clip(max=width - 1)
-    candidate_rows = folds[candidates.sequences] * width + candidates.items.clip(max=width - 1)
-    used, places = np.unique(np.append(owned_rows, candidate_rows), return_inverse=True)
-    vectors = directions.reshape(_LIKENESS_FOLDS * width, -1)[used].astype(np.float32)
-    owned_places, places = np.split(places, [len(owned_rows)])
-    weights = owned.weights.astype(np.float32), (owned.sequences, owned_places)
-    tastes = sparse.csr_array(weights, (len(customers), len(used))) @ vectors
-    products = np.einsum("ij,ij->i", tastes[candidates.sequences], vectors[places])
-    products -= candidates.weights * np.square(vectors).sum(axis=1)[places]
-    return products / np.linalg.norm(tastes, axis=1).clip(1e-3)[candidates.sequences]
+def largest(values: np.ndarray, count: int) -> np.ndarray:
+    """Where the `count` largest values are, the largest first, and the earlier among equals."""
+    least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
+    places = np.flatnonzero(values >= least)
+    return places[np.argsort(-values[places], kind="stable")[:count]]
 
 
 def _shortlist(
@@ -327,9 +263,9 @@ def _shortlist(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best sellers, now if that is known, and how much more each sells than in training."""
     if selling is None:
-        return np.argsort(-sold, kind="stable")[:count], np.ones(1)
+        return largest(sold, count), np.ones(1)
     now, items = selling.features["sales_this_week"][day], np.flatnonzero(selling.on_sale[day])
-    items = items[np.argsort(-now[items], kind="stable")[:count]]
+    items = items[largest(now[items], count)]
     return items, np.exp(now[items]) / np.append(sold, np.inf)[items.clip(max=len(sold))]
 
 
@@ -344,3 +280,37 @@ def _best_new(
     chosen[:, :BEST_SELLERS] = True
     chosen[owned] = False
     return np.nonzero(chosen)
+
+
+@compiled(fastmath={"contract", "reassoc"})
+def _products(
+    first: np.ndarray, first_rows: np.ndarray, second: np.ndarray, second_rows: np.ndarray
+) -> np.ndarray:
+    """The dot product of each pair of rows, without gathering them."""
+    products = np.empty(len(first_rows), np.float32)
+    for pair in range(len(products)):
+        one, other, total = first[first_rows[pair]], second[second_rows[pair]], np.float32(0)
+        for dimension in range(len(one)):
+            total += one[dimension] * other[dimension]
+        products[pair] = total
+    return products
+
+
+@compiled()
+def _keep_best(
+    best: np.ndarray, sequences: np.ndarray, scores: np.ndarray, ties: np.ndarray
+) -> None:
+    """Fill `best`, [sequences, top], which starts at -1, with rows by falling score and `ties`."""
+    top, held = best.shape[1], np.zeros(len(best), np.int64)
+    for row, sequence in enumerate(sequences):
+        place = held[sequence]
+        while place:
+            above = best[sequence, place - 1]
+            if (scores[above], ties[above]) >= (scores[row], ties[row]):
+                break
+            if place < top:
+                best[sequence, place] = above
+            place -= 1
+        if place < top:
+            best[sequence, place] = row
+            held[sequence] = min(held[sequence] + 1, top)

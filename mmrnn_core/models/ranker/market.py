@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from eventlens_base.arrays import Arrays
+from eventlens_base.arrays import Arrays, offsets_of
 from eventlens_base.compiling import compiled
 from mmrnn_core.data.orders import Orders
 
@@ -50,32 +51,25 @@ class Market:
         `partial` marks the sequences that lack their start, whose first purchases may be repeats.
         """
         baskets, width = orders.baskets, orders.baskets.shape[1]
-        first_lines = baskets.indptr[orders.starts].astype(np.int64)
-        kinds = _kinds(first_lines, baskets.indices.astype(np.int32, copy=False), width)
+        lines = baskets.indptr.astype(np.int64), baskets.indices.astype(np.int32, copy=False)
+        first_lines = lines[0][orders.starts]
+        kinds = _kinds(first_lines, lines[1], width)
         if partial is not None:
             kinds[np.repeat(partial, np.diff(first_lines)) & (kinds == _FIRST)] = _UNKNOWN
         chosen, earlier = np.flatnonzero(counted), orders.positions[counted]
         days, rows = np.unique(orders.days[chosen] // 1, return_inverse=True)
-        votes = earlier.clip(1) ** -0.5  # or a few regulars would decide what is bought again
-        each = votes / _LAGS.cumsum()[earlier.clip(1, len(_LAGS)) - 1]
-
-        def by_day(weights: np.ndarray, lag: int = 0) -> sparse.csr_array:
-            kept = earlier >= lag
-            # One 64-bit index would make scipy widen those of every product.
-            places = rows[kept].astype(np.int32), (chosen[kept] - lag).astype(np.int32)
-            entries = weights[kept].astype(np.float32), places
-            return sparse.csr_array(entries, (len(days), len(orders)))
-
-        def lines(counts: np.ndarray, kinds: np.ndarray | int) -> sparse.csr_array:
-            columns = (baskets.indices * _KINDS + kinds).astype(np.int32, copy=False)
-            starts = baskets.indptr.astype(np.int32, copy=False)
-            entries = counts.astype(np.float32, copy=False), columns, starts
-            return sparse.csr_array(entries, (len(orders), width * _KINDS))
-
-        held = sum(by_day(each * weight, lag) for lag, weight in enumerate(_LAGS, 1))
-        sales = by_day(np.ones(len(rows))) @ lines(baskets.data, kinds)
-        sales += by_day(votes) @ lines(kinds == _REPEAT, _BOUGHT_AGAIN)
-        return cls(days, sales + held @ lines(baskets.data, _HELD), end)
+        by_day = np.argsort(rows, kind="stable")
+        starts, sales = (
+            offsets_of(np.bincount(rows)),
+            [sparse.csr_array((0, width * _KINDS), dtype=np.float32)],
+        )
+        for start, stop in pairwise(starts):
+            today = by_day[start:stop]
+            sold = _count(chosen[today], earlier[today], *lines, kinds, baskets.data, width)
+            cells = np.flatnonzero(sold > 0).astype(np.int32)
+            entries = sold[cells], cells, np.array([0, len(cells)], np.int32)
+            sales.append(sparse.csr_array(entries, (1, len(sold))))
+        return cls(days, sparse.vstack(sales, "csr"), end)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Market":
@@ -119,7 +113,7 @@ class Market:
 
     def _sums(self, days: np.ndarray) -> Iterator[np.ndarray]:
         """Before each of these ascending days, the sales under each half-life and those of the
-        last _UNSOLD_DAYS, [6, items, kinds]. Each day starts from the sums of the one before."""
+        last _UNSOLD_DAYS, [6, kinds, items]. Each day starts from the sums of the one before."""
         latest, weights, sums = self.days.min(), np.zeros(1), np.zeros(1, np.float32)
         for day in days:
             past, earlier, counted = self.days < day, latest, weights
@@ -130,13 +124,13 @@ class Market:
             changes = (weights - decays * counted).astype(np.float32)
             rows = np.flatnonzero(np.abs(changes).max(axis=0) > 1e-6)
             sums = decays.astype(np.float32) * sums + changes[:, rows] @ self.sales[rows]
-            yield sums.reshape(len(weights), -1, _KINDS)
+            yield np.ascontiguousarray(sums.reshape(len(weights), -1, _KINDS).swapaxes(1, 2))
 
 
 def _features(sums: np.ndarray) -> Arrays:
     """The ranker's features of each item, and whether it is on sale, from one day's `_sums`."""
-    firsts, repeats = sums[..., _FIRST], sums[..., _REPEAT]
-    days, week, month, _season, ever, lately = firsts + repeats + sums[..., _UNKNOWN]
+    firsts, repeats = sums[:, _FIRST], sums[:, _REPEAT]
+    days, week, month, _season, ever, lately = firsts + repeats + sums[:, _UNKNOWN]
     share = (ever + 0.5) / (ever + 0.5).sum()
 
     def log_share(sales: np.ndarray) -> np.ndarray:
@@ -148,7 +142,7 @@ def _features(sums: np.ndarray) -> Arrays:
         return np.log((hits + 1.5) / (usual * tries + 1.5))
 
     repeat_rates = lift(repeats[2::2], (firsts + repeats)[2::2])
-    again = lift(sums[2:4, :, _BOUGHT_AGAIN], sums[2:4, :, _HELD])
+    again = lift(sums[2:4, _BOUGHT_AGAIN], sums[2:4, _HELD])
     return {
         "bought_again_this_month": again[0],
         "bought_again_this_season": again[1],
@@ -173,3 +167,28 @@ def _kinds(first_lines: np.ndarray, items: np.ndarray, width: int) -> np.ndarray
             kinds[line] = _REPEAT if buyer[items[line]] == sequence else _FIRST
             buyer[items[line]] = sequence
     return kinds
+
+
+@compiled()
+def _count(
+    orders: np.ndarray,
+    positions: np.ndarray,
+    first_lines: np.ndarray,
+    items: np.ndarray,
+    kinds: np.ndarray,
+    counts: np.ndarray,
+    width: int,
+) -> np.ndarray:
+    """What these orders add to the market, [items * kinds]. `kinds` and `counts` are by line."""
+    sales = np.zeros((width, _KINDS), np.float32)
+    for order, earlier in zip(orders, positions):  # noqa: B905 - Numba's zip has no `strict`
+        vote = max(earlier, 1) ** -0.5  # or a few regulars would decide what is bought again
+        for line in range(first_lines[order], first_lines[order + 1]):
+            sales[items[line], kinds[line]] += counts[line]
+            sales[items[line], _BOUGHT_AGAIN] += vote * (kinds[line] == _REPEAT)
+        lags = _LAGS[:earlier]
+        for lag in range(len(lags)):
+            weight = vote * lags[lag] / lags.sum()
+            for line in range(first_lines[order - lag - 1], first_lines[order - lag]):
+                sales[items[line], _HELD] += weight * counts[line]
+    return sales.ravel()

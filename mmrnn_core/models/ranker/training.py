@@ -43,7 +43,7 @@ _MEMBERS = 3  # the hidden units are trained as this many separate networks, and
 _STEPS_PER_EPOCH = 100  # at most
 _LEARNING_RATE = 0.01
 _WEIGHT_DECAY = 0.05
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 4096  # whose hidden units stay in a CPU's cache
 _STEPS_AT_ONCE = 64  # whose examples are sent to the device together
 _EPOCHS = 10
 
@@ -74,7 +74,7 @@ class Scorer(nn.Module):
         self.names, features = list(names), len(names)
         self.layers = nn.Sequential(
             nn.Linear(features, hidden, device="meta"),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Linear(hidden, 1, device="meta"),
         )
         materialise(self.layers, hidden**-0.5, seed)
@@ -85,17 +85,18 @@ class Scorer(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         slope, intercept = self.calibration
-        learned = self.layers((features - self.centre) * self.scale)[:, 0]
+        learned = self.layers((features - self.centre).mul_(self.scale))[:, 0]
         return slope * learned + intercept + features @ self.direct
 
     @torch.no_grad()
     def probabilities(self, features: pd.DataFrame) -> np.ndarray:
         """Each candidate's chance of being in the order."""
-        return self.logits(_as_matrix(features[self.names])).sigmoid().numpy()
+        return self.logits(features[self.names].to_numpy()).sigmoid().numpy()
 
     def logits(self, features: np.ndarray) -> Tensor:
         """The log-odds for a matrix of features, in the order of `names`."""
-        return torch.cat([self(it) for it in torch.from_numpy(features).split(_ROWS_AT_ONCE)])
+        blocks = np.split(features, range(_ROWS_AT_ONCE, len(features), _ROWS_AT_ONCE))
+        return torch.cat([self(torch.tensor(it, device="cpu").float()) for it in blocks])
 
 
 class Replayed(NamedTuple):
@@ -111,7 +112,7 @@ class Examples:
     """Candidates whose fate is known."""
 
     names: pd.Index  # of the features
-    features: np.ndarray  # [examples, features]
+    features: np.ndarray  # [examples, features] in half precision, as they are many
     bought: np.ndarray
     targets: np.ndarray  # the order that each was a candidate for
 
@@ -119,7 +120,8 @@ class Examples:
     def of(cls, replayed: Replayed, kept: np.ndarray | slice = slice(None)) -> "Examples":
         """The `kept` candidates of replayed orders."""
         found = replayed.candidates
-        features = _as_matrix(found.features[kept])
+        chosen = torch.tensor(found.features.to_numpy()[kept], device="cpu")
+        features = chosen.half().contiguous().numpy()
         targets = replayed.targets[found.sequences[kept]]
         return cls(found.features.columns, features, replayed.bought[kept], targets)
 
@@ -219,8 +221,8 @@ class RankerTraining:
             todays = np.full(len(targets), cut)
             for replayed in replay(proposer, self.encoded, targets, todays, told=False):
                 found = replayed.candidates
-                ranks = found.ranks(scorer.probabilities(found.features))
-                lists.append(Examples.of(replayed, ranks < _TOP))
+                best, _ = found.best(scorer.probabilities(found.features), _TOP)
+                lists.append(Examples.of(replayed, best))
         return lists
 
     def _proposer(self) -> Proposer:
@@ -298,10 +300,6 @@ def replay(
         yield Replayed(batch, found, orders.baskets[batch][found.sequences, found.items] > 0)
 
 
-def _as_matrix(features: pd.DataFrame) -> np.ndarray:
-    return np.array(features, dtype=np.float32, order="C")
-
-
 def _train_scorer(
     examples: Examples,
     weights: np.ndarray,
@@ -319,7 +317,8 @@ def _train_scorer(
     count, scorer = len(examples), Scorer(list(examples.names), seed=seed)
     features = torch.from_numpy(examples.features)
     bought = torch.tensor(examples.bought, dtype=torch.float32, device="cpu")
-    spread, scorer.centre = torch.std_mean(features[:: 1 + count // 100_000], 0, correction=0)
+    sample = features[:: 1 + count // 100_000].float()
+    spread, scorer.centre = torch.std_mean(sample, 0, correction=0)
     used = torch.from_numpy(~examples.names.isin(without))
     scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
     scorer.calibration[1] = bought.mean().logit(eps=1e-4)
@@ -337,7 +336,8 @@ def _train_scorer(
     for step in progress.each(range(steps)):
         if (place := step % at_once) == 0:
             rows = batches[step : step + at_once].flatten()
-            sent = features.index_select(0, rows).to(device).sub_(scorer.centre).mul_(scorer.scale)
+            sent = features.index_select(0, rows).to(device).float()
+            sent.sub_(scorer.centre).mul_(scorer.scale)
             inputs, outcomes = sent.split(size), bought[rows].to(device).split(size)
         hidden = first(inputs[place]).relu_()
         logits = functional.linear(hidden, members * last.weight, last.bias + scorer.calibration[1])
@@ -359,7 +359,7 @@ def _calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ()
     features = torch.from_numpy(examples.features)
     added = torch.from_numpy(examples.names.isin(adding))
     logits, labels = scorer.logits(examples.features), examples.bought
-    terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added]])
+    terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added].float()])
     inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]
 
     def objective(line: np.ndarray) -> tuple[float, np.ndarray]:
