@@ -60,8 +60,9 @@ CLAIMS = Sample(
 GROCERY = Sample(
     "Grocery shop (synthetic)",
     "orders",
-    "Each of 250 customers has lasting tastes, and a memory of recent orders that fades. About "
-    "three in ten have stopped coming.",
+    "Each of 250 customers has lasting tastes, and a memory of recent orders that fades with "
+    "κ = 0.5. So the longer the gap, the further the model leads the plain LSTM. About three in "
+    "ten have stopped coming.",
     _DATA / "grocery-shop" / "orders.csv",
 )
 
@@ -158,41 +159,59 @@ _STEPS = [  # A claim takes one of the steps that lead on from where it is.
 ]
 
 _LEAVING = 0.3  # of the shop's customers
-_SHELVES = {
-    "Fruit": "Apples, Bananas, Oranges, Grapes, Lemons, Pears, Strawberries",
-    "Vegetables": "Carrots, Onions, Tomatoes, Potatoes, Spinach, Peppers, Broccoli",
-    "Dairy": "Milk, Butter, Yoghurt, Cheddar, Cream, Eggs",
-    "Bakery": "Sourdough, Bagels, Croissants, Rye bread, Tortillas",
-    "Meat": "Chicken, Minced beef, Bacon, Sausages, Ham",
-    "Fish": "Salmon, Cod, Prawns, Tuna",
-    "Pantry": "Rice, Pasta, Olive oil, Flour, Lentils, Chickpeas",
-    "Snacks": "Crisps, Chocolate, Biscuits, Almonds, Popcorn",
-    "Drinks": "Coffee, Tea, Orange juice, Sparkling water, Lemonade",
-    "Frozen": "Peas, Ice cream, Pizza, Fish fingers",
-    "Household": "Washing-up liquid, Kitchen roll, Bin bags, Detergent",
-    "Baby": "Nappies, Wipes, Baby food",
+_SHELVES = {  # each item with its price
+    "Fruit": "Apples 2.2, Bananas 1.1, Oranges 2.4, Grapes 2.8, Lemons 1.3, "
+    "Pears 2.1, Strawberries 3.5",
+    "Vegetables": "Carrots 0.7, Onions 1, Tomatoes 1.9, Potatoes 1.6, "
+    "Spinach 1.5, Peppers 1.8, Broccoli 1.2",
+    "Dairy": "Milk 1.4, Butter 2.6, Yoghurt 1.5, Cheddar 3.9, Cream 1.7, Eggs 2.9",
+    "Bakery": "Sourdough 3.6, Bagels 1.9, Croissants 2.5, Rye bread 2.3, Tortillas 1.6",
+    "Meat": "Chicken 6.5, Minced beef 4.9, Bacon 3.2, Sausages 3.8, Ham 2.7",
+    "Fish": "Salmon 7.9, Cod 6.8, Prawns 5.5, Tuna 1.8",
+    "Pantry": "Rice 1.9, Pasta 1.1, Olive oil 7.2, Flour 1.2, Lentils 1.5, Chickpeas 0.8",
+    "Snacks": "Crisps 1.7, Chocolate 2.2, Biscuits 1.3, Almonds 3.4, Popcorn 1.4",
+    "Drinks": "Coffee 5.9, Tea 2.8, Orange juice 2.4, Sparkling water 0.9, Lemonade 1.2",
+    "Frozen": "Peas 1.5, Ice cream 4.2, Pizza 3.9, Fish fingers 3.1",
+    "Household": "Washing-up liquid 1.8, Kitchen roll 2.9, Bin bags 2.4, Detergent 7.5",
+    "Baby": "Nappies 8.9, Wipes 1.6, Baby food 1.3",
 }
 
 
 def write_samples() -> None:
     """Simulate every sample, and write its files."""
-    catalogue = {shelf: items.split(", ") for shelf, items in _SHELVES.items()}
-    orders = mmrnn_core.simulate_orders(
-        customers=250, orders=12, kappa=0.5, seed=1, catalogue=catalogue
-    )
     routers = [_router(number) for number in range(_ROUTERS)]
     ring = pd.DataFrame({"source": routers, "target": np.roll(routers, -1)})
     tables = {
         ALERTS: [_alerts(np.random.default_rng(1)), _true_network(_DEPENDENCIES)],
         STREAM: [_alarms(np.random.default_rng(1)), _true_network(_FAULTS), ring],
         CLAIMS: [_claims(np.random.default_rng(1)), _true_network(_STEPS)],
-        GROCERY: [_still_open(orders)],
+        GROCERY: [_groceries()],
     }
     for sample, own in tables.items():
         sample.file.parent.mkdir(parents=True, exist_ok=True)
         paths = filter(None, (sample.file, sample.truth, sample.topology))
         for path, table in zip(paths, own, strict=True):
             write_csv(table, path)
+
+
+def _groceries() -> pd.DataFrame:
+    """Strong tastes and weak loyalty to items, so that the gap decides what predicts an order."""
+    prices = {
+        shelf: dict(entry.rsplit(" ", 1) for entry in entries.split(", "))
+        for shelf, entries in _SHELVES.items()
+    }
+    orders = mmrnn_core.simulate_orders(
+        customers=250,
+        orders=16,
+        kappa=0.5,
+        seed=3,
+        catalogue={shelf: list(items) for shelf, items in prices.items()},
+        gap_days=6,
+        taste=2,
+        loyalty=0.4,
+    )
+    price = {item: float(text) for items in prices.values() for item, text in items.items()}
+    return _still_open(orders.assign(price=orders["item"].astype(str).map(price)))
 
 
 def _still_open(orders: pd.DataFrame) -> pd.DataFrame:

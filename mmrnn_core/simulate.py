@@ -1,6 +1,7 @@
 """A shop whose customers have tastes, and a memory that fades with a chosen kappa."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,17 @@ from mmrnn_core.models.predictor import rho
 _OPENING_DAY = np.datetime64("2024-01-01", "s")
 _SEGMENTS = 8  # kinds of household, whose members have like tastes
 _FAVOURITES = 2  # items that a customer keeps to in each category
-_LOYALTY = 0.7  # the chance that a pick is one of them
 _PULL = 9.0  # in log-odds: how hard an order draws the next one to the categories that follow it
+
+
+class _Habits(NamedTuple):
+    """The arguments of `simulate_orders` that say how customers buy."""
+
+    kappa: float
+    basket: float
+    gap_days: float
+    taste: float
+    loyalty: float
 
 
 def simulate_orders(
@@ -27,6 +37,9 @@ def simulate_orders(
     seed: int = 0,
     catalogue: Mapping[str, Sequence[str]] | None = None,
     basket: float = 11,
+    gap_days: float = 7,
+    taste: float = 1,
+    loyalty: float = 0.7,
 ) -> pd.DataFrame:
     """Draw an order history from the paper's basic model, with t0 = 1.
 
@@ -39,6 +52,9 @@ def simulate_orders(
         seed: The same seed gives the same table.
         catalogue: Item names by category, in place of `items` and `categories`.
         basket: The mean number of picks in an order. Picking an item twice raises its quantity.
+        gap_days: About how many days a typical customer leaves between orders.
+        taste: How strongly customers differ in the categories that they like. At 0 they do not.
+        loyalty: The chance that a pick is one of the customer's two favourites in its category.
 
     Returns:
         Order lines, with the columns customer_id, order_id, time, item, category and quantity.
@@ -47,6 +63,8 @@ def simulate_orders(
     require_count("customers", customers, least=1)
     if not (orders >= 1 and basket >= 1):
         raise ValueError(f"orders and basket must be at least 1, not {orders} and {basket}.")
+    if not (gap_days > 0 and taste >= 0 and 0 <= loyalty <= 1):
+        raise ValueError("gap_days must be above 0, taste from 0 up, and loyalty from 0 to 1.")
     catalogue = _numbered_catalogue(items, categories) if catalogue is None else catalogue
     category_sizes = np.array([len(names) for names in catalogue.values()])
     if not len(category_sizes) or not category_sizes.all():
@@ -54,7 +72,8 @@ def simulate_orders(
 
     rng = np.random.default_rng(seed)
     lengths = 1 + rng.negative_binomial(4, 4 / (3 + orders), customers)
-    days, (order, item, quantity) = _draw_orders(rng, lengths, category_sizes, kappa, basket)
+    habits = _Habits(kappa, basket, gap_days, taste, loyalty)
+    days, (order, item, quantity) = _draw_orders(rng, lengths, category_sizes, habits)
     item_codes, item_names = pd.factorize(pd.Index([n for it in catalogue.values() for n in it]))
     owners = np.repeat(np.arange(customers, dtype=np.int32), lengths)
     category_of = np.repeat(np.arange(len(category_sizes), dtype=np.int32), category_sizes)
@@ -70,22 +89,19 @@ def simulate_orders(
 
 
 def _draw_orders(
-    rng: np.random.Generator,
-    lengths: np.ndarray,
-    category_sizes: np.ndarray,
-    kappa: float,
-    basket: float,
+    rng: np.random.Generator, lengths: np.ndarray, category_sizes: np.ndarray, habits: _Habits
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each order's day, and the lines as [3, lines]: order, item and quantity."""
+    kappa, basket, gap_days, taste, loyalty = habits
     customers, width, items = len(lengths), len(category_sizes), category_sizes.sum()
     first_orders, first_items = offsets_of(lengths), offsets_of(category_sizes)
     bias = rng.normal(0, 0.4, width)
     segments = rng.normal(0, 1.0, (_SEGMENTS, width))
     tastes = segments[rng.integers(_SEGMENTS, size=customers)]
-    tastes += rng.normal(0, 0.8, (customers, width))
+    tastes = taste * (tastes + rng.normal(0, 0.8, (customers, width)))
     follows = rng.permutation(width)  # buying category follows[c] leads to category c
     favourites = rng.random((customers, width, _FAVOURITES), dtype=np.float32)
-    pace = rng.lognormal(np.log(7), 0.3, customers)
+    pace = rng.lognormal(np.log(gap_days), 0.3, customers)
 
     today, previous = rng.integers(60, size=customers), np.zeros((customers, width))
     days, lines = np.zeros(lengths.sum(), dtype=np.int64), []
@@ -100,7 +116,7 @@ def _draw_orders(
 
         row, category = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), width)
         favourite = favourites[who[row], category, rng.integers(_FAVOURITES, size=len(row))]
-        quantile = np.where(rng.random(len(row)) < _LOYALTY, favourite, rng.random(len(row)))
+        quantile = np.where(rng.random(len(row)) < loyalty, favourite, rng.random(len(row)))
         sizes = category_sizes[category]
         rank = ((sizes + 1) ** quantile).astype(np.int64) - 1  # Zipf's law within a category
         item = first_items[category] + np.minimum(rank, sizes - 1)
