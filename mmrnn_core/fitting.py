@@ -21,6 +21,7 @@ from eventlens_base import progress
 from eventlens_base.progress import OnProgress
 from eventlens_base.storage import Checkpoint
 from mmrnn_core.config import Config
+from mmrnn_core.data.orders import Split
 from mmrnn_core.evaluation.baskets import backtest, evaluate_ranker
 from mmrnn_core.evaluation.errors import HeldOut, Score, fit_and_score, stage_name
 from mmrnn_core.model import Model
@@ -68,7 +69,9 @@ def fit(
             stages = progress.stages(_stage_costs(prepared))
 
         chosen, scores = _fit_models(prepared, torch.device(device), checkpoint, stages)
-        ranker = RankerTraining(prepared, encoded, chosen, torch.device(device))
+        # The ranker has no part in the curve, so it keeps the curve orders to learn from.
+        for_ranker = replace(prepared, split=Split.of(prepared.orders, config.held_out))
+        ranker = RankerTraining(for_ranker, encoded, chosen, torch.device(device))
         with stages[_RANKING]:
             measured = ranker.to_measure()
         with stages[_MEASURING]:
@@ -77,7 +80,7 @@ def fit(
             with progress.part(0.3, 0.9):
                 proposer, scorer = ranker.to_use(measured)
 
-            held_out = HeldOut.of(prepared.orders, prepared.split.test)
+            held_out = HeldOut.of(prepared.orders, prepared.split)
             fading = offered(chosen, HasKappa)
             results = Results(
                 data=_data_size(prepared, len(encoded.items)),
@@ -129,7 +132,8 @@ def _fit_models(
     """The chosen model, and its score and each baseline's by name. `folder` keeps their epochs."""
     config, orders = prepared.config, prepared.orders
     lines = orders.baskets.indptr, orders.baskets.indices, orders.baskets.data
-    checkpoint = Checkpoint(folder, config, orders.starts, orders.days, *lines)
+    histories = orders.starts, orders.days, prepared.split.train_lengths
+    checkpoint = Checkpoint(folder, config, *histories, *lines)
     predictors, scores = {}, {}
     for contestant in _contestants(config):
         with stages[stage_name(contestant)]:
@@ -161,5 +165,6 @@ def _comparisons(chosen: str, scores: dict[str, Score], held_out: HeldOut) -> li
 
 
 def _error_by_gap(scores: dict[str, Score], held_out: HeldOut) -> pd.DataFrame:
-    curves = {name: held_out.by_gap(it.errors, scores[LSTM].errors) for name, it in scores.items()}
+    lstm = scores[LSTM].all_errors
+    curves = {name: held_out.by_gap(it.all_errors, lstm) for name, it in scores.items()}
     return pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -82,11 +82,16 @@ class Outcome:
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, atomically."""
         orders = self.held_out
-        arrays = {"errors": self.score.errors, "customers": orders.customers, "days": orders.days}
+        arrays = {
+            "errors": self.score.all_errors,
+            "customers": orders.customers,
+            "days": orders.days,
+        }
         notes = {
             "format": _FORMAT,
             "trial": asdict(self.trial),
             "validation_error": self.score.validation_error,
+            "curve_orders": len(self.score.curve_errors),
             "cap": orders.cap,
             "epochs": [asdict(epoch) for epoch in self.epochs],
         }
@@ -100,7 +105,8 @@ class Outcome:
                 notes = json.loads(file.metadata()["outcome"])
                 if notes["format"] <= _FORMAT:
                     errors, who, days = map(file.get_tensor, ("errors", "customers", "days"))
-                    score = Score(notes["validation_error"], errors)
+                    tests = len(errors) - notes.get("curve_orders", 0)
+                    score = Score(notes["validation_error"], errors[:tests], errors[tests:])
                     epochs = [Epoch(**epoch) for epoch in notes["epochs"]]
                     held_out = HeldOut(who, days, notes["cap"])
                     return cls(Trial(**notes["trial"]), score, held_out, epochs)
@@ -157,20 +163,27 @@ def plan(
 
 
 def prepare(
-    table: pd.DataFrame, config: Config, *, on_progress: OnProgress | None = None
+    table: pd.DataFrame,
+    config: Config,
+    *,
+    like: Outcome | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Prepared:
     """Do the work that all of a sweep's trials share: the split, the columns and the topics.
 
     Args:
         table: Order lines, as for `fit`.
         config: The settings that the trials do not vary.
+        like: A stored trial that the new ones are to join. They then hold out the same orders,
+            whichever release trained it.
         on_progress: Called with a `Progress` as the work goes on. Raise in it to cancel.
 
     Returns:
         What `run_trial` trains on. It can be pickled, to be sent to another machine.
     """
     with progress.reporting(on_progress, "Preparing the orders"):
-        prepared, _ = encode_table(table, config)
+        curve_orders = like is None or len(like.score.curve_errors) > 0
+        prepared, _ = encode_table(table, config, curve_orders=curve_orders)
     return prepared
 
 
@@ -198,7 +211,7 @@ def run_trial(
     prepared, no_checkpoint = replace(prepared, config=config), Checkpoint(None, config)
     with progress.reporting(on_progress, stage_name(config)), _one_thread():
         _, score, epochs = fit_and_score(prepared, config, torch.device(device), no_checkpoint)
-    return Outcome(trial, score, HeldOut.of(prepared.orders, prepared.split.test), epochs)
+    return Outcome(trial, score, HeldOut.of(prepared.orders, prepared.split), epochs)
 
 
 def summarise(outcomes: Iterable[Outcome]) -> Summary:
@@ -229,7 +242,9 @@ def summarise(outcomes: Iterable[Outcome]) -> Summary:
         for number, epoch in enumerate(outcome.epochs, start=1)
     ]
     curves = pd.concat(
-        held_out.by_gap(method.errors, lstm.errors if lstm else None).assign(**method.setting)
+        held_out.by_gap(method.all_errors, lstm.all_errors if lstm else None).assign(
+            **method.setting
+        )
         for method in methods
     )
     by_trial = _table(trials, ["seed", "validation_error", "error"])
@@ -277,9 +292,13 @@ class _Method:
         return float(np.mean([outcome.score.validation_error for outcome in self.outcomes]))
 
     @cached_property
+    def all_errors(self) -> np.ndarray:
+        """Each test order's error and then each curve order's, averaged over seeds."""
+        return np.mean([it.score.all_errors for it in self.outcomes], axis=0, dtype=float)
+
+    @property
     def errors(self) -> np.ndarray:
-        """Each test order's error, averaged over seeds."""
-        return np.mean([outcome.score.errors for outcome in self.outcomes], axis=0, dtype=float)
+        return self.all_errors[: len(self.outcomes[0].score.errors)]
 
 
 def _group_methods(outcomes: Iterable[Outcome]) -> list[_Method]:

@@ -47,3 +47,11 @@ def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
     data = metrics["data"]
     pooled = data["level"] == "item" and data["items"] > _POOLED_OVER
     return metrics | {"data": {"pooled": pooled} | data}
+
+
+def current_curve(error_by_gap: pd.DataFrame) -> pd.DataFrame:
+    """That table with today's columns. Formats 1 and 2 took each order for another customer's."""
+    table = error_by_gap.astype({"label": str})
+    if "customers" in table:
+        return table
+    return table.assign(customers=table["orders"], error_se=table["std"] / table["orders"] ** 0.5)

@@ -62,7 +62,8 @@ def error_boxes(
     for rival, dash in zip(rivals, _DASHES[1:], strict=False):
         if len(errors := trials.loc[trials["model"] == rival, measure]):
             add_line(chart, names, [errors.mean()] * len(names), METHOD_NAMES[rival], GREY, dash)
-    return chart
+    # Streamlit's theme would group the boxes, which moves each off its tick.
+    return chart.update_layout(boxmode="overlay")
 
 
 def gap_curves(by_gap: pd.DataFrame, grid: Grid, best: Recommendation | None) -> list[Curve]:

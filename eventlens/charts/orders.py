@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
+from scipy.special import stdtrit
 
 from eventlens.charts.theme import (
     BLUE,
@@ -21,10 +22,9 @@ from eventlens.charts.theme import (
     shorten,
 )
 from eventlens_base.arrays import pooled
-from mmrnn_core.evaluation.errors import pool_gaps
 from mmrnn_core.results import ChanceCalibration, ItemCalibration
+from mmrnn_core.upgrade import current_curve
 
-_Z_95 = 1.96  # standard errors to each side of a 95% interval
 _MOST_COMPONENTS = 6  # of a customer's orders that get a colour of their own
 _OUTLOOK_LINES = {
     "recency": ("Recency", GREEN),
@@ -49,17 +49,16 @@ class Curve:
 def error_by_gap(curves: list[Curve], *, difference: bool = False) -> go.Figure:
     """The curves' errors, or their `difference` from κ = 0, by days since the last order.
 
-    Days with few orders are pooled. Bands are 95% intervals of the mean. Bars count the orders, if
-    all curves have the same.
+    Bands are 95% intervals of the mean. Bars count the orders, if all curves have the same.
     """
     title = "Error minus that of κ = 0" if difference else "Squared error (lower is better)"
     chart = figure("Days since the last order", title, height=480)
-    points = [pool_gaps(curve.rows) for curve in curves]
+    points = [current_curve(curve.rows) for curve in curves]
     for curve, rows in zip(curves, points, strict=True):
         mean = rows["difference" if difference else "mean_error"]
-        error = rows["difference_se"] if difference else rows["std"] / rows["orders"] ** 0.5
         if curve.band:
-            half = _Z_95 * error.fillna(0)
+            error = rows["difference_se" if difference else "error_se"]
+            half = (stdtrit(rows["customers"] - 1, 0.975) * error).fillna(0)
             chart.add_scatter(
                 x=pd.concat([rows["gap_days"], rows["gap_days"][::-1]]),
                 y=pd.concat([mean + half, (mean - half)[::-1]]),

@@ -37,6 +37,11 @@ DEFAULT_AGAINST_PAPER = (
     "The default keeps a recent and a lasting weight for each item that a customer has bought. The "
     "paper’s model has no such weights: it fits a base for each customer, with squared loss."
 )
+GAP_NOTE = (
+    "On held-out orders: each customer’s last and, in a small shop, a few more of those who order "
+    "often. Bands are 95% intervals over customers. Days with few orders share a point, and the "
+    "bar under it shows which days and how many orders."
+)
 _BASES = {"history": "a base from each customer’s history", "fitted": "a fitted base"}
 _BACKTEST_METHODS = {
     "usual items": "their usual items",

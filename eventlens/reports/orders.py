@@ -12,6 +12,7 @@ from eventlens.charts.theme import colour
 from eventlens.findings import order_tables as tables
 from eventlens.findings.orders import (
     DEFAULT_AGAINST_PAPER,
+    GAP_NOTE,
     METHOD_NAMES,
     model_shown,
     ranking_summary,
@@ -56,7 +57,7 @@ def sweep_results(run: Run) -> Iterator[Html]:
     yield table(tables.sweep_table(methods), tables.SWEEP_COLUMNS)
     yield heading("Error by days since the last order")
     yield chart(orders.error_by_gap(kappa.gap_curves(by_gap, grid, best)))
-    yield note("Averaged over seeds. The recommended setting has its 95% interval.")
+    yield note(f"Averaged over seeds. {GAP_NOTE} Only the recommended κ has a band.")
 
 
 def _errors(run: Run, results: Results) -> Iterator[Html]:
@@ -70,7 +71,7 @@ def _errors(run: Run, results: Results) -> Iterator[Html]:
         for place, name in enumerate(dict.fromkeys([own, LSTM, EXCHANGEABLE, results.best_average]))
     ]
     yield chart(orders.error_by_gap([curve for curve in curves if len(curve.rows)]))
-    yield note("The band is a 95% interval. The bars count the held-out orders behind each point.")
+    yield note(GAP_NOTE)
     yield table(tables.error_table(results), tables.ERROR_COLUMNS)
 
 

@@ -8,6 +8,7 @@ from eventlens.charts.theme import BLUE, GREEN, ORANGE, PINK, RED, SKY, YELLOW
 from eventlens.findings import order_tables as tables
 from eventlens.findings.orders import (
     DEFAULT_AGAINST_PAPER,
+    GAP_NOTE,
     METHOD_NAMES,
     basket_backtest_finding,
     model_shown,
@@ -23,17 +24,12 @@ from eventlens.ui.display import download, download_table, number, show_chart, s
 from eventlens.ui.result import show_finding
 from eventlens.ui.text import plain
 from eventlens.wording import counted
-from mmrnn_core.evaluation.errors import pool_gaps
 from mmrnn_core.models import LSTM, named
 from mmrnn_core.results import BasketBacktest, Results
 
 _BASELINES = named("baseline")
 _COLOURS = dict(zip(_BASELINES, (ORANGE, GREEN), strict=False))
 _COLOURS |= zip(reversed(named("average")), (PINK, SKY, RED), strict=False)
-GAP_NOTE = (
-    "On each customer’s last orders, held out. Bands are 95% intervals. Days with few orders are "
-    "pooled into one point, and the bar under it shows which days and how many orders."
-)
 _NO_DATES = "The file has no dates, so its days are numbered."
 _TOPICS_ABREAST = 2
 _PATHS = {"What they bought": "observed", "Their base": "base", "The prediction": "prediction"}
@@ -74,8 +70,7 @@ def show_errors(run: Run) -> None:
     show_table(tables.error_table(results), tables.ERROR_COLUMNS, height="content")
     if results.kappa is not None:
         st.caption(f"This model has κ = {results.kappa:.3g}.")
-    drawn = table.groupby("model", sort=False).apply(pool_gaps).reset_index("model")
-    download_table("Error by gap", drawn, run.name, "error-by-gap.csv")
+    download_table("Error by gap", table, run.name, "error-by-gap.csv")
 
 
 def show_customer(run: Run) -> None:

@@ -10,7 +10,7 @@ from eventlens.charts import kappa
 from eventlens.charts.orders import error_by_gap
 from eventlens.findings import finding
 from eventlens.findings import order_tables as tables
-from eventlens.findings.orders import DEFAULT_AGAINST_PAPER, model_shown
+from eventlens.findings.orders import DEFAULT_AGAINST_PAPER, GAP_NOTE, model_shown
 from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs import sweep as job
 from eventlens.runs.queue import QUEUE, Placement
@@ -20,7 +20,7 @@ from eventlens.ui import settings as controls
 from eventlens.ui import state
 from eventlens.ui.display import download_table, show_chart, show_table
 from eventlens.ui.frame import messages
-from eventlens.ui.orders import GAP_NOTE, difference_switch
+from eventlens.ui.orders import difference_switch
 from eventlens.ui.result import show_finding
 from eventlens.ui.session import choose_dataset
 from eventlens.ui.text import plain

@@ -9,6 +9,10 @@ from scipy import sparse
 
 from eventlens_base.arrays import offsets_of, ranges
 
+_CURVE_ORDERS = 2000  # held out in all, which gives most days of a month a point on the curve
+_LARGEST_SHARE = 0.2  # of one customer's orders that are held out for it
+_MOST_EACH = 10  # and their number, so that no point is one regular's
+
 
 @dataclass(frozen=True)
 class Orders:
@@ -109,17 +113,23 @@ class Orders:
 
 @dataclass(frozen=True)
 class Split:
-    """Each history is training orders, then validation orders, then test orders."""
+    """Each history is training orders, validation orders, curve orders and test orders, in turn.
+
+    Curve orders count only in the error by gap. They follow the validation orders, so that no
+    epoch or kappa is chosen on a prediction that has read them.
+    """
 
     train_lengths: np.ndarray  # [customers]
     validation: np.ndarray  # indices of orders
+    curve: np.ndarray
     test: np.ndarray
 
     @classmethod
-    def of(cls, orders: Orders, held_out: int) -> "Split":
+    def of(cls, orders: Orders, held_out: int, *, curve_orders: bool = False) -> "Split":
         """Hold out up to `held_out` orders of each customer for the test, and as many to validate.
 
         Every customer keeps two orders to train on. Where too few are left, the test comes first.
+        With `curve_orders`, customers with many orders give more, if the test has too few.
         """
         spare = np.maximum(orders.lengths - 2, 0)
         tests = np.minimum(held_out, (spare + 1) // 2)
@@ -127,12 +137,33 @@ class Split:
         if not validations.any():  # nobody has four orders, so some third orders must validate
             lent = np.flatnonzero(tests)[1::3]
             tests[lent], validations[lent] = 0, 1
-        train_lengths = orders.lengths - tests - validations
-        past_training = orders.positions - train_lengths[orders.sequences]
-        is_test = past_training >= validations[orders.sequences]
-        is_validation = (past_training >= 0) & ~is_test
-        return cls(train_lengths, np.flatnonzero(is_validation), np.flatnonzero(is_test))
+        curves = _curve_counts(orders, tests) if curve_orders else np.zeros_like(tests)
+        train_lengths = orders.lengths - tests - curves - validations
+        starts = orders.starts[:-1] + train_lengths
+        return cls(
+            train_lengths,
+            validation=ranges(starts, validations),
+            curve=ranges(starts + validations, curves),
+            test=ranges(starts + validations + curves, tests),
+        )
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The validation orders, the test orders and then the curve orders."""
+        return np.concatenate([self.validation, self.test, self.curve])
 
     def training(self, orders: Orders) -> Orders:
         """The training orders among these."""
         return orders.take(np.arange(len(self.train_lengths)), self.train_lengths)
+
+
+def _curve_counts(orders: Orders, tests: np.ndarray) -> np.ndarray:
+    """How many curve orders each customer gives. Those who lose the least share give first."""
+    lengths = orders.lengths[orders.sequences]
+    from_end = lengths - orders.positions
+    shares = from_end / lengths
+    is_spare = (from_end > tests[orders.sequences]) & (from_end <= _MOST_EACH)
+    spare = np.flatnonzero(is_spare & (shares <= _LARGEST_SHARE))
+    wanted = max(0, _CURVE_ORDERS - tests.sum())
+    taken = spare[np.argsort(shares[spare], kind="stable")[:wanted]]
+    return np.bincount(orders.sequences[taken], minlength=len(tests))

@@ -1,6 +1,7 @@
 """Any model's errors on held-out orders, and comparing two: by gap, and by a paired bootstrap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from eventlens_base.arrays import pooled
 from eventlens_base.randomness import paired_bootstrap, stream
 from eventlens_base.storage import Checkpoint
 from mmrnn_core.config import Config
-from mmrnn_core.data.orders import Orders
+from mmrnn_core.data.orders import Orders, Split
 from mmrnn_core.models.predictor import Predictor
 from mmrnn_core.models.preparation import Prepared
 from mmrnn_core.results import Difference, Epoch
@@ -20,7 +21,7 @@ from mmrnn_core.results import Difference, Epoch
 if TYPE_CHECKING:
     import torch
 
-_MOST_POINTS = 32  # on a curve of error by gap: a month of days
+_FEWEST_ORDERS = 30  # behind a point of the curve, or the square root of all, if that is more
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,19 @@ class Score:
 
     validation_error: float
     errors: np.ndarray  # [test orders]
+    curve_errors: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+
+    @classmethod
+    def of(cls, errors: np.ndarray, split: Split) -> "Score":
+        """From the `errors` of the orders in `split.scored`."""
+        ends = np.cumsum([len(split.validation), len(split.test)])
+        validation, test, curve = np.split(errors.clip(min=0).astype(np.float32), ends)
+        return cls(float(validation.mean(dtype=float)), test, curve)
+
+    @property
+    def all_errors(self) -> np.ndarray:
+        """Those of the test orders, and then those of the curve orders."""
+        return np.concatenate([self.errors, self.curve_errors])
 
     @property
     def error(self) -> float:
@@ -51,11 +65,9 @@ def fit_and_score(
             predictor, epochs = train(prepared, config, device, checkpoint)
     else:
         predictor, epochs = prepared.build(config), []
-    split = prepared.split
     with progress.part(trained, 1):
-        errors = predictor.errors(prepared.orders, np.concatenate([split.validation, split.test]))
-    validation, test = np.split(errors.clip(min=0).astype(np.float32), [len(split.validation)])
-    return predictor, Score(float(validation.mean(dtype=float)), test), epochs
+        errors = predictor.errors(prepared.orders, prepared.split.scored)
+    return predictor, Score.of(errors, prepared.split), epochs
 
 
 def stage_name(config: Config) -> str:
@@ -66,74 +78,72 @@ def stage_name(config: Config) -> str:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Whose the test orders are, and how long after the previous order they came."""
+    """Whose the test orders and then the curve orders are, and the gap before each."""
 
-    customers: np.ndarray  # [test orders]
-    days: np.ndarray  # [test orders] whole days
+    customers: np.ndarray  # [orders]
+    days: np.ndarray  # [orders] whole days
     cap: int | None  # the day at which the file cuts longer gaps off, if it does
 
     @classmethod
-    def of(cls, orders: Orders, targets: np.ndarray) -> "HeldOut":
-        """Describe the `targets` among the orders."""
+    def of(cls, orders: Orders, split: Split) -> "HeldOut":
+        """Describe those that the `split` holds out of these orders."""
+        targets = np.concatenate([split.test, split.curve])
         days = np.rint(orders.gaps).astype(np.int64)
         customers = np.unique(orders.sequences[targets], return_inverse=True)[1]
         return cls(customers, days[targets], _find_cap(days[orders.positions > 0]))
 
     def compare(self, errors: np.ndarray, others: np.ndarray) -> Difference:
-        """The mean of `errors - others`, with a 95% interval from resampling customers."""
-        return Difference(**paired_bootstrap(errors - others, self.customers, stream(0)))
+        """The mean of `errors - others` on test orders, and a 95% interval over customers."""
+        customers = self.customers[: len(errors)]
+        return Difference(**paired_bootstrap(errors - others, customers, stream(0)))
 
     def by_gap(self, errors: np.ndarray, lstm: np.ndarray | None) -> pd.DataFrame:
-        """Error by days since the previous order, and its paired difference from the LSTM's."""
-        difference = np.nan if lstm is None else errors - lstm
-        orders = pd.DataFrame(
-            {"day": self.days, "error": errors, "difference": difference}, dtype=float
-        )
-        by_day = orders.groupby("day")
-        table = by_day.agg(
-            gap_days=("day", "first"),
-            orders=("error", "size"),
-            mean_error=("error", "mean"),
-            std=("error", "std"),
-            difference=("difference", "mean"),
-            difference_se=("difference", "sem"),
-        )
-        table["label"] = [f"{day:.0f}+" if day == self.cap else f"{day:.0f}" for day in table.index]
-        return pool_gaps(table)
+        """The paper's Figure 4, from a method's `all_errors` and, to pair with, the LSTM's."""
+        points, days = self._points, pd.Series(self.days).groupby(self._points)
+        first, last = days.min().astype(str), days.max().astype(str)
+        label = first.where(first == last, first + "–" + last)
+        mean, error_se = self._means(errors)
+        difference, difference_se = (np.nan, np.nan) if lstm is None else self._means(errors - lstm)
+        columns = {
+            "gap_days": days.mean().round(1),
+            "orders": days.size(),
+            "mean_error": mean,
+            "std": pd.Series(errors, dtype=float).groupby(points).std().fillna(0),
+            "difference": difference,
+            "difference_se": difference_se,
+            "label": label.where(days.max() != self.cap, label + "+"),
+            "customers": np.bincount(self._clusters[0]),
+            "error_se": error_se,
+        }
+        return pd.DataFrame(columns).reset_index(drop=True)
 
+    @cached_property
+    def _points(self) -> np.ndarray:
+        """Each order's point. Neighbouring days share one until it has orders enough."""
+        days, of_order, counts = np.unique(self.days, return_inverse=True, return_counts=True)
+        is_plain = days != self.cap  # The capped gap keeps a point of its own, the last.
+        points = np.full(len(days), len(days))
+        points[is_plain] = pooled(counts[is_plain], max(_FEWEST_ORDERS, len(self.days) ** 0.5))
+        return np.unique(points, return_inverse=True)[1][of_order]
 
-def pool_gaps(table: pd.DataFrame) -> pd.DataFrame:
-    """One method's errors by gap, with neighbouring rows pooled until each has enough orders.
+    @cached_property
+    def _clusters(self) -> tuple[np.ndarray, np.ndarray]:
+        """A cluster is one customer's orders at one point: each's point, and each order's."""
+        width = self.customers.max() + 1
+        clusters, of_order = np.unique(self._points * width + self.customers, return_inverse=True)
+        return clusters // width, of_order
 
-    The points and the orders behind each both grow as the square root of all orders.
-    """
-    rows = table.sort_values("gap_days", ignore_index=True)
-    sizes, total = rows["orders"], rows["orders"].sum()
-    fewest = max(3 * total**0.5, total / _MOST_POINTS if len(rows) > _MOST_POINTS else 0)
-    is_capped = rows["label"].astype(str).str.endswith("+").to_numpy()
-    points = np.full(len(rows), len(rows))  # The capped gap keeps a point of its own, the last.
-    points[~is_capped] = pooled(sizes[~is_capped], fewest)
-    orders = sizes.groupby(points).sum()
+    def _means(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's mean, and its cluster-robust standard error, which one customer has not.
 
-    def mean_and_std(means: pd.Series, variances: pd.Series) -> tuple[pd.Series, pd.Series]:
-        mean = (sizes * means).groupby(points).sum(min_count=1) / orders
-        squares = (sizes - 1) * variances.fillna(0) + sizes * (means - mean[points].to_numpy()) ** 2
-        return mean, (squares.groupby(points).sum(min_count=1) / (orders - 1).clip(1)) ** 0.5
-
-    error, std = mean_and_std(rows["mean_error"], rows["std"] ** 2)
-    difference, spread = mean_and_std(rows["difference"], rows["difference_se"] ** 2 * sizes)
-    ends = rows["label"].astype(str).str.split("–")
-    first, last = ends.str[0].groupby(points).first(), ends.str[-1].groupby(points).last()
-    columns = {
-        "gap_days": ((sizes * rows["gap_days"]).groupby(points).sum() / orders).round(1),
-        "orders": orders,
-        "mean_error": error,
-        "std": std,
-        "difference": difference,
-        "difference_se": spread / orders**0.5,
-        "label": first.where(first == last, first + "–" + last).astype(str),
-    }
-    return pd.DataFrame(columns).reset_index(drop=True)
+        One customer's orders are alike, so they tell less than as many of different customers.
+        """
+        points, (point_of_cluster, clusters) = self._points, self._clusters
+        orders, customers = np.bincount(points), np.bincount(point_of_cluster)
+        means = np.bincount(points, values) / orders
+        squares = np.bincount(point_of_cluster, np.bincount(clusters, values - means[points]) ** 2)
+        freedom = np.where(customers > 1, customers - 1, np.nan)
+        return means, np.sqrt(squares * customers / freedom) / orders
 
 
 def _find_cap(days: np.ndarray) -> int | None:

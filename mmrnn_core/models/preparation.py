@@ -56,8 +56,12 @@ class Prepared:
         return resolve_name(config.spec.build)(config, self.catalogue, self.topics)
 
 
-def encode_table(table: pd.DataFrame, config: Config) -> tuple[Prepared, Encoded]:
+def encode_table(
+    table: pd.DataFrame, config: Config, *, curve_orders: bool = True
+) -> tuple[Prepared, Encoded]:
     """Read a table, split its orders, and choose its columns and starting topics.
+
+    `curve_orders` is as for `Split.of`.
 
     Returns what all models train on, and the orders item by item, which only the ranker needs.
     """
@@ -66,7 +70,7 @@ def encode_table(table: pd.DataFrame, config: Config) -> tuple[Prepared, Encoded
         history = read_until(table, level, config.as_of)
     require_enough(history.orders.lengths, len(history.items), level)
     own = config.keeps_own_items
-    split = Split.of(history.orders, config.held_out)
+    split = Split.of(history.orders, config.held_out, curve_orders=curve_orders)
     catalogue = Catalogue.of(history, split.training(history.orders), level, pooled=not own)
     progress.report(0.35)
     encoded = catalogue.encode(history)

@@ -46,7 +46,8 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     table = run.dataset.table()
     config = mmrnn_core.Config(**admit(run.kind, table, run.config))
     config = replace(config, model=run.trial_model)
-    prepared = prepare(table, config, on_progress=lambda at: tracker.report(at.stage))
+    like = next(iter(outcomes.values()), None)
+    prepared = prepare(table, config, like=like, on_progress=lambda at: tracker.report(at.stage))
     missing = [trial for trial in trials if trial not in outcomes]
     runner = _run_on_cluster if placement.scheduler else _run_here
     summary_due = 0.0
