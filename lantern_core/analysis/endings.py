@@ -25,7 +25,6 @@ _FOR_DRIFT = 0.02  # added to that, as a real process does not stay what it was
 _MOST_EVENTS = 200_000  # that are learned from
 _NEAREST = 4  # times the root of their number: the precedents that count as of a similar age
 _FEWEST_PRECEDENTS = 5
-_WELL_KNOWN = 20  # gaps after a marker
 _CUTS, _MOST_AT_A_CUT = 12, 300
 _FEWEST_TESTED = 20
 
@@ -142,15 +141,8 @@ class Endings:
             yield known, known, np.flatnonzero(log.origins < cut)
 
     def _open_chances(self, last: np.ndarray, silences: np.ndarray) -> np.ndarray:
-        """After n gaps, the next is the longest once in n + 1 times. So a sequence that is overdue
-        at a step where none ever ended stays open, until it is silent for far longer still."""
-        silence, longest = self._silence, np.zeros(len(self._silence.end_chances))
-        np.maximum.at(longest, silence.before, silence.gaps)
-        counts = np.bincount(silence.before, minlength=len(longest))[last]
-        tail = longest[last] / np.maximum(np.maximum(silences, longest[last]), 1e-300)
-        record = np.where(counts >= _WELL_KNOWN, tail / (counts + 1), 0)
-        lasting = np.maximum(silence.lasting(last, silences), record)
-        return 1 - after_silence(silence.end_chances[last], lasting)
+        silence = self._silence
+        return 1 - after_silence(silence.end_chances[last], silence.lasting(last, silences))
 
     def _open_in(self, log: EventLog) -> pd.DataFrame:
         last = _last_events(log)

@@ -122,12 +122,15 @@ def _once_silent(
     chances = outlook.chances * left.share / np.maximum(lasting, 1e-300)
     chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1.0)
     waits = passed + pace * left.excess / left.share
+    # A generator's chance of ending never quite reaches zero, and a long silence would magnify it.
+    ends = np.where(silence.never_ends(last), silence.end_chances[last], outlook.ends[:, None])
+    ends = after_silence(ends, np.maximum(lasting, silence.record(last, passed)))
     is_silent = passed > 0
     return _Outlook(
         np.where(is_silent, chances, outlook.chances),
         np.where(is_silent, waits, outlook.waits),
         np.where(is_silent, _weighed(chances, waits), outlook.gap),
-        np.where(is_silent[:, 0], after_silence(outlook.ends, lasting[:, 0]), outlook.ends),
+        np.where(is_silent[:, 0], ends[:, 0], outlook.ends),
     )
 
 

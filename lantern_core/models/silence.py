@@ -15,6 +15,8 @@ from lantern_core.data.log import EventLog
 _MOST_GAPS = 200_000  # that are kept
 _LEAST_SEEN = 0.1  # so that no one gap stands for more than ten
 _ROUNDS = 30  # of EM
+_WELL_KNOWN = 20  # gaps after a marker
+_SEVERAL_ENDS = 5
 
 
 class Remainder(NamedTuple):
@@ -61,28 +63,48 @@ class Silence:
     @classmethod
     def of(cls, log: EventLog) -> "Silence":
         """Count them in a `log`. A sequence counts as ended only as far as its silence at the end
-        of the log says so, which takes a few rounds of EM."""
+        of the log says so."""
         steps = log.followed[:: max(math.ceil(len(log.followed) / _MOST_GAPS), 1)]
         steps = steps[np.argsort(log.gaps[steps + 1], kind="stable")]
         chances = np.zeros(log.marker_count + 1)
         gaps, before, after = log.gaps[steps + 1], log.markers[steps], log.markers[steps + 1]
         silence = cls(gaps, 1 / _chance_seen(log, before, gaps), before, after, chances)
-        if log.is_stream:
-            return silence
-        last, counts = log.markers[log.offsets[1:] - 1], np.append(log.counts, 0)
-        lasting, over = silence.lasting(last, log.silences), np.ones(len(log))
-        for _ in range(_ROUNDS):
-            chances[:] = (np.bincount(last, over, len(counts)) + over.sum() / counts.sum()) / (
-                counts + 1
-            )
-            over = after_silence(chances[last], lasting)
+        if not log.is_stream:
+            chances[:] = silence.end_chances_by(log, log.markers, len(chances))
         return silence
 
+    def end_chances_by(self, log: EventLog, groups: np.ndarray, count: int) -> np.ndarray:
+        """[count] the chance that nothing follows an event of each of the `groups` [events] of a
+        `log`, smoothed with one event of any group. Which sequences are over takes EM to tell."""
+        last, events = log.offsets[1:] - 1, np.bincount(groups, minlength=count)
+        lasting, over = self.lasting(log.markers[last], log.silences), np.ones(len(log))
+        for _ in range(_ROUNDS):
+            ended = np.bincount(groups[last], over, count)
+            chances = (ended + over.sum() / len(groups)) / (events + 1)
+            over = after_silence(chances[groups[last]], lasting)
+        return chances
+
     def lasting(self, last: np.ndarray, silences: np.ndarray) -> np.ndarray:
-        """The share of the gaps after each `last` marker that outlast its silence."""
+        """The chance that a gap after each `last` marker outlasts its silence."""
         known = np.isfinite(silences)
         silences = np.where(known, silences, 0.0)
-        return self._by_last.remainder(last, silences, self._overall(silences)).share * known
+        share = self._by_last.remainder(last, silences, self._overall(silences)).share
+        return np.maximum(share, self.record(last, silences)) * known
+
+    def record(self, last: np.ndarray, silences: np.ndarray) -> np.ndarray:
+        """The least chance that a gap after each `last` marker outlasts its silence.
+
+        After n gaps, the next is the longest once in n + 1 times. So a sequence that is overdue at
+        a step where none ever ended stays open, until it is silent for far longer still.
+        """
+        counts, longest = self._counts[last], self._longest[last]
+        tail = longest / np.maximum(np.maximum(silences, longest), 1e-300)
+        return np.where(counts >= _WELL_KNOWN, tail / (counts + 1), 0.0)
+
+    def never_ends(self, last: np.ndarray) -> np.ndarray:
+        """Whether each `last` marker has ended no sequence, where any other would have several."""
+        counts, usual = self._counts[last], self.end_chances[-1]
+        return (counts * usual >= _SEVERAL_ENDS) & (counts * self.end_chances[last] < 1)
 
     def between(self, last: np.ndarray, following: np.ndarray, silences: np.ndarray) -> Remainder:
         """What the `silences` leave of the gaps between each `last` marker and each `following`
@@ -97,6 +119,16 @@ class Silence:
         share = (1 + silences / scale) ** -2.0
         prior = Remainder(share, share * (scale + silences))
         return self._all.remainder(np.zeros(silences.shape, np.int64), silences, prior)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return np.bincount(self.before, minlength=len(self.end_chances))
+
+    @cached_property
+    def _longest(self) -> np.ndarray:
+        longest = np.zeros(len(self.end_chances))
+        np.maximum.at(longest, self.before, self.gaps)
+        return longest
 
     @cached_property
     def _all(self) -> _GroupedGaps:

@@ -13,6 +13,7 @@ CONFIGS = {"structure": Config(model="structure"), "lantern": Config(epochs=4, a
 @pytest.fixture(scope="module", params=CONFIGS)
 def model(request):
     """A question is answered within a day (30%), escalated after 8 to 12 (40%), or dropped (30%).
+    A tenth were logged an hour before they were asked, and none stops there.
     Half of the tickets were opened in the log's last week, so many are still open at its end."""
     rng, count = np.random.default_rng(0), 1200
     asked = np.where(np.arange(count) % 2, rng.uniform(0, 100, count), rng.uniform(93, 100, count))
@@ -21,7 +22,8 @@ def model(request):
     days, markers = np.r_[asked, asked + waits], np.r_[["ask"] * count, outcome]
     columns = {"sequence_id": np.tile(np.arange(count), 2), "time": START + days * DAY}
     table = pd.DataFrame({**columns, "marker": markers})[(days < 100) & (markers != "none")]
-    return fit(table, CONFIGS[request.param])
+    logged = table.head(count // 10).assign(marker="log", time=lambda it: it["time"] - DAY / 24)
+    return fit(pd.concat([logged, table]), CONFIGS[request.param])
 
 
 @pytest.fixture
@@ -52,3 +54,10 @@ def test_a_later_end_of_the_file_counts_as_silence(model, file):
     alone = file[file["sequence_id"] == "waiting"]
     assert model.next(alone).equals(model.next(alone, from_last_event=True))
     assert model.next(alone, until=START + 90 * DAY)["ends"][0] > 0.95
+
+
+def test_an_overdue_ticket_stays_open_at_a_step_where_none_ever_ended(model):
+    ticket = pd.DataFrame({"sequence_id": ["late"], "time": START, "marker": "log"})
+    overdue, abandoned = (model.next(ticket, until=START + it * DAY) for it in (1 / 20, 30))
+    assert overdue["ends"][0] < 0.5
+    assert abandoned["ends"][0] > 0.95
