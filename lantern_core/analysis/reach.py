@@ -1,7 +1,8 @@
 """How many other markers one event of a source sets off, directly or not, by simulation.
 
 Cascades spread along the edges that trigger. Each random number is a hash of the simulation and of
-what it decides, so a cascade can be run again without some marker and differ in nothing else.
+what it decides, so a cascade can be run again without some marker, or with more edges, and differ
+in nothing else.
 """
 
 import heapq
@@ -24,6 +25,8 @@ _ROUGH, _STABLE = 0.1, 0.005  # the simulations' 95% error, as a share of the re
 _FIRST_ROUND = 100  # simulations, whose spread says how many more are needed
 _DRAWS_FOR_ROUGH, _DRAWS_FOR_STABLE = 20_000, 1_000_000  # of edges, at most, for one source
 _NETWORKS = 40  # drawn within the errors of the edges, for the interval
+_SUPPORT_IN_DOUBT = 5.0  # events, from which an edge that is not shown to trigger widens it
+_FIRST_IN_DOUBT, _DRAWS_IN_DOUBT = 16, 100_000  # simulations at first, and draws at most, for that
 _MOST_REPEATS = 30  # of one marker in a cascade, which ends a loop that feeds itself
 _Z = 1.96
 _ENDS = ["source", "target"]
@@ -53,12 +56,14 @@ class _Mean(NamedTuple):
 class _Estimate(NamedTuple):
     mean: _Mean
     deviations: np.ndarray  # [_NETWORKS] by how much the reach differs in each drawn network
+    in_doubt: float  # how much further it would go if the edges in doubt triggered too
 
     @property
     def figures(self) -> tuple[float, float, float]:
         """The reach, and the ends of its 95% interval."""
         reach, margin = self.mean.reach, _Z * np.hypot(self.mean.error, self.deviations.std(ddof=1))
-        return reach, max(reach - margin, 0.0), reach + margin
+        high = reach + margin + self.in_doubt * (1 + margin / max(reach, 1))
+        return reach, max(reach - margin, 0.0), high
 
     def is_above(self, other: "_Estimate") -> bool:
         """Both were measured in the same drawn networks, so an edge that they share cancels."""
@@ -72,6 +77,7 @@ class Reach:
     """The reach of markers in one fitted network, under one seed. Markers are numbers."""
 
     network: _Network
+    widest: _Network  # with the edges in doubt: those that explain events, and may not trigger
     strengths: np.ndarray  # [_NETWORKS, edges] the factor on each edge in each drawn network
     key: int  # of all the simulations' random numbers
 
@@ -89,25 +95,35 @@ class Reach:
         edges = edges[["source", "target", "relation", "support", "probability", "median_delay"]]
         edges = edges.assign(**{end: look_up(pd.Index(edges[end]), names) for end in _ENDS})
         offspring = branching.offspring if is_stream else process.hazard * np.diff(process.bounds)
-        followed, curves = _triggering(process, offspring, edges)
+        openings = []
         if not is_stream and not process.stepwise:
-            openings, their_curves = _openings(process, edges, markers)
-            followed, curves = pd.concat([openings, followed]), np.vstack([their_curves, curves])
-        followed = followed.reset_index(drop=True).drop_duplicates(_ENDS).sort_values(_ENDS)
-        network = _Network(
-            offsets=offsets_of(np.bincount(followed["source"], minlength=len(names))),
-            targets=followed["target"].to_numpy(np.int64, copy=True),
-            offspring=np.pad(curves[followed.index].cumsum(axis=1, dtype=float), ((0, 0), (1, 0))),
-            bounds=process.bounds.astype(float),
-            recurrence=process.recurrence.astype(float),
-            stepwise=bool(process.stepwise),
-            horizon=np.inf if is_stream or process.stepwise else float(process.durations[-1]),
-            most_reached=len(names) if is_stream else process.longest - 1,
-        )
+            openings.append(_openings(process, edges, markers))
+
+        def network_of(chosen: pd.DataFrame) -> tuple[_Network, np.ndarray]:
+            """With the support of each of its edges."""
+            tables, parts = zip(*openings, _triggering(process, offspring, chosen), strict=True)
+            followed = pd.concat(tables, ignore_index=True).drop_duplicates(_ENDS)
+            followed = followed.sort_values(_ENDS)
+            curves = np.vstack(parts)[followed.index]
+            network = _Network(
+                offsets=offsets_of(np.bincount(followed["source"], minlength=len(names))),
+                targets=followed["target"].to_numpy(np.int64, copy=True),
+                offspring=np.pad(curves.cumsum(axis=1, dtype=float), ((0, 0), (1, 0))),
+                bounds=process.bounds.astype(float),
+                recurrence=process.recurrence.astype(float),
+                stepwise=bool(process.stepwise),
+                horizon=np.inf if is_stream or process.stepwise else float(process.durations[-1]),
+                most_reached=len(names) if is_stream else process.longest - 1,
+            )
+            return network, followed["support"].to_numpy()
+
+        triggers = edges["relation"] == "triggers"
+        network, support = network_of(edges[triggers])
+        widest, _ = network_of(edges[triggers | (edges["support"] >= _SUPPORT_IN_DOUBT)])
         # An edge's relative error is that of a count of the events that it explains.
-        rng, errors = stream(seed, "reach"), followed["support"].to_numpy() ** -0.5
+        rng, errors = stream(seed, "reach"), support**-0.5
         strengths = rng.lognormal(0, errors, (_NETWORKS, len(errors)))
-        return cls(network, strengths, int(rng.integers(1 << 62)))
+        return cls(network, widest, strengths, int(rng.integers(1 << 62)))
 
     def measure(self, sources: np.ndarray, removed: np.ndarray, least: int) -> pd.DataFrame:
         """The table of `Model.reach`, from `least` simulations of each source or more."""
@@ -152,17 +168,32 @@ class Reach:
     def _estimate(self, source: int, removed: np.ndarray, least: int = 1) -> _Estimate:
         mean = self._mean(source, removed, _STABLE, _DRAWS_FOR_STABLE, least)
         count = max(mean.simulations // _NETWORKS, 1)
-        drawn = [self._simulate(source, removed, it, 0, count)[0].mean() for it in self.strengths]
-        return _Estimate(mean, np.subtract(drawn, np.mean(drawn)))
+        drawn = [
+            self._simulate(self.network, source, removed, 0, count, strengths)[0].mean()
+            for strengths in self.strengths
+        ]
+        in_doubt = self._in_doubt(source, removed, mean.simulations)
+        return _Estimate(mean, np.subtract(drawn, np.mean(drawn)), in_doubt)
+
+    def _in_doubt(self, source: int, removed: np.ndarray, most: int) -> float:
+        """An upper bound on what the edges in doubt add, from the same cascades with and without
+        them. Many are real: two markers that set each other off show no direction."""
+        added, spent = np.zeros(0), 0
+        while len(added) < most and 2 * spent <= _DRAWS_IN_DOUBT:
+            span = len(added), len(added) or _FIRST_IN_DOUBT
+            further, draws = self._simulate(self.widest, source, removed, *span)
+            reached, _ = self._simulate(self.network, source, removed, *span)
+            added, spent = np.append(added, further - reached), spent + draws
+        return max(added.mean() + _Z * added.std(ddof=1) / len(added) ** 0.5, 0.0)
 
     def _mean(
         self, source: int, removed: np.ndarray, tolerance: float, budget: int, least: int = 1
     ) -> _Mean:
         """Double the simulations until their mean is within `tolerance`, or `budget` is spent."""
-        as_fitted, reached, spent = np.ones(len(self.network.targets)), np.zeros(0), 0
+        reached, spent = np.zeros(0), 0
         while True:
             count = len(reached) or max(_FIRST_ROUND, least)
-            more, draws = self._simulate(source, removed, as_fitted, len(reached), count)
+            more, draws = self._simulate(self.network, source, removed, len(reached), count)
             reached, spent = np.append(reached, more), spent + draws
             mean, error = reached.mean(), reached.std(ddof=1) / len(reached) ** 0.5
             # Allow for one stray simulation: a short run of equal results proves nothing.
@@ -171,22 +202,29 @@ class Reach:
                 return _Mean(mean, error, len(reached))
 
     def _simulate(
-        self, source: int, removed: np.ndarray, strengths: np.ndarray, first: int, count: int
+        self,
+        network: _Network,
+        source: int,
+        removed: np.ndarray,
+        first: int,
+        count: int,
+        strengths: np.ndarray | None = None,
     ) -> tuple[np.ndarray, int]:
-        is_removed = np.zeros(len(self.network.recurrence), bool)
+        """The reach in `count` cascades from the one numbered `first`, and the draws they took."""
+        strengths = np.ones(len(network.targets)) if strengths is None else strengths
+        is_removed = np.zeros(len(network.recurrence), bool)
         is_removed[removed] = True
         reached = np.zeros(count)
         if is_removed[source]:
             return reached, 0
-        draws = _spread(self.network, strengths, is_removed, int(source), self.key + first, reached)
+        draws = _spread(network, strengths, is_removed, int(source), self.key + first, reached)
         return reached, draws
 
 
 def _triggering(
-    process: HawkesProcess, offspring: np.ndarray, edges: pd.DataFrame
+    process: HawkesProcess, offspring: np.ndarray, triggers: pd.DataFrame
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The `edges` that trigger and each marker's edge to itself, with their rows of `offspring`."""
-    triggers = edges[edges["relation"] == "triggers"]
+    """These `triggers` and each marker's edge to itself, with their rows of `offspring`."""
     found = process.find(*triggers[_ENDS].to_numpy().T)
     triggers, found = triggers[found >= 0], found[found >= 0]
     support = np.where(process.sources == process.targets, np.inf, 0.0)
@@ -261,12 +299,13 @@ def _spread(
                 continue
             events[marker] += 1
             draws += 1 + offsets[marker + 1] - offsets[marker]
+            of_event = _hash(_hash(_hash(0, key + cascade), marker), events[marker])
             for edge in range(offsets[marker], offsets[marker + 1]):
                 target = targets[edge]
                 if is_removed[target]:
                     continue
                 recurrence = network.recurrence[target]
-                number = _hash(_hash(_hash(0, key + cascade), edge), events[marker])
+                number = _hash(of_event, target)
                 # The curve of an edge that fires once is a hazard, outlasted with the chance
                 # exp(-offspring). That of one that fires freely adds up to the edge's own chance.
                 uniform, freely = _uniform(number), 0.0 if network.stepwise else recurrence

@@ -41,7 +41,8 @@ def show_reach(run: Run) -> None:
     st.caption(
         "Reach is how many other markers one event of the source sets off, directly or through "
         f"others. {_left_out(network.model.results.network)} The 95% intervals allow for the error "
-        "of the edges and of the simulations. It is the model’s estimate, not proof of cause."
+        "of the edges and of the simulations, and their upper ends do follow those edges. It is "
+        "the model’s estimate, not proof of cause."
     )
     download_table("These estimates", table, run.name, "reach.csv")
 

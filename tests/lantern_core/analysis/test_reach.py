@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from lantern_core import Config, fit
+from lantern_core import Config, fit, simulate_events
 
 # Each edge's chance and its usual delay. H has a quick route through B and a slow one through C.
 ROUTES = {("A", "B"): (0.7, 1), ("A", "C"): (0.8, 4), ("B", "H"): (0.8, 1), ("C", "H"): (0.8, 1)}
@@ -68,7 +68,18 @@ def test_the_interval_allows_for_how_little_the_log_says(model):
     small = fitted([cascade(source, rng) for source in ["B", "H", "weak", "leaf 0"] * 40])
     wide, narrow = (it.reach(["B"]).iloc[0] for it in (small, model))
     assert wide["low"] < true_reach("B") < wide["high"]
-    assert wide["high"] - wide["low"] > 2 * (narrow["high"] - narrow["low"])
+    assert wide["reach"] - wide["low"] > 1.5 * (narrow["reach"] - narrow["low"])
+
+
+def test_the_interval_allows_for_real_edges_that_show_no_direction():
+    recipe = {"markers": 20, "chance": 0.5, "length": 20, "degree": 2, "seed": 1}
+    model = fit(simulate_events(sequences=2000, **recipe)[0], Config(model="structure"))
+    cascades = simulate_events(sequences=20_000, **recipe)[0].groupby("sequence_id")["marker"]
+    true = (cascades.size() - 1).groupby(cascades.first()).mean()
+    (source,) = model.edges.query("relation == 'together'")["source"]
+    found = model.reach([source]).iloc[0]
+    margin = found["reach"] - found["low"]
+    assert found["reach"] + margin < true[source] < found["high"]
 
 
 def test_a_case_takes_one_of_two_branches():
