@@ -23,6 +23,9 @@ class Limit(NamedTuple):
 
 FILE = Limit(4_000_000_000, "bytes")
 UNPACKED = Limit(4_000_000_000, "bytes when unpacked")
+# Real data packs to about a tenth. A small file must not cost gigabytes before it is refused.
+EXPANSION = Limit(200, "times its packed size. If it is sound, unpack it yourself")
+HARMLESS_SIZE = 30_000_000  # bytes, up to which any expansion will do
 FILES = Limit(1_000, "files")
 NESTING = Limit(3, "archives inside one another")
 ROWS = Limit(100_000_000, "rows")

@@ -14,7 +14,9 @@ from eventlens.intake.formats.diffusion import (
     read_snap_edges,
     snap_nodes,
 )
-from eventlens.intake.formats.records import is_json, is_xes, read_json, read_xes
+from eventlens.intake.formats.exports import NAGIOS
+from eventlens.intake.formats.outlines import flatten
+from eventlens.intake.formats.records import is_json, is_xes, read_json, read_nagios, read_xes
 from eventlens.intake.formats.sources import Source, TextFile, blaming, refuse_if_known, unpacked
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable
@@ -36,7 +38,7 @@ def _open(source: Source, options: Options, network: bool, id_prefix: str) -> li
     if start == b"PAR1":
         return [read_parquet(source)]
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return read_workbook(source, options)
+        return [flatten(raw, options.blank_cells) for raw in read_workbook(source, options)]
     if network and source.start(len(NPY)) == NPY:
         return [read_npy(source)]
     if is_xes(source):
@@ -44,7 +46,9 @@ def _open(source: Source, options: Options, network: bool, id_prefix: str) -> li
     refuse_if_known(source)
     file = TextFile.survey(source, options.encoding)
     if is_json(file):
-        return [read_json(file)]
+        return [read_json(file, options)]
+    if NAGIOS.match(file.start(100)):
+        return [read_nagios(file)]
     if options.header_line is None and (nodes := snap_nodes(file)):
         return [
             read_snap_edges(file, nodes) if network else read_snap_cascades(file, nodes, id_prefix)
@@ -52,4 +56,4 @@ def _open(source: Source, options: Options, network: bool, id_prefix: str) -> li
     unsaid = not network and options.header_line is None and options.separator is None
     if unsaid and (spelling := cascade_spelling(file)):
         return [read_cascade_lines(file, spelling, id_prefix)]
-    return [read_delimited(file, options)]
+    return [flatten(read_delimited(file, options), options.blank_cells)]

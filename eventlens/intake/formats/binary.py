@@ -16,20 +16,20 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from eventlens.intake import limits
-from eventlens.intake.errors import IntakeError, Question, listed, quoted
-from eventlens.intake.formats.sources import Source
+from eventlens.intake.errors import IntakeError, listed, quoted
+from eventlens.intake.formats.sources import Source, chosen_parts
 from eventlens.intake.formats.tabulating import (
     SEARCHED_ROWS,
     Row,
     assemble,
     header_score,
+    overlong,
     tabulate,
     to_column,
 )
-from eventlens.intake.options import Options, several
+from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable
 
-_EVERY_SHEET = "*"
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 
 
@@ -46,7 +46,8 @@ def read_workbook(source: Source, options: Options) -> list[RawTable]:
     if not pages:
         raise IntakeError(f"{quoted(source.name)} is empty. Export it again.")
     raws = []
-    for title in (chosen := _choose_sheets(pages, several(options.sheet), source.name)):
+    chosen = chosen_parts(source.name, "sheet", list(pages), _likely_sheets(pages), options)
+    for title in chosen:
         name = f"{source.name} [{title}]" if len(chosen) > 1 else source.name
         form = f"workbook, sheet {quoted(title)}"
         if unread := [other for other in pages if other not in chosen]:
@@ -65,15 +66,21 @@ def read_parquet(source: Source) -> RawTable:
         limits.UNPACKED.check(size, quoted(source.name))
         reader = pq.ParquetFile(file, read_dictionary=range(layout.num_columns))
         names, columns, unread = [], [], dict.fromkeys(reader.schema_arrow.names)
+        blanked = []
         for field in list(unread):
             # A column that has no form as text is left out, since it may well not be needed.
             with suppress(pa.ArrowException, ValueError, OverflowError):
                 table = reader.read([field], use_threads=False).flatten()
-                columns += [to_column(_encoded(column), source.name) for column in table.columns]
+                found = [to_column(_encoded(column)) for column in table.columns]
+                if any(map(overlong, found)):
+                    blanked.append(field)
+                columns += [column.without(overlong(column)) for column in found]
                 names += [name.strip() for name in table.column_names]
                 del unread[field]
     lines = np.arange(1, layout.num_rows + 1, dtype=np.int32)
     form = f"Parquet (not read: {listed(unread)})" if unread else "Parquet"
+    if blanked:
+        form += f", without cells of over {limits.CELL.most:,} characters in {listed(blanked)}"
     return replace(assemble(source.name, names, columns, lines, []), forms={source.name: form})
 
 
@@ -92,28 +99,13 @@ def _check_workbook_size(source: Source) -> None:
                     limits.SHEET_CELLS.check(columns * int(corner[2]), subject)
 
 
-def _choose_sheets(pages: dict[str, CalamineSheet], wishes: list[str], file: str) -> list[str]:
-    """The sheets asked for, or the only one that looks most like a table."""
-    if _EVERY_SHEET in wishes:
-        return list(pages)
-    answers = {title: title for title in pages} | {_EVERY_SHEET: "All of them, as one data set"}
-    titles = {title.strip().casefold(): title for title in pages}
-    for wish in wishes:
-        if wish.strip().casefold() not in titles:
-            cause = f"{quoted(file)} has no sheet {quoted(wish)} with anything on it."
-            raise Question(cause, "sheet", answers)
-    if wishes:
-        return list(dict.fromkeys(titles[wish.strip().casefold()] for wish in wishes))
+def _likely_sheets(pages: dict[str, CalamineSheet]) -> list[str]:
     scores = {
         title: max(header_score(row) for _, row in islice(_rows(page), SEARCHED_ROWS))
         for title, page in pages.items()
     }
     # A log has three columns or more, so two sheets with as many known names both may be one.
-    chosen = [title for title in pages if scores[title] >= min(3, max(scores.values()))]
-    if chosen[1:]:
-        cause = f"{quoted(file)} has several sheets with a table. Which should be read?"
-        raise Question(cause, "sheet", answers, "Repeat --sheet to read several.")
-    return chosen
+    return [title for title in pages if scores[title] >= min(3, max(scores.values()))]
 
 
 def _rows(page: CalamineSheet) -> Iterator[Row]:

@@ -7,10 +7,13 @@ is streamed, and its entities are refused.
 
 import json
 import re
+import shlex
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial, reduce
 from itertools import islice
 from typing import Any
 from xml.parsers import expat
@@ -21,9 +24,11 @@ import pyarrow as pa
 from eventlens.intake import limits
 from eventlens.intake.columns.recognition import is_named_like_a_time
 from eventlens.intake.errors import IntakeError, listed, quoted
+from eventlens.intake.formats.exports import NoEvent, exported_events, nagios_events
 from eventlens.intake.formats.sources import Source, TextFile
-from eventlens.intake.formats.tabulating import EMPTY, assemble, to_column
-from eventlens.intake.raw_table import RawTable, Skipped
+from eventlens.intake.formats.tabulating import EMPTY, NO_EVENT, assemble, to_column
+from eventlens.intake.options import Options
+from eventlens.intake.raw_table import RawTable, Skipped, TextColumn
 
 _LIST = "list"  # The column that says which of several lists a record came from.
 
@@ -40,7 +45,7 @@ Record = tuple[int, dict[str, str]]
 
 _BLOCK = 1 << 20
 _DEEPEST = 100
-_CASE = "case:concept:name"
+_CASE, _ACTIVITY = "case:concept:name", "concept:name"
 
 
 def is_json(file: TextFile) -> bool:
@@ -48,20 +53,35 @@ def is_json(file: TextFile) -> bool:
     return bool(re.match(r'\s*((\[\s*){0,2}\{\s*["}]|\[\s*\[|\[\s*\]\s*$)', file.start(1000)))
 
 
-def read_json(file: TextFile) -> RawTable:
-    """The records of JSON Lines, or of a JSON document."""
-    skipped: list[Skipped] = []
-    lists: list[str] = []
-    raw = _gather(file.name, _records(file, skipped, lists))
+def read_json(file: TextFile, options: Options) -> RawTable:
+    """The records of JSON Lines, or of a JSON document, where a record's place is its line."""
+    form = f"JSON, {file.encoding_title}"
+    with file.open() as lines:
+        values: Iterable[Any] = map(_line, lines)
+        if _is_one_document(file):
+            limits.DOCUMENT.check(file.source.size, quoted(file.name))
+            document = _document(lines.read(), file.name)
+            if export := exported_events(document, file.name, options):
+                form, values = export
+            else:
+                values, lists = _unwrapped(document)
+                form += f", from {listed(lists, 5)}" if lists else ""
+        raw = _gather(file.name, enumerate(values, start=1), form)
     if not raw.columns:
         raise IntakeError(
             f"{quoted(file.name)} holds no records. JSON must have an object on each line, or a "
             "list of objects."
         )
-    form = f"JSON, {file.encoding_title}"
-    if lists:
-        form += f", from {listed(lists, 5)}"
-    return replace(raw, skipped=skipped + raw.skipped, forms={file.name: form})
+    return raw
+
+
+def read_nagios(file: TextFile) -> RawTable:
+    """The alerts in the log of Nagios, Icinga or Naemon."""
+    with file.open() as lines:
+        raw = _gather(file.name, enumerate(nagios_events(lines), start=1), "the log of Nagios")
+    if not len(raw):
+        raise IntakeError(f"{quoted(file.name)} is a log of Nagios, but has no HARD alert.")
+    return raw
 
 
 def is_xes(source: Source) -> bool:
@@ -75,10 +95,16 @@ def read_xes(source: Source, id_prefix: str) -> RawTable:
 
     Traces without a name are numbered from 0, behind `id_prefix`, which keeps files apart.
     """
-    raw = _gather(source.name, _XesLog(source, id_prefix).events())
+    log = _XesLog(source, id_prefix)
+    raw = _gather(source.name, log.events(), "XES")
     if not len(raw):
         raise IntakeError(f"{quoted(source.name)} is XML, but has no events of XES.")
-    return replace(raw, forms={source.name: "XES"})
+    keys = next((keys for keys in log.classifiers if set(keys) <= set(raw.columns)), [_ACTIVITY])
+    if keys == [_ACTIVITY]:
+        return raw
+    marker = reduce(partial(TextColumn.join, between=" · "), (raw.columns[key] for key in keys))
+    form = f"XES, whose classifier makes “marker” of {listed(keys)}"
+    return replace(raw.with_columns({"marker": marker}), forms={source.name: form})
 
 
 def flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
@@ -94,10 +120,22 @@ def flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
     return cells
 
 
-def _gather(name: str, records: Iterable[tuple[int, dict[str, str]]]) -> RawTable:
-    """The table of these records, each of which comes with its line."""
+def _gather(name: str, values: Iterable[tuple[int, object]], form: str) -> RawTable:
+    """The table of the records among these values, each of which comes with its line."""
+    skipped: list[Skipped] = []
+
+    def flat_records() -> Iterator[Record]:
+        for line, value in values:
+            if isinstance(value, dict):
+                yield line, flat(value)
+            elif isinstance(value, NoEvent):
+                skipped.append(Skipped(name, line, NO_EVENT, value.text))
+            else:
+                skipped.append(Skipped(name, line, EMPTY if value == "" else _NOT_JSON, str(value)))
+                limits.BROKEN_ROWS.check(len(skipped), quoted(name))
+
     chunks: dict[str, list[pa.Array]] = {}
-    lines, records = array("i"), iter(records)
+    lines, records = array("i"), flat_records()
     while batch := list(islice(records, _BATCH_ROWS)):
         fields = dict.fromkeys([*chunks, *(field for _, record in batch for field in record)])
         limits.check_shape(len(lines) + len(batch), len(fields), quoted(name))
@@ -107,8 +145,9 @@ def _gather(name: str, records: Iterable[tuple[int, dict[str, str]]]) -> RawTabl
             cells = pa.array([record.get(field) for _, record in batch], pa.large_string())
             chunks[field].append(cells.dictionary_encode())
         lines.extend(line for line, _ in batch)
-    columns = [to_column(pa.chunked_array(column), name) for column in chunks.values()]
-    return assemble(name, [field.strip() for field in chunks], columns, np.asarray(lines), [])
+    columns = [to_column(pa.chunked_array(column)) for column in chunks.values()]
+    raw = assemble(name, [field.strip() for field in chunks], columns, np.asarray(lines), skipped)
+    return replace(raw, forms={name: form})
 
 
 def _unwrapped(document: Any) -> tuple[list[Any], list[str]]:
@@ -204,25 +243,6 @@ def _from_lists(values: list[Any], id_prefix: str = "") -> list[Any]:
     ]
 
 
-def _records(
-    file: TextFile, skipped: list[Skipped], lists: list[str]
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """In a document, a record's place stands for its line. `lists` gets the names of those read."""
-    with file.open() as lines:
-        values: Iterable[Any] = map(_line, lines)
-        if _is_one_document(file):
-            limits.DOCUMENT.check(file.source.size, quoted(file.name))
-            values, names = _unwrapped(_document(lines.read(), file.name))
-            lists += names
-        for line, value in enumerate(values, start=1):
-            if isinstance(value, dict):
-                yield line, flat(value)
-            else:
-                reason = EMPTY if value == "" else _NOT_JSON
-                skipped.append(Skipped(file.name, line, reason, str(value)))
-                limits.BROKEN_ROWS.check(len(skipped), quoted(file.name))
-
-
 def _document(text: str, name: str) -> object:
     try:
         return DECODER.decode(text)
@@ -259,6 +279,8 @@ class _XesLog:
         self.source, self.id_prefix = source, id_prefix
         self.path: list[str] = []
         self.traces = 0
+        self.names: Counter[str] = Counter()  # Of the traces so far.
+        self.classifiers: list[list[str]] = []  # The keys of each, the activity's first.
         self.trace: dict[str, str] = {}
         self.waiting: list[Record] = []  # A trace's attributes may come after its events.
         self.done: list[Record] = []
@@ -290,6 +312,21 @@ class _XesLog:
             self.traces += 1
         elif tag == "event":
             self.waiting.append((self.parser.CurrentLineNumber, {}))
+        elif tag == "classifier" and attributes.get("scope", "event") == "event":
+            # A stage says which rows count, and a resource who did it: neither is the activity.
+            keys = [
+                it
+                for it in shlex.split(attributes.get("keys", ""))
+                if not it.startswith("lifecycle:")
+            ]
+            if not all(key.lower().startswith(("org:", "resource")) for key in keys):
+                named = "activity" in attributes.get("name", "").lower()
+                self.classifiers.insert(0 if named else len(self.classifiers), keys)
+        elif parent == "log" and tag in ("events", "objects", "object-types"):
+            raise IntakeError(
+                f"{quoted(self.source.name)} is OCEL in XML, which is not read. Save it as OCEL in "
+                "JSON, or flatten it to XES by one type of object."
+            )
         elif "key" in attributes and "value" in attributes:
             if parent == "event":
                 self.waiting[-1][1][attributes["key"]] = attributes["value"]
@@ -298,6 +335,10 @@ class _XesLog:
 
     def _end(self, _: str) -> None:
         if self.path.pop() in ("trace", "event") and "trace" not in self.path:
+            if name := self.trace.get(_CASE):
+                self.names[name] += 1
+                if self.names[name] > 1:
+                    self.trace[_CASE] = f"{name} ({self.names[name]})"
             self.done += [(line, self.trace | event) for line, event in self.waiting]
             self.trace, self.waiting = {}, []
 

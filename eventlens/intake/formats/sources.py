@@ -21,12 +21,12 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any, TextIO
 
-import charset_normalizer
 import pyarrow as pa
 
 from eventlens.intake import limits
-from eventlens.intake.errors import IntakeError, quoted
+from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.formats.tabulating import column_names
+from eventlens.intake.options import Options, several
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -38,11 +38,19 @@ _TAR = re.compile(rb".{257}ustar[\0 ]", re.DOTALL)
 _HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/|~\$)")
 _NOT_A_TABLE = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|docx?|html?|png|jpe?g)$", re.I)
 
+_EVERY_PART = "*"
 _BLOCK = 1 << 20
-_STRICTEST_FIRST = ["utf_8", "utf_16", "cp1252"]
-_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _JSON = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(\[\s*[\[{]|\{\s*")')
-_TITLES = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
+# Those that are found without being named, and what people call them.
+_ENCODINGS = {
+    **dict.fromkeys(["utf-8", "utf-8-sig"], "UTF-8"),
+    **dict.fromkeys(["utf-16", "utf-16-le", "utf-16-be"], "UTF-16"),
+    **{f"cp{page}": f"Windows-{page}" for page in (874, *range(1250, 1257), 949)},
+    "cp932": "Shift JIS",
+    "euc_jis_2004": "EUC-JP",
+    "gb18030": "GB 18030",
+    "big5hkscs": "Big5",
+}
 
 _EXPORT, _UNPACK = "Export its table as CSV or Parquet.", "Unpack it, and give the files inside."
 _SAVE_EVENTS = "In Event Viewer, choose “Save All Events As” and CSV."
@@ -115,23 +123,25 @@ class TextFile:
     @classmethod
     def survey(cls, source: Source, encoding: str | None) -> "TextFile":
         """One fast pass that enforces the limits, and finds bytes that show the encoding."""
-        subject, sample, line_count = quoted(source.name), b"", 0
-        start = source.start(1000)
-        is_json = _JSON.match(start.replace(b"\0", b""))
+        subject, sample, damage = quoted(source.name), b"", None
+        is_json = _JSON.match(source.start(1000).replace(b"\0", b""))
         longest = limits.DOCUMENT if is_json else limits.LINE  # A whole document may be one line.
-        wide = start.startswith(_MARKS) or b"\0" in "a".encode(encoding or "ascii")
+        line_count = line_length = 0
         with source.open() as file:
-            while block := file.read(_BLOCK) + (rest := file.readline(longest.most + 1)):
-                if b"\r" not in rest:
-                    longest.check(len(rest), subject)
-                if not wide and b"\0" in block:
-                    raise _nul_byte(subject, block, line_count)
+            while block := file.read(_BLOCK):
+                last_end = max(block.rfind(b"\n"), block.rfind(b"\r"))
+                line_length = len(block) - last_end - 1 + (line_length if last_end < 0 else 0)
+                longest.check(line_length, subject)
+                if not damage and b"\0" in block:
+                    damage = _nul_byte(subject, block, line_count)
                 line_count += block.count(b"\n") or block.count(b"\r")
                 limits.ROWS.check(line_count, subject)
-                if not sample and not block.isascii():
-                    # An even length keeps the last character of UTF-16 whole.
-                    sample = block.removesuffix(b"\n") if len(block) % 2 else block
-        return cls(source, codecs.lookup(encoding or _encoding(sample)).name, line_count)
+                if not sample and (damage or not block.isascii()):
+                    sample = block
+        encoding = codecs.lookup(encoding or _encoding(sample)).name
+        if damage and not encoding.startswith(("utf-16", "utf-32")):
+            raise damage
+        return cls(source, encoding.removesuffix("-sig"), line_count)
 
     @property
     def name(self) -> str:
@@ -141,7 +151,7 @@ class TextFile:
     @property
     def encoding_title(self) -> str:
         """The encoding as people call it."""
-        return _TITLES.get(self.encoding, self.encoding)
+        return _ENCODINGS.get(self.encoding, self.encoding)
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -192,6 +202,23 @@ def blaming(name: str) -> Iterator[None]:
         raise IntakeError(f"{quoted(name, 200)} cannot be read: {cause}.") from error
 
 
+def chosen_parts(
+    file: str, noun: str, titles: list[str], likely: list[str], options: Options
+) -> list[str]:
+    """The sheets of a file, or its like, that `options` name, or else the only `likely` one."""
+    wishes = [wish.strip().casefold() for wish in several(options.sheet)]
+    if _EVERY_PART in wishes:
+        return titles
+    chosen = [title for title in titles if title.strip().casefold() in wishes] if wishes else likely
+    if len(chosen) == (len(set(wishes)) or 1):
+        return chosen
+    cause = f"{quoted(file)} has more than one {noun}. Which should be read?"
+    if lacking := set(wishes).difference(title.strip().casefold() for title in titles):
+        cause = f"{quoted(file)} has no {noun} {listed(lacking)} with anything in it."
+    answers = {title: title for title in titles} | {_EVERY_PART: "All of them, as one data set"}
+    raise Question(cause, "sheet", answers, "Repeat --sheet for several.")
+
+
 def refuse_if_known(source: Source) -> None:
     """Raise `IntakeError` if the file is in a format that is known, but not read."""
     start = source.start(300)
@@ -217,12 +244,20 @@ class _Unpacker(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.sources: list[Source] = []
-        self.size = 0
+        self.size = self.packed_size = 0
+
+    def check(self, source: Source, more: int) -> None:
+        """Refuse `source` if so many more bytes are too many."""
+        size = self.size + more
+        limits.UNPACKED.check(size, quoted(source.name))
+        if size > limits.HARMLESS_SIZE:
+            limits.EXPANSION.check(size // self.packed_size, f"{quoted(source.name)}, unpacked,")
 
     def add(self, source: Source, depth: int) -> None:
         subject, start = quoted(source.name), source.start(512)
         limits.NESTING.check(depth, subject)
-        limits.UNPACKED.check(self.size + source.size, subject)
+        self.packed_size += 0 if depth else source.size
+        self.check(source, source.size)
         if not start:
             raise IntakeError(f"{subject} is empty. Export it again.")
         if openers := [it for mark, it in _COMPRESSIONS.items() if re.match(mark, start)]:
@@ -245,8 +280,7 @@ class _Unpacker(ExitStack):
         size = 0
         with reopen() as file:
             while block := file.read(1 << 20):
-                size += len(block)
-                limits.UNPACKED.check(self.size + size, quoted(source.name))
+                self.check(source, size := size + len(block))
         return Source(source.name, size, reopen)
 
     def _untar(self, source: Source) -> list[Source]:
@@ -254,7 +288,7 @@ class _Unpacker(ExitStack):
 
         The copies are in one file without a name, so a killed process leaves nothing.
         """
-        copies, size = self.enter_context(TemporaryFile()), self.size  # noqa: SIM115
+        copies, size = self.enter_context(TemporaryFile()), 0  # noqa: SIM115
         members: list[Source] = []
         with source.open() as file, tarfile.open(fileobj=file, mode="r|") as archive:
             for place, member in enumerate(archive):
@@ -264,7 +298,7 @@ class _Unpacker(ExitStack):
                     and _is_table(member.name)
                     and (content := archive.extractfile(member))
                 ):
-                    limits.UNPACKED.check(size := size + member.size, quoted(source.name))
+                    self.check(source, size := size + member.size)
                     limits.FILES.check(len(members) + 1, quoted(source.name))
                     reopen = partial(_open_part, copies, copies.tell(), member.size)
                     shutil.copyfileobj(content, copies)
@@ -276,10 +310,10 @@ class _Unpacker(ExitStack):
         """The members, or None for a workbook, which is a zip file too."""
         archive = zipfile.ZipFile(self.enter_context(source.open()))
         size = sum(member.file_size for member in archive.infolist())
+        self.check(source, size)
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
             limits.DOCUMENT.check(size, quoted(source.name))
             return None
-        limits.UNPACKED.check(self.size + size, quoted(source.name))
         members = [
             Source(member.filename, member.file_size, partial(archive.open, member))
             for member in archive.infolist()
@@ -313,21 +347,20 @@ def _named(members: list[Source], archive: Source) -> list[Source]:
 def _nul_byte(subject: str, block: bytes, lines_before: int) -> IntakeError:
     place = block.index(b"\0")
     line = lines_before + 1 + (block.count(b"\n", 0, place) or block.count(b"\r", 0, place))
-    if line > 1:
-        return IntakeError(
-            f"Line {line:,} of {subject} has a NUL byte, so the file is damaged there. Remove it, "
-            "or export the file again."
-        )
     return IntakeError(
-        f"Line 1 of {subject} has a NUL byte. The file is damaged, is not a table that Eventlens "
-        "reads, or is UTF-16 without a byte-order mark.",
-        "If it is UTF-16, pass --encoding utf-16-le.",
+        f"Line {line:,} of {subject} has a NUL byte, so the file is damaged there, or is not a "
+        "table. Remove the byte, or export the file again."
     )
 
 
-def _encoding(sample: bytes) -> str:
-    # The library's own ranking takes names and ids for noise, so the strictest fit wins instead.
-    fits = charset_normalizer.from_bytes(
-        sample, cp_isolation=_STRICTEST_FIRST, threshold=1e9, preemptive_behaviour=False
-    )
-    return min((fit.encoding for fit in fits), key=_STRICTEST_FIRST.index, default="utf_8")
+def _encoding(block: bytes) -> str:
+    """Judged by the first cells and those beyond ASCII, since digits would drown the words."""
+    if not block:
+        return "utf-8"
+    import chardet  # which takes a tenth of a second
+
+    if b"\0" not in block:
+        cells = list(dict.fromkeys(re.split(rb'[,;\t\r\n"]', block)))
+        block = b"\n".join([b",".join(cells[:3]), *(it for it in cells[3:] if not it.isascii())])
+    found = chardet.detect(block, include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"] or "utf-8"

@@ -1,4 +1,4 @@
-"""From rows of cells to a `RawTable`: finding the header, tidying cells, and skipping totals."""
+"""From rows of cells to a `RawTable`: finding the header, and tidying cells."""
 
 import re
 import unicodedata
@@ -33,13 +33,12 @@ Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
 InBulk = Callable[[int, int], tuple[list[pa.Table], Iterable[Row]]]
 
 TITLE, EMPTY, TOTALS, HEADER = "above the header", "empty row", "totals row", "repeated header"
-LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER)
+HEADING, NO_EVENT = "heading row", "another kind of row"
+LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER, HEADING, NO_EVENT)
 RAGGED = "ragged"
 
 _CODED = pa.dictionary(pa.int32(), pa.large_string())
 _BATCH_CELLS = 1 << 19
-_TOTAL = r"(grand |sub-? ?)?totals?( general| général)?:?|sum:?|summe:?|gesamt(summe)?:?|totaa?le?"
-_FIGURE = re.compile(r"[-+\d\s.,$€£%]*")
 
 
 def tabulate(
@@ -49,7 +48,7 @@ def tabulate(
     most_rows: int = 0,
     in_bulk: InBulk | None = None,
 ) -> RawTable:
-    """The table in rows that people may have laid out by hand, with titles, blanks and totals.
+    """The table in rows that people may have laid out by hand, with titles and empty rows.
 
     `header_line` is that of `Options`. `most_rows` lets the limits refuse early, and `in_bulk` is a
     faster reader for the rows below the header.
@@ -68,7 +67,7 @@ def tabulate(
     blocks, rest = in_bulk(line, len(cells)) if body and in_bulk else ([], chain(body, rows))
     raw = _collect(name, cells, rest, guarded=True, blocks=blocks, first_line=line)
     raw = replace(raw, skipped=titles + raw.skipped, has_header=has_header)
-    return _without(raw, {HEADER: _repeated_headers(raw), TOTALS: _totals(raw)})
+    return set_aside(raw, {HEADER: _repeated_headers(raw)})
 
 
 def collect_lines(
@@ -99,6 +98,8 @@ def assemble(
     skipped: list[Skipped],
 ) -> RawTable:
     """The table of these columns, without empty rows, or empty columns without a name."""
+    if any(map(overlong, columns)):
+        raise limits.CELL.refusal(quoted(name))
     named = {
         column_name: column
         for column_name, cell, column in zip(column_names(names), names, columns, strict=True)
@@ -108,20 +109,23 @@ def assemble(
     for column in columns:
         empty &= column.codes < 0
     raw = RawTable(name, named, TextColumn.constant(name, len(lines)), lines, skipped)
-    return _without(raw, {EMPTY: np.flatnonzero(empty)})
+    return set_aside(raw, {EMPTY: np.flatnonzero(empty)})
 
 
-def to_column(chunks: pa.ChunkedArray, file: str, guarded: bool = False) -> TextColumn:
+def to_column(chunks: pa.ChunkedArray, guarded: bool = False) -> TextColumn:
     """Tidy dictionary-encoded text. `guarded` says that `write_csv` may have written it."""
     whole = chunks.combine_chunks()
-    long = whole.dictionary.filter(pc.greater(pc.utf8_length(whole.dictionary), limits.CELL.most))
-    if not matches(long, r"\[.*\]").all():  # A list, such as a whole sequence, is many cells.
-        raise limits.CELL.refusal(quoted(file))
     texts = unguard(tidy(whole.dictionary)) if guarded else tidy(whole.dictionary)
     codes = whole.indices.fill_null(-1).to_numpy()
     if texts.equals(whole.dictionary) and pc.all(pc.not_equal(texts, ""), skip_nulls=False).as_py():
         return TextColumn(codes, pd.Index(texts, dtype="str"))
     return TextColumn.from_codes(codes, texts)
+
+
+def overlong(column: TextColumn) -> list[str]:
+    """The texts that are too long for a cell. A list, such as a whole sequence, is many cells."""
+    long = column.texts.filter(pc.greater(pc.utf8_length(column.texts), limits.CELL.most))
+    return long.filter(~matches(long, r"\[.*\]")).to_pylist()
 
 
 def tidy(texts: pa.Array) -> pa.Array:
@@ -207,7 +211,7 @@ def _collect(
         if len(batch) >= _BATCH_CELLS:
             store()
     store()
-    columns = [to_column(pa.chunked_array(chunks.pop(0)), name, guarded) for _ in names]
+    columns = [to_column(pa.chunked_array(chunks.pop(0)), guarded) for _ in names]
     return assemble(name, names, columns, np.asarray(lines), skipped)
 
 
@@ -284,8 +288,6 @@ def _skip(file: str, row: Row, reason: str) -> Skipped:
     line, cells = row
     if not _filled(row):
         return Skipped(file, line, EMPTY, "")
-    if reason == RAGGED and re.fullmatch(_TOTAL, cells[0].strip(), re.I):
-        reason = TOTALS
     return Skipped(file, line, reason, " | ".join(cells))
 
 
@@ -299,23 +301,8 @@ def _repeated_headers(raw: RawTable) -> np.ndarray:
     return np.flatnonzero(np.all(named, axis=0) if len(named) > 1 else [])
 
 
-def _totals(raw: RawTable) -> np.ndarray:
-    """Last rows that start with a word for a total, used nowhere above, and hold only figures."""
-    start = len(raw)
-    while start > max(1, len(raw) - 5):
-        filled = [column for column in raw.columns.values() if column.codes[start - 1] >= 0]
-        label, *figures = (column[start - 1] for column in filled)
-        if not (
-            re.fullmatch(_TOTAL, label, re.I)
-            and all(_FIGURE.fullmatch(figure) for figure in figures)
-            and filled[0].isin([label]).sum() == 1
-        ):
-            break
-        start -= 1
-    return np.arange(start, len(raw))
-
-
-def _without(raw: RawTable, rows_by_reason: dict[str, np.ndarray]) -> RawTable:
+def set_aside(raw: RawTable, rows_by_reason: dict[str, np.ndarray]) -> RawTable:
+    """The table with these rows among the skipped ones."""
     kept, skipped = np.ones(len(raw), bool), list(raw.skipped)
     for reason, rows in rows_by_reason.items():
         limits.BROKEN_ROWS.check(len(rows), quoted(raw.name))

@@ -30,6 +30,14 @@ def test_the_unpacked_size_counts(imports, monkeypatch, pack):
         imports(pack((HEADER + "1,2,3\n" * 5000).encode()))
 
 
+@pytest.mark.parametrize("pack", [gzip.compress, zipped, lambda it: zipped(gzip.compress(it))])
+def test_a_small_file_that_swells_is_refused_before_it_is_parsed(imports, monkeypatch, pack):
+    content = pack(b"[" + b'{"time": 1},' * 100_000)
+    monkeypatch.setattr(limits, "HARMLESS_SIZE", 1_000_000)
+    with pytest.raises(IntakeError, match="200 times its packed size"):
+        imports(content)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -62,13 +62,15 @@ pytestmark = pytest.mark.slow
 
 
 def as_xes(table):
-    def trace(sequence, time, marker):
-        name = '<string key="concept:name" value={}/>'.format
-        when = f'<date key="time:timestamp" value="{time}"/>'
-        event = f"<event>{name(quoteattr(marker))}{when}</event>"
-        return f"<trace>{name(quoteattr(sequence))}{event}</trace>"
+    name = '<string key="concept:name" value={}/>'.format
+    event = '<event>{}<date key="time:timestamp" value="{}"/></event>'.format
 
-    return gzip.compress(f"<log>{''.join(trace(*row) for row in table.to_numpy())}</log>".encode())
+    def trace(sequence, rows):
+        events = (event(name(quoteattr(row.marker)), row.time) for row in rows.itertuples())
+        return f"<trace>{name(quoteattr(sequence))}{''.join(events)}</trace>"
+
+    traces = (trace(*each) for each in table.groupby("sequence_id"))
+    return gzip.compress(f"<log>{''.join(traces)}</log>".encode())
 
 
 def as_arrays(table):

@@ -15,13 +15,15 @@ ROWS = [["0", 1, "a"], ["0", 2, "b"]]
 
 def test_a_workbook_with_two_tables_asks_which(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
-        for sheet in ("March", "April"):
+        for sheet in ("March", "April", "May"):
             table = pd.DataFrame({"case": [1], "time": [2], "activity": [sheet]})
             table.to_excel(book, sheet_name=sheet, index=False)
     with pytest.raises(Question, match="--sheet March or --sheet April"):
         read(path, "events")
     assert list(read(path, "events", Options(sheet="April")).table["marker"]) == ["April"]
-    assert len(read(path, "events", Options(sheet="*")).table) == 2
+    assert len(read(path, "events", Options(sheet="*")).table) == 3
+    two = read(path, "events", Options(sheet=["may", "March"]))
+    assert list(two.table["marker"]) == ["March", "May"]
 
 
 def test_no_unused_column_refuses_a_parquet_file(tmp_path):
@@ -39,4 +41,12 @@ def test_no_unused_column_refuses_a_parquet_file(tmp_path):
     pq.write_table(pa.table(columns | odd), path := tmp_path / "log.parquet")
     imported = read(path, "events")
     assert imported.table[imported.main_columns].to_numpy().tolist() == ROWS
-    assert "not read: “long”" in imported.report.text()
+    assert "not read: “zone”, “far”" in imported.report.text()
+
+
+def test_an_overlong_cell_costs_a_parquet_file_only_its_row(tmp_path):
+    table = {"time": [1, 2, 3], "activity": ["a", "x" * 200_000, "b"], "user": ["u", "v", "w"]}
+    pq.write_table(pa.table(table), path := tmp_path / "log.parquet")
+    imported = read(path, "events")
+    assert list(imported.table["marker"]) == ["a", "b"]
+    assert "100,000 characters in “activity”" in imported.report.text()

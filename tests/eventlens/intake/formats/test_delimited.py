@@ -10,6 +10,7 @@ FORMS = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a byte-order mark": CLEAN.encode("utf-16-le"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -41,9 +42,29 @@ def test_a_name_that_looks_like_noise_keeps_its_encoding(imports, encoding):
     assert imports("sequence,time,marker\n1,1,aXé\n".encode(encoding)).table["marker"][0] == "aXé"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", "Señor Niño|20°C|Blåbær"),
+        ("cp1252", "£10 gift card"),
+        ("cp1250", "Łódź|Kraków|Masło"),
+        ("cp1251", "Москва|Зелёный чай"),
+        ("cp1253", "Αθήνα|Καφές"),
+        ("cp932", "温度低下|ポンプ停止"),
+        ("gb18030", "温度过高|水泵停止"),
+        ("cp949", "온도 상승|펌프 정지"),
+    ],
+)
+def test_the_encoding_is_found_among_many_numbers(imports, encoding, names):
+    names = names.split("|") * 30
+    lines = "".join(f"{n % 7},{n},{name}\n" for n, name in enumerate(names))
+    imported = imports(f"sequence,time,marker\n{lines}".encode(encoding))
+    assert list(imported.table["marker"]) == names
+
+
 def test_another_encoding_can_be_named(imports):
-    content = "sequence,time,marker\n1,1,Москва\n".encode("cp1251")
-    assert imports(content, encoding="cp1251").table["marker"][0] == "Москва"
+    content = "sequence,time,marker\n1,1,Москва\n".encode("koi8-r")
+    assert imports(content, encoding="koi8-r").table["marker"][0] == "Москва"
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,17 @@ def test_xes_keeps_attributes_and_lines_and_expands_no_entity(imports):
         imports(XES.format('<!DOCTYPE log [<!ENTITY a "aaaa">]>'))
 
 
+def test_xes_traces_of_one_name_are_apart_and_the_classifier_names_the_marker(imports):
+    keys = {"concept:name": "Work", "step name": "Call", "time:timestamp": 1, "org:resource": "Ann"}
+    event = "".join(f'<string key="{key}" value="{value}"/>' for key, value in keys.items())
+    trace = f'<trace><string key="concept:name" value="7"/><event>{event}</event></trace>'
+    classifiers = ("org:resource", "concept:name 'step name' lifecycle:transition")
+    head = "".join(f'<classifier name="x" keys="{keys}"/>' for keys in classifiers)
+    table = imports(f"<log>{head}{trace * 2}</log>").table
+    assert list(table["sequence_id"]) == ["7", "7 (2)"]
+    assert list(table["marker"]) == ["Work · Call"] * 2
+
+
 @pytest.mark.parametrize(
     "document",
     [

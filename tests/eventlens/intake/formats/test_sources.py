@@ -29,7 +29,6 @@ def npy(array):
         (b"<!DOCTYPE html><table>", "web page"),
         (npy(np.eye(2)), "NumPy"),
         (CSV + b"0,3,\0c\n", "Line 4 of “input.csv” has a NUL byte"),
-        (CSV.decode().encode("utf-16-le"), "--encoding utf-16-le"),
         (XES.format("")[:-20], "cannot be read.*line 6"),
         ('{"time": [1, 2], "event": ["a"], "case": 1}', "not as long as “time”"),
     ],
