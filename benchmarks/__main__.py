@@ -31,6 +31,7 @@ PARTS = {
     "scale": "speed:scale",
     "growth": "growth:run",
     "reading": "reading:run",
+    "commands": "commands:run",
     "dashboard": "dashboard:run",
 }
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 class Cost:
     seconds: float
     gigabytes: float
+    cpu_seconds: float
 
     def __str__(self) -> str:
         return f"{self.seconds:,.1f} s, {self.gigabytes:.1f} GB"
@@ -35,8 +36,9 @@ def eventlens(*arguments: object) -> Cost:
 def _print_cost(arguments: list[str]) -> None:
     command = [sys.executable, "-m", "eventlens", *arguments]
     seconds = timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    print(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(seconds, peak / 1e9, used.ru_utime + used.ru_stime)
 
 
 if __name__ == "__main__":
