@@ -60,6 +60,8 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "price": ("COLUMN", "Orders: the price of one unit."),
         "amount": ("COLUMN", "Orders: what a line costs in all."),
         "total": ("COLUMN", "Orders: what a whole order costs."),
+        "discount": ("COLUMN", "Orders: what was taken off, as money or as a share."),
+        "refunded": ("COLUMN", "Orders: the money that was paid back."),
         "currency": ("COLUMN", "Orders: the currency of these."),
         "order_number": ("COLUMN", "Orders: the order's place among its customer's."),
         "days_since_prior": ("COLUMN", "Orders without dates: days since the previous order."),

@@ -56,6 +56,8 @@ class Options:
     price: str | None = None  # Of one unit.
     amount: str | None = None  # Of a line.
     total: str | None = None  # Of a whole order.
+    discount: str | None = None
+    refunded: str | None = None
     currency: str | None = None
     order_number: str | None = None
     days_since_prior: str | None = None

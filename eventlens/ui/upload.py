@@ -48,6 +48,8 @@ _ROLES: dict[Kind, dict[str, str]] = {
         "price": "The price of one unit.",
         "amount": "What a line costs in all.",
         "total": "What a whole order costs.",
+        "discount": "What was taken off, as money or as a share.",
+        "refunded": "The money that was paid back.",
         "currency": "The currency of the price, the amount and the total.",
         "item_code": "Shown beside an item that is a name.",
         "item_name": "Shown beside an item that is a code.",

@@ -65,6 +65,11 @@ COMPLETED = "complete[d]?|end(ed)?|finish(ed)?|stop(ped)?|done|succe(ss|eded)"
 COMPLETED += "|ende|beendet|abgeschlossen|fertig|fin|terminée?|(termin|finaliz|complet)ad[oa]"
 STARTED = "start(ed)?|begin|scheduled?|assign(ed)?|suspend(ed)?|resumed?|running|queued"
 STARTED += "|in[ _-]?progress|beginn|gestartet|begonnen|début|démarrée?|en cours|inici(o|ad[oa])"
+# And those of an alarm.
+RAISED = "raised?|firing|problem|active|set|triggered|alarm|alm|open(ed)?|critical|major|minor"
+RAISED += "|warning|on|down|gekommen|kommt|ein|apparition"
+CLEARED = "clear(ed)?|resolved|recover(y|ed)|ok|closed?|ack(nowledged)?|rtn|inactive|normal|off|up"
+CLEARED += "|gegangen|geht|quittiert|aus|disparition"
 # Lists of items. Under the same names, exports also count them.
 BASKETS = (
     "products items lineitems itemlist productlist basket produkte produits articles productos "
@@ -127,6 +132,8 @@ COMMON: Mapping[Kind, Mapping[str, str]] = {
         "amount": "linetotal lineamount rowtotal itemtotal salesvalue amount sales netsales "
         "revenue value betrag umsatz montant importe",
         "total": "ordertotal total totalprice grandtotal totalamount ordertotalamount gesamt",
+        "discount": "lineitemdiscount discountamount discount rabatt remise descuento",
+        "refunded": "refundedamount amountrefunded",
         "currency": "currency currencycode ordercurrency wahrung devise moneda",
         "order_number": "ordernumber ordernum",
         "days_since_prior": "dayssincepriororder dayssinceprior dayssincepreviousorder "
@@ -139,7 +146,7 @@ ITEM_LABELS = {
     "item_name": (f"{ITEM_NAMES} {_OTHER_ITEM_NAMES} title", ITEM_CODES),
 }
 # When an alarm ended.
-CLEARED = (
+CLEAR_TIMES = (
     "cleared clearedat clearedon clearedtime cleartime cleartimestamp clearedtimestamp cleardate "
     "timecleared clearancetime timeoff offtime resolved resolvedat resolvedon resolvedtime "
     "resolutiontime recovered recoveredat recoverytime resettime rtntime endtimestamp timestampend "

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from eventlens.intake.columns.recognition import (
     BASKETS,
-    CLEARED,
+    CLEAR_TIMES,
     CLOCK,
     COMMON,
     COMPLETED,
@@ -75,7 +75,7 @@ ROLES = {"events": [*COMMON["events"], "cleared"], "orders": [*COMMON["orders"],
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *ITEM_LABELS)
 # Their columns also stay in the table as they are written.
-_BESIDE = ("cleared", "price", "amount", "total", "currency", *ITEM_LABELS)
+_BESIDE = ("cleared", "price", "amount", "total", "discount", "refunded", "currency", *ITEM_LABELS)
 _TYPED = "eventtype event type action state"  # Each may be the marker, or the stage of another.
 
 
@@ -187,7 +187,7 @@ def _detect(raw: RawTable, role: str, roles: Roles) -> list[str]:
         )
         return [name for name in ranked if len(raw.columns[name].categories)][:1]
     if role == "cleared":
-        ranked = known_as(CLEARED, free, nested=True)
+        ranked = known_as(CLEAR_TIMES, free, nested=True)
         return [name for name in ranked if holds(raw.columns[name], f"{NUMBER}|{DATE}", 0)][:1]
     if role == "marker" and layout and layout.marker:
         return known_as(layout.marker, free)

@@ -23,9 +23,9 @@ from eventlens.intake.tables.builder import (
     likelier_columns,
     suggesting,
 )
-from eventlens.intake.tables.row_kinds import keep_one_stage
+from eventlens.intake.tables.stages import keep_one_stage
 from eventlens.intake.templates import BETWEEN_PARTS, Template, group_messages
-from eventlens.intake.values.ids import as_ids, case_twins
+from eventlens.intake.values.ids import as_ids, as_markers, case_twins
 from eventlens.intake.values.messages import may_be_free_text
 from eventlens.intake.values.times import read_times
 from eventlens.wording import counted
@@ -50,7 +50,7 @@ def event_table(
         sequences = builder.names(name, as_ids(raw.columns[name]), "sequence")
     parsed = read_times(raw, roles, options)
     times = builder.times(parsed)
-    parts = [as_ids(raw.columns[name]) for name in roles.columns["marker"]]
+    parts = [as_markers(raw.columns[name], raw.files) for name in roles.columns["marker"]]
     written = _joined(parts)
     if grouped := _as_templates(builder, roles, parts, options, templates):
         markers = grouped

@@ -1,22 +1,19 @@
 """Rows that are not what they seem.
 
 An order line may never have been sold: it was cancelled, returned, unpaid or a draft. It may be a
-view among purchases. And an event may be only the start of an activity, or the end of an alarm.
+view among purchases.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from eventlens.intake.columns.recognition import (
     BEHAVIOURS,
-    COMPLETED,
     DATE,
     LIFECYCLES,
-    STARTED,
     holds,
     key,
     known_as,
@@ -27,7 +24,6 @@ from eventlens.intake.options import Options, several
 from eventlens.intake.raw_table import RawTable, TextColumn, matches, text_array
 from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.values.ids import look_alike
-from eventlens.wording import counted
 
 _OF_PAYMENT = "payment|financial|charge|zahl|paiement|pago"
 _STATUS = re.compile(
@@ -78,16 +74,6 @@ _STILL_SOLD = "partial.*|not[ _](returned|refunded|cancell?ed|(yet )?shipped)"
 
 EVERY_KIND = "*"
 _MOST_KINDS = 60
-# What counts, and what only says more about the same event.
-_RAISED = (
-    "raised?|firing|problem|active|set|triggered|alarm|alm|open(ed)?|critical|major|minor|warning"
-    "|gekommen|kommt|apparition"
-)
-_CLEARED = (
-    "clear(ed)?|resolved|recover(y|ed)|ok|closed?|ack(nowledged)?|rtn|inactive|gegangen|geht"
-    "|quittiert|disparition"
-)
-_STAGES = ((COMPLETED, STARTED), (_RAISED, _CLEARED))
 _SAMPLED_ROWS = 200_000
 _MAYBE_BEHAVIOURS = "type kind activity activitytype metric typ tipo"
 _PURCHASE_FLAGS = "purchased ispurchased ispurchase bought isbought"
@@ -137,14 +123,14 @@ def drop_unsold(builder: TableBuilder, roles: Roles) -> None:
 
 def keep_purchases(builder: TableBuilder, roles: Roles, options: Options) -> None:
     """Drop views, carts and the like. Asks if it cannot tell which kinds are purchases."""
-    columns = dict(_few_valued(builder.raw, roles))
+    columns = dict(few_valued(builder.raw, roles))
     for name, cells in columns.items():
         if bought := _purchases(name, cells):
-            return _keep(builder, name, several(options.row_kind) or bought, blanks=False)
+            return keep_kinds(builder, name, several(options.row_kind) or bought, blanks=False)
     for name, cells in columns.items() if options.row_kind is None else ():
         kinds, named = cells.categories, bool(known_as(BEHAVIOURS, [name]))
         maybe = named or bool(known_as(_MAYBE_BEHAVIOURS, [name]))
-        browsed = [bool(_values(cells, each)) for each in (_VIEWED, _CARTED)]
+        browsed = [bool(values_matching(cells, each)) for each in (_VIEWED, _CARTED)]
         numbered = len(kinds) > 1 and maybe and holds(cells, r"\d")
         unknown = named and len(kinds) > 1 and not holds(cells, _ACCOUNTED, 0.99)
         if all(browsed) or (named and (any(browsed) or numbered)):
@@ -159,43 +145,7 @@ def keep_purchases(builder: TableBuilder, roles: Roles, options: Options) -> Non
                 flags="If some are not, choose (--row-kind).",
                 controls="If some are not, choose a “Row kind” on Upload.",
             )
-    return _keep_as_told(builder, roles, options)
-
-
-def keep_one_stage(
-    builder: TableBuilder,
-    roles: Roles,
-    options: Options,
-    sequences: TextColumn,
-    markers: TextColumn,
-    times: np.ndarray,
-) -> None:
-    """Keep an activity's row when it is complete, and an alarm's when it is raised."""
-    doubtful, turns = [], cache(lambda: _Turns(sequences, markers, times))
-    for name, cells in _few_valued(builder.raw, roles):
-        named = bool(known_as(LIFECYCLES, [name]))
-        paired = 0.0
-        for counting, other in _STAGES:
-            main, rest = _values(cells, counting), _values(cells, other)
-            if main and rest:
-                first, last = (rest, main) if counting == COMPLETED else (main, rest)
-                paired = max(paired, turns().share(cells, first, last, main))
-            if main and (paired > 0.6 or (named and (rest or counting == COMPLETED))):
-                usual = main if named else _values(cells, other, False)
-                _keep(builder, name, several(options.row_kind) or usual, blanks=True)
-                _warn_of_lost_markers(builder, markers)
-                return
-        if (named and len(cells.categories) > 1) or paired >= 0.5 or _alternates(cells, turns):
-            doubtful.append(name)
-    for name in doubtful[:1] if options.row_kind is None else ():
-        builder.warn(
-            f"Every row counts as an event, whether its {quoted(name)} is "
-            f"{listed(builder.raw.columns[name].categories, 5)}.",
-            summary=f"Every row counts as an event, whatever its {quoted(name)}.",
-            flags="If these are stages of one, choose (--row-kind).",
-            controls="If these are stages of one, choose a “Row kind” on Upload.",
-        )
-    _keep_as_told(builder, roles, options)
+    return keep_as_told(builder, roles, options)
 
 
 def is_of_whole_order(name: str) -> bool:
@@ -268,11 +218,11 @@ def _warn_of_unknown(builder: TableBuilder, name: str) -> None:
 def _purchases(name: str, cells: TextColumn) -> list[str]:
     """The values that say "bought", if the column says what kind of row each is."""
     if known_as(_PURCHASE_FLAGS, [name]) and holds(cells, f"{YES}|{NO}", 0.99):
-        return _values(cells, YES)
-    if _values(cells, _BROWSED):
-        return _values(cells, f"{_BOUGHT}|sale")
+        return values_matching(cells, YES)
+    if values_matching(cells, _BROWSED):
+        return values_matching(cells, f"{_BOUGHT}|sale")
     return (
-        _values(cells, _BOUGHT)
+        values_matching(cells, _BOUGHT)
         if known_as(BEHAVIOURS, [name]) and cells.categories[1:].size
         else []
     )
@@ -294,52 +244,31 @@ def _repeats_items(raw: RawTable, roles: Roles, kinds: TextColumn) -> bool:
     return bool(pairs.one_per_group(kinds[:_SAMPLED_ROWS]).mixed.any())
 
 
-class _Turns:
-    """The rows of each marker in each sequence, in order of time."""
-
-    def __init__(self, sequences: TextColumn, markers: TextColumn, times: np.ndarray) -> None:
-        pairs = sequences.codes.astype(np.int64) * (len(markers.categories) + 1) + markers.codes
-        self.order = np.lexsort((times, pairs))
-        self.goes_on = np.diff(pairs[self.order]) == 0
-
-    def share(self, cells: TextColumn, first: list[str], last: list[str], main: list[str]) -> float:
-        """How often `last` follows `first`: always for stages, and less for separate outcomes."""
-        opens, closes = (cells.isin(values)[self.order] for values in (first, last))
-        uses, counts = cells.uses(), cells.categories.isin(main)
-        most = max(uses[counts].sum(), uses[cells.categories.isin(first + last)].max())
-        return float(np.sum(opens[:-1] & closes[1:] & self.goes_on) / most)
-
-
-def _alternates(cells: TextColumn, turns: Callable[[], _Turns]) -> bool:
-    """Two words that come in turn are stages, in whatever language."""
-    if len(cells.categories) != 2 or len(cells) < 4:
-        return False
-    one, other = ([value] for value in cells.categories)
-    return any(turns().share(cells, *pair, one) > 0.9 for pair in ((one, other), (other, one)))
-
-
-def _few_valued(raw: RawTable, roles: Roles) -> Iterator[tuple[str, TextColumn]]:
+def few_valued(raw: RawTable, roles: Roles) -> Iterator[tuple[str, TextColumn]]:
     """The columns without a role that may hold kinds, those named like it first."""
     for name in dict.fromkeys([*known_as(f"{LIFECYCLES} {BEHAVIOURS}", raw.columns), *raw.columns]):
         if name not in roles.used() and len(raw.columns[name].categories) <= _MOST_KINDS:
             yield name, raw.columns[name]
 
 
-def _values(cells: TextColumn, pattern: str, matching: bool = True) -> list[str]:
+def values_matching(cells: TextColumn, pattern: str, matching: bool = True) -> list[str]:
+    """The column's values that have the pattern, or without `matching` the others."""
     texts = text_array(look_alike(cells.categories))
     return list(cells.categories[matches(texts, rf"({pattern})\.?") == matching])
 
 
-def _keep_as_told(builder: TableBuilder, roles: Roles, options: Options) -> None:
+def keep_as_told(builder: TableBuilder, roles: Roles, options: Options) -> None:
+    """Keep the kinds of row that the options name, in whichever column has them."""
     if (wishes := several(options.row_kind)) in ([], [EVERY_KIND]):
         return None
-    for name, cells in _few_valued(builder.raw, roles):
+    for name, cells in few_valued(builder.raw, roles):
         if cells.categories.str.casefold().isin([wish.casefold() for wish in wishes]).any():
-            return _keep(builder, name, wishes, blanks=False)
+            return keep_kinds(builder, name, wishes, blanks=False)
     raise IntakeError(f"No column says that a row is of the kind {listed(wishes)}.")
 
 
-def _keep(builder: TableBuilder, name: str, kinds: list[str], blanks: bool) -> None:
+def keep_kinds(builder: TableBuilder, name: str, kinds: list[str], blanks: bool) -> None:
+    """Keep the rows with one of these kinds in the column `name`, and with `blanks` those too."""
     if EVERY_KIND in kinds:
         return
     cells = builder.raw.columns[name]
@@ -355,13 +284,4 @@ def _keep(builder: TableBuilder, name: str, kinds: list[str], blanks: bool) -> N
             summary=f"Only some kinds of row count, by their {quoted(name)}.",
             flags="--row-kind chooses others, or * for all.",
             controls="“Row kind” on Upload chooses others, or * for all.",
-        )
-
-
-def _warn_of_lost_markers(builder: TableBuilder, markers: TextColumn) -> None:
-    lost = markers.categories[(markers[builder.kept].uses() == 0) & (markers.uses() > 0)]
-    if len(lost):
-        builder.warn(
-            f"No row of the kind that counts is left of {listed(lost, 5)}.",
-            summary=f"No row of the kind that counts is left of {counted(len(lost), 'marker')}.",
         )

@@ -1,4 +1,4 @@
-"""What was not sold is dropped, and an activity counts once."""
+"""What was not sold is dropped."""
 
 import pytest
 
@@ -78,35 +78,6 @@ def test_kinds_of_unknown_meaning_are_a_question(imports):
 
 
 @pytest.mark.parametrize(
-    ("column", "first", "second", "times"),
-    [
-        ("lifecycle:transition", "start", "complete", [2, 4]),
-        ("Lifecycle", "SCHEDULE", "COMPLETE", [2, 4]),
-        ("status", "started", "finished", [2, 4]),
-        ("event_type", "begin", "end", [2, 4]),
-        ("status", "firing", "resolved", [1, 3]),
-    ],
-)
-def test_an_activity_counts_once(imports, column, first, second, times):
-    text = f"case,time,task,{column}\n" + "".join(
-        f"c,{time},{task},{stage}\n"
-        for time, task, stage in zip("1234", "aabb", [first, second] * 2, strict=True)
-    )
-    assert list(imports(text).table["time"]) == times
-    assert list(imports(text, row_kind=first).table["time"]) == [1, 3]
-    assert len(imports(text, row_kind="*").table) == 4
-    assert len(imports(text, marker=["task", column]).table) == 4
-
-
-def test_stages_of_unknown_meaning_are_named(imports):
-    assert "--row-kind" in said(imports("case,time,event,lifecycle\n1,1,a,S\n1,2,a,C\n"))
-
-
-def test_the_status_of_separate_events_is_no_stage(imports):
-    assert len(imports("case,time,event,status\n1,1,a,open\n1,2,b,open\n2,1,a,closed\n").table) == 3
-
-
-@pytest.mark.parametrize(
     ("column", "sold", "unsold"),
     [
         ("Order Status", "Shipped", "Shipped - Returned to Seller"),
@@ -158,23 +129,3 @@ def test_unknown_steps_towards_one_purchase_are_a_question(imports):
         imports(shop_of("step", "view", "add_to_cart", "checkout"), "orders")
     with pytest.raises(Question, match="--row-kind conv"):
         imports("user,day,item,event_type\nu,1,Tea,impr\nu,2,Tea,conv", "orders")
-
-
-@pytest.mark.parametrize(
-    ("states", "times", "warned"),
-    [
-        ("gestartet abgeschlossen gestartet abgeschlossen", [2, 4], False),
-        ("running success running success", [2, 4], False),
-        ("Major Cleared Critical Cleared", [1, 3], False),
-        ("start complete start complete start", [2, 4], False),
-        ("ON OFF ON OFF", [1, 2, 3, 4], True),
-        # Each row is an alarm, with the state that it had at the export.
-        ("RESOLVED RESOLVED PROBLEM PROBLEM", [1, 2, 3, 4], False),
-        ("cleared active cleared active", [1, 2, 3, 4], True),
-    ],
-)
-def test_stages_come_in_turn(imports, states, times, warned):
-    rows = (f"h,disk,{time},{state}\n" for time, state in enumerate(states.split(), start=1))
-    imported = imports("host,alarm,time,status\n" + "".join(rows))
-    assert list(imported.table["time"]) == times
-    assert ("--row-kind" in said(imported)) == warned
