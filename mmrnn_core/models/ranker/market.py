@@ -14,6 +14,8 @@ from mmrnn_core.data.orders import Orders
 _UNSOLD_DAYS = 60  # after which an item is taken to be off sale, in a shop that is busy enough
 _BUSY = 0.8  # the share of all sales that belongs to items sold within those days
 _HALF_LIVES = np.array([3, 10, 30, 90, np.inf])  # days
+# The ways to count best sellers: whether only a customer's first purchase counts, and a half-life.
+MEASURES = [(first, float(days)) for first in (False, True) for days in _HALF_LIVES]
 _SMOOTHING = 20  # lines added in proportion to all sales, so that a quiet day says little
 _LAGS = 0.8 ** np.arange(6)  # how far a customer counts as holding an item, 1 to 6 orders on
 # What is counted for each item. A purchase is the customer's first of it, a repeat, or unknown.
@@ -110,6 +112,12 @@ class Market:
         tables = list(map(_features, self._sums(days)))
         features = {name: np.stack([table[name] for table in tables]) for name in tables[0]}
         return Selling(codes, features.pop("on_sale"), features)
+
+    def sales_before(self, day: float) -> np.ndarray:
+        """Each item's sales by each of the `MEASURES`, [measures, items]; none if it is off sale."""
+        (sums,) = self._sums(np.array([day]))
+        orders = sums[:, _FIRST] + sums[:, _REPEAT] + sums[:, _UNKNOWN]
+        return np.concatenate([orders[:-1], sums[:-1, _FIRST]]) * _features(sums)["on_sale"]
 
     def _sums(self, days: np.ndarray) -> Iterator[np.ndarray]:
         """Before each of these ascending days, the sales under each half-life and those of the

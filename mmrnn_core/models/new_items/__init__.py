@@ -1,0 +1,1 @@
+"""The likeliest items that a customer has never bought."""

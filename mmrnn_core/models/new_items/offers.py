@@ -1,0 +1,219 @@
+"""Choosing new items for each customer.
+
+An item's score is a weighted sum of how well it sells, by several measures, and of how much it is
+bought with the customer's own items. `training.py` finds the weights.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, log_softmax
+
+from eventlens_base import progress
+from eventlens_base.arrays import Arrays
+from eventlens_base.compiling import compiled
+from mmrnn_core.data.orders import Orders
+from mmrnn_core.models.ranker.candidates import largest
+
+_SHELF = 1000  # best sellers, from which the offers come
+_LINKED = 2000  # best sellers, of which it is known what they are bought with
+_NEIGHBOURS = 50  # of each of those
+_TASTE_DECAY = 0.8  # for each order
+_LINK_HALF_LIFE = 180  # days
+_CHANCE_LINK = 0.2  # of a customer's mean link, added to each so that none is zero
+_TELLING = np.log(1.5)  # what links must add to a score to be given as its reason
+_CHUNK = 1000  # customers
+
+
+@dataclass(frozen=True)
+class Links:
+    """What is bought with what: by the same customers, and in the same orders."""
+
+    items: np.ndarray  # [linked]
+    neighbours: np.ndarray  # [2, linked, neighbours] places among `items`
+    strengths: np.ndarray  # [2, linked, neighbours] squared cosines
+
+    @classmethod
+    def of(cls, orders: Orders, end: float | None, known: int) -> "Links":
+        """Among the first `known` items. Large buyers, large orders and old orders count less."""
+        weights = np.diff(orders.baskets.indptr) ** -0.25
+        if end is not None:
+            weights *= 0.5 ** ((end - orders.days) / _LINK_HALF_LIFE)
+        sales = (weights @ orders.baskets)[:known]
+        items = largest(sales, min(_LINKED, np.count_nonzero(sales)))
+        linked = replace(orders, baskets=orders.baskets[:, items].sign())
+        owned = linked.by_sequence().sign()
+        by_customer = _scaled(owned, np.diff(owned.indptr).clip(1) ** -0.25)
+        nearest = _nearest(by_customer), _nearest(_scaled(linked.baskets, weights))
+        return cls(items, *map(np.stack, zip(*nearest, strict=True)))
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The items that can be offered on one day."""
+
+    items: np.ndarray  # [shelf]
+    sales: np.ndarray  # [measures, shelf] log shares
+    links: Links
+
+    @classmethod
+    def of(cls, sales: np.ndarray, links: Links) -> "Shelf":
+        """From every item's `sales` by each measure. Items without any are not on sale."""
+        shares = sales / sales.sum(axis=1, keepdims=True).clip(1e-9)
+        sold = np.count_nonzero(overall := shares.mean(axis=0))
+        items = largest(overall, min(_SHELF, sold))
+        return cls(items, np.log(shares[:, items] + 0.3 / max(sold, 1), dtype=np.float32), links)
+
+    def features(self, history: Orders) -> "Features":
+        """What is known of each sequence's interest in each item."""
+        ages = history.lengths[history.sequences] - 1 - history.positions
+        entries = (_TASTE_DECAY**ages).astype(np.float32), np.arange(len(history)), history.starts
+        by_customer = sparse.csr_array(entries, (len(history.lengths), len(history)))
+        tastes = (by_customer @ history.baskets[:, self.links.items]).sqrt()
+        pulls = np.stack([tastes @ strengths for strengths in self.strengths])
+        usual = pulls.sum(axis=2, keepdims=True) / max(len(self.items), 1) + 1e-9
+        lifts = np.log(pulls / usual + _CHANCE_LINK)
+        # Nothing is known for or against an item without links, such as one launched since.
+        lifts[:, :, ~np.isin(self.items, self.links.items)] = 0
+        lifts[:, np.diff(tastes.indptr) == 0] = 0
+        bought = history.by_sequence()
+        variety = np.diff(bought.indptr) / history.lengths
+        habits = np.log([variety, history.lengths]).T
+        return Features(self, lifts, bought[:, self.items].toarray() > 0, habits, tastes)
+
+    @cached_property
+    def strengths(self) -> np.ndarray:
+        """From each linked item to each item of the shelf, [2, linked, shelf]."""
+        links, places = self.links, {item: place for place, item in enumerate(self.items)}
+        columns = np.array([places.get(item, -1) for item in links.items], int)[links.neighbours]
+        dense = np.zeros((2, len(links.items), len(self.items) + 1), np.float32)
+        np.put_along_axis(dense, columns, links.strengths, axis=2)
+        return np.ascontiguousarray(dense[..., :-1])
+
+
+class Features(NamedTuple):
+    """Some customers before a shelf."""
+
+    shelf: Shelf
+    lifts: np.ndarray  # [2, customers, shelf] the log of how strongly their items link to it
+    owned: np.ndarray  # [customers, shelf]
+    habits: np.ndarray  # [customers, 2] logs of their distinct items for each order, and orders
+    tastes: sparse.csr_array  # [customers, linked]
+
+    def best(self, weights: np.ndarray, top: int) -> "Best":
+        """Each customer's `top` items under these weights, of the measures and then the links."""
+        of_sales, of_links = np.split(weights.astype(np.float32), [-2])
+        scores = np.tensordot(of_links, self.lifts, 1) + of_sales @ self.shelf.sales
+        scores[self.owned] = -1e9
+        top = min(top, scores.shape[1])
+        places = np.argpartition(-scores, top - 1)[:, :top]
+        places = np.take_along_axis(places, np.argsort(-np.take_along_axis(scores, places, 1)), 1)
+        rows, ranks = np.nonzero(~np.take_along_axis(self.owned, places, 1))
+        places = places[rows, ranks]
+        shares = log_softmax(scores, axis=1)[rows, places] if len(rows) else np.zeros(0)
+        terms = np.column_stack([shares, self.habits[rows], np.ones(len(rows))])
+        return Best(rows, ranks, places, terms)
+
+
+class Best(NamedTuple):
+    """Offers, by customer and then by rank."""
+
+    rows: np.ndarray
+    ranks: np.ndarray  # from 0
+    places: np.ndarray  # on the shelf
+    terms: np.ndarray  # [offers, 4] of the calibration
+
+
+class Offers(NamedTuple):
+    """New items for some sequences, by sequence and then by rank."""
+
+    sequences: np.ndarray
+    ranks: np.ndarray  # from 0
+    items: np.ndarray
+    chances: np.ndarray
+    partners: np.ndarray  # the customer's own item that speaks most for it, or -1
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What a replay teaches."""
+
+    scores: np.ndarray  # [measures + 2]
+    calibration: np.ndarray  # [4]
+    measure: np.ndarray  # [] the one by which plain best sellers had the most hits
+
+    @property
+    def of_best_sellers(self) -> "Weights":
+        """The baseline: the same items for everyone, less those that they have bought."""
+        return replace(self, scores=np.eye(len(self.scores))[self.measure])
+
+
+@dataclass(frozen=True)
+class NewItems:
+    """The fitted model."""
+
+    links: Links
+    weights: Weights
+    sales: np.ndarray  # [2, items] orders and buyers, which serve where the table has no dates
+
+    def offers(self, orders: Orders, sales: np.ndarray | None, top: int) -> Iterator[Offers]:
+        """The `top` for every sequence, in chunks. `sales` are the market's, if there is one."""
+        shelf = Shelf.of(self.sales if sales is None else sales, self.links)
+        together = np.ascontiguousarray(shelf.strengths[1].T)
+        everyone = np.arange(len(orders.lengths))
+        for chunk in progress.each(np.split(everyone, everyone[_CHUNK::_CHUNK])):
+            features = shelf.features(orders.take(chunk, orders.lengths[chunk]))
+            rows, ranks, places, terms = features.best(self.weights.scores, top)
+            tastes = features.tastes
+            lines = tastes.indptr.astype(np.int64), tastes.indices.astype(np.int32), tastes.data
+            partners = _strongest(lines, together, rows, places)
+            partners[self.weights.scores[-2:] @ features.lifts[:, rows, places] < _TELLING] = -1
+            chances = expit(terms @ self.weights.calibration)
+            own_items = np.append(self.links.items, -1)[partners]
+            yield Offers(chunk[rows], ranks, shelf.items[places], chances, own_items)
+
+    def arrays(self) -> Arrays:
+        """The model as named arrays, to be saved."""
+        return {"sales": self.sales, **vars(self.links), **vars(self.weights)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "NewItems":
+        """The inverse of `arrays`."""
+        links, weights = ([arrays[each.name] for each in fields(it)] for it in (Links, Weights))
+        return cls(Links(*links), Weights(*weights), arrays["sales"])
+
+
+def _scaled(rows: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    return sparse.diags_array(weights.astype(np.float32)) @ rows
+
+
+def _nearest(purchases: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's nearest others by a cosine that distrusts rare items, and its square."""
+    products = (purchases.T @ purchases).toarray(order="C")
+    squares = products.diagonal() + 0.2 * products.diagonal().mean()
+    np.fill_diagonal(products, 0)
+    products *= products / squares
+    count = min(_NEIGHBOURS, len(squares))
+    neighbours = np.argpartition(products, -count)[:, -count:]
+    strengths = np.take_along_axis(products, neighbours, 1) / squares[:, None]
+    return neighbours.astype(np.int16), strengths
+
+
+@compiled()
+def _strongest(
+    tastes: tuple[np.ndarray, ...], links: np.ndarray, rows: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """For each offer, the customer's linked item with the most pull on it, or -1 for none."""
+    starts, items, weights = tastes
+    strongest = np.full(len(places), -1)
+    for offer in range(len(places)):
+        most = np.float32(0)
+        for line in range(starts[rows[offer]], starts[rows[offer] + 1]):
+            pull = weights[line] * links[places[offer], items[line]]
+            if pull > most:
+                strongest[offer], most = items[line], pull
+    return strongest

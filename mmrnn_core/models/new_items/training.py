@@ -1,0 +1,156 @@
+"""Fitting the model of new items, by replaying the shop's recent past in a few rounds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, softmax
+
+from eventlens_base import progress
+from eventlens_base.randomness import stream
+from mmrnn_core.data.orders import Orders
+from mmrnn_core.models.new_items.offers import Features, Links, NewItems, Shelf, Weights
+from mmrnn_core.models.ranker.market import MEASURES, Market
+
+TOP = 10  # offers for each customer, by which they are judged and calibrated
+_ROUNDS = 3  # of replay; the latest is also the test
+_LONGEST_ROUND = 60  # days, and at most a sixth of the history
+_MOST_LINES = 1_500_000  # a larger shop learns from a sample of its customers
+_MOST_REPLAYED = 2000  # customers in a round
+_MOST_PURCHASES = 4000  # in a round, each of which is set against a few items drawn at random
+_DRAWN = 20
+_PRIOR = 10  # pulls the weights towards plain best sellers, and the calibration to its start
+_USUAL_CALIBRATION = np.array([1, 1, 0, -1.0])
+
+
+class Round(NamedTuple):
+    """A past moment, with what was known then, and the next order of those who came back."""
+
+    day: int | None  # the first that was not known; None where the table has no dates
+    features: Features
+    bought: np.ndarray  # [customers, shelf] and new to them
+
+
+def fit_new_items(
+    orders: Orders, market: Market | None, known: int, seed: int
+) -> tuple[NewItems, list[Round]]:
+    """The model of orders whose first `known` items are a catalogue's, and its rounds.
+
+    The latest round comes first. With dates, each ends where the one before it in the list begins.
+    Without them, they are each customer's last order, the one before it, and so on.
+    """
+    rng, end = stream(seed, "new items"), market.end if market else None
+    shuffled = rng.permutation(len(orders.lengths))
+    lines = orders.lines(shuffled, orders.lengths[shuffled])
+    chosen = np.sort(shuffled[lines.cumsum() - lines < _MOST_LINES])
+    orders = orders.take(chosen, orders.lengths[chosen])
+    with progress.part(0, 0.7):
+        rounds = [_replayed(orders, market, known, it, rng) for it in progress.each(range(_ROUNDS))]
+    replayed = [each for each in rounds if each]
+    links, sales = Links.of(orders, end, known), _orders_and_buyers(orders, known)
+    measures = len(MEASURES if market else sales)
+    return NewItems(links, learn_weights(replayed, measures, seed), sales), replayed
+
+
+def learn_weights(rounds: Sequence[Round], measures: int, seed: int) -> Weights:
+    """The weights that would have served best in these rounds, for the model and its baseline."""
+    start = np.append(np.full(measures, 1 / measures), [0, 0])
+    if not (rounds := [each for each in rounds if each.bought.any()]):
+        return Weights(start, _USUAL_CALIBRATION, np.array(0))
+    rng = stream(seed, "new items drawn")
+    choices = [_choices(each, rng) for each in rounds]
+    features, offsets, weights = map(np.concatenate, zip(*choices, strict=True))
+    scores = _fit_choices(features, offsets, weights, start)
+    offered = [each.features.best(scores, TOP) for each in rounds]
+    bought = [it.bought[best.rows, best.places] for it, best in zip(rounds, offered, strict=True)]
+    calibration = _calibrate(np.concatenate([it.terms for it in offered]), np.concatenate(bought))
+    hits = sum(map(_hits_of_best_sellers, rounds))
+    return Weights(scores, calibration, np.array(np.argmax(hits)))
+
+
+def _replayed(
+    orders: Orders, market: Market | None, known: int, later_rounds: int, rng: np.random.Generator
+) -> Round | None:
+    """The round that so many later ones follow, unless nobody who was known came back in it."""
+    lengths, day = (orders.lengths - later_rounds - 1).clip(0), None
+    came = np.flatnonzero(lengths)
+    if market:
+        span = int(np.clip((market.end - orders.days.min()) / 6, 1, _LONGEST_ROUND))
+        day = int(market.end) + 1 - (later_rounds + 1) * span
+        lengths = np.bincount(orders.sequences, orders.days < day).astype(int)
+        by_its_end = np.bincount(orders.sequences, orders.days < day + span)
+        came = np.flatnonzero((lengths > 0) & (by_its_end > lengths))
+    if not len(came):
+        return None
+    came = np.sort(rng.permutation(came)[:_MOST_REPLAYED])
+    past = orders.take(np.flatnonzero(lengths), lengths[lengths > 0])
+    sales = market.sales_before(day) if market and day is not None else None
+    shelf = Shelf.of(
+        _orders_and_buyers(past, known) if sales is None else sales, Links.of(past, day, known)
+    )
+    features = shelf.features(orders.take(came, lengths[came]))
+    bought = orders.baskets[orders.starts[came] + lengths[came]][:, shelf.items].toarray() > 0
+    return Round(day, features, bought & ~features.owned)
+
+
+def _orders_and_buyers(orders: Orders, known: int) -> np.ndarray:
+    counts = orders.by_sequence()
+    return np.stack([counts.sum(axis=0), counts.sign().sum(axis=0)])[:, :known]
+
+
+def _choices(replayed: Round, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Purchases, each followed by items drawn at random, as examples for a sampled softmax.
+
+    Returns their features, [purchases, 1 + drawn, features], what corrects each for the chance of
+    its draw, and the weight of each purchase, which keeps large orders from deciding.
+    """
+    features, sales = replayed.features, replayed.features.shelf.sales
+    rows, places = rng.permutation(np.argwhere(replayed.bought))[:_MOST_PURCHASES].T
+    chances = softmax(sales.mean(axis=0, dtype=float) / 2)
+    places = np.column_stack([places, rng.choice(len(chances), (len(rows), _DRAWN), p=chances)])
+    values = np.concatenate([sales[:, places], features.lifts[:, rows[:, None], places]])
+    offsets = np.where(features.owned[rows[:, None], places], -np.inf, -np.log(chances[places]))
+    return np.moveaxis(values, 0, -1), offsets, replayed.bought.sum(axis=1)[rows] ** -0.5
+
+
+def _fit_choices(
+    features: np.ndarray, offsets: np.ndarray, weights: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """The scores' weights under which the first of each row is likeliest, by Newton's method."""
+    features = np.subtract(features, features[:, :1], dtype=float, order="C")
+
+    def objective(scores: np.ndarray) -> tuple[float, np.ndarray]:
+        logs, change = log_softmax(features @ scores + offsets, axis=1), scores - start
+        gradient = np.tensordot(np.exp(logs) * weights[:, None], features) + _PRIOR * change
+        return _PRIOR * change @ change / 2 - weights @ logs[:, 0], gradient
+
+    def curvature(scores: np.ndarray) -> np.ndarray:
+        shares = softmax(features @ scores + offsets, axis=1)
+        spread = (features - shares[:, None] @ features) * np.sqrt(shares.T * weights).T[..., None]
+        spread = spread.reshape(-1, len(scores))
+        return spread.T @ spread + _PRIOR * np.eye(len(scores))
+
+    return minimize(objective, start, jac=True, hess=curvature, method="trust-exact", tol=0.1).x
+
+
+def _calibrate(terms: np.ndarray, bought: np.ndarray) -> np.ndarray:
+    """A logistic regression, in which the first term, the item's log share, never counts against."""
+
+    def objective(line: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, change = terms @ line, line - _USUAL_CALIBRATION
+        loss = (np.logaddexp(0, logits) - bought * logits).sum() + _PRIOR * change @ change / 2
+        return loss, (expit(logits) - bought) @ terms + _PRIOR * change
+
+    bounds = [(0.1, None)] + [(None, None)] * 3
+    return minimize(objective, _USUAL_CALIBRATION, jac=True, bounds=bounds).x
+
+
+def _hits_of_best_sellers(replayed: Round) -> np.ndarray:
+    """For each measure of sales, the customers who bought one of its top items new to them."""
+    hits = []
+    for sales in replayed.features.shelf.sales:
+        order = np.argsort(-sales, kind="stable")
+        is_offered = (~replayed.features.owned[:, order]).cumsum(axis=1, dtype=np.int16) <= TOP
+        hits.append((replayed.bought[:, order] & is_offered).any(axis=1).sum())
+    return np.array(hits)
