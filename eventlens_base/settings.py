@@ -63,7 +63,7 @@ class Setting:
         if value is None:
             return self.when_none
         if isinstance(value, list | tuple):
-            return ", ".join(map(self.in_words, value))
+            return ", ".join(map(self.in_words, value)) or "None"
         if value in self.choices:
             choice = self.choices[value]
             return choice if isinstance(choice, str) else choice.title

@@ -1,5 +1,6 @@
 """The settings of a fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -85,8 +86,22 @@ class Config:
         is_date=True,
         when_none="No backtest",
     )
+    set_aside: Sequence[str] = setting(
+        (),
+        "Also set aside",
+        "An item never to forecast, beside those whose names say postage, a fee or the like.",
+    )
+    keep: Sequence[str] = setting(
+        (), "Keep as products", "An item to forecast although its name suggests postage or a fee."
+    )
 
     def __post_init__(self) -> None:
+        for name in ("set_aside", "keep"):
+            given = getattr(self, name) or ()
+            items = (given,) if isinstance(given, str) else tuple(map(str, given))
+            object.__setattr__(self, name, items)
+        if both := set(self.set_aside) & set(self.keep):
+            raise ValueError(f"{min(both)!r} cannot be both set aside and kept.")
         check_settings(self)
         if self.learn_kappa and "learn_kappa" not in self.spec.settings:
             raise ValueError(f"{self.model} has no kappa to learn. Choose the model {DEFAULT}.")

@@ -26,6 +26,7 @@ def contact_list(
     outlook: pd.DataFrame,
     baskets: pd.DataFrame | None = None,
     *,
+    new_items: pd.DataFrame | None = None,
     attributes: pd.DataFrame | None = None,
     top: int = 3,
 ) -> pd.DataFrame:
@@ -34,24 +35,33 @@ def contact_list(
     Args:
         outlook: Rows of `Outlook.predict`, or any table with a customer_id.
         baskets: The table of `Model.next_baskets`.
+        new_items: The table of `Model.new_items`.
         attributes: Further columns, such as an address, by customer_id.
-        top: How many items to give each customer.
+        top: How many items of each table to give each customer.
 
     Returns:
         The outlook's rows with the attributes, and the columns item_1, item_1_probability,
-        item_1_new and item_1_reason, and so on for each further item.
+        item_1_new and item_1_reason, and so on for each further item. Then come new_item_1,
+        new_item_1_probability and new_item_1_reason, and so on.
     """
     require_count("top", top, least=1)
     contacts = outlook
     if attributes is not None:
         contacts = contacts.merge(attributes, "left", "customer_id", suffixes=("", CLASH_SUFFIX))
-    if baskets is None:
-        return contacts
-    items = baskets.assign(new=(~baskets["repeat"]).astype("boolean")).set_index("customer_id")
+    if baskets is not None:
+        baskets = baskets.assign(new=(~baskets["repeat"]).astype("boolean"))
+        contacts = _with_items(contacts, baskets, "item", top)
+    if new_items is not None:
+        contacts = _with_items(contacts, new_items, "new_item", top)
+    return contacts
+
+
+def _with_items(contacts: pd.DataFrame, items: pd.DataFrame, name: str, top: int) -> pd.DataFrame:
+    """Each customer's first `top` items, side by side."""
+    items = items.set_index("customer_id").filter(list(_ITEM_SUFFIXES))
     places = items.groupby("customer_id", observed=True).cumcount()
-    items = items.filter(list(_ITEM_SUFFIXES))
     for place in range(min(top, places.max() + 1 if len(places) else 0)):
-        names = {column: f"item_{place + 1}{ending}" for column, ending in _ITEM_SUFFIXES.items()}
+        names = {column: f"{name}_{place + 1}{ending}" for column, ending in _ITEM_SUFFIXES.items()}
         chosen = items[places.to_numpy() == place].rename(columns=names)
         contacts = contacts.merge(chosen, "left", "customer_id", suffixes=(CLASH_SUFFIX, ""))
     return contacts

@@ -7,6 +7,7 @@ To follow one, read `fit`, and then:
 3. `models/recurrent/network.py`: the paper's equations; `own_items/network.py` for the default
 4. `evaluation/errors.py`: its errors on held-out orders, beside the baselines'
 5. `models/ranker/training.py`: from predicted shares to the chance of each item
+6. `models/new_items/training.py`: the items that a customer has never bought
 """
 
 from collections.abc import Mapping
@@ -21,11 +22,15 @@ from eventlens_base import progress
 from eventlens_base.progress import OnProgress
 from eventlens_base.storage import Checkpoint
 from mmrnn_core.config import Config
+from mmrnn_core.data.fees import Fees, without_items
 from mmrnn_core.data.orders import Split
-from mmrnn_core.evaluation.baskets import backtest, evaluate_ranker
+from mmrnn_core.evaluation.baskets import NextOrders, backtest, evaluate_ranker
 from mmrnn_core.evaluation.errors import HeldOut, Score, fit_and_score, stage_name
+from mmrnn_core.evaluation.new_items import backtest_new_items, evaluate_new_items
 from mmrnn_core.model import Model
 from mmrnn_core.models import LSTM, named
+from mmrnn_core.models.new_items.offers import NewItems
+from mmrnn_core.models.new_items.training import fit_new_items
 from mmrnn_core.models.predictor import HasKappa, Predictor, offered
 from mmrnn_core.models.preparation import Prepared, encode_table, training_seconds
 from mmrnn_core.models.ranker.training import RankerTraining
@@ -77,9 +82,16 @@ def fit(
         with stages[_MEASURING]:
             with progress.part(0, 0.3):
                 ranking, calibration = evaluate_ranker(measured, encoded, prepared.split.test)
-            with progress.part(0.3, 0.9):
+            with progress.part(0.3, 0.75):
                 proposer, scorer = ranker.to_use(measured)
+            del measured
+            with progress.part(0.75, 0.9):
+                known = len(prepared.catalogue.items)
+                new_items, rounds = fit_new_items(
+                    encoded.orders, proposer.market, known, config.seed
+                )
 
+            fees = Fees.of(table, config.set_aside, config.keep)
             held_out = HeldOut.of(prepared.orders, prepared.split)
             fading = offered(chosen, HasKappa)
             results = Results(
@@ -94,14 +106,29 @@ def fit(
                 best_simple=min(named("average"), key=lambda name: scores[name].validation_error),
                 ranking=ranking,
                 calibration=calibration,
+                new_items=None if config.as_of else evaluate_new_items(rounds, config.seed),
+                fees=list(fees.items),
             )
-            model = Model(config, results, _error_by_gap(scores, held_out), proposer, scorer)
+            by_gap = _error_by_gap(scores, held_out)
+            model = Model(config, results, by_gap, proposer, scorer, new_items, fees)
             if config.as_of is None:
                 return model
             with progress.part(0.9, 1):
-                baskets = model.next_baskets(table, as_of=config.as_of)
-                tested = backtest(baskets, table, config.as_of, prepared.level)
-            return replace(model, results=replace(results, backtest=tested))
+                return _backtested(model, new_items, without_items(table, fees.items), config.as_of)
+
+
+def _backtested(model: Model, new_items: NewItems, table: pd.DataFrame, as_of: str) -> Model:
+    """The model, with the results of its forecasts as of that day against the later orders."""
+    later, weights = NextOrders.of(table, as_of, model.results.data.level), new_items.weights
+    baseline = replace(model, _new_items=replace(new_items, weights=weights.of_best_sellers))
+    with progress.part(0, 0.6):
+        baskets = backtest(model.next_baskets(table, as_of=as_of), later)
+    with progress.part(0.6, 1):
+        offers, sellers = (
+            it.new_items(table, as_of=as_of) for it in progress.each([model, baseline])
+        )
+    tested = backtest_new_items(offers, sellers, weights, later)
+    return replace(model, results=replace(model.results, backtest=baskets, new_items=tested))
 
 
 def _contestants(config: Config) -> list[Config]:

@@ -1,7 +1,7 @@
 """A fitted model: its answers about customers, and saving and opening it."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -16,10 +16,12 @@ from eventlens_base.storage import open_model, save_model
 from eventlens_base.tensors import to_arrays, to_tensors
 from mmrnn_core import upgrade
 from mmrnn_core.config import Config, require_count
-from mmrnn_core.data.catalogue import Catalogue
+from mmrnn_core.data.catalogue import Catalogue, Encoded
+from mmrnn_core.data.fees import Fees, without_items
 from mmrnn_core.data.history import History, read_history, read_until
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.data.table import DataError, is_dated
+from mmrnn_core.models.new_items.offers import NewItems, Offers
 from mmrnn_core.models.predictor import HasTopics, offered
 from mmrnn_core.models.ranker.candidates import NEW_ITEMS, Proposer
 from mmrnn_core.models.ranker.habits import RECENT_ORDERS
@@ -37,7 +39,7 @@ class Model:
 
     No method changes it, so threads may share it. Each takes `orders`, a table of order lines as
     for `fit`, and knows a customer's history only from that table. Customers and items need not
-    have been in training.
+    have been in training. Postage and fees are set aside: `results.fees` lists those of training.
 
     Attributes:
         config: The settings that it was fitted with.
@@ -50,6 +52,8 @@ class Model:
     error_by_gap: pd.DataFrame = field(repr=False)
     _proposer: Proposer = field(repr=False)  # holds the catalogue and the chosen network
     _scorer: Scorer = field(repr=False)
+    _new_items: NewItems | None = field(repr=False)  # None if an earlier release fitted it
+    _fees: Fees = field(repr=False)
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -81,6 +85,49 @@ class Model:
         require_count("top", top, least=1)
         return self._baskets(orders, as_of, gap_days, top)
 
+    def new_items(
+        self, orders: pd.DataFrame, *, top: int = 10, as_of: str | None = None
+    ) -> pd.DataFrame:
+        """Forecast, for every customer, the likeliest items that they have never bought.
+
+        Args:
+            orders: The customers' whole histories.
+            top: How many items to list for each customer, if so many are new to them.
+            as_of: As for `next_baskets`.
+
+        Returns:
+            The columns customer_id, rank, item, probability and reason. The probability is the
+            chance that the item is in their next order.
+
+        Raises:
+            DataError: If an earlier release fitted the model.
+        """
+        require_count("top", top, least=1)
+        if self._new_items is None:
+            raise DataError("This model is older than the forecast of new items. Train it again.")
+        with progress.part(0, 0.3):
+            history, encoded, market, tomorrow = self._read(orders, as_of)
+        with progress.part(0.3, 1):
+            model, trained = self._new_items, self._proposer.market
+            if market and trained and market.end > trained.end:
+                model = model.refreshed(encoded.orders)
+            sales = market.sales_before(tomorrow) if market else None
+            chunks = model.offers(encoded.orders, sales, top)
+            offers = Offers(*map(np.concatenate, zip(*chunks, strict=True)))
+        reasons = [*("often bought with " + encoded.items), "popular now" if market else "popular"]
+        table = {
+            "customer_id": history.customers[offers.sequences],
+            "rank": offers.ranks + 1,
+            "item": encoded.items[offers.items],
+            "probability": offers.chances,
+            "reason": pd.Index(reasons, dtype="str")[offers.partners],
+        }
+        return pd.DataFrame(table)
+
+    def with_fees(self) -> "Model":
+        """The same model, but forecasting postage and fees like any item that it has not seen."""
+        return replace(self, _fees=Fees())
+
     def item_chances(
         self, orders: pd.DataFrame, item: str, *, as_of: str | None = None
     ) -> pd.DataFrame:
@@ -106,7 +153,7 @@ class Model:
             Under "items", the share of lines whose item it has never seen, and under "customers",
             the share of customers whose name it has never seen.
         """
-        encoded = self._catalogue.encode(read_history(orders, self.results.data.level)).orders
+        encoded = self._catalogue.encode(read_history(self._products(orders), self._level)).orders
         is_unknown = encoded.baskets.indices >= len(self._catalogue.items)
         return {
             "items": float(np.average(is_unknown, weights=encoded.baskets.data)),
@@ -202,6 +249,8 @@ class Model:
             "typical_gap": proposer.typical_gap,
             "features": self._scorer.names,
             "dated": bool(proposer.market),
+            "fees": asdict(self._fees),
+            "has_new_items": self.has_new_items,
         }
         tables = {
             "items": self._catalogue.items,
@@ -217,12 +266,23 @@ class Model:
         }
         if proposer.market:
             arrays["market"] = proposer.market.arrays()
+        if self._new_items:
+            arrays["new_items"] = self._new_items.arrays()
         save_model(Path(folder), manifest, tables, arrays)
 
     @property
     def has_topics(self) -> bool:
         """Whether `topics` has any rows."""
         return "topic" in self._catalogue.columns or self._topics is not None
+
+    @property
+    def has_new_items(self) -> bool:
+        """Whether `new_items` can answer, which it cannot for a model of an earlier release."""
+        return self._new_items is not None
+
+    @property
+    def _level(self) -> str:
+        return self.results.data.level
 
     @property
     def _catalogue(self) -> Catalogue:
@@ -244,18 +304,19 @@ class Model:
     ) -> pd.DataFrame:
         """Each customer's `top` items, or the one `item`."""
         with progress.part(0, 0.15):
-            history = read_until(orders, self.results.data.level, as_of)
+            history, encoded, market, tomorrow = self._read(orders, as_of)
         today = self._today(history) if as_of is None else history.end
-        proposer, encoded = self._proposer, self._catalogue.encode(history)
+        proposer = self._proposer
+        if item in self._fees.items and item not in encoded.items:
+            raise DataError(f"{item!r} is set aside as postage or a fee, so it is not forecast.")
         if item is not None and item not in encoded.items:
             raise DataError(f"Neither the model nor these orders know an item called {item!r}.")
         only = None if item is None else encoded.items.get_loc(item)
 
         everyone, lengths = np.arange(len(history.customers)), encoded.orders.lengths
         selling, sales = None, self._catalogue.items["orders"]
-        if proposer.market and today is not None:
-            tomorrows = np.full(len(everyone), today // 1 + 1)
-            selling = proposer.market.joined(encoded.orders).before(tomorrows)
+        if market:
+            selling = market.before(np.full(len(everyone), tomorrow))
             sales = pd.Series(selling.features["sales_this_week"][0])
         best_sellers = sales.nlargest(min(_BEST_SELLERS, len(sales) // 4)).index
 
@@ -265,8 +326,8 @@ class Model:
                 gaps = proposer.expected_gaps(earlier, today)
             else:
                 gaps = np.full(len(customers), gap_days, float)
-            market = selling.take(customers) if selling else None
-            found = proposer.propose(encoded, earlier, gaps, market, max(NEW_ITEMS, top), only)
+            theirs = selling.take(customers) if selling else None
+            found = proposer.propose(encoded, earlier, gaps, theirs, max(NEW_ITEMS, top), only)
             probabilities = self._scorer.probabilities(found.features)
             kept, ranks = found.best(probabilities, top)
             who, items = found.sequences[kept], found.items[kept]
@@ -287,12 +348,31 @@ class Model:
             chunks = progress.each(proposer.chunks(encoded.orders, everyone, lengths))
             return pd.concat([forecast(customers) for customers in chunks], ignore_index=True)
 
+    def _read(
+        self, orders: pd.DataFrame, as_of: str | None
+    ) -> tuple[History, Encoded, Market | None, float]:
+        """The orders' products, the market with what they add to it, and the day after today."""
+        history = read_until(self._products(orders), self._level, as_of)
+        encoded, market = self._catalogue.encode(history), self._proposer.market
+        if market is None:
+            return history, encoded, None, 0
+        today = self._today(history) if as_of is None else history.end
+        # Items beyond the catalogue are numbered differently in each table.
+        joined = market.of_first(len(self._catalogue.items)).joined(encoded.orders)
+        return history, encoded, joined, (market.end if today is None else today) // 1 + 1
+
+    def _products(self, orders: pd.DataFrame) -> pd.DataFrame:
+        products = without_items(orders, self._fees.among(orders))
+        if products.empty and not orders.empty:
+            raise DataError("These orders hold only postage or fees, which are not forecast.")
+        return products
+
     def _today(self, history: History) -> float | None:
         market = self._proposer.market
         return max(history.end, market.end) if market and history.end is not None else None
 
     def _one_customer(self, orders: pd.DataFrame) -> tuple[Orders, float | None]:
-        history = read_history(orders, self.results.data.level)
+        history = read_history(self._products(orders), self._level)
         if len(history.customers) != 1:
             raise DataError(f"Pass one customer's orders, not those of {len(history.customers)}.")
         encoded = self._catalogue.encode(history)
@@ -332,7 +412,10 @@ def load(folder: str | Path, device: str | torch.device = "cpu") -> Model:
             directions=popularity["directions"],
         )
         results = Results.from_json(manifest["metrics"])
-        model = Model(config, results, saved.table("error_by_gap"), proposer, scorer)
+        has_new_items, fees = manifest["has_new_items"], Fees(**manifest["fees"])
+        new_items = NewItems.from_arrays(saved.arrays("new_items")) if has_new_items else None
+        by_gap = saved.table("error_by_gap")
+        model = Model(config, results, by_gap, proposer, scorer, new_items, fees)
     if weights:  # outside the block, since a fault of the device is no damage to the folder
         predictor.to(torch.device(device))
     return model

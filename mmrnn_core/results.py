@@ -4,7 +4,7 @@ Importing this needs no torch. A difference is always the model's figure minus t
 """
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any, Literal, Self
 
@@ -147,6 +147,28 @@ class BasketBacktest:
 
 
 @dataclass(frozen=True)
+class NewItemsScore:
+    """How one method's ten new items for each customer did in their next order."""
+
+    hit_rate: float  # the share of customers who bought at least one
+    bought: float  # the share of the items offered
+
+
+@dataclass(frozen=True)
+class NewItemsTest:
+    """Items that were new to each customer, beside the best sellers that were."""
+
+    as_of: str | None  # the last day known; None without dates, where last orders are held out
+    customers: int
+    model: NewItemsScore
+    best_sellers: NewItemsScore
+    lead: Difference  # in the hit rate
+    stated: float  # the mean chance that the model gave
+    by_first_purchases: bool  # how best sellers were counted, or else by orders
+    half_life: float | None  # the days after which a sale counted half, if it ever did
+
+
+@dataclass(frozen=True)
 class Results(_Stored):
     """A fitted model on held-out orders, beside its baselines."""
 
@@ -160,6 +182,8 @@ class Results(_Stored):
     ranking: list[HeldOutRanking]  # the model's first
     calibration: list[ItemCalibration]
     backtest: BasketBacktest | None = None  # for a fit with `as_of`
+    new_items: NewItemsTest | None = None  # None if too little was bought to test them on
+    fees: list[str] = field(default_factory=list)  # the items that were set aside
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

@@ -1,4 +1,4 @@
-"""Turning a model or metrics of format 1 into today's, in memory, as they are opened.
+"""Turning a model or metrics of an older format into today's, in memory, as they are opened.
 
 Nothing else in the core asks for a format. What is added here changes none of the model's answers.
 """
@@ -21,10 +21,14 @@ _SCORER_FEATURES = (
 
 
 def current_manifest(saved: "SavedModel") -> dict[str, Any]:
-    """Format 1 did not name its scorer's features, and had no market."""
-    if saved.manifest["format"] > 1:
-        return saved.manifest
-    return saved.manifest | {"features": _SCORER_FEATURES.split(), "dated": False}
+    """Earlier releases set no fees aside, and had no model of new items.
+
+    Format 1 also did not name its scorer's features, and had no market.
+    """
+    manifest = {"fees": {}, "has_new_items": False} | saved.manifest
+    if manifest["format"] > 1:
+        return manifest
+    return manifest | {"features": _SCORER_FEATURES.split(), "dated": False}
 
 
 def current_items(saved: "SavedModel") -> pd.DataFrame:

@@ -177,6 +177,11 @@ def _setting_flag(setting: Setting) -> inspect.Parameter:
         metavar = "DATE"
     elif setting.kind is bool and setting.default is not False:
         names += f"/{flag(f'no_{setting.name}')}"
+    elif isinstance(setting.default, tuple):
+        option = Option(
+            names, metavar="NAME", help=f"{text} Repeatable.", rich_help_panel="Settings"
+        )
+        return _parameter(setting.name, list[str] | None, None, option)
     option = Option(names, metavar=metavar, help=text, rich_help_panel="Settings")
     return _parameter(setting.name, setting.annotation, setting.default, option)
 

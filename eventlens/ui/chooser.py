@@ -1,5 +1,7 @@
 """Choosing one of very many names, with the choice kept in the page's address."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
@@ -39,17 +41,24 @@ def choose_name(
 
 
 def choose_names(
-    label: str, names: pd.Index, name: str, meaning: str, *, blank: str, of: state.Owners = ()
+    label: str,
+    names: pd.Index,
+    name: str,
+    meaning: str,
+    *,
+    blank: str,
+    start: Sequence[str] = (),
+    of: state.Owners = (),
 ) -> list[str]:
-    """Like `choose_name`, for any number of `names`."""
-    asked = state.value(name, [], lambda it: isinstance(it, str))[:_MOST_CHOSEN]
+    """Like `choose_name`, for any number of `names`, beginning with those of `start`."""
+    asked = state.value(name, list(start), lambda it: isinstance(it, str))[:_MOST_CHOSEN]
     chosen = [each for each in asked if _look_up(each, names) is not None]
     return st.multiselect(
         label,
         placeholder=blank,
         max_selections=_MOST_CHOSEN,
         **_listing(names, chosen, meaning),
-        **state.control(name, [], chosen, of),
+        **state.control(name, list(start), chosen, of),
     )
 
 

@@ -12,14 +12,17 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+import mmrnn_core
 from eventlens.failures import EXPECTED, describe
 from eventlens.intake import read_edges, read_topology
+from eventlens.intake.errors import listed
 from eventlens.runs import Dataset, Run
 from eventlens.runs.jobs.network import check_topology, check_truth, topology_warning, truth_warning
 from eventlens.runs.queue import Placement
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, RunKind, Settings
 from eventlens.runs.settings import settings_in_use, settings_of
 from eventlens.ui import session, state, uploads
+from eventlens.ui.chooser import choose_names
 from eventlens.ui.frame import show_refusal
 from eventlens.ui.text import plain
 from eventlens.wording import counted
@@ -40,6 +43,7 @@ class _Input:
     warning: Callable[[pd.DataFrame, pd.DataFrame], str]
 
 
+_CORRECTIONS = ("set_aside", "keep")  # of what is taken for postage or a fee
 _INPUTS = {
     TOPOLOGY: _Input(
         "topology",
@@ -83,7 +87,10 @@ def advanced_settings(kind: RunKind, chosen: Settings, dataset: Dataset) -> Sett
     advanced = [name for name in in_use if settings[name].offered == "advanced"]
     for place, name in enumerate(advanced):
         with columns[place % 2]:
-            in_use[name] = control(settings[name], chosen[name])
+            if name in _CORRECTIONS:
+                in_use[name] = _choose_items(settings[name], chosen[name], dataset)
+            else:
+                in_use[name] = control(settings[name], chosen[name])
     return in_use
 
 
@@ -155,6 +162,25 @@ def control(setting: Setting, start: Any) -> Any:
         **state.between(name, setting.kind(setting.least), None, start),
     )
     return setting.default if number is None else number
+
+
+def _choose_items(setting: Setting, start: list[str], dataset: Dataset) -> list[str]:
+    """Items to keep are among those that are taken for fees, and items to set aside are not."""
+    fees, others = _fees_and_others(dataset)
+    names = fees if setting.name == "keep" else others
+    start = [name for name in start if name in names]
+    blank = f"Set aside: {listed(fees, 3)}" if setting.name == "keep" and len(fees) else "None"
+    return choose_names(setting.label, names, setting.name, setting.help, blank=blank, start=start)
+
+
+@st.cache_resource(
+    max_entries=4, show_spinner=False, hash_funcs={Dataset: lambda it: it.fingerprint}
+)
+def _fees_and_others(dataset: Dataset) -> tuple[pd.Index, pd.Index]:
+    """The commonest first."""
+    table = session.table(dataset)
+    sales, fees = table["item"].value_counts(), pd.Index(mmrnn_core.find_fees(table), dtype="str")
+    return fees, sales.index[sales > 0].astype("str").difference(fees, sort=False)
 
 
 def _suiting(setting: Setting, dataset: Dataset) -> Setting:

@@ -5,11 +5,15 @@ They are recognised by their whole name: a "postage stamp album" and a "delivery
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from mmrnn_core.config import Config
+from mmrnn_core.data.table import DataError
 
 
 def _any(*alternatives: str) -> str:
@@ -124,6 +128,19 @@ def without_items(table: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
         return table
     lines = _lines_of(table, items)
     return table[~lines] if lines.any() else table
+
+
+def products(table: pd.DataFrame, config: Config) -> pd.DataFrame:
+    """The lines that a fit learns from. Raises DataError for a correction that names no item."""
+    if "item" in table and (corrected := [*config.set_aside, *config.keep]):
+        items = _distinct(table["item"])
+        for name in (name for name in corrected if name not in items):
+            near = get_close_matches(
+                name.casefold(), similar := {it.casefold(): it for it in items}
+            )
+            hint = f" Similar: {', '.join(f'“{similar[it]}”' for it in near)}." if near else ""
+            raise DataError(f"The orders have no item “{name}” to set aside or keep.{hint}")
+    return without_items(table, Fees.of(table, config.set_aside, config.keep).items)
 
 
 def is_fee(names: Iterable[str]) -> np.ndarray:

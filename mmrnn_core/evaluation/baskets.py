@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
@@ -12,8 +12,9 @@ from scipy import sparse
 from eventlens_base import progress
 from eventlens_base.randomness import paired_bootstrap, stream
 from mmrnn_core.data.catalogue import Encoded
-from mmrnn_core.data.history import read_history
+from mmrnn_core.data.history import History, read_history
 from mmrnn_core.data.orders import Orders
+from mmrnn_core.data.returns import net_of_returns
 from mmrnn_core.data.table import day_text, local_times, parse_day
 from mmrnn_core.models.ranker.candidates import Candidates
 from mmrnn_core.models.ranker.training import MeasuredRanker, Scorer, replay, sample_targets
@@ -71,16 +72,40 @@ def evaluate_ranker(
     return ranking, _calibration(everything, bands)
 
 
-def backtest(baskets: pd.DataFrame, table: pd.DataFrame, as_of: str, level: str) -> BasketBacktest:
-    """Score the `next_baskets` of a date against each customer's first order after it in `table`.
+@dataclass(frozen=True)
+class NextOrders:
+    """The first order after a day of each customer who was known by then, and came back."""
 
-    Only a customer who came back has an order to score.
-    """
-    history = read_history(table.assign(time=local_times(table), utc_offset=0), level)
-    orders, day = history.orders, parse_day(as_of)
+    day: int
+    history: History  # from before and after that day
+    lengths: np.ndarray  # [customers] their orders up to that day
+    came: np.ndarray  # the customers who came back
+    baskets: sparse.csr_array  # [came, items]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, as_of: str, level: str) -> "NextOrders":
+        """Those of the table, after the day `as_of` on the shop's own clock."""
+        day, table = parse_day(as_of), table.assign(time=local_times(table), utc_offset=0)
+        history = read_history(net_of_returns(table, day), level)
+        orders = history.orders
+        lengths = np.bincount(orders.sequences, orders.days < day + 1).astype(int)
+        came = np.flatnonzero((lengths > 0) & (lengths < orders.lengths))
+        return cls(day, history, lengths, came, orders.baskets[orders.starts[came] + lengths[came]])
+
+    def rows(self, offers: pd.DataFrame) -> np.ndarray:
+        """The row of `baskets` for each offer's customer_id, or -1 if they did not come back."""
+        return self.history.customers[self.came].get_indexer(offers["customer_id"])
+
+    def held(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Whether each of these rows holds its item. None holds -1, an item that never sold."""
+        return (self.baskets[rows, items] > 0) & (items >= 0) if len(rows) else np.zeros(0, bool)
+
+
+def backtest(baskets: pd.DataFrame, later: NextOrders) -> BasketBacktest:
+    """Score the `next_baskets` of a day against each customer's first order after it."""
+    history, day, lengths, came = later.history, later.day, later.lengths, later.came
+    orders = history.orders
     ago = day - np.floor(orders.days)
-    lengths = np.bincount(orders.sequences, ago >= 0).astype(int)
-    came = np.flatnonzero((lengths > 0) & (lengths < orders.lengths))
 
     offers = baskets[baskets["rank"] <= _TOP]
     items = history.items.get_indexer(offers["item"])
@@ -98,8 +123,7 @@ def backtest(baskets: pd.DataFrame, table: pd.DataFrame, as_of: str, level: str)
     if not len(came):
         return unscored
 
-    truth = orders.baskets[orders.starts[came] + lengths[came]]
-    rows = history.customers[came].get_indexer(offers["customer_id"])
+    truth, rows = later.baskets, later.rows(offers)
     own = pd.DataFrame({"row": rows, "item": items, "rank": offers["rank"] - 1})
     recent = _sales(orders, (ago >= 0) & (ago < _RECENT_DAYS))
     lists = {

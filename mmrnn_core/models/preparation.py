@@ -16,6 +16,7 @@ from eventlens_base import progress
 from eventlens_base.randomness import stream
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import BASIC_LIMIT, Catalogue, Encoded
+from mmrnn_core.data.fees import products
 from mmrnn_core.data.history import (
     check_table,
     choose_level,
@@ -67,7 +68,7 @@ def encode_table(
     """
     level = choose_level(table, config.level)
     with progress.part(0, 0.3):
-        history = read_until(table, level, config.as_of)
+        history = read_until(products(table, config), level, config.as_of)
     require_enough(history.orders.lengths, len(history.items), level)
     own = config.keeps_own_items
     split = Split.of(history.orders, config.held_out, curve_orders=curve_orders)
@@ -102,7 +103,7 @@ def check(table: pd.DataFrame, config: Config) -> None:
                 "Choose an earlier date."
             )
         table = known
-    check_table(table, choose_level(table, config.level))
+    check_table(products(table, config), choose_level(table, config.level))
 
 
 def uses_topics(config: Config, level: str, items: int) -> bool:

@@ -21,11 +21,13 @@ from eventlens.runs.run import Run
 from eventlens.runs.settings import admit
 from eventlens_base import progress
 from mmrnn_core.contacts import customer_attributes
+from mmrnn_core.data.fees import Fees, without_items
 from mmrnn_core.data.table import append_lines, is_dated, join_orders, local_times, until
 from mmrnn_core.results import OutlookResults, Results
 
 _LINES, _REFRESHES = "later_orders.parquet", "refreshes.parquet"
 _BASKETS, _BY_GAP, _OUTLOOK = "next_baskets.parquet", "error_by_gap.csv", "outlook"
+_NEW_ITEMS = "new_items.parquet"
 _TRAINING_ENDS, _FORECAST_ENDS = 0.87, 0.95  # shares of the progress bar; the outlook has the rest
 
 
@@ -53,9 +55,13 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
             with progress.part(0, _TRAINING_ENDS):
                 model = mmrnn_core.fit(table, config, device=device, checkpoint=run.checkpoint)
             with progress.part(_TRAINING_ENDS, _FORECAST_ENDS, "Forecasting next baskets"):
-                baskets = model.next_baskets(table, as_of=today)
-            baskets = named(baskets, item_names(model.results, table, report))
-            tables = {"next_baskets.csv": baskets, _BASKETS: baskets}
+                with progress.part(0, 0.75):
+                    baskets = model.next_baskets(table, as_of=today)
+                with progress.part(0.75, 1):
+                    new_items = model.new_items(table, as_of=today)
+            names = item_names(model.results, table, report)
+            tables["next_baskets.csv"] = tables[_BASKETS] = named(baskets, names)
+            tables["new_items.csv"] = tables[_NEW_ITEMS] = named(new_items, names)
             tables[_BY_GAP], metrics = model.error_by_gap, model.metrics
         try:
             with progress.part(_FORECAST_ENDS if model else 0, 1):
@@ -299,13 +305,19 @@ class Shop:
         return customer_attributes(self.known)
 
     @cached_property
+    def fees(self) -> list[str]:
+        """The items that are postage or the like, which no list offers unless asked to."""
+        config = self.run.config
+        return list(Fees.of(self.known, config["set_aside"], config["keep"]).items)
+
+    @cached_property
     def items(self) -> pd.DataFrame:
         """Best sellers first. Columns: item, item_code, item_name, is_goods."""
         level = basket_results(self.run).data.level
         sales = self.known[level].value_counts()
         items = pd.DataFrame({"item": sales.index[sales > 0].astype("str")})
-        others = [] if self._names is None else self._names.query("~is_goods")["item"]
-        return self.named(items.assign(is_goods=~items["item"].isin(others)))
+        goods = without_items(self.known.filter({"item", level}), self.fees)[level].unique()
+        return self.named(items.assign(is_goods=items["item"].isin(goods.astype("str"))))
 
     def customers(self, days: int) -> pd.DataFrame:
         """Everyone's outlook for the coming `days`, or without an outlook the ids alone."""
@@ -328,18 +340,33 @@ class Shop:
         """These customers' likeliest items, if the orders have items."""
         if not has_baskets(self.run):
             return None
-        baskets = self.baskets[self.baskets["customer_id"].isin(customers["customer_id"])]
+        baskets = self.baskets if goods_only or not self.fees else self._baskets_with_fees
+        baskets = baskets[baskets["customer_id"].isin(customers["customer_id"])]
+        # The baskets of an earlier release hold fees too.
         others = self.items.loc[~self.items["is_goods"], "item"] if goods_only else []
         return baskets[~baskets["item"].isin(others)]
 
+    def new_suggestions(self, customers: pd.DataFrame) -> pd.DataFrame | None:
+        """These customers' rows of `new_items`."""
+        if (items := self.new_items) is None:
+            return None
+        return items[items["customer_id"].isin(customers["customer_id"])]
+
     def mailing(self, customers: pd.DataFrame, top: int, goods_only: bool) -> pd.DataFrame:
-        """A row for each of the `customers`, with their attributes and their `top` items."""
-        baskets = self.suggestions(customers, goods_only)
-        return mmrnn_core.contact_list(customers, baskets, attributes=self.attributes, top=top)
+        """A row for each of the `customers`, with their attributes, `top` items and new ones."""
+        return mmrnn_core.contact_list(
+            customers,
+            self.suggestions(customers, goods_only),
+            new_items=self.new_suggestions(customers),
+            attributes=self.attributes,
+            top=top,
+        )
 
     def item_chances(self, item: str) -> pd.DataFrame:
-        """Every customer's chance that their next order holds the `item`."""
-        return self.named(self.model.item_chances(self.orders, item, as_of=self.today))
+        """Every customer's chance that their next order holds the `item`, even if it is a fee."""
+        is_goods = self.items.loc[self.items["item"] == item, "is_goods"].all()
+        model = self.model if is_goods else self.model.with_fees()
+        return self.named(model.item_chances(self.orders, item, as_of=self.today))
 
     def buyers(self, customers: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
         """The `customers` with their attributes, the likeliest buyer by `item_chances` first."""
@@ -353,6 +380,18 @@ class Shop:
         if stored is not None:
             return stored
         return self.named(self.model.next_baskets(self.orders, as_of=self.today))
+
+    @cached_property
+    def new_items(self) -> pd.DataFrame | None:
+        """Every customer's likeliest new items. None without items, or in an older run."""
+        stored = self.run.read_table(_NEW_ITEMS)
+        if stored is None or not self.is_refreshed:
+            return stored
+        return self.named(self.model.new_items(self.orders, as_of=self.today))
+
+    @cached_property
+    def _baskets_with_fees(self) -> pd.DataFrame:
+        return self.named(self.model.with_fees().next_baskets(self.orders, as_of=self.today))
 
     def named(self, items: pd.DataFrame) -> pd.DataFrame:
         """A table of `items`, with the columns item_code and item_name."""

@@ -34,7 +34,8 @@ def show_buyers(run: Run) -> None:
     """From an item to the customers who are likeliest to buy it."""
     shop = open_shop(run)
     level = shop.model.results.data.level
-    items = shop.items["item"].set_axis(item_labels(shop.items))
+    goods = shop.items[shop.items["is_goods"]]
+    items = goods["item"].set_axis(item_labels(goods))
     left, right = st.columns(2, vertical_alignment="bottom")
     with left:
         label = choose_name(level.capitalize(), items.index, "item", "Best sellers come first.")

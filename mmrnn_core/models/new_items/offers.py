@@ -16,6 +16,7 @@ from scipy.special import expit, log_softmax
 from eventlens_base import progress
 from eventlens_base.arrays import Arrays
 from eventlens_base.compiling import compiled
+from eventlens_base.randomness import stream
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.models.ranker.candidates import largest
 
@@ -27,6 +28,7 @@ _LINK_HALF_LIFE = 180  # days
 _CHANCE_LINK = 0.2  # of a customer's mean link, added to each so that none is zero
 _TELLING = np.log(1.5)  # what links must add to a score to be given as its reason
 _CHUNK = 1000  # customers
+_MOST_LINES = 1_500_000  # a larger shop learns from a sample of its customers
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,10 @@ class Weights:
     calibration: np.ndarray  # [4]
     measure: np.ndarray  # [] the one by which plain best sellers had the most hits
 
+    def chances(self, best: Best) -> np.ndarray:
+        """The chance that each offer is in its customer's next order."""
+        return expit(best.terms @ self.calibration)
+
     @property
     def of_best_sellers(self) -> "Weights":
         """The baseline: the same items for everyone, less those that they have bought."""
@@ -159,6 +165,14 @@ class NewItems:
     links: Links
     weights: Weights
     sales: np.ndarray  # [2, items] orders and buyers, which serve where the table has no dates
+    lines: np.ndarray  # [] how many the history had
+
+    def refreshed(self, orders: Orders) -> "NewItems":
+        """With the links of a history that has later orders, unless it is only a part of one."""
+        if orders.baskets.nnz < self.lines:
+            return self
+        links = Links.of(sampled(orders), orders.days.max(), orders.baskets.shape[1])
+        return replace(self, links=links)
 
     def offers(self, orders: Orders, sales: np.ndarray | None, top: int) -> Iterator[Offers]:
         """The `top` for every sequence, in chunks. `sales` are the market's, if there is one."""
@@ -167,24 +181,33 @@ class NewItems:
         everyone = np.arange(len(orders.lengths))
         for chunk in progress.each(np.split(everyone, everyone[_CHUNK::_CHUNK])):
             features = shelf.features(orders.take(chunk, orders.lengths[chunk]))
-            rows, ranks, places, terms = features.best(self.weights.scores, top)
+            best = features.best(self.weights.scores, top)
+            rows, ranks, places, _ = best
             tastes = features.tastes
             lines = tastes.indptr.astype(np.int64), tastes.indices.astype(np.int32), tastes.data
             partners = _strongest(lines, together, rows, places)
             partners[self.weights.scores[-2:] @ features.lifts[:, rows, places] < _TELLING] = -1
-            chances = expit(terms @ self.weights.calibration)
+            chances = self.weights.chances(best)
             own_items = np.append(self.links.items, -1)[partners]
             yield Offers(chunk[rows], ranks, shelf.items[places], chances, own_items)
 
     def arrays(self) -> Arrays:
         """The model as named arrays, to be saved."""
-        return {"sales": self.sales, **vars(self.links), **vars(self.weights)}
+        return {"sales": self.sales, "lines": self.lines, **vars(self.links), **vars(self.weights)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "NewItems":
         """The inverse of `arrays`."""
         links, weights = ([arrays[each.name] for each in fields(it)] for it in (Links, Weights))
-        return cls(Links(*links), Weights(*weights), arrays["sales"])
+        return cls(Links(*links), Weights(*weights), arrays["sales"], arrays["lines"])
+
+
+def sampled(orders: Orders) -> Orders:
+    """The orders of all customers or, in a large shop, of a fixed random part of them."""
+    shuffled = stream(0, "new items").permutation(len(orders.lengths))
+    lines = orders.lines(shuffled, orders.lengths[shuffled])
+    chosen = np.sort(shuffled[lines.cumsum() - lines < _MOST_LINES])
+    return orders.take(chosen, orders.lengths[chosen])
 
 
 def _scaled(rows: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:

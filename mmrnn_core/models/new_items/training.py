@@ -10,13 +10,12 @@ from scipy.special import expit, log_softmax, softmax
 from eventlens_base import progress
 from eventlens_base.randomness import stream
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.models.new_items.offers import Features, Links, NewItems, Shelf, Weights
+from mmrnn_core.models.new_items.offers import Features, Links, NewItems, Shelf, Weights, sampled
 from mmrnn_core.models.ranker.market import MEASURES, Market
 
 TOP = 10  # offers for each customer, by which they are judged and calibrated
 _ROUNDS = 3  # of replay; the latest is also the test
 _LONGEST_ROUND = 60  # days, and at most a sixth of the history
-_MOST_LINES = 1_500_000  # a larger shop learns from a sample of its customers
 _MOST_REPLAYED = 2000  # customers in a round
 _MOST_PURCHASES = 4000  # in a round, each of which is set against a few items drawn at random
 _DRAWN = 20
@@ -41,16 +40,13 @@ def fit_new_items(
     Without them, they are each customer's last order, the one before it, and so on.
     """
     rng, end = stream(seed, "new items"), market.end if market else None
-    shuffled = rng.permutation(len(orders.lengths))
-    lines = orders.lines(shuffled, orders.lengths[shuffled])
-    chosen = np.sort(shuffled[lines.cumsum() - lines < _MOST_LINES])
-    orders = orders.take(chosen, orders.lengths[chosen])
+    lines, orders = np.array(orders.baskets.nnz), sampled(orders)
     with progress.part(0, 0.7):
         rounds = [_replayed(orders, market, known, it, rng) for it in progress.each(range(_ROUNDS))]
     replayed = [each for each in rounds if each]
     links, sales = Links.of(orders, end, known), _orders_and_buyers(orders, known)
     measures = len(MEASURES if market else sales)
-    return NewItems(links, learn_weights(replayed, measures, seed), sales), replayed
+    return NewItems(links, learn_weights(replayed, measures, seed), sales, lines), replayed
 
 
 def learn_weights(rounds: Sequence[Round], measures: int, seed: int) -> Weights:
@@ -135,7 +131,7 @@ def _fit_choices(
 
 
 def _calibrate(terms: np.ndarray, bought: np.ndarray) -> np.ndarray:
-    """A logistic regression, in which the first term, the item's log share, never counts against."""
+    """A logistic regression, in which the item's log share never counts against it."""
 
     def objective(line: np.ndarray) -> tuple[float, np.ndarray]:
         logits, change = terms @ line, line - _USUAL_CALIBRATION

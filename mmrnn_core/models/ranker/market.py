@@ -90,6 +90,11 @@ class Market:
             "end": np.array(self.end),
         }
 
+    def of_first(self, items: int) -> "Market":
+        """The market of the first so many items."""
+        width = items * _KINDS
+        return replace(self, sales=self.sales[:, :width]) if width < self.sales.shape[1] else self
+
     def joined(self, orders: Orders) -> "Market":
         """With what a table adds: its later orders, and its items that are not known here."""
         known, width = self.sales.shape[1], orders.baskets.shape[1] * _KINDS
@@ -114,7 +119,7 @@ class Market:
         return Selling(codes, features.pop("on_sale"), features)
 
     def sales_before(self, day: float) -> np.ndarray:
-        """Each item's sales by each of the `MEASURES`, [measures, items]; none if it is off sale."""
+        """Sales by each of the `MEASURES`, [measures, items]. An item off sale has none."""
         (sums,) = self._sums(np.array([day]))
         orders = sums[:, _FIRST] + sums[:, _REPEAT] + sums[:, _UNKNOWN]
         return np.concatenate([orders[:-1], sums[:-1, _FIRST]]) * _features(sums)["on_sale"]

@@ -87,8 +87,9 @@ def test_a_strange_file_is_warned_of(eventlens, file, run):
 
 
 def test_a_mailing_list_is_filtered_and_offers_goods(eventlens, first):
-    everyone = table(eventlens("customers", first, "--all-items"))
-    assert (everyone["item_1"] == "Postage").any()
+    everyone = table(eventlens("customers", first, "--all-items", "--top", 10))
+    assert (everyone.filter(regex="^item") == "Postage").any(axis=1).mean() > 0.9
+    assert "Postage" not in (first / "next_baskets.csv").read_text()
     asked = ["--status", "due", "--status", "overdue", "--where", "Town==Bergen", "--top", 2]
     some = table(eventlens("customers", first, *asked))
     wanted = everyone.query("status in ['due', 'overdue'] and customer_id >= 'C21'")
@@ -97,6 +98,8 @@ def test_a_mailing_list_is_filtered_and_offers_goods(eventlens, first):
     assert some["item_1"].str.startswith("Item").all()
     assert some["item_2_reason"].notna().all()
     assert "item_3" not in some
+    offers = pd.read_csv(first / "new_items.csv").query("rank == 2").set_index("customer_id")
+    assert some["new_item_2"].tolist() == offers["item"][some["customer_id"]].tolist()
 
 
 def test_an_items_buyers_are_everyone_and_new_is_true(eventlens, exports, first):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from eventlens.findings.orders import basket_backtest_finding
-from mmrnn_core.evaluation.baskets import backtest, recall_and_ndcg
+from mmrnn_core.evaluation.baskets import NextOrders, backtest, recall_and_ndcg
 
 CUT = "2024-03-15"
 
@@ -37,7 +37,7 @@ def test_usual_items_score_as_a_naive_count_does(shop, parts):
         usual = sorted(set(known["item"]), key=lambda it: (-own[it], -recent[it], it))[:10]
         worth = 1 / np.log2(np.arange(10) + 2)
         gains.append(worth @ np.isin(usual, bought) / worth[: len(bought)].sum())
-    found = backtest(offers(truth), shop, CUT, "item")
+    found = backtest(offers(truth), NextOrders.of(shop, CUT, "item"))
     ndcg = {row.method: row.ndcg_at_10 for row in found.ranking}
     assert ndcg["usual items"] == pytest.approx(np.mean(gains))
     assert ndcg["ranker"] == pytest.approx(1)
@@ -49,7 +49,7 @@ def test_usual_items_score_as_a_naive_count_does(shop, parts):
 def test_a_stale_offer_is_counted_and_the_baseline_that_won_is_named(shop, parts):
     old = shop.head(1).assign(item="Sledge", order_id="old", time=pd.Timestamp("2023-12-01"))
     stale = offers({customer: ["Sledge"] for customer in parts[1]})
-    found = backtest(stale, pd.concat([shop, old]), CUT, "item")
+    found = backtest(stale, NextOrders.of(pd.concat([shop, old]), CUT, "item"))
     assert found.offered_unsold_items == len(parts[1])
     finding = basket_backtest_finding(found)
     assert not finding.beats_baseline
@@ -57,7 +57,7 @@ def test_a_stale_offer_is_counted_and_the_baseline_that_won_is_named(shop, parts
 
 
 def test_it_says_so_when_nobody_came_back(shop, parts):
-    found = backtest(offers(parts[1]), shop[shop["time"] <= CUT], CUT, "item")
+    found = backtest(offers(parts[1]), NextOrders.of(shop[shop["time"] <= CUT], CUT, "item"))
     assert "No known customer" in basket_backtest_finding(found).text
 
 
