@@ -28,9 +28,10 @@ class Config:
     level: str | None = setting(
         None,
         "Predict",
-        "Categories train fastest, and are the default where there are any. Items name the basket.",
-        choices={"category": "Categories", "item": "Items"},
-        when_none="To suit the data",
+        "By default items, so that lists name products. A sweep takes categories where there are "
+        "any, since they train fastest.",
+        choices={"item": "Items", "category": "Categories"},
+        when_none="The default",
         offered="first",
     )
     kappa: float = setting(

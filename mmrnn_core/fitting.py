@@ -67,6 +67,7 @@ def fit(
     Raises:
         DataError: If the table cannot be used, saying why.
     """
+    config = replace(config, level=config.level or "item")
     with progress.reporting(on_progress, _PREPARING):
         with progress.part(0, _PREPARATION_SHARE, _PREPARING):
             prepared, encoded = encode_table(table, config)

@@ -22,19 +22,21 @@ _STANDINGS = {
 }
 
 
-def new_items_finding(test: NewItemsTest) -> Finding:
+def new_items_finding(test: NewItemsTest | None) -> Finding:
     """The hit rate of the items that were new to each customer, beside that of best sellers."""
+    if test is None:
+        return Finding("New items are untested: nobody who came back could be offered any.", False)
     customers = counted(test.customers, "customer")
-    tested = f"in the last order of {customers}, held out"
+    tested = f"In the held-out last orders of {customers}"
     if test.as_of:
-        tested = f"in the next order of the {customers} who came back after {test.as_of}"
+        tested = f"In the next order of {customers} who came back after {test.as_of}"
     text = (
-        f"Ten items that were new to each customer had a hit for {percent(test.model.hit_rate)}, "
-        f"{tested}: {_STANDINGS[test.lead.verdict]} {_baseline(test)} "
+        f"{tested}, {percent(test.model.hit_rate)} bought one of the ten new items offered to "
+        f"them: {_STANDINGS[test.lead.verdict]} {_baseline(test)} "
         f"({percent(test.best_sellers.hit_rate)})."
     )
     if not (is_ahead := test.lead.verdict == "above"):
-        text += " They have not been shown to beat best sellers on this data."
+        text += " The new items have not been shown to beat best sellers on this data."
     return Finding(text, is_ahead)
 
 

@@ -99,6 +99,8 @@ def _baskets(run: Run, sources: _Sources) -> Iterator[str]:
         if config.spec.role != "model":
             yield f"This run trained one of its baselines, {config.spec.title}."
         yield "A ranker turns the prediction and the customer’s habits into a basket."
+        if results.baskets.new_items:
+            yield "New items are scored by their sales, and by what they are bought with."
         if config.as_of:
             yield f"Only the orders up to {config.as_of} were learned from."
         yield _held_out(config.held_out)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from eventlens.charts import kappa, orders
 from eventlens.charts.theme import colour
+from eventlens.findings import items
 from eventlens.findings import order_tables as tables
 from eventlens.findings.orders import (
     DEFAULT_AGAINST_PAPER,
@@ -24,7 +25,7 @@ from eventlens.runs.settings import Grid
 from eventlens.wording import Column, counted
 from mmrnn_core.models import EXCHANGEABLE, LSTM
 from mmrnn_core.outlook import HORIZON
-from mmrnn_core.results import OutlookResults, Results
+from mmrnn_core.results import NewItemsTest, OutlookResults, Results
 
 _CALIBRATION = "Stated chances against what happened. The closer to the dotted line, the better."
 _STATUS_COLUMNS = {
@@ -40,6 +41,8 @@ def baskets_results(run: Run) -> Iterator[Html]:
     if results.baskets:
         yield from _errors(run, results.baskets)
         yield from _baskets(results.baskets)
+        if results.baskets.new_items:
+            yield from _new_items(results.baskets.new_items)
     if results.outlook:
         yield from _outlook(results.outlook, baskets.Shop.of(run))
 
@@ -78,10 +81,18 @@ def _errors(run: Run, results: Results) -> Iterator[Html]:
 def _baskets(results: Results) -> Iterator[Html]:
     yield heading("Next baskets")
     yield paragraph(ranking_summary(results))
+    if results.fees:
+        yield paragraph(items.fees_summary(results.fees))
     yield table(tables.ranking_table(results.ranking), tables.RANKING_COLUMNS)
     if results.calibration:
         yield chart(orders.basket_calibration(results.calibration))
         yield note(_CALIBRATION)
+
+
+def _new_items(test: NewItemsTest) -> Iterator[Html]:
+    yield heading("New items")
+    yield table(items.new_items_table(test), items.NEW_ITEMS_COLUMNS)
+    yield note(items.new_items_note(test))
 
 
 def _outlook(outlook: OutlookResults, shop: baskets.Shop) -> Iterator[Html]:

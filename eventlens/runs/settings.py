@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -87,10 +87,17 @@ def admit(kind: RunKind, table: pd.DataFrame, settings: Settings) -> Settings:
     with too little data, or where the machine has too little memory.
     """
     core = core_of(kind)
-    config = core.Config(**settings)
+    config = fitted = core.Config(**settings)
+    if kind != "network" and config.level is None:
+        from mmrnn_core.data.history import choose_level
+
+        # In a stored run, no level means categories where there are any, as in a sweep.
+        fitted = replace(config, level=choose_level(table, None))
+        if kind == "baskets" and fitted.level == "category":
+            config = fitted = replace(config, level="item")
     if kind == "network" or table["item"].notna().any():
-        core.check(table, config)
-        _check_memory(kind, core.memory_needed(table, config))
+        core.check(table, fitted)
+        _check_memory(kind, core.memory_needed(table, fitted))
     elif kind == "sweep":
         raise ValueError("A sweep compares forecasts of items, and these orders name none.")
     else:

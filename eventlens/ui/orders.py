@@ -21,9 +21,11 @@ from eventlens.runs.jobs import baskets as job
 from eventlens.ui import session, state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.display import download, download_table, number, show_chart, show_table
+from eventlens.ui.items import show_fees, show_new_items_test
 from eventlens.ui.result import show_finding
 from eventlens.ui.text import plain
 from eventlens.wording import counted
+from mmrnn_core.data.fees import without_items
 from mmrnn_core.models import LSTM, named
 from mmrnn_core.results import BasketBacktest, Results
 
@@ -106,6 +108,11 @@ def show_customer(run: Run) -> None:
     }
     with st.expander("Why these"):
         show_table(basket.assign(label=item_labels(basket), new=~basket["repeat"]), reasons)
+    if shop.new_items is not None:
+        offers = shop.new_items[shop.new_items["customer_id"] == customer]
+        del reasons["new"]
+        with st.expander("The likeliest items that are new to them"):
+            show_table(offers.assign(label=item_labels(offers)), reasons)
 
     measure = st.segmented_control(
         "Order by order",
@@ -139,6 +146,8 @@ def show_baskets(run: Run) -> None:
         st.page_link(
             "pages/customers.py", label=label, icon=":material/group:", query_params=address
         )
+    if results.fees:
+        show_fees(run, results.fees)
     if results.backtest:
         show_calendar_test(results.backtest)
     st.subheader("On each customer’s last order", anchor=False)
@@ -152,6 +161,10 @@ def show_baskets(run: Run) -> None:
     )
     if not results.backtest:
         show_calendar_test(None)
+    if shop.new_items is not None:
+        st.subheader("New items", anchor=False)
+        show_new_items_test(results.new_items)
+        download_table("All customers’ new items", shop.new_items, run.name, "new-items.csv")
 
 
 def show_topics(run: Run) -> None:
@@ -223,7 +236,10 @@ def _show_ranking(test: Results | BasketBacktest, chart_name: str, note: str) ->
 
 @session.per_run
 def _ids(run: Run) -> pd.Index:
-    orders = as_trained(run).known.groupby("customer_id", observed=True)["order_id"].nunique()
+    """Those who have bought a product, the most regular first."""
+    shop = as_trained(run)
+    lines = without_items(shop.known.filter(["customer_id", "order_id", "item"]), shop.fees)
+    orders = lines.groupby("customer_id", observed=True)["order_id"].nunique()
     return orders.sort_values(ascending=False, kind="stable").index.astype("str")
 
 

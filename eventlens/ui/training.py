@@ -15,7 +15,7 @@ from eventlens.runs.dataset import fingerprint
 from eventlens.runs.jobs.network import check_truth
 from eventlens.runs.queue import QUEUE, Placement
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, RunKind, Settings, Status, duration
-from eventlens.runs.settings import Grid, admit, complete_settings, settings_in_words
+from eventlens.runs.settings import Grid, admit, settings_in_words
 from eventlens.samples import Sample
 from eventlens.ui import state
 from eventlens.ui.display import show_chart
@@ -81,7 +81,7 @@ def launch_sample(sample: Sample, page: str | None = None) -> NoReturn:
     It is trained unless such a run is already in training or finished.
     """
     kind, imported = RUN_KINDS[sample.kind], read([sample.file], sample.kind)
-    config, inputs = complete_settings(kind, {}), {}
+    config, inputs = admit(kind, imported.table, {}), {}
     if sample.truth:
         inputs[TRUTH] = read_edges(sample.truth)
     if sample.topology:

@@ -103,7 +103,7 @@ def check(table: pd.DataFrame, config: Config) -> None:
                 "Choose an earlier date."
             )
         table = known
-    check_table(products(table, config), choose_level(table, config.level))
+    check_table(products(table, config), config.level or "item")
 
 
 def uses_topics(config: Config, level: str, items: int) -> bool:
@@ -127,7 +127,7 @@ def memory_needed(table: pd.DataFrame, config: Config) -> int:
     Returns:
         About how many bytes it needs at its peak, beyond the table itself.
     """
-    level = choose_level(table, config.level)
+    level = config.level or "item"
     lines, items = len(table), table[level].nunique() if level in table else 0
     components = config.topics if uses_topics(config, level, items) else items
     weights = (5 * components + 4 * config.hidden) * config.hidden + items * config.topics

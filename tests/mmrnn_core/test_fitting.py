@@ -238,7 +238,7 @@ def test_cuda_agrees_with_the_cpu(cuda, shop, kind, tmp_path):
         (lambda shop: shop.drop(columns="item"), "columns too: item"),
         (lambda shop: shop.head(0), "no order lines"),
         (lambda shop: shop.head(30), "Too little data"),
-        (lambda shop: shop.assign(category="x"), "same category"),
+        (lambda shop: shop.assign(item="x"), "same item"),
         (lambda shop: shop.assign(time="soon"), "must hold dates"),
     ],
 )

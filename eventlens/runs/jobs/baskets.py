@@ -22,6 +22,7 @@ from eventlens.runs.settings import admit
 from eventlens_base import progress
 from mmrnn_core.contacts import customer_attributes
 from mmrnn_core.data.fees import Fees, without_items
+from mmrnn_core.data.history import choose_level
 from mmrnn_core.data.table import append_lines, is_dated, join_orders, local_times, until
 from mmrnn_core.results import OutlookResults, Results
 
@@ -46,7 +47,8 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
     A table without items gets only the outlook, and one without dates only the baskets.
     """
     table, report = run.dataset.table(), run.dataset.report
-    config = mmrnn_core.Config(**admit(run.kind, table, run.config))
+    settings = run.config | {"level": choose_level(table, run.config["level"])}
+    config = mmrnn_core.Config(**admit(run.kind, table, settings))
     today = config.as_of or last_day(table, report)
     model, outlook, tables, metrics = None, None, {}, {}
     with progress.reporting(tracker.follow, "Preparing the orders"):

@@ -5,23 +5,15 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from eventlens.findings.orders import (
-    buyers_summary,
-)
+from eventlens.findings.orders import buyers_summary
 from eventlens.intake.clock import local_times
 from eventlens.runs import Run
-from eventlens.runs.jobs.baskets import (
-    Shop,
-)
+from eventlens.runs.jobs.baskets import Shop, basket_results
 from eventlens.ui import state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.customers.filters import attribute_columns, choose_customers
 from eventlens.ui.customers.shop import history_version, open_shop
-from eventlens.ui.display import (
-    download_table,
-    number,
-    show_table,
-)
+from eventlens.ui.display import download_table, number, show_table
 from eventlens.ui.orders import item_labels
 from eventlens.wording import counted
 from mmrnn_core.contacts import score_buyers
@@ -33,7 +25,7 @@ _HISTORIES = {"all": "Everyone", "before": "Bought it before", "new": "New to it
 def show_buyers(run: Run) -> None:
     """From an item to the customers who are likeliest to buy it."""
     shop = open_shop(run)
-    level = shop.model.results.data.level
+    level = basket_results(run).data.level
     goods = shop.items[shop.items["is_goods"]]
     items = goods["item"].set_axis(item_labels(goods))
     left, right = st.columns(2, vertical_alignment="bottom")

@@ -18,9 +18,9 @@ from eventlens.ui import state
 from eventlens.ui.customers.filters import attribute_columns, choose_customers
 from eventlens.ui.customers.shop import open_shop
 from eventlens.ui.customers.suggestions import (
-    advice_on_items,
     choose_items,
     item_columns,
+    show_advice,
     show_reasons,
 )
 from eventlens.ui.display import (
@@ -81,7 +81,7 @@ def show_contacts(run: Run) -> None:
     if len(customers) > len(shown):
         st.caption(f"The first {len(shown):,} of {len(customers):,}. The download has them all.")
     if has_baskets(run):
-        st.caption(advice_on_items(shop))
+        show_advice(shop)
 
 
 def _sorted(customers: pd.DataFrame) -> pd.DataFrame:

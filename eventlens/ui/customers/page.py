@@ -13,6 +13,7 @@ from eventlens.runs.jobs.baskets import (
 from eventlens.ui.customers.backtest import show_backtest
 from eventlens.ui.customers.buyers import show_buyers
 from eventlens.ui.customers.contacts import show_contacts
+from eventlens.ui.customers.new_items import show_new_items
 from eventlens.ui.customers.refresh import show_refresh
 from eventlens.ui.customers.shop import open_shop
 from eventlens.ui.result import show_finding, show_tabs
@@ -25,6 +26,7 @@ def show_customers(run: Run) -> None:
     views = {"Whom to contact": show_contacts}
     if has_baskets(run):
         views["Who will buy an item"] = show_buyers
+        views["New items"] = show_new_items
     if shop.why_no_outlook:
         st.info(plain(shop.why_no_outlook), icon=":material/event_busy:")
     else:

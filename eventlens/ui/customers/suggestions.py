@@ -5,11 +5,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from eventlens.runs.jobs.baskets import (
-    Shop,
-    has_baskets,
-)
+from eventlens.findings.items import fees_summary
+from eventlens.runs.jobs.baskets import Shop, basket_results, has_baskets
 from eventlens.ui import state
+from eventlens.ui.items import show_fees
 from eventlens.ui.orders import item_labels
 from eventlens.ui.text import plain
 from eventlens.wording import percent
@@ -23,38 +22,53 @@ def choose_items(shop: Shop) -> tuple[int, bool]:
         return 1, False
     meaning = "How many the list and the download name for each customer."
     top = st.number_input("Items each", help=meaning, **state.between("top", 1, 10, 3))
-    others = shop.items.loc[~shop.items["is_goods"], "item_name"]
-    meaning = plain(f"These do not look like goods: {', '.join(others.head(20))}.")
-    return top, others.empty or st.toggle("Goods only", help=meaning, **state.linked("goods", True))
+    meaning = plain(fees_summary(shop.fees))
+    return top, not shop.fees or st.toggle(
+        "Goods only", help=meaning, **state.linked("goods", True)
+    )
 
 
 def show_reasons(shop: Shop, customer: pd.DataFrame, goods_only: bool) -> None:
-    """A card with one customer's likeliest items."""
+    """A card with one customer's likeliest items, and the likeliest that are new to them."""
     if (items := shop.suggestions(customer, goods_only)) is None:
         return
     with st.container(border=True, width=340, height=_HEIGHT, gap="xsmall"):
         st.write(f"**If {plain(customer['customer_id'].iloc[0])} orders**")
-        for label, item in zip(item_labels(items), items.to_dict("records"), strict=True):
-            badge = "" if item["repeat"] else " :blue-badge[new]"
-            st.write(
-                f"**{percent(item['probability'])}** {plain(label)}{badge}  \n"
-                f":gray[{plain(item['reason'])}]"
-            )
+        if (new_items := shop.new_suggestions(customer)) is None:
+            _show_items(items)
+            return
+        for tab, listed in zip(
+            st.tabs(["Likeliest", "New to them"]), (items, new_items), strict=True
+        ):
+            with tab:
+                _show_items(listed)
+
+
+def _show_items(items: pd.DataFrame) -> None:
+    if items.empty:
+        st.caption("There is nothing to suggest.")
+    for label, item in zip(item_labels(items), items.to_dict("records"), strict=True):
+        badge = "" if item.get("repeat", True) else " :blue-badge[new]"
+        st.write(
+            f"**{percent(item['probability'])}** {plain(label)}{badge}  \n"
+            f":gray[{plain(item['reason'])}]"
+        )
 
 
 def item_columns(shown: pd.DataFrame, top: int) -> dict[str, Any]:
-    """Write the reason beside each of the `top` items of a mailing list, and head their columns."""
-    columns = {}
-    for item in (f"item_{place + 1}" for place in range(top)):
-        if item in shown:
-            shown[item] = shown[f"{item}_name"] + " (" + shown[f"{item}_reason"] + ")"
-            columns[item] = item.replace("_", " ").capitalize()
+    """Head the columns of a mailing list's `top` items and first new one, and add their reasons."""
+    headings = {f"item_{place}": f"Item {place}" for place in range(1, top + 1)}
+    headings["new_item_1"] = "New to them"
+    columns = {item: heading for item, heading in headings.items() if f"{item}_reason" in shown}
+    for item in columns:
+        shown[item] = shown[f"{item}_name"] + " (" + shown[f"{item}_reason"] + ")"
     return columns
 
 
-def advice_on_items(shop: Shop) -> str:
-    """How to see more of a customer's items."""
+def show_advice(shop: Shop) -> None:
+    """How to see more of a customer's items, and which are never among them."""
     advice = "Tick a customer to see all their likeliest items, and why."
-    if shop.model.results.data.level == "category":
+    if basket_results(shop.run).data.level == "category":
         advice += " This run predicts categories: for single items, train one on “Items”."
-    return advice
+    st.caption(advice)
+    show_fees(shop.run, shop.fees)
