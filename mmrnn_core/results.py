@@ -240,8 +240,40 @@ class StatusOutcome:
 
 
 @dataclass(frozen=True)
+class Comebacks:
+    """The statuses of one day, against who ordered in the `days` that followed."""
+
+    as_of: str
+    days: int
+    statuses: list[StatusOutcome]
+    groups: list[StatusOutcome]  # of the win-back list
+
+
+@dataclass(frozen=True)
+class RevenueScore:
+    """How well one method told what each known customer would spend."""
+
+    method: str
+    rmse: float  # the root of the mean squared error for a customer
+    total: float  # that it forecast
+
+
+@dataclass(frozen=True)
+class TotalOutcome:
+    """One figure of the budget, with its 80% interval, and what came."""
+
+    customers: str  # "known", "new", "guests" or "all"
+    measure: str  # "buyers", "orders" or "revenue"
+    expected: float
+    low: float
+    high: float
+    actual: float
+    before: float | None  # for "all", the figure of as many days before, if the history has them
+
+
+@dataclass(frozen=True)
 class OutlookBacktest(_Stored):
-    """Chances given on one day, against the orders of the `days` that followed."""
+    """Forecasts made on one day, against the orders of the `days` that followed."""
 
     as_of: str
     days: int
@@ -253,6 +285,15 @@ class OutlookBacktest(_Stored):
     comparisons: list[Comparison]  # of the Brier score
     calibration: list[ChanceCalibration]
     statuses: list[StatusOutcome]
+    # These are empty in a run of an earlier release, and the first two without amounts.
+    revenue: list[RevenueScore] = field(default_factory=list)  # the outlook's first
+    revenue_comparisons: list[Comparison] = field(default_factory=list)  # of the squared error
+    totals: list[TotalOutcome] = field(default_factory=list)
+
+    def total(self, customers: str, measure: str) -> TotalOutcome | None:
+        """One of the `totals`, if it was tested."""
+        wanted = (customers, measure)
+        return next((it for it in self.totals if (it.customers, it.measure) == wanted), None)
 
 
 @dataclass(frozen=True)
@@ -267,6 +308,7 @@ class OutlookResults(_Stored):
     long_gap: int  # days, which few finished gaps exceed
     return_rate: float  # the share of visits that another follows within the long gap
     backtest: OutlookBacktest | None  # None if too few customers came back early enough
+    comebacks: Comebacks | None = None  # likewise, and None in a run of an earlier release
 
 
 @dataclass(frozen=True)

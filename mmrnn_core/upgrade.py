@@ -59,3 +59,19 @@ def current_curve(error_by_gap: pd.DataFrame) -> pd.DataFrame:
     if "customers" in table:
         return table
     return table.assign(customers=table["orders"], error_se=table["std"] / table["orders"] ** 0.5)
+
+
+def current_norms(saved: "SavedModel") -> dict[str, Any]:
+    """The first format of an outlook called more customers gone, those of one order among them."""
+    norms = saved.manifest["norms"]
+    if saved.manifest["format"] > 1:
+        return norms
+    gone = {"gone_below": norms["return_rate"] / 2, "long_silent_gone_below": 2.0}
+    return norms | gone | {"once_status": False}
+
+
+def current_demand(saved: "SavedModel") -> dict[str, np.ndarray]:
+    """The first format of an outlook had the hazard alone: no season, pull or money."""
+    if saved.manifest["format"] > 1:
+        return saved.arrays("demand")
+    return {"seasons": np.ones((2, 365)), "own_rate_pull": np.array(0.0), "levels": np.ones(5)}

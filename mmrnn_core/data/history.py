@@ -3,6 +3,7 @@
 The basket models read a `History` of orders and their items. The outlook reads only `Visits`.
 """
 
+import math
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -95,6 +96,16 @@ class Visits:
         """The number of days observed."""
         return self.end - int(self.days.min()) + 1
 
+    @property
+    def revenue(self) -> np.ndarray:
+        """Each visit's amount, and 0 where that is unknown."""
+        return np.zeros(len(self.days)) if self.amounts is None else np.nan_to_num(self.amounts)
+
+    def daily(self, values: np.ndarray) -> np.ndarray:
+        """The visits' `values`, summed for each day observed."""
+        return np.bincount(self.days - self.days.min(), values, self.period)
+
+    @cached_property
     def usual_gaps(self) -> np.ndarray:
         """Each customer's median gap; NaN for those who came once."""
         gaps = pd.Series(np.where(self.positions > 0, self.gaps, np.nan))
@@ -109,23 +120,56 @@ class Visits:
         amounts = None if self.amounts is None else self.amounts[kept]
         return Visits(self.customers[counts > 0], starts, *columns, day, amounts)
 
+    def sample(self, most: int) -> "Visits":
+        """Every so many customers' visits, so that about `most` visits are left at most."""
+        stride = math.ceil(len(self.days) / most)
+        if stride == 1:
+            return self
+        kept = self.owners % stride == 0
+        columns = (self.days[kept], self.orders[kept], self.sizes[kept])
+        starts = offsets_of(np.diff(self.starts)[::stride])
+        amounts = None if self.amounts is None else self.amounts[kept]
+        return Visits(self.customers[::stride], starts, *columns, self.end, amounts)
+
     def following(self, day: int, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """For the customers of `until(day)`: their last visit, and their orders in the horizon."""
-        known = np.bincount(self.owners[self.days <= day], minlength=len(self.customers))
-        within = (self.days > day) & (self.days <= day + horizon)
-        orders = np.bincount(self.owners[within], self.orders[within], len(self.customers))
-        return (self.starts[:-1] + known - 1)[known > 0], orders[known > 0]
+        firsts = self.starts[:-1]
+        known, later = (
+            firsts + np.add.reduceat(self.days <= last, firsts, dtype=np.int32)
+            for last in (day, day + horizon)
+        )
+        orders = self._orders_before[later] - self._orders_before[known]
+        return known[known > firsts] - 1, orders[known > firsts]
 
     def running(self, values: np.ndarray, kept: np.ndarray | float) -> np.ndarray:
         """Each customer's running sums of `values`, [visits, columns].
 
         At each visit, the sum so far is multiplied by `kept` before the visit's value is added.
         """
-        sums, kept = values.astype(float), np.broadcast_to(kept, values.shape)
-        by_position = np.argsort(self.positions, kind="stable")
-        for visits in np.split(by_position, np.cumsum(np.bincount(self.positions)))[1:-1]:
-            sums[visits] += kept[visits] * sums[visits - 1]
-        return sums
+        order, places, bounds = self._by_position
+        sums = values.astype(float, copy=False).take(order, axis=0)
+        kept = np.asarray(kept)
+        kept = kept.take(order, axis=0) if kept.ndim == 2 else np.broadcast_to(kept, sums.shape)
+        for previous, first, last in zip(bounds, bounds[1:], bounds[2:], strict=False):
+            sums[first:last] += kept[first:last] * sums[previous : previous + last - first]
+        return sums.take(places, axis=0)
+
+    @cached_property
+    def _orders_before(self) -> np.ndarray:
+        return offsets_of(self.orders)
+
+    @cached_property
+    def _by_position(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All first visits, then all second ones, and so on, the most frequent customers first.
+
+        Returns the visits in that order, each visit's place in it, and where each position begins.
+        """
+        bounds = offsets_of(np.bincount(self.positions))
+        ranks = np.argsort(np.argsort(-np.diff(self.starts)))
+        places = bounds[self.positions] + ranks[self.owners]
+        order = np.empty_like(places)
+        order[places] = np.arange(len(places))
+        return order, places, bounds
 
 
 def read_history(table: pd.DataFrame, level: str) -> History:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import betaln, expit, gammaln
+from scipy.special import betaincinv, betaln, expit, gammaln
 
 from eventlens_base import progress
 from eventlens_base.arrays import Arrays, nest, ranges, unnest
@@ -22,6 +22,7 @@ from mmrnn_core.data.history import Visits
 # BG/NBD. It needs a prior: where nobody leaves, or all are alike, its likelihood has no maximum.
 _BGNBD_PRIOR_SPREAD = 3.0  # of each log parameter
 _MOST_BGNBD_CUSTOMERS = 30_000  # fitted on; plenty for four parameters
+_QUANTILES = 32
 
 # The correction
 _BLOCK_ROWS = 2048  # rows at a time, which stay in the cache
@@ -103,6 +104,20 @@ class BgNbd:
         repeats, last, age = _summaries(visits)
         none = ((self.alpha + age) / (self.alpha + age + horizon)) ** (self.r + repeats)
         return self.alive(repeats, last, age) * (1 - none)
+
+    def expected_visits(self, visits: Visits, horizon: int) -> np.ndarray:
+        """Each customer's expected visits in the days after the end: that paper's equation 10.
+
+        Its hypergeometric function overflows for frequent customers, so the mean over the chance
+        of leaving is taken at quantiles of its Beta distribution instead.
+        """
+        repeats, last, age = _summaries(visits)
+        counts, whose = np.unique(repeats, return_inverse=True)
+        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        leaving = betaincinv(self.a, self.b + counts, levels[:, None]).clip(min=1e-12)
+        shape, time = self.r + repeats, horizon / (self.alpha + age)
+        total = sum(-np.expm1(-shape * np.log1p(p[whose] * time)) / p[whose] for p in leaving)
+        return self.alive(repeats, last, age) * total / _QUANTILES
 
     def _log_odds_of_leaving(
         self, repeats: np.ndarray, last: np.ndarray, age: np.ndarray
@@ -275,27 +290,35 @@ class HazardModel:
         """What the model needs to know of any customers' visits."""
         return Features.of(visits, self.bgnbd, self.shop_gap)
 
-    def chances(self, features: Features, horizons: np.ndarray) -> np.ndarray:
-        """Each customer's chance of a visit within their own number of days after the end."""
-        visits, total = features.visits, np.zeros(len(horizons))
-        latest, days_since = visits.latest, visits.days_since
-        ahead = visits.end + 1 + np.arange(horizons.max())
-        exposure = np.append(0, np.cumsum(self.weekdays[ahead % 7]))
+    def chances(
+        self, features: Features, horizons: np.ndarray, season: np.ndarray | float = 1.0
+    ) -> np.ndarray:
+        """Each customer's chances of a visit within their own numbers of days after the end.
+
+        `horizons` and the result are [customers, horizons], and `season` is [horizons, days]: a
+        factor of each coming day's hazard.
+        """
+        visits, total = features.visits, np.zeros(horizons.shape)
+        latest, days_since, longest = visits.latest, visits.days_since, horizons.max(axis=1)
+        ahead = visits.end + 1 + np.arange(longest.max())
+        columns = np.arange(horizons.shape[1])
+        exposure = np.zeros((len(columns), len(ahead) + 1))
+        exposure[:, 1:] = np.cumsum(self.weekdays[ahead % 7] * season, axis=-1)
         for who in np.array_split(np.arange(len(horizons)), 1 + len(horizons) // _BLOCK_CUSTOMERS):
             done = 0
-            while len(who := who[horizons[who] > done]):
+            while len(who := who[longest[who] > done]):
                 reach = done + 1 if done < _DAILY_STEPS else int(done * _WIDENING)
                 waited = days_since[who] + (done + 1 + reach) / 2
                 inputs, baseline = features.at(latest[who], waited)
-                days = exposure[np.minimum(horizons[who], reach)] - exposure[done]
-                total[who] += days * np.exp(baseline + self.hazard(inputs))
+                days = exposure[columns, horizons[who].clip(done, reach)] - exposure[:, done]
+                total[who] += days * np.exp(baseline + self.hazard(inputs))[:, None]
                 done = reach
         # The network has not seen a silence far longer than any that ended in training. Such a
         # customer gets at most an even chance of returning within as many days again.
         unheard_of = features.in_own_gaps(latest, days_since) > 2 * self.latest_return
         unheard_of &= visits.positions[latest] > 0
-        most = np.where(unheard_of, horizons / (horizons + days_since).clip(min=1), 1)
-        return np.minimum(-np.expm1(-total), most)
+        even = horizons / (horizons + days_since[:, None]).clip(min=1)
+        return np.minimum(-np.expm1(-total), np.where(unheard_of[:, None], even, 1))
 
     def orders_if_any(self, features: Features, horizon: int) -> np.ndarray:
         """The orders expected within the horizon of each customer, given that there is one."""

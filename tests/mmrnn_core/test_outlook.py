@@ -49,7 +49,7 @@ def test_planted_customers_get_their_status_and_chance(outlook):
         "late": "overdue",
         "left": "probably gone",
         "first order": "new",
-        "came once long ago": "probably gone",
+        "came once long ago": "bought once",
     }
     assert week.loc["due", "probability"] > 0.4
     assert week.loc[["just came", "left"], "probability"].max() < 0.1

@@ -17,14 +17,16 @@ from eventlens.ui.chooser import choose_names
 from eventlens.ui.customers.shop import customer_outlook, open_shop
 from eventlens.ui.text import plain
 from mmrnn_core.contacts import CLASH_SUFFIX
-from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON, STATUSES
+from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON
+from mmrnn_core.statuses import STATUSES
 
 STATUS_MEANING = """
 - **new**: has ordered on one day only, not long ago
 - **on schedule**: under three quarters of their usual gap has passed
 - **due**: about their usual gap has passed
 - **overdue**: over a quarter more than their usual gap has passed
-- **probably gone**: overdue, and under half as likely to come back as this shop’s customers are
+- **probably gone**: overdue, with under one chance in four of coming back
+- **bought once**: has ordered on one day only, and a second order is overdue
 """
 _MOST_ATTRIBUTES = 3  # in a table on screen; downloads have all
 
