@@ -20,7 +20,7 @@ import pyarrow as pa
 from eventlens.intake import limits
 from eventlens.intake.columns.recognition import BASKETS, holds, key, known_as, layout_of
 from eventlens.intake.columns.roles import ROLES, Roles, assign_roles, lengthen_wide
-from eventlens.intake.errors import IntakeError, listed, quoted
+from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.formats.records import DECODER, flat
 from eventlens.intake.formats.tabulating import column_names, tidy
 from eventlens.intake.options import Kind, Options
@@ -31,6 +31,7 @@ from eventlens.wording import counted
 from eventlens_base.arrays import offsets_of, ranges
 
 _ITEM_SEPARATORS = ("|", ";", "\n", ",")
+_NO_SEPARATOR = "none"
 _SAMPLE = 2000
 _COUNT = r"(?P<count>-?\d+(?:\.\d+)?)"
 # "2× Coffee, 1× Tea", and "Coffee x 2, Tea x 1". The counts show where a name with a comma ends.
@@ -53,6 +54,9 @@ _WITH_COUNT = (
 Parts = list[list[str]]
 
 _LIST, _LIST_OF_RECORDS = r"""\[(\s*["'{].*|[^\]]*)\]""", r"\[\s*(\{.*\})?\s*\]"
+# As in "Product: Tea, Qty: 2|Product: Mug, Qty: 1".
+_PACKED_LINES = r"[a-z][\w ]{0,30}[:=].*[,;|\n][\w ]{0,20}(qty|quantity|menge|price) ?[:=].*"
+_LABEL = re.compile(r"(?:^|[,;|\n])\s*([^\W\d][\w ]{0,30}?) ?[:=]")
 _TRIAL_ROWS = 200
 
 _ID = re.compile(
@@ -121,16 +125,13 @@ def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
     raw = combined.raw
     roles = assign_roles(raw, kind, options)
     role = "time" if kind == "events" else "item"
-    if role not in roles or (kind == "orders" and options.item_separator == ""):
+    if role not in roles or (kind == "orders" and options.item_separator in ("", _NO_SEPARATOR)):
         return combined
     if holds(raw.columns[roles[role]], _LIST, 0.9):
         opened = _open_lists(combined, roles, roles[role])
         return replace(opened, basket=roles[role]) if kind == "orders" else opened
-    if kind == "orders":
-        parts, counts, warnings = _split_baskets(raw, roles, options.item_separator)
-        combined = replace(combined, messages=combined.messages + warnings)
-        if parts is not None:
-            return replace(_open_baskets(combined, roles, parts, counts), basket=roles[role])
+    if kind == "orders" and (baskets := _split_baskets(raw, roles, options.item_separator)):
+        return replace(_open_baskets(combined, roles, *baskets), basket=roles[role])
     return combined
 
 
@@ -144,7 +145,7 @@ def open_records(combined: Combined, kind: Kind, options: Options) -> Combined:
 
 def openings(raw: RawTable) -> dict[str, RawTable]:
     """For each column with lists of records, the first rows as they would be with it opened."""
-    nested = [name for name, cells in raw.columns.items() if holds(cells, _LIST_OF_RECORDS, 0.9)]
+    nested = [name for name, cells in raw.columns.items() if _holds_records(cells)]
     if not nested:
         return {}
     top = Combined(raw.take(np.arange(min(len(raw), _TRIAL_ROWS))))
@@ -251,50 +252,49 @@ def _join(combined: Combined, table: RawTable, own: str, theirs: str) -> None:
 
 
 class _Baskets(NamedTuple):
-    """For each distinct cell, its items and their counts. None where the cells have none."""
+    """For each distinct cell, its items, and their counts if the cells have any."""
 
-    items: list[list[str]] | None
-    counts: list[list[str]] | None
-    warnings: list[Message]
+    items: Parts
+    counts: Parts | None
 
 
-def _split_baskets(raw: RawTable, roles: Roles, separator: str | None) -> _Baskets:
-    """Tell a whole basket in a cell from a name that has a comma."""
+def _split_baskets(raw: RawTable, roles: Roles, separator: str | None) -> _Baskets | None:
+    """Tell a whole basket in a cell from a name that has a comma. Asks if the cells do not."""
     name = roles["item"]
     cells = raw.columns[name]
     plural = bool(known_as(BASKETS, [name]))
-    whole_orders = "order" not in roles or raw.columns[roles["order"]].notna().sum() == len(
-        raw.columns[roles["order"]].categories
-    )
-    if not (separator or plural or whole_orders):
-        return _Baskets(None, None, [])
+    orders = raw.columns[roles["order"]] if "order" in roles else None
+    has_lines = orders is not None and orders.notna().sum() > len(orders.categories)
+    if has_lines and not (separator or plural):
+        return None
     if with_counts := _by_counts(cells, plural):
         return with_counts
-    sign = separator or _likely_sign(cells, plural)
-    if not sign:
-        return _Baskets(None, None, [])
-    example = quoted(next((text for text in cells.categories if sign in text), sign))
-    items, counts = _without_counts(
+    if not (sign := separator or _likely_sign(cells, plural)):
+        return None
+    baskets = _without_counts(
         [
             [it.strip() for it in _without_braces(text).split(sign) if it.strip()]
             for text in cells.categories
         ]
     )
-    if separator or plural or (holds(cells, _having(sign), 0.2) and _mix_freely(items[:_SAMPLE])):
-        told = warning(
-            f"Cells like {example} are split into items.",
-            summary=f"The cells of {quoted(name)} are split into items.",
-            flags="--item-separator says otherwise.",
-            controls="“Item separator” on Upload says otherwise.",
-        )
-        return _Baskets(items, counts, [] if separator else [told])
-    told = warning(
-        f"{example} is kept as one item.",
-        summary=f"Cells of {quoted(name)} that hold {quoted(sign)} are kept as one item.",
-        flags="If it is a basket, name its --item-separator.",
-        controls="If it is a basket, choose its “Item separator” on Upload.",
+    if separator:
+        return baskets
+    sample = [[item.casefold() for item in items] for items in baskets.items[:_SAMPLE]]
+    if _mix_freely(sample) and (plural or holds(cells, _having(sign), 0.2)):
+        return baskets
+    if plural and (sign != "," or baskets.counts or holds(cells, r"[\d, ]+|\{.*", 0.9)):
+        return baskets
+    if sign == "," and (not plural or has_lines or _have_variants(baskets.items[:_SAMPLE])):
+        return None
+    alone = {items[0] for items in sample if len(items) == 1}
+    if plural and any(len(items) > 3 or (items[1:] and alone & {*items}) for items in sample):
+        return baskets
+    example = quoted(next(text for text in cells.categories if sign in text))
+    raise Question(
+        f"Is {example} in the column {quoted(name)} one item, or several?",
+        "item_separator",
+        {_NO_SEPARATOR: "One item", sign: f"Several, split at {quoted(sign)}"},
     )
-    return _Baskets(None, None, [told])
 
 
 def _by_counts(cells: TextColumn, plural: bool) -> _Baskets | None:
@@ -310,7 +310,7 @@ def _by_counts(cells: TextColumn, plural: bool) -> _Baskets | None:
             items, counts = (
                 [[it[part] for it in each] for each in found] for part in ("item", "count")
             )
-            return _Baskets(items, counts, [])
+            return _Baskets(items, counts)
     return None
 
 
@@ -334,7 +334,7 @@ def _likely_sign(cells: TextColumn, plural: bool) -> str:
     return next(chain(common, joining), "")
 
 
-def _without_counts(items: list[list[str]]) -> tuple[list[list[str]], list[list[str]] | None]:
+def _without_counts(items: list[list[str]]) -> _Baskets:
     """A number is a count if all items have one, or if "2 x Tea" stands beside a plain "Tea"."""
     texts = set(chain(*items))
     for pattern in _WITH_COUNT:
@@ -343,11 +343,11 @@ def _without_counts(items: list[list[str]]) -> tuple[list[list[str]], list[list[
             it["item"].strip() in texts for it in found.values()
         )
         if beside or len(found) > 0.9 * len(texts):
-            return (
+            return _Baskets(
                 [[found[it]["item"] if it in found else it for it in each] for each in items],
                 [[found[it]["count"] if it in found else "1" for it in each] for each in items],
             )
-    return items, None
+    return _Baskets(items, None)
 
 
 def _without_braces(text: str) -> str:
@@ -359,13 +359,19 @@ def _has_several(cells: TextColumn, entry: re.Pattern[str]) -> bool:
     return any(len(entry.findall(text)) > 1 for text in cells.categories[:_SAMPLE])
 
 
-def _mix_freely(cut: list[list[str]]) -> bool:
+def _mix_freely(cut: Parts) -> bool:
     """In "Chair, black" and "Desk, black", no part both leads and follows. In baskets many do."""
     leading = {it for parts in cut for it in parts[:1]}
     following = {it for parts in cut for it in parts[1:]}
     uses = Counter(chain(*cut))
     recurring = sum(count for count in uses.values() if count > 1) >= 0.5 * uses.total()
     return recurring and len(leading & following) >= 0.3 * min(len(leading), len(following)) > 0
+
+
+def _have_variants(cut: Parts) -> bool:
+    """In "Chair, black" and "Desk, oak", a word in small letters describes the name before it."""
+    split = [parts for parts in cut if parts[1:]]
+    return all(len(it) == 2 and it[0][0].isupper() and not it[1][0].isupper() for it in split)
 
 
 def _needed_records(raw: RawTable, kind: Kind, options: Options) -> str | None:
@@ -375,23 +381,49 @@ def _needed_records(raw: RawTable, kind: Kind, options: Options) -> str | None:
 
 
 def _lacks(raw: RawTable, kind: Kind, options: Options) -> int:
-    plain = {name: it for name, it in raw.columns.items() if not holds(it, _LIST_OF_RECORDS, 0.9)}
+    plain = {name: it for name, it in raw.columns.items() if not _holds_records(it)}
     with suppress(IntakeError):
         roles = assign_roles(replace(raw, columns=plain), kind, options)
         return len(roles.missing()) + (kind == "orders" and "item" not in roles)
     return len(ROLES[kind])
 
 
+def _holds_records(cells: TextColumn) -> bool:
+    return holds(cells, _LIST_OF_RECORDS, 0.9) or holds(cells, _PACKED_LINES, 0.9)
+
+
+def _records(cells: TextColumn) -> list[list[dict[str, str]]]:
+    """Those of each distinct cell. A packed line starts where a label comes again."""
+    if holds(cells, _LIST_OF_RECORDS, 0.9):
+        lists = map(_entries, cells.categories)
+        return [[flat(it) for it in entries if isinstance(it, dict)] for entries in lists]
+    sample = cells.categories[:_SAMPLE]
+    uses = Counter(label for text in sample for label in set(_LABEL.findall(text)))
+    # A rare label is part of a name, as in "Tea, Earl Grey: large", unless it is like the rest.
+    like = uses.most_common(1)[0][0].split()[0] + " "
+    labels = [it for it in uses if uses[it] > 0.5 * len(sample) or it.startswith(like)]
+    pattern = re.compile(rf"(?:^|[,;|\n])\s*({'|'.join(map(re.escape, labels))}) ?[:=]")
+    found = []
+    for text in cells.categories:
+        _, *pieces = pattern.split(text)
+        records: list[dict[str, str]] = []
+        for label, value in zip(pieces[::2], pieces[1::2], strict=True):
+            if not records or label in records[-1]:
+                records.append({})
+            records[-1][label] = value
+        found.append(records)
+    return found
+
+
 def _open_records(combined: Combined, name: str) -> Combined:
     raw = combined.raw
     cells = raw.columns[name]
-    records = [
-        [flat(it) for it in _entries(text) if isinstance(it, dict)] for text in cells.categories
-    ]
+    records = _records(cells)
     fields = list(dict.fromkeys(field for each in records for record in each for field in record))
     others = [other for other in raw.columns if other != name]
     taken = {*map(key, others), "id", "name", "title"}
-    stem = "item" if key(name).endswith(("items", "products", "lines")) else name.removesuffix("s")
+    of_lines = key(name).endswith(("items", "products", "lines")) or holds(cells, _PACKED_LINES)
+    stem = "item" if of_lines else name.removesuffix("s")
     names = [f"{stem} {field}" if key(field) in taken else field for field in fields]
     parts = {
         new: (cells, [[record.get(field, "") for record in each] for each in records])

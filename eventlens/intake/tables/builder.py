@@ -202,6 +202,10 @@ class TableBuilder:
             for name, column in self.raw.columns.items()
             if name not in spent and len(column.categories)
         }
+        if isinstance(sequences := columns.get("sequence_id"), TextColumn) and times:
+            own = (roles.get("cleared", ""), *marker)
+            attributes = {name: cells for name, cells in others.items() if name not in own}
+            others |= _of_whole_sequences(attributes, sequences, times)
         if self.message_column:
             others = self._with_messages(others, columns)
         if times:
@@ -280,6 +284,24 @@ class TableBuilder:
         if row.reason == RAGGED:
             example += ", which has more or fewer cells than the header"
         return example
+
+
+def _of_whole_sequences(
+    columns: Mapping[str, TextColumn], sequences: TextColumn, times: Times
+) -> dict[str, TextColumn]:
+    """What only each sequence's first event says, such as a case's region, holds for them all."""
+    count = len(sequences.categories)
+    rare = {name: it for name, it in columns.items() if count > 1 and it.notna().sum() <= count}
+    if not rare:
+        return {}
+    moments = pd.Series(times.of_rows())
+    is_later = (moments > moments.groupby(sequences.codes).transform("min")).to_numpy()
+    return {
+        name: cells.with_codes(sequences.spread(found.codes, -1))
+        for name, cells in rare.items()
+        if cells.isna()[is_later].all()
+        and not (found := sequences.one_per_group(cells)).mixed.any()
+    }
 
 
 def _selected(column: TextColumn | np.ndarray, rows: np.ndarray | slice) -> Any:

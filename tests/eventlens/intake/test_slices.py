@@ -97,3 +97,9 @@ def test_no_message_passes_a_names_escape_codes_to_the_terminal(imports):
     with pytest.raises(IntakeError) as refusal:
         imports("\x1b[2J,b\nx,y\n")
     assert "\x1b" not in report.text() + str(refusal.value)
+
+
+def test_what_only_a_cases_first_row_says_selects_the_whole_case(imports):
+    text = "case,time,event,region,error\n1,2,b,,E1\n1,1,a,north,\n2,1,a,south,\n2,2,b,,\n"
+    assert len(imports(text, refinement=Refinement(where={"region": ["north"]})).table) == 2
+    assert len(imports(text, refinement=Refinement(where={"error": ["E1"]})).table) == 1

@@ -1,10 +1,12 @@
 """Several files become one table, and cells that hold several things become rows."""
 
 import json
+from itertools import chain
 
 import pytest
 
 from eventlens.intake import read
+from eventlens.intake.errors import Question
 
 CLEAN = "sequence,time,marker\n007,1.5,Café\n007,2.25,NA\n1E3,3,Zoë\n"
 ROWS = [["007", 1.5, "Café"], ["007", 2.25, "NA"], ["1E3", 3, "Zoë"]]
@@ -14,10 +16,6 @@ EASYTPP = json.dumps({"time_since_start": [1, 2], "type_event": ["a", "b"], "seq
 
 def items(imported):
     return list(imported.table["item"])
-
-
-def said(imported):
-    return " ".join(imported.report.warnings)
 
 
 def test_several_files_are_one_data_set(file):
@@ -105,12 +103,30 @@ def test_a_basket_in_one_cell(imports, column, cells, counts):
     assert list(imported.origins["line"]) == [2, 2, 3]
 
 
-def test_under_a_singular_header_a_basket_is_split_on_evidence_and_else_named(imports):
+def test_under_a_singular_header_a_basket_is_split_on_evidence_and_else_asked_about(imports):
     text = "customer,date,product\nc,1,Tea;Mug\nc,2,{}\n"
     assert items(imports(text.format("Mug;Jam"), "orders")) == ["Tea", "Mug", "Mug", "Jam"]
-    assert "“Tea;Mug” is kept as one item" in said(imports(text.format("Jam"), "orders"))
+    with pytest.raises(Question, match=r"“Tea;Mug”.*--item-separator none or"):
+        imports(text.format("Jam"), "orders")
     assert len(imports(text.format("Jam"), "orders", item_separator=";").table) == 3
-    assert len(imports(text.format("Mug;Jam"), "orders", item_separator="").table) == 2
+    assert len(imports(text.format("Mug;Jam"), "orders", item_separator="none").table) == 2
+
+
+def test_under_a_plural_header_commas_that_could_be_either_are_a_question(imports):
+    with pytest.raises(Question, match="“Chair, Black”"):
+        imports('customer,day,products\nc,1,"Chair, Black"\nc,2,"Desk, Oak"\n', "orders")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Product Qty: {}, Product Name: {}, Product Price: 1.50|", "name:{1}|id:7|quantity:{0};"],
+)
+def test_lines_packed_in_one_cell_with_their_labels(imports, line):
+    orders = [[(2, "Tea, green: large"), (1, "Mug")], [(3, "Jam")], [(1, "Mug")]]
+    cells = ["".join(line.format(*it) for it in order)[:-1] for order in orders]
+    rows = "".join(f'c,{day},"{cell}"\n' for day, cell in enumerate(cells))
+    table = imports(f"customer,day,Details\n{rows}", "orders").table
+    assert list(zip(table["quantity"], table["item"], strict=True)) == [*chain(*orders)]
 
 
 @pytest.mark.parametrize(
@@ -139,6 +155,8 @@ def test_a_name_that_only_looks_like_a_basket_stays_whole(imports, names):
         ("product_ids", ["12 55"], "1 12|1 55"),
         ("Items", [*"ABCDE", "A + B"], "1 A|1 B|1 C|1 D|1 E|1 A|1 B"),
         ("Items", ["7 Up", "7 Up, Cola"], "1 7 Up|1 7 Up|1 Cola"),
+        ("Products", ["Chair, black", "Desk, oak"], "1 Chair, black|1 Desk, oak"),
+        ("Products", ["Tea, Mug", "Mug"], "1 Tea|1 Mug|1 Mug"),
         ("Products", ["Heat (1995)"], "1 Heat (1995)"),
         ("item", ["Eat, Pray, Love", "Love, Actually"], "1 Eat, Pray, Love|1 Love, Actually"),
     ],
