@@ -51,7 +51,7 @@ def order_table(
 
     keep_purchases(builder, roles, options)
     if not options.keep_cancelled:
-        drop_unsold(builder, roles)
+        drop_unsold(builder, roles, options)
     customers = builder.names(
         roles["customer"], builder.customers(roles["customer"], options), "customer"
     )

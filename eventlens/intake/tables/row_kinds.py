@@ -1,7 +1,7 @@
 """Rows that are not what they seem.
 
-An order line may never have been sold: it was cancelled, returned, unpaid or a draft. It may be a
-view among purchases.
+An order line may never have been sold: it was cancelled, returned, unpaid, a draft or a test. It
+may be a view among purchases.
 """
 
 import re
@@ -40,14 +40,17 @@ YES, NO = "true|yes|y|t|1|ja|oui|s[ií]", "false|no|n|f|0|nein|non"
 # The reason for dropping a line -> the statuses that say so.
 _UNSOLD = {
     "cancelled": "cancel(l?ed|lation)?|void(ed)?|failed|unsuccessful|trash|declined|rejected|denied"
-    "|fraud|storn(o|iert)|abgebrochen|fehlgeschlagen|abgelehnt|annulée?|échouée?|refusée?"
+    "|(suspected[ _])?fraud(ulent)?|deleted|reversed|(cancell?ed[ _])?reversal|aborted|refused"
+    "|storn(o|iert)|abgebrochen|fehlgeschlagen|abgelehnt|annulée?|échouée?|refusée?"
     "|erreur de paiement|(cancel|anul|fall|rechaz)[ai]d[oa]",
     "a return": "refund(ed)?|return(ed)?|credit[ _](note|memo)|(rück)?erstattet|retour(e|niert)"
+    "|charge[d]?[ _-]?back|dispute[ _]lost|rücklastschrift|contracargo|rto"
     "|gutschrift|remboursée?|retournée?|reembolsad[oa]|devuelt[oa]",
     "unpaid or a draft": r"((auto|checkout)[ _-])?draft|quot(e|ation)|estimate|unpaid|not[ _]paid"
     r"|abandoned|incomplete|(pending|awaiting|requires)[ _-]pay.*|payment[ _-](pending|failed)"
     "|entwurf|angebot|unbezahlt|nicht bezahlt|zahlung ausstehend|brouillon|devis|impayée?"
     "|non payée?|(en )?attente (d[eu] )?paiement.*|borrador|pendiente de pago|(no |im)pagad[oa]",
+    "a test order": "test(ing)?|sandbox",
 }
 _PENDING = "pending|offen|ausstehend|en attente|pendiente"
 # What may stand around a status, as in "Shipped - Returned to Seller".
@@ -61,11 +64,33 @@ _FLAGS = {
     },
     "a return": {"(is)?(refund|return)(ed)?": YES},
     "unpaid or a draft": {"(is)?paid|bezahlt": NO, "(is)?draft": YES},
+    "a test order": {
+        "(is)?test(order|mode)|istest|(is)?sandbox": YES,
+        "test": "true|yes",
+        "livemode": NO,
+        "paymentmethod|(payment)?gateway(names?)?": r".*\bbogus\b.*|test( (gateway|payment|mode))?",
+        "(order)?tags": "(.*, ?)?test([ _-]order)?(,.*)?",
+    },
 }
 _SOLD = (
     r".*(paid|complete|shipp|deliver|fulfill|process|succe|approved|authori[sz]ed|invoiced|closed"
     r"|confirm|dispatch|partial|transit|sale|sold|done|abgeschlossen|bezahlt|versandt|versendet"
     "|bearbeitung|livr|termin|pay[ée]|expédi|en cours|pagad|entregad|enviad|geliefert).*|ok"
+)
+# Placed, and on its way to being sold.
+_UNDER_WAY = (
+    r"(wc-)?(new|open|active|placed|created|received|accepted|booked|submitted|ordered|sent|final"
+    r"|(on[ _-]?)?hold(ed)?|waiting|scheduled|assigned|captured|settled|charged|posted|locked|due"
+    r"|overdue|finished|finalized|collected|served|printed|archived|valid|disputed|exchanged"
+    r"|neu|eingegangen|erledigt|gebucht|nouvelle|nuevo)([ _]order)?"
+    r"|.*(pick|pack|prepar|ready|progress|production|back[ _-]?order|pre[ _-]?order|review|verif"
+    rf"|billed|to[ _](bill|invoice)|versand|zugestellt|expedi|prépar|camino|proces|{_PENDING}).*"
+)
+_AWAITING_PAYMENT = (
+    rf".*({_PENDING}|awaiting|on[ -]hold|unpaid|not[ _]paid|bezahlt|payée?|pagad.).*"
+)
+_HANDED_OVER = (
+    "fulfilled|delivered|shipped|versandt|versendet|geliefert|livrée?|entregad[oa]|enviad[oa]"
 )
 _DOUBTFUL = (
     r"(not|non?|nicht)[ _].*|un(deliver|succe|confirm|approv|author).*|.*(refund|return|cancel).*"
@@ -96,29 +121,37 @@ _ACCOUNTED = "sales?|payment|charge|refund|return"  # These are left to the stat
 _BROWSED = f"{_VIEWED}|{_CARTED}|fav(ou?rite)?|search"
 
 
-def drop_unsold(builder: TableBuilder, roles: Roles) -> None:
-    """Drop the lines whose status or flag says that they were not sold."""
-    columns, kept, deciding = builder.raw.columns, int(builder.kept.sum()), []
+def drop_unsold(builder: TableBuilder, roles: Roles, options: Options) -> None:
+    """Drop the lines whose status or flag says that they were not sold. Asks of unknown ones."""
+    columns, deciding = builder.raw.columns, []
     if roles.layout and roles.layout.cancelled_order and "order" in roles:
         cancelled = columns[roles["order"]].rows_matching(roles.layout.cancelled_order)
         builder.drop(cancelled, "cancelled")
-        kept = int(builder.kept.sum())
+
+    def drop(rows: np.ndarray, reason: str, name: str) -> None:
+        if (rows & builder.kept).any():
+            builder.drop(rows, reason)
+            deciding.append(name)
+
+    statuses = [name for name in columns if _is_status(name) and name not in roles.used()]
+    handed_over = np.zeros(len(builder.raw), bool)
+    for name in statuses:
+        handed_over |= columns[name].rows_matching(_HANDED_OVER)
     signs = {name: _signs(name, cells, roles) for name, cells in columns.items()}
     for reason in _UNSOLD:
         for name in (name for name in columns if reason in signs[name]):
-            found = matches(columns[name].texts, signs[name][reason])
-            if found.any():
-                builder.drop(columns[name].spread(found, False), reason)
-                deciding.append(name)
-    if builder.kept.sum() < kept:
+            rows = columns[name].rows_matching(signs[name][reason])
+            if reason == "unpaid or a draft":  # Cash on delivery, and bills that are due later.
+                rows &= ~(handed_over & columns[name].rows_matching(_AWAITING_PAYMENT))
+            drop(rows, reason, name)
+    for name in statuses:
+        drop(columns[name].isin(_told_unsold(builder, name, roles, options)), "cancelled", name)
+    if deciding:
         builder.note(
             f"Lines that were not sold, by {listed(dict.fromkeys(deciding))}, are dropped.",
             flags="--keep-cancelled keeps them.",
             controls="“Keep cancelled” on Upload keeps them.",
         )
-    for name in columns:
-        if _is_status(name) and not re.search("fulfil|state|return", key(name)):
-            _warn_of_unknown(builder, name)
 
 
 def keep_purchases(builder: TableBuilder, roles: Roles, options: Options) -> None:
@@ -133,18 +166,10 @@ def keep_purchases(builder: TableBuilder, roles: Roles, options: Options) -> Non
         browsed = [bool(values_matching(cells, each)) for each in (_VIEWED, _CARTED)]
         numbered = len(kinds) > 1 and maybe and holds(cells, r"\d")
         unknown = named and len(kinds) > 1 and not holds(cells, _ACCOUNTED, 0.99)
-        if all(browsed) or (named and (any(browsed) or numbered)):
+        if all(browsed) or (maybe and any(browsed)) or (named and numbered):
             raise _which_are_purchases(name, kinds)
-        if unknown and key(name).endswith("type") and _repeats_items(builder.raw, roles, cells):
+        if unknown and (holds(cells, _ACCOUNTED, 0) or _repeats_items(builder.raw, roles, cells)):
             raise _which_are_purchases(name, kinds)
-        if unknown or numbered or (maybe and any(browsed)):
-            builder.warn(
-                f"Every row counts as a purchase, whether its {quoted(name)} is "
-                f"{listed(kinds, 5)}.",
-                summary=f"Every row counts as a purchase, whatever its {quoted(name)}.",
-                flags="If some are not, choose (--row-kind).",
-                controls="If some are not, choose a “Row kind” on Upload.",
-            )
     return keep_as_told(builder, roles, options)
 
 
@@ -200,19 +225,35 @@ def _signs(name: str, cells: TextColumn, roles: Roles) -> dict[str, str]:
     return {reason: f"{_BEFORE}({pattern}){_AFTER}" for reason, pattern in signs.items()}
 
 
-def _warn_of_unknown(builder: TableBuilder, name: str) -> None:
-    cells = builder.raw.columns[name]
-    unknown = ~_sold(cells)
-    if len(cells.categories) > 1 and unknown.any():
-        unknown = np.flatnonzero(unknown & (cells[builder.kept].uses() > 0))
-        if len(unknown):
-            builder.warn(
-                f"Lines whose {quoted(name)} is {listed(cells.categories[unknown], 5)} count as "
-                "sold.",
-                summary=f"Lines whose {quoted(name)} is not a known status count as sold.",
-                flags="If they were not, leave them out with a slice (--where COLUMN!=VALUE).",
-                controls="If they were not, leave them out with a slice, on Data sets.",
-            )
+def _told_unsold(builder: TableBuilder, name: str, roles: Roles, options: Options) -> list[str]:
+    """The values of a status column that the options call unsold. Without any, it may ask."""
+    cells, wishes = builder.raw.columns[name], [it.casefold() for it in several(options.unsold)]
+    values = cells.categories
+    doubtful = matches(cells.texts, _DOUBTFUL)
+    known = _sold(cells) | (matches(cells.texts, _UNDER_WAY) & ~doubtful)
+    known |= matches(cells.texts, f"{_AWAITING_PAYMENT}|(not?|un)[ _]?(yet )?(shipped|delivered)")
+    unknown = ~known & (cells[builder.kept].uses() > 0)
+    if len(values) < 2 or re.search("fulfil|state|return|shipping|shipment|delivery", key(name)):
+        unknown[:] = False
+    elif key(name) in ("status", "statut", "etat", "estado") and not known.any():
+        # Such as "gold" and "silver", or a province, where each customer has only one.
+        unknown &= builder.raw.columns[roles["customer"]].one_per_group(cells).mixed.any()
+    sliced = [*options.refinement.where, *(each[0] for each in options.refinement.conditions)]
+    if unknown.any() and not wishes and key(name) not in map(key, sliced):
+        raise Question(
+            f"Some lines have {listed(values[unknown], 8)} as their {quoted(name)}. Which of these "
+            "mean that nothing was sold?",
+            "unsold",
+            {"none": "All were sold"}
+            | {value: f"Only {quoted(value)} was not sold" for value in values[unknown][:8]}
+            | ({EVERY_KIND: "None was sold"} if unknown.sum() > 1 else {}),
+            "Repeat --unsold for several.",
+        )
+    unsold = values.str.casefold().isin(wishes) | (unknown & (EVERY_KIND in wishes))
+    if len(sold := values[unknown & ~unsold]):
+        text = f"Lines whose {quoted(name)} is {listed(sold, 5)} count as sold."
+        builder.note(text, summary=f"Lines whose {quoted(name)} is no known status count as sold.")
+    return list(values[unsold])
 
 
 def _purchases(name: str, cells: TextColumn) -> list[str]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from eventlens.intake import Refinement
 from eventlens.intake.errors import Question
 
 
@@ -46,6 +47,11 @@ def shop_of(column, *values):
         ("is_cancelled", "0", "1"),
         ("Returned", "No", "Yes"),
         ("is_paid", "1", "0"),
+        ("status", "paid", "chargeback"),
+        ("test", "false", "true"),
+        ("livemode", "true", "false"),
+        ("Payment Method", "Card", "(for testing) Bogus Gateway"),
+        ("Tags", "contest", "test"),
         ("cancelled_at", "", "2024-03-09"),
     ],
 )
@@ -63,7 +69,28 @@ def test_only_purchases_count_and_the_report_says_by_what(imports, column, sold,
 def test_pending_is_unpaid_only_where_it_is_about_payment(imports, column):
     imported = imports(shop(column, "fulfilled", "pending"), "orders")
     assert len(imported.table) == 2
-    assert ("“pending” count as sold" in said(imported)) == (column == "status")
+
+
+def test_what_is_handed_over_counts_before_it_is_paid(imports):
+    states = ["pending,fulfilled", "pending,unfulfilled", "refunded,fulfilled", "paid,unfulfilled"]
+    imported = imports(shop("Financial Status,Fulfillment Status", *states), "orders")
+    assert items(imported) == ["item 1", "item 4"]
+
+
+def test_an_unknown_status_is_a_question(imports):
+    text = shop("status", "Shipped", "Ready for pickup", "Lost", "Cancellation requested")
+    with pytest.raises(Question, match="“Lost”, “Cancellation requested” as their “status”"):
+        imports(text, "orders")
+    kept = {it: len(imports(text, "orders", unsold=it).table) for it in ("none", "lost", "*")}
+    assert kept == {"none": 4, "lost": 3, "*": 2}
+    sliced = Refinement(where={"status": ["Shipped"]})
+    assert items(imports(text, "orders", refinement=sliced)) == ["item 1"]
+
+
+def test_a_customers_own_status_is_no_question(imports):
+    assert (
+        len(imports("customer,day,item,status\na,1,Tea,gold\nb,1,Tea,expired", "orders").table) == 2
+    )
 
 
 def test_a_products_type_is_no_status(imports):
@@ -103,29 +130,28 @@ def test_what_was_not_sold_is_dropped(imports, column, sold, unsold):
 
 
 @pytest.mark.parametrize(
-    ("column", "values", "warned"),
+    ("column", "values"),
     [
-        ("Order Status", ["Completed", "Not completed"], True),
-        ("Order Status", ["Delivered", "Cancellation requested"], True),
-        ("status", ["gold", "expired"], True),
-        ("event_type", ["Wedding", "Birthday"], True),
-        ("action", ["sale", "none"], True),
-        ("review_status", ["approved", "rejected"], False),
-        ("source", ["search", "repeat purchase", "email click"], False),
-        ("channel", ["click and collect", "order"], False),
-        ("room", ["sea view", "golf cart"], False),
-        ("refund", ["0", "1", "2.50"], False),
-        ("quantity_returned", ["0", "1"], True),
+        ("Order Status", ["Completed", "Awaiting Shipment", "On hold", "New", "Backordered"]),
+        ("event_type", ["Wedding", "Birthday"]),
+        ("review_status", ["approved", "rejected"]),
+        ("source", ["search", "repeat purchase", "email click"]),
+        ("channel", ["click and collect", "order"]),
+        ("room", ["sea view", "golf cart"]),
+        ("refund", ["0", "1", "2.50"]),
+        ("test", ["0", "1"]),
     ],
 )
-def test_other_meanings_drop_nothing(imports, column, values, warned):
+def test_other_meanings_drop_nothing(imports, column, values):
     imported = imports(shop_of(column, *values), "orders")
     assert len(imported.table) == len(values)
-    assert (f"“{column}”" in said(imported)) == warned
+    assert f"“{column}”" not in said(imported)
 
 
 def test_unknown_steps_towards_one_purchase_are_a_question(imports):
     with pytest.raises(Question, match="--row-kind checkout"):
         imports(shop_of("step", "view", "add_to_cart", "checkout"), "orders")
+    with pytest.raises(Question, match="--row-kind sale"):
+        imports(shop_of("action", "sale", "none"), "orders")
     with pytest.raises(Question, match="--row-kind conv"):
         imports("user,day,item,event_type\nu,1,Tea,impr\nu,2,Tea,conv", "orders")
