@@ -19,11 +19,13 @@ _SOURCES = {
     "find_fees": "mmrnn_core.data.fees:find_fees",
     "fit": "mmrnn_core.fitting:fit",
     "fit_outlook": "mmrnn_core.outlook:fit_outlook",
-    "join_orders": "mmrnn_core.data.table:join_orders",
+    "guest_totals": "mmrnn_core.data.guests:guest_totals",
+    "join_orders": "mmrnn_core.data.exports:join_orders",
     "likely_buyers": "mmrnn_core.contacts:likely_buyers",
     "load": "mmrnn_core.model:load",
     "load_outlook": "mmrnn_core.outlook:load_outlook",
     "memory_needed": "mmrnn_core.models.preparation:memory_needed",
+    "net_of_returns": "mmrnn_core.data.returns:net_of_returns",
     "simulate_orders": "mmrnn_core.simulate:simulate_orders",
     "sweep": "mmrnn_core.sweep:",
 }
@@ -33,8 +35,11 @@ if TYPE_CHECKING:
     from eventlens_base.progress import Progress
     from mmrnn_core import sweep
     from mmrnn_core.contacts import contact_list, likely_buyers
+    from mmrnn_core.data.exports import join_orders
     from mmrnn_core.data.fees import find_fees
-    from mmrnn_core.data.table import DataError, join_orders
+    from mmrnn_core.data.guests import guest_totals
+    from mmrnn_core.data.returns import net_of_returns
+    from mmrnn_core.data.table import DataError
     from mmrnn_core.fitting import fit
     from mmrnn_core.model import Model, load
     from mmrnn_core.models.preparation import check, memory_needed

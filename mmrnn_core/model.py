@@ -19,6 +19,7 @@ from mmrnn_core.config import Config, require_count
 from mmrnn_core.data.catalogue import Catalogue, Encoded
 from mmrnn_core.data.fees import Fees, without_items
 from mmrnn_core.data.history import History, read_history, read_until
+from mmrnn_core.data.item_names import find_item
 from mmrnn_core.data.orders import Orders
 from mmrnn_core.data.table import DataError, is_dated
 from mmrnn_core.models.new_items.offers import NewItems, Offers
@@ -135,12 +136,14 @@ class Model:
 
         Args:
             orders: The customers' whole histories.
-            item: Its name, or a category's if the model is of categories.
+            item: Its name, a former name or its code. In a model of categories, a category.
             as_of: As for `next_baskets`.
 
         Returns:
             A row for each customer, in the columns of `next_baskets` without the rank.
         """
+        if self.results.data.level == "item":
+            item = find_item(orders, item) or item
         return self._baskets(orders, as_of, gap_days=None, top=1, item=item).drop(columns="rank")
 
     def unknown_share(self, orders: pd.DataFrame) -> dict[str, float]:

@@ -18,8 +18,7 @@ from eventlens_base.storage import open_model, save_model
 from mmrnn_core.budget import HORIZONS, Budget, make_budget
 from mmrnn_core.config import require_count
 from mmrnn_core.data.history import Visits, read_visits
-from mmrnn_core.data.returns import is_return
-from mmrnn_core.data.table import DataError, day_text, parse_day, without_strays
+from mmrnn_core.data.table import DataError, day_text, is_return, parse_day, without_strays
 from mmrnn_core.evaluation.outlook import backtest
 from mmrnn_core.models.demand import Demand
 from mmrnn_core.models.timing import Features, HazardModel

@@ -90,6 +90,9 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
             "Orders: keep those that are cancelled, refunded, unpaid or drafts.",
         ),
         "guest": ("ID", "Orders: a customer id that means nobody; '' for none. Repeatable."),
+        "revenue_in": ("CURRENCY", "Orders: where the files mix several; 'none' ignores money."),
+        "exchange_rate": ("RATE", "Orders: into that currency, as in EUR=0.85. Repeatable."),
+        "money_unit": (None, "Orders: whether amounts are in pounds or dollars, or in cents."),
         "if_most_fail": (None, "What to do when most rows cannot be used."),
         "if_filter_missing": (
             None,
@@ -106,7 +109,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "by_start": (None, "--since and --until keep whole sequences, by when they began."),
     },
 }
-_TAKING_SEVERAL = ("marker", "time", "time_of_day", "row_kind", "sheet", "guest")
+_TAKING_SEVERAL = ("marker", "time", "time_of_day", "row_kind", "exchange_rate", "sheet", "guest")
 _INPUT_TYPES: dict[str, Any] = {
     **get_type_hints(Options),
     **get_type_hints(Refinement),

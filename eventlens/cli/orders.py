@@ -14,12 +14,16 @@ from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
 from eventlens.intake import Options, read_like, write_csv
 from eventlens.intake.errors import listed, quoted
+from eventlens.intake.history import require_rows
 from eventlens.runs import Run
 from eventlens.runs.jobs import baskets as stored
+from eventlens.runs.jobs import history
 from eventlens.runs.jobs.baskets import Shop, item_names, load_baskets, load_outlook, named
 from eventlens.runs.queue import Placement
 from eventlens.runs.run import Settings
 from eventlens.runs.settings import GRID_SETTINGS, Grid, settings_of, widen
+from mmrnn_core.data.item_names import find_item
+from mmrnn_core.data.returns import net_of_returns
 from mmrnn_core.data.table import append_lines, day_text, has_items, parse_day
 from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON, STATUSES
 
@@ -72,7 +76,8 @@ def forecast(
 ) -> None:
     """Predict the next basket of each customer in FILE, without retraining. CSV on stdout."""
     model = load_baskets(opened := Run(run))
-    orders, last_day = _read_orders(opened, files, intake, with_history)
+    lines, last_day = _read_orders(opened, files, intake, with_history)
+    orders = net_of_returns(lines, parse_day(as_of) if as_of else None)
     if not has_items(orders):
         raise ValueError(f"{findings.NO_ITEMS} Name their column with --item.")
     warn(findings.unknown_warning(model.unknown_share(orders)))
@@ -96,7 +101,8 @@ def outlook(
 ) -> None:
     """Each customer's status and chance of ordering, without retraining. CSV on stdout."""
     model = load_outlook(opened := Run(run))
-    orders, last_day = _read_orders(opened, files, intake, with_history)
+    lines, last_day = _read_orders(opened, files, intake, with_history)
+    orders = net_of_returns(lines, parse_day(as_of) if as_of else None)
     today = day_text(parse_day(as_of)) if as_of else last_day
     table = model.predict(orders, days=days, as_of=today)
     say(findings.outlook_summary(table, today, days))
@@ -136,7 +142,7 @@ def customers(
     if item is None:
         listing = shop.mailing(chosen, top, goods_only=not all_items)
     else:
-        listing = shop.buyers(chosen, shop.item_chances(_find_item(item, shop.items)))
+        listing = shop.buyers(chosen, shop.item_chances(_find_item(item, shop)))
     if shop.why_no_outlook:
         say(shop.why_no_outlook)
     else:
@@ -157,7 +163,7 @@ def refresh(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
         return
     opened.require_finished("baskets")
     imported = read_later(files, opened.dataset.report, intake, same_slice=True)
-    _say_added(stored.add_refresh(opened, imported))
+    _say_added(history.add_refresh(opened, imported))
 
 
 @with_intake_flags
@@ -186,7 +192,7 @@ def sweep(
 def _read_orders(
     run: Run, files: list[Path], intake: Options, with_history: bool
 ) -> tuple[pd.DataFrame, str | None]:
-    """The orders to apply a run to, read as its own were, and their last day."""
+    """The transactions to apply a run to, read as its own were, and their last day."""
     report = run.dataset.report
     imported = read_like(files, report, intake, same_slice=with_history)
     if len(imported.dropped):
@@ -195,15 +201,16 @@ def _read_orders(
         for warning in imported.report.warning_messages(about_training=False):
             warn(warning.in_terminal)
     if with_history:
-        orders, last_day, added = stored.with_history(run, imported)
-        _say_added(added)
-        return orders, last_day
-    if last := stored.last_day(imported.table, imported.report):
+        joined = history.with_history(run, imported)
+        _say_added(joined.refresh)
+        return joined.transactions, joined.refresh.today
+    require_rows(imported)
+    if last := history.last_day(imported.table, imported.report):
         warn(findings.part_warning(report, imported.report))
-    return imported.table, last
+    return imported.transactions, last
 
 
-def _say_added(added: stored.Refresh) -> None:
+def _say_added(added: history.Refresh) -> None:
     say(findings.refresh_summary(added))
     for warning in findings.refresh_warnings(added):
         warn(warning)
@@ -222,8 +229,11 @@ def _conditions(shop: Shop, asked: list[str]) -> dict[str, list[str]]:
     return where
 
 
-def _find_item(wish: str, items: pd.DataFrame) -> str:
-    """The item that has this code or name."""
+def _find_item(wish: str, shop: Shop) -> str:
+    """The item that has this code or name, or once had it."""
+    items = shop.items
+    if (item := find_item(shop.known, wish)) and item in items["item"].array:
+        return item
     for column in ("item", "item_code", "item_name"):
         if len(found := items.loc[items[column] == wish, "item"]):
             return found.iloc[0]

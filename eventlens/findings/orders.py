@@ -22,7 +22,8 @@ from mmrnn_core.results import (
 
 if TYPE_CHECKING:
     from eventlens.runs import Run
-    from eventlens.runs.jobs.baskets import BasketsResults, Refresh
+    from eventlens.runs.jobs.baskets import BasketsResults
+    from eventlens.runs.jobs.history import Refresh
 
 METHOD_NAMES = {name: spec.title for name, spec in MODEL_TABLE.items()}
 OUTLOOK_METHODS = {
@@ -303,14 +304,21 @@ def part_warning(trained: Report, new: Report) -> str:
 
 
 def refresh_summary(refresh: "Refresh") -> str:
-    """What an upload of later orders added to the history."""
-    if not refresh.lines:
+    """What an upload of later orders changed in the history."""
+    if not refresh.changes_history:
         return "The history has all these orders already, so nothing was added."
-    return (
+    changes = {
+        "changed": counted(refresh.changed_orders, "order") if refresh.changed_orders else "",
+        "removed": counted(refresh.removed_orders, "order") if refresh.removed_orders else "",
+        "brought": counted(refresh.returns, "returned line") if refresh.returns else "",
+    }
+    told = [f"{verb} {what}" for verb, what in changes.items() if what]
+    summary = (
         f"{counted(refresh.orders, 'new order')} and "
         f"{counted(refresh.new_customers, 'new customer')} joined the history. It had "
         f"{counted(refresh.known_orders, 'order')} of {refresh.files} already."
     )
+    return f"{summary} The upload {', and '.join(told)}." if told else summary
 
 
 def refresh_warnings(refresh: "Refresh") -> list[str]:
@@ -321,7 +329,13 @@ def refresh_warnings(refresh: "Refresh") -> list[str]:
             f"There is no order in the {refresh.days_missing:,} days before {refresh.first_day}. "
             "If an export is missing, add it: customers who ordered then will seem overdue."
         )
-    if refresh.new_customers == refresh.customers:
+    if refresh.stray_orders:
+        warnings.append(
+            f"A stray date: {counted(refresh.stray_orders, 'order')} of {refresh.files} would end "
+            "the history long after all others. The lists leave out what lies after "
+            f"{refresh.today}. If it is mistyped, correct it and add the file again."
+        )
+    if refresh.new_customers == refresh.customers > 0:
         warnings.append(
             f"The history knew none of the customers in {refresh.files}. Check that the orders are "
             "this shop’s, and that the ids are written as before."

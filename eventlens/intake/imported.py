@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,17 @@ import pandas as pd
 
 from eventlens.intake.clock import OFFSET, local_times, time_text
 from eventlens.intake.errors import listed, shortened
+from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import Kind
 from eventlens.intake.raw_table import TextColumn, matches, text_array
 from eventlens.intake.report import Drop, Example, Histogram, Message, Report, warning
 from eventlens.intake.templates import Template, kept_templates, template_table
 from eventlens.intake.values.ids import as_ids, look_alike
 from eventlens.wording import counted
+from mmrnn_core.data.guests import guest_totals, without_personal_data
+from mmrnn_core.data.item_names import latest_names
+from mmrnn_core.data.returns import is_foreign_return, with_set_aside
+from mmrnn_core.data.table import append_lines, has_amounts, is_coded, is_purchase
 
 # Whole names only: a "postage stamp album" and a "delivery van" are goods.
 _NOT_GOODS = (
@@ -37,8 +42,18 @@ OWNER = {"events": "sequence_id", "orders": "customer_id"}
 RESERVED = ("order_number", OFFSET)  # The models act on whatever column has such a name.
 MAIN_COLUMNS = {
     "events": ("sequence_id", "time", "marker"),
-    "orders": ("customer_id", "order_id", "time", "item", "category", "quantity", "order_number"),
+    "orders": (
+        "customer_id",
+        "order_id",
+        "time",
+        "item",
+        "category",
+        "quantity",
+        "order_number",
+        "amount",
+    ),
 }
+ORIGIN = ["_file", "_line"]  # The columns in which a row that is set aside has its origin.
 _BINS = 30
 _EXAMPLES = 3  # of each reason for dropping rows
 _LONG = 100  # events in a sequence
@@ -64,6 +79,7 @@ class Imported:
         report: What was read, and what was dropped and why.
         dropped: All other rows, each with its file, line and reason.
         origins: The `file` and `line` of each row of the table, if they are known.
+        aside: What `transactions` needs beyond the table.
     """
 
     kind: Kind
@@ -71,11 +87,23 @@ class Imported:
     report: Report
     dropped: pd.DataFrame
     origins: pd.DataFrame | None = None  # The `file` and `line` of each row of the table.
+    aside: pd.DataFrame | None = None
+
+    @property
+    def transactions(self) -> pd.DataFrame:
+        """The order lines as they were made, with returns, cancelled lines and those of guests."""
+        return transactions_of(self.table, self.aside)
+
+    @property
+    def guests(self) -> pd.DataFrame | None:
+        """The guests' orders and revenue by day, if there are any."""
+        return None if self.aside is None else guest_totals(self.aside)
 
     @property
     def main_columns(self) -> list[str]:
         """The columns that the models use. The table's others are the files' own, for slicing."""
-        return [name for name in MAIN_COLUMNS[self.kind] if name in self.table]
+        names = [name for name in MAIN_COLUMNS[self.kind] if name in self.table]
+        return [name for name in names if name != "amount" or has_amounts(self.table)]
 
     @property
     def templates(self) -> pd.DataFrame | None:
@@ -87,25 +115,63 @@ class Imported:
         """A copy that holds nothing of the rows that were dropped or left out, for a run to keep.
 
         Its report counts those rows but quotes none. `read_like` still leaves out the same names.
+        Returns stay with the purchases that they take back, and guests' orders without any name.
         """
-        table = self.table.copy(deep=False)
-        for name, column in self.table.select_dtypes("category").items():
-            if not TextColumn.from_pandas(column).uses().all():
-                table[name] = column.cat.remove_unused_categories()
-        report = kept_report(self.report, table)
-        return Imported(self.kind, table, report, self.dropped.iloc[:0].astype("str"), self.origins)
+        table, aside = _compact(self.table), self.aside
+        if aside is not None:
+            lines = append_lines(table.filter(["customer_id", "item", "quantity"]), aside)
+            is_foreign = is_foreign_return(lines)[len(table) :]
+            aside = without_personal_data(aside[~is_foreign])
+            aside = _compact(aside[aside["quantity"] != 0])
+        report, dropped = kept_report(self.report, table), self.dropped.iloc[:0].astype("str")
+        return Imported(self.kind, table, report, dropped, self.origins, aside)
 
 
-def described(
-    kind: Kind,
-    table: pd.DataFrame,
-    dropped: pd.DataFrame,
-    report: Report,
-    origins: pd.DataFrame | None,
-) -> Imported:
-    """The import of this table, with `report` completed by the table's figures."""
+def transactions_of(table: pd.DataFrame, aside: pd.DataFrame | None) -> pd.DataFrame:
+    """`Imported.transactions`, from those two of its fields."""
+    if aside is None:
+        return table
+    return with_set_aside(table, aside.drop(columns=ORIGIN, errors="ignore"))
+
+
+def rows_of(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    """These rows. A column of text keeps only the values that they use."""
+    columns = {}
+    for name, column in table.items():
+        if column.dtype == "category":
+            columns[name] = TextColumn.from_pandas(column)[rows].compact().to_pandas()
+        else:
+            columns[name] = column.array[rows]
+    return pd.DataFrame(columns)
+
+
+def without_rows(imported: Imported, reasons: Mapping[str, np.ndarray]) -> Imported:
+    """The import with the rows of each reason dropped. Those that are no purchases already were."""
+    table, origins, report = imported.table, imported.origins, imported.report
+    leaving = np.any(list(reasons.values()), axis=0)
+    is_listed = leaving & is_purchase(table) if imported.kind == "orders" else leaving
+    gone = rows_of(table, is_listed).astype("str")
+    gone.columns = column_names(["file", "line", "reason", "text", *gone.columns])[4:]
+    gone["reason"] = np.select([rows[is_listed] for rows in reasons.values()], list(reasons), "")
+    # A program may have put a table of its own in the import.
+    origins = origins if origins is not None and len(origins) == len(table) else None
+    if origins is not None:
+        gone = gone.join(rows_of(origins, is_listed).astype({"file": "str", "line": "Int64"}))
+        origins = rows_of(origins, ~leaving)
+    first = ["file", "line", "reason"]
+    placed = gone.reindex(columns=[*first, *gone.columns.drop(first, errors="ignore")])
+    report = replace(report, drops=count_drops(placed, report.drops))
+    dropped = pd.concat([imported.dropped, gone], ignore_index=True)
+    return Imported(imported.kind, rows_of(table, ~leaving), report, dropped, origins)
+
+
+def described(imported: Imported) -> Imported:
+    """The import with its report completed by its table's figures."""
+    kind, table, report = imported.kind, imported.table, imported.report
     counts = {"events" if kind == "events" else "lines": len(table)}
     counts |= {noun: int(table[column].nunique()) for noun, column in _COUNTED[kind].items()}
+    if table.empty:
+        return replace(imported, report=replace(report, counts=counts))
     steps = table[[OWNER[kind], "time"]]
     if kind == "orders":
         steps = steps[~table["order_id"].duplicated()]
@@ -130,7 +196,7 @@ def described(
         gaps=_histogram(gaps[gaps > 0]),
         gap_unit=unit,
     )
-    return Imported(kind, table, report, dropped, origins)
+    return replace(imported, report=report)
 
 
 def count_drops(dropped: pd.DataFrame, earlier: Sequence[Drop] = ()) -> list[Drop]:
@@ -169,19 +235,19 @@ def digests(names: list[str], salt: str) -> list[str]:
 def catalogue(table: pd.DataFrame, report: Report) -> pd.DataFrame:
     """`item`, `item_code`, `item_name` and `is_goods`, with a row for each item.
 
-    An item has its commonest code, and a code its commonest name.
+    An item has its commonest code, and a code its latest name.
     """
     items = TextColumn.from_pandas(table["item"])
     codes, names = (_label(table, report, role) for role in ("item_code", "item_name"))
-    own = items.with_codes(np.arange(len(items.categories)))
-    code, name = TextColumn.constant("", len(own)), own
-    if names is not None:
-        code, name = own, names.with_codes(items.commonest(names))
-    elif codes is not None:
-        code = codes.with_codes(items.commonest(codes))
-        name = items.with_codes(code.spread(codes.commonest(items), -1))
-    columns = {"item": own, "item_code": code, "item_name": name}
-    found = pd.DataFrame({role: each.to_pandas() for role, each in columns.items()}).astype("str")
+    found = pd.DataFrame({"item": items.categories, "item_code": None}).astype("str")
+    if codes is not None:
+        found["item_code"] = pd.Series(
+            codes.with_codes(items.commonest(codes)).to_pandas(), dtype="str"
+        )
+    elif names is not None:
+        found["item_code"] = found["item"]
+    keys, names = (pd.Series((items if it is None else it).to_pandas()) for it in (codes, names))
+    found["item_name"] = found["item_code"].map(latest_names(table, keys, names)).astype("str")
     found["item_name"] = found["item_name"].fillna(found["item"])
     found["is_goods"] = ~matches(text_array(pd.Index(found["item_name"])), _NOT_GOODS)
     return found[items.uses() > 0].reset_index(drop=True)
@@ -198,10 +264,18 @@ def not_goods(table: pd.DataFrame, report: Report) -> list[str]:
 
 def _label(table: pd.DataFrame, report: Report, role: str) -> TextColumn | None:
     """The column of the role "item_code" or "item_name", if the table has it."""
-    found = report.columns.get(role, [])
-    if not found or found[0] not in table:
-        return None
-    return as_ids(TextColumn.from_pandas(table[found[0]]))
+    own = [role] if is_coded(table) and "item_code" in report.columns else []
+    found = [name for name in (*own, *report.columns.get(role, [])) if name in table]
+    return as_ids(TextColumn.from_pandas(table[found[0]])) if found else None
+
+
+def _compact(table: pd.DataFrame) -> pd.DataFrame:
+    """A column's categories would keep the names in rows that are gone."""
+    table = table.copy(deep=False)
+    for name, column in table.select_dtypes("category").items():
+        if not TextColumn.from_pandas(column).uses().all():
+            table[name] = column.cat.remove_unused_categories()
+    return table
 
 
 def _hidden_settings(report: Report, table: pd.DataFrame) -> dict[str, Any]:

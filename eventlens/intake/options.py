@@ -14,6 +14,7 @@ TimeFormat = Literal["auto", "number", "unix-seconds", "unix-milliseconds", "exc
 WideRows = Literal["events", "markers", "sequences"]
 Messages = Literal["auto", "templates", "text"]
 BlankCells = Literal["auto", "as-above", "missing"]
+MoneyUnit = Literal["auto", "major", "minor"]
 StopOrContinue = Literal["stop", "continue"]
 
 # These decide what cells there are.
@@ -85,6 +86,9 @@ class Options:
     keep_cancelled: bool = False
     unsold: str | Sequence[str] | None = None  # Statuses that are no sale; "*" is all unknown ones.
     guest: str | Sequence[str] | None = None  # More customer ids that mean nobody; "" for none.
+    revenue_in: str | None = None  # A currency, where the files mix several; "none" ignores money.
+    exchange_rate: str | Sequence[str] | None = None  # Such as "EUR=0.85", into that currency.
+    money_unit: MoneyUnit = "auto"  # "minor" is cents or pence.
     if_most_fail: StopOrContinue = "stop"
     refinement: Refinement = field(default_factory=Refinement)
     per_file: Mapping[str, "Options"] = field(default_factory=dict)  # A file's name -> its own.

@@ -20,14 +20,16 @@ from eventlens.intake.columns.reshaping import Combined, combine, openings, unne
 from eventlens.intake.columns.roles import ROLES, assign_roles, require_roles
 from eventlens.intake.errors import IntakeError, Question, flag, listed, quoted
 from eventlens.intake.formats import open_tables
-from eventlens.intake.imported import NAMED, Imported, count_drops, described
+from eventlens.intake.history import as_one_history, require_rows, settled, with_moved_orders
+from eventlens.intake.imported import NAMED, Imported, count_drops
 from eventlens.intake.options import OPENING, Kind, Options, Refinement, given_options, several
 from eventlens.intake.raw_table import RawTable
 from eventlens.intake.report import Message, Report, warning
-from eventlens.intake.slices import meeting, present, refine, renamed
+from eventlens.intake.slices import meeting, present, refine, refine_transactions, renamed
 from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.events import event_table
 from eventlens.intake.tables.orders import UNREADABLE_GAP, order_table
+from eventlens.intake.tables.revenue import money_like, require_same_money
 from eventlens.intake.templates import Template
 
 _OF_EVENTS = "sequenceid sessionid cascadeid caseid case marker event eventtype activity alarm"
@@ -39,8 +41,9 @@ Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Settings = dict[str, Any]
 
 _SPELLING = ("date_order", "decimal_mark", "time_format")
-_MEANING = ("idle_gap", "keep_cancelled", "item_separator", "year", "time_zone", "row_kind")
-_MEANING += ("guest", "unsold")
+_MONEY_OPTIONS = ("revenue_in", "exchange_rate", "money_unit")
+_ROW_OPTIONS = ("keep_cancelled", "row_kind", "guest", "unsold")
+_MEANING = ("idle_gap", "item_separator", "year", "time_zone", *_ROW_OPTIONS, *_MONEY_OPTIONS)
 _UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)
 _REPEATING = ("customer", "sequence", "marker")  # Roles whose values come many times.
 _MOST_MISFITS = 2  # stored settings that may be given up
@@ -108,7 +111,7 @@ def read_like(
     }
     raws = _open_like(_as_paths(paths), options, stored, report)
     columns = _fitting_columns(raws, kind, options, stored)
-    options = replace(options, **columns)
+    options = money_like(report, replace(options, **columns))
     if options.messages == "auto":  # Whatever this file looks like, it needs the run's markers.
         options = replace(options, messages="templates" if "templates" in stored else "text")
     combined = combine(raws, kind, options)
@@ -152,13 +155,15 @@ def likely_kind(raws: Sequence[RawTable]) -> Kind:
     return "orders" if (paid or bought) and ("customer" in found or not is_log) else "events"
 
 
-def interpret(
+def interpret(combined: Combined, kind: Kind, options: Options) -> Imported:
+    """Give the columns their roles and parse them: what a correction of the columns repeats."""
+    return require_rows(settled(_unsettled(combined, kind, options)))
+
+
+def _unsettled(
     combined: Combined, kind: Kind, options: Options, templates: Sequence[Template] = ()
 ) -> Imported:
-    """Give the columns their roles and parse them: what a correction of the columns repeats.
-
-    `templates` are those of an earlier file, for a log of messages.
-    """
+    """`templates` are those of an earlier file, for a log of messages."""
     combined = unnest(combined, kind, options)
     raw = combined.raw
     roles = assign_roles(raw, kind, replace(options, item=combined.basket or options.item))
@@ -183,9 +188,10 @@ def interpret(
         drops=count_drops(dropped),
         end_time=builder.end,
         message_column=builder.message_column,
+        currency=builder.currency,
         settings=builder.settings | given_options(options) | columns,
     )
-    return described(kind, table, dropped, report, builder.origins())
+    return as_one_history(Imported(kind, table, report, dropped, builder.origins()))
 
 
 def _as_paths(paths: Paths) -> list[Path]:
@@ -194,7 +200,7 @@ def _as_paths(paths: Paths) -> list[Path]:
 
 def _compared_with(old: Report, new: Report, options: Options, used: Settings) -> Report:
     """The report `new`, which tells what it has in common with `old`, and what it lacks."""
-    messages = new.messages
+    messages = [*new.messages, *require_same_money(old, new)]
     if all(new.columns.get(role) == old.columns.get(role) for role in _REPEATING):
         # These columns have proved right, and in a week's file nothing need come twice.
         messages = [message for message in messages if message.topic != "no repeats"]
@@ -286,7 +292,7 @@ def _reading(
 ) -> tuple[Imported, Settings]:
     used = {name: stored[name] for name in names}
     templates = [Template(*each) for each in stored.get("templates", [])]
-    return interpret(combined, kind, replace(options, **used), templates), used
+    return _unsettled(combined, kind, replace(options, **used), templates), used
 
 
 def _unreadable(imported: Imported) -> int:
@@ -309,8 +315,9 @@ def _refine_like(
     for target, names in [] if own.names else stored.get("names", []):
         table[target] = renamed(table[target], names)
     joins = Refinement(names=own.names, attributes=own.attributes)
-    imported = refine(replace(imported, table=table), joins)
+    imported = refine_transactions(replace(imported, table=table), joins)
     table, own = imported.table, replace(own, names=None, attributes=None)
+    is_runs_slice = same_slice and own == Refinement()
     if not own.leave_out:
         own = replace(
             own,
@@ -325,7 +332,14 @@ def _refine_like(
             where=_fitting_where(table, where, salt),
             conditions=_fitting_conditions(table, conditions, salt),
         )
-    return refine(imported, own)
+    sliced = settled(refine_transactions(imported, own))
+    if (
+        is_runs_slice
+        and (own.where or own.conditions or own.leave_out)
+        and imported.kind == "orders"
+    ):
+        return with_moved_orders(imported, sliced)
+    return sliced
 
 
 def _without_filter(lacking: list[str], options: Options) -> Message:

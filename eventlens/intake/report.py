@@ -109,6 +109,7 @@ class Report:
     gap_unit: str = ""  # Empty for the file's own unit.
     end_time: str = ""  # See `end`.
     message_column: str = ""  # The table's column of raw messages, if markers are their templates.
+    currency: str = ""  # Of the amounts, such as "GBP" or "$", if the files name one.
     settings: dict[str, Any] = field(default_factory=dict)  # For reading another file alike.
 
     @property

@@ -17,15 +17,15 @@ from eventlens.intake.columns.roles import find_column
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.tabulating import column_names
+from eventlens.intake.history import reopened, require_rows, settled
 from eventlens.intake.imported import (
     DIGEST,
     NAMED,
     OWNER,
     RESERVED,
     Imported,
-    count_drops,
-    described,
     digests,
+    without_rows,
 )
 from eventlens.intake.options import Kind, Options, Refinement, several
 from eventlens.intake.raw_table import Field, RawTable, TextColumn
@@ -35,6 +35,8 @@ from eventlens.intake.values.ids import as_ids, look_alike, spelt_like
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import strays
 from eventlens.wording import counted
+from mmrnn_core.data.returns import is_credit
+from mmrnn_core.data.table import is_return
 
 _ID_COLUMNS = {
     "events": ("sequence_id", "marker"),
@@ -59,6 +61,13 @@ def refine(imported: Imported, refinement: Refinement) -> Imported:
         IntakeError: If a column or a value is not there, a table does not fit, or no row is left.
     """
     if refinement == Refinement():
+        return require_rows(imported)
+    return require_rows(settled(refine_transactions(reopened(imported), refinement)))
+
+
+def refine_transactions(imported: Imported, refinement: Refinement) -> Imported:
+    """`refine`, for an import that is not settled."""
+    if refinement == Refinement():
         return imported
     kind, table, old = imported.kind, imported.table.copy(deep=False), imported.report
     report = replace(old, messages=[], settings=dict(old.settings))
@@ -74,28 +83,21 @@ def refine(imported: Imported, refinement: Refinement) -> Imported:
         report.messages.append(Message(f"Left out: {listed(left_out)}.", summary))
         _remember(report, "leave_out", left_out)
     unwanted = holding(table[NAMED[kind]], left_out)
-    chosen = _by_columns(table, refinement, report) & ~unwanted
+    chosen = _by_columns(table, refinement, report)
+    if kind == "orders":  # A return's own row need not say what its purchase's does.
+        chosen |= is_return(table) & ~is_credit(table)
+    chosen &= ~unwanted
     kept = chosen & _by_time(table, OWNER[kind], chosen, refinement, report)
     if not kept.any():
         raise IntakeError(f"No row is left. {' '.join(report.notes)}")
 
-    gone = _rows(table, ~kept).astype("str")
-    gone.columns = column_names(["file", "line", "reason", "text", *gone.columns])[4:]
-    gone["reason"] = np.where(unwanted[~kept], "left out", "outside the slice")
-    # A program may have put a table of its own in the import.
-    origins = imported.origins
-    origins = origins if origins is not None and len(origins) == len(table) else None
-    if origins is not None:
-        gone = gone.join(_rows(origins, ~kept).astype({"file": "str", "line": "Int64"}))
-        origins = _rows(origins, kept)
-    dropped = pd.concat([imported.dropped, gone], ignore_index=True)
-    report = replace(report, drops=count_drops(_with_places(gone), old.drops))
-    table = _rows(table, kept)
-    messages = old.messages if kept.all() else _still_true(old.messages, table)
-    report = replace(
-        report, messages=messages + report.messages, end_time=_end(table, old, refinement)
-    )
-    return described(kind, table, dropped, report, origins)
+    reasons = {"left out": unwanted, "outside the slice": ~kept}
+    imported = without_rows(replace(imported, table=table, report=report), reasons)
+    table = imported.table
+    messages = old.messages if kept.all() else _still_true(old, table)
+    end = _end(table, old, refinement)
+    report = replace(imported.report, messages=messages + report.messages, end_time=end)
+    return replace(imported, report=report)
 
 
 def present(column: pd.Series, values: Sequence[str], salt: str) -> list[str]:
@@ -259,20 +261,14 @@ def _ordered(column: pd.Series) -> np.ndarray:
     )
 
 
-def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
-    """With the columns `file`, `line` and `reason` first, as all dropped rows have them."""
-    first = ["file", "line", "reason"]
-    return rows.reindex(columns=[*first, *rows.columns.drop(first, errors="ignore")])
-
-
-def _still_true(messages: list[Message], table: pd.DataFrame) -> list[Message]:
-    """Without those about times that the slice, whose rows are `table`, may no longer have."""
+def _still_true(old: Report, table: pd.DataFrame) -> list[Message]:
+    """Its messages, but those about times that the slice, `table`, may no longer have."""
     outdated = ["time span"]
-    if any(message.topic == "stray time" for message in messages):
+    if any(message.topic == "stray time" for message in old.messages):
         times, uses = np.unique(table["time"].to_numpy(), return_counts=True)
-        if not strays(times, uses).any():
+        if not strays(times, uses).any() and not (table["time"] > old.end).any():
             outdated.append("stray time")
-    return [message for message in messages if message.topic not in outdated]
+    return [message for message in old.messages if message.topic not in outdated]
 
 
 def _table_column(table: pd.DataFrame, report: Report, wish: str) -> str:
@@ -284,17 +280,6 @@ def _table_column(table: pd.DataFrame, report: Report, wish: str) -> str:
             places = (name for name in (role, f"{role}_id") if name in table)
             return next(places, None) or find_column(list(table.columns), wish, "the data set")
     return find_column(list(table.columns), wish, "the data set")
-
-
-def _rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    """These rows. A column of text keeps only the values that they use."""
-    columns = {}
-    for name, column in table.items():
-        if column.dtype == "category":
-            columns[name] = TextColumn.from_pandas(column)[rows].compact().to_pandas()
-        else:
-            columns[name] = column.array[rows]
-    return pd.DataFrame(columns)
 
 
 def _remember(report: Report, setting: str, values: list) -> None:
@@ -374,12 +359,14 @@ def _end(table: pd.DataFrame, old: Report, refinement: Refinement) -> str:
         bounds.append(str(refinement.until))
     if (end := old.end) is None:
         return ""
+    times = table["time"]
+    latest = times[times <= end].max() if (times <= end).any() else times.max()
     if any((name, sign) == ("time", "<") for name, sign, _ in refinement.conditions):
-        end = table["time"].max()
+        end = latest
     for bound in bounds:
         last = read_period(bound, isinstance(end, pd.Timestamp))[1]
         if isinstance(last, pd.Timestamp):
             minutes = table[OFFSET][table["time"].idxmax()] if OFFSET in table else 0
             last = last.tz_convert(None) if last.tz else last - pd.Timedelta(minutes=int(minutes))
         end = min(end, last)
-    return time_text(max(end, table["time"].max()))
+    return time_text(max(end, latest))

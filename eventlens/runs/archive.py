@@ -53,7 +53,7 @@ def export_run(run: Run, target: Path | IO[bytes]) -> None:
 def describe_export(run: Run) -> str:
     """What an export of the run holds, in words: how many customers or sequences, which columns."""
     if run.kind == "baskets":
-        from eventlens.runs.jobs.baskets import history  # An event log has no need of its core.
+        from eventlens.runs.jobs.history import history  # An event log has no need of its core.
 
         table = history(run)[0]  # with the later orders
     elif run.kind == "network":

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eventlens.intake import Imported, Report
+from eventlens.intake.imported import transactions_of
 from eventlens.intake.options import Kind
 from eventlens.runs.files import FORMAT, Json, Label, read_json, read_manifest, reading, write_json
 from eventlens.runs.upgrade import import_report
@@ -78,14 +79,25 @@ class Dataset:
         with reading(self.folder / "origins.parquet") as path:
             return pd.read_parquet(path) if path.exists() else None
 
+    def aside(self) -> pd.DataFrame | None:
+        """Returns, the purchases that they touch, and guests' orders, if there are any."""
+        with reading(self.folder / "aside.parquet") as path:
+            return pd.read_parquet(path) if path.exists() else None
+
+    def transactions(self) -> pd.DataFrame:
+        """Those of `Imported.transactions`."""
+        return transactions_of(self.table(), self.aside())
+
     def imported(self) -> Imported:
         """All of it, as the intake gave it."""
-        return Imported(self.kind, self.table(), self.report, self.dropped(), self.origins())
+        return Imported(
+            self.kind, self.table(), self.report, self.dropped(), self.origins(), self.aside()
+        )
 
     def write_kept_rows(self, folder: Path) -> None:
         """Write a run's copy of this data set to a new folder."""
         imported = Imported(
-            self.kind, self.table(), self.report, _no_dropped_rows(), self.origins()
+            self.kind, self.table(), self.report, _no_dropped_rows(), self.origins(), self.aside()
         )
         _write_kept_rows(folder, self.hide_left_out(self.label), imported, self._manifest)
 
@@ -142,6 +154,8 @@ def _write(folder: Path, label: Label, imported: Imported, manifest: Json) -> No
     imported.table.to_parquet(folder / "table.parquet", index=False, row_group_size=rows)
     if imported.origins is not None:
         imported.origins.to_parquet(folder / "origins.parquet", index=False)
+    if imported.aside is not None:
+        imported.aside.to_parquet(folder / "aside.parquet", index=False)
     write_json(folder / "report.json", imported.report.to_dict())
     write_json(folder / "dataset.json", manifest | {"format": FORMAT})
 

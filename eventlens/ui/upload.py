@@ -3,6 +3,7 @@
 The controls that say how a file is written are named after their flags.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
@@ -105,6 +106,11 @@ _FORMS = {
     "time_format": ("Numeric times", _TIME_FORMATS, "What numbers in the time column mean."),
     "wide_rows": ("Wide rows", _WIDE_ROWS, "What a row is, where each cell is a time."),
     "item_separator": ("Item separator", _ITEM_SEPARATORS, "What splits a basket in one cell."),
+    "money_unit": (
+        "Money unit",
+        {"major": "Pounds or dollars", "minor": "Pence or cents"},
+        "What an amount such as 1250 counts.",
+    ),
     "if_most_fail": (
         "If most rows fail",
         {"continue": "Go on with the rest"},
@@ -115,6 +121,8 @@ _TYPED = {
     "sheet": "The name of a workbook’s sheet, or * for all of them.",
     "time_zone": "The file’s clock, as in Asia/Kolkata or +05:30.",
     "row_kind": "The kinds of row that count, as in start, or cart, purchase. * stands for all.",
+    "revenue_in": "The currency of the revenue, where the files mix several. “none” ignores money.",
+    "exchange_rate": "What other currencies are worth in that one, as in EUR=0.85 USD=0.8.",
 }
 
 _FORMATS = (
@@ -396,12 +404,10 @@ def _correct_form() -> dict[str, Any]:
         chosen[field] = text.strip() or None
     if chosen["row_kind"]:
         chosen["row_kind"] = [kind.strip() for kind in chosen["row_kind"].split(",")]
+    if chosen["exchange_rate"]:
+        chosen["exchange_rate"] = re.split(r"(?<=\d)[,; ]+(?=[^\d,; ])", chosen["exchange_rate"])
     if chosen["item_separator"] == "none":
         chosen["item_separator"] = ""
-    meaning = "Rows that several files share, where exports overlap."
-    chosen["count_once"] = next(places).checkbox(
-        "Count once", help=meaning, **state.linked("count_once", False)
-    )
     return {field: value for field, value in chosen.items() if value is not None}
 
 

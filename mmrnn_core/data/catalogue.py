@@ -32,7 +32,7 @@ class Encoded:
 class Catalogue:
     """Common items have a column each. Rare ones share their category's, or the last column."""
 
-    items: pd.DataFrame  # name, column, orders, category (a code)
+    items: pd.DataFrame  # name, column, orders, category (a number) and perhaps code
     # name, pool (the category that it pools, if any), share (the mean of y); and where it is
     # grouped: buyers, group and, if the groups are topics, topic
     columns: pd.DataFrame
@@ -59,6 +59,8 @@ class Catalogue:
         columns["share"] = np.bincount(codes, shares, minlength=len(columns))
         items = {"name": history.items[seen], "column": codes[seen], "orders": counts[seen]}
         items["category"] = pd.factorize(history.categories[seen], sort=True)[0]
+        if history.codes is not None:
+            items["code"] = history.codes[seen]
         return cls(pd.DataFrame(items), columns, pd.DataFrame({"name": history.customers}))
 
     @property
@@ -78,10 +80,10 @@ class Catalogue:
 
     def encode(self, history: History) -> Encoded:
         """Any history's orders, with its items and customers numbered as they are here."""
-        codes = self._item_names.get_indexer(history.items)
+        codes, known = self._find(history)
         unseen = codes < 0
         codes[unseen] = len(self.items) + np.arange(unseen.sum())
-        names = self._item_names.append(history.items[unseen])
+        names = known.append(history.items[unseen])
         unseen_columns = _pool_columns(self.columns, history.categories[unseen])
         orders = replace(
             history.orders.recoded(codes, len(names)),
@@ -89,6 +91,26 @@ class Catalogue:
         )
         columns = np.concatenate([self.items["column"], unseen_columns])
         return Encoded(orders, names, columns, len(self.columns), history.end)
+
+    def _find(self, history: History) -> tuple[np.ndarray, pd.Index]:
+        """The place here of each of the history's items, or -1, and the names of the items here.
+
+        An item is its code where both have one, and it then has the history's name for it.
+        """
+        places = self._item_names.get_indexer(history.items)
+        if history.codes is None or "code" not in self.items:
+            return places, self._item_names
+        ours, theirs = self.items["code"], pd.Series(history.codes)
+        distinct = [it[(it != "") & ~it.duplicated(keep=False)] for it in (ours, theirs)]
+        by_code = distinct[1].map(pd.Series(distinct[0].index, distinct[0])).dropna().astype(int)
+        namesakes = ours.to_numpy()[places]
+        is_other = (theirs != "") & (namesakes != "") & (namesakes != theirs)
+        places[is_other | np.isin(places, by_code)] = -1
+        places[by_code.index] = by_code
+        names = self.items["name"]
+        names = names.mask(names.isin(history.items), names + " (" + ours + ")")
+        names.iloc[places[places >= 0]] = history.items[places >= 0]
+        return places, pd.Index(names)
 
     @cached_property
     def _item_names(self) -> pd.Index:

@@ -19,8 +19,10 @@ from mmrnn_core.data.returns import net_of_returns
 from mmrnn_core.data.table import (
     REQUIRED_COLUMNS,
     DataError,
+    as_days,
     has_amounts,
     has_items,
+    is_coded,
     is_dated,
     local_times,
     parse_day,
@@ -204,8 +206,7 @@ def read_history(table: pd.DataFrame, level: str) -> History:
 
     end = float(days.max()) if is_dated(table) else None
     amounts = _sums(table["amount"].to_numpy(float), rows) if has_amounts(table) else None
-    is_coded = level == "item" and "item_code" in table
-    codes = _item_codes(table["item_code"], items) if is_coded else None
+    codes = _item_codes(table["item_code"], items) if level == "item" and is_coded(table) else None
     categories = category_names[item_categories]
     return History(orders, customer_names, item_names, categories, end, amounts, codes)
 
@@ -260,6 +261,7 @@ def choose_level(table: pd.DataFrame, level: str | None) -> str:
 
 def check_table(table: pd.DataFrame, level: str) -> None:
     """Raise DataError unless the table has the columns and enough orders to fit at a level."""
+    table = net_of_returns(table)
     _require_columns(table, level)
     customers, _ = _encode(table["customer_id"])
     order_ids = table["order_id"].astype("category").cat.codes.to_numpy()
@@ -282,14 +284,6 @@ def require_enough(lengths: np.ndarray, items: int, level: str) -> None:
         )
 
 
-def _as_days(times: pd.Series) -> np.ndarray:
-    if pd.api.types.is_datetime64_dtype(times):
-        return (times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    if pd.api.types.is_numeric_dtype(times) and np.isfinite(times).all():
-        return times.to_numpy(dtype=float)
-    raise DataError("The time column must hold dates without a time zone, or finite day numbers.")
-
-
 def _sort_orders(
     table: pd.DataFrame, customers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -298,7 +292,7 @@ def _sort_orders(
     progress.report(0)
     lines, keys = pd.factorize(_pair(customers, order_ids.codes.to_numpy()))
     progress.report(0.4)
-    days = _least(_as_days(table["time"]), lines, len(keys))
+    days = _least(as_days(table["time"]), lines, len(keys))
     orders = pd.DataFrame({"customer": keys >> 32, "day": days})
     if "order_number" in table:
         numbers = table["order_number"].to_numpy(dtype=float, na_value=np.inf)

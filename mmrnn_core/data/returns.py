@@ -1,132 +1,203 @@
-"""A return takes back the purchase that it undoes.
+"""From transactions to purchases: a return takes back the purchase that it undoes.
 
-A return is a line with a negative quantity, on its own date. A table that has purchases as they
-were made, and their returns, can be cut at any date and says what was known then.
+Transactions have each purchase as it was made and each return on its own date, so they can be cut
+at any date and say what was known then.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from mmrnn_core.data.table import has_amounts, has_items, is_dated, local_times
+from mmrnn_core.data.fees import fee_lines
+from mmrnn_core.data.table import (
+    append_lines,
+    codes_of,
+    has_amounts,
+    has_items,
+    is_dated,
+    is_purchase,
+    is_return,
+    local_times,
+    quantities,
+)
 
-_LOOK_BACK = 100  # purchases of the item by the customer, among which a return is sought
-_NOTHING = 1e-9  # of a quantity, which is all that rounding leaves
-_PENNY = 0.005
+_LOOK_BACK = 100  # lines, among which the purchase of a return is sought
+_PLACE = "_place"  # of a line that is set aside: how many that are not come before it
+_NOTHING = 1e-9  # all that rounding leaves
+_HALF_A_PENNY = 0.005
 
 
-@dataclass(frozen=True)
-class Takebacks:
-    """What returns take from purchases. Rows are places in the table."""
-
-    returns: np.ndarray
-    purchases: np.ndarray
-    shares: np.ndarray  # of the purchase's quantity and amount
-
-
-def net_of_returns(table: pd.DataFrame, cut: int | None = None) -> pd.DataFrame:
-    """The purchases of a table, less what its returns take back.
+def net_of_returns(transactions: pd.DataFrame, cut: int | None = None) -> pd.DataFrame:
+    """Take the returns off the purchases that they undo.
 
     Args:
-        table: Order lines. Those with a negative quantity are returns.
-        cut: For a backtest, a day. No return after it touches a purchase up to it.
+        transactions: Order lines, of which those with a negative quantity are returns.
+        cut: For a backtest, a day since 1970. No return after it touches a purchase up to it.
 
     Returns:
-        The lines of which anything is left, with the quantity and the amount that are left.
+        The purchases of known customers of which anything is left, each with the quantity and the
+        amount that are left.
     """
-    if not (returns := is_return(table)).any():
-        return table
-    left = shares_left(table, cut)
-    return scaled(table, left)[(left > 0) & ~returns]
+    if (purchases := is_purchase(transactions)).all():
+        return transactions
+    left = shares_left(transactions)
+    if cut is not None and is_dated(transactions):
+        known = local_times(transactions) < np.datetime64(cut + 1, "D")
+        left[known] = shares_left(transactions[known])
+    return scaled(transactions, left)[purchases & (left[:, 0] > 0)]
 
 
-def is_return(table: pd.DataFrame) -> np.ndarray:
-    """Which lines are returns."""
-    if "quantity" not in table or not pd.api.types.is_numeric_dtype(table["quantity"]):
-        return np.zeros(len(table), bool)
-    return table["quantity"].to_numpy(float, na_value=1) < 0
+def shares_left(transactions: pd.DataFrame) -> np.ndarray:
+    """[lines, 2] the share of each line's quantity, and of its amount, that no return takes."""
+    left = np.ones((len(transactions), 2))
+    returns = is_return(transactions)
+    if not returns.any():
+        return left
+    customers = codes_of(transactions["customer_id"])
+    rows = np.isin(customers, customers[returns]) & (returns | is_purchase(transactions))
+    lines = _lines(transactions[rows])
+    kept, credits = _by_item(lines)
+    left[rows] = kept[:, None] * _by_money(lines.assign(amount=lines["amount"] * kept), credits)
+    return np.where(left > _NOTHING, left, 0)
 
 
-def shares_left(table: pd.DataFrame, cut: int | None = None) -> np.ndarray:
-    """The share of each line that no return takes back. `cut` is that of `net_of_returns`."""
-    found = _match(table)
-    shares = found.shares
-    if cut is not None and is_dated(table):
-        is_known = local_times(table) < np.datetime64(cut + 1, "D")
-        shares = shares * (is_known[found.returns] | ~is_known[found.purchases])
-    left = 1 - np.bincount(found.purchases, shares, len(table))
-    return np.where(left > _NOTHING, left, 0.0)
-
-
-def scaled(table: pd.DataFrame, shares: np.ndarray) -> pd.DataFrame:
-    """The table with these shares of its quantities and amounts."""
-    partial = np.flatnonzero((shares > 0) & (shares < 1))
+def scaled(transactions: pd.DataFrame, left: np.ndarray) -> pd.DataFrame:
+    """The lines with these `shares_left` of their quantities and amounts."""
     columns = {}
-    for name in ["quantity", "amount"] if has_amounts(table) else ["quantity"]:
-        values = columns[name] = table[name].to_numpy(float, copy=True, na_value=np.nan)
-        values[partial] = (values[partial] * shares[partial]).round(6)
-    return table.assign(**columns)
+    names = ["quantity", "amount"] if has_amounts(transactions) else ["quantity"]
+    for name, shares in zip(names, left.T, strict=False):
+        if (partial := shares < 1).any():
+            values = columns[name] = transactions[name].to_numpy(float, True, np.nan)
+            values[partial] = (values[partial] * shares[partial]).round(6)
+    return transactions.assign(**columns)
 
 
-def _match(table: pd.DataFrame) -> Takebacks:
-    """Returns of an item undo purchases of it. Without items, a refund undoes an order's amount."""
-    returns = is_return(table)
-    by_money = not has_items(table) and has_amounts(table)
-    sizes = np.abs(table["amount" if by_money else "quantity"].to_numpy(float, na_value=np.nan))
-    owners = _codes(table["customer_id"]) << 32
-    if has_items(table):
-        owners |= _codes(table["item"]) + 1
-    rows = np.flatnonzero(pd.Series(owners).isin(owners[returns]) & (owners >= 0) & (sizes > 0))
-    lines = table.iloc[rows]
-    # A return comes after the purchases of its own moment, which a date without a clock needs.
-    order = np.lexsort((returns[rows], lines["time"].to_numpy(), owners[rows]))
-    rows, lines = rows[order], lines.iloc[order]
-    prices = np.zeros(len(rows))
-    if has_amounts(table) and not by_money:
-        prices = np.abs(lines["amount"].to_numpy(float, na_value=np.nan)) / sizes[rows]
-    taken = _take(owners[rows], returns[rows], _codes(lines["order_id"]), sizes[rows], prices)
-    which, purchases, amounts = np.array(taken).reshape(-1, 3).T
-    purchases = rows[purchases.astype(int)]
-    return Takebacks(rows[which.astype(int)], purchases, amounts / sizes[purchases])
+def set_aside(transactions: pd.DataFrame, left: np.ndarray) -> pd.DataFrame:
+    """The lines that `with_set_aside` needs beside the net purchases, given the `shares_left`.
 
-
-def _take(
-    owners: np.ndarray,
-    returns: np.ndarray,
-    orders: np.ndarray,
-    sizes: np.ndarray,
-    prices: np.ndarray,
-) -> list[tuple[int, int, float]]:
-    """A return, a purchase and how much of it is taken back, for lines by owner and then by time.
-
-    A return prefers the order that it names, then its own price, then its own quantity, and then
-    the latest purchase. What that purchase cannot give comes from the next.
+    They are those that are no purchases, and an order's lines of an item that a return touches.
     """
-    starts = np.searchsorted(owners, owners).tolist()
-    left = np.where(returns, 0, sizes).tolist()
-    order_of, price_of = orders.tolist(), prices.tolist()
-    taken = []
+    keys, purchases = _order_items(transactions), is_purchase(transactions)
+    apart = ~purchases | pd.Series(keys).isin(keys[(left < 1).any(axis=1) & purchases]).to_numpy()
+    return transactions[apart].assign(**{_PLACE: np.cumsum(~apart)[apart]})
+
+
+def with_set_aside(purchases: pd.DataFrame, aside: pd.DataFrame) -> pd.DataFrame:
+    """The transactions of which these net purchases are left, in their order."""
+    both = append_lines(purchases, aside.drop(columns=_PLACE, errors="ignore"))
+    ours, theirs = np.split(_order_items(both), [len(purchases)])
+    untouched = np.flatnonzero(~pd.Series(ours).isin(theirs[is_purchase(aside)]))
+    places = np.fmin(aside.reindex(columns=[_PLACE])[_PLACE], len(untouched)).to_numpy(int)
+    rows = np.insert(untouched, places, np.arange(len(purchases), len(both)))
+    return both.take(rows).reset_index(drop=True)
+
+
+def is_foreign_return(transactions: pd.DataFrame) -> np.ndarray:
+    """Which lines are returns by a customer, or of a product, that no purchase has."""
+    returns = is_return(transactions)
+    if not returns.any():
+        return returns
+    purchases = is_purchase(transactions)
+    customers, items = (codes_of(transactions[name]) for name in ("customer_id", "item"))
+    is_sold = np.isin(items, items[purchases]) | is_credit(transactions)
+    return returns & ~(np.isin(customers, customers[purchases]) & is_sold)
+
+
+def is_credit(transactions: pd.DataFrame) -> np.ndarray:
+    """Which lines give money back for no product: for nothing named, postage or a discount."""
+    returns = quantities(transactions) < 0
+    if not has_items(transactions):
+        return returns
+    names = transactions.filter(["item", "item_name"])
+    named = np.any([fee_lines(column) for _, column in names.items()], axis=0)
+    return returns & (named | transactions["item"].isna().to_numpy())
+
+
+def _order_items(table: pd.DataFrame) -> np.ndarray:
+    return (codes_of(table["order_id"]) << 32) + codes_of(table["item"])
+
+
+def _lines(table: pd.DataFrame) -> pd.DataFrame:
+    """What matching needs, as numbers."""
+    items = codes_of(table["item"]) if "item" in table else 0
+    columns = {
+        "customer": codes_of(table["customer_id"]),
+        "order": codes_of(table["order_id"]),
+        "time": table["time"].to_numpy(),
+        "item": items,
+        "quantity": quantities(table),
+        "amount": table["amount"].to_numpy(float, na_value=np.nan)
+        if has_amounts(table)
+        else np.nan,
+        "is_credit": is_credit(table),
+    }
+    return pd.DataFrame(columns)
+
+
+def _by_item(lines: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The share of each line that returns of its item leave, and the money that is still owed.
+
+    Where the quantity says nothing, as that of a credit does, it has to be the same price too.
+    """
+    owners = (lines["customer"] * (lines["item"].max() + 2) + lines["item"]).to_numpy()
+    returns, sizes = (lines["quantity"] < 0).to_numpy(), lines["quantity"].abs().to_numpy()
+    prices = lines["amount"].abs().to_numpy() / sizes
+    is_uncounted = (sizes == 1).all() & np.isin(owners, owners[~returns])
+    by_price = returns & (lines["is_credit"].to_numpy() | is_uncounted) & ~np.isnan(prices)
+    rows = np.flatnonzero(np.isin(owners, owners[returns]))
+    entries = lines.assign(owner=owners, is_return=returns, size=sizes, price=prices)
+    left = sizes.copy()
+    left[rows], _ = _take_back(entries.assign(needs_price=by_price).iloc[rows])
+    return left / sizes, np.where(by_price, left * prices, 0)
+
+
+def _by_money(lines: pd.DataFrame, credits: np.ndarray) -> np.ndarray:
+    """As `shares_left`. A credit comes off an order's amount, and undoes one that it equals."""
+    left = np.ones((len(lines), 2))
+    owed = lines[credits > 0].assign(size=credits[credits > 0], is_return=True)
+    bought = lines[(lines["quantity"] > 0) & lines["customer"].isin(owed["customer"])]
+    if bought.empty:
+        return left
+    by_order = bought.groupby(["customer", "order"])
+    orders = by_order.agg(time=("time", "min"), size=("amount", "sum")).reset_index()
+    entries = pd.concat([orders.assign(is_return=False), owed], ignore_index=True)
+    entries = entries.assign(owner=entries["customer"], price=0.0, needs_price=False)
+    sizes, is_undone = (each[: len(orders)] for each in _take_back(entries))
+    shares = (sizes / orders["size"]).fillna(1).to_numpy()
+    left[bought.index] = np.column_stack([~is_undone, shares])[by_order.ngroup()]
+    return left
+
+
+def _take_back(entries: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """What is left of each entry's `size` once returns have met their owner's earlier purchases,
+    and which purchases a return has met exactly.
+
+    A return prefers the order that it names, then its own price, then its own size, and then the
+    latest purchase. What one purchase cannot give comes from the next.
+    """
+    # A return comes after the purchases of its own moment, which dates without a clock need.
+    ranked = np.lexsort([entries[key] for key in ("is_return", "time", "owner")])
+    entries = entries.iloc[ranked]
+    starts = np.searchsorted(entries["owner"], entries["owner"])
+    orders, prices, left, returns, needs_price = (
+        entries[key].tolist() for key in ("order", "price", "size", "is_return", "needs_price")
+    )
+    is_met = np.zeros(len(entries), bool)
     for line in np.flatnonzero(returns).tolist():
-        wanted = float(sizes[line])
         candidates = [
             (
-                order_of[it] == order_of[line],
-                abs(price_of[it] - price_of[line]) < _PENNY,
-                abs(left[it] - wanted) < _NOTHING,
+                orders[it] == orders[line],
+                abs(prices[it] - prices[line]) < _HALF_A_PENNY,
+                abs(left[it] - left[line]) < _HALF_A_PENNY,
                 it,
             )
             for it in range(max(starts[line], line - _LOOK_BACK), line)
-            if left[it] > _NOTHING
+            if left[it] > _NOTHING and not returns[it]
         ]
-        for *_, purchase in sorted(candidates, reverse=True):
-            part = min(wanted, left[purchase])
-            taken.append((line, purchase, part))
-            left[purchase] -= part
-            if (wanted := wanted - part) < _NOTHING:
-                break
-    return taken
-
-
-def _codes(column: pd.Series) -> np.ndarray:
-    return column.astype("category").cat.codes.to_numpy(np.int64)
+        for _, has_price, is_equal, purchase in sorted(candidates, reverse=True):
+            if left[line] > _NOTHING and (has_price or not needs_price[line]):
+                is_met[purchase] = is_equal
+                taken = min(left[line], left[purchase])
+                left[line] -= taken
+                left[purchase] -= taken
+    back = np.argsort(ranked)
+    return np.array(left, float)[back], is_met[back]

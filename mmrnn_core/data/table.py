@@ -1,4 +1,7 @@
-"""The user's table of order lines: its columns, its calendar, and joining a later export to it.
+"""The user's table of order lines: its columns, its kinds of line and its calendar.
+
+Most tables hold only purchases. *Transactions* also hold returns, which have a negative quantity,
+cancelled lines, which have the quantity 0, and the lines of guests.
 
 A day is a whole number of days since 1970, on the shop's own clock.
 """
@@ -18,10 +21,11 @@ OPTIONAL_COLUMNS = [
     "item_name",  # as that line has it
     "amount",  # the line's revenue
 ]
+GUEST = "(guest)"  # the customer of a line that names none
+
 _STRAY_SILENCE = 30  # days before a stray date, at least
-_MOST_STRAYS = 0.002  # of the orders, or else three
-_ORDER = ["customer_id", "order_id"]
-_SAME_ORDER = pd.Timedelta(days=1)  # exports in different time zones differ by less
+_MOST_STRAYS = 0.005  # of the orders, or else three
+_FEWEST_MISSED = 20  # orders that a silence would have had, of at least a quarter as many customers
 
 
 class DataError(ValueError):
@@ -42,9 +46,52 @@ def has_amounts(table: pd.DataFrame) -> bool:
     )
 
 
+def is_coded(table: pd.DataFrame) -> bool:
+    """Whether the table has both a code and a name for its items."""
+    return "item_code" in table and "item_name" in table
+
+
+def quantities(table: pd.DataFrame) -> np.ndarray:
+    """Each line's quantity, which is 1 where the table gives no number."""
+    if "quantity" not in table or not pd.api.types.is_numeric_dtype(table["quantity"]):
+        return np.ones(len(table))
+    return table["quantity"].to_numpy(float, na_value=1)
+
+
+def is_guest(table: pd.DataFrame) -> np.ndarray:
+    """Which lines are those of guests."""
+    if "customer_id" not in table:
+        return np.zeros(len(table), bool)
+    return (table["customer_id"] == GUEST).to_numpy(bool, na_value=False)
+
+
+def is_purchase(table: pd.DataFrame) -> np.ndarray:
+    """Which lines a known customer bought, whether or not they were returned later."""
+    return (quantities(table) > 0) & ~is_guest(table)
+
+
+def is_return(table: pd.DataFrame) -> np.ndarray:
+    """Which lines a known customer returned."""
+    return (quantities(table) < 0) & ~is_guest(table)
+
+
+def codes_of(column: pd.Series) -> np.ndarray:
+    """A number for each cell, which is the same for equal cells, and -1 for a blank."""
+    return column.astype("category").cat.codes.to_numpy(np.int64)
+
+
 def is_dated(table: pd.DataFrame) -> bool:
     """Whether the table's times are dates, rather than day numbers."""
     return pd.api.types.is_datetime64_dtype(table["time"])
+
+
+def as_days(times: pd.Series) -> np.ndarray:
+    """Dates as days since 1970, or day numbers as they are. Raises DataError for anything else."""
+    if pd.api.types.is_datetime64_dtype(times):
+        return (times.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+    if pd.api.types.is_numeric_dtype(times) and np.isfinite(times).all():
+        return times.to_numpy(dtype=float)
+    raise DataError("The time column must hold dates without a time zone, or finite day numbers.")
 
 
 def local_times(table: pd.DataFrame) -> np.ndarray:
@@ -83,68 +130,39 @@ def until(table: pd.DataFrame, as_of: str | date) -> pd.DataFrame:
 def stray_lines(table: pd.DataFrame) -> np.ndarray:
     """Mark the lines of the few orders that lie long after all others, as a mistyped year does.
 
-    They follow a silence of over a month, which is also over twice as long as nearly any before.
+    They follow a silence of over a month, in which the shop would have had dozens of orders, and
+    which is over twice as long as it is used to.
     """
     none = np.zeros(len(table), bool)
-    if table.empty or not is_dated(table):
+    if not set(table) >= {"customer_id", "order_id", "time"} or not is_dated(table):
         return none
     days = local_times(table).astype("datetime64[D]").astype(np.int64)
-    open_days = np.sort(pd.unique(days))
+    open_days = np.sort(pd.unique(days[table["time"].notna()]))
     silences = np.diff(open_days)
     for place in np.flatnonzero(silences > _STRAY_SILENCE):
-        # The longest is spared if it can be, since a year may be mistyped at the start too.
-        earlier = np.sort(silences[:place])
-        if len(earlier) < 3 or silences[place] <= 2 * earlier[-2]:
+        # Not the longest, since a year may be mistyped at the start too.
+        if not place or silences[place] <= 2 * np.quantile(silences[:place], 0.99, method="lower"):
             continue
         late = days > open_days[place]
-        orders = table.loc[late, "order_id"].nunique()
-        before = table.loc[~late, "order_id"].nunique()
-        if orders <= max(min(3, before / 5), 1, _MOST_STRAYS * before):
+        recent = table[~late & (days > open_days[place] - silences[place])]
+        if (
+            count_orders(table[late]) <= max(3, _MOST_STRAYS * count_orders(table))
+            and count_orders(recent) >= _FEWEST_MISSED
+            and recent["customer_id"].nunique() >= _FEWEST_MISSED / 4
+        ):
             return late
     return none
 
 
 def without_strays(table: pd.DataFrame) -> pd.DataFrame:
     """The table without its `stray_lines`, which would set the end of the history."""
-    strays = stray_lines(table) if "time" in table and "order_id" in table else np.zeros(0, bool)
+    strays = stray_lines(table)
     return table[~strays] if strays.any() else table
 
 
-def join_orders(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
-    """Join a later export, which may overlap the history, so that each order is there once.
-
-    An order in both gains only its missing items. An id that a customer has had on another date is
-    a new order, since some exports number from 1 again, and that date is added to the id.
-
-    Args:
-        history: Order lines with dates.
-        later: Further order lines, with the same columns.
-
-    Returns:
-        All of `history`, unchanged, and then the lines of `later` that it lacks.
-
-    Raises:
-        DataError: If a table has no dates, or only the history has items.
-    """
-    if not (is_dated(history) and is_dated(later)):
-        raise DataError(
-            "Orders without dates cannot be joined: each file counts its days from its own first "
-            "order. Use one file that holds all the orders."
-        )
-    later = _itemised_like(history, later)
-    ours = _keys(history[history["customer_id"].isin(later["customer_id"].unique())])
-    theirs = _keys(later)
-    orders = ours.drop_duplicates(_ORDER).drop(columns="item")
-    match = theirs.merge(orders, "left", _ORDER, suffixes=("_later", ""))
-    reused = (match["time"] - match["time_later"]).abs() > _SAME_ORDER
-    dated_ids = theirs["order_id"][reused] + " " + theirs["time"][reused].dt.strftime("%Y-%m-%d")
-    theirs.loc[reused, "order_id"] = dated_ids
-    ids = match["written"].fillna(match["written_later"]).mask(reused, dated_ids)
-
-    line = [*_ORDER, "item"]
-    known = theirs[line].merge(ours[line].drop_duplicates(), "left", indicator=True)["_merge"]
-    added = later.assign(order_id=ids.to_numpy())[(known == "left_only").to_numpy()]
-    return append_lines(history, added)
+def count_orders(table: pd.DataFrame) -> int:
+    """The number of orders that these lines belong to."""
+    return int((~table.duplicated(["customer_id", "order_id"])).sum())
 
 
 def append_lines(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
@@ -157,33 +175,3 @@ def append_lines(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     second = second.reindex(columns=first.columns.union(second.columns, sort=False))
     both = pd.concat([first.astype(types), second.astype(types)], ignore_index=True)
     return both.fillna({"utc_offset": 0})
-
-
-def _itemised_like(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
-    """A known item keeps its category where the later table gives none."""
-    if not has_items(history):
-        return later.drop(columns=["item", "category"], errors="ignore")
-    if not has_items(later):
-        raise DataError("The history has items, and the later orders name none. Add their column.")
-    if "category" not in history:
-        return later
-    known = (
-        history[["item", "category"]].dropna().drop_duplicates("item", keep="last").astype("str")
-    )
-    given = later.reindex(columns=["item", "category"]).astype("str")
-    usual = given["item"].map(known.set_index("item")["category"]).astype("str")
-    return later.assign(category=given["category"].fillna(usual))
-
-
-def _keys(table: pd.DataFrame) -> pd.DataFrame:
-    """What identifies each line, with every order's id as "customer/id" and also as `written`.
-
-    The reader puts "customer/" before an order's id only in files where customers share ids.
-    """
-    keys = table.reindex(columns=[*_ORDER, "item"]).astype("str").fillna("")
-    written = keys["order_id"]
-    prefixed = np.strings.startswith(
-        written.to_numpy("T"), (keys["customer_id"] + "/").to_numpy("T")
-    )
-    plain = written.where(prefixed, keys["customer_id"] + "/" + written)
-    return keys.assign(order_id=plain, written=written, time=table["time"]).reset_index(drop=True)

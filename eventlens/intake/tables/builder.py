@@ -66,6 +66,8 @@ class TableBuilder:
         self.settings: dict[str, Any] = {}  # Options, as they were worked out.
         self.end = ""
         self.message_column = ""
+        self.currency = ""
+        self.aside = np.zeros(len(raw), bool)  # Dropped, but in the table until it is settled.
         self._reasons = [""]
         self._reason_of_row = np.zeros(len(raw), np.int8)  # Places in `_reasons`.
         self._faults: Counter[str] = Counter()
@@ -80,6 +82,15 @@ class TableBuilder:
     def kept(self) -> np.ndarray:
         """Which rows have not been dropped so far."""
         return self._reason_of_row == 0
+
+    @property
+    def rows(self) -> np.ndarray | slice:
+        """Those that the table has."""
+        return slice(None) if self.kept.all() else self.kept | self.aside
+
+    def dropped_as(self, *reasons: str) -> np.ndarray:
+        """Which rows have been dropped for one of these reasons."""
+        return np.isin(self._reasons, reasons)[self._reason_of_row]
 
     def note(self, text: str, *, summary: str | None = None, **advice: Any) -> None:
         """Tell how the files were understood. The arguments are fields of `Message`."""
@@ -187,7 +198,7 @@ class TableBuilder:
             self.messages.insert(0, warning(cause, summary=f"{counts}."))
         elif not rows:
             raise IntakeError(f"{quoted(self.raw.name)} has a header, but no rows below it.")
-        elif not kept:
+        elif not kept and not self.aside.any():
             raise IntakeError(f"Every row is dropped: {', '.join(self._reasons[1:])}.")
 
     def table(
@@ -208,19 +219,19 @@ class TableBuilder:
             others |= _of_whole_sequences(attributes, sequences, times)
         if self.message_column:
             others = self._with_messages(others, columns)
-        if times:
+        if times and self.kept.any():
             self._review(times)
-            if (offsets := times.offsets()) is not None:
-                columns = {**columns, OFFSET: offsets}
+        if times and (offsets := times.offsets()) is not None:
+            columns = {**columns, OFFSET: offsets}
         reserved = [name for name in RESERVED if name not in columns]
         names = column_names([*reserved, *columns, *others])[len(reserved) :]
-        rows = slice(None) if self.kept.all() else self.kept
+        rows = self.rows
         cells = (_selected(column, rows) for column in (*columns.values(), *others.values()))
         return pd.DataFrame(dict(zip(names, cells, strict=True)), copy=False)
 
     def origins(self) -> pd.DataFrame:
         """The `file` and `line` of each kept row."""
-        rows = slice(None) if self.kept.all() else self.kept
+        rows = self.rows
         places = {"file": self.raw.files[rows].to_pandas(), "line": self.raw.lines[rows]}
         return pd.DataFrame(places, copy=False)
 

@@ -1,8 +1,9 @@
 """From a raw table to an order history."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from eventlens.intake.columns.recognition import NUMBER, holds, key
 from eventlens.intake.columns.reshaping import Combined
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import quoted
+from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message
@@ -22,11 +24,14 @@ from eventlens.intake.tables.builder import (
     likelier_columns,
     suggesting,
 )
+from eventlens.intake.tables.revenue import MONEY_ROLES, Lines, read_revenue
 from eventlens.intake.tables.row_kinds import drop_unsold, is_of_whole_order, keep_purchases
 from eventlens.intake.values.ids import as_customers, as_ids, case_twins
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import Times, read_times
 from eventlens.wording import counted
+from mmrnn_core.data.item_names import named_by_code
+from mmrnn_core.data.table import GUEST
 
 UNREADABLE_GAP = "unreadable gap, here or in an earlier order"
 
@@ -34,13 +39,18 @@ _OF_ORDER = ("customer", "time", "time_of_day", "order_number")
 _OF_LINE = ("item", "item_code", "item_name", "category", "quantity")
 _NAMED_FOR_A_LINE = re.compile("(order)?(line|item|product)|return|sku")
 
+_NO_CODE = r"(?i)^(0+|-+|\?|n/?a|none|null|nan|unknown|misc|custom)$"
+_OF_DOCUMENT = re.compile("type|belegart")
+_CREDIT_NOTE = r"(refund|return|credit[ _]?(note|memo))([ _](receipt|order))?|gutschrift|retoure"
+
 _COLUMNS = ("customer_id", "order_id", "time", "item", "category", "quantity")
 
 
 def order_table(
     combined: Combined, builder: TableBuilder, roles: Roles, options: Options
 ) -> pd.DataFrame:
-    """The order lines that are kept: the columns that the models use, and the files' others."""
+    """The transactions: the columns that the models use, and the files' others."""
+    unfilled = builder.raw
     written = as_customers(builder.raw.columns[roles["customer"]], options.guest)
     raw = builder.raw = _fill_down(builder.raw, roles, written)
 
@@ -50,11 +60,15 @@ def order_table(
         return builder.names(roles[role], as_ids(raw.columns[roles[role]]), noun)
 
     keep_purchases(builder, roles, options)
+    are_lines = builder.kept
     if not options.keep_cancelled:
         drop_unsold(builder, roles, options)
+    unsold = are_lines & ~builder.kept
     customers = builder.names(
         roles["customer"], builder.customers(roles["customer"], options), "customer"
     )
+    if (guests := customers.isna()).any():
+        customers = customers.where(~guests, TextColumn.constant(GUEST, len(raw)))
     orders = names("order", "order id")
     parsed = read_times(raw, roles, options) if "time" in roles else None
     if parsed:
@@ -67,18 +81,74 @@ def order_table(
         times = _day_numbers(combined, builder, roles, options)
         if "order" not in roles:
             orders = as_ids(raw.columns[roles["order_number"]])
-    items, categories = names("item", "item"), names("category", None)
-    builder.messages += case_twins(roles.get("item", ""), items, warn=False)
+    items, labels = _items(builder, roles, names)
     quantities = _quantities(builder, roles, options)
-    lines = (customers, orders, times, items, categories, quantities)
-    columns: dict[str, TextColumn | np.ndarray] = dict(zip(_COLUMNS, lines, strict=True))
-    builder.count_shared({name: columns[name] for name in _COLUMNS[:4]}, options.count_once)
+    are_lines &= orders.notna() & pd.notna(times) & ~np.isnan(quantities)
+    quantities = _signed(quantities, unsold, builder, roles)
+    amounts = None
+    if any(role in roles for role in MONEY_ROLES):
+        lines = Lines.of(builder, roles, orders, customers, quantities, are_lines)
+        amounts = read_revenue(unfilled, builder, roles, options, lines)
+    if amounts is not None and not options.keep_cancelled:
+        builder.drop(refunds := lines.refunds(amounts, times), "a return")
+        quantities = np.where(refunds, -quantities, quantities)
+    if not options.keep_cancelled:
+        builder.aside = are_lines & (quantities <= 0)
+    if (of_guests := are_lines & guests & (quantities > 0)).any():
+        builder.aside |= of_guests
+        builder.note("Lines without a customer are guests’, and count only in the shop’s totals.")
     builder.check(options.if_most_fail)
 
-    columns["order_id"] = orders = _distinct_between_customers(orders, customers, builder)
+    main = (customers, orders, times, items, names("category", None), quantities)
+    columns: dict[str, Any] = dict(zip(_COLUMNS, main, strict=True))
     table = builder.table(columns | _order_numbers(builder, roles, options), roles, parsed)
-    builder.messages += _doubts_about_columns(raw, roles, table, orders, options)
+    rows = builder.rows
+    added: dict[str, Any] = {role: it[rows].compact().to_pandas() for role, it in labels.items()}
+    if amounts is not None:
+        added["amount"] = amounts[rows]
+    # A file's own column of such a name gives way, unless it is something else.
+    table = table.drop(columns=[it for it in added if roles.get(it, "") == it], errors="ignore")
+    table.columns = column_names([*added, *table.columns])[len(added) :]
+    table = named_by_code(table.assign(**added))
+    if (kept := builder.kept).any():
+        doubts = _doubts_about_columns(
+            raw, roles, customers[kept], orders[kept], quantities[kept], options
+        )
+        builder.messages += doubts
     return table
+
+
+def _items(
+    builder: TableBuilder, roles: Roles, names: Callable[[str, str | None], TextColumn]
+) -> tuple[TextColumn, dict[str, TextColumn]]:
+    """Each row's item, and its `item_code` and `item_name` as far as the file has both."""
+    if "item" not in roles or "item_code" not in roles:
+        items = names("item", "item")
+        builder.messages += case_twins(roles.get("item", ""), items, warn=False)
+        labels = {"item_name": names("item_name", None)} if "item_name" in roles else {}
+    else:
+        written, codes = names("item", None), names("item_code", None).respell(_NO_CODE, "")
+        items = written.where(written.notna(), codes) if written.isna().any() else written
+        builder.drop(items.isna(), "no item", builder.raw.field(roles["item"]))
+        labels = {"item_code": codes, "item_name": written}
+    return items, labels
+
+
+def _signed(
+    quantities: np.ndarray, unsold: np.ndarray, builder: TableBuilder, roles: Roles
+) -> np.ndarray:
+    """Negative for a return, which undoes an earlier purchase, and 0 for what was never sold."""
+    if not unsold.any():
+        return quantities
+    raw, credits = builder.raw, quantities < 0
+    if "order" in roles:
+        lettered = raw.columns[roles["order"]].rows_matching(r"C\d+")
+        credits |= lettered & unsold[lettered].all()  # Elsewhere every order's id may begin so.
+    for name, cells in raw.columns.items():
+        if _OF_DOCUMENT.search(key(name)):
+            credits |= cells.rows_matching(_CREDIT_NOTE)
+    credits &= builder.dropped_as("cancelled", "a return")
+    return np.where(unsold, -np.abs(quantities) * credits, quantities)
 
 
 def _calendar_days(times: Times) -> TextColumn:
@@ -111,20 +181,6 @@ def _order_numbers(builder: TableBuilder, roles: Roles, options: Options) -> dic
         builder.note(f"{quoted(field.name)} is not all whole numbers, so it breaks no ties.")
         return {}
     return {"order_number": field.cells.spread(np.where(whole, numbers, 0).astype(int), 0)}
-
-
-def _distinct_between_customers(
-    orders: TextColumn, customers: TextColumn, builder: TableBuilder
-) -> TextColumn:
-    shared = orders[builder.kept].one_per_group(customers[builder.kept]).mixed
-    if not shared.any():
-        return orders
-    rule = "belong to several customers, so each has its customer's id put in front."
-    builder.note(
-        f"Order ids such as {quoted(orders.categories[shared.argmax()])} {rule}",
-        summary=f"Some order ids {rule}",
-    )
-    return customers.join(orders, "/")
 
 
 def _day_numbers(
@@ -185,13 +241,16 @@ def _fill_down(raw: RawTable, roles: Roles, customers: TextColumn) -> RawTable:
     if "order" not in roles or not with_blanks:
         return raw
     orders = as_ids(raw.columns[roles["order"]])
+    if len(raw.files.categories) > 1:  # Each export has its own version of an order.
+        versions = raw.files.join(orders, "/")
+        orders = versions.with_codes(np.where(orders.isna(), -1, versions.codes))
     of_line = {roles[role] for role in _OF_LINE if role in roles}
     once = [
         name
         for name, cells in with_blanks.items()
         if name not in of_line
         and not _NAMED_FOR_A_LINE.match(key(name))
-        and _stands_once(cells, orders, raw.files)
+        and _stands_once(cells, orders)
     ]
     # A rare remark is about the order only where it stands beside the order's usual fields.
     usual = [name for name in once if 2 * with_blanks[name].notna().sum() > len(orders.categories)]
@@ -208,13 +267,10 @@ def _fill_down(raw: RawTable, roles: Roles, customers: TextColumn) -> RawTable:
     return replace(raw, columns=raw.columns | filled)
 
 
-def _stands_once(cells: TextColumn, orders: TextColumn, files: TextColumn) -> bool:
-    """Whether no order has the column filled on two lines of one file."""
-    rows = (cells.codes >= 0) & (orders.codes >= 0)
-    if not 0 < rows.sum() <= len(orders.categories) * len(files.categories):
-        return False
-    places = orders.codes[rows].astype(np.int64) * len(files.categories) + files.codes[rows]
-    return len(np.unique(places)) == len(places)
+def _stands_once(cells: TextColumn, orders: TextColumn) -> bool:
+    """Whether no order has the column filled on two lines."""
+    rows = cells.notna() & orders.notna()
+    return bool(0 < rows.sum() <= len(orders.categories) and orders[rows].uses().max() == 1)
 
 
 def _filled(cells: TextColumn, orders: TextColumn) -> TextColumn:
@@ -224,12 +280,18 @@ def _filled(cells: TextColumn, orders: TextColumn) -> TextColumn:
 
 
 def _doubts_about_columns(
-    raw: RawTable, roles: Roles, table: pd.DataFrame, orders: TextColumn, options: Options
+    raw: RawTable,
+    roles: Roles,
+    customers: TextColumn,
+    orders: TextColumn,
+    quantities: np.ndarray,
+    options: Options,
 ) -> Iterator[Message]:
-    """`orders` are those of the table's rows."""
-    count = len(table["order_id"].cat.categories)
-    if count == len(table["customer_id"].cat.categories) > 1:
-        others = likelier_columns(raw, roles, "customer", orders if "order" in roles else None)
+    """The columns are those of the kept rows."""
+    count = np.count_nonzero(customers.uses())
+    if count > 1 and not customers.one_per_group(orders).mixed.any():
+        all_orders = as_ids(raw.columns[roles["order"]]) if "order" in roles else None
+        others = likelier_columns(raw, roles, "customer", all_orders)
         yield suggesting(
             f"Nobody orders twice: each of the {count:,} orders has its own "
             f"{quoted(roles['customer'])}, which may be new with each.",
@@ -254,7 +316,7 @@ def _doubts_about_columns(
         and holds(cells, NUMBER)
         and not holds(cells, r"1(\.0*)?", 0.999)
     ]
-    if named and options.quantity != "" and (table["quantity"] == 1).all():
+    if named and options.quantity != "" and (quantities == 1).all():
         yield suggesting(
             "Every quantity is 1, so no line counts as a return.", named[:3], "quantity"
         )

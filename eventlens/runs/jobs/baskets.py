@@ -1,32 +1,29 @@
-"""A run on an order history: training it, adding later orders, and the lists that it hands out.
-
-Later orders join the run's history without retraining, and its own data never changes.
-"""
+"""A run on an order history: training it, and the lists that it hands out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 import mmrnn_core
 from eventlens.findings.orders import NO_ITEMS
-from eventlens.intake import Imported, Report
+from eventlens.intake import Report
 from eventlens.intake.imported import catalogue
-from eventlens.runs.dataset import new_id
 from eventlens.runs.files import StoreError, reading
+from eventlens.runs.jobs.history import last_day, refreshes, transactions
 from eventlens.runs.queue import Placement, Tracker, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.settings import admit
 from eventlens_base import progress
 from mmrnn_core.contacts import customer_attributes
 from mmrnn_core.data.fees import Fees, without_items
+from mmrnn_core.data.guests import guest_totals
 from mmrnn_core.data.history import choose_level
-from mmrnn_core.data.table import append_lines, is_dated, join_orders, local_times, until
+from mmrnn_core.data.returns import net_of_returns
+from mmrnn_core.data.table import parse_day, until
 from mmrnn_core.results import OutlookResults, Results
 
-_LINES, _REFRESHES = "later_orders.parquet", "refreshes.parquet"
 _BASKETS, _BY_GAP, _OUTLOOK = "next_baskets.parquet", "error_by_gap.csv", "outlook"
 _NEW_ITEMS = "new_items.parquet"
 _TRAINING_ENDS, _FORECAST_ENDS = 0.87, 0.95  # shares of the progress bar; the outlook has the rest
@@ -46,10 +43,10 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
 
     A table without items gets only the outlook, and one without dates only the baskets.
     """
-    table, report = run.dataset.table(), run.dataset.report
+    shop, report = Shop.as_trained(run), run.dataset.report
+    table, today = shop.orders if shop.is_backtest else shop.known, shop.today
     settings = run.config | {"level": choose_level(table, run.config["level"])}
     config = mmrnn_core.Config(**admit(run.kind, table, settings))
-    today = config.as_of or last_day(table, report)
     model, outlook, tables, metrics = None, None, {}, {}
     with progress.reporting(tracker.follow, "Preparing the orders"):
         if has_baskets(run):
@@ -67,7 +64,7 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
             tables[_BY_GAP], metrics = model.error_by_gap, model.metrics
         try:
             with progress.part(_FORECAST_ENDS if model else 0, 1):
-                outlook = _fit_outlook(run, table)
+                outlook = _fit_outlook(run, shop.transactions)
             with progress.part(1, 1, "Saving the results"):
                 tables["outlook.csv"] = outlook.predict(table, as_of=today)
             metrics["outlook"] = outlook.metrics
@@ -130,7 +127,7 @@ def load_outlook(run: Run) -> "mmrnn_core.Outlook":
     if measured.why_no_outlook:
         raise mmrnn_core.DataError(measured.why_no_outlook)
     if measured.outlook is None:
-        return _fit_outlook(run, run.dataset.table())
+        return _fit_outlook(run, run.dataset.transactions())
     return run.load(_OUTLOOK, mmrnn_core.load_outlook)
 
 
@@ -151,104 +148,12 @@ def named(items: pd.DataFrame, names: pd.DataFrame | None) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Refresh:
-    """One upload of later orders, in counts."""
-
-    id: str
-    added: str  # when, in ISO
-    files: str
-    first_day: str
-    last_day: str
-    lines: int  # those that the history lacked
-    orders: int
-    known_orders: int  # those that it had already
-    customers: int
-    new_customers: int
-    days_missing: int  # between the history's last day and the files' first
-    dropped: int  # rows, such as returns
-    warnings: str  # of the reader, one to a line, quoting no cell
-
-
-def refreshes(run: Run) -> list[Refresh]:
-    """The run's uploads of later orders, oldest first."""
-    stored = run.read_table(_REFRESHES)
-    return [] if stored is None else [Refresh(*row) for row in stored.itertuples(index=False)]
-
-
-def history(run: Run) -> tuple[pd.DataFrame, str | None]:
-    """All the orders that a run knows, and the last day that they cover."""
-    table, later = run.dataset.table(), run.read_table(_LINES)
-    day = last_day(table, run.dataset.report)
-    if day is None or later is None:
-        return table, day
-    return append_lines(table, later), max(day, *(each.last_day for each in refreshes(run)))
-
-
-def last_day(table: pd.DataFrame, report: Report) -> str | None:
-    """The shop's own date at the end of its files, which a slice's last order may lie before."""
-    if not is_dated(table):
-        return None
-    last = table["time"].max()
-    quiet = max(report.end or last, last) - last
-    return str((pd.Timestamp(local_times(table).max()) + quiet).date())
-
-
-def with_history(run: Run, imported: Imported) -> tuple[pd.DataFrame, str, Refresh]:
-    """The history with the files' orders, each once; its last day; and what the files added."""
-    known, known_until = history(run)
-    kept = imported.kept_only()  # A run holds nothing of the rows that were left out.
-    new = kept.table
-    whole = join_orders(known, new)
-    first = pd.Timestamp(local_times(new).min()).normalize()
-    new_until = last_day(new, imported.report)
-    assert known_until and new_until, "only tables with dates can be joined"
-    orders = _count_orders(whole) - _count_orders(known)
-    warnings = kept.report.warning_messages(about_training=False)
-    refresh = Refresh(
-        id=new_id(),
-        added=datetime.now(UTC).isoformat(timespec="seconds"),
-        files=", ".join(imported.report.files),
-        first_day=str(first.date()),
-        last_day=new_until,
-        lines=len(whole) - len(known),
-        orders=orders,
-        known_orders=_count_orders(new) - orders,
-        customers=new["customer_id"].nunique(),
-        new_customers=whole["customer_id"].nunique() - known["customer_id"].nunique(),
-        days_missing=max(0, (first - pd.Timestamp(known_until)).days - 1),
-        dropped=len(imported.dropped),
-        warnings="\n".join(warning.text for warning in warnings),
-    )
-    return whole, max(known_until, new_until), refresh
-
-
-def add_refresh(run: Run, imported: Imported) -> Refresh:
-    """Store the files' orders, and say what they added. Nothing new changes nothing."""
-    with run.claimed():
-        whole, _, refresh = with_history(run, imported)
-        if refresh.lines:
-            _store(run, whole.iloc[run.dataset.report.kept :], [*refreshes(run), refresh])
-    return refresh
-
-
-def undo_refresh(run: Run, refresh_id: str) -> None:
-    """Remove the upload with this id, which must be the latest.
-
-    Removing an earlier one would lose the orders that it shares with a later one.
-    """
-    with run.claimed():
-        stored, lines = refreshes(run), run.read_table(_LINES)
-        if lines is None or stored[-1].id != refresh_id:
-            raise StoreError("That upload is no longer the latest, so nothing was removed.")
-        _store(run, lines.iloc[: -stored[-1].lines], stored[:-1])
-
-
-@dataclass(frozen=True)
 class Shop:
     """A finished run's models, applied to its history. Each is opened when it is first needed."""
 
     run: Run
-    orders: pd.DataFrame  # for a backtest, also those that followed `today`
+    orders: pd.DataFrame  # net of returns; for a backtest, also those that followed `today`
+    transactions: pd.DataFrame  # the purchases as they were made, their returns, and the guests'
     today: str | None  # None without dates
     is_refreshed: bool
 
@@ -257,15 +162,27 @@ class Shop:
         """The run with its later orders. Without any, a backtest stays at its own date."""
         run.require_finished("baskets")
         if refreshes(run):
-            return cls(run, *history(run), is_refreshed=True)
+            lines, today = transactions(run)
+            return cls(run, net_of_returns(lines), lines, today, is_refreshed=True)
         return cls.as_trained(run)
 
     @classmethod
     def as_trained(cls, run: Run) -> "Shop":
         """The run without its later orders."""
-        orders = run.dataset.table()
-        today = run.config["as_of"] or last_day(orders, run.dataset.report)
-        return cls(run, orders, today, is_refreshed=False)
+        lines, as_of = run.dataset.transactions(), run.config["as_of"]
+        orders = net_of_returns(lines, parse_day(as_of) if as_of else None)
+        today = as_of or last_day(lines, run.dataset.report)
+        return cls(run, orders, lines, today, is_refreshed=False)
+
+    @property
+    def currency(self) -> str:
+        """That of the amounts, such as "GBP" or "$", or nothing if the files name none."""
+        return self.run.dataset.report.currency
+
+    @cached_property
+    def guests(self) -> pd.DataFrame | None:
+        """The guests' orders and revenue by day, if there are any."""
+        return guest_totals(self.transactions)
 
     @property
     def is_backtest(self) -> bool:
@@ -294,7 +211,7 @@ class Shop:
     @cached_property
     def known(self) -> pd.DataFrame:
         """The order lines up to `today`."""
-        return until(self.orders, self.today) if self.today and self.is_backtest else self.orders
+        return until(self.orders, self.today) if self.today else self.orders
 
     @cached_property
     def ids(self) -> pd.Index:
@@ -402,23 +319,6 @@ class Shop:
     @cached_property
     def _names(self) -> pd.DataFrame | None:
         return item_names(basket_results(self.run), self.orders, self.run.dataset.report)
-
-
-def _store(run: Run, lines: pd.DataFrame, kept: list[Refresh]) -> None:
-    listing = pd.DataFrame(map(asdict, kept), columns=[each.name for each in fields(Refresh)])
-    # A column's categories would keep the names in an upload that has been removed.
-    names = lines.select_dtypes("category")
-    lines = lines.assign(**{name: it.cat.remove_unused_categories() for name, it in names.items()})
-    with run.changing():
-        for name, table in ((_LINES, lines), (_REFRESHES, listing)):
-            if kept:
-                run.write_table(name, table)
-            else:
-                run.remove(name)
-
-
-def _count_orders(table: pd.DataFrame) -> int:
-    return int((~table.duplicated(["customer_id", "order_id"])).sum())
 
 
 def _fit_outlook(run: Run, table: pd.DataFrame) -> "mmrnn_core.Outlook":

@@ -12,7 +12,7 @@ import pytest
 from eventlens import __version__
 from eventlens.cli import main
 from eventlens.runs import State
-from eventlens.runs.jobs.baskets import refreshes, undo_refresh
+from eventlens.runs.jobs.history import refreshes, undo_refresh
 
 LOADED = """
 import sys
@@ -98,7 +98,7 @@ def test_help_loads_no_library_for_data():
 @pytest.mark.slow
 def test_a_network_alone_loads_only_what_it_needs(log_file):
     unneeded = {"torch", "streamlit", "plotly", "sklearn", "networkx", "scipy.stats", "distributed"}
-    unneeded |= {"mmrnn_core.data"}
+    unneeded |= {"mmrnn_core.data.history"}
     assert loaded_by("network", log_file, "--model", "structure") & unneeded == set()
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from eventlens.runs import StoreError
-from eventlens.runs.jobs.baskets import history, refreshes, undo_refresh
+from eventlens.runs.jobs.history import history, refreshes, undo_refresh
 
 pytestmark = pytest.mark.slow
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from eventlens.runs.jobs.baskets import history, refreshes
+from eventlens.runs.jobs.history import history, refreshes
 from eventlens.ui.text import plain
 from tests.eventlens.customers.visiting import sound, visit
 from tests.visiting import said

@@ -15,8 +15,8 @@ def said(imported):
 
 
 @pytest.mark.parametrize("item", ["Description", "StockCode"])
-def test_items_have_a_code_and_its_commonest_name_and_postage_is_no_goods(imports, item):
-    lines = ["A,Mug", "A,Mug", "A,Cup", "P,POSTAGE", "S,Postage stamp album"]
+def test_items_have_a_code_and_its_latest_name_and_postage_is_no_goods(imports, item):
+    lines = ["A,Cup", "A,Cup", "A,Mug", "P,POSTAGE", "S,Postage stamp album"]
     text = "customer,date,StockCode,Description\n" + "".join(f"c,1,{line}\n" for line in lines)
     imported = imports(text, "orders", item=item)
     found = catalogue(imported.table, imported.report).drop(columns="item").drop_duplicates()

@@ -14,7 +14,7 @@ MESSY = """customer,date,item,quantity,status,country
 2,2024-04-02,Mug,1,paid,FR
 ,2024-03-02,Tea,1,paid,UK
 1,someday,Tea,1,paid,UK
-1,2024-03-03,Tea,-1,paid,UK
+1,2024-03-03,Jam,-1,paid,UK
 1,2024-03-04,Tea,1,cancelled,UK
 1,2024-03-05,Tea, green,1,paid,UK
 """

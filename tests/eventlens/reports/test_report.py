@@ -11,7 +11,7 @@ from eventlens.findings import finding
 from eventlens.intake import write_csv
 from eventlens.reports import html_report
 from eventlens.runs.files import Label
-from eventlens.runs.jobs.baskets import refreshes
+from eventlens.runs.jobs.history import refreshes
 from eventlens.runs.run import State, Status
 from lantern_core import simulate_events
 

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from eventlens.intake import read_like
 from eventlens.runs import Home, Run, StoreError, archive
 from eventlens.runs.files import Label
-from eventlens.runs.jobs.baskets import history
+from eventlens.runs.jobs.history import history
 from eventlens.runs.jobs.network import (
     load_network,
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from eventlens.runs import Run, StoreError, trash
-from eventlens.runs.jobs.baskets import refreshes
+from eventlens.runs.jobs.history import refreshes
 from tests.eventlens.runs.stored import files_of
 
 

@@ -11,7 +11,8 @@ import pytest
 from eventlens.findings import finding
 from eventlens.runs import State, archive
 from eventlens.runs.contents import visible_files
-from eventlens.runs.jobs.baskets import load_baskets, refreshes
+from eventlens.runs.jobs.baskets import load_baskets
+from eventlens.runs.jobs.history import refreshes
 from eventlens.runs.jobs.network import (
     load_network,
 )

@@ -1,61 +1,27 @@
+"""Which dates are strays."""
+
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from mmrnn_core import DataError, join_orders
-
-NAMES = ["customer_id", "order_id", "item"]
+from mmrnn_core.data.history import read_until
+from mmrnn_core.data.table import stray_lines
 
 
-def lines(*rows, **more):
-    table = pd.DataFrame([row.split() for row in rows], columns=[*NAMES, "time"]).assign(**more)
-    return table.astype(dict.fromkeys(NAMES, "category") | {"time": "datetime64[s]"})
+def orders(days, customers=10):
+    table = pd.DataFrame({"time": pd.to_datetime(days, unit="D"), "item": "tea"})
+    return table.assign(order_id=table.index, customer_id=table.index % customers)
 
 
-def rows(table):
-    return [" ".join(row) for row in table[NAMES].astype(str).to_numpy()]
+@pytest.mark.parametrize(
+    ("late", "strays"), [([455], 1), ([140], 1), ([200, 460], 2), ([120], 0), ([150] * 9, 0)]
+)
+def test_a_few_orders_long_after_the_others_do_not_end_the_history(late, strays):
+    table = orders([*range(100), *late])
+    assert stray_lines(table).sum() == strays
+    assert read_until(table, "item", None).end == (99 if strays else late[-1])
 
 
-@pytest.mark.slow
-@settings(max_examples=10)
-@given(st.integers(1, 300), st.integers(0, 300))
-def test_overlapping_exports_give_the_whole_however_they_are_cut(shop, end, overlap):
-    whole = shop.sort_values("time", kind="stable").head(400).reset_index(drop=True)
-    later = whole[max(0, end - overlap) :]
-    joined = join_orders(whole[:end], later)
-    pd.testing.assert_frame_equal(joined, whole)
-    pd.testing.assert_frame_equal(join_orders(joined, later), whole)
-
-
-def test_an_order_is_known_with_or_without_its_customer_in_front():
-    history = lines("a a/1 tea 2024-01-01", "b b/1 tea 2024-01-01")
-    joined = join_orders(history, lines("a 1 tea 2024-01-01", "a 1 jam 2024-01-01"))
-    assert rows(joined) == ["a a/1 tea", "b b/1 tea", "a a/1 jam"]
-
-
-def test_an_export_that_numbers_from_one_again_loses_no_order():
-    week = lines("a 1 tea 2024-02-01")
-    joined = join_orders(lines("a 1 tea 2024-01-01"), week)
-    assert joined["order_id"].nunique() == 2
-    assert rows(join_orders(joined, week)) == rows(joined)
-
-
-def test_columns_that_one_table_lacks_survive():
-    history = lines("a 1 tea 2024-01-01", town=pd.Categorical(["Oslo"]))
-    joined = join_orders(history, lines("b 2 jam 2024-01-09", mail="b@example.org"))
-    assert joined[["town", "mail"]].notna().to_numpy().tolist() == [[True, False], [False, True]]
-    assert joined["item"].dtype == "category"
-
-
-def test_later_orders_are_itemised_as_the_history_is():
-    history, week = lines("a 1 tea 2024-01-01", category="drinks"), lines("a 2 tea 2024-01-09")
-    assert join_orders(history, week)["category"].tolist() == ["drinks", "drinks"]
-    assert "item" not in join_orders(history.drop(columns="item"), week)
-    with pytest.raises(DataError, match="name none"):
-        join_orders(history, week.drop(columns="item"))
-
-
-def test_gaps_alone_cannot_be_joined(shop):
-    with pytest.raises(DataError, match="without dates"):
-        join_orders(shop, shop.assign(time=1.0))
+def test_a_long_silence_is_no_stray_where_it_could_be_chance():
+    assert not stray_lines(orders([*range(100), 200], customers=1)).any()
+    assert not stray_lines(orders([*range(0, 300, 20), 400])).any()
+    assert not stray_lines(orders([*sorted([*range(0, 900, 90)] * 30), 900])).any()

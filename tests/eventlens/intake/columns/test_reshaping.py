@@ -119,7 +119,7 @@ def test_under_a_plural_header_commas_that_could_be_either_are_a_question(import
 
 @pytest.mark.parametrize(
     "line",
-    ["Product Qty: {}, Product Name: {}, Product Price: 1.50|", "name:{1}|id:7|quantity:{0};"],
+    ["Product Qty: {}, Product Name: {}, Product Price: 1.50|", "name:{1}|id:7{0}|quantity:{0};"],
 )
 def test_lines_packed_in_one_cell_with_their_labels(imports, line):
     orders = [[(2, "Tea, green: large"), (1, "Mug")], [(3, "Jam")], [(1, "Mug")]]

@@ -10,8 +10,8 @@ from eventlens.intake.reading import likely_kind
 DAY = pd.Timestamp("2024-03-13")
 ORDERS = {
     "Online Retail": """InvoiceNo,StockCode,Description,Quantity,InvoiceDate,CustomerID
-        1,85A,Tea,2,2024-03-13,7.0
-        C2,85A,Tea,-2,2024-03-14,7.0
+        1,85A,Tea,5,2024-03-13,7.0
+        C2,85A,Tea,-3,2024-03-14,7.0
         3,85A,Tea,1,2024-03-15,""",
     "Shopify": """Name,Email,Created at,Lineitem quantity,Lineitem name,Cancelled at
         1,7,2024-03-13 01:00:00 +0100,2,Tea,

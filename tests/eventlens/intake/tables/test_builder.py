@@ -39,9 +39,7 @@ def test_a_log_with_the_newest_first_is_no_wrong_guess(imports):
     assert "backwards" not in said(imports("case,time,event\na,9,x\na,8,y\nb,5,x\nb,1,y"))
 
 
-@pytest.mark.parametrize(
-    ("kind", "header"), [("events", "case,time,event"), ("orders", "customer,day,item")]
-)
+@pytest.mark.parametrize(("kind", "header"), [("events", "case,time,event")])
 def test_shared_rows_count_once_but_one_files_twins_stay(file, kind, header):
     files = [
         file(f"{header}\na,1,x\na,2,y\na,2,y\n", "1.csv"),

@@ -1,0 +1,214 @@
+"""Each order line's revenue, from whichever columns of money the file has."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from eventlens.intake.columns.recognition import key
+from eventlens.intake.columns.roles import Roles
+from eventlens.intake.errors import IntakeError, Question, listed, quoted
+from eventlens.intake.options import Options
+from eventlens.intake.raw_table import RawTable, TextColumn
+from eventlens.intake.report import Message, Report, warning
+from eventlens.intake.tables.builder import TableBuilder
+from eventlens.intake.values.money import NO_MONEY, exchange_rates, read_money, same_currency
+from eventlens.wording import counted
+
+_SOURCES = ("amount", "price", "total")  # the most exact first
+MONEY_ROLES = (*_SOURCES, "discount", "refunded", "currency")
+_PERCENT = re.compile("(?i)%|percent|pct|prozent")
+_NEARLY_ALL = 0.95
+
+
+@dataclass(frozen=True)
+class Lines:
+    """What is known of each row before its money is read."""
+
+    counts: np.ndarray  # whether its money matters
+    orders: np.ndarray  # a number for its order in its file
+    quantities: np.ndarray
+    is_unit: bool  # whether nothing shows that a row is only a part of its order
+
+    @classmethod
+    def of(
+        cls,
+        builder: TableBuilder,
+        roles: Roles,
+        orders: TextColumn,
+        customers: TextColumn,
+        quantities: np.ndarray,
+        usable: np.ndarray,
+    ) -> "Lines":
+        """A return that carries the id of its purchase is an order of its own."""
+        versions = orders.codes.astype(np.int64) * 2 + (quantities < 0)
+        for other in (builder.raw.files, customers):
+            versions = pd.factorize(versions * len(other.categories) + other.codes)[0]
+        is_unit = "order" not in roles and "item" not in roles
+        return cls(usable & (quantities != 0), versions, quantities, is_unit)
+
+    def refunds(self, amounts: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The rows that are returns by a negative amount alone. Beside a sale it is a discount."""
+        negative = self.counts & (amounts < 0) & (self.quantities > 0)
+        near = np.isin(self.orders, self.orders[negative])
+        most = pd.Series(amounts[near]).groupby([self.orders[near], times[near]]).transform("max")
+        negative[near] &= self.is_unit | (most <= 0).to_numpy()
+        return negative
+
+    def has_totals(self, values: np.ndarray, if_unclear: bool) -> bool:
+        """Whether each order has one value, on one line or on all, as its total would."""
+        rows = np.flatnonzero(self.counts)[:200_000]
+        by_order = pd.Series(values[rows]).groupby(self.orders[rows])
+        distinct = by_order.nunique()[by_order.size() > 1]
+        if self.is_unit or (distinct > 1).sum() > (1 - _NEARLY_ALL) * (distinct > 0).sum():
+            return False
+        # Where everything costs the same, so does an order of one line.
+        is_flat = pd.Series(values[rows]).nunique() == 1 and not np.isnan(values[rows]).any()
+        return if_unclear or (not is_flat and (distinct > 0).sum() >= 2)
+
+    def spread(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each order's total, shared among its lines by their weights."""
+        weights = np.where(self.counts, np.fmax(weights, 1e-12), 0)
+        totals = pd.Series(totals).groupby(self.orders).transform("first")
+        return (totals * weights / np.bincount(self.orders, weights)[self.orders]).to_numpy()
+
+
+def read_revenue(
+    raw: RawTable, builder: TableBuilder, roles: Roles, options: Options, lines: Lines
+) -> np.ndarray | None:
+    """Each row's revenue, from the cells as they are written, or None if the file has no money.
+
+    Columns that are not used lose their role, and `builder` gets the currency.
+    """
+    found = {}
+    currencies = raw.columns[roles["currency"]] if "currency" in roles else None
+    for role in MONEY_ROLES[:-1] if options.revenue_in != NO_MONEY else ():
+        if role in roles:
+            found[role] = read_money(raw.field(roles[role]), currencies, options)
+    values = {role: amounts for role, (amounts, _) in found.items()}
+    source = _source(values, roles, options, lines)
+    used, amounts = [], None
+    if source:
+        amounts, rule = _gross(source, values, builder.raw, roles, lines)
+        used = [source]
+        if "discount" in values and _is_before_discount(source, values, amounts, lines):
+            amounts -= _discounts(found["discount"], roles["discount"], amounts, lines)
+            used.append("discount")
+        has_returns = (lines.counts & ((lines.quantities < 0) | (amounts < 0))).any()
+        if "refunded" in values and not has_returns and not options.keep_cancelled:
+            amounts -= np.fmin(_on_each_line(values["refunded"], amounts, lines), amounts)
+            used.append("refunded")
+        amounts = _in_one_currency(amounts, found[source][1], builder, options, lines).round(6)
+        less = f", less {listed(roles[role] for role in used[1:])}" if used[1:] else ""
+        builder.note(f"Revenue is {rule}{less}.")
+    for role in set(MONEY_ROLES) - {*used, "currency" if used else ""}:
+        roles.columns.pop(role, None)
+    return amounts
+
+
+def money_like(report: Report, options: Options) -> Options:
+    """The options for a later file, whose money is ignored if the earlier `report` has none."""
+    return options if {*_SOURCES} & {*report.columns} else replace(options, revenue_in=NO_MONEY)
+
+
+def require_same_money(old: Report, new: Report) -> list[Message]:
+    """Refuse a later file in another currency, and warn of one without money."""
+    if not same_currency(old.currency, new.currency):
+        raise Question(
+            f"The run’s revenue is in {old.currency}, and this file’s in {new.currency}.",
+            "revenue_in",
+            {old.currency: f"Count only the revenue in {old.currency}"},
+            f"To convert it, add its rate, as in --exchange-rate {new.currency}=1.1.",
+        )
+    if {*_SOURCES} & {*old.columns} and not {*_SOURCES} & {*new.columns}:
+        return [warning("The run has revenue, but this file has no price or amount to add to it.")]
+    return []
+
+
+def _source(values: dict[str, np.ndarray], roles: Roles, options: Options, lines: Lines) -> str:
+    """The role that gives the revenue: one that the user names, or else the most exact."""
+    orders = {
+        role: np.count_nonzero(np.bincount(lines.orders[lines.counts & (np.abs(values[role]) > 0)]))
+        for role in _SOURCES
+        if role in values
+    }
+    named = [role for role in orders if getattr(options, role)]
+    if named and not any(orders[role] for role in named) and lines.counts.sum() > 10:
+        raise IntakeError(f"{quoted(roles[named[0]])} holds no amounts of money.")
+    filled = [role for role in orders if 2 * orders[role] > max(orders.values())]
+    if {"amount", "price"} <= {*filled} and lines.has_totals(values["amount"], if_unclear=False):
+        filled.append(filled.pop(0))
+    return next(iter([role for role in filled if role in named] or filled), "")
+
+
+def _gross(
+    source: str, values: dict[str, np.ndarray], raw: RawTable, roles: Roles, lines: Lines
+) -> tuple[np.ndarray, str]:
+    """The amounts, with the sign of a negative quantity, and in words how they are made."""
+    amounts, counts, name = values[source], np.abs(lines.quantities), quoted(roles[source])
+    is_total = source == "total" or (source == "amount" and lines.has_totals(amounts, False))
+    if source == "price" and lines.has_totals(amounts, False):  # as beside a basket in one cell
+        is_total = len(np.unique(raw.lines)) < len(amounts) and "quantity" not in roles
+    if is_total and lines.has_totals(amounts, if_unclear=True):
+        amounts = lines.spread(amounts, np.abs(values.get("price", 1)) * counts)
+        rule = f"each order’s {name}, shared among its lines"
+    else:
+        amounts = amounts * (counts if source == "price" else 1)
+        rule = f"each line’s {name}" + (" times the quantity" if source == "price" else "")
+    return np.where(lines.quantities < 0, -np.abs(amounts), amounts), rule
+
+
+def _is_before_discount(
+    source: str, values: dict[str, np.ndarray], amounts: np.ndarray, lines: Lines
+) -> bool:
+    """A price is, and an amount only if it is just the price times the quantity."""
+    if source == "price" or "price" not in values:
+        return source == "price"
+    rows = lines.counts & (np.abs(values["discount"]) > 0)
+    listed_price = (values["price"] * lines.quantities)[rows]
+    return bool(rows.any() and np.isclose(amounts[rows], listed_price, atol=0.011).mean() > 0.9)
+
+
+def _discounts(
+    column: tuple[np.ndarray, TextColumn], name: str, gross: np.ndarray, lines: Lines
+) -> np.ndarray:
+    """A discount is money, unless it is written as a share or could not be taken off."""
+    values, units = np.abs(column[0]), column[1]
+    given = lines.counts & (values > 0)
+    money = _on_each_line(values, gross, lines)
+    may_be_share = "amount" not in key(name) and units.isna()[given].all()
+    if may_be_share and (values[given] < 1).all() and not _PERCENT.search(name):
+        return np.nan_to_num(values) * gross
+    too_much = (money > np.abs(gross) + 0.01)[given].any() and (values[given] <= 100).all()
+    if _PERCENT.search(name) or "%" in units.categories or (may_be_share and too_much):
+        return np.nan_to_num(values) / 100 * gross
+    return money * np.sign(gross)
+
+
+def _on_each_line(values: np.ndarray, amounts: np.ndarray, lines: Lines) -> np.ndarray:
+    """A discount or a refund, which may be that of the whole order, as a positive amount."""
+    values = np.where(values == 0, np.nan, np.abs(values))
+    if lines.has_totals(values, if_unclear=True):
+        values = lines.spread(values, np.abs(amounts))
+    return np.nan_to_num(values)
+
+
+def _in_one_currency(
+    amounts: np.ndarray, units: TextColumn, builder: TableBuilder, options: Options, lines: Lines
+) -> np.ndarray:
+    if units.isna().any() and len(units.categories) > 1:  # It may stand on one line of an order.
+        codes = pd.Series(units.codes).where(units.notna()).groupby(lines.orders).transform("first")
+        units = units.with_codes(np.where(units.isna(), codes.fillna(-1), units.codes))
+    units = units.with_codes(np.where(lines.counts, units.codes, -1))
+    builder.currency, rates = exchange_rates(units, options)
+    if (foreign := np.isnan(rates)).any():
+        builder.warn(
+            f"{counted(foreign.sum(), 'line')} in {listed(units[foreign].compact().categories)} "
+            f"will count as bought, but add nothing to the revenue in {builder.currency}.",
+            flags="To convert them, give their rates (--exchange-rate).",
+            controls="To convert them, give an “Exchange rate” on Upload.",
+        )
+    if (unknown := builder.kept & np.isnan(amounts)).any():
+        builder.warn(f"{counted(unknown.sum(), 'line')} without a readable amount add no revenue.")
+    return amounts * rates

@@ -1,0 +1,350 @@
+"""Joining a shop's exports: a later one is the newer truth about each order that it holds."""
+
+from dataclasses import dataclass
+from operator import itemgetter
+
+import numpy as np
+import pandas as pd
+
+from mmrnn_core.data.guests import hash_ids
+from mmrnn_core.data.item_names import named_by_code
+from mmrnn_core.data.table import (
+    DataError,
+    append_lines,
+    as_days,
+    codes_of,
+    has_amounts,
+    has_items,
+    is_coded,
+    is_dated,
+    local_times,
+    quantities,
+    stray_lines,
+)
+
+_SAME_TIME = 1  # day, since exports in different time zones differ by less
+_MOST_MOVED = 21  # days by which a date is corrected, unless it is the year that was wrong
+_YEAR = 365
+_NOWHERE = -1
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """What a later export has in common with an earlier one."""
+
+    outdated: np.ndarray  # [earlier lines] those of which the later export has a newer version
+    known: np.ndarray  # [later lines] those of an order that the earlier export has
+    repeated: np.ndarray  # [later lines] those of an order that it has just so
+    order_ids: pd.Categorical  # [later lines] as they are to be written beside the earlier ones
+
+    def added(self, later: pd.DataFrame) -> pd.DataFrame:
+        """The lines of the `later` export that join the history."""
+        return later.assign(order_id=self.order_ids)[~self.repeated & (quantities(later) != 0)]
+
+
+def join_orders(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
+    """Join a later export, which may overlap the history, so that each order is there once.
+
+    An order in both is as the later export has it, whether its lines, its date or its customer
+    have changed. A line with the quantity 0 is cancelled, and one with a negative quantity is a
+    return: `Imported.transactions` has both. Each `item_code` gets its latest name.
+
+    Args:
+        history: Order lines with dates.
+        later: Further order lines, with the same columns.
+
+    Returns:
+        The lines of `history` that still hold, and then those of `later` that it lacked.
+
+    Raises:
+        DataError: If a table has no dates, or only the history has items.
+    """
+    later = in_columns_of(history, later)
+    overlap = find_overlap(history, later)
+    holding = history[~overlap.outdated & (quantities(history) != 0)]
+    return named_by_code(append_lines(holding, overlap.added(later)))
+
+
+def overlap_of_files(
+    lines: pd.DataFrame, files: pd.Series
+) -> tuple[np.ndarray, np.ndarray, pd.Series]:
+    """Join files that came together, of which the one that ends last is the latest export.
+
+    Returns which of their `lines` an earlier file has too, which a later one has changed, and the
+    id of each line's order.
+    """
+    repeated, outdated = np.zeros(len(lines), bool), np.zeros(len(lines), bool)
+    ids, times = lines["order_id"].astype("category"), as_days(lines["time"])
+    rows_of = pd.Series(times).groupby(codes_of(files)).indices.values()
+    ends = [times[rows][~stray_lines(lines.iloc[rows])].max() for rows in rows_of]
+    in_order = [rows for _, rows in sorted(zip(ends, rows_of, strict=True), key=itemgetter(0))]
+    is_near = _may_be_shared(lines, codes_of(files))
+    earlier = in_order[0]
+    for rows in in_order[1:]:
+        if is_near[earlier].any() and is_near[rows].any():
+            near = earlier[is_near[earlier] | (times[earlier] >= times[rows].min())]
+            ours = lines.iloc[near].assign(order_id=ids.iloc[near])
+            overlap = find_overlap(ours, lines.iloc[rows], together=True)
+            outdated[near], repeated[rows] = overlap.outdated, overlap.repeated
+            written = pd.Series(overlap.order_ids, ids.index[rows]).astype("str")
+            if len(written := written[written != ids.iloc[rows].astype("str")]):
+                ids = ids.cat.add_categories(pd.Index(written).difference(ids.cat.categories))
+                ids[written.index] = written
+        earlier = np.concatenate([earlier[~outdated[earlier]], rows[~repeated[rows]]])
+    return repeated, outdated, ids
+
+
+def in_columns_of(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
+    """The later lines with items, codes and amounts as far as the history has them.
+
+    A known item keeps its category where they give none. Raises DataError as `join_orders` does.
+    """
+    if not (is_dated(history) and is_dated(later)):
+        raise DataError(
+            "Orders without dates cannot be joined: each file counts its days from its own first "
+            "order. Use one file that holds all the orders."
+        )
+    if has_amounts(later) != has_amounts(history):
+        later = later.drop(columns="amount", errors="ignore")
+    if not has_items(history):
+        return later.drop(columns=["item", "category", "item_code", "item_name"], errors="ignore")
+    if not has_items(later):
+        if (quantities(later) > 0).any():
+            raise DataError(
+                "The history has items, and the later orders name none. Add their column."
+            )
+        return later
+    if is_coded(later) and not is_coded(history):
+        later = later.assign(item=later["item_name"]).drop(columns=["item_code", "item_name"])
+    elif is_coded(history) and not is_coded(later):
+        later = later.assign(item_name=later["item"])
+    if "category" not in history:
+        return later
+    key = "item_code" if is_coded(later) else "item"
+    known = history[[key, "category"]].dropna().drop_duplicates(key, keep="last").astype("str")
+    given = later.reindex(columns=[key, "category"]).astype("str")
+    usual = given[key].map(known.set_index(key)["category"]).astype("str")
+    return later.assign(category=given["category"].fillna(usual))
+
+
+def find_overlap(earlier: pd.DataFrame, later: pd.DataFrame, *, together: bool = False) -> Overlap:
+    """Pair the orders that two exports share, and see which of them have changed.
+
+    Files that come `together` may also be parts of one export, with some lines of each order.
+    """
+    (our_lines, ours), (their_lines, theirs) = _orders(earlier), _orders(later)
+    _date_the_refunds(ours, theirs)
+    ours["pair"], theirs["pair"] = _pair_by_id(ours, theirs, earlier, later, our_lines, their_lines)
+    _pair_by_day(ours, theirs)
+    our_pairs, their_pairs = (
+        ours["pair"].to_numpy()[our_lines],
+        theirs["pair"].to_numpy()[their_lines],
+    )
+    first, last = (as_days(later["time"]).min(initial=np.inf), theirs["end"].max())
+    times = as_days(earlier["time"])
+    # An export without order numbers says nothing of the hours before it begins or after it ends.
+    by_day = (ours["pair"] >= len(theirs)).to_numpy()[our_lines]
+    is_outside = by_day & ((times < first) | (times > last)) & ~theirs["is_numbered"].any()
+    our_pairs[is_outside] = _NOWHERE
+
+    ours_shared, theirs_shared = np.flatnonzero(our_pairs >= 0), np.flatnonzero(their_pairs >= 0)
+    lines = _contents(earlier.iloc[ours_shared], later.iloc[theirs_shared])
+    lines["pair"] = np.r_[our_pairs[ours_shared], their_pairs[theirs_shared]]
+    lines["row"] = np.r_[ours_shared, theirs_shared]
+    lines = _without_cut_off_head(lines)
+    only_touch = first >= times.max(initial=-np.inf) and len(theirs) > 1
+    unchanged, replaced = _compare(lines, may_be_parts=together or only_touch)
+
+    outdated = _vanished(ours, theirs)[our_lines]
+    outdated[lines.loc[~lines["is_later"] & lines["pair"].isin(replaced), "row"]] = True
+    ids = _ids_beside(ours, theirs)
+    return Overlap(outdated, their_pairs >= 0, np.isin(their_pairs, unchanged), ids[their_lines])
+
+
+def _may_be_shared(lines: pd.DataFrame, files: np.ndarray) -> np.ndarray:
+    """The lines whose order id, or whose customer's day, is in several files."""
+    days = np.floor(as_days(lines["time"])).astype(np.int64)
+    customer_days = pd.factorize((codes_of(lines["customer_id"]) << 32) + days)[0]
+    shared = np.zeros(len(lines), bool)
+    for groups in (codes_of(lines["order_id"]), customer_days):
+        some_file = np.zeros(groups.max() + 1, int)
+        some_file[groups] = files
+        shared |= np.bincount(groups, some_file[groups] != files)[groups] > 0
+    return shared
+
+
+def _orders(table: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each line's order, and what identifies each order. A return is an order of its own.
+
+    An id is compared without the "customer/" that the reader puts before it where customers share
+    ids, and without the date that it got if it came twice. A date is all that is left where the
+    file has no order numbers.
+    """
+    returns = quantities(table) < 0
+    times = as_days(table["time"])
+    days = local_times(table).astype("datetime64[D]") if is_dated(table) else np.floor(times)
+    keys = pd.DataFrame({name: codes_of(table[name]) for name in ("customer_id", "order_id")})
+    keys["returned_on"] = np.where(returns, days.astype(np.int64), np.iinfo(np.int64).min)
+    lines = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    spans = pd.Series(times).groupby(lines).agg(["idxmin", "min", "max"])
+    firsts = spans["idxmin"].to_numpy(int)
+    customers, written = (
+        table[name].iloc[firsts].astype("str").reset_index(drop=True)
+        for name in ("customer_id", "order_id")
+    )
+    day = pd.Series(days[firsts].astype(str), dtype="str")
+    ids, before, after = (it.to_numpy("T") for it in (written, customers + "/", " " + day))
+    has_customer = np.strings.startswith(np.strings.lower(ids), np.strings.lower(before))
+    ids = np.strings.slice(ids, np.strings.str_len(before) * has_customer, None)
+    has_day = np.strings.endswith(ids, after)
+    ids = np.strings.slice(ids, np.strings.str_len(ids) - np.strings.str_len(after) * has_day)
+    plain = pd.Series(ids, dtype="str")
+    orders = {
+        "customer": customers,
+        "written": written,
+        "id": hash_ids(plain),
+        "is_numbered": ~plain.str.fullmatch(r"\d{4}-\d\d-\d\d"),
+        "is_return": returns[firsts],
+        "day": day,
+        "time": spans["min"],
+        "end": spans["max"],
+    }
+    return lines, pd.DataFrame(orders)
+
+
+def _date_the_refunds(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+    """Returns that carry the id of their purchase are told apart by their `refund_day`."""
+    bought = np.concatenate([each.loc[~each["is_return"], "id"] for each in (ours, theirs)])
+    for orders in (ours, theirs):
+        is_refund = orders["is_return"] & orders["id"].isin(bought)
+        orders["refund_day"] = orders["day"].where(is_refund, "")
+
+
+def _pair_by_id(
+    ours: pd.DataFrame,
+    theirs: pd.DataFrame,
+    earlier: pd.DataFrame,
+    later: pd.DataFrame,
+    our_lines: np.ndarray,
+    their_lines: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the orders of both exports, the later order that each is a version of, or `_NOWHERE`.
+
+    An id stands for the same order, unless the export numbers from 1 again or by customer. That
+    shows in most of its shared ids having nothing else in common.
+    """
+    key = ["id", "is_return", "refund_day"]
+    left, right = (each[each["is_numbered"]].reset_index() for each in (ours, theirs))
+    by_customer = left.duplicated(key).mean() > 0.1 and left["written"].str.contains("/").any()
+    left = left[left["id"].isin(right["id"])]
+    pairs = left.merge(right, on=[*key, "customer"], suffixes=("", "_later"))
+    pairs["same_customer"] = True
+    if is_dated(later) and not by_customer:
+        left, right = (each.drop_duplicates(key, keep=False) for each in (left, right))
+        others = left.merge(right, on=key, suffixes=("", "_later"))
+        others = others[others["customer"] != others["customer_later"]]
+        pairs = pd.concat([pairs, others.assign(same_customer=False)], ignore_index=True)
+    pairs["gap"] = (pairs["time"] - pairs["time_later"]).abs()
+    pairs = pairs.sort_values("gap", kind="stable")
+    pairs = pairs.drop_duplicates("index").drop_duplicates("index_later")
+
+    gap, same_customer = pairs["gap"], pairs["same_customer"].astype(bool)
+    is_same = same_customer & (gap <= _SAME_TIME)
+    if not is_same.all():
+        baskets = _baskets(earlier, our_lines, pairs["index"])
+        same_basket = baskets == _baskets(later, their_lines, pairs["index_later"])
+        signs = same_customer.astype(int) + same_basket + (gap == 0)
+        is_corrected = (gap <= _MOST_MOVED) | ((gap - _YEAR).abs() <= 1)
+        if (is_same | ((signs >= 2) & is_corrected)).mean() >= 0.5:
+            is_same |= (signs >= 2) | (gap < _YEAR - _MOST_MOVED)
+    our_pairs, their_pairs = np.full(len(ours), _NOWHERE), np.full(len(theirs), _NOWHERE)
+    versions = pairs.loc[is_same, "index_later"].to_numpy(int)
+    our_pairs[pairs.loc[is_same, "index"].to_numpy(int)] = their_pairs[versions] = versions
+    return our_pairs, their_pairs
+
+
+def _pair_by_day(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+    """Where either export has no order numbers, a customer's day is paired instead."""
+    left = ours[~ours["is_numbered"]] if theirs["is_numbered"].any() else ours
+    right = theirs[theirs["pair"] == _NOWHERE]
+    left = left[left["day"].isin(right["day"])]
+    if left.empty:
+        return
+    days = pd.concat([left, right]).groupby(["customer", "day", "is_return"]).ngroup().to_numpy()
+    our_days, their_days = np.split(len(theirs) + days, [len(left)])
+    ours.loc[left.index, "pair"] = np.where(np.isin(our_days, their_days), our_days, _NOWHERE)
+    theirs.loc[right.index, "pair"] = np.where(np.isin(their_days, our_days), their_days, _NOWHERE)
+
+
+def _vanished(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
+    """The orders that an export without order numbers lacks, though it has most of their period.
+
+    That is all that shows there of a changed date or customer.
+    """
+    within = (ours["time"] > theirs["time"].min()) & (ours["end"] < theirs["end"].max())
+    within &= ~ours["is_return"] | theirs["is_return"].any()
+    if theirs["is_numbered"].any():
+        within &= ~ours["is_numbered"]
+    lacking = within & (ours["pair"] == _NOWHERE)
+    return lacking.to_numpy() & (2 * lacking.sum() < within.sum())
+
+
+def _baskets(table: pd.DataFrame, lines: np.ndarray, orders: pd.Series) -> np.ndarray:
+    """For each of these orders, a number that is equal where the items are."""
+    rows = np.isin(lines, orders)
+    items = table[rows].reindex(columns=["item_code" if is_coded(table) else "item"])
+    return _hashes(items).groupby(lines[rows]).sum()[orders].to_numpy()
+
+
+def _contents(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+    """For the lines of both: hashes of the `item` and of all the `content` but the order's id."""
+    item = "item_code" if is_coded(ours) and is_coded(theirs) else "item"
+    shared = ours.columns.intersection(theirs.columns).drop("order_id")
+    shared = shared.drop("item") if item == "item_code" else shared
+    both = append_lines(ours[shared], theirs[shared])
+    columns = {
+        "is_later": np.arange(len(both)) >= len(ours),
+        "is_cancelled": quantities(both) == 0,
+        "item": _hashes(both.reindex(columns=[item])),
+        "content": _hashes(both),
+    }
+    return pd.DataFrame(columns)
+
+
+def _hashes(table: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(table, index=False)
+
+
+def _without_cut_off_head(lines: pd.DataFrame) -> pd.DataFrame:
+    """An export that begins in the middle of an order says nothing of that order's first lines."""
+    opening = lines.loc[lines["is_later"] & (lines["row"] == 0), "pair"]
+    versions = lines[lines["pair"].isin(opening)]
+    ours = versions[~versions["is_later"]]
+    old, new = ours["content"].tolist(), versions.loc[versions["is_later"], "content"].tolist()
+    starts = (start for start in range(len(old)) if old[start] == new[0])
+    head = next((start for start in starts if old[start:] == new[: len(old) - start]), 0)
+    return lines.drop(ours.index[:head])
+
+
+def _compare(lines: pd.DataFrame, may_be_parts: bool) -> tuple[pd.Index, pd.Index]:
+    """The pairs of orders that are equal, and those of which the later replaces the earlier.
+
+    If most pairs have no item in common, the files are parts of one export, and all lines count.
+    """
+    signs = np.where(lines["is_later"], 1, -1) * ~lines["is_cancelled"]
+    balance = (lines["content"].to_numpy().view(np.int64) * signs).groupby(lines["pair"]).sum()
+    unchanged, changed = balance.index[balance == 0], balance.index[balance != 0]
+    items = lines.drop_duplicates(["pair", "item", "is_later"])
+    sharing = items.loc[items.duplicated(["pair", "item"]), "pair"].nunique()
+    are_parts = may_be_parts and 2 * sharing < len(balance)
+    return unchanged, changed[:0] if are_parts else changed
+
+
+def _ids_beside(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Categorical:
+    """An order keeps the id that it had. One whose id its customer has had before gets its date."""
+    key = ["customer", "id", "is_return", "refund_day"]
+    ours = ours[ours["is_numbered"] & ours["id"].isin(theirs["id"])]
+    namesakes = theirs[key].merge(ours.drop_duplicates(key), "left", key)["written"]
+    ids = theirs["written"].mask(namesakes.notna(), theirs["written"] + " " + theirs["day"])
+    versions = theirs[["customer", "pair"]].merge(ours[ours["pair"] >= 0], "left")["written"]
+    return pd.Categorical(versions.fillna(ids))

@@ -1,0 +1,77 @@
+"""An item is its code, and is shown by its latest name."""
+
+import numpy as np
+import pandas as pd
+
+from mmrnn_core.data.table import DataError, codes_of, is_coded, is_purchase
+
+_MOST_SUGGESTED = 5
+
+
+def named_by_code(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with one text in `item` for all the lines of each `item_code`: its latest name.
+
+    Codes that share that name have the code after it, in brackets. A line without a code belongs
+    to the only code that has had its name, or else to an item of that name.
+    """
+    if not is_coded(table):
+        return table
+    code_column, name_column = (table[it].astype("category") for it in ("item_code", "item_name"))
+    codes, names = codes_of(code_column), codes_of(name_column)
+    code_texts, name_texts = (it.cat.categories.astype("str") for it in (code_column, name_column))
+    if (uncoded := (codes < 0) & (names >= 0)).any():
+        pairs = pd.DataFrame({"name": names, "code": codes})[(codes >= 0) & (names >= 0)]
+        pairs = pairs.drop_duplicates().drop_duplicates("name", keep=False)
+        own = len(code_texts) + np.arange(len(name_texts))
+        own[pairs["name"]] = pairs["code"]
+        codes = np.where(uncoded, own[names], codes)
+
+    latest = _latest(table, codes, names)
+    texts = pd.Series(code_texts).reindex(latest.index)
+    shown = pd.Series(name_texts).reindex(latest).set_axis(latest.index).fillna(texts)
+    is_bought = shown.index.isin(pd.unique(codes[is_purchase(table)]))
+    # An item that only guests bought, or that was only returned, gives way to its namesake.
+    is_shared = shown.where(is_bought).duplicated(keep=False) & is_bought
+    is_shared |= shown.duplicated(keep=False) & ~is_bought
+    labels, items = pd.factorize(shown.mask(is_shared & texts.notna(), shown + " (" + texts + ")"))
+    lookup = np.full(len(code_texts) + len(name_texts) + 1, -1, np.int32)
+    lookup[shown.index] = labels
+    return table.assign(item=pd.Categorical.from_codes(lookup[codes], items))
+
+
+def latest_names(table: pd.DataFrame, keys: pd.Series, names: pd.Series) -> pd.Series:
+    """The latest of the `names` of each of the `keys`, which are two columns of the table."""
+    keys, names = keys.astype("category"), names.astype("category")
+    latest = _latest(table, codes_of(keys), codes_of(names))
+    texts = pd.Series(names.cat.categories.astype("str")).reindex(latest)
+    return texts.set_axis(keys.cat.categories.astype("str")[latest.index])
+
+
+def find_item(table: pd.DataFrame, wish: str) -> str | None:
+    """The `item` that is called `wish`, has that code, or once had that name.
+
+    Raises DataError if several fit.
+    """
+    for column in table.filter(["item", "item_code", "item_name"]):
+        found = table.loc[table[column] == wish, "item"].astype("str").value_counts().index
+        if len(found) > 1:
+            choices = ", ".join(f"“{item}”" for item in found[:_MOST_SUGGESTED])
+            raise DataError(f"Several items are called “{wish}”. Choose one, such as {choices}.")
+        if len(found):
+            return str(found[0])
+    return None
+
+
+def _latest(table: pd.DataFrame, keys: np.ndarray, names: np.ndarray) -> pd.Series:
+    """The name of each key's last purchase, by key. A guest's line, which may be a correction of
+    the stock with a remark for a name, counts only where the key has no other."""
+    rows = np.flatnonzero(keys >= 0)
+    ranks = np.where(names >= 0, 1 + is_purchase(table), 0)
+    times = table["time"].to_numpy()
+    times = times.view(np.int64) if times.dtype.kind == "M" else times
+    for values in (ranks, times):
+        values = values[rows]
+        best = np.full(keys.max(initial=0) + 1, values.min(initial=0))
+        np.maximum.at(best, keys[rows], values)
+        rows = rows[values == best[keys[rows]]]
+    return pd.Series(names[rows]).groupby(keys[rows]).last()

@@ -1,0 +1,105 @@
+"""An import is what happened: overlaps once, returns taken back, an item by its code."""
+
+import pandas as pd
+import pytest
+
+from eventlens.intake import Options, Refinement, read, refine
+from mmrnn_core import DataError
+from mmrnn_core.data.item_names import find_item
+
+HEAD = "customer,order,date,item,quantity\n"
+SHOP = """customer,order,date,item,quantity,price,type,country
+ann,1,2024-03-01,Tea,3,2,Sale,UK
+ann,1,2024-03-01,Mug,1,5,Sale,UK
+bob,2,2024-03-02,Mug,1,5,Sale,FR
+,3,2024-03-02,Pot,2,9,Sale,FR
+,4,2024-03-02,Jam,1,1,Sale,UK
+ann,5,2024-03-05,Tea,1,2,Credit note,
+ann,5,2024-03-05,Mug,1,5,Credit note,
+eve,6,2024-03-06,Kite,-1,7,Credit note,UK
+,7,2024-03-07,Pot,-1,9,Credit note,FR
+bob,8,2024-03-09,Tea,1,2,Sale,FR"""
+
+
+def bought(imported):
+    return [f"{row.quantity:g} {row.item}" for row in imported.table.itertuples()]
+
+
+@pytest.fixture
+def shop(imports):
+    return imports(SHOP, "orders")
+
+
+def test_a_credit_note_takes_back_its_purchase_and_every_row_is_accounted_for(shop, imports):
+    assert bought(shop) == ["2 Tea", "1 Mug", "1 Tea"]
+    assert shop.dropped.query("reason == 'taken back by a return'")["line"].tolist() == [3]
+    assert (shop.report.rows, shop.origins["line"].tolist()) == (10, [2, 4, 11])
+    assert bought(imports(SHOP, "orders", keep_cancelled=True))[:2] == ["3 Tea", "1 Mug"]
+
+
+def test_a_slice_knows_the_returns_up_to_its_end_whatever_their_other_cells(shop):
+    for whole in (shop, shop.kept_only()):
+        early = refine(whole, Refinement(until="2024-03-04"))
+        assert (bought(early), early.report.rows) == (["3 Tea", "1 Mug", "1 Mug"], 10)
+    british = refine(shop, Refinement(where={"country": ["UK"]}))
+    assert (bought(british), british.report.rows) == (["2 Tea"], 10)
+    assert british.guests["revenue"].tolist() == [1]
+
+
+def test_guests_have_daily_totals_and_a_run_keeps_nothing_else_of_them(shop):
+    kept = shop.kept_only()
+    for guests in (shop.guests, kept.guests):
+        assert guests.astype(str).to_numpy().tolist() == [
+            ["2024-03-02", "2", "19.0"],
+            ["2024-03-07", "0", "-9.0"],
+        ]
+    texts = {
+        text for _, it in kept.aside.select_dtypes("category").items() for text in it.cat.categories
+    }
+    assert not texts & {"Pot", "Jam", "FR", "eve", "Kite", "3", "4", "6", "7"}
+
+
+def test_shared_rows_count_once_but_one_files_twins_stay(file):
+    early = file(HEAD + "a,1,2024-03-01,Tea,1\n" + "a,2,2024-03-02,Mug,1\n" * 2, "early.csv")
+    late = file(HEAD + "a,2,2024-03-02,Mug,1\n" * 2 + "a,3,2024-03-03,Tea,1\n", "late.csv")
+    for files in ([early, late], [late, early]):
+        imported = read(files, "orders")
+        assert sorted(imported.table["order_id"]) == ["1", "2", "2", "3"]
+        assert imported.dropped["file"].tolist() == ["late.csv"] * 2
+
+
+def test_files_with_different_lines_of_the_same_orders_are_parts_of_one_export(file):
+    drinks = file(HEAD + "a,1,2024-03-01,Tea,1\nb,2,2024-03-02,Tea,1\n", "drinks.csv")
+    cups = file(HEAD + "a,1,2024-03-01,Mug,1\nb,2,2024-03-02,Cup,1\n", "cups.csv")
+    assert (
+        read([drinks, cups], "orders").report.headline()
+        == "4 lines, 2 customers, 2 orders, 3 items"
+    )
+
+
+def test_an_item_is_its_code_under_its_latest_name(imports):
+    text = """customer,date,sku,product name
+        a,2024-03-09,1,Popcorn holder
+        a,2024-03-01,1,Small popcorn holder
+        b,2024-03-02,,Small popcorn holder
+        b,2024-03-03,1,
+        a,2024-03-04,2,Mug
+        b,2024-03-05,3,Mug
+        b,2024-03-06,N/A,Tea
+        ,2024-03-20,1,damaged"""
+    table = imports(text, "orders").table
+    assert table["item"].tolist() == [*["Popcorn holder"] * 4, "Mug (2)", "Mug (3)", "Tea"]
+    for wish in ("1", "Popcorn holder", "Small popcorn holder"):
+        assert find_item(table, wish) == "Popcorn holder"
+    with pytest.raises(DataError, match=r"Mug \(2\)"):
+        find_item(table, "Mug")
+    assert imports(text, "orders", item_code="").table["item"].nunique() == 4
+
+
+def test_a_mistyped_year_is_kept_but_does_not_end_the_history(file):
+    days = [*pd.date_range("2024-03-01", "2024-03-31").astype(str), "2025-03-15"]
+    path = file(HEAD + "".join(f"c{n % 9},{n},{day},Tea,1\n" for n, day in enumerate(days)))
+    for refinement in (Refinement(), Refinement(since="2024-03-05")):
+        report = read(path, "orders", Options(refinement=refinement)).report
+        assert (report.end, report.last_time) == (pd.Timestamp("2024-03-31"), "2025-03-15")
+        assert "A stray time: 2025-03-15, of the order “31”" in " ".join(report.warnings)
