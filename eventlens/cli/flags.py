@@ -83,7 +83,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         ),
         "item_separator": ("SIGN", "Orders: what splits a basket in one cell; '' for nothing."),
         "row_kind": ("VALUE", "The kind of row that counts, as in start or cart; '*' for all."),
-        "count_once": (None, "Count the rows that several files share once."),
+        "count_once": (None, "Whether rows that several files share count once, as by default."),
         "idle_gap": ("GAP", "Events: a longer pause starts a new sequence, as in 30min or 2.5."),
         "keep_cancelled": (
             None,
@@ -191,10 +191,9 @@ def _setting_flag(setting: Setting) -> inspect.Parameter:
 
 def _input_flag(name: str, panel: str) -> inspect.Parameter:
     metavar, text = _INPUT_FLAGS[panel][name]
-    option = Option(
-        flag(name), metavar=metavar, help=text, rich_help_panel=panel, show_default=False
-    )
-    default = False if _INPUT_TYPES[name] is bool else getattr(Options, name, None)
+    default = getattr(Options, name, False if _INPUT_TYPES[name] is bool else None)
+    names = f"{flag(name)}/{flag(f'no_{name}')}" if default is True else flag(name)
+    option = Option(names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
     return _parameter(name, _INPUT_TYPES[name], default, option)
 
 

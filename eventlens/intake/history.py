@@ -20,17 +20,17 @@ from mmrnn_core.data.exports import overlap_of_files
 from mmrnn_core.data.returns import scaled, set_aside, shares_left, with_set_aside
 from mmrnn_core.data.table import append_lines, is_purchase, quantities, stray_lines
 
-RETURNED = "taken back by a return"
+RETURNED, REPEATED = "taken back by a return", "also in another file"
 
 
-def as_one_history(imported: Imported) -> Imported:
+def as_one_history(imported: Imported, count_once: bool) -> Imported:
     """The transactions of one file or several, with each order once and a true end."""
     if imported.kind == "events":
         return imported
-    if imported.origins is not None and imported.origins["file"].nunique() > 1:
+    if count_once and imported.origins is not None and imported.origins["file"].nunique() > 1:
         repeated, outdated, ids = overlap_of_files(imported.table, imported.origins["file"])
         imported = replace(imported, table=imported.table.assign(order_id=ids))
-        reasons = {"also in an earlier file": repeated, "changed in a later file": outdated}
+        reasons = {REPEATED: repeated, "changed in a later file": outdated}
         imported = without_rows(imported, reasons)
     return _with_end(_with_distinct_ids(imported))
 

@@ -81,7 +81,7 @@ class Options:
     messages: Messages = "auto"  # Whether markers that are free text become their templates.
     idle_gap: str | float | None = None  # "30min" for dates, or a number in the file's own unit.
     row_kind: str | Sequence[str] | None = None  # Such as "start" or "cart"; "*" keeps every kind.
-    count_once: bool = False  # The rows that several files share.
+    count_once: bool = True  # The rows that several files share.
     if_filter_missing: StopOrContinue = "stop"  # If a later file lacks a column of the run's slice.
     keep_cancelled: bool = False
     unsold: str | Sequence[str] | None = None  # Statuses that are no sale; "*" is all unknown ones.

@@ -191,7 +191,9 @@ def _unsettled(
         currency=builder.currency,
         settings=builder.settings | given_options(options) | columns,
     )
-    return as_one_history(Imported(kind, table, report, dropped, builder.origins()))
+    return as_one_history(
+        Imported(kind, table, report, dropped, builder.origins()), options.count_once
+    )
 
 
 def _as_paths(paths: Paths) -> list[Path]:

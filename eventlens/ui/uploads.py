@@ -73,7 +73,7 @@ def read_upload(
     memory = st.session_state[_MEMORY]
     try:
         if "imported" not in memory:
-            options = Options(count_once=True, **memory["answers"])
+            options = Options(**memory["answers"])
             with st.spinner("Reading"), saved(uploads) as paths:
                 memory["imported"] = read_like(paths, report, options, same_slice=same_slice)
     except Question as question:

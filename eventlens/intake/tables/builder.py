@@ -153,32 +153,6 @@ class TableBuilder:
         self.drop(pd.isna(values), "unreadable time", times.field)
         return values
 
-    def count_shared(self, columns: Mapping[str, TextColumn | np.ndarray], once: bool) -> None:
-        """Drop the rows that an earlier file has too, or else warn of them."""
-        files = self.raw.files
-        if len(files.categories) < 2:
-            return
-        # Only a time that several files have can be shared, which spares most of the work.
-        rows = self.kept
-        for name in [name for name in ("order_id", "time") if name in columns]:
-            column = columns[name][rows]
-            groups = (
-                column
-                if isinstance(column, TextColumn)
-                else TextColumn.from_pandas(pd.Series(column))
-            )
-            rows[rows] = groups.spread(groups.one_per_group(files[rows]).mixed, False)
-        suspects = pd.DataFrame({name: _selected(column, rows) for name, column in columns.items()})
-        rows[rows] = _repeated(suspects, files.codes[rows])
-        if once:
-            self.drop(rows, "also in an earlier file")
-        elif rows.any():
-            self.warn(
-                f"The files share {counted(rows.sum(), 'row')}, which count twice.",
-                flags="If the exports overlap, count them once (--count-once).",
-                controls="If the exports overlap, choose “Count once” on Upload.",
-            )
-
     def check(self, if_most_fail: StopOrContinue) -> None:
         """Refuse if no row is left, ask if most rows are broken, and else warn of any."""
         kept, failed = int(self.kept.sum()), self._faults.total()
@@ -318,13 +292,6 @@ def _of_whole_sequences(
 def _selected(column: TextColumn | np.ndarray, rows: np.ndarray | slice) -> Any:
     """These rows, as a column of a table. Text keeps only the values that they use."""
     return column[rows].compact().to_pandas() if isinstance(column, TextColumn) else column[rows]
-
-
-def _repeated(rows: pd.DataFrame, files: np.ndarray) -> np.ndarray:
-    """The rows that an earlier file has too. A row that one file has twice is two rows."""
-    same = rows.groupby(list(rows), sort=False, dropna=False).ngroup().to_numpy()
-    turn = pd.Series(same).groupby([same, files]).cumcount()
-    return pd.DataFrame({"same": same, "turn": turn}).duplicated().to_numpy()
 
 
 def likelier_columns(

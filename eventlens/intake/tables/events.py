@@ -14,6 +14,7 @@ from eventlens.intake.clock import read_span
 from eventlens.intake.columns.roles import Roles, may_be_wide
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats.tabulating import column_names
+from eventlens.intake.history import REPEATED
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message
@@ -59,13 +60,14 @@ def event_table(
         markers = written = builder.names(roles["marker"], written, "marker")
         builder.messages += case_twins(roles["marker"], markers, warn=True)
     # Two messages with one template are still two events, so rows are compared as written.
+    if options.count_once and len(raw.files.categories) > 1:
+        builder.drop(_in_another_file(builder, roles, sequences, written, times), REPEATED)
     keep_one_stage(builder, roles, options, sequences, written, times)
     columns: dict[str, TextColumn | np.ndarray] = {
         "sequence_id": sequences,
         "time": times,
         "marker": markers,
     }
-    builder.count_shared(columns | {"marker": written}, options.count_once)
     builder.check(options.if_most_fail)
 
     table = builder.table(columns, roles, parsed)
@@ -91,6 +93,35 @@ def event_table(
 
 def _joined(parts: Sequence[TextColumn]) -> TextColumn:
     return reduce(partial(TextColumn.join, between=BETWEEN_PARTS), parts)
+
+
+def _in_another_file(
+    builder: TableBuilder,
+    roles: Roles,
+    sequences: TextColumn,
+    markers: TextColumn,
+    times: np.ndarray,
+) -> np.ndarray:
+    """The rows that overlapping exports repeat. A row that one file has twice is two events.
+
+    The first file's copy stays, unless only another says when the event cleared.
+    """
+    raw, rows = builder.raw, builder.kept
+    files = pd.Series(raw.files.codes[rows])
+    spans = pd.Series(times[rows]).groupby(files).agg(["min", "max"])
+    begun = np.searchsorted(np.sort(spans["min"]), times, "right")
+    rows &= begun - np.searchsorted(np.sort(spans["max"]), times) > 1  # Several files cover these.
+    same = {"sequence": sequences.codes[rows], "marker": markers.codes[rows], "time": times[rows]}
+    events = pd.DataFrame(same | {"file": raw.files.codes[rows]})
+    events["turn"] = events.groupby([*same, "file"]).cumcount()
+    if "cleared" in roles:
+        is_active = raw.columns[roles["cleared"]][rows].respell(_STILL_ACTIVE, "").isna()
+        events = events.iloc[np.argsort(is_active, kind="stable")]
+    repeated = events.duplicated([*same, "turn"]).sort_index()
+    # The logs of two machines have a few lines in common by chance, if no sequence parts them.
+    is_chance = "sequence" not in roles and 2 * repeated.sum() < events["file"].value_counts().min()
+    rows[rows] = repeated & (not is_chance)
+    return rows
 
 
 def _as_templates(

@@ -50,8 +50,11 @@ class _Cycle(NamedTuple):
 class _Turns:
     """The rows of each marker in each sequence, in order of time. Of a long log, the first."""
 
-    def __init__(self, sequences: TextColumn, markers: TextColumn, times: np.ndarray) -> None:
+    def __init__(
+        self, sequences: TextColumn, markers: TextColumn, times: np.ndarray, kept: np.ndarray
+    ) -> None:
         rows = np.sort(np.argpartition(times, min(_SAMPLED_ROWS, len(times) - 1))[:_SAMPLED_ROWS])
+        rows = rows[kept[rows]] if kept[rows].any() else rows
         pairs = sequences.codes[rows].astype(np.int64) * (len(markers.categories) + 1)
         pairs += markers.codes[rows]
         order = np.lexsort((times[rows], pairs))
@@ -95,7 +98,8 @@ def keep_one_stage(
 
     Asks where rows come in turns, and neither their words nor their codes say which one counts.
     """
-    wishes, turns = several(options.row_kind), cache(lambda: _Turns(sequences, markers, times))
+    wishes = several(options.row_kind)
+    turns = cache(lambda: _Turns(sequences, markers, times, builder.kept))
     columns = dict(few_valued(builder.raw, roles)) if len(times) else {}
     doubtful = []
     for name, cells in columns.items():

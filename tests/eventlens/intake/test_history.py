@@ -68,6 +68,41 @@ def test_shared_rows_count_once_but_one_files_twins_stay(file):
         assert imported.dropped["file"].tolist() == ["late.csv"] * 2
 
 
+def test_overlapping_logs_count_each_event_once_but_one_files_twins_stay(file):
+    files = [
+        file("case,time,event\na,1,x\na,2,y\na,2,y\n", "1.csv"),
+        file("case,time,event\na,2,y\na,2,y\na,2,y\na,3,x\n", "2.csv"),
+    ]
+    once = read(files, "events")
+    assert list(once.table["time"]) == [1, 2, 2, 2, 3]
+    assert once.dropped[["file", "line"]].to_numpy().tolist() == [["2.csv", 2], ["2.csv", 3]]
+    assert len(read(files, "events", Options(count_once=False)).table) == 7
+
+
+def test_two_machines_logs_keep_the_line_that_they_share_by_chance(file):
+    logs = [
+        file("time,event\n1,login\n4,sync\n5,save\n6,load\n9,logout\n", "a.csv"),
+        file("time,event\n2,login\n3,save\n4,sync\n8,logout\n", "b.csv"),
+    ]
+    assert len(read(logs, "events").table) == 9
+    assert len(read([logs[0], file(logs[0].read_text(), "copy.csv")], "events").table) == 5
+
+
+def test_an_alarm_that_the_later_export_has_cleared_has_cleared(file):
+    head, raised = "device,raised,alarm,cleared\n", "a,2024-03-01 10:00,Link down,"
+    early = file(f"{head}a,2024-03-01 09:00,Fan,2024-03-01 09:05\n{raised}\n", "1.csv")
+    late = file(f"{head}{raised}2024-03-02 08:00\n", "2.csv")
+    options = Options(time="raised", cleared="cleared")
+    assert read([early, late], "events", options).table["cleared"].dt.day.tolist() == [1, 2]
+
+
+def test_coded_states_still_come_in_turns_where_exports_overlap(file):
+    rows = [f"a,{100 * n + 1 - on},Fan,{on}\n" for n in range(30) for on in (1, 0)]
+    parts = enumerate([rows[:50], rows[10:]])
+    files = [file("".join(["device,time,alarm,state\n", *it]), f"{n}.csv") for n, it in parts]
+    assert len(read(files, "events").table) == 30
+
+
 def test_files_with_different_lines_of_the_same_orders_are_parts_of_one_export(file):
     drinks = file(HEAD + "a,1,2024-03-01,Tea,1\nb,2,2024-03-02,Tea,1\n", "drinks.csv")
     cups = file(HEAD + "a,1,2024-03-01,Mug,1\nb,2,2024-03-02,Cup,1\n", "cups.csv")

@@ -107,7 +107,7 @@ def test_two_messages_of_one_template_and_moment_are_no_copies(file):
     first, second = (
         file(log(part), f"{n}.csv") for n, part in enumerate([LOGINS[:20], LOGINS[20:]])
     )
-    imported = read([first, second], "events", Options(count_once=True))
+    imported = read([first, second], "events")
     assert (len(imported.table), imported.report.counts["markers"]) == (40, 1)
     assert "come again" not in imported.report.text()
 

@@ -4,8 +4,6 @@ import re
 
 import pytest
 
-from eventlens.intake import Options, read
-
 
 def said(imported):
     return " ".join(imported.report.warnings)
@@ -37,15 +35,3 @@ def test_a_wrong_guess_is_given_away(imports, kind, text, warning):
 
 def test_a_log_with_the_newest_first_is_no_wrong_guess(imports):
     assert "backwards" not in said(imports("case,time,event\na,9,x\na,8,y\nb,5,x\nb,1,y"))
-
-
-@pytest.mark.parametrize(("kind", "header"), [("events", "case,time,event")])
-def test_shared_rows_count_once_but_one_files_twins_stay(file, kind, header):
-    files = [
-        file(f"{header}\na,1,x\na,2,y\na,2,y\n", "1.csv"),
-        file(f"{header}\na,2,y\na,2,y\na,2,y\na,3,x\n", "2.csv"),
-    ]
-    assert "share 2 rows" in " ".join(read(files, kind).report.warnings)
-    once = read(files, kind, Options(count_once=True))
-    assert list(once.table["time"]) == [1, 2, 2, 2, 3]
-    assert once.dropped[["file", "line"]].to_numpy().tolist() == [["2.csv", 2], ["2.csv", 3]]
