@@ -6,11 +6,11 @@ it: the flags that say how to read input files, and those of a model's settings.
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 from typer import Argument, Option
 
@@ -67,10 +67,11 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "days_since_prior": ("COLUMN", "Orders without dates: days since the previous order."),
     },
     "Input form": {
-        "encoding": ("NAME", "Needed unless it is UTF-8, UTF-16 or Windows-1252."),
+        "encoding": ("NAME", "Such as cp1253, if names come out garbled."),
         "separator": ("SIGN", "One character, or 'tab'."),
         "header_line": ("N", "The line of the header; 0 if there is none."),
         "sheet": ("NAME", "A sheet of a workbook; '*' for all. Repeatable."),
+        "blank_cells": (None, "What a blank means in a table's first columns."),
         "date_order": (None, "How to read 01/02/03."),
         "decimal_mark": (None, "How to read 1,234 and 1.234."),
         "time_format": (None, "What numbers in the time column mean."),
@@ -89,6 +90,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
             None,
             "Orders: keep those that are cancelled, refunded, unpaid or drafts.",
         ),
+        "unsold": ("STATUS", "Orders: a status that means no sale, or 'none'. Repeatable."),
         "guest": ("ID", "Orders: a customer id that means nobody; '' for none. Repeatable."),
         "revenue_in": ("CURRENCY", "Orders: where the files mix several; 'none' ignores money."),
         "exchange_rate": ("RATE", "Orders: into that currency, as in EUR=0.85. Repeatable."),
@@ -109,7 +111,9 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "by_start": (None, "--since and --until keep whole sequences, by when they began."),
     },
 }
-_TAKING_SEVERAL = ("marker", "time", "time_of_day", "row_kind", "exchange_rate", "sheet", "guest")
+_TAKING_SEVERAL = [
+    name for name, kind in get_type_hints(Options).items() if Sequence[str] in get_args(kind)
+]
 _INPUT_TYPES: dict[str, Any] = {
     **get_type_hints(Options),
     **get_type_hints(Refinement),

@@ -91,7 +91,6 @@ class Options:
     money_unit: MoneyUnit = "auto"  # "minor" is cents or pence.
     if_most_fail: StopOrContinue = "stop"
     refinement: Refinement = field(default_factory=Refinement)
-    per_file: Mapping[str, "Options"] = field(default_factory=dict)  # A file's name -> its own.
 
     def __post_init__(self) -> None:
         for each in fields(self):

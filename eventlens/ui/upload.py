@@ -101,6 +101,11 @@ _NUMBERS = {
 _FORMS = {
     "encoding": ("Encoding", _ENCODINGS, "Choose one if names in the preview look garbled."),
     "separator": ("Separator", _SEPARATORS, "What stands between the cells of a text file."),
+    "blank_cells": (
+        "Blank cells",
+        {"as-above": "Mean “as above”", "missing": "Mean “missing”"},
+        "What a blank means in a table’s first columns.",
+    ),
     "date_order": ("Dates", _DATE_ORDERS, "How to read a date such as 01/02/03."),
     "decimal_mark": ("Decimal mark", _DECIMAL_MARKS, "How to read 1,234 and 1.234."),
     "time_format": ("Numeric times", _TIME_FORMATS, "What numbers in the time column mean."),
@@ -121,6 +126,8 @@ _TYPED = {
     "sheet": "The name of a workbook’s sheet, or * for all of them.",
     "time_zone": "The file’s clock, as in Asia/Kolkata or +05:30.",
     "row_kind": "The kinds of row that count, as in start, or cart, purchase. * stands for all.",
+    "unsold": "Further statuses that mean no sale, as in lost, expired. Or “none”.",
+    "guest": "Further customers that stand for nobody, as in HOUSE, 999. “none” keeps them all.",
     "revenue_in": "The currency of the revenue, where the files mix several. “none” ignores money.",
     "exchange_rate": "What other currencies are worth in that one, as in EUR=0.85 USD=0.8.",
 }
@@ -402,8 +409,11 @@ def _correct_form() -> dict[str, Any]:
             _label(field), placeholder="Automatic", help=meaning, **state.linked(field, "")
         )
         chosen[field] = text.strip() or None
-    if chosen["row_kind"]:
-        chosen["row_kind"] = [kind.strip() for kind in chosen["row_kind"].split(",")]
+    for field in ("row_kind", "unsold", "guest"):
+        if text := chosen[field]:
+            chosen[field] = [each.strip() for each in text.split(",")]
+    if chosen["guest"] == ["none"]:
+        chosen["guest"] = ""
     if chosen["exchange_rate"]:
         chosen["exchange_rate"] = re.split(r"(?<=\d)[,; ]+(?=[^\d,; ])", chosen["exchange_rate"])
     if chosen["item_separator"] == "none":

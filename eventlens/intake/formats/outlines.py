@@ -119,7 +119,8 @@ def _labelled(headings: list[str]) -> tuple[str, list[str]]:
 
 def _filled_from_above(raw: RawTable, times: list[str], is_told: bool) -> RawTable:
     """Outlines leave their first columns blank, the outermost first, wherever they would repeat."""
-    heads, filled = np.arange(len(raw)) == 0, {}
+    heads = np.arange(len(raw)) == 0
+    filled: dict[str, TextColumn] = {}
     for name, cells in raw.columns.items():
         stated = cells.notna()
         if name in filled or not stated.any():

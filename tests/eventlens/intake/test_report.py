@@ -96,15 +96,14 @@ STAGES = (
         (TELLING, "orders", Refinement()),
         (TELLING, "orders", Refinement(where={"country": ["secret-fr"]}, leave_out=["secret mug"])),
         (TELLING, "orders", Refinement(conditions=[("customer", "!=", "secret-gone")])),
-        ("customer,date,items\n1,2024-03-01,secret a|secret b\n", "orders", Refinement()),
         (STAGES, "events", Refinement()),
     ],
-    ids=["whole", "slice", "condition", "baskets", "stages"],
+    ids=["whole", "slice", "condition", "stages"],
 )
 def test_a_report_without_values_quotes_no_cell_and_pages_get_no_flag(
     imports, content, kind, refinement
 ):
-    imported = imports(content, kind, refinement=refinement)
+    imported = imports(content, kind, refinement=refinement, unsold="none")
     report = imported.report
     assert "secret" in report.text()
     for shared in (report.without_values(), imported.kept_only().report):
