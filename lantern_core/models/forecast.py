@@ -10,6 +10,8 @@ from scipy.sparse import csr_array
 from eventlens_base.compiling import compiled
 from lantern_core.data.log import Cascades, EventLog, HeldBack, held_back
 
+LONGEST_COMPARED = 500  # events of a generated cascade and of a real one
+
 
 @dataclass(frozen=True)
 class Forecast:

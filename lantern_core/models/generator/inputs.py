@@ -14,8 +14,9 @@ from torch.nn import functional as F
 from eventlens_base.arrays import Arrays, offsets_of, ranges
 from eventlens_base.devices import Device
 from lantern_core.data.log import EventLog
-from lantern_core.models.generator.counts import ACTIVITY_SPANS, ChoiceCounts
+from lantern_core.models.generator.counts import ChoiceCounts
 from lantern_core.models.generator.features import LogStatistics
+from lantern_core.models.generator.layers import constant, distances
 from lantern_core.models.hawkes.network import find_edges
 from lantern_core.models.silence import Silence
 
@@ -54,6 +55,7 @@ class Batch:
     places: Tensor  # in the log
     depths: Tensor  # how many events of its window precede each; padding is a window of its own
     together: Tensor  # [rows, length, length] whether two events are in one window
+    visible: Tensor  # [rows, k, n] whether n is among the `context` events of its window up to k
     scored: Tensor  # false for padding, and for events that are only there as context
     last: Tensor  # nothing follows this event in the log
     next_markers: Tensor
@@ -80,7 +82,7 @@ class WindowedLog:
         packed: bool = False,
     ) -> None:
         self.log, self.events, self.device = log, events, device
-        self._stats, self._counts = stats, counts
+        self._stats, self._counts, self._context = stats, counts, context
         pieces = np.maximum(np.ceil(log.sizes / context).astype(int) - 1, 1)
         sequence = np.repeat(np.arange(len(log)), pieces)
         piece = ranges(np.zeros_like(pieces), pieces)
@@ -128,6 +130,11 @@ class WindowedLog:
 
     def gather(self, rows: np.ndarray) -> Batch:
         """One batch of these `rows`, as a plan lists them."""
+        return self.batch(self._put(self.layout(rows)))
+
+    def layout(self, rows: np.ndarray) -> np.ndarray:
+        """[3, rows, length] for each place in these `rows`: its event, that event's depth in its
+        window, and whether it lies past the window's context."""
         length = int(self._row_lengths[rows].max())
         counts = self._row_offsets[rows + 1] - self._row_offsets[rows]
         start, scored_from, stop = self._bounds[:, ranges(self._row_offsets[rows], counts)]
@@ -136,17 +143,22 @@ class WindowedLog:
         slots, taken = ranges(np.arange(len(rows)) * length, filled), ranges(start, sizes)
         layout = np.zeros((3, len(rows) * length), np.int64)
         layout[:, slots] = taken, taken - start.repeat(sizes), taken >= scored_from.repeat(sizes)
-        places, depths, scored = self._put(layout).view(3, -1, length)
+        return layout.reshape(3, -1, length)
 
+    def batch(self, layout: Tensor) -> Batch:
+        """The batch of a `layout` that is on the device."""
+        places, depths, scored = layout
         columns = self._markers, self._times, self._gaps, self._positions
         optional = (None if it is None else it[places] for it in (self._clock, self._busyness))
         events = Events(*(column[places] for column in columns), *optional)
         following, windows = self.following(places), (depths == 0).cumsum(1)
+        together = windows.unsqueeze(1) == windows.unsqueeze(2)
         return Batch(
             events=events,
             places=places,
             depths=depths,
-            together=windows.unsqueeze(1) == windows.unsqueeze(2),
+            together=together,
+            visible=together & _within(self._context, places.shape[1], self.device),
             scored=scored.bool() & self._wanted[places],
             last=self._last[places],
             # A window whose sequence goes on fills its row.
@@ -167,16 +179,14 @@ class WindowedLog:
     def activity(self, places: Tensor, columns: Tensor | None) -> Tensor:
         """[..., ACTIVITY_SPANS, columns] the activity just before the events at these `places`."""
         rows, lifts = self._activity
-        first = rows[places].unsqueeze(-1) * ACTIVITY_SPANS
-        spans = torch.arange(ACTIVITY_SPANS, device=self.device)
-        return cells(lifts.flatten(0, 1), first + spans, columns)
+        return cells(lifts, rows[places], columns).movedim(0, -2)
 
     @cached_property
     def _activity(self) -> tuple[Tensor, Tensor]:
         assert self._counts is not None
         clock = self.log.clock
         activity = self._counts.activity(self.log, self._stats.columns, clock[self.events])
-        return self._put(activity.rows(clock)), self._put(activity.lifts)
+        return self._put(activity.rows(clock)), self._put(activity.lifts.swapaxes(0, 1).copy())
 
     def following(self, places: Tensor) -> Tensor:
         """The place after each of these `places`. The log's last event stands for its own
@@ -215,11 +225,17 @@ class WindowedLog:
         return torch.as_tensor(array, device=self.device)
 
 
-def cells(matrix: Tensor, rows: Tensor, columns: Tensor | None) -> Tensor:
-    """[..., columns] these `rows` [...] of a `matrix`, in these `columns` or in all."""
-    if columns is None:
-        return matrix.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-    return matrix.take(rows.unsqueeze(-1) * matrix.shape[1] + columns)
+def cells(matrices: Tensor, rows: Tensor, columns: Tensor | None) -> Tensor:
+    """[matrices, ..., columns] these `rows` [...] of each, in these `columns` or in all."""
+    if columns is not None:
+        matrices = matrices.gather(2, columns.expand(*matrices.shape[:2], -1))
+    return matrices.index_select(1, rows.flatten()).unflatten(1, rows.shape)
+
+
+@constant
+def _within(context: int, length: int, device: torch.device) -> Tensor:
+    distance = distances(length, length, device)
+    return (distance >= 0) & (distance < context)
 
 
 def _rows(sizes: np.ndarray, packed: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -285,6 +301,11 @@ class DescendantTable:
     def total_frequency(self) -> Tensor:
         """The sum of all markers' `frequency`."""
         return self.frequency.sum()
+
+    @cached_property
+    def popularity(self) -> Tensor:
+        """[markers + 1] each one's share of that."""
+        return self.frequency / self.total_frequency
 
     def edges_of(self, markers: Tensor) -> Tensor:
         """The padded rows [..., width] of these `markers` [...]."""

@@ -1,6 +1,6 @@
 """The generator's network: the distribution of the next event, given the history.
 
-`Policy` puts together these parts:
+`Policy` puts together these parts, of which the first are in encoder.py and the last in timing.py:
 
     EventEmbedding, AttentionEncoder    Equation 1, from the events to the intensity h_n
     HistorySummary                      adds to h_n what attention is slow to learn
@@ -16,39 +16,44 @@ The direct choice then moves chance between markers, and leaves each marker's pa
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from lantern_core.config import Config
 from lantern_core.models.generator.counts import ACTIVITY_SPANS, PAIR_TABLES
-from lantern_core.models.generator.features import EDGE_FEATURES, MARKER_FEATURES, LogStatistics
-from lantern_core.models.generator.inputs import Batch, DescendantTable, Events, cells
+from lantern_core.models.generator.encoder import (
+    AttentionEncoder,
+    EventEmbedding,
+    HistorySummary,
+    RecurrentEncoder,
+)
+from lantern_core.models.generator.features import EDGE_FEATURES, LogStatistics
+from lantern_core.models.generator.inputs import Batch, DescendantTable, cells
+from lantern_core.models.generator.layers import (
+    TINY,
+    WIDTH,
+    Embedding,
+    Linear,
+    constant,
+    distances,
+    fadings,
+    pick,
+)
+from lantern_core.models.generator.timing import (
+    DELAY_FEATURES,
+    SIZE_BANDS,
+    Timing,
+    clock,
+    delay_features,
+)
 
 _NEVER = -1e9  # the logit of what cannot happen; unlike -inf, it keeps an empty softmax finite
-TINY = 1e-20
-
-_COMPONENTS = 4  # log-normals in the mixture of gaps
-_PARAMETERS = 2 + 3 * _COMPONENTS  # of a `Timing`
-_DELAY_FEATURES = 4
-_LARGEST_IN_BAND = np.r_[1:8, 8 * (4 / 3) ** np.arange(20)]
-SIZE_BANDS = len(_LARGEST_IN_BAND) + 1
 GAP_WEIGHT = 0.25  # in training. At full weight, the two densities of a gap crowd out the marker
-_BISECTIONS = 10
-_NARROWEST = 0.05  # times that were rounded would otherwise give a component of no width
-
-WIDTH = 32  # the paper's D
-_HEADS = 2
-_POSITIONS = 32  # later events share one vector, and are told apart by a logarithm
-_TIME_FEATURES = 5
-_DAY, _WEEK = 86_400, 7
-_POOLS = 5  # of a `HistorySummary`
 
 _MATCH = 8  # the size of a query and of a key
 _LAG_FEATURES = 3
@@ -56,8 +61,8 @@ _LAG_FEATURES = 3
 _DESCENDANT = 8  # the size of d_j in Equation 3
 _FIRST_SLOPES = (0.5, 0.5, 0.0, 0.0, 0.0, 0.0)  # of an edge's logit in its features
 
-PAIR_FADINGS = (0.7, 0.95)  # for each step back, of a marker's row in each table of pairs
-OWN_FADING = 0.85  # of the count of a marker in the sequence itself
+# For each step back: of a marker's row in each table of pairs, and of its count in the sequence.
+FADINGS = (0.7, 0.95, 0.85)
 _PAIR_PRIOR = 0.3  # of a marker's popularity, that is added to its share in a table of pairs
 _CHOICE_FEATURES = 3 + PAIR_TABLES + ACTIVITY_SPANS
 
@@ -116,7 +121,6 @@ class Policy(nn.Module):
     `stats` of a training log."""
 
     words: Tensor
-    duration: Tensor
     longest_gap: Tensor
     first_slopes: Tensor
     end_offsets: Tensor  # what imitation adds to the odds of ending a cascade, by its size
@@ -140,13 +144,13 @@ class Policy(nn.Module):
         self.row_query = Linear(WIDTH, EDGE_FEATURES + _DESCENDANT)
         self.gate = Linear(WIDTH, 1)
         # The names of the layers are those of the stored weights. A clock gives a `Timing`.
-        self.clock = _clock(WIDTH + 1)
+        self.clock = clock(WIDTH + 1)
         self.register_buffer("end_offsets", torch.zeros(SIZE_BANDS), stats.has_own_gaps)
         if stats.has_own_gaps:
-            self.own_clock = _clock(WIDTH + _DESCENDANT + _DELAY_FEATURES)
+            self.own_clock = clock(WIDTH + _DESCENDANT + DELAY_FEATURES)
         self.summary = HistorySummary(stats.hidden) if stats.hidden else None
         self.choice = DirectChoice(words) if len(stats.choices) else None
-        for name in ("words", "duration", "longest_gap", "choices", "columns"):
+        for name in ("words", "longest_gap", "choices", "columns"):
             self.register_buffer(name, torch.tensor(getattr(stats, name)), persistent=False)
         self.register_buffer("first_slopes", torch.tensor(_FIRST_SLOPES), persistent=False)
         recurrence = torch.tensor(np.append(stats.recurrence, [1, 1]), dtype=torch.float32)
@@ -165,15 +169,20 @@ class Policy(nn.Module):
         An edge's logit also weighs what the table knows of it, with slopes that depend on h_n.
         """
         edges = table.edges_of(markers)
-        targets, present = _pick(table.targets, edges), edges != table.padding
-        slopes, query = self.row_query(states).unsqueeze(-1).split([EDGE_FEATURES, _DESCENDANT], -2)
-        slopes = slopes / 8 + self.first_slopes.unsqueeze(-1)
-        logits = _pick(table.edge_features, edges) @ slopes
-        logits = logits + self.descendant(_pick(self.words, targets)) @ query / 2
-        logits = (logits.squeeze(-1) + _pick(table.logits, edges)).masked_fill(~present, _NEVER)
-        log_mass = logits.logsumexp(-1)
-        probabilities = (logits - log_mass.unsqueeze(-1)).exp() * present
-        return DescendantChances(edges, targets, probabilities, log_mass.clamp(min=-30))
+        targets, present = pick(table.targets, edges), edges != table.padding
+        slopes, query = self.row_query(states).split([EDGE_FEATURES, _DESCENDANT], -1)
+        slopes = torch.add(self.first_slopes, slopes, alpha=1 / 8).unsqueeze(-2)
+        logits = pick(table.logits, edges) + (slopes @ pick(table.edge_features, edges).mT).squeeze(
+            -2
+        )
+        # With the vectors' own axis first, this takes a third of the time of an embedding.
+        words = pick(self.words, targets).flatten().expand(_DESCENDANT, -1)
+        vectors = self.descendant.weight.T.contiguous().gather(1, words).view(-1, *edges.shape)
+        logits = logits.add((vectors * query.movedim(-1, 0).unsqueeze(-1)).sum(0), alpha=1 / 2)
+        logits = logits.where(present, _NEVER)
+        log_mass = logits.logsumexp(-1).clamp(min=-30)
+        probabilities = logits.softmax(-1) * present
+        return DescendantChances(edges, targets, probabilities, log_mass)
 
     def weigh(
         self,
@@ -185,34 +194,35 @@ class Policy(nn.Module):
     ) -> tuple[Tensor, Tensor, Timing]:
         """The parents' weights [batch, k, n], the background's [batch, k], and the timing.
 
-        `open_mass` and `open_background`, of the same shapes, say how much of each is still open.
+        `open_mass` [batch, k, n] and `open_background` [batch, k, 1] say how much is still open.
         """
-        scores = self.rule(states, candidates).masked_fill(~visible | (open_mass < 1e-6), _NEVER)
-        gate = self.gate(states).squeeze(-1) - 2
-        peak = scores.detach().amax(-1).maximum(gate.detach())
-        weights, background = (scores - peak.unsqueeze(-1)).exp(), (gate - peak).exp()
-        caused = (weights * open_mass).sum(-1)
-        total = caused + background * open_background + TINY
-        # How much is waiting to happen tells the clock how soon something will.
-        activity = ((caused + TINY).log() + peak).clamp(min=-8).detach().unsqueeze(-1) / 2
-        clock = Timing.of(self.clock(torch.cat([states, activity], -1)), self.stats.ties)
-        return weights / total.unsqueeze(-1), background / total, clock
+        scores = self.rule(states, candidates).where(visible & (open_mass >= 1e-6), _NEVER)
+        scores = torch.cat([scores, self.gate(states) - 2], -1)
+        shares = scores.softmax(-1)
+        weights, background = shares.split([visible.shape[-1], 1], -1)
+        caused = (weights * open_mass).sum(-1, keepdim=True)
+        total = torch.addcmul(caused + TINY, background, open_background)
+        with torch.no_grad():  # How much is waiting to happen tells the clock how soon it will.
+            waiting = (caused / shares.amax(-1, keepdim=True) + TINY).log()
+            activity = (waiting + scores.amax(-1, keepdim=True)).clamp(min=-8) / 2
+        timing = Timing(self.clock(torch.cat([states, activity], -1)), self.stats.ties)
+        return weights / total, (background / total).squeeze(-1), timing
 
     def own_timing(
         self, states: Tensor, markers: Tensor, delays: Tensor, lags: Tensor, caused: Tensor
     ) -> Timing:
         """The gap once the next marker is known, and with it the usual delay of its edge and the
         time since its parent."""
-        edge = _delay_features(delays / self.stats.unit, lags, caused)
+        edge = delay_features(delays / self.stats.unit, lags, caused)
         inputs = torch.cat([states, self.descendant(self.words[markers]).detach(), edge], -1)
-        return Timing.of(self.own_clock(inputs), self.stats.ties)
+        return Timing(self.own_clock(inputs), self.stats.ties)
 
     def forward(
         self, batch: Batch, table: DescendantTable, dropout: Tensor | None = None
     ) -> NextEvent:
         """Every step of observed sequences at once. The sampler takes the same steps one by one."""
-        events, visible = batch.events, visible_in(batch, self.context)
-        embedded = self.embed(events, self.words[events.markers], table, self.duration)
+        events, visible = batch.events, batch.visible
+        embedded = self.embed(events, self.words[events.markers], table, self.stats.duration)
         states, _ = self.encoder(embedded, visible)
         if self.summary:
             states = self.summary(states, embedded, events.times, visible, dropout)
@@ -224,8 +234,9 @@ class Policy(nn.Module):
         wanted = torch.cat([events.markers[:, :1], batch.next_markers], 1)
         wanted = wanted.unsqueeze(1).expand(-1, length, -1).contiguous()
         slots = torch.searchsorted(targets, wanted).clamp(max=targets.shape[-1] - 1)
-        chances = (probabilities.gather(-1, slots) * (targets.gather(-1, slots) == wanted)).mT
-        of_own, of_next = chances[:, :-1] * batch.together, chances[:, 1:]  # [batch, k, n]
+        chances = probabilities.gather(-1, slots).where(targets.gather(-1, slots) == wanted, 0.0)
+        chances = chances.mT.contiguous()
+        of_own, of_next = chances[:, :-1], chances[:, 1:]  # [batch, k, n]
 
         open_mass, open_background, factor = self._still_open(batch, table, descendants, of_own)
         log_paths, spent = torch.zeros_like(events.gaps), None
@@ -238,37 +249,39 @@ class Policy(nn.Module):
 
         keys = self.rule.key(states, descendants.log_mass)
         candidates = PossibleParents(keys, events.times, log_paths)
-        weights, background, clock = self.weigh(
+        weights, background, timing = self.weigh(
             states, candidates, open_mass, open_background, visible
         )
-        by_parent = weights * of_next * factor
-        popularity = table.frequency[batch.next_markers] / table.total_frequency
-        chance = by_parent.sum(-1) + background * popularity * factor.squeeze(-1)
+        by_parent, popularity = weights * of_next, table.popularity[batch.next_markers]
+        if self.holds_back:
+            by_parent, popularity = by_parent * factor, popularity * factor.squeeze(-1)
+        chance = torch.addcmul(by_parent.sum(-1), background, popularity)
         next_slots = slots.mT[:, 1:]
         return NextEvent(
-            states, descendants, weights, background, clock, next_slots, by_parent, chance, spent
+            states, descendants, weights, background, timing, next_slots, by_parent, chance, spent
         )
 
     def _still_open(
         self, batch: Batch, table: DescendantTable, rows: DescendantChances, of_own: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """With the markers that have occurred held back: what is left of each parent's row
-        [batch, k, n], what is left of the background [batch, k], and the factor on the next
-        marker's chance [batch, k, 1]."""
+        [batch, k, n], what is left of the background [batch, k, 1], and the factor on the next
+        marker's chance [batch, k, 1]. Where none is held back, the first has one row for all k."""
         windowed, chances = batch.windowed, rows.probabilities
-        ones = torch.ones_like(batch.next_gaps)
         if not self.holds_back:
-            return chances.sum(-1).unsqueeze(1).expand_as(of_own), ones, ones.unsqueeze(-1)
+            ones = torch.ones_like(batch.next_gaps).unsqueeze(-1)
+            return chances.sum(-1).unsqueeze(1), ones, ones
         if windowed.is_cut:
             before = windowed.came_before(batch.places - batch.depths, rows.targets)
-            chances = chances * _pick(self.recurrence, rows.targets).where(before, 1.0)
+            chances = chances * pick(self.recurrence, rows.targets).where(before, 1.0)
         lost = (1 - self.recurrence[batch.events.markers]) * windowed.firsts[batch.places]
-        open_mass = chances.sum(-1).unsqueeze(1) - (of_own * lost.unsqueeze(-1)).cumsum(1)
+        lost = batch.together * lost.unsqueeze(-1)
+        open_mass = chances.sum(-1).unsqueeze(1) - (of_own * lost).cumsum(1)
         total = table.total_frequency
         left = total - windowed.running_total(batch, partial(self.lost_frequency, table))
         is_first = windowed.firsts[windowed.following(batch.places)]
-        factor = ones.where(is_first, self.recurrence[batch.next_markers])
-        return open_mass, left.clamp(min=1) / total, factor.unsqueeze(-1)
+        factor = self.recurrence[batch.next_markers].masked_fill_(is_first, 1.0)
+        return open_mass, (left.clamp(min=1) / total).unsqueeze(-1), factor.unsqueeze(-1)
 
     def choice_inputs(
         self, batch: Batch, table: DescendantTable, expected: NextEvent, columns: Tensor | None
@@ -278,23 +291,20 @@ class Policy(nn.Module):
         assert table.pairs is not None
         markers = self.choices if columns is None else self.choices[columns]
         rows, seen = expected.descendants, batch.events.markers
-        slots = self._slots(markers, rows.targets)
+        slots = pick(self._slots(columns), rows.targets)
         by_parent = rows.probabilities.new_zeros(*seen.shape, len(markers) + 1)
         by_parent = by_parent.scatter(-1, slots, rows.probabilities)[..., :-1]
-        popularity = table.frequency[markers] / table.total_frequency
-        chances = expected.weights @ by_parent + expected.background.unsqueeze(-1) * popularity
+        popularity = table.popularity[markers]
+        background = expected.background.unsqueeze(-1) * popularity
+        chances = torch.baddbmm(background, expected.weights, by_parent)
 
-        length, visible = seen.shape[1], visible_in(batch, self.context)
-        back = distances(length, length, seen.device)
-        pairs = [
-            (fading ** back.clamp(min=0) * visible) @ cells(counts, self.columns[seen], columns)
-            for fading, counts in zip(PAIR_FADINGS, table.pairs, strict=True)
-        ]
-        is_marker = (seen.unsqueeze(-1) == markers).float()
-        own = (OWN_FADING ** back.clamp(min=0) * visible) @ is_marker
+        length, is_marker = seen.shape[1], (seen.unsqueeze(-1) == markers).float()
+        faded = fadings(FADINGS, length, length, seen.device).unsqueeze(1) * batch.visible.float()
+        of_events = [*cells(table.pairs, self.columns[seen], columns), is_marker]
+        *pairs, own = map(torch.bmm, faded, of_events)
         factors = torch.ones_like(popularity)
         if self.holds_back:
-            has_come = (batch.together & (back >= 0)).float() @ is_marker > 0
+            has_come = batch.together.tril().float() @ is_marker > 0
             if batch.windowed.is_cut:  # Only a row's first window can have events before it.
                 before = batch.windowed.came_before(batch.places[:, :1], markers)
                 has_come |= before & batch.together[:, 0].unsqueeze(-1)
@@ -307,15 +317,19 @@ class Policy(nn.Module):
     ) -> Tensor:
         """[..., markers] the log-probability of each of these `markers`, if one of them is next."""
         assert self.choice is not None
-        popularity = table.frequency[markers] / table.total_frequency
+        popularity = table.popularity[markers]
         logits = self.choice(states, self.words[markers], popularity, inputs)
-        return (logits + (inputs.factors + TINY).log()).log_softmax(-1)
+        if self.holds_back:
+            logits = logits + (inputs.factors + TINY).log()
+        return logits.log_softmax(-1)
 
-    def _slots(self, markers: Tensor, wanted: Tensor) -> Tensor:
-        """The place of each of the `wanted` among the `markers`, or else their number."""
-        slots = torch.full_like(self.words, len(markers))
-        slots[markers] = torch.arange(len(markers), device=markers.device)
-        return _pick(slots, wanted)
+    def _slots(self, columns: Tensor | None) -> Tensor:
+        """[markers + 2] each one's place among these `columns` or all, or else their number."""
+        if columns is None:
+            return self.columns
+        slots = torch.full_like(self.words, len(columns))
+        slots[self.choices[columns]] = torch.arange(len(columns), device=columns.device)
+        return slots
 
     def _marker_log_probs(
         self, batch: Batch, table: DescendantTable, expected: NextEvent, subsample: Subsample | None
@@ -328,7 +342,7 @@ class Policy(nn.Module):
         with torch.set_grad_enabled(torch.is_grad_enabled() and subsample is None):
             columns = subsample.columns if subsample else None
             markers, inputs = self.choice_inputs(batch, table, expected, columns)
-        slots = self._slots(markers, batch.next_markers)
+        slots = pick(self._slots(columns), batch.next_markers)
         chosen = self.choose(expected.states, markers, inputs, table)
         chosen = chosen.gather(-1, slots.clamp(max=len(markers) - 1).unsqueeze(-1)).squeeze(-1)
         if subsample:
@@ -356,127 +370,10 @@ class Policy(nn.Module):
         own = self.own_timing(expected.states, batch.next_markers, delays, lags, caused)
         action = self._marker_log_probs(batch, table, expected, subsample)
         weight = GAP_WEIGHT if subsample else 1.0
-        action = action + weight * own.gap_log_prob(batch.next_gaps)
-        of_gap = weight * timing.gap_log_prob(batch.next_gaps)
+        both = Timing(torch.stack([own.outputs, timing.outputs]), timing.ties)
+        of_own_gap, of_gap = both.gap_log_prob(batch.next_gaps) * (weight * steps)
         ending = timing.end_log_prob(batch.last, batch.windowed.log_lasting[batch.places])
-        return action * steps, of_gap * steps + ending * batch.scored
-
-
-class EventEmbedding(nn.Module):
-    """The input of Equation 1, e_n = t_n + d_n, with logarithms of times and what the table says of
-    a marker."""
-
-    def __init__(self, words: int, is_stream: bool = False, dated: bool = False) -> None:
-        super().__init__()
-        self.is_stream = is_stream
-        self.marker = Embedding(words, WIDTH)
-        self.position = Embedding(_POSITIONS, WIDTH)
-        self.features = Linear(_TIME_FEATURES + MARKER_FEATURES, WIDTH)
-        self.calendar = Linear(4 + _WEEK, WIDTH, bias=False) if dated else None
-
-    def forward(
-        self, events: Events, words: Tensor, table: DescendantTable, duration: Tensor
-    ) -> Tensor:
-        """[batch, length] -> [batch, length, WIDTH]"""
-        times, positive, positions = events.times.float(), events.gaps > 0, events.positions
-        age = times.log1p() / 2, (2 * times / duration).clamp(max=4) - 1
-        if self.is_stream:  # It starts only where the file does, so the rhythm stands in for age.
-            positions, age = torch.zeros_like(positions), (torch.zeros_like(times),) * 2
-            if events.busyness is not None:
-                age = events.busyness[..., 0], events.busyness[..., 1]
-        gap = events.gaps.where(positive, 1.0).log() / 2
-        time_features = gap, positive.float(), *age, positions.log1p() / 2
-        features = (torch.stack(time_features, -1), _pick(table.marker_features, events.markers))
-        position = self.position(positions.clamp(max=_POSITIONS - 1))
-        embedded = self.marker(words) + position + self.features(torch.cat(features, -1))
-        if self.calendar and events.clock is not None:
-            embedded = embedded + self.calendar(_calendar(events.clock))
-        return embedded
-
-
-def _calendar(clock: Tensor) -> Tensor:
-    """[..., 4 + _WEEK] the time of day as two waves, and the weekday. Each averages zero."""
-    days = clock / _DAY
-    angles = 2 * math.pi * (days % 1).float().unsqueeze(-1)
-    angles = torch.cat([angles, 2 * angles], -1)
-    is_weekday = (days.floor() % _WEEK).unsqueeze(-1) == torch.arange(_WEEK, device=clock.device)
-    return torch.cat([angles.sin() / 2, angles.cos() / 2, is_weekday.float() - 1 / _WEEK], -1)
-
-
-class AttentionEncoder(nn.Module):
-    """Equation 1: causal multi-head attention. Its memory is the keys and values of the recent
-    events."""
-
-    def __init__(self, context: int, by_recency: bool = False) -> None:
-        """Where events have no positions, `by_recency` tilts each head towards the latest."""
-        super().__init__()
-        self.context, self.by_recency = context, by_recency
-        self.query, self.key_value = Linear(WIDTH, WIDTH), Linear(WIDTH, 2 * WIDTH)
-        self.merge, self.refine = Linear(WIDTH, WIDTH), Linear(WIDTH, WIDTH)
-
-    def forward(
-        self, embedded: Tensor, visible: Tensor, memory: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """[batch, new, WIDTH] -> the same, and the memory to pass in with the events after them.
-        `visible` [batch, new, seen] says which events each new one attends to."""
-        query = self.query(embedded).unflatten(-1, (_HEADS, -1)).transpose(1, 2)
-        fresh = self.key_value(embedded).unflatten(-1, (_HEADS, -1)).transpose(1, 2)
-        memory = fresh if memory is None else torch.cat([memory, fresh], 2)[:, :, -self.context :]
-        key, value = memory.chunk(2, -1)  # [batch, _HEADS, seen, WIDTH / _HEADS]
-        scores = query @ key.mT * key.shape[-1] ** -0.5
-        if self.by_recency:
-            slopes = 0.5 / 10 ** torch.arange(_HEADS, device=query.device).view(-1, 1, 1)
-            scores = scores - slopes * distances(query.shape[2], key.shape[2], query.device)
-        scores = scores.masked_fill(~visible.unsqueeze(1), _NEVER)
-        mixed = embedded + self.merge((scores.softmax(-1) @ value).transpose(1, 2).flatten(2))
-        return mixed + self.refine(mixed.relu()), memory
-
-
-class RecurrentEncoder(nn.Module):
-    """LANTERN-RNN's encoder. Its memory is the last hidden state."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.cell = GRU(WIDTH, WIDTH, batch_first=True)
-
-    def forward(
-        self, embedded: Tensor, visible: Tensor, memory: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """As `AttentionEncoder.forward`."""
-        states, last = self.cell(embedded, None if memory is None else memory.unsqueeze(0))
-        return embedded + states, last.squeeze(0)
-
-
-class HistorySummary(nn.Module):
-    """A hidden layer over the state and five fixed views of the history: the event before the last,
-    the one before that, the events of this moment, the recent ones, and all."""
-
-    def __init__(self, hidden: int) -> None:
-        super().__init__()
-        self.widen, self.narrow = Linear((1 + _POOLS) * WIDTH, hidden), Linear(hidden, WIDTH)
-
-    def forward(
-        self,
-        states: Tensor,
-        embedded: Tensor,
-        times: Tensor,
-        visible: Tensor,
-        dropout: Tensor | None = None,
-    ) -> Tensor:
-        """New `states` [batch, k, WIDTH] for the last k of the `embedded` events [batch, n, WIDTH],
-        which have these `times`."""
-        back = distances(states.shape[1], times.shape[1], times.device)
-        is_tied = times[:, -states.shape[1] :, None] == times[:, None]
-        views = [
-            (back == 1) & visible,
-            (back == 2) & visible,
-            (is_tied & visible) / 2,
-            0.8 ** back.clamp(min=0) * visible / 2,
-            visible * visible.sum(-1, keepdim=True).rsqrt(),
-        ]
-        pooled = torch.stack(views, 2).flatten(1, 2) @ embedded
-        hidden = self.widen(torch.cat([states, pooled.view(*states.shape[:2], -1)], -1)).relu()
-        return states + self.narrow(hidden if dropout is None else hidden * dropout)
+        return of_own_gap.addcmul(action, steps), of_gap.addcmul(ending, batch.scored)
 
 
 class DirectChoice(nn.Module):
@@ -493,17 +390,18 @@ class DirectChoice(nn.Module):
     ) -> Tensor:
         """[..., markers] the logits of markers with these `words` and this `popularity`."""
         query, slopes = self.query(states).split([WIDTH, _CHOICE_FEATURES], -1)
-        log_chances, rarity = (inputs.chances + TINY).log(), popularity.reciprocal()
+        log_chances, log_popularity = (inputs.chances + TINY).log(), popularity.log()
+        rarity = popularity.reciprocal()
         features = [
-            log_chances + rarity.log(),
+            log_chances - log_popularity,
             *((counts * rarity).add_(_PAIR_PRIOR).log_() for counts in inputs.pairs),
             inputs.own.sqrt(),
-            (popularity / popularity.mean()).log(),
+            (log_popularity - popularity.mean().log()).expand_as(log_chances),
             *inputs.activity.unbind(-2),
         ]
         logits = log_chances + (query / 2) @ self.marker(words).T
-        for slope, feature in zip((slopes / 8).split(1, -1), features, strict=True):
-            logits.addcmul_(slope, feature)
+        for slope, feature in zip(slopes.split(1, -1), features, strict=True):
+            logits.addcmul_(slope, feature, value=1 / 8)
         return logits
 
 
@@ -549,17 +447,20 @@ class AttentionRule(nn.Module):
         """As `WalkRule.forward`."""
         queries, times = states.shape[1], candidates.times
         query, slopes = (self.to_query(states) / 4).split([_MATCH + 1, _LAG_FEATURES + 1], -1)
-        by_lag, by_square, by_distance, for_latest = slopes.unsqueeze(-1).unbind(-2)
-        keys, log_mass = candidates.keys[..., :-1], candidates.keys[:, None, :, -1]
-        lag = (times[:, -queries:, None] - times[:, None]).float().clamp(min=0).log1p()
-        distance = distances(queries, times.shape[1], times.device).clamp(min=0)
-        return (
-            query @ keys.mT
-            + log_mass
-            + lag * (by_lag + by_square * lag / 4)
-            + (by_distance - 0.5) * distance.log1p()
-            + for_latest * (distance == 0)
-        )
+        by_lag, by_square, by_distance, for_latest = slopes.split(1, -1)
+        keys, log_mass = candidates.keys.mT.split([_MATCH + 1, 1], 1)
+        lag = (times[:, -queries:, None] - times[:, None]).float().clamp_(min=0).log1p_()
+        distance, is_latest = _distance_features(queries, times.shape[1], times.device)
+        scores = torch.baddbmm(log_mass, query, keys)
+        scores.addcmul_(lag, torch.addcmul(by_lag, by_square, lag, value=1 / 4))
+        return scores.addcmul_(by_distance - 0.5, distance).addcmul_(for_latest, is_latest)
+
+
+@constant
+def _distance_features(queries: int, keys: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """[queries, keys] the logarithm of the distance in events, and whether it is none."""
+    distance = distances(queries, keys, device).clamp(min=0)
+    return distance.log1p(), (distance == 0).float()
 
 
 def _attach(chances: Tensor, next_markers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -586,163 +487,3 @@ def _attach(chances: Tensor, next_markers: Tensor) -> tuple[Tensor, Tensor, Tens
             ancestry[:, step + 1, step] = best.squeeze(-1) > 0
     log_steps = ((chances * taken).sum(-1, keepdim=True) + TINY).log()
     return still_open, taken, (ancestry @ log_steps).squeeze(-1)
-
-
-@dataclass(frozen=True)
-class Timing:
-    """When the next event comes, in place of the paper's one softplus gap. The cascade ends; or the
-    next gap is zero; or it comes from a mixture of log-normals."""
-
-    end_logit: Tensor  # [...]
-    tie_logit: Tensor  # [...]
-    logits: Tensor  # [..., _COMPONENTS]
-    means: Tensor  # of the gap's logarithm
-    scales: Tensor
-
-    @classmethod
-    def of(cls, outputs: Tensor, ties: bool) -> Timing:
-        """From a layer's outputs [..., _PARAMETERS]. A log without ties gets none generated."""
-        logits, means, scales = outputs[..., 2:].chunk(3, -1)
-        spread = torch.linspace(-1, 1, _COMPONENTS, device=outputs.device)
-        tie_logit = outputs[..., 1] - (1 if ties else 30)
-        scales = F.softplus(scales) + _NARROWEST
-        return cls(3 * outputs[..., 0] - 1, tie_logit, logits, means + spread, scales)
-
-    def end_log_prob(self, is_last: Tensor, log_lasting: Tensor) -> Tensor:
-        """The log-probability that the cascade goes on or, where an event `is_last`, that the log
-        shows no more of it: it has ended, or its next gap outlasts the log, by `log_lasting`."""
-        goes_on = F.logsigmoid(-self.end_logit)
-        is_silent = F.logsigmoid(self.end_logit).logaddexp(goes_on + log_lasting)
-        return is_silent.where(is_last, goes_on)
-
-    def gap_log_prob(self, gaps: Tensor) -> Tensor:
-        """The log density of the gap's logarithm, which is the same in any time unit."""
-        positive = gaps > 0
-        z = (gaps.where(positive, 1.0).log().unsqueeze(-1) - self.means) / self.scales
-        parts = self.logits.log_softmax(-1) - z.square() / 2 - self.scales.log()
-        density = parts.logsumexp(-1) - math.log(2 * math.pi) / 2
-        return torch.where(
-            positive, F.logsigmoid(-self.tie_logit) + density, F.logsigmoid(self.tie_logit)
-        )
-
-    def mean_gap(self, longest: Tensor) -> Tensor:
-        """The mean of min(gap, longest): a log-normal's own mean is ruled by its far tail."""
-        z = (longest.log() - self.means) / self.scales
-        below = self.means + self.scales.square() / 2 + torch.special.log_ndtr(z - self.scales)
-        means = below.exp() + longest * torch.special.ndtr(-z)
-        return (-self.tie_logit).sigmoid() * (self.logits.softmax(-1) * means).sum(-1)
-
-    def median_gap(self, longest: Tensor) -> Tensor:
-        """The median of min(gap, longest), by bisection on the gap's logarithm."""
-        tie, weights = self.tie_logit.sigmoid(), self.logits.softmax(-1)
-        low, high = (self.means - 4 * self.scales).amin(-1), self.means.amax(-1)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            below = weights * torch.special.ndtr((middle.unsqueeze(-1) - self.means) / self.scales)
-            is_low = tie + (1 - tie) * below.sum(-1) < 0.5
-            low, high = middle.where(is_low, low), high.where(is_low, middle)
-        return high.exp().minimum(longest) * (tie < 0.5)
-
-    def noise(self, generator: torch.Generator) -> Noise:
-        """The random numbers of one step, from this `generator`."""
-        shape, device = self.end_logit.shape, self.end_logit.device
-        end, tie = torch.rand(2, *shape, generator=generator, device=device)
-        normal = torch.randn(shape, generator=generator, device=device)
-        return Noise(end, tie, normal, torch.rand(shape, generator=generator, device=device))
-
-    def ends(self, noise: Noise, offset: Tensor) -> Tensor:
-        """[cascades] draw whether each ends, with an `offset` added to the log odds."""
-        return (noise.end < (self.end_logit + offset).sigmoid())[:, 0]
-
-    def gaps(self, noise: Noise, longest: Tensor) -> Tensor:
-        """[cascades] draw each one's next gap, up to the `longest`."""
-        chosen = draw(self.logits[:, 0].clamp(-30, 30).exp(), noise.component).view(-1, 1, 1)
-        log_gaps = self.means + self.scales * noise.normal.unsqueeze(-1)
-        gaps = log_gaps.gather(-1, chosen).squeeze(-1).exp()
-        return (gaps.minimum(longest) * (noise.tie >= self.tie_logit.sigmoid()))[:, 0]
-
-
-class Noise(NamedTuple):
-    """The random numbers [cascades, 1] from which a `Timing` draws. Three are uniform."""
-
-    end: Tensor
-    tie: Tensor
-    normal: Tensor
-    component: Tensor
-
-
-def _clock(inputs: int) -> nn.Sequential:
-    return nn.Sequential(Linear(inputs, WIDTH), nn.ReLU(), Linear(WIDTH, _PARAMETERS))
-
-
-def _delay_features(delays: Tensor, lags: Tensor, caused: Tensor) -> Tensor:
-    """[..., _DELAY_FEATURES] of an edge's usual delay and the time since its parent, in typical
-    gaps. They are zero for an event that nothing caused."""
-    delays, lags = delays.clamp(min=1e-6), lags.float()
-    left = (delays - lags).maximum(0.1 * delays)
-    features = torch.ones_like(lags), delays.log() / 2, left.log() / 2, (lags / delays).tanh()
-    return torch.stack(features, -1) * caused.unsqueeze(-1)
-
-
-def size_band(sizes: Any) -> Any:
-    """Each of the first sizes has a band of its own, and later bands grow by a third."""
-    return np.searchsorted(_LARGEST_IN_BAND, sizes)
-
-
-def visible_in(batch: Batch, context: int) -> Tensor:
-    """[rows, k, n] whether event n is one of the `context` events of its window up to event k."""
-    length = batch.places.shape[1]
-    distance = distances(length, length, batch.places.device)
-    return batch.together & ((distance >= 0) & (distance < context))
-
-
-def distances(queries: int, keys: int, device: torch.device) -> Tensor:
-    """[queries, keys] by how many events each key precedes each query. The queries are the last of
-    the keys."""
-    steps = torch.arange(keys, device=device)
-    return steps[keys - queries :, None] - steps
-
-
-class Linear(nn.Linear):
-    """A linear layer that leaves the global random state alone."""
-
-    def reset_parameters(self) -> None:
-        """Left to `initialise`."""
-
-
-class GRU(nn.GRU):
-    """A GRU that leaves the global random state alone."""
-
-    def reset_parameters(self) -> None:
-        """Left to `initialise`."""
-
-
-class Embedding(nn.Embedding):
-    """An embedding that leaves the global random state alone."""
-
-    def reset_parameters(self) -> None:
-        """Left to `initialise`."""
-
-
-def initialise(module: nn.Module, rng: np.random.Generator) -> None:
-    """Fill the layers of a `module` from `rng`. Torch's own generator is shared between threads, so
-    a page that samples would change a run in progress."""
-    for layer in module.modules():
-        if isinstance(layer, Linear | GRU | Embedding):
-            for parameter in layer.parameters():
-                wide = parameter.dim() > 1 and not isinstance(layer, Embedding)
-                bound = parameter.shape[-1] ** -0.5 if wide else 0.05
-                values = rng.uniform(-bound, bound, parameter.shape)
-                parameter.detach().copy_(torch.from_numpy(values))
-
-
-def _pick(values: Tensor, indices: Tensor) -> Tensor:
-    """`values[indices]`, but faster, and with a gradient that is reproducible on many threads."""
-    return values.index_select(0, indices.flatten()).unflatten(0, indices.shape)
-
-
-def draw(weights: Tensor, uniform: Tensor) -> Tensor:
-    """One index along the last axis, in proportion to the weights [n, choices], for each of the
-    random numbers [n, 1]."""
-    totals = weights.cumsum(-1)
-    return (totals < (1 - uniform) * totals[:, -1:]).sum(-1)

@@ -34,20 +34,9 @@ from lantern_core.models.generator.inputs import (
     WindowedLog,
     known_steps,
 )
-from lantern_core.models.generator.network import (
-    OWN_FADING,
-    PAIR_FADINGS,
-    TINY,
-    ChoiceInputs,
-    Noise,
-    Policy,
-    PossibleParents,
-    Timing,
-    distances,
-    draw,
-    initialise,
-    size_band,
-)
+from lantern_core.models.generator.layers import TINY, draw, fadings, initialise
+from lantern_core.models.generator.network import FADINGS, ChoiceInputs, Policy, PossibleParents
+from lantern_core.models.generator.timing import Noise, Timing, size_band
 
 _CELLS_FOR_AN_EVENT = 512  # of cascades x recent events x row width: as large as one in a batch
 
@@ -68,6 +57,7 @@ class Generator:
     policy: Policy
     table: DescendantTable
     counts: ChoiceCounts | None = None  # for a direct choice
+    most_events: int | None = None  # in a generated cascade, if fewer than in the longest real one
 
     @classmethod
     def untrained(
@@ -114,6 +104,10 @@ class Generator:
         policy = deepcopy(self.policy)
         policy.choice, policy.stats = None, replace(policy.stats, choices=policy.stats.choices[:0])
         return Generator(policy, replace(self.table, pairs=None))
+
+    def up_to(self, events: int) -> "Generator":
+        """The same generator, with its cascades cut short at so many `events`."""
+        return replace(self, most_events=min(events, self.policy.stats.longest))
 
     @property
     def device(self) -> torch.device:
@@ -167,7 +161,7 @@ class Generator:
 
     def sample(self, starts: EventLog, copies: int, rng: np.random.Generator) -> Cascades:
         """As `Simulator.sample`. A cascade grows by at most the length of the longest real one."""
-        sampler, most_new = Sampler(self, rng), self.policy.stats.longest - 1
+        sampler, most_new = Sampler(self, rng), (self.most_events or self.policy.stats.longest) - 1
         return within_memory(
             lambda shrink: sampler.sample(
                 starts, copies, most_new, self.events_at_once() // shrink
@@ -179,6 +173,17 @@ class Generator:
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
         """As `Forecaster.forecast`."""
         return self.over_batches(self._forecast, self.windowed(log, events))
+
+    def end_chances(self, log: EventLog, events: np.ndarray) -> np.ndarray:
+        """The `ends` of a `forecast` for these `events`, at a fraction of its cost."""
+
+        def of_batch(batch: Batch) -> tuple[Tensor, Tensor]:
+            end_logits = self.policy(batch, self.table).timing.end_logit
+            return batch.places[batch.scored], end_logits[batch.scored].sigmoid()
+
+        pieces = self.over_batches(of_batch, self.windowed(log, events), self.events_at_once())
+        places, chances = (torch.cat(it).numpy(force=True) for it in zip(*pieces, strict=True))
+        return chances[np.argsort(places)]
 
     def _forecast(self, batch: Batch) -> Forecast:
         expected, marker_count = self.policy(batch, self.table), batch.windowed.log.marker_count
@@ -365,7 +370,11 @@ class Sampler:
         open_background = self._open_frequency(frontier.history) / self.cumulative[-1]
         candidates = PossibleParents(frontier.keys, frontier.times, frontier.log_paths)
         weights, background, timing = self.policy.weigh(
-            frontier.state, candidates, open_mass, open_background, _all_visible(frontier.times)
+            frontier.state,
+            candidates,
+            open_mass,
+            open_background.unsqueeze(-1),
+            _all_visible(frontier.times),
         )
         still_open = torch.cat([open_mass[:, 0], open_background], -1)
         return torch.cat([weights[:, 0], background], -1), still_open, timing
@@ -431,19 +440,21 @@ class Sampler:
 
         by_edge = weights[:, :-1, None] * frontier.probabilities
         chances = by_column(frontier.targets.flatten(1), by_edge.flatten(1))
-        chances += weights[:, -1:] * (table.frequency[choices] / table.total_frequency)
+        chances += weights[:, -1:] * table.popularity[choices]
         has_come = by_column(frontier.history, torch.ones_like(frontier.history)) > 0
         recent = policy.columns[frontier.markers]
-        back = distances(1, recent.shape[1], self.device).expand_as(recent)
+        *of_pairs, of_own = fadings(FADINGS, 1, recent.shape[1], self.device).expand(
+            -1, *recent.shape
+        )
         pairs = [
-            F.embedding_bag(recent, counts, mode="sum", per_sample_weights=fading**back)
-            for fading, counts in zip(PAIR_FADINGS, table.pairs, strict=True)
+            F.embedding_bag(recent, counts, mode="sum", per_sample_weights=fading)
+            for fading, counts in zip(of_pairs, table.pairs, strict=True)
         ]
         inputs = ChoiceInputs(
             chances=chances,
             factors=policy.recurrence[choices].where(has_come, 1.0),
             pairs=pairs,
-            own=by_column(frontier.markers, OWN_FADING**back),
+            own=by_column(frontier.markers, of_own),
             activity=activity.lifts[activity.rows[frontier.ids]],
         )
         chosen = policy.choose(frontier.state[:, 0], choices, inputs, table).exp()
@@ -456,7 +467,7 @@ class Sampler:
         """Draw the edge that led to each `marker`, and whether any did or the background."""
         leads_there = frontier.targets == marker[:, None, None]
         chances, slots = (frontier.probabilities * leads_there).max(-1)
-        popularity = self.table.frequency[marker, None] / self.table.total_frequency
+        popularity = self.table.popularity[marker, None]
         parent = draw(weights * torch.cat([chances, popularity], -1), self._uniform(len(marker)))
         _, recent, width = leads_there.shape
         caused, parent = parent < recent, parent.clamp(max=recent - 1)
@@ -510,7 +521,7 @@ class Sampler:
             since = max(old.times.shape[1] + 1 - policy.context, 0)
             return torch.cat([getattr(old, name)[:, since:], newest], 1)
 
-        newest = policy.embed(event, policy.words[marker], self.table, policy.duration)
+        newest = policy.embed(event, policy.words[marker], self.table, policy.stats.duration)
         embedded, times = joined("embedded", newest), joined("times", time)
         state, memory = policy.encoder(newest, _all_visible(times), old.memory if old else None)
         if policy.summary:

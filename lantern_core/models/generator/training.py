@@ -7,13 +7,16 @@ Equation 5, and `policy_loss` is Equations 6 and 7. Both stages run in the loop 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils import parameters_to_vector
+from torch.optim import Optimizer
 
 from eventlens_base import progress
 from eventlens_base.arrays import Arrays, nest, unnest
@@ -23,32 +26,28 @@ from eventlens_base.tensors import restore, snapshot, to_arrays, to_tensors
 from lantern_core.config import Config
 from lantern_core.data.log import EventLog, as_observed
 from lantern_core.data.split import HeldOut
+from lantern_core.models.forecast import LONGEST_COMPARED
 from lantern_core.models.generator.counts import ChoiceCounts
+from lantern_core.models.generator.encoder import AttentionEncoder, EventEmbedding
 from lantern_core.models.generator.inputs import Batch, DescendantTable, WindowedLog, known_steps
-from lantern_core.models.generator.network import (
-    SIZE_BANDS,
-    WIDTH,
-    AttentionEncoder,
-    Embedding,
-    EventEmbedding,
-    Linear,
-    Subsample,
-    distances,
-    initialise,
-    size_band,
-    visible_in,
-)
+from lantern_core.models.generator.layers import WIDTH, Embedding, Linear, fadings, initialise
+from lantern_core.models.generator.muon import Muon, hidden_matrices
+from lantern_core.models.generator.network import Subsample
 from lantern_core.models.generator.sampler import Generator, Sampler
+from lantern_core.models.generator.timing import SIZE_BANDS, size_band
 
+_EVENTS_AT_ONCE = 2048  # in validation, and in sampling for imitation
 _LEAST_GAIN = 0.005  # in validation loss; less is noise
 
 # Stage 2
 EVENTS_IN_EPOCH = 150_000  # a larger log gives each epoch a fresh sample of this size
-LEARNING_RATE = 0.01
+LEARNING_RATE = 0.02
+_BETAS = 0.8, 0.95  # short memories, since the steps are few
 WEIGHT_DECAY = 0.1
-_STEPS_IN_EPOCH = 34
+_AVERAGED = 0.5  # an epoch ends on the mean of the weights after this share of its steps, the last
+_STEPS_IN_EPOCH = 16
 _SMALLEST_BATCH = 128  # in events
-_LARGEST_BATCH = 2048
+_LARGEST_BATCH = 4096
 DROPOUT = 0.2
 _COMPETING = 256  # choices in one step
 _PATIENCE = 4  # epochs without a gain on validation, after which training stops
@@ -68,6 +67,7 @@ DISCRIMINATOR_RATE = 0.01
 _SIZE_ROUNDS = 3
 _EVENTS_IN_SIZE_ROUND = 20_000
 _MOST_CASCADES = 2000  # in such a round
+_SIZES_CORRECTED = 0.98  # the quantile up to which they are
 _PRIOR_VARIANCE = 0.5  # of a correction
 
 
@@ -77,8 +77,8 @@ class TrainingStage:
 
     name: str
     rounds: int
-    learners: nn.Module  # everything that the optimiser changes
-    optimiser: torch.optim.Optimizer
+    learners: nn.Module  # everything that the optimisers change
+    optimisers: Sequence[Optimizer]
     # Takes the round's number. Returns how many steps it took and their mean loss, if it has one.
     run_round: Callable[[int, np.random.Generator], tuple[int, float | None]]
     patience: int  # it stops after so many rounds in a row that do not improve on validation
@@ -98,7 +98,7 @@ class Trainer:
         log, events = validation.log, validation.events
         ends = np.intersect1d(events + 1, np.intersect1d(known_steps(log), log.offsets[1:] - 1))
         self.validation = generator.windowed(log, np.union1d(events, ends))
-        columns = _competing(generator, stream(seed, "validation"))
+        (columns,) = _competing(generator, 1, stream(seed, "validation"))
         self.subsample = Subsample(columns, dropout=None)
 
     def run(self, stage: TrainingStage) -> None:
@@ -109,7 +109,7 @@ class Trainer:
             done, best_loss = saved["done"].item(), saved["best_loss"].item()
             self.steps, idle = saved["steps"].item(), saved["idle"].item()
             best = unnest("best", saved)
-            restore(saved, stage.learners, stage.optimiser)
+            restore(saved, stage.learners, *stage.optimisers)
         else:
             done, idle, best_loss = 0, 0, self.validation_loss()
             best = to_arrays(stage.learners.state_dict())
@@ -133,7 +133,7 @@ class Trainer:
             finished = stage.rounds if stops else round_ + 1
             counters = {"done": finished, "steps": self.steps, "idle": idle, "best_loss": best_loss}
             arrays = {name: np.asarray(value) for name, value in counters.items()}
-            arrays |= nest("best", best) | snapshot(stage.learners, stage.optimiser)
+            arrays |= nest("best", best) | snapshot(stage.learners, *stage.optimisers)
             self.checkpoint.write(stage.name, arrays)
             progress.report(1, step=self.steps, train_loss=train_loss, validation_loss=loss)
             if stops:
@@ -164,7 +164,7 @@ class Trainer:
         totals = self.generator.over_batches(
             lambda batch: torch.add(*policy.log_probs(batch, table, self.subsample)).sum(),
             self.validation,
-            _LARGEST_BATCH,
+            _EVENTS_AT_ONCE,
         )
         with progress.part(0, 0):
             return -float(sum(totals)) / len(self.validation.events)
@@ -175,38 +175,74 @@ def likelihood_stage(
 ) -> TrainingStage:
     """Stage 2: maximum likelihood, for the epochs of `config`.
 
-    `tables` pairs each part of the log with the descendants to train it under. `shrink` divides the
-    batch size, for a device that has run out of memory.
+    `tables` pairs each part of the log with the descendants to train it under. For a device that
+    has run out of memory, each step adds up its gradient from `shrink` pieces.
     """
     folds = [(generator.windowed(part), _table_without(generator, part, it)) for part, it in tables]
     policy, epochs = generator.policy, config.epochs
     most = EVENTS_IN_EPOCH // _event_cost(generator)
     events = min(sum(len(part.log.times) for part, _ in folds), most)
-    size = max(
-        int(np.clip(events // _STEPS_IN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH)) // shrink, 1
+    size = int(np.clip(events // _STEPS_IN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH))
+    hidden = hidden_matrices(policy)
+    others = [weight for name, weight in policy.named_parameters() if name not in hidden]
+    optimisers = (
+        Muon(list(hidden.values()), WEIGHT_DECAY),
+        torch.optim.AdamW(others, betas=_BETAS, weight_decay=WEIGHT_DECAY, fused=True),
     )
-    optimiser = torch.optim.AdamW(policy.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
 
     def run_epoch(epoch: int, rng: np.random.Generator) -> tuple[int, float]:
         plan = [
             (part, table, each) for part, table in folds for each in part.shuffled_plan(size, rng)
         ]
-        chosen = rng.permutation(len(plan))[: most // size]
+        plan = [plan[index] for index in rng.permutation(len(plan))[: most // size]]
+        draws = _draws(generator, [part.layout(rows) for part, _, rows in plan], rng)
         totals = torch.zeros(2, device=generator.device)  # the loss, and the events that it is of
-        for step, index in enumerate(progress.each(chosen.tolist())):
-            done = (epoch + step / len(chosen)) / epochs
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
-            part, table, rows = plan[index]
-            batch = part.gather(rows)
-            kept = rng.random((*batch.places.shape, policy.stats.hidden), np.float32) >= DROPOUT
-            dropout = torch.as_tensor(kept, device=generator.device) / (1 - DROPOUT)
-            subsample = Subsample(_competing(generator, rng), dropout)
-            loss = -torch.add(*policy.log_probs(batch, table, subsample)).sum()
-            _descend(optimiser, loss / size)
-            totals += torch.stack([loss.detach(), batch.scored.sum()])
-        return len(chosen), float(totals[0] / totals[1])
+        recent = []
+        for step in progress.each(range(len(plan))):
+            done = (epoch + step / len(plan)) / epochs
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
+            (part, table, _), (layout, columns, dropout) = plan[step], draws[step]
+            for piece, kept in zip(layout.chunk(shrink, 1), dropout.chunk(shrink), strict=True):
+                batch = part.batch(piece)
+                loss = -torch.add(*policy.log_probs(batch, table, Subsample(columns, kept))).sum()
+                (loss / size).backward()
+                totals += torch.stack([loss.detach(), batch.scored.sum()])
+            for optimiser in optimisers:
+                _descend(optimiser)
+            if step >= int((1 - _AVERAGED) * len(plan)):
+                recent.append(parameters_to_vector(policy.parameters()).detach())
+        _set_weights(policy, torch.stack(recent).mean(0))
+        return len(plan), float(totals[0] / totals[1])
 
-    return TrainingStage("likelihood", epochs, policy, optimiser, run_epoch, _PATIENCE)
+    return TrainingStage("likelihood", epochs, policy, optimisers, run_epoch, _PATIENCE)
+
+
+def _draws(
+    generator: Generator, layouts: list[np.ndarray], rng: np.random.Generator
+) -> list[tuple[Tensor, Tensor | None, Tensor]]:
+    """For each step of an epoch, on the device: its layout, its competing choices, and its dropout.
+
+    A copy to a GPU waits for all the work before it, so they are copied at once. The dropout is a
+    stretch from a random place in one long draw.
+    """
+    put, hidden = partial(torch.as_tensor, device=generator.device), generator.policy.stats.hidden
+    flat = put(np.concatenate(layouts, axis=None)).split([layout.size for layout in layouts])
+    competing = _competing(generator, len(layouts), rng)
+    longest = hidden * max(layout[0].size for layout in layouts)
+    kept = put(rng.random(2 * longest, np.float32) >= DROPOUT) / (1 - DROPOUT)
+    draws = []
+    for layout, on_device, columns in zip(layouts, flat, competing, strict=True):
+        dropout = kept[rng.integers(longest) :][: hidden * layout[0].size]
+        draws.append((on_device.view(layout.shape), columns, dropout.view(*layout.shape[1:], -1)))
+    return draws
+
+
+def _set_weights(module: nn.Module, vector: Tensor) -> None:
+    """By a copy: as views of the `vector`, they would round otherwise than in a resumed run."""
+    weights = list(module.parameters())
+    for weight, values in zip(weights, vector.split([it.numel() for it in weights]), strict=True):
+        weight.detach().copy_(values.view_as(weight))
 
 
 def _event_cost(generator: Generator) -> int:
@@ -223,16 +259,17 @@ def _table_without(generator: Generator, part: EventLog, descendants: Arrays) ->
     return replace(table, pairs=torch.as_tensor(pairs, device=generator.device))
 
 
-def _competing(generator: Generator, rng: np.random.Generator) -> Tensor | None:
-    """Draw some of the choices by their popularity, unless they are few enough for all to compete.
+def _competing(generator: Generator, steps: int, rng: np.random.Generator) -> list[Tensor | None]:
+    """For each of the `steps`, some choices drawn by their popularity, unless all can compete.
 
     Given that the next marker is among them, its chance is the softmax over them alone. So training
     on such events estimates the whole softmax without bias, at a cost that markers do not raise.
     """
     if generator.counts is None or len(popularity := generator.counts.popularity) <= _COMPETING:
-        return None
-    columns = np.sort(np.argsort(rng.exponential(size=len(popularity)) / popularity)[:_COMPETING])
-    return torch.as_tensor(columns, device=generator.device)
+        return [None] * steps
+    keys = rng.exponential(size=(steps, len(popularity))) / popularity
+    columns = np.sort(np.argsort(keys)[:, :_COMPETING])
+    return list(torch.as_tensor(columns, device=generator.device))
 
 
 def adversarial_stage(
@@ -268,28 +305,38 @@ def adversarial_stage(
 
     most_new = int(log.sizes.max()) - 1
 
-    def as_batch(sequences: EventLog) -> Batch:
+    def windowed(sequences: EventLog) -> WindowedLog:
         events, stats = np.arange(len(sequences.times)), policy.stats
-        windowed = WindowedLog(
+        return WindowedLog(
             sequences, events, stats, policy.context, generator.device, generator.counts
         )
-        return windowed.gather(np.arange(count))
+
+    def imitate(sampler: Sampler, length: int, rng: np.random.Generator) -> None:
+        """Take `length` steps, on cascades that are all generated beforehand."""
+        sequences = log.take(rng.integers(len(log), size=length * count))
+        cascades = sampler.sample(sequences.sources, 1, most_new, _EVENTS_AT_ONCE // shrink).log
+        cascades = replace(cascades, origins=sequences.origins, dated=sequences.dated)
+        plan = np.split(np.arange(len(sequences)), length)
+        batches = (
+            [log.gather(rows) for rows in plan] for log in map(windowed, (cascades, sequences))
+        )
+        for generated, real in progress.each(list(zip(*batches, strict=True))):
+            rewards, reward_loss = reward(generated, real)
+            log_probs, _ = policy.log_probs(generated, table)
+            (reward_loss + policy_loss(log_probs, rewards, generated)).backward()
+            _descend(optimiser)
 
     def run_round(round_: int, rng: np.random.Generator) -> tuple[int, None]:
         sampler = Sampler(generator, rng)
         length = min(STEPS_IN_ROUND, steps - round_ * STEPS_IN_ROUND)
-        for _ in progress.each(range(length)):
-            real = log.take(rng.integers(len(log), size=count))
-            cascades = sampler.sample(real.sources, 1, most_new, _LARGEST_BATCH // shrink).log
-            generated = as_batch(replace(cascades, origins=real.origins, dated=real.dated))
-            rewards, reward_loss = reward(generated, as_batch(real))
-            log_probs, _ = policy.log_probs(generated, table)
-            _descend(optimiser, reward_loss + policy_loss(log_probs, rewards, generated))
+        # A trained policy hardly moves in a round. An untrained one needs fresh cascades each step.
+        for at_once in progress.each([length] if config.epochs else [1] * length):
+            imitate(sampler, at_once, rng)
         return length, None
 
     rounds = math.ceil(steps / STEPS_IN_ROUND)
     patience, gain = (1, _LEAST_GAIN) if config.epochs else (rounds, 0.0)
-    return TrainingStage("adversarial", rounds, adversaries, optimiser, run_round, patience, gain)
+    return TrainingStage("adversarial", rounds, adversaries, [optimiser], run_round, patience, gain)
 
 
 class Discriminator(nn.Module):
@@ -312,8 +359,8 @@ class Discriminator(nn.Module):
         """[sequences, length] the log odds that the step after each event is real."""
         policy, table = self.generator.policy, self.generator.table
         words = policy.words[batch.events.markers]
-        embedded = self.embed(batch.events, words, table, policy.duration)
-        states, _ = self.encoder(embedded, visible_in(batch, policy.context))
+        embedded = self.embed(batch.events, words, table, policy.stats.duration)
+        states, _ = self.encoder(embedded, batch.visible)
         match = (states[:, :-1] * self.descendant(words[:, 1:])).sum(-1)
         return F.pad(match + self.readout(states[:, 1:]).squeeze(-1), (0, 1))
 
@@ -346,7 +393,7 @@ def policy_loss(log_probs: Tensor, rewards: Tensor, generated: Batch) -> Tensor:
     rewards = (rewards - ENTROPY * log_probs.detach()) * steps
     advantages = (rewards - rewards.sum(0) / steps.sum(0).clamp(min=1)) * steps
     length = steps.shape[1]
-    discounts = (DISCOUNT ** distances(length, length, steps.device).clamp(min=0)).tril()
+    (discounts,) = fadings((DISCOUNT,), length, length, steps.device)
     return -_step_mean(log_probs * (advantages @ discounts), generated)
 
 
@@ -357,26 +404,30 @@ def imitate_sizes(generator: Generator, log: EventLog, rng: np.random.Generator)
     little, and over many steps the sizes drift. So in each band of sizes, this adds what the best
     discriminator of real from generated endings would: the difference of their log odds, shrunk
     where cascades are few. Generated cascades are cut where the log ends, as the real ones were.
+    Each event of a cascade is a step of the sampler, so the sizes that few reach are left alone.
     """
     events = _EVENTS_IN_SIZE_ROUND / _event_cost(generator)
     count = int(np.clip(events / log.sizes.mean(), 20, _MOST_CASCADES))
-    real, real_variance = _endings(log)
+    largest = min(int(np.quantile(log.sizes, _SIZES_CORRECTED)) + 1, LONGEST_COMPARED)
+    bands, cut_short = size_band(largest), generator.up_to(largest)
+    real, real_variance = _endings(log)[:, :bands]
     for _ in progress.each(range(_SIZE_ROUNDS)):
         sources = log.take(rng.integers(len(log), size=count)).sources
-        own, variance = _endings(as_observed(generator.sample(sources, 1, rng).log, sources))
+        cascades = as_observed(cut_short.sample(sources, 1, rng).log, sources)
+        own, variance = _endings(cascades)[:, :bands]
         variance += real_variance
         if ((real - own) ** 2 < 4 * variance).all():  # no band is off by two standard errors
             break
         step = (real - own) * _PRIOR_VARIANCE / (_PRIOR_VARIANCE + variance)
-        generator.policy.end_offsets += torch.as_tensor(step, device=generator.device)
+        generator.policy.end_offsets[:bands] += torch.as_tensor(step, device=generator.device)
 
 
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    optimiser.zero_grad()
-    loss.backward()
+def _descend(optimiser: Optimizer) -> None:
+    """Take a step down the gradient that has been added up, and clear it."""
     for group in optimiser.param_groups:
         nn.utils.clip_grad_norm_(group["params"], 1.0, foreach=True)
     optimiser.step()
+    optimiser.zero_grad()
 
 
 def _steps_of(batch: Batch) -> Tensor:
@@ -398,8 +449,8 @@ def _excerpts(stream: EventLog, size: int) -> EventLog:
     return replace(excerpts, origins=stream.clock[starts], dated=stream.dated)
 
 
-def _endings(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
-    """[bands] the log odds that an event is its cascade's last in the log, and their variance."""
+def _endings(log: EventLog) -> np.ndarray:
+    """[2, bands] the log odds that an event is the last of its cascade, and their variance."""
     ended = np.bincount(size_band(log.sizes), minlength=SIZE_BANDS) + 0.5
     went_on = np.bincount(size_band(log.positions[log.positions > 0]), minlength=SIZE_BANDS) + 0.5
-    return np.log(ended / went_on), 1 / ended + 1 / went_on
+    return np.stack([np.log(ended / went_on), 1 / ended + 1 / went_on])
