@@ -1,8 +1,9 @@
 """How a model does on the held-out events, beside simple baselines: whether it predicts the next
-event better, and whether the events that it generates have the sizes and gaps of real ones.
+event and the end better, and whether its generated events have the sizes and gaps of real ones.
 """
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -14,9 +15,18 @@ from lantern_core.data.log import DataError, EventLog, as_observed
 from lantern_core.data.split import HeldOut
 from lantern_core.models.baselines import Baseline, gap_baselines
 from lantern_core.models.branching import Branching
-from lantern_core.models.forecast import Forecast, Forecaster, Simulator, TopMarkers
+from lantern_core.models.forecast import (
+    LONGEST_COMPARED,
+    Forecast,
+    Forecaster,
+    Simulator,
+    TopMarkers,
+)
 from lantern_core.models.hawkes.process import HawkesProcess
+from lantern_core.models.silence import Silence
 from lantern_core.results import (
+    EndScores,
+    EndVerdict,
     Loss,
     MethodScores,
     Quantiles,
@@ -33,6 +43,10 @@ _FEW_MARKERS = 40  # among fewer, ten guesses can hardly miss, so the first gues
 _MARKER_MEASURES = ("hits_at_1", "hits_at_10", "log_likelihood")
 # Each error of time, its column, and the prediction that makes it least.
 _TIME_MEASURES = {"squared": ("time_mse", "mean"), "absolute": ("time_mae", "median")}
+
+_EVENTS_FOR_ENDS, _ENDS_COUNTED_IN = 10_000, 500_000  # held-out events, and training events
+_TOO_SOON = 0.05  # the chance that a gap outlasts the log, from which an end would be in doubt
+_LAST_POSITION = 200  # later ones count as this, in a baseline for ends
 
 _MOST_EVENTS = 30_000
 _MOST_CASCADES = 2000
@@ -161,11 +175,80 @@ class Evaluator:
         return paired_bootstrap(differences, self._test.units, rng)
 
 
+def end_verdict(
+    method: str,
+    end_chances: Callable[[EventLog, np.ndarray], np.ndarray] | None,
+    train: EventLog,
+    test: HeldOut,
+    rng: np.random.Generator,
+) -> EndVerdict | None:
+    """How well the `method` tells after which `test` events nothing follows, beside counts in
+    `train`. A method without `end_chances` of its own counts them by the last marker.
+
+    Events so near the log's end that a next one might not show are left out, whatever followed
+    them. So a sequence that was still open is no end, and the rest is a fair sample.
+    """
+    if train.is_stream:
+        return None
+    train, log = (
+        _some_sequences(train, _ENDS_COUNTED_IN),
+        _some_sequences(test.log, _EVENTS_FOR_ENDS),
+    )
+    silence = Silence.of(train)
+    is_scored = silence.lasting(log.markers, log.until - log.clock) < _TOO_SOON
+    events = np.flatnonzero(
+        is_scored & (log.clock >= (-np.inf if test.since is None else test.since))
+    )
+    is_end = np.isin(events, log.offsets[1:] - 1)
+    if not is_end.any():
+        return None
+    baselines = {name: chances[events] for name, chances in _counted_ends(silence, train, log)}
+    own = end_chances(log, events) if end_chances else silence.end_chances[log.markers[events]]
+
+    def scores(name: str, role: Role, chances: np.ndarray) -> EndScores:
+        false_ends, foreseen = np.bincount(is_end[chances > 0.5], minlength=2).tolist()
+        return EndScores(
+            name, role, float(np.square(chances - is_end).mean()), foreseen, false_ends
+        )
+
+    rivals = [scores(name, "baseline", chances) for name, chances in baselines.items()]
+    best = min(rivals, key=lambda it: it.error).method
+    differences = np.square(own - is_end) - np.square(baselines[best] - is_end)
+    lead = paired_bootstrap(differences, log.sequences[events], rng)
+    methods = [scores(method, "model", own), *rivals]
+    return EndVerdict(len(events), int(is_end.sum()), methods, best, **lead)
+
+
+def _counted_ends(
+    silence: Silence, train: EventLog, log: EventLog
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each baseline by name, with its chance of ending after every event of a `log`."""
+
+    def last_two(log: EventLog) -> np.ndarray:
+        before = np.where(log.positions > 0, np.roll(log.markers, 1), -1)
+        return before * (log.marker_count + 1) + log.markers
+
+    groupings: dict[str, Callable[[EventLog], np.ndarray]] = {
+        "Ends by last marker": lambda log: log.markers,
+        "Ends by last two markers": last_two,
+        "Ends by position": lambda log: np.minimum(log.positions, _LAST_POSITION),
+    }
+    for name, keys_of in groupings.items():
+        groups, keys = pd.factorize(np.concatenate([keys_of(train), keys_of(log)]))
+        of_train, of_log = np.split(groups, [len(train.times)])
+        yield name, silence.end_chances_by(train, of_train, len(keys))[of_log]
+
+
+def _some_sequences(log: EventLog, events: int) -> EventLog:
+    return log.take(np.arange(0, len(log), math.ceil(len(log.times) / events)))
+
+
 def cascade_realism(
     simulator: Simulator, train: EventLog, test: HeldOut, rng: np.random.Generator
 ) -> Realism:
     """Cascades that the `simulator` grows from the sources of the `test` sequences, beside those
-    sequences. Both are cut where the log ends, so a sequence that was still open is no short one.
+    sequences. Both are cut where the log ends, so a sequence that was still open is no short one,
+    and at `LONGEST_COMPARED` events, since a generator takes a step for each.
 
     The baseline has no memory: geometric sizes and exponential gaps, with the means of `train`.
     """
@@ -177,7 +260,7 @@ def cascade_realism(
     count = cascades_to_generate(train)
     sources = real.sources.take(np.resize(rng.permutation(len(real)), count))
     generated = as_observed(simulator.sample(sources, 1, rng).log, sources)
-    sizes = rng.geometric(1 / train.sizes.mean(), count)
+    sizes = np.minimum(rng.geometric(1 / train.sizes.mean(), count), LONGEST_COMPARED)
     gaps = rng.exponential(_Sample.of(train).gaps.mean(), _MOST_EVENTS)
     return _compare(_Sample.of(real), _Sample.of(generated), _Sample(sizes, gaps))
 
@@ -242,7 +325,8 @@ class _Sample(NamedTuple):
 
     @classmethod
     def of(cls, log: EventLog) -> "_Sample":
-        return cls(log.sizes, log.gaps[log.positions > 0])
+        is_compared = (log.positions > 0) & (log.positions < LONGEST_COMPARED)
+        return cls(np.minimum(log.sizes, LONGEST_COMPARED), log.gaps[is_compared])
 
 
 def _finite(figures: Mapping[str, Any]) -> dict[str, float | None]:

@@ -3,7 +3,9 @@
 The three stages of LANTERN, and the paper's equations (Wu et al., NeurIPS 2019), are in `models/`:
 
     hawkes/fit.py            stage 1, the network, which gives Equation 2's descendants
-    generator/network.py     the generator: Equations 1 and 3, the gap, and Theorem 2's walk
+    generator/encoder.py     the generator's state: Equation 1
+    generator/network.py     its next marker: Equation 3, and Theorem 2's walk
+    generator/timing.py      the gap before that, and the end
     generator/training.py    stage 2, likelihood, and stage 3, imitation: Equations 4 to 7
     generator/sampler.py     new cascades: Algorithm 1
 """
@@ -47,12 +49,18 @@ from lantern_core.data.log import (
     with_recurrence,
 )
 from lantern_core.data.split import Split, folds, is_stream
-from lantern_core.evaluation import Evaluator, cascade_realism, cascades_to_generate, stream_realism
+from lantern_core.evaluation import (
+    Evaluator,
+    cascade_realism,
+    cascades_to_generate,
+    end_verdict,
+    stream_realism,
+)
 from lantern_core.limits import check, count_pairs, fits_at_once
 from lantern_core.model import Model, ModelState
 from lantern_core.models.baselines import marker_baselines
 from lantern_core.models.blend import Blend
-from lantern_core.models.forecast import Forecaster, TopMarkers
+from lantern_core.models.forecast import LONGEST_COMPARED, Forecaster, TopMarkers
 from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.models.silence import Silence
@@ -167,8 +175,10 @@ def fit(
             if split.train.is_stream and split.test.since is not None:
                 realism = stream_realism(trained, split.test.log, split.test.since, rng)
             else:
-                realism = cascade_realism(generator or trained, split.train, split.test, rng)
+                simulator = generator.up_to(LONGEST_COMPARED) if generator else trained
+                realism = cascade_realism(simulator, split.train, split.test, rng)
             rng = stream(config.seed, "bootstrap")
+            end_chances = generator.end_chances if generator and config.epochs else None
             results = Results(
                 log=_summarise_log(named, log, split, whole, int(strays.sum()), int(copies.sum())),
                 split=_summarise_split(named, split),
@@ -177,6 +187,7 @@ def fit(
                 next_event=evaluator.method_scores(),
                 verdict=evaluator.verdict(rng),
                 time=evaluator.time_verdicts(rng),
+                ends=end_verdict(config.spec.title, end_chances, split.train, split.test, rng),
                 by_observed_share=evaluator.by_observed_share(),
                 network_shares=network_shares,
                 realism=realism,

@@ -105,6 +105,31 @@ class TimeVerdict:
 
 
 @dataclass(frozen=True)
+class EndScores:
+    """How well one method tells whether a held-out event is its sequence's last."""
+
+    method: str
+    role: Role
+    error: float  # the Brier score: the mean squared error of the chance of ending
+    foreseen: int  # real ends that were given a chance above a half
+    false_ends: int  # other events that were
+
+
+@dataclass(frozen=True)
+class EndVerdict:
+    """The chance of ending, beside the baselines'. `difference` is the model's error less that of
+    the best `baseline`, with a 95% interval."""
+
+    events: int  # that were scored
+    ends: int  # among them
+    methods: list[EndScores]  # the model, then the baselines
+    baseline: str
+    difference: float
+    low: float | None  # both bounds are None if too little was held out
+    high: float | None
+
+
+@dataclass(frozen=True)
 class ShareScores:
     """One method's predictions after a share of each sequence's events (the paper's Figure 3)."""
 
@@ -193,6 +218,7 @@ class Results:
     next_event: list[MethodScores]  # the model, then its earlier stages, then the baselines
     verdict: Verdict
     time: dict[str, TimeVerdict]  # by the kind of error: "squared" and "absolute"
+    ends: EndVerdict | None = None  # None for streams, and where no held-out end is known
     by_observed_share: list[ShareScores]  # empty after a split by time
     network_shares: NetworkShares | None = None  # None where no generator is blended in
     realism: Realism
@@ -230,6 +256,8 @@ class Results:
         for sample in ("sizes", "gaps"):
             realism[sample] = Quantiles(**realism[sample]) if realism[sample] else None
         topology, shares, truth = map(metrics.get, ("topology", "network_shares", "truth"))
+        if ends := metrics.get("ends"):
+            ends = EndVerdict(**ends | {"methods": [EndScores(**row) for row in ends["methods"]]})
         return cls(
             log=LogSummary(**metrics["log"]),
             split=SplitSummary(**metrics["split"]),
@@ -238,6 +266,7 @@ class Results:
             next_event=[MethodScores(**row) for row in metrics["next_event"]],
             verdict=Verdict(**verdict),
             time={kind: TimeVerdict(**errors) for kind, errors in metrics["time"].items()},
+            ends=ends,
             by_observed_share=[ShareScores(**row) for row in metrics["by_observed_share"]],
             network_shares=NetworkShares(**shares) if shares else None,
             realism=Realism(**realism),

@@ -9,7 +9,7 @@ from eventlens.wording import Column
 
 if TYPE_CHECKING:
     from eventlens.charts.clock import Clock
-    from lantern_core.results import Results, TruthScores
+    from lantern_core.results import EndScores, MethodScores, TruthScores
 
 ENDS = {"source": Column("Cause"), "target": Column("Effect")}
 RELATIONS = {"triggers": "triggers", "together": "together", "candidate": "may be chance"}
@@ -56,6 +56,13 @@ METHOD_COLUMNS = {
     "hits_at_1": Column("Hits@1", ".1%", "How often the first guess is right."),
     "hits_at_10": Column("Hits@10", ".1%", "How often one of ten guesses is right."),
     "log_likelihood": Column("Log-likelihood", ".3f", "Of the next marker. Higher is better."),
+}
+END_COLUMNS = {
+    "method": Column("Method"),
+    "kind": Column("Kind"),
+    "error": Column("Error", ".4f", "Mean squared error of the chance of ending. Lower is better."),
+    "foreseen": Column("Ends foreseen", ",d", "Real ends that got a chance above a half."),
+    "false_ends": Column("False ends", ",d", "Events that got such a chance, and were followed."),
 }
 _KINDS = {"model": "This model", "stage": "An earlier stage", "baseline": "Simple baseline"}
 
@@ -118,9 +125,9 @@ def timed_markers(markers: pd.DataFrame, clock: "Clock") -> pd.DataFrame:
     return timed.assign(timing=[schedule_note(marker, clock) for marker in timed.itertuples()])
 
 
-def method_table(results: "Results") -> pd.DataFrame:
-    """A row for each method of `results.next_event`, with its role in words as `kind`."""
-    methods = pd.DataFrame(results.next_event)
+def method_table(scores: "list[MethodScores] | list[EndScores]") -> pd.DataFrame:
+    """A row for each method's `scores`, with its role in words as `kind`."""
+    methods = pd.DataFrame(scores)
     return methods.assign(kind=methods["role"].map(_KINDS))
 
 

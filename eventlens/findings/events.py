@@ -1,16 +1,12 @@
 """What a run on an event log found, in sentences."""
 
 import math
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from eventlens.intake import Report
 from eventlens.wording import Figures, Finding, counted
-from lantern_core.results import Results, TruthScores
-
-if TYPE_CHECKING:
-    pass
+from lantern_core.results import EndVerdict, Results, TruthScores
 
 _MEASURES = {
     "hits_at_1": "first guesses",
@@ -18,6 +14,7 @@ _MEASURES = {
     "log_likelihood": "the chance given to what happened",
 }
 _CLEARLY_WORSE, _FAR_WORSE = 1.05, 1.5  # ratios of errors in time, with and without an interval
+_SLIGHT_FOR_ENDS = 0.002  # a difference in the error of the chance of ending
 _FEW_EVENTS_PER_MARKER = 50
 _MANY_TIES = 0.2
 _SHORT_SEQUENCES = 3
@@ -89,7 +86,28 @@ def prediction_finding(results: Results) -> Finding:
             lost.setdefault(loss.baseline, []).append(_MEASURES[loss.measure])
     losses = [f"{name} does clearly better on {' and on '.join(on)}." for name, on in lost.items()]
     losses += _worst_loss_in_time(results)
+    if results.ends and _loses_on_ends(results.ends):
+        losses.append("Simple counts tell better where a sequence ends.")
     return Finding(" ".join([text, *losses]), is_ahead and not losses)
+
+
+def end_finding(ends: EndVerdict) -> str:
+    """How well the model tells where held-out sequences end, by this verdict."""
+    own, best = ends.methods[0], next(it for it in ends.methods if it.method == ends.baseline)
+    rival = f"the {best.error:.4f} of the best simple baseline ({best.method})"
+    if ends.high is None:
+        standing = f"beside {rival}. Too little was held out to tell which is better"
+    elif ends.high < 0:
+        standing = f"clearly less than {rival}"
+    elif _loses_on_ends(ends):
+        standing = f"clearly more than {rival}"
+    else:
+        standing = f"about the same as {rival}"
+    return (
+        f"The model foresaw {own.foreseen:,} of {counted(ends.ends, 'held-out end')}, and took "
+        f"{own.false_ends:,} of {counted(ends.events - ends.ends, 'other event')} for an end. "
+        f"The error of its chance of ending is {own.error:.4f}, {standing}."
+    )
 
 
 def truth_finding(scores: TruthScores) -> str:
@@ -207,6 +225,10 @@ def leader_finding(leaders: pd.DataFrame) -> Finding:
         f"{_some(first)}.",
         True,
     )
+
+
+def _loses_on_ends(ends: EndVerdict) -> bool:
+    return ends.low is not None and ends.low > 0 and ends.difference > _SLIGHT_FOR_ENDS
 
 
 def _worst_loss_in_time(results: Results) -> list[str]:

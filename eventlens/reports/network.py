@@ -21,6 +21,7 @@ from eventlens.findings import evidence, incidents
 from eventlens.findings.events import (
     change_finding,
     direction_note,
+    end_finding,
     event_noun,
     leader_finding,
     prediction_finding,
@@ -48,9 +49,13 @@ def results(run: Run) -> Iterator[Html]:
 
     yield heading("Predicting the next event")
     yield paragraph(prediction_finding(measured).text)
-    yield table(tables.method_table(measured), tables.METHOD_COLUMNS)
+    yield table(tables.method_table(measured.next_event), tables.METHOD_COLUMNS)
     yield note(f"On {counted(measured.log.test_events, 'held-out event')}.")
     yield note(_legend(tables.METHOD_COLUMNS))
+    if measured.ends:
+        yield paragraph(end_finding(measured.ends))
+        yield table(tables.method_table(measured.ends.methods), tables.END_COLUMNS)
+        yield note(_legend(tables.END_COLUMNS))
 
     if (scores := measured.truth) and (truth := job.stored_truth(run)) is not None:
         yield heading("Against the true network")

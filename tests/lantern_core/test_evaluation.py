@@ -12,7 +12,7 @@ from scipy.stats import ks_2samp
 from lantern_core import Config, fit, simulate_events
 from lantern_core.data.log import read_log, with_recurrence
 from lantern_core.data.split import HeldOut, Split
-from lantern_core.evaluation import Evaluator, ks_distance
+from lantern_core.evaluation import Evaluator, end_verdict, ks_distance
 from lantern_core.models.baselines import marker_baselines
 from lantern_core.models.blend import Blend, Shares
 from lantern_core.models.forecast import TopMarkers
@@ -174,3 +174,22 @@ def test_the_network_expects_no_gap_longer_than_the_log_has():
 def test_the_distance_between_samples_is_scipys(first, second):
     expected = ks_2samp(first, second, method="asymp").statistic
     assert ks_distance(np.array(first), np.array(second)) == pytest.approx(expected)
+
+
+def test_ends_are_scored_only_where_the_log_would_have_shown_a_next_event():
+    """Tickets have three steps, a day apart. The log stops while the last ones are open."""
+    days = np.arange(600)[:, None] / 10 + np.arange(3)
+    columns = {"time": days.ravel(), "marker": np.tile(["open", "work", "close"], 600)}
+    table = pd.DataFrame({"sequence_id": np.arange(600).repeat(3), **columns}).query("time < 60")
+    log = with_recurrence(read_log(table, seed=0).log, None)
+    rng, test = np.random.default_rng(0), HeldOut.whole(log)
+
+    def after_two(log, events):
+        return (log.positions[events] == 1).astype(float)
+
+    counted = end_verdict("Counts", None, log, test, rng)
+    assert 560 < counted.ends < 580  # of the 580 that closed; the 20 that were open are none
+    assert {(it.foreseen, it.false_ends) for it in counted.methods} == {(counted.ends, 0)}
+    hasty = end_verdict("Hasty", after_two, log, test, rng)
+    assert hasty.methods[0].foreseen == 0
+    assert hasty.low > 0.6

@@ -5,7 +5,8 @@ import streamlit as st
 
 from eventlens.charts import cascades as charts
 from eventlens.charts.clock import Clock
-from eventlens.findings.event_tables import METHOD_COLUMNS, method_table
+from eventlens.findings.event_tables import END_COLUMNS, METHOD_COLUMNS, method_table
+from eventlens.findings.events import end_finding
 from eventlens.periods import on_file_clock
 from eventlens.runs import Run
 from eventlens.ui import session
@@ -19,7 +20,7 @@ def show_quality(run: Run) -> None:
     """The tab on how well the model of `run` predicts held-out events, beside the baselines."""
     results = session.network(run).model.results
     clock = Clock.suiting(results.log.dated, (results.model_scores.time_mse or 0) ** 0.5)
-    methods = _in_unit(method_table(results), clock)
+    methods = _in_unit(method_table(results.next_event), clock)
     squares = "scientific" if methods["time_mse"].max() >= 1e6 else "%.4g"
     errors = {
         "time_mse": number(f"MSE ({clock.unit}²)", squares, "Mean squared error of the time."),
@@ -41,6 +42,14 @@ def show_quality(run: Run) -> None:
         title = f"Squared error of the time ({clock.unit}²)"
         show_chart(charts.by_observed_share(times, "time_mse", title), "time-error")
         st.caption("A point rests on one guess for each sequence, so the table is the surer guide.")
+    if results.ends:
+        st.subheader("Where sequences end", anchor=False)
+        st.write(end_finding(results.ends))
+        show_table(method_table(results.ends.methods), END_COLUMNS)
+        st.caption(
+            "The chance is taken at each event, before any silence. Events too close to the log’s "
+            "end to tell what followed are left out, and a large log is sampled."
+        )
 
 
 def _held_out(results: Results, log: pd.DataFrame) -> str:

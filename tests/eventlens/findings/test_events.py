@@ -4,9 +4,16 @@ from dataclasses import replace
 
 import pytest
 
-from eventlens.findings.events import network_findings, prediction_finding, unknown_warning
+from eventlens.findings.events import (
+    end_finding,
+    network_findings,
+    prediction_finding,
+    unknown_warning,
+)
 from lantern_core.results import (
     EdgeCounts,
+    EndScores,
+    EndVerdict,
     LogSummary,
     Loss,
     MethodScores,
@@ -58,6 +65,24 @@ def test_a_loss_or_a_doubt_is_never_hidden(changes, words):
     found = prediction_finding(results(**changes))
     assert words in found.text
     assert not found.beats_baseline
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "words"),
+    [
+        (None, None, "Too little was held out"),
+        (-0.03, -0.01, "clearly less than"),
+        (-0.01, 0.03, "about the same as"),
+        (0.01, 0.03, "clearly more than"),
+    ],
+)
+def test_ends_stand_beside_their_baseline(low, high, words):
+    methods = [EndScores("LANTERN", "model", 0.1, 7, 2), EndScores("Counts", "baseline", 0.2, 5, 1)]
+    ends = EndVerdict(100, 10, methods, "Counts", 0.02, low, high)
+    assert "7 of 10 held-out ends, and took 2 of 90 other events" in end_finding(ends)
+    assert words in end_finding(ends)
+    found = prediction_finding(replace(results(), ends=ends))
+    assert found.beats_baseline == ("more" not in words)
 
 
 def test_links_without_a_direction_are_counted_apart():
