@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import pandas as pd
 import torch
@@ -18,7 +19,8 @@ from benchmarks.sets import Sets
 from benchmarks.tables import Row, show
 from eventlens_base.progress import Progress
 from eventlens_base.storage import Checkpoint
-from mmrnn_core.models.recurrent.training import Trainer, train
+from mmrnn_core.models.recurrent.network import Network
+from mmrnn_core.models.recurrent.training import batch_size, train
 from mmrnn_core.sweep import Prepared, prepare
 
 _CASCADES = 200_000
@@ -80,14 +82,14 @@ def _mmrnn(device: torch.device) -> Iterator[Row]:
 
 def _training_rate(prepared: Prepared, device: torch.device) -> float:
     """Whole epochs: validation and the update of the topics count too."""
-    seconds = timed(lambda: train(prepared, prepared.config, device, Checkpoint(None, None)))
+    seconds = timed(lambda: train(prepared, [prepared.config], device, Checkpoint(None, None)))
     return _EPOCHS * int(prepared.split.train_lengths.sum()) / seconds
 
 
 def _bare_rate(prepared: Prepared, device: torch.device) -> float:
     """An LSTM and readout of the same sizes, on one dense batch with no padding."""
     width, hidden, length, steps = len(prepared.catalogue.columns), prepared.config.hidden, 16, 100
-    customers = Trainer(prepared, prepared.config, device).batch_size // length
+    customers = batch_size(prepared, cast(Network, prepared.build(prepared.config))) // length
     with device:
         lstm, readout = nn.LSTM(width, hidden, batch_first=True), nn.Linear(hidden, width)
         orders = torch.rand(customers, length, width).softmax(-1)

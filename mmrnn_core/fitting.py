@@ -165,7 +165,7 @@ def _fit_models(
     predictors, scores = {}, {}
     for contestant in _contestants(config):
         with stages[stage_name(contestant)]:
-            predictor, score, _ = fit_and_score(prepared, contestant, device, checkpoint)
+            [(predictor, score, _)] = fit_and_score(prepared, [contestant], device, checkpoint)
         predictors[contestant.model], scores[contestant.model] = predictor, score
     if config.is_plain_lstm:
         scores[LSTM] = scores[config.model]

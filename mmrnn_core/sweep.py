@@ -1,6 +1,6 @@
 """Sweeps over kappa, t0 and seeds: prepare once, run trials anywhere, summarise at any time.
 
-Only running a trial imports torch.
+Only stacking and running trials import torch.
 """
 
 import json
@@ -38,7 +38,7 @@ from mmrnn_core.results import Difference, Epoch, Recommendation, SweepResults
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["plan", "prepare", "run_trial", "summarise"]
+__all__ = ["plan", "prepare", "run_trial", "run_trials", "summarise"]
 _THREAD_COUNT_LOCK = Lock()
 _FORMAT = 1  # of a trial's file
 _SETTING = ["model", "kappa", "t0"]  # the columns that name a method
@@ -187,6 +187,64 @@ def prepare(
     return prepared
 
 
+def stacks(prepared: Prepared, trials: Iterable[Trial], at_least: int = 1) -> list[list[Trial]]:
+    """Group the trials that can train as one model, in the order of each group's first.
+
+    Those are the trials whose networks have the same parts. Groups are halved until there are
+    `at_least` so many, to keep that many workers busy.
+    """
+    from mmrnn_core.models.recurrent.training import largest_stack
+
+    trials, alike, groups = list(trials), defaultdict(list), []
+    for trial in trials:
+        alike[trial.model, trial.settings(prepared.config).has_base].append(trial)
+    for members in alike.values():
+        config = members[0].settings(prepared.config)
+        size = largest_stack(prepared, config) if config.spec.train else 1
+        groups += [members[start : start + size] for start in range(0, len(members), size)]
+    wanted = at_least + sum(not MODEL_TABLE[group[0].model].train for group in groups)
+    while len(groups) < min(wanted, len(trials)):
+        groups.sort(key=len)
+        largest = groups.pop()
+        groups += [largest[: len(largest) // 2], largest[len(largest) // 2 :]]
+    places = {trial: place for place, trial in enumerate(trials)}
+    return sorted(groups, key=lambda group: places[group[0]])
+
+
+def run_trials(
+    prepared: Prepared,
+    trials: Iterable[Trial],
+    *,
+    device: "str | torch.device" = "cpu",
+    on_progress: OnProgress | None = None,
+) -> list[Outcome]:
+    """Train and score several models, together where they can be, which is much faster.
+
+    Args:
+        prepared: The result of `prepare`.
+        trials: Some or all of those of `plan`.
+        device: Where to train, such as "cpu" or "cuda".
+        on_progress: Called with a `Progress` as training goes on. Raise in it to cancel.
+
+    Returns:
+        Each trial's errors and epochs, for `summarise`. They are those of `run_trial`, within
+        rounding.
+    """
+    import torch
+
+    trials, outcomes = list(trials), {}
+    with progress.reporting(on_progress, "Training"), _one_thread():
+        for stack in progress.each(stacks(prepared, trials)):
+            configs = [trial.settings(prepared.config) for trial in stack]
+            own, no_checkpoint = replace(prepared, config=configs[0]), Checkpoint(None, None)
+            with progress.part(0, 1, stage_name(configs[0])):
+                fitted = fit_and_score(own, configs, torch.device(device), no_checkpoint)
+            held_out = HeldOut.of(prepared.orders, prepared.split)
+            for trial, (_, score, epochs) in zip(stack, fitted, strict=True):
+                outcomes[trial] = Outcome(trial, score, held_out, epochs)
+    return [outcomes[trial] for trial in trials]
+
+
 def run_trial(
     prepared: Prepared,
     trial: Trial,
@@ -205,13 +263,7 @@ def run_trial(
     Returns:
         The trial's errors and epochs, for `summarise`.
     """
-    import torch
-
-    config = trial.settings(prepared.config)
-    prepared, no_checkpoint = replace(prepared, config=config), Checkpoint(None, config)
-    with progress.reporting(on_progress, stage_name(config)), _one_thread():
-        _, score, epochs = fit_and_score(prepared, config, torch.device(device), no_checkpoint)
-    return Outcome(trial, score, HeldOut.of(prepared.orders, prepared.split), epochs)
+    return run_trials(prepared, [trial], device=device, on_progress=on_progress)[0]
 
 
 def summarise(outcomes: Iterable[Outcome]) -> Summary:

@@ -1,5 +1,6 @@
 """Any model's errors on held-out orders, and comparing two: by gap, and by a paired bootstrap."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pkgutil import resolve_name
@@ -51,23 +52,25 @@ class Score:
 
 
 def fit_and_score(
-    prepared: Prepared, config: Config, device: "torch.device", checkpoint: Checkpoint
-) -> tuple[Predictor, Score, list[Epoch]]:
-    """Build the model that `config` names, and train it if it has weights.
+    prepared: Prepared, configs: Sequence[Config], device: "torch.device", checkpoint: Checkpoint
+) -> list[tuple[Predictor, Score, list[Epoch]]]:
+    """Build the models that `configs` name, and if they have weights, train them as one stack.
 
-    Returns it, its errors on held-out orders, and the figures of its epochs, if any.
+    Returns each, with its errors on held-out orders, and the figures of its epochs, if any.
     """
     progress.report(0)
-    trained = 0.96 if config.spec.train else 0  # the share of the progress bar
-    if config.spec.train:
+    train, split = configs[0].spec.train, prepared.split
+    trained = 0.96 if train else 0  # the share of the progress bar
+    if train:
         with progress.part(0, trained):
-            train = resolve_name(config.spec.train)
-            predictor, epochs = train(prepared, config, device, checkpoint)
+            models = resolve_name(train)(prepared, configs, device, checkpoint)
     else:
-        predictor, epochs = prepared.build(config), []
+        models = [(prepared.build(config), []) for config in configs]
     with progress.part(trained, 1):
-        errors = predictor.errors(prepared.orders, prepared.split.scored)
-    return predictor, Score.of(errors, prepared.split), epochs
+        return [
+            (model, Score.of(model.errors(prepared.orders, split.scored), split), epochs)
+            for model, epochs in progress.each(models)
+        ]
 
 
 def stage_name(config: Config) -> str:

@@ -10,7 +10,7 @@ from eventlens_base.arrays import chunks
 from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.models.predictor import Trace
+from mmrnn_core.models.predictor import LastShares, Trace
 
 _CHUNK_LINES = 1_000_000
 
@@ -41,16 +41,16 @@ class Average:
             errors.append(miss.power(2).sum(axis=1) + rest * shared)
         return np.concatenate(errors)
 
-    def predict_last(self, orders: Orders) -> np.ndarray:
+    def predict_last(self, orders: Orders) -> LastShares:
         return self._predict(orders, orders.starts[1:] - 1)
 
     def trace(self, orders: Orders) -> Trace:
-        means = self._predict(orders, np.arange(len(orders)))
+        means = self._predict(orders, np.arange(len(orders))).dense()
         return Trace(orders.histograms().toarray(), means, means, means)
 
-    def _predict(self, orders: Orders, targets: np.ndarray) -> np.ndarray:
+    def _predict(self, orders: Orders, targets: np.ndarray) -> LastShares:
         own, rest = self._mean(orders, targets)
-        return own.toarray() + np.outer(rest, self.population)
+        return LastShares(rest[:, None], np.zeros(len(self.population), int), self.population, own)
 
     def _mean(self, orders: Orders, targets: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
         """The customer's own part, [targets, columns], and the weight of the population's mean."""

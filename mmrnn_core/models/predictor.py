@@ -1,9 +1,10 @@
 """What every model offers, from the population's mean to the MM-RNN, and what only some do."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
+from scipy import sparse
 
 from mmrnn_core.data.orders import Orders
 
@@ -23,14 +24,39 @@ class Trace:
     prediction: np.ndarray
 
 
+class LastShares(NamedTuple):
+    """Some orders' predictions, in parts far smaller than [orders, columns] in a large catalogue.
+
+    prediction = mixture[:, groups] * within + own
+    """
+
+    mixture: np.ndarray  # [orders, groups]
+    groups: np.ndarray  # [columns]
+    within: np.ndarray  # [columns] each column's share of its group
+    own: sparse.csr_array  # [orders, columns]
+
+    @classmethod
+    def of(cls, dense: np.ndarray) -> "LastShares":
+        """Predictions that have no such parts: each column is a group."""
+        columns, nothing = dense.shape[1], sparse.csr_array(dense.shape, dtype=np.float32)
+        return cls(dense, np.arange(columns), np.ones(columns, np.float32), nothing)
+
+    def dense(self) -> np.ndarray:
+        """The predictions, [orders, columns]."""
+        dense, own = self.mixture.take(self.groups, axis=1), self.own.tocoo()
+        dense *= self.within
+        dense[own.row, own.col] += own.data
+        return dense
+
+
 class Predictor(Protocol):
     """Predicts an order's histogram from the same customer's earlier orders and from the gap."""
 
     def errors(self, orders: Orders, targets: np.ndarray) -> np.ndarray:
         """The squared error of each target order, summed over columns."""
 
-    def predict_last(self, orders: Orders) -> np.ndarray:
-        """The prediction for each sequence's last order, [sequences, columns]."""
+    def predict_last(self, orders: Orders) -> LastShares:
+        """The prediction for each sequence's last order."""
 
     def trace(self, orders: Orders) -> Trace:
         """The predictions along a single sequence."""
@@ -50,7 +76,7 @@ class HasTopics(Protocol):
     topic_matrix: np.ndarray  # B, [columns, topics]
 
 
-def rho(gaps: _Array, kappa: _Array | float, t0: float) -> _Array:
+def rho(gaps: _Array, kappa: _Array | float, t0: _Array | float) -> _Array:
     """The paper's rho = (t0 + gap) ** -kappa, at most 1: the memory's weight after each gap.
 
     The gaps are days, in an array or a tensor. Charts and the simulator use it without torch.

@@ -9,9 +9,9 @@ import torch
 from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, DataError, fit, load, simulate_orders
-from mmrnn_core.models.own_items.network import OwnNetwork
 from mmrnn_core.models.ranker import training as ranker
 from mmrnn_core.models.recurrent import training
+from mmrnn_core.models.recurrent.batches import Batches
 
 QUICK = Config(epochs=2, topics=5)
 KINDS = [{}, {"model": "topic", "level": "item", "base": "fitted"}]
@@ -165,16 +165,16 @@ def test_a_loss_that_is_not_finite_is_reported(shop, monkeypatch):
 
 @pytest.mark.slow
 def test_running_out_of_device_memory_tries_smaller_batches_then_says_so(shop, monkeypatch):
-    descend, room = training.Trainer.descend, [100]
+    descend, needed = training.Trainer.descend, [4]
 
     def within_room(trainer, *arguments):
-        if trainer.batch_size > room[0]:
+        if trainer.shrink < needed[0]:
             raise torch.OutOfMemoryError
         return descend(trainer, *arguments)
 
     monkeypatch.setattr(training.Trainer, "descend", within_room)
     assert fit(shop, QUICK).metrics["errors"][0]["error"] < 0.2
-    room[0] = 0
+    needed[0] = 1000
     with pytest.raises(MemoryError, match="even with small batches"):
         fit(shop, QUICK)
 
@@ -195,11 +195,10 @@ def test_scoring_forecasting_and_the_ranker_survive_a_full_device(shop, monkeypa
         monkeypatch.setattr(owner, name, attempt)
 
     monkeypatch.setattr("gc.collect", lambda: 0)  # which is slow in a process of many tests
-    full_at_first(OwnNetwork, "_errors")
-    full_at_first(OwnNetwork, "_predict_last")
+    full_at_first(Batches, "each")
     full_at_first(ranker, "_train_scorer")
     model = fit(shop, QUICK)
-    assert len(failed) == 3
+    assert len(failed) == 2
     assert model.results.test_errors == pytest.approx(expected.results.test_errors)
     np.testing.assert_allclose(
         *(it.next_baskets(shop)["probability"] for it in (model, expected)), atol=1e-3

@@ -12,7 +12,7 @@ from mmrnn_core import Config, fit, simulate_orders
 from mmrnn_core.evaluation.errors import HeldOut, Score
 from mmrnn_core.models.predictor import HasKappa, offered
 from mmrnn_core.models.recurrent.training import train
-from mmrnn_core.sweep import Outcome, Trial, _one_thread, plan, prepare, run_trial, summarise
+from mmrnn_core.sweep import Outcome, Trial, _one_thread, plan, prepare, run_trials, summarise
 
 
 def outcome(trial, validation_error, error):
@@ -27,7 +27,7 @@ def test_a_sweep_finds_the_planted_kappa(planted):
     prepared = prepare(simulate_orders(customers=500, kappa=planted), Config(epochs=6))
     # No recommendation depends on the exchangeable model.
     trials = [trial for trial in plan([0.5, 2], [1], seeds=1) if trial.model != "exchangeable"]
-    summary = summarise(run_trial(prepared, trial) for trial in trials)
+    summary = summarise(run_trials(prepared, trials))
     best = summary.recommendation
     assert best["kappa"] == planted
     assert best["gap_statement"].startswith("The gap matters") == (planted > 0)
@@ -37,7 +37,7 @@ def test_a_sweep_finds_the_planted_kappa(planted):
 @pytest.mark.slow
 def test_a_learned_kappa_moves_towards_the_planted_one_and_is_reported(shop):
     def learned(orders, config):
-        network, _ = train(prepare(orders, config), config, "cpu", Checkpoint(None, config))
+        [(network, _)] = train(prepare(orders, config), [config], "cpu", Checkpoint(None, config))
         return offered(network, HasKappa).kappa
 
     config = Config(kappa=0.1, learn_kappa=True, epochs=6)
@@ -70,7 +70,7 @@ def test_the_interval_resamples_customers_and_not_orders():
 @pytest.mark.slow
 def test_stored_outcomes_in_any_order_give_the_same_summary(shop, tmp_path):
     prepared = prepare(shop, Config(epochs=1))
-    outcomes = [run_trial(prepared, trial) for trial in plan([0.5], [1, 5], seeds=2)]
+    outcomes = run_trials(prepared, plan([0.5], [1, 5], seeds=2))
     for each in outcomes:
         each.save(tmp_path / each.trial.key)
     stored = summarise(Outcome.load(path) for path in sorted(tmp_path.iterdir(), reverse=True))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmrnn_core.models.predictor import Trace
+from mmrnn_core.models.predictor import LastShares, Trace
 
 
 class Uniform:
@@ -13,7 +13,7 @@ class Uniform:
         return np.square(orders.histograms()[targets].toarray() - 1 / self.width).sum(axis=1)
 
     def predict_last(self, orders):
-        return np.full((len(orders.customers), self.width), 1 / self.width)
+        return LastShares.of(np.full((len(orders.customers), self.width), 1 / self.width))
 
     def trace(self, orders):
         even = np.full((len(orders), self.width), 1 / self.width)

@@ -1,6 +1,7 @@
 """Train every setting of a grid, here or on a Dask cluster.
 
-Each trial is stored as it ends, so that a sweep can go on later, or be given more values.
+Trials train in stacks. Each is stored as its stack ends, so that a sweep can go on later, or be
+given more values.
 """
 
 import os
@@ -19,8 +20,9 @@ from eventlens.runs.queue import Placement, Tracker, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.settings import Grid, admit
 from eventlens_base.devices import gpus
+from eventlens_base.progress import Progress
 from mmrnn_core.results import SweepResults
-from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trial, summarise
+from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trials, stacks, summarise
 
 _CONNECT_SECONDS = 5
 _POLL_SECONDS = 0.2
@@ -36,9 +38,11 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     }
     tracker.skip_to(len(outcomes) / len(trials))
 
-    def report(share_of_trial: float) -> None:
-        stage = f"Trial {min(len(outcomes) + 1, len(trials))} of {len(trials)}"
-        tracker.report(stage, (len(outcomes) + share_of_trial) / len(trials))
+    def report(running: int = 1, done: float = 0.0) -> None:
+        """So many trials are `running`, of which this share is `done`."""
+        first, last = (min(len(outcomes) + it, len(trials)) for it in (1, running))
+        stage = f"Trials {first} to {last}" if last > first else f"Trial {first}"
+        tracker.report(f"{stage} of {len(trials)}", (len(outcomes) + running * done) / len(trials))
 
     def write_summary() -> None:
         _write_summary(run, [outcomes[trial] for trial in trials if trial in outcomes])
@@ -54,9 +58,10 @@ def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     shows_progress = not run.wider_grid  # A finished sweep's summary stands until all have run.
     try:
         with closing(runner(prepared, missing, placement, report)) as results:
-            for outcome in results:
-                run.write(_trial_file(outcome.trial), outcome.save)
-                outcomes[outcome.trial] = outcome
+            for stack in results:
+                for outcome in stack:
+                    run.write(_trial_file(outcome.trial), outcome.save)
+                    outcomes[outcome.trial] = outcome
                 if shows_progress and (started := time.monotonic()) > summary_due:
                     write_summary()
                     summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
@@ -77,18 +82,21 @@ def trials_being_added(run: Run) -> int:
 
 
 def _run_here(
-    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[[float], None]
-) -> Generator[Outcome]:
+    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[..., None]
+) -> Generator[list[Outcome]]:
     device = resolve_device(placement.device)
-    for trial in trials:
-        report(0.0)
-        yield run_trial(prepared, trial, device=device, on_progress=lambda at: report(at.fraction))
+
+    def follow(at: Progress) -> None:
+        report(len(stack), at.fraction)
+
+    for stack in stacks(prepared, trials):
+        yield run_trials(prepared, stack, device=device, on_progress=follow)
 
 
 def _run_on_cluster(
-    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[[float], None]
-) -> Generator[Outcome]:
-    """Yield outcomes as the workers finish them. No disk is shared with the cluster."""
+    prepared: Prepared, trials: list[Trial], placement: Placement, report: Callable[..., None]
+) -> Generator[list[Outcome]]:
+    """Yield each stack's outcomes as a worker finishes it. No disk is shared with the cluster."""
     if find_spec("distributed") is None:
         raise ValueError("A cluster needs Dask. Install it with: pip install 'eventlens[cluster]'")
     from distributed import Client, as_completed
@@ -101,18 +109,16 @@ def _run_on_cluster(
         # Sent once, as a task. The scheduler keeps a task, whereas scattered data would be lost
         # with the workers that hold it. Dask warns about the size of such a task.
         data = client.submit(pickle.loads, pickle.dumps(prepared), pure=False)
-        sweep = secrets.token_hex(4)
+        name, threads = f"trials-{secrets.token_hex(4)}", sum(client.nthreads().values())
         pending = as_completed(
             [
-                client.submit(
-                    _run_on_worker, data, trial, placement.device, key=(f"trial-{sweep}", trial.key)
-                )
-                for trial in trials
+                client.submit(_run_on_worker, data, stack, placement.device, key=(name, number))
+                for number, stack in enumerate(stacks(prepared, trials, at_least=threads))
             ],
             loop=client.loop,
         )
         while not pending.is_empty():
-            report(0.0)
+            report()
             if client.status != "running":
                 raise ValueError(f"The connection to “{placement.scheduler}” was lost.")
             for future in pending.next_batch(block=False):
@@ -120,11 +126,11 @@ def _run_on_cluster(
             time.sleep(_POLL_SECONDS)
 
 
-def _run_on_worker(prepared: Prepared, trial: Trial, device: str) -> Outcome:
+def _run_on_worker(prepared: Prepared, stack: list[Trial], device: str) -> list[Outcome]:
     """The workers of one machine share out its GPUs, unless each was told which are its own."""
     is_shared = device != "cpu" and len(gpus()) > 1 and "CUDA_VISIBLE_DEVICES" not in os.environ
     start = _place_on_machine() if is_shared else 0
-    return run_trial(prepared, trial, device=resolve_device(device, start))
+    return run_trials(prepared, stack, device=resolve_device(device, start))
 
 
 def _place_on_machine() -> int:

@@ -94,7 +94,7 @@ class Proposer:
         sellers; or else `only` one item. `selling` is the market on the day of each forecast.
         """
         habits = find_habits(history, gaps, history.median_gaps(self.typical_gap))
-        prediction = self.predictor.predict_last(encoded.pooled(history).with_next(gaps))
+        prediction = self.predictor.predict_last(encoded.pooled(history).with_next(gaps)).dense()
 
         known = len(self.catalogue.items)
         sold = np.full(len(encoded.items), 0.5)  # an unseen item counts as half a sale

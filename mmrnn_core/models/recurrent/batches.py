@@ -1,138 +1,184 @@
-"""Orders kept on the device, and padded batches of whole sequences gathered there."""
+"""Batches of whole sequences, made on the host and kept on the device.
 
-from collections.abc import Iterator
+All that depends on the data alone is done here, once. A step of training then only computes with
+the weights, on tensors whose shapes are the same in every epoch, and never waits for the device.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from eventlens_base import progress
-from eventlens_base.arrays import offsets_of
+from eventlens_base.arrays import ranges
+from eventlens_base.randomness import stream
 from mmrnn_core.data.orders import Orders
 
 _LONGEST_FILL = 60  # daily steps for one gap; a longer gap would only repeat the same input
 
 
 @dataclass(frozen=True)
-class Batch:
-    """C sequences padded to T orders, with their L lines. Padding is an order with no lines."""
+class Selection:
+    """A batch while it is on the host: some sequences, and which of their orders to predict."""
 
-    sequences: Tensor  # [C] indices
+    orders: Orders
+    histograms: sparse.csr_array  # of all these orders
+    targets: np.ndarray  # [R] the orders to predict
+    origins: np.ndarray  # [R] their indices among the orders that the selection was made from
+
+
+@dataclass(frozen=True)
+class Batch:
+    """C sequences padded to T orders, of which R are predicted. Those have L lines.
+
+    Padding is an order with no lines.
+    """
+
     customers: Tensor  # [C]
-    lengths: Tensor  # [C]
-    orders: Tensor  # [C, T] indices
+    observed: Tensor  # [C, T, K] each order as a mixture of components
     gaps: Tensor  # [C, T] days
     sizes: Tensor  # [C, T] n
     steps: Tensor  # [C, T] whole days since the previous order, for the models that step daily
     most_steps: int  # in any one sequence
-    lines: Tensor  # [L] indices
-    rows: Tensor  # [L] each line's place in the flattened [C, T]
+    places: Tensor  # [R] in the flattened [C, T]
+    orders: Tensor  # [R] indices
+    row_gaps: Tensor  # [R] days
+    is_later: Tensor  # [R] 1, or 0 for a sequence's first order
+    rows: Tensor  # [L] each line's order among the R
     columns: Tensor  # [L]
     shares: Tensor  # [L] the entries of y
-    first_lines: Tensor  # [C * T] where each order's lines begin
 
-    def sum_by_order(self, values: Tensor) -> Tensor:
-        """Add up a value of each line, [L], to one of each order, [C, T]."""
-        sums = values.new_zeros(self.sizes.numel()).index_add(0, self.rows, values)
-        return sums.view_as(self.sizes)
+    @classmethod
+    def of(
+        cls, selection: Selection, components: np.ndarray | sparse.csr_array, device: torch.device
+    ) -> "Batch":
+        """`components`, [columns, K], says how much of each column belongs to each component."""
+        orders, put = selection.orders, partial(on_device, device=device)
+        shape = len(orders.lengths), int(orders.lengths.max())
+        places = orders.sequences * shape[1] + orders.positions
 
+        def padded(values: np.ndarray, dtype: type = np.float32) -> Tensor:
+            cells: np.ndarray = np.zeros((shape[0] * shape[1], *values.shape[1:]), dtype)
+            cells[places] = values
+            return put(cells.reshape(*shape, *values.shape[1:]))
 
-class Members(NamedTuple):
-    """A batch's sequences and how many orders of each it takes, on the host and on the device."""
-
-    sequences: np.ndarray
-    lengths: np.ndarray
-    device_sequences: Tensor
-    device_lengths: Tensor
-
-
-class Loader:
-    """Keeps orders on a device, and gathers batches of them there.
-
-    Sizes are worked out on the host, so that gathering a batch never waits for the device.
-    """
-
-    def __init__(self, orders: Orders, device: torch.device) -> None:
-        self.orders, self.device = orders, device
-        steps = np.rint(orders.gaps).clip(1, _LONGEST_FILL).astype(np.int64)
-        self._step_offsets = offsets_of(steps)
-        self._customers = self.put(orders.customers)
-        self._starts = self.put(orders.starts)
-        self._columns = self.put(orders.baskets.indices)
-        self._shares = self.put(orders.histograms().data)
-        self._first_lines = self.put(orders.baskets.indptr).long()
-        # One more order, an empty one, serves as padding.
-        self._lines = self.put(np.append(np.diff(orders.baskets.indptr), 0)).long()
-        self._gaps = self.put(np.append(orders.gaps, 0)).float()
-        self._sizes = self.put(np.append(orders.sizes, 0)).float()
-        self._steps = self.put(np.append(steps, 0))
-
-    def put(self, array: np.ndarray) -> Tensor:
-        """The array as a tensor on the device."""
-        return torch.as_tensor(np.require(array, requirements=["C", "W"]), device=self.device)
-
-    def plan(
-        self, lengths: np.ndarray, size: int, rng: np.random.Generator | None = None
-    ) -> list[Members]:
-        """Batches of about `size` orders, from the first `lengths` orders of each sequence.
-
-        `rng` shuffles sequences of like length among the batches.
-        """
-        groups = _group_by_length(lengths, size, rng)
-        on_device = self.put(np.concatenate(groups)).split([len(group) for group in groups])
-        device_lengths = self.put(lengths)
-        return [
-            Members(group, lengths[group], sequences, device_lengths[sequences])
-            for group, sequences in zip(groups, on_device, strict=True)
-        ]
-
-    def batches(self, lengths: np.ndarray, size: int) -> Iterator[Batch]:
-        """Gather the batches of `plan` one by one, reporting progress."""
-        return map(self.gather, progress.each(self.plan(lengths, size)))
-
-    def gather(self, members: Members) -> Batch:
-        """One planned batch's orders and lines."""
-        group, group_lengths, sequences, lengths = members
-        first = self.orders.starts[group]
-        steps = self._step_offsets[first + group_lengths] - self._step_offsets[first]
-        line_count = int(self.orders.lines(group, group_lengths).sum())
-
-        positions = torch.arange(int(group_lengths.max()), device=self.device)
-        orders = self._starts[sequences, None] + positions
-        orders = orders.masked_fill(positions >= lengths[:, None], len(self.orders))
-        counts = self._lines[orders.flatten()]
-        first_lines = counts.cumsum(0) - counts
-        rows = torch.repeat_interleave(counts, output_size=line_count)
-        shifts = self._first_lines[orders.flatten()] - first_lines
-        lines = torch.arange(line_count, device=self.device) + shifts.index_select(0, rows)
-        return Batch(
-            sequences=sequences,
-            customers=self._customers[sequences],
-            lengths=lengths,
-            orders=orders,
-            gaps=self._gaps[orders],
-            sizes=self._sizes[orders],
-            steps=self._steps[orders],
-            most_steps=int(steps.max()),
-            lines=lines,
-            rows=rows,
-            columns=self._columns.index_select(0, lines).long(),
-            shares=self._shares.index_select(0, lines),
-            first_lines=first_lines,
+        observed = selection.histograms @ components
+        steps = np.rint(orders.gaps).clip(1, _LONGEST_FILL)
+        bought = selection.histograms[selection.targets].tocoo()
+        return cls(
+            customers=put(orders.customers),
+            observed=padded(observed if isinstance(observed, np.ndarray) else observed.toarray()),
+            gaps=padded(orders.gaps),
+            sizes=padded(orders.sizes),
+            steps=padded(steps, np.int64),
+            most_steps=int(np.bincount(orders.sequences, steps).max()),
+            places=put(places[selection.targets]),
+            orders=put(selection.origins),
+            row_gaps=put(orders.gaps[selection.targets]),
+            is_later=put(orders.positions[selection.targets] > 0),
+            rows=put(bought.row),
+            columns=put(bought.col),
+            shares=put(bought.data),
         )
 
+    @property
+    def device(self) -> torch.device:
+        """Where its tensors are."""
+        return self.orders.device
 
-def _group_by_length(
-    lengths: np.ndarray, size: int, rng: np.random.Generator | None
-) -> list[np.ndarray]:
+    @property
+    def nbytes(self) -> int:
+        """The memory that it takes."""
+        return sum(getattr(field, "nbytes", 0) for field in vars(self).values())
+
+    def predicted(self, values: Tensor) -> Tensor:
+        """From a vector for every order, [..., C, T, K], those of the predicted, [..., R, K]."""
+        return values.flatten(-3, -2).index_select(-2, self.places)
+
+    def sum_by_order(self, values: Tensor) -> Tensor:
+        """Add up a value of each line, [..., L], to one of each order, [..., R]."""
+        return add_up(values, self.rows, len(self.orders))
+
+
+class Batches:
+    """The batches that predict the `targets` among the orders, with about `size` orders in each.
+
+    `make` turns a selection into a batch. Those that fit in `room` bytes are made only once.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[Selection], Batch],
+        orders: Orders,
+        targets: np.ndarray,
+        size: int,
+        room: int = 0,
+    ) -> None:
+        self._make, self._orders, self._room = make, orders, room
+        self._lengths = orders.lengths_through(targets)
+        self._is_target = np.zeros(len(orders), bool)
+        self._is_target[targets] = True
+        self._groups = _group_by_length(self._lengths, size)
+        self._kept: dict[tuple[int, int], Batch] = {}
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def each(self, shrink: int = 1) -> Iterator[Batch]:
+        """The `pieces` of all the batches, reporting progress."""
+        for number in progress.each(range(len(self))):
+            yield from self.pieces(number, shrink)
+
+    def pieces(self, number: int, shrink: int = 1) -> Iterator[Batch]:
+        """One batch: whole, or in `shrink` pieces for a device that has run out of memory."""
+        group = self._groups[number]
+        for piece, sequences in enumerate(np.array_split(group, min(shrink, len(group)))):
+            batch = self._kept.get((number, piece))
+            if batch is None:
+                batch = self._make(self._select(sequences))
+                if shrink == 1 and batch.nbytes <= self._room:
+                    self._kept[number, piece] = batch
+                    self._room -= batch.nbytes
+            yield batch
+
+    def _select(self, sequences: np.ndarray) -> Selection:
+        lengths = self._lengths[sequences]
+        origins = ranges(self._orders.starts[sequences], lengths)
+        targets = np.flatnonzero(self._is_target[origins])
+        orders = self._orders.take(sequences, lengths)
+        return Selection(orders, orders.histograms(), targets, origins[targets])
+
+
+def on_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """The array as a tensor of indices, or of single precision."""
+    dtype = np.int64 if array.dtype.kind in "iu" else np.float32
+    return torch.as_tensor(np.require(array, dtype, ["C", "W"]), device=device)
+
+
+def pick(values: Tensor, indices: Tensor) -> Tensor:
+    """`values[..., indices]`, with a gradient that is quicker to find."""
+    return values.gather(-1, indices.expand(*values.shape[:-1], -1))
+
+
+def add_up(values: Tensor, indices: Tensor, count: int) -> Tensor:
+    """The sum of the values at each of `count` indices, [..., count]."""
+    sums = values.new_zeros(*values.shape[:-1], count)
+    return sums.scatter_add_(-1, indices.expand_as(values), values)
+
+
+def _group_by_length(lengths: np.ndarray, size: int) -> list[np.ndarray]:
     """Sequences of like length go together, which keeps padding small."""
-    jitter = rng.uniform(0.9, 1.1, len(lengths)) if rng else 1
+    jitter = stream(0, "batches").uniform(0.9, 1.1, len(lengths))
     ranked = np.argsort(-lengths * jitter, kind="stable")[: np.count_nonzero(lengths)]
     groups = []
     while len(ranked):
         count = max(1, size // lengths[ranked[0]])
+        if len(ranked) < 1.25 * count:  # A few left over would make a noisy step.
+            count = len(ranked)
         groups.append(ranked[:count])
         ranked = ranked[count:]
     return groups

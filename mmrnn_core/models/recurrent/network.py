@@ -13,30 +13,35 @@
 | The MAP objective and its algorithm      | `training.Trainer`                            |
 | The Impute baselines and GRU-D           | `DailyLstm`, `GruD`                           |
 
-Shapes count C customers, T orders, L lines, and K components, which are columns or topics. Layers
-are made on the meta device, where they draw no random numbers, and `materialise` fills them.
+Shapes are those of `Batch`, with K components, which are columns or topics. A leading `...` is the
+axis of members if the network is a stack (see `stacking.py`). Layers are made on the meta device,
+where they draw no random numbers, and `materialise` fills them.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
 from eventlens_base.devices import within_memory
 from mmrnn_core.config import Config
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.models.predictor import Trace, rho
-from mmrnn_core.models.recurrent.batches import Batch, Loader
+from mmrnn_core.models.predictor import LastShares, Trace, rho
+from mmrnn_core.models.recurrent.batches import Batch, Batches, Selection, pick
+from mmrnn_core.models.recurrent.stacking import run_lstms
 
 LESS_MEMORY = "Use the category level or fewer customers, or train on the CPU."
-Gate = Callable[[Tensor], Tensor]  # from gaps to rho
+Gate = Callable[[Tensor], Tensor]  # from gaps, [R], to rho, [..., R]
 _FLOOR = 1e-12  # the least probability, so that a logarithm stays finite
 _BLOCK = 128  # orders summed by one matrix product; longer histories carry a sum between blocks
+_LARGEST_BATCH = 8192  # orders
+_BATCH_BYTES = 2**28  # that a step may take for one network, however wide its orders
 
 
 class Network(nn.Module):
@@ -62,89 +67,92 @@ class Network(nn.Module):
         materialise(self.recurrent_layers(), config.hidden**-0.5, config.seed)
         nn.init.zeros_(self.readout.weight)  # training starts from the base alone
 
-        # Orders in a batch: as many as keep the device busy, within a bound on the cells.
-        cells = components * (8 if isinstance(self.memory, DailyLstm) else 1)
-        self.largest_batch = max(1, 2**24 // max(cells, 512))
-
     def recurrent_layers(self) -> nn.Module:
         """The memory and its readout."""
         return nn.ModuleList([self.readout, self.memory] if self.memory else [self.readout])
 
-    def with_priors(self) -> list[Tensor]:
-        """What has a Gaussian prior about zero."""
-        return list(self.recurrent_layers().parameters())
+    def squared_weights(self) -> Tensor:
+        """The sum of the squares of what has a Gaussian prior about zero, [...]."""
+        weights = [it.flatten(self.bias.ndim - 1) for it in self.recurrent_layers().parameters()]
+        return torch.cat(weights, dim=-1).square().sum(-1)
 
-    def loader(self, orders: Orders) -> Loader:
-        """The orders on this network's device, ready to be batched."""
-        return Loader(orders, self.bias.device)
-
-    def order_weights(self, sizes: Tensor, lengths: Tensor) -> Tensor:
+    def order_weights(self, sizes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """How much an order counts, given its size and its customer's orders: the paper's n."""
         return sizes
 
-    def rho(self, batch: Batch) -> Tensor:
-        """The weight of the memory for every order, [C, T]. It is 0 for a first order."""
-        return functional.pad(self.gate(batch.gaps[:, 1:]), (1, 0))
+    def order_bytes(self, orders: Orders) -> int:
+        """About how much memory a step of training takes for each order of its batch."""
+        days = 8 if isinstance(self.memory, DailyLstm) else 1
+        components, hidden = self.readout.weight.shape[-2:]
+        lines = orders.baskets.nnz / len(orders)
+        return int(4 * (days * (8 * components + 30 * hidden) + 128 * lines))
 
-    def states(self, observed: Tensor, batch: Batch) -> Tensor:
-        """h, from the orders before each, [C, T, hidden]."""
+    def largest_batch(self, orders: Orders) -> int:
+        """The most orders in a batch. It depends on the model and the data, never on the device."""
+        return min(_LARGEST_BATCH, max(1, _BATCH_BYTES // self.order_bytes(orders)))
+
+    def batch(self, selection: Selection) -> Batch:
+        """The selection as this network reads it, on its device."""
+        return Batch.of(selection, self.head.components, self.bias.device)
+
+    def batches(self, orders: Orders, targets: np.ndarray) -> Batches:
+        """The largest batches that predict the targets."""
+        return Batches(self.batch, orders, targets, self.largest_batch(orders))
+
+    def rho(self, batch: Batch) -> Tensor:
+        """The weight of the memory for each order, [..., R]. It is 0 for a first order."""
+        return self.gate(batch.row_gaps) * batch.is_later
+
+    def states(self, batch: Batch) -> Tensor:
+        """h, from the orders before each, [..., R, hidden]."""
         assert self.memory
-        previous = functional.pad(observed[:, :-1], (0, 0, 1, 0))
-        return self.memory(previous, self.head.population, batch)
+        previous = functional.pad(batch.observed[:, :-1], (0, 0, 1, 0))
+        return batch.predicted(self.memory(previous, self.head.population, batch))
 
     def blend(self, batch: Batch, rho: Tensor) -> Any:
-        """The paper's softmax(v): the predicted mixture for every order, [C, T, K]."""
-        observed = self.head.observe(batch)
-        phi = sequential = observed.new_zeros(()).expand_as(observed)
+        """The paper's softmax(v): the predicted mixture for each order, [..., R, K]."""
+        logits, rho = self.bias[..., None, :], rho[..., None]
         if self.base:
-            phi = self.base(observed, self.head.population, batch)
+            logits = logits + (1 - rho) * self.base(self.head.population, batch)
         if self.memory:
-            sequential = self.readout(self.states(observed, batch))
-        return (self.bias + torch.lerp(phi, sequential, rho[..., None])).softmax(-1)
+            logits = logits + (rho * self.states(batch)) @ self.readout.weight.mT
+        return logits.softmax(-1)
 
     def forward(self, batch: Batch) -> Any:
         """The predictions, in the form that the head reads."""
         return self.blend(batch, self.rho(batch))
 
-    @property
-    def batch_size(self) -> int:
-        """The most orders in a batch on this device."""
-        return self.largest_batch if self.bias.is_cuda else min(self.largest_batch, 4096)
+    def errors(self, orders: Orders, targets: np.ndarray) -> np.ndarray:
+        def squared(predictions: Any, batch: Batch) -> Tensor:
+            return squared_error(self.head, predictions, batch)
+
+        errors, places = self.read_off(orders, targets, squared)
+        return torch.cat(errors).cpu().numpy()[places]
+
+    def predict_last(self, orders: Orders) -> LastShares:
+        mixtures, places = self.read_off(orders, orders.starts[1:] - 1, lambda mixture, _: mixture)
+        return LastShares.of(self.head.predict(torch.cat(mixtures)).cpu().numpy()[places])
 
     @torch.no_grad()
-    def mixtures(
-        self, loader: Loader, lengths: np.ndarray, shrink: int = 1
-    ) -> Iterator[tuple[Any, Batch]]:
-        """Predictions for the first `lengths` orders of each sequence, a batch at a time."""
-        for batch in loader.batches(lengths, max(1, self.batch_size // shrink)):
-            yield self(batch), batch
+    def read_off(
+        self, orders: Orders, targets: np.ndarray, read: Callable[[Any, Any], Any]
+    ) -> tuple[list[Any], np.ndarray]:
+        """`read(predictions, batch)` for each batch, and each target's place among their rows."""
 
-    def errors(self, orders: Orders, targets: np.ndarray) -> np.ndarray:
-        return within_memory(partial(self._errors, orders, targets), self.bias.device, LESS_MEMORY)
+        def attempt(shrink: int) -> list[tuple[Any, Tensor]]:
+            batches = self.batches(orders, targets).each(shrink)
+            return [(read(self(batch), batch), batch.orders) for batch in batches]
 
-    def predict_last(self, orders: Orders) -> np.ndarray:
-        return within_memory(partial(self._predict_last, orders), self.bias.device, LESS_MEMORY)
-
-    def _errors(self, orders: Orders, targets: np.ndarray, shrink: int) -> np.ndarray:
-        loader = self.loader(orders)
-        errors = self.bias.new_zeros(len(orders) + 1)
-        for mixture, batch in self.mixtures(loader, orders.lengths_through(targets), shrink):
-            errors[batch.orders] = squared_error(self.head, mixture, batch)
-        return errors.cpu().numpy()[targets]
-
-    def _predict_last(self, orders: Orders, shrink: int) -> np.ndarray:
-        loader = self.loader(orders)
-        last = self.bias.new_zeros(len(orders.customers), len(self.bias))
-        for mixture, batch in self.mixtures(loader, orders.lengths, shrink):
-            ends = batch.lengths[:, None, None] - 1
-            last[batch.sequences] = mixture.take_along_dim(ends, dim=1)[:, 0]
-        return self.head.predict(last).cpu().numpy()
+        readings, rows = zip(*within_memory(attempt, self.bias.device, LESS_MEMORY), strict=True)
+        predicted = torch.cat(rows).cpu().numpy()
+        ranked = predicted.argsort()
+        return list(readings), ranked[predicted.searchsorted(targets, sorter=ranked)]
 
     @torch.no_grad()
     def trace(self, orders: Orders) -> Trace:
-        (batch,) = self.loader(orders).batches(orders.lengths, self.batch_size)
-        views = self.head.observe(batch), *self.base_memory_and_blend(batch)
-        return Trace(*(view[0].cpu().numpy() for view in views))
+        (batch,) = self.batches(orders, np.arange(len(orders))).each()
+        views = batch.observed[0], *self.base_memory_and_blend(batch)
+        return Trace(*(view.cpu().numpy() for view in views))
 
     def base_memory_and_blend(self, batch: Batch) -> list[Any]:
         """The predictions if rho were 0, if it were 1, and as it is."""
@@ -155,15 +163,16 @@ class Network(nn.Module):
 class Lstm(nn.Module):
     """The paper's Equations 2 and 3: h[t] = LSTM(y[t-1], h[t-1]), whatever the gap.
 
-    Like every memory, it maps the previous orders, [C, T, K], to states, [C, T, hidden].
+    Like every memory, it maps the previous orders, [C, T, K], to states, [..., C, T, hidden].
     """
 
     def __init__(self, components: int, hidden: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(components, hidden, batch_first=True, device="meta")
+        weights = nn.LSTM(components, hidden, device="meta").named_parameters()
+        self.lstm = nn.ParameterDict(list(weights))  # An `nn.LSTM` cannot hold a stack's.
 
     def forward(self, previous: Tensor, population: Tensor, batch: Batch) -> Tensor:
-        return self.lstm(previous)[0]
+        return run_lstms(previous, list(self.lstm.values()))
 
 
 class DailyLstm(Lstm):
@@ -182,7 +191,9 @@ class DailyLstm(Lstm):
             ordered = days == (ends - batch.steps).gather(1, awaited)
             filler = population if self.fill == "mean" else torch.zeros_like(population)
             inputs = inputs.where(ordered[..., None], filler)
-        return self.lstm(inputs)[0].take_along_dim(ends[..., None] - 1, dim=1)
+        states = super().forward(inputs, population, batch)
+        last_days = (ends - 1)[..., None].expand(*states.shape[:-2], -1, states.shape[-1])
+        return states.gather(-2, last_days)
 
 
 class GruD(nn.Module):
@@ -198,24 +209,37 @@ class GruD(nn.Module):
         self.rates = nn.Linear(1, components + hidden, device="meta")
 
     def forward(self, previous: Tensor, population: Tensor, batch: Batch) -> Tensor:
-        gamma = (-self.rates(batch.gaps[..., None] / 30).relu()).exp()  # months keep w near 1
-        input_gamma, state_gamma = gamma.split([len(population), self.cell.hidden_size], dim=-1)
-        inputs = population + input_gamma * (previous - population)
-        states = [previous.new_zeros(len(previous), self.cell.hidden_size)]
-        for step, kept in zip(inputs.unbind(1), state_gamma.unbind(1), strict=True):
-            states.append(self.cell(step, kept * states[-1]))
-        return torch.stack(states[1:], dim=1)
+        cell, rates, hidden = self.cell, self.rates, self.cell.hidden_size
+        months = batch.gaps.T.reshape(-1, 1) / 30  # [T * C, 1] which keep w near 1
+        gamma = (-linear(months, rates.weight, rates.bias).relu()).exp()
+        input_gamma, state_gamma = gamma.split([len(population), hidden], dim=-1)
+        inputs = population + input_gamma * (previous.transpose(0, 1).flatten(0, 1) - population)
+        inputs = linear(inputs, cell.weight_ih, cell.bias_ih)
+        steps = (it.split(len(previous), dim=-2) for it in (inputs, state_gamma))
+        states = [previous.new_zeros(())]
+        for of_input, kept in zip(*steps, strict=True):  # `nn.GRUCell`, which takes no stack
+            state = kept * states[-1]
+            gates, news = of_input.split(2 * hidden, dim=-1)
+            own_gates, own = linear(state, cell.weight_hh, cell.bias_hh).split(2 * hidden, dim=-1)
+            reset, update = (gates + own_gates).sigmoid().chunk(2, dim=-1)
+            states.append(news.addcmul(reset, own).tanh().lerp(state, update))
+        return torch.stack(states[1:], dim=-2)
 
 
 class FixedKappa(nn.Module):
     """The paper's gate: from gaps to rho, at a given kappa."""
 
+    exponent: Tensor  # [..., 1] kappa
+    offset: Tensor  # [..., 1] t0
+
     def __init__(self, kappa: float, t0: float) -> None:
         super().__init__()
-        self.kappa, self.t0 = kappa, t0
+        self.kappa = kappa
+        for name, value in {"exponent": kappa, "offset": t0}.items():
+            self.register_buffer(name, torch.tensor([float(value)], device="cpu"), persistent=False)
 
     def forward(self, gaps: Tensor) -> Tensor:
-        return rho(gaps, self.kappa, self.t0)
+        return rho(gaps, self.exponent, self.offset)
 
 
 class LearnedKappa(nn.Module):
@@ -231,7 +255,7 @@ class LearnedKappa(nn.Module):
         return self.log_kappa.exp().item()
 
     def forward(self, gaps: Tensor) -> Tensor:
-        return rho(gaps, self.log_kappa.exp(), self.t0)
+        return rho(gaps, self.log_kappa.exp()[..., None], self.t0)
 
 
 class ConstantRho(nn.Module):
@@ -242,7 +266,7 @@ class ConstantRho(nn.Module):
         self.logit = nn.Parameter(torch.zeros((), device="cpu"))
 
     def forward(self, gaps: Tensor) -> Tensor:
-        return self.logit.sigmoid().expand_as(gaps)
+        return self.logit.sigmoid()[..., None].expand(*self.logit.shape, len(gaps))
 
 
 class FittedBase(nn.Module):
@@ -252,13 +276,26 @@ class FittedBase(nn.Module):
         super().__init__()
         self.phi = nn.Parameter(torch.zeros(customers, components, device="cpu"))
 
-    def forward(self, observed: Tensor, population: Tensor, batch: Batch) -> Tensor:
-        return self.vectors(batch)[:, None].expand_as(observed)
+    def forward(self, population: Tensor, batch: Batch) -> Tensor:
+        """The phi of each order's customer, [..., R, K]."""
+        return self.vectors(batch).index_select(-2, batch.places // batch.gaps.shape[1])
 
     def vectors(self, batch: Batch) -> Tensor:
-        """The phi of each of the batch's customers, [C, K]."""
-        known = batch.customers[:, None] >= 0
-        return known * functional.embedding(batch.customers.clamp(min=0), self.phi, sparse=True)
+        """The phi of each of the batch's customers, [..., C, K].
+
+        Their gradient is added to their own rows of `phi.grad`. Left to torch, every step would
+        make a gradient for all customers, or a sparse one, for which a GPU must wait.
+        """
+        customers = batch.customers.clamp(min=0)
+        vectors = self.phi.detach().index_select(-2, customers)
+
+        def pass_back(gradient: Tensor) -> None:
+            if self.phi.grad is None:
+                self.phi.grad = torch.zeros_like(self.phi)
+            self.phi.grad.index_add_(-2, customers, gradient)
+
+        vectors.requires_grad_().register_hook(pass_back)
+        return (batch.customers[:, None] >= 0) * vectors
 
 
 class HistoryBase(nn.Module):
@@ -278,35 +315,37 @@ class HistoryBase(nn.Module):
         self.popularity_power = nn.Parameter(torch.tensor(1.0, device="cpu"))
         self.size_power = nn.Parameter(torch.tensor(0.5, device="cpu"))  # an order weighs n ** this
 
-    def forward(self, observed: Tensor, population: Tensor, batch: Batch) -> Tensor:
-        weights = batch.sizes.clamp(min=1) ** self.size_power / self.log_smoothing.exp()
-        slow = decayed_sums(observed, weights, self.slow_logit.sigmoid())
-        fast_weights = weights * self.log_fast_weight.exp()
-        fast = decayed_sums(observed, fast_weights, self.fast_logit.sigmoid())
+    def forward(self, population: Tensor, batch: Batch) -> Tensor:
+        """The phi before each order, [..., R, K]."""
+        of = {name: scalar[..., None, None] for name, scalar in self.named_parameters()}
+        weights = batch.sizes.clamp(min=1) ** of["size_power"] / of["log_smoothing"].exp()
+        slow = decayed_sums(batch.observed, weights, self.slow_logit.sigmoid())
+        fast_weights = weights * of["log_fast_weight"].exp()
+        fast = decayed_sums(batch.observed, fast_weights, self.fast_logit.sigmoid())
         # One purchase of a rare item says more about taste than one of a staple; this is how much.
-        expected = (population * len(population)) ** self.popularity_power / len(population)
+        expected = (population * len(population)) ** of["popularity_power"] / len(population)
         # The mean's denominator is the same for every component, so the softmax drops it.
-        return self.log_strength.exp() * ((slow + fast) / expected + 1).log()
+        return of["log_strength"].exp() * (batch.predicted(slow + fast) / expected + 1).log()
 
 
 def decayed_sums(values: Tensor, weights: Tensor, decay: Tensor) -> Tensor:
     """out[t] = Σ over s < t of decay ** (t - 1 - s) * weights[s] * values[s]
 
-    values: [C, T, K], weights: [C, T]
+    values: [C, T, K], weights: [..., C, T], decay: [...]
     """
     steps = torch.arange(min(values.shape[1], _BLOCK), device=values.device)
-    lags = steps[:, None] - 1 - steps
+    lags, decay = steps[:, None] - 1 - steps, decay[..., None, None, None]
     kernel = (lags >= 0) * decay ** lags.clamp(min=0)
     blocks: list[Tensor] = []
     for start in range(0, values.shape[1], _BLOCK):
-        block = slice(start, start + _BLOCK)
-        size = weights[:, block].shape[1]
-        sums = (kernel[:size, :size] * weights[:, None, block]) @ values[:, block]
+        block, last = slice(start, start + _BLOCK), slice(start - 1, start)
+        size = values[:, block].shape[1]
+        sums = (kernel[..., :size, :size] * weights[..., None, block]) @ values[:, block]
         if blocks:
-            carried = decay * blocks[-1][:, -1] + weights[:, start - 1, None] * values[:, start - 1]
-            sums = sums + decay ** steps[:size, None] * carried[:, None]
+            carried = decay * blocks[-1][..., -1:, :] + weights[..., last, None] * values[:, last]
+            sums = sums + decay ** steps[:size, None] * carried
         blocks.append(sums)
-    return torch.cat(blocks, dim=1) if len(blocks) > 1 else blocks[0]
+    return torch.cat(blocks, dim=-2) if len(blocks) > 1 else blocks[0]
 
 
 class BasicHead(nn.Module):
@@ -320,30 +359,28 @@ class BasicHead(nn.Module):
             "population", torch.asarray(population, device="cpu", copy=True).clamp(1e-7)
         )
 
-    def observe(self, batch: Batch) -> Tensor:
-        """Each order as a mixture of components, [C, T, K]."""
-        width = len(self.population)
-        dense = batch.shares.new_zeros(batch.sizes.numel() * width)
-        dense.scatter_(0, batch.rows * width + batch.columns, batch.shares)
-        return dense.view(*batch.sizes.shape, width)
+    @cached_property
+    def components(self) -> np.ndarray | sparse.csr_array:
+        """What turns an order into a mixture of components, [columns, K]."""
+        return sparse.eye_array(len(self.population), dtype=np.float32, format="csr")
 
     def predict(self, mixture: Tensor) -> Tensor:
-        """From mixtures, [..., K], to the shares of the columns, [..., columns]."""
+        """From mixtures, [..., R, K], to the shares of the columns, [..., R, columns]."""
         return mixture
 
     def at_lines(self, mixture: Tensor, batch: Batch) -> Tensor:
-        """The prediction for each line that was bought, [L]."""
-        return mixture.flatten().gather(0, batch.rows * mixture.shape[-1] + batch.columns)
+        """The prediction for each line that was bought, [..., L]."""
+        return pick(mixture.flatten(-2), batch.rows * mixture.shape[-1] + batch.columns)
 
     def squared_norm(self, mixture: Tensor, batch: Batch) -> Tensor:
-        """The sum of the squares of each prediction, [C, T]."""
+        """The sum of the squares of each prediction, [..., R]."""
         return mixture.square().sum(-1)
 
 
 class TopicHead(BasicHead):
     """The topic model: prediction = B @ softmax(v), with no dense orders × items array."""
 
-    topics: Tensor  # [columns, K] B
+    topics: Tensor  # [..., columns, K] B
     memberships: Tensor  # [columns, K] P(topic | column), which turns an order into proportions
 
     def __init__(self, population: np.ndarray, counts: np.ndarray) -> None:
@@ -359,21 +396,25 @@ class TopicHead(BasicHead):
         """B, [columns, K]."""
         return self.topics.cpu().numpy()
 
-    def observe(self, batch: Batch) -> Tensor:
-        bags = batch.columns, self.memberships, batch.first_lines
-        proportions = functional.embedding_bag(*bags, mode="sum", per_sample_weights=batch.shares)
-        return proportions.view(*batch.sizes.shape, -1)
+    @cached_property
+    def components(self) -> np.ndarray:
+        return self.memberships.cpu().numpy()
 
     def predict(self, mixture: Tensor) -> Tensor:
-        return mixture @ self.topics.T
+        return mixture @ self.topics.mT
 
     def at_lines(self, mixture: Tensor, batch: Batch) -> Tensor:
-        by_line = mixture.flatten(0, 1).index_select(0, batch.rows)  # [L, K]
-        return torch.linalg.vecdot(by_line, self.topics.index_select(0, batch.columns))
+        by_line = mixture.index_select(-2, batch.rows)  # [..., L, K]
+        return torch.linalg.vecdot(by_line, self.topics.index_select(-2, batch.columns))
 
     def squared_norm(self, mixture: Tensor, batch: Batch) -> Tensor:
         """|Bs|² = sᵀ(BᵀB)s"""
-        return torch.linalg.vecdot(mixture @ (self.topics.T @ self.topics), mixture)
+        return torch.linalg.vecdot(mixture @ (self.topics.mT @ self.topics), mixture)
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """`functional.linear`, with weights that may be a stack's."""
+    return (rows @ weight.mT).add_(bias[..., None, :])
 
 
 def materialise(layers: nn.Module, bound: float, seed: int) -> None:
@@ -385,22 +426,24 @@ def materialise(layers: nn.Module, bound: float, seed: int) -> None:
 
 
 def cross_entropy(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:
-    """Equation 1 for a multinomial: -y · log p for each order, [C, T]."""
+    """Equation 1 for a multinomial: -y · log p for each order, [..., R]."""
     return -batch.sum_by_order(batch.shares * (head.at_lines(mixture, batch) + _FLOOR).log())
 
 
 def squared_error(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:
-    """Equation 1 for a Gaussian: |y - p|² = |y|² - 2 y · p + |p|² for each order, [C, T]."""
+    """Equation 1 for a Gaussian: |y - p|² = |y|² - 2 y · p + |p|² for each order, [..., R]."""
     bought = batch.shares * (batch.shares - 2 * head.at_lines(mixture, batch))
     return batch.sum_by_order(bought) + head.squared_norm(mixture, batch)
 
 
 def poisson(head: BasicHead, mixture: Tensor, batch: Batch) -> Tensor:
-    """Equation 1 for Poisson counts of mean n·p: Σp - 1 - y · log p for each order, [C, T].
+    """Equation 1 for Poisson counts of mean n·p: Σp - 1 - y · log p for each order, [..., R].
 
     That is per item bought, and up to a constant.
     """
-    total = mixture @ head.topics.sum(0) if isinstance(head, TopicHead) else 1
+    total: Tensor | int = 1
+    if isinstance(head, TopicHead):
+        total = torch.linalg.vecdot(mixture, head.topics.sum(-2, keepdim=True))
     return total - 1 + cross_entropy(head, mixture, batch)
 
 
@@ -417,19 +460,20 @@ def update_topics(head: TopicHead, loss: str, passes: Iterable[tuple[Tensor, Bat
     """
     topics = head.topics
     numerator = torch.zeros_like(topics)
-    moments = topics.new_zeros(topics.shape[1], topics.shape[1])  # Σ n s sᵀ
+    moments = torch.zeros_like(topics.mT @ topics)  # Σ n s sᵀ
     for mixture, batch in passes:
-        weighted = (mixture * batch.sizes[..., None]).flatten(0, 1)  # [C * T, K] n s
-        moments += weighted.T @ mixture.flatten(0, 1)
+        weighted = mixture * batch.predicted(batch.sizes[..., None])  # [..., R, K] n s
+        moments += weighted.mT @ mixture
         pull = batch.shares
         if loss != "squared":
             pull = pull / (head.at_lines(mixture, batch) + _FLOOR)
-        numerator.index_add_(0, batch.columns, weighted.index_select(0, batch.rows) * pull[:, None])
+        by_line = weighted.index_select(-2, batch.rows) * pull[..., None]
+        numerator.index_add_(-2, batch.columns, by_line)
 
     if loss == "squared":
         denominator = topics @ moments
     elif loss == "poisson":
-        denominator = moments.sum(0)  # Σ n s, since each s sums to one
+        denominator = moments.sum(-2, keepdim=True)  # Σ n s, since each s sums to one
     else:
-        denominator = (topics * numerator).sum(0)
+        denominator = (topics * numerator).sum(-2, keepdim=True)
     topics.mul_(numerator / denominator.clamp(min=_FLOOR)).clamp_(min=_FLOOR)

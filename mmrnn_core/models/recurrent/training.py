@@ -1,8 +1,8 @@
 """Building the MM-RNN or one of its recurrent baselines, and training it by MAP."""
 
 import math
-from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.optim import Adagrad, Adam, Optimizer
 
 from eventlens_base import progress
-from eventlens_base.arrays import Arrays, nest, unnest
-from eventlens_base.devices import within_memory
+from eventlens_base.arrays import nest, unnest
+from eventlens_base.devices import free_memory, within_memory
 from eventlens_base.randomness import stream
 from eventlens_base.storage import Checkpoint
 from eventlens_base.tensors import restore, snapshot
@@ -21,7 +21,7 @@ from mmrnn_core.config import Config
 from mmrnn_core.data.catalogue import Catalogue
 from mmrnn_core.models.own_items.network import OwnNetwork
 from mmrnn_core.models.preparation import Prepared, epoch_count
-from mmrnn_core.models.recurrent.batches import Batch
+from mmrnn_core.models.recurrent.batches import Batch, Batches, on_device
 from mmrnn_core.models.recurrent.network import (
     LESS_MEMORY,
     LOSS_FUNCTIONS,
@@ -40,15 +40,21 @@ from mmrnn_core.models.recurrent.network import (
     squared_error,
     update_topics,
 )
+from mmrnn_core.models.recurrent.stacking import copy_member, own_weights, stacked
 from mmrnn_core.results import Epoch
 
 WEIGHT_PRECISION = 1.0  # of the Gaussian prior on the recurrent weights and the readout
 PHI_PRECISION = 1.0  # of the Gaussian prior on a fitted base
-LEARNING_RATE = 0.01
+LEARNING_RATE = 0.015
+BETAS = 0.8, 0.99  # Adam's memories, shorter than usual since a fit has only a few hundred steps
 SCALAR_RATE = 0.05  # for kappa, the decay and the like, which are few and have far to go
 PHI_RATE = 0.5  # a fitted base gets only one step in an epoch
-STEPS_PER_EPOCH = 32  # batches are sized for this many, where the data and the device allow
+STEPS_PER_EPOCH = 14  # batches are sized for this many, within the bounds on their size
+SMALLEST_BATCH = 256  # orders
 MOST_VALIDATION_ORDERS = 3_000  # enough to choose an epoch
+_LARGEST_STACK = 16  # networks. More would gain little, and keep a sweep's charts waiting
+_STACK_BYTES = 2**29  # that a step may take for a whole stack
+_KEPT_BYTES = 2**29  # of batches, on a CPU. The rest are made again in each epoch
 
 
 @dataclass(frozen=True)
@@ -93,146 +99,180 @@ GRU_D = Variant(memory=GruD)
 
 
 def train(
-    prepared: Prepared, config: Config, device: torch.device, checkpoint: Checkpoint
-) -> tuple[Network, list[Epoch]]:
-    """Train the network that `config` names, resuming from the `checkpoint` if it has one.
+    prepared: Prepared, configs: Sequence[Config], device: torch.device, checkpoint: Checkpoint
+) -> list[tuple[Network, list[Epoch]]]:
+    """Train these networks as one stack, resuming from the `checkpoint` if it has one.
 
-    Returns the network as it was at its best epoch on validation orders, and each epoch's figures.
+    They may differ only in their seeds, and in kappa and t0 if all or none of them have a base.
+    Returns each as it was at its best epoch on validation orders, with each epoch's figures.
     """
     return within_memory(
-        lambda shrink: Trainer(prepared, config, device, shrink).run(checkpoint),
+        lambda shrink: Trainer(prepared, configs, device, shrink).run(checkpoint),
         device,
         LESS_MEMORY,
     )
 
 
+def largest_stack(prepared: Prepared, config: Config) -> int:
+    """How many networks like this one to train together. The data decides, never the device."""
+    network = cast(Network, prepared.build(config))
+    step = batch_size(prepared, network) * network.order_bytes(prepared.orders)
+    # A weight has a gradient, the optimiser's two moments, its best value, and a snapshot of each.
+    weights = 10 * sum(weight.nbytes for weight in own_weights(network).values())
+    return min(_LARGEST_STACK, max(1, _STACK_BYTES // (step + weights)))
+
+
+def batch_size(prepared: Prepared, network: Network) -> int:
+    """The orders in a step of training."""
+    size = max(int(prepared.split.train_lengths.sum()) // STEPS_PER_EPOCH, SMALLEST_BATCH)
+    return min(size, network.largest_batch(prepared.orders))
+
+
 class Trainer:
     """The paper's MAP objective, Σ n * loss(y, prediction) + Gaussian priors, and its algorithm.
 
-    Batches are `shrink` times smaller than usual, for a device that has run out of memory.
+    It trains a stack of M networks, and a single fit is a stack of one. On a device that has run
+    out of memory, each step adds up the gradients of `shrink` pieces of its batch.
     """
 
     def __init__(
-        self, prepared: Prepared, config: Config, device: torch.device, shrink: int = 1
+        self, prepared: Prepared, configs: Sequence[Config], device: torch.device, shrink: int = 1
     ) -> None:
         orders, population = prepared.orders, prepared.catalogue.population
-        self.config, self.loss = config, LOSS_FUNCTIONS[config.loss]
-        self.network = cast(Network, prepared.build(config)).to(device)
-        self.is_chosen = config == prepared.config  # only that model's losses make the curve
-        self.loader = self.network.loader(orders)
-        self.lengths = prepared.split.train_lengths
-        lengths = self.lengths[orders.sequences]
-        sizes = torch.from_numpy(orders.sizes)
-        self.order_weights = self.network.order_weights(sizes, torch.from_numpy(lengths)).numpy()
-        self.items = float(self.order_weights[orders.positions < lengths].sum())
-        stride = math.ceil(len(prepared.split.validation) / MOST_VALIDATION_ORDERS)
-        self.validation = prepared.split.validation[::stride]
+        self.config, self.shrink = configs[0], shrink
+        self.loss = LOSS_FUNCTIONS[self.config.loss]
+        # Each member holds its best weights so far, and the stack the present ones.
+        self.members = nn.ModuleList(cast(Network, prepared.build(it)) for it in configs).to(device)
+        self.stack = stacked(cast(list[Network], self.members))
+        self.is_chosen = list(configs) == [prepared.config]  # only its losses make the curve
 
-        size = min(max(self.lengths.sum() // STEPS_PER_EPOCH, 256), self.network.batch_size)
-        self.batch_size = max(1, int(size) // shrink)
-        # Every epoch has the same batches, in another order.
-        self.plan = self.loader.plan(self.lengths, self.batch_size, stream(config.seed, "batches"))
-        self.network.largest_batch = max(1, self.network.largest_batch // shrink)
+        lengths = prepared.split.train_lengths[orders.sequences]
+        training = np.flatnonzero(orders.positions < lengths)
+        stride = math.ceil(len(prepared.split.validation) / MOST_VALIDATION_ORDERS)
+        validation = prepared.split.validation[::stride]
+        weights = self.stack.order_weights(orders.sizes, lengths)
+        self.order_weights, self.items = on_device(weights, device), float(weights[training].sum())
+        self.epoch_count = epoch_count(len(training), self.config)
+
+        room = free_memory(device) // 3 if self.order_weights.is_cuda else _KEPT_BYTES
+        size = batch_size(prepared, self.stack)
+        self.training = Batches(self.stack.batch, orders, training, size, room)
+        self.validation = Batches(self.stack.batch, orders, validation, size, room)
         # Squared error is a Gaussian likelihood, whose variance for shares is about Σp².
-        self.prior_scale = 2 * float(population @ population) if config.loss == "squared" else 1.0
+        is_squared = self.config.loss == "squared"
+        self.prior_scale = 2 * float(population @ population) if is_squared else 1.0
         self.optimisers = self._optimisers()
 
-    def run(self, checkpoint: Checkpoint) -> tuple[Network, list[Epoch]]:
+    def run(self, checkpoint: Checkpoint) -> list[tuple[Network, list[Epoch]]]:
         """Train for the epochs that the checkpoint lacks. Returns what `train` does."""
-        total = epoch_count(int(self.lengths.sum()), self.config)
-        epochs: list[Epoch] = []
-        best: Arrays = {}
+        figures = np.empty((0, len(self.members), 4))  # each member's `Epoch` in each epoch
         if kept := checkpoint.read(self.config.model):
-            restore(kept, self.network, *self.optimisers)
-            epochs, best = [Epoch(*row) for row in kept["epochs"].tolist()], unnest("best", kept)
-        for done in range(len(epochs), total):
-            with progress.part(done / total, (done + 1) / total):
-                epoch = self._epoch(done, total)
-                if all(epoch.validation_error < past.validation_error for past in epochs):
-                    best = snapshot(self.network)
-                epochs.append(epoch)
-                state = snapshot(self.network, *self.optimisers) | nest("best", best)
-                state["epochs"] = np.array([astuple(past) for past in epochs])
-                checkpoint.write(self.config.model, state)
+            restore(kept, self.stack, *self.optimisers)
+            restore(unnest("best", kept), self.members)
+            figures = kept["epochs"]
+        for done in range(len(figures), self.epoch_count):
+            with progress.part(done / self.epoch_count, (done + 1) / self.epoch_count):
+                figures = np.concatenate([figures, self._epoch(done)[None]])
+                for index in np.flatnonzero(figures[:, :, -1].argmin(axis=0) == done).tolist():
+                    copy_member(self.stack, index, self.members[index])
+                best = nest("best", snapshot(self.members)) | {"epochs": figures}
+                checkpoint.write(self.config.model, snapshot(self.stack, *self.optimisers) | best)
                 if self.is_chosen:
+                    epoch = Epoch(*figures[-1, 0].tolist())
                     progress.report(
                         1,
                         step=done + 1,
                         train_loss=epoch.train_loss,
                         validation_loss=epoch.validation_loss,
                     )
-        restore(best, self.network)
-        return self.network, epochs
+        return [
+            (cast(Network, member), [Epoch(*row) for row in figures[:, index].tolist()])
+            for index, member in enumerate(self.members)
+        ]
 
-    def _epoch(self, done: int, total: int) -> Epoch:
-        """One round of the paper's algorithm: gradient steps, then the update of B."""
-        with progress.part(0, 0.6):
-            objective, train_loss = self.descend(done, total)
-        if isinstance(self.network.head, TopicHead):
-            with progress.part(0.6, 0.9):
-                mixtures = self.network.mixtures(self.loader, self.lengths)
-                update_topics(self.network.head, self.config.loss, mixtures)
-        with progress.part(0.9, 1):
-            epoch = Epoch(objective, train_loss, *self._validate())
-        if not np.isfinite(astuple(epoch)).all():
+    def _epoch(self, done: int) -> np.ndarray:
+        """The figures of `advance`. Fetching them is an epoch's only wait for the device."""
+        figures = self.advance(done).cpu().numpy()
+        if not np.isfinite(figures).all():
             raise FloatingPointError(
                 f"The loss stopped being a finite number in epoch {done + 1}. "
                 "Try another loss or seed, and check the times for extreme values."
             )
-        return epoch
+        return figures
 
-    def descend(self, done: int, total: int) -> tuple[float, float]:
-        """Pass number `done` of `total`. Returns the objective and its loss term, per item."""
+    def advance(self, done: int) -> Tensor:
+        """One round of the paper's algorithm: gradient steps, then the update of B.
+
+        Returns the fields of each member's `Epoch`, [M, 4].
+        """
+        has_topics = isinstance(self.stack.head, TopicHead)
+        with progress.part(0, 0.7 if has_topics else 0.9):
+            trained = self.descend(done)
+        if has_topics:
+            with progress.part(0.7, 0.9):
+                passes = ((self.stack(batch), batch) for batch in self.training.each(self.shrink))
+                update_topics(self.stack.head, self.config.loss, passes)
+        with progress.part(0.9, 1):
+            return torch.cat([trained, self._validate()]).T
+
+    def descend(self, done: int) -> Tensor:
+        """Pass number `done`. Returns the objective and its loss term, per item, [2, M]."""
+        decay = (1 + math.cos(math.pi * done / self.epoch_count)) / 2
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = group["first_lr"] * (1 + math.cos(math.pi * done / total)) / 2
-        sums = self.network.bias.new_zeros(2)
-        shuffled = stream(self.config.seed, done).permutation(len(self.plan))
-        for number in progress.each(shuffled.tolist()):
-            sums += self._step(self.loader.gather(self.plan[number]))
-        objective_sum, loss_sum = sums.tolist()
-        return objective_sum / self.items, loss_sum / self.items
+                group["lr"] = group["first_lr"] * decay
+        each_step, *each_epoch = self.optimisers
+        sums = self.order_weights.new_zeros(2, len(self.members))
+        # Every epoch has the same batches, in another order.
+        for number in progress.each(stream(0, done).permutation(len(self.training)).tolist()):
+            for batch in self.training.pieces(number, self.shrink):
+                sums += self._pass_back(batch)
+            each_step.step()
+            each_step.zero_grad()
+        for optimiser in each_epoch:
+            optimiser.step()
+            optimiser.zero_grad()
+        return sums / self.items
 
-    def _step(self, batch: Batch) -> Tensor:
-        losses = self.loss(self.network.head, self.network(batch), batch)
-        weights = self.network.order_weights(batch.sizes, batch.lengths[:, None])
-        loss = (weights * losses).sum()
+    def _pass_back(self, batch: Batch) -> Tensor:
+        weights = self.order_weights.index_select(0, batch.orders)
+        loss = self.loss(self.stack.head, self.stack(batch), batch) @ weights
         objective = loss + self._prior(batch, weights.sum() / self.items)
-        self.network.zero_grad()
-        objective.backward()
-        with torch.sparse.check_sparse_tensor_invariants(False):  # or Adagrad warns
-            for optimiser in self.optimisers:
-                optimiser.step()
+        objective.sum().backward()
         return torch.stack([objective, loss]).detach()
 
-    def _validate(self) -> tuple[float, float]:
-        """The loss, weighted as in training, and the plain squared error, on validation orders."""
-        orders, head = self.loader.orders, self.network.head
-        figures = self.network.bias.new_zeros(2, len(orders) + 1)
-        lengths = orders.lengths_through(self.validation)
-        for mixture, batch in self.network.mixtures(self.loader, lengths):
-            figures[0, batch.orders] = self.loss(head, mixture, batch)
-            figures[1, batch.orders] = squared_error(head, mixture, batch)
-        losses, errors = figures[:, self.loader.put(self.validation)].cpu().numpy()
-        loss = np.average(losses, weights=self.order_weights[self.validation])
-        return float(loss), float(errors.mean())
+    @torch.no_grad()
+    def _validate(self) -> Tensor:
+        """The loss, weighted as in training, and the plain squared error, [2, M]."""
+        head, losses, errors, orders = self.stack.head, [], [], []
+        for batch in self.validation.each(self.shrink):
+            predictions = self.stack(batch)
+            losses.append(self.loss(head, predictions, batch))
+            errors.append(squared_error(head, predictions, batch))
+            orders.append(batch.orders)
+        weights = self.order_weights.index_select(0, torch.cat(orders))
+        loss = torch.cat(losses, dim=1) @ weights / weights.sum()
+        return torch.stack([loss, torch.cat(errors, dim=1).mean(1)])
 
     def _prior(self, batch: Batch, share: Tensor) -> Tensor:
-        """The batch's share of the negative log prior."""
-        weights = torch.cat([weight.flatten() for weight in self.network.with_priors()])
-        penalty = WEIGHT_PRECISION * share * weights.square().sum()
-        if isinstance(self.network.base, FittedBase):
-            penalty = penalty + PHI_PRECISION * self.network.base.vectors(batch).square().sum()
-        return self.prior_scale * penalty / 2
+        """The batch's share of each member's negative log prior."""
+        penalty = WEIGHT_PRECISION * share * self.stack.squared_weights()
+        if isinstance(self.stack.base, FittedBase):
+            penalty = penalty + PHI_PRECISION * self.stack.base.vectors(batch).square().sum((1, 2))
+        return self.prior_scale / 2 * penalty
 
     def _optimisers(self) -> list[Optimizer]:
-        dense = [it for name, it in self.network.named_parameters() if name != "base.phi"]
-        layers, scalars = [it for it in dense if it.ndim], [it for it in dense if not it.ndim]
+        """The one that steps after each batch, and any that step after each epoch.
+
+        They treat every number on its own, so no member of the stack affects another.
+        """
+        shared = [it for name, it in self.stack.named_parameters() if name != "base.phi"]
         groups = [
-            {"params": layers, "first_lr": LEARNING_RATE},
-            {"params": scalars, "first_lr": SCALAR_RATE},
+            {"params": [it for it in shared if it.ndim > 1], "first_lr": LEARNING_RATE},
+            {"params": [it for it in shared if it.ndim == 1], "first_lr": SCALAR_RATE},
         ]
-        optimisers: list[Optimizer] = [Adam(groups, fused=True)]
-        if isinstance(self.network.base, FittedBase):  # sparse steps touch only a batch's customers
-            optimisers.append(Adagrad([{"params": [self.network.base.phi], "first_lr": PHI_RATE}]))
+        optimisers: list[Optimizer] = [Adam(groups, betas=BETAS, fused=True)]
+        if isinstance(self.stack.base, FittedBase):
+            # A customer is in one batch of an epoch, so their step can wait for its end.
+            optimisers.append(Adagrad([{"params": [self.stack.base.phi], "first_lr": PHI_RATE}]))
         return optimisers

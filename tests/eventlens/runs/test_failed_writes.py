@@ -94,7 +94,7 @@ class Disk:
         ):
             patch.setattr(module, name, self._remembered(getattr(module, name)))
         patch.setattr(training, "read", self._remembered(training.read))
-        for name in ("prepare", "run_trial"):
+        for name in ("prepare", "run_trials"):
             patch.setattr(sweep, name, self._remembered(getattr(sweep, name)))
 
     def _fails(self):
@@ -106,7 +106,7 @@ class Disk:
         """Slow work is repeated only if one of its own writes is to fail."""
 
         def remembered(data, *more, **options):
-            key, start = (fit, more[:1]), self.count
+            key, start = (fit, repr(more[:1])), self.count
             result, writes = self._results.get(key, (None, 0))
             if result is None or start < (self.failing or 0) <= start + writes:
                 result = fit(data, *more, **options)

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 from mmrnn_core import Config
 from mmrnn_core.models.predictor import rho
-from mmrnn_core.models.recurrent.batches import Loader
+from mmrnn_core.models.recurrent.batches import Batches
 from mmrnn_core.models.recurrent.network import LOSS_FUNCTIONS, decayed_sums, update_topics
 from mmrnn_core.sweep import prepare
 
@@ -20,17 +20,34 @@ def prepared(shop):
     return prepare(shop, Config(model="topic", level="item", topics=5, epochs=1))
 
 
+def everything(network, prepared):
+    orders = prepared.orders
+    (batch,) = Batches(network.batch, orders, np.arange(len(orders)), 10**6).each()
+    return batch
+
+
 @pytest.fixture(scope="module")
 def batch(prepared):
-    loader = Loader(prepared.orders, torch.device("cpu"))
-    (everything,) = loader.batches(prepared.orders.lengths, 10**6)
-    return everything
+    return everything(make(prepared), prepared)
 
 
 @pytest.fixture(scope="module")
 def dense(prepared, batch):
-    histograms = np.pad(prepared.orders.histograms().toarray(), ((0, 1), (0, 0)))
-    return torch.from_numpy(histograms)[batch.orders]
+    """The histograms, [C, T, columns]."""
+    histograms = torch.from_numpy(prepared.orders.histograms().toarray())
+    padded = torch.zeros(batch.gaps.numel(), histograms.shape[1])
+    padded[batch.places] = histograms[batch.orders]
+    return padded.view(*batch.gaps.shape, -1)
+
+
+def at(position, batch):
+    return batch.places % batch.gaps.shape[1] == position
+
+
+def plain_lstm(network):
+    lstm = nn.LSTM(len(network.bias), 32, batch_first=True)
+    lstm.load_state_dict(network.memory.lstm.state_dict())
+    return lstm
 
 
 def make(prepared, topics=False, **settings):
@@ -46,19 +63,18 @@ def test_rho_is_a_power_law_of_at_most_one():
 
 def test_kappa_zero_is_a_plain_lstm_after_the_first_order(prepared, batch, dense):
     network = make(prepared, kappa=0)
-    lstm = nn.LSTM(dense.shape[-1], 32, batch_first=True)
-    lstm.load_state_dict(network.memory.lstm.state_dict())
+    lstm, later = plain_lstm(network), ~at(0, batch)
     previous = torch.cat([torch.zeros_like(dense[:, :1]), dense[:, :-1]], dim=1)
     plain = (network.bias + lstm(previous)[0] @ network.readout.weight.T).softmax(-1)
-    assert_close(network(batch)[:, 1:], plain[:, 1:])
+    assert_close(network(batch)[later], batch.predicted(plain)[later])
 
 
 @pytest.mark.parametrize("kappa", [0.5, 1000])
 def test_the_lstm_is_ignored_exactly_where_rho_is_zero(prepared, batch, kappa):
     exchangeable, network = make(prepared, model="exchangeable"), make(prepared, kappa=kappa)
-    later = batch.gaps >= 1
+    later, first = batch.row_gaps >= 1, at(0, batch)
     assert torch.equal(network(batch)[later], exchangeable(batch)[later]) == (kappa == 1000)
-    assert torch.equal(network(batch)[:, 0], exchangeable(batch)[:, 0])
+    assert torch.equal(network(batch)[first], exchangeable(batch)[first])
 
 
 @pytest.mark.parametrize("fill", ["mean", "forward", "zero"])
@@ -68,15 +84,15 @@ def test_imputation_equals_stepping_day_by_day(prepared, batch, dense, fill):
     for order, gap in zip(orders[:4], batch.steps[0, 1:5], strict=True):
         filler = {"mean": network.head.population, "forward": order, "zero": 0 * order}[fill]
         days += [order] + [filler] * (int(gap) - 1)
-    state = network.memory.lstm(torch.stack(days))[0][-1]
-    assert_close(network(batch)[0, 4], (network.bias + network.readout(state)).softmax(-1))
+    state = plain_lstm(network)(torch.stack(days))[0][-1]
+    assert_close(network(batch)[4], (network.bias + network.readout(state)).softmax(-1))
 
 
 @pytest.mark.parametrize("topics", [False, True])
 @pytest.mark.parametrize("loss", LOSS_FUNCTIONS)
 def test_the_sparse_loss_equals_the_dense_one(prepared, batch, dense, loss, topics):
     network = make(prepared, topics)
-    mixture = network(batch)
+    mixture, dense = network(everything(network, prepared)), batch.predicted(dense)
     prediction = network.head.predict(mixture)
     entropy = -(dense * (prediction + 1e-12).log()).sum(-1)
     expected = {
@@ -88,12 +104,13 @@ def test_the_sparse_loss_equals_the_dense_one(prepared, batch, dense, loss, topi
 
 
 @pytest.mark.parametrize("loss", LOSS_FUNCTIONS)
-def test_an_update_of_the_topics_never_raises_its_loss(prepared, batch, loss):
+def test_an_update_of_the_topics_never_raises_its_loss(prepared, loss):
     network = make(prepared, topics=True)
+    batch = everything(network, prepared)
     mixture, totals = network(batch), []
     for _ in range(8):
         losses = LOSS_FUNCTIONS[loss](network.head, mixture, batch)
-        totals.append(float((batch.sizes * losses.double()).sum()))
+        totals.append(float((batch.sizes.flatten()[batch.places] * losses.double()).sum()))
         update_topics(network.head, loss, [(mixture, batch)])
     assert (np.diff(totals) < 0).all()
     if loss == "cross-entropy":
@@ -130,6 +147,15 @@ def test_gru_d_forgets_over_a_long_gap(prepared, batch):
     network = make(prepared, model="gru-d")
     network.memory.rates.weight.fill_(1)
     network.memory.rates.bias.zero_()
-    soon, late = (network(replace(batch, gaps=0 * batch.gaps + gap))[:, 1] for gap in (1, 900))
-    assert soon.std(0).max() > 1e-3
-    assert late.std(0).max() < 1e-6
+    soon, late = (network(replace(batch, gaps=0 * batch.gaps + gap)) for gap in (1, 900))
+    assert soon[at(1, batch)].std(0).max() > 1e-3
+    assert late[at(1, batch)].std(0).max() < 1e-6
+
+
+def test_gru_d_without_decay_is_a_plain_gru(prepared, batch, dense):
+    memory, state = make(prepared, model="gru-d").memory, None
+    memory.rates.weight.zero_()
+    memory.rates.bias.zero_()
+    for step in range(5):
+        state = memory.cell(dense[:, step], state)
+    assert_close(memory(dense, dense[0, 0], batch)[:, 4], state)
