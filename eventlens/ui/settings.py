@@ -73,7 +73,7 @@ def basic_settings(kind: RunKind, start: Settings, dataset: Dataset) -> Settings
     chosen = dict(start)
     for name, setting in settings_of(kind).items():
         if setting.offered == "first" and name in settings_in_use(kind, chosen, dataset):
-            chosen[name] = control(_suiting(setting, dataset), start[name])
+            chosen[name] = control(_suiting(setting, kind, dataset), start[name])
     return chosen
 
 
@@ -183,10 +183,12 @@ def _fees_and_others(dataset: Dataset) -> tuple[pd.Index, pd.Index]:
     return fees, sales.index[sales > 0].astype("str").difference(fees, sort=False)
 
 
-def _suiting(setting: Setting, dataset: Dataset) -> Setting:
-    """The setting without the choices that this data rules out."""
+def _suiting(setting: Setting, kind: RunKind, dataset: Dataset) -> Setting:
+    """The setting without the choices that this data rules out, and with the default first."""
     if setting.name == "level" and not dataset.report.counts["categories"]:
         return replace(setting, choices={"item": setting.choices["item"]})
+    if setting.name == "level" and kind == "sweep":
+        return replace(setting, choices=dict(reversed(list(setting.choices.items()))))
     return setting
 
 
