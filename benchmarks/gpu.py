@@ -95,7 +95,7 @@ def _baskets(table: pd.DataFrame, device: str, on_progress: OnProgress | None) -
 
 def _lantern(table: pd.DataFrame, device: str, on_progress: OnProgress | None) -> float:
     model = lantern_core.fit(table, device=device, on_progress=on_progress)
-    return model.results.model_scores.hits_at_10
+    return model.results.model_scores.hits_at_10 or 0.0
 
 
 def _compared(work: Work, devices: list[str]) -> Row:

@@ -43,7 +43,7 @@ def test_a_learned_kappa_moves_towards_the_planted_one_and_is_reported(shop):
     config = Config(kappa=0.1, learn_kappa=True, epochs=6)
     lasting, fading = (learned(simulate_orders(kappa=planted), config) for planted in (0, 1))
     assert lasting < 0.1 < fading
-    config = Config(learn_kappa=True, epochs=1)
+    config = Config(learn_kappa=True, epochs=1, level="category")
     assert fit(shop, config).metrics["kappa"] == learned(shop, config) != 0.1
 
 

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from eventlens.intake import read
 from eventlens.runs import State
-from eventlens.runs.jobs.sweep import _place_on_machine
+from eventlens.runs.jobs.sweep import _place_on_machine, results
 from eventlens.runs.queue import QUEUE, Placement
 from eventlens.runs.settings import Grid, admit
 from tests.visiting import control, visit
@@ -61,10 +61,10 @@ def test_the_dashboard_sends_a_sweep_to_a_cluster_that_loses_a_worker(
         QUEUE.join()
     assert crashed.exists()
     assert remote.status().state is finish(local).state is State.FINISHED
-    assert_frame_equal(
-        remote.read_table("sweep.csv"), local.read_table("sweep.csv"), check_exact=True
-    )
-    assert remote.metrics() == local.metrics()
+    # Workers may get smaller stacks, in which sums are rounded differently.
+    assert_frame_equal(remote.read_table("sweep.csv"), local.read_table("sweep.csv"), rtol=1e-4)
+    there, here = (results(run).recommendation for run in (remote, local))
+    assert (there.statement, there.gap_statement) == (here.statement, here.gap_statement)
 
 
 @pytest.mark.slow
