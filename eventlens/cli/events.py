@@ -1,4 +1,4 @@
-"""The commands for event logs: `network`, `next` and `generate`."""
+"""The commands for event logs: `network`, `next`, `open-sequences` and `generate`."""
 
 import sys
 from pathlib import Path
@@ -12,17 +12,10 @@ from eventlens.cli import flags
 from eventlens.cli.flags import read_later, with_intake_flags, with_setting_flags
 from eventlens.cli.messages import say, warn
 from eventlens.cli.training import open_run, train
-from eventlens.findings.events import (
-    truth_finding,
-    unknown_warning,
-)
+from eventlens.findings.endings import backtest_finding, listing_note, open_count
+from eventlens.findings.events import truth_finding, unknown_warning
 from eventlens.findings.evidence import log_notes
-from eventlens.intake import (
-    Options,
-    read_edges,
-    read_topology,
-    write_csv,
-)
+from eventlens.intake import Options, read_edges, read_topology, write_csv
 from eventlens.intake.clock import read_span
 from eventlens.periods import with_file_clock
 from eventlens.runs import Run
@@ -37,6 +30,7 @@ from eventlens.runs.jobs.network import (
 from eventlens.runs.queue import Placement
 from eventlens.runs.run import TOPOLOGY, TRUTH, Inputs, Settings
 from eventlens.runs.settings import settings_of
+from lantern_core.analysis.endings import TIME_COLUMNS
 
 _MOST_CASCADES = 10_000_000
 
@@ -103,6 +97,22 @@ def next_events(
     ends = likeliest.pop("ends")  # It is the newest column, so it follows the file's clock too.
     likeliest = with_file_clock(likeliest, table, "expected_time", "next_event_time")
     write_csv(likeliest.assign(ends=ends), sys.stdout)
+
+
+@with_intake_flags
+def open_sequences(run: flags.RunFolder, files: flags.Files, intake: Options) -> None:
+    """List the open sequences of FILE, with the likely next step and the end. CSV on stdout."""
+    model = load_network(stored := Run(run))
+    endings = model.endings(stored.dataset.table(), until=stored.dataset.report.end)
+    imported = read_later(files, stored.dataset.report, intake)
+    log = imported.table
+    warn(unknown_warning(model.unknown_share(log)))
+    table = model.open_sequences(log, endings, until=imported.report.end)
+    write_csv(with_file_clock(table, log, *TIME_COLUMNS), sys.stdout)
+    say(open_count(len(table), log["sequence_id"].nunique(), endings.has_common_clock))
+    say(backtest_finding(endings.backtest, model.results.log.dated).text)
+    if endings.backtest:
+        say(listing_note(endings.backtest))
 
 
 def generate(

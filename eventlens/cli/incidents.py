@@ -1,4 +1,4 @@
-"""The command `incidents`, and what `refresh` does for a run on an event log."""
+"""The commands `incidents` and `precursors`, and what `refresh` does for a run on an event log."""
 
 import sys
 from pathlib import Path
@@ -11,11 +11,14 @@ from eventlens.cli.flags import read_later, with_intake_flags
 from eventlens.cli.messages import say, warn
 from eventlens.findings import incidents as findings
 from eventlens.findings.events import event_noun
+from eventlens.findings.precursors import counting_note, precursor_finding
 from eventlens.intake import Options, write_csv
+from eventlens.intake.clock import read_span
 from eventlens.runs import Run
 from eventlens.runs.files import StoreError
 from eventlens.runs.jobs import stream
-from eventlens.runs.jobs.network import load_network
+from eventlens.runs.jobs.network import load_network, results
+from lantern_core.analysis.precursors import find_precursors
 
 
 @with_intake_flags
@@ -50,6 +53,30 @@ def incidents(
     elif (added := grouping.addition) and added.events:
         say(f"{findings.addition_summary(added)} To store them in the run, use `refresh`.")
         warn(findings.gap_warning(added))
+
+
+def precursors(
+    run: flags.RunFolder,
+    target: Annotated[str, Option(metavar="MARKER", help="The failure to warn of.")],
+    within: Annotated[
+        str,
+        Option(metavar="TIME", help="The horizon, as in 2d, or a plain number without dates."),
+    ],
+    lead: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Count only warnings that come at least so long ahead."),
+    ] = None,
+) -> None:
+    """Find the few rules that best warn of a marker in the run's log. CSV on stdout."""
+    (stored := Run(run)).require_finished("network")
+    log = results(stored).log  # Loading the model would take longer than the search.
+    horizon = read_span(within, log.dated, "horizon")
+    least = 0 if lead is None else read_span(lead, log.dated, "lead")
+    table = stream.with_later_events(stored)
+    found = find_precursors(table, target, horizon, least, is_stream=log.stream)
+    write_csv(found.rules, sys.stdout)
+    say(precursor_finding(found).text)
+    say(counting_note(found, table))
 
 
 def refresh_stream(run: Run, files: list[Path], intake: Options) -> None:
