@@ -9,11 +9,16 @@ from benchmarks.seeds import over_seeds
 from benchmarks.sets import Sets
 from benchmarks.tables import show
 from eventlens.intake import read
-from eventlens.intake.imported import not_goods
 from mmrnn_core import Config, fit, simulate_orders, sweep
 
 CASES = (("instacart-592", "category"), ("instacart-592", "item"), ("online-retail", "item"))
 CUT = "2011-09-30"
+# Each shop's file, and the day of its cut. Without one, each customer's last order is held out.
+NEW_ITEM_CASES = {
+    "online-retail": ("raw.csv*", CUT),
+    "groceries": ("*.csv", "2015-09-30"),
+    "instacart-592": ("orders.csv*", None),
+}
 
 KAPPAS = (0, 0.1, 0.5, 1)
 CUSTOMERS = 1000
@@ -36,6 +41,20 @@ def baskets(sets: Sets, device: str) -> None:
     tenths = pd.DataFrame(cuts["calibration"].sum())
     means = tenths.groupby((tenths["predicted"] * 10).astype(int)).mean()
     show("Its stated chances, by tenth", means.to_dict("records"))
+
+
+def new_items(sets: Sets, device: str) -> None:
+    """Ten items that are new to each customer, beside as many recent best sellers."""
+    tables = {
+        name: read(sets.file(f"orders/{name}/{file}"), "orders").table
+        for name, (file, _) in NEW_ITEM_CASES.items()
+    }
+    measures = {
+        name: partial(_new_items, tables[name], cut, device)
+        for name, (_, cut) in NEW_ITEM_CASES.items()
+    }
+    cases = over_seeds(measures)
+    show("New items", ({"Data": it, **_spread(cases[it]["figures"])} for it in cases))
 
 
 def kappa(sets: Sets, device: str) -> None:
@@ -73,15 +92,31 @@ def _last_orders(sets: Sets, name: str, level: str, device: str, seed: int) -> d
 def _calendar(sets: Sets, device: str, seed: int) -> dict[str, Any]:
     raw = read(sets.file("orders/online-retail/raw.csv*"), "orders")
     model = fit(raw.table, Config(level="item", as_of=CUT, seed=seed), device=device)
-    backtest, firsts = model.results.backtest, model.next_baskets(raw.table, as_of=CUT, top=1)
+    backtest = model.results.backtest
     assert backtest
     figures = {row.method: row.ndcg_at_10 for row in backtest.ranking}
     figures |= {
         "ranker ÷ usual items": figures["ranker"] / figures["usual items"],
         "offered an unsold item": backtest.offered_unsold_items,
-        "postage and the like first": firsts["item"].isin(not_goods(raw.table, raw.report)).sum(),
     }
     return {"figures": figures, "calibration": backtest.calibration}
+
+
+def _new_items(table: pd.DataFrame, cut: str | None, device: str, seed: int) -> dict[str, Any]:
+    """New items do not depend on the network, so it is trained for only one epoch."""
+    test = fit(table, Config(as_of=cut, epochs=1, seed=seed), device=device).results.new_items
+    assert test
+    figures = {
+        "Customers": test.customers,
+        "Hit rate": test.model.hit_rate,
+        "Of best sellers": test.best_sellers.hit_rate,
+        "Ratio": test.model.hit_rate / test.best_sellers.hit_rate,
+        "Said to be ahead": test.lead.verdict == "above",
+        "Stated chance": test.stated,
+        "Offers bought": test.model.bought,
+        "Best sellers bought": test.best_sellers.bought,
+    }
+    return {"figures": figures}
 
 
 def _spread(seeds: pd.Series) -> pd.Series:

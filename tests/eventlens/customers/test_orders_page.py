@@ -29,7 +29,9 @@ def test_each_customer_is_shown_as_in_the_download(request, stored, which):
 def test_the_baskets_tab_keeps_the_two_kinds_of_test_apart(stored, backtest):
     app = visit(stored(backtest), "tab=Next baskets", page="orders")
     assert ["calendar" in it.value for it in app.subheader] == [True, False, False]
-    assert ["usual items" in set(it.value["method"]) for it in app.dataframe] == [True, False]
+    methods = [set(it.value["method"]) for it in app.dataframe]
+    assert ["usual items" in each for each in methods] == [True, False, False]
+    assert "New items" in methods[2]
 
 
 def test_a_difference_without_an_interval_says_so(run):
