@@ -445,8 +445,10 @@ def _reasons(
     ago = np.where(count == 0, np.exp(features["orders_since_last"]), 0)
     facts = [features["repeat"], count, among, orders == among, ago, is_best_seller]
     # Few of the rows differ, so each sentence is made once.
-    codes, distinct = pd.MultiIndex.from_arrays(np.array(facts).round().astype(int)).factorize()
-    return pd.Index([reason(*row) for row in distinct], dtype="str")[codes]
+    table = np.array(facts).round().astype(int)
+    keys = np.ravel_multi_index(tuple(table), table.max(axis=1, initial=0) + 1)
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return pd.Index([reason(*row) for row in table.T[firsts].tolist()], dtype="str")[codes]
 
 
 def _require_gap(gap_days: float | None) -> None:

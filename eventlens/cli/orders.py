@@ -12,6 +12,7 @@ from eventlens.cli.flags import read_later, with_intake_flags, with_setting_flag
 from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
+from eventlens.findings.items import new_items_finding, new_items_warning
 from eventlens.intake import Options, read_like, write_csv
 from eventlens.intake.errors import listed, quoted
 from eventlens.intake.history import require_rows
@@ -73,8 +74,13 @@ def forecast(
     top: flags.Top = 10,
     as_of: Today = None,
     with_history: WithHistory = False,
+    new_items: Annotated[
+        bool, Option("--new-items", help="List only items that the customer has never bought.")
+    ] = False,
 ) -> None:
     """Predict the next basket of each customer in FILE, without retraining. CSV on stdout."""
+    if new_items and gap_days is not None:
+        raise ValueError("New items do not depend on the gap. Leave out --gap-days.")
     model = load_baskets(opened := Run(run))
     lines, last_day = _read_orders(opened, files, intake, with_history)
     orders = net_of_returns(lines, parse_day(as_of) if as_of else None)
@@ -84,7 +90,11 @@ def forecast(
     if as_of is None and last_day:
         trained = stored.results(opened).outlook
         as_of = max(last_day, trained.as_of) if trained else last_day
-    baskets = model.next_baskets(orders, gap_days=gap_days, top=top, as_of=as_of)
+    if new_items:
+        baskets = model.new_items(orders, top=top, as_of=as_of)
+        say(new_items_finding(model.results.new_items).text)
+    else:
+        baskets = model.next_baskets(orders, gap_days=gap_days, top=top, as_of=as_of)
     # New items come from the run's own catalogue, which a week's file need not name.
     lines = orders if with_history else append_lines(opened.dataset.table(), orders)
     write_csv(named(baskets, item_names(model.results, lines, opened.dataset.report)), sys.stdout)
@@ -141,6 +151,8 @@ def customers(
     chosen = shop.select(shop.customers(days), status or (), _conditions(shop, where or []))
     if item is None:
         listing = shop.mailing(chosen, top, goods_only=not all_items)
+        if shop.new_items is not None:
+            warn(new_items_warning(stored.basket_results(shop.run).new_items))
     else:
         listing = shop.buyers(chosen, shop.item_chances(_find_item(item, shop)))
     if shop.why_no_outlook:

@@ -40,6 +40,12 @@ def new_items_finding(test: NewItemsTest | None) -> Finding:
     return Finding(text, is_ahead)
 
 
+def new_items_warning(test: NewItemsTest | None) -> str:
+    """For a list that holds new items: their finding, unless they beat best sellers."""
+    found = new_items_finding(test)
+    return "" if found.beats_baseline else found.text
+
+
 def new_items_table(test: NewItemsTest) -> pd.DataFrame:
     """The model and its baseline in `NEW_ITEMS_COLUMNS`."""
     methods = ["New items", _baseline(test).capitalize()]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from eventlens.findings.items import new_items_finding
 from eventlens.intake import Report
 from eventlens.wording import Figures, Finding, counted, percent
 from mmrnn_core.config import Config
@@ -68,6 +69,8 @@ def baskets_findings(results: "BasketsResults") -> list[Finding]:
         found.append(error_finding(results.baskets))
         if results.baskets.backtest:
             found.append(basket_backtest_finding(results.baskets.backtest))
+        if results.baskets.new_items:
+            found.append(new_items_finding(results.baskets.new_items))
     if results.outlook:
         found.append(outlook_finding(results.outlook))
     elif results.why_no_outlook:

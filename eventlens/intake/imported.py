@@ -13,28 +13,16 @@ from eventlens.intake.clock import OFFSET, local_times, time_text
 from eventlens.intake.errors import listed, shortened
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import Kind
-from eventlens.intake.raw_table import TextColumn, matches, text_array
+from eventlens.intake.raw_table import TextColumn
 from eventlens.intake.report import Drop, Example, Histogram, Message, Report, warning
 from eventlens.intake.templates import Template, kept_templates, template_table
 from eventlens.intake.values.ids import as_ids, look_alike
 from eventlens.wording import counted
+from mmrnn_core.data.fees import find_fees
 from mmrnn_core.data.guests import guest_totals, without_personal_data
 from mmrnn_core.data.item_names import latest_names
 from mmrnn_core.data.returns import is_foreign_return, with_set_aside
 from mmrnn_core.data.table import append_lines, has_amounts, is_coded, is_purchase
-
-# Whole names only: a "postage stamp album" and a "delivery van" are goods.
-_NOT_GOODS = (
-    r"((dotcom|standard|express|priority|free|flat[- ]rate|next[- ]day|international|uk|extra) )*"
-    r"(postage|shipping|delivery|carriage|freight|handling|packing|p ?& ?p)"
-    r"(( (and|&) (packing|packaging|handling))| (fee|charge|cost|protection|insurance)s?)?"
-    r"( \(.*\)| - .*)?"
-    r"|([a-z]+ ){0,2}(fee|surcharge|commission)s?|(bank|service|bag) charges?"
-    r"|discount|coupon|rounding|tips?|gratuity|(sales )?tax|vat|manual|samples|gift ?wrap(ping)?"
-    r"|adjust(ment| bad debt)|(bottle )?deposit"
-    r"|versand(kosten)?|porto|rabatt|pfand|frais de (port|livraison)|livraison|remise"
-    r"|(gastos de )?envío|descuento"
-)
 
 DIGEST = "sha256:"
 NAMED = {"events": "marker", "orders": "item"}
@@ -180,8 +168,8 @@ def described(imported: Imported) -> Imported:
     gaps, unit = _in_unit(np.diff(times[order])[np.diff(owners[order]) == 0], kind)
     lengths, ties = np.bincount(owners), float(np.sum(gaps == 0) / len(times))
     messages = [each for each in report.messages if each.topic not in ("thin data", "not goods")]
-    if kind == "orders" and (extras := not_goods(table, report)):
-        messages.append(_not_goods_warning(extras))
+    if kind == "orders" and (fees := find_fees(table)):
+        messages.append(_fees_note(fees))
     for reason in _thinness(kind, counts, lengths, ties):
         messages.append(warning(f"Thin data: {reason}", topic="thin data"))
     local = local_times(table)
@@ -233,7 +221,7 @@ def digests(names: list[str], salt: str) -> list[str]:
 
 
 def catalogue(table: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """`item`, `item_code`, `item_name` and `is_goods`, with a row for each item.
+    """`item`, `item_code` and `item_name`, with a row for each item.
 
     An item has its commonest code, and a code its latest name.
     """
@@ -249,17 +237,7 @@ def catalogue(table: pd.DataFrame, report: Report) -> pd.DataFrame:
     keys, names = (pd.Series((items if it is None else it).to_pandas()) for it in (codes, names))
     found["item_name"] = found["item_code"].map(latest_names(table, keys, names)).astype("str")
     found["item_name"] = found["item_name"].fillna(found["item"])
-    found["is_goods"] = ~matches(text_array(pd.Index(found["item_name"])), _NOT_GOODS)
     return found[items.uses() > 0].reset_index(drop=True)
-
-
-def not_goods(table: pd.DataFrame, report: Report) -> list[str]:
-    """The items that are postage, fees and the like, the commonest first."""
-    named = _label(table, report, "item_name")
-    names = TextColumn.from_pandas(table["item"]) if named is None else named
-    if not (rows := names.rows_matching(_NOT_GOODS)).any():
-        return []
-    return list(table["item"][rows].astype("str").value_counts().index)
 
 
 def _label(table: pd.DataFrame, report: Report, role: str) -> TextColumn | None:
@@ -321,14 +299,11 @@ def _hidden_settings(report: Report, table: pd.DataFrame) -> dict[str, Any]:
     return settings
 
 
-def _not_goods_warning(items: list[str]) -> Message:
-    them = "them" if len(items) > 1 else "it"
-    return warning(
-        f"Not goods: {listed(items, 8)} would be forecast like any item.",
-        summary=f"Not goods: {counted(len(items), 'item')}, such as postage or a fee, would be "
-        "forecast like any other.",
-        flags=f"Consider leaving {them} out (--leave-out).",
-        controls=f"Consider leaving {them} out.",
+def _fees_note(items: list[str]) -> Message:
+    fate = "will count as revenue, but will not be forecast"
+    return Message(
+        f"Not goods: {listed(items, 8)} {fate}.",
+        summary=f"Not goods: {counted(len(items), 'item')}, such as postage or a fee, {fate}.",
         topic="not goods",
     )
 

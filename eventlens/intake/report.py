@@ -147,7 +147,7 @@ class Report:
 
     def warning_messages(self, *, about_training: bool = True) -> list[Message]:
         """The warnings. Without `about_training`, only those that matter to a later file too."""
-        left_out = () if about_training else ("thin data", "not goods")
+        left_out = () if about_training else ("thin data",)
         return [each for each in self.messages if each.is_warning and each.topic not in left_out]
 
     def without_values(self) -> "Report":

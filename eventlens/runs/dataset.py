@@ -19,7 +19,7 @@ from eventlens.intake import Imported, Report
 from eventlens.intake.imported import transactions_of
 from eventlens.intake.options import Kind
 from eventlens.runs.files import FORMAT, Json, Label, read_json, read_manifest, reading, write_json
-from eventlens.runs.upgrade import import_report
+from eventlens.runs.upgrade import import_report, order_lines
 from eventlens_base.files import atomically
 
 
@@ -86,7 +86,7 @@ class Dataset:
 
     def transactions(self) -> pd.DataFrame:
         """Those of `Imported.transactions`."""
-        return transactions_of(self.table(), self.aside())
+        return transactions_of(order_lines(self.table(), self.report), self.aside())
 
     def imported(self) -> Imported:
         """All of it, as the intake gave it."""

@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 import lantern_core
 import mmrnn_core
 from eventlens.intake.columns.recognition import ITEM_LABELS, known_as
-from eventlens.intake.report import Message, Topic
+from eventlens.intake.report import Message, Report, Topic
 from eventlens.runs.files import FORMAT, Json, StoreError, read_json, reading
 
 if TYPE_CHECKING:
@@ -44,7 +44,6 @@ _RESTART_IN_NOTICE = re.compile(r"It re(sumes|starts)\b.*")
 # How a sentence of an old report begins -> what it is about.
 _REPORT_TOPICS: dict[str, Topic] = {
     "Thin data: ": "thin data",
-    "Not goods: ": "not goods",
     "The first and last time": "time span",
     "A stray time: ": "stray time",
 }
@@ -150,12 +149,14 @@ def _require(is_whole: bool, run: "Run", name: str) -> None:
 def import_report(stored: Json, table: Path) -> Json:
     """The content of the `report.json` of the table at this path, with today's keys.
 
-    Formats 1 and 2 kept their facts in sentences alone.
+    Formats 1 and 2 kept their facts in sentences alone. They warned that fees would be forecast,
+    which no longer holds.
     """
     if "messages" in stored:
         return stored
     report = dict(stored)
     notes, warnings = report.pop("notes"), report.pop("warnings")
+    warnings = [text for text in warnings if not text.startswith("Not goods: ")]
     report["messages"] = [_report_message(text, False) for text in notes]
     report["messages"] += [_report_message(text, True) for text in warnings]
     layouts = (re.fullmatch(r"The layout is that of (.*)\.", note) for note in notes)
@@ -164,6 +165,14 @@ def import_report(stored: Json, table: Path) -> Json:
         report["settings"] = _reading_settings(report["columns"], notes)
         report["columns"] = report["columns"] | _item_labels(report["columns"], table)
     return report
+
+
+def order_lines(table: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """With `item_name`, by which fees are known. Formats 1 and 2 had only the file's own column."""
+    names = [name for name in report.columns.get("item_name", []) if name in table]
+    if "item_name" in table or not names:
+        return table
+    return table.assign(item_name=table[names[0]])
 
 
 def _report_message(sentence: str, is_warning: bool) -> Json:

@@ -11,7 +11,7 @@ import streamlit as st
 from eventlens.charts.profile import histogram
 from eventlens.intake import Imported, IntakeError, Refinement, Report, csv_bytes, refine
 from eventlens.intake.clock import OFFSET, typed
-from eventlens.intake.imported import NAMED, OWNER, not_goods
+from eventlens.intake.imported import NAMED, OWNER
 from eventlens.intake.slices import SIGNS
 from eventlens.intake.templates import template_table
 from eventlens.runs import Dataset
@@ -172,19 +172,10 @@ def show_slicing(dataset: Dataset) -> None:
 
 def _choose_left_out(dataset: Dataset, table: pd.DataFrame) -> list[str]:
     named = NAMED[dataset.kind]
-    meaning = "Such as postage or a heartbeat, which say nothing about the rest."
+    meaning = "Such as a test item or a heartbeat, which say nothing about the rest."
     if not len(names := _values(table[named])):
         return []
-    left_out = choose_names(f"Leave out {named}s", names, "leave", meaning, blank="None")
-    extras = not_goods(table, dataset.report) if dataset.kind == "orders" else []
-    if more := [name for name in extras if name not in left_out]:
-        st.button(
-            "Leave out what is not goods",
-            help=plain(", ".join(more)),
-            on_click=state.change,
-            args=["leave", left_out + more],
-        )
-    return left_out
+    return choose_names(f"Leave out {named}s", names, "leave", meaning, blank="None")
 
 
 def _choose_filters(table: pd.DataFrame) -> list[_Filter]:
@@ -290,7 +281,7 @@ def _preview(dataset: Dataset, refinement: Refinement) -> bool:
         return False
     st.caption(plain(f"It keeps {report.headline()}."))
     for warning in report.warning_messages():
-        if warning not in dataset.report.messages and warning.topic != "not goods":
+        if warning not in dataset.report.messages:
             st.warning(plain(warning.on_page), icon=":material/warning:")
     return True
 

@@ -11,14 +11,13 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from eventlens.intake import Imported, IntakeError, Kind, Options, Refinement, refine
+from eventlens.intake import Imported, IntakeError, Kind, Options
 from eventlens.intake.columns.reshaping import combine, open_records
 from eventlens.intake.columns.roles import assign_roles
-from eventlens.intake.errors import Question, listed
+from eventlens.intake.errors import Question
 from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.delimited import SEPARATORS
 from eventlens.intake.formats.tabulating import column_names
-from eventlens.intake.imported import not_goods
 from eventlens.intake.options import OPENING
 from eventlens.intake.raw_table import RawTable
 from eventlens.intake.reading import interpret, likely_kind
@@ -221,10 +220,9 @@ def show_upload(files: list[Path]) -> None:
         _show_files(files, readable=imported is not None)
     if imported:
         with outcome:
-            imported = _offer_to_save(imported, files)
+            _offer_to_save(imported, files)
         if imported.report.message_column:
-            shown = imported
-            templates = _cached("templates", shown, lambda: shown.templates)
+            templates = _cached("templates", imported, lambda: imported.templates)
             show_message_templates(templates, files[0].name)
         show_figures(imported.report, lambda: imported.dropped, files[0].name)
         st.write("**The table as understood**")
@@ -438,17 +436,9 @@ def _ask(question: Question) -> None:
             )
 
 
-def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
-    """Returns what would be saved, which may lack what is not goods."""
+def _offer_to_save(imported: Imported, files: list[Path]) -> None:
     saving = st.container(horizontal=True, vertical_alignment="bottom")
     refusal, warnings = st.container(), st.container()
-    if imported.kind == "orders" and (extras := not_goods(imported.table, imported.report)):
-        meaning = plain(f"{listed(extras)} would otherwise be forecast like any item.")
-        if st.checkbox(
-            "Leave out what is not goods", help=meaning, **state.linked("goods_only", False)
-        ):
-            whole, refinement = imported, Refinement(leave_out=extras)
-            imported = _cached("goods", whole, lambda: refine(whole, refinement))
     with warnings:
         uploads.show_warnings(imported.report)
     with saving:
@@ -467,4 +457,3 @@ def _offer_to_save(imported: Imported, files: list[Path]) -> Imported:
             state.change("upload", None)
             uploads.release(files)
             state.leave_for("train", dataset=dataset.id)
-    return imported

@@ -20,10 +20,10 @@ def _any(*alternatives: str) -> str:
     return f"(?:{'|'.join(alternatives)})"
 
 
-_CARRIER = _any("dhl|ups|usps|fedex|dpd|gls|evri|royal mail|colissimo|postnl|correos")
+_CARRIER = _any("dhl|usps|fedex|dpd|gls|evri|royal mail|colissimo|postnl|correos")
 _SERVICE = _any(
     _CARRIER,
-    "standard|express|expedited|priority|economy|ground|free|flat|rate|tracked|signed|recorded",
+    "ups|standard|express|expedited|priority|economy|ground|free|flat|rate|tracked|signed|recorded",
     "special|extra|additional|next|same|day|overnight|saturday|first|second|1st|2nd|class|local",
     "home|domestic|national|international|overseas|worldwide|uk|us|eu|europe|online|dotcom|route",
     "gratis|gratuite?|estándar|urgente|kostenloser|versicherter|à domicile|a domicilio",
@@ -45,7 +45,8 @@ _OF_SHIPPING = _any(
     "protection|insurance|upgrade",
 )
 _CHARGE = _any(
-    r"(?:[\pL&/-]+ ){0,3}(?:fee|surcharge|commission)s?",
+    r"(?:[\pL&/-]+ ){0,3}(?:fee|surcharge)s?",
+    r"(?:(?:sales|agent|agency|bank|broker|booking|marketplace|platform|referral) )?commissions?",
     r"(?:bank|service|cover|card|admin|(?:carrier )?bag|packing|packaging|finance|late) charges?",
     r"(?:sales |state |import )?tax|vat|gst|customs(?: dut(?:y|ies))?|import dut(?:y|ies)",
     r"\pL*(?:gebühr(?:en)?|zuschlag)|mwst|frais (?:bancaires|de (?:service|dossier|gestion))|tva",
@@ -76,7 +77,7 @@ _AMOUNT = r"-?[$£€]? ?\d[\d.,]* ?(?:%|[$£€]|eur|usd|gbp)?"
 _DETAIL = _any(r" ?[(\[].*[)\]]", r"(?: [-–—|] |: ).*", f" {_AMOUNT}")
 _NAME = _any(
     rf"(?:{_SERVICE}[ -])*{_SHIPPING}(?: {_OF_SHIPPING})*(?: (?:to|via) [\pL ]+)?",
-    rf"{_CARRIER}(?: (?:{_SERVICE}|paket|parcel))*",
+    rf"(?:{_CARRIER}|ups {_SERVICE})(?: (?:{_SERVICE}|paket|parcel))*",
     *(_CHARGE, _DISCOUNT, _ADJUSTMENT, _TIP, _DEPOSIT, _GIFT_WRAP),
 )
 _FEE = rf"(?i)^(?:(?:{_AMOUNT} )?{_NAME}{_DETAIL}*|{_BARE})\.?$"

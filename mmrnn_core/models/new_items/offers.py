@@ -46,7 +46,7 @@ class Links:
         if end is not None:
             weights *= 0.5 ** ((end - orders.days) / _LINK_HALF_LIFE)
         sales = (weights @ orders.baskets)[:known]
-        items = largest(sales, min(_LINKED, np.count_nonzero(sales)))
+        items = largest(sales, min(_LINKED, int(np.count_nonzero(sales))))
         linked = replace(orders, baskets=orders.baskets[:, items].sign())
         owned = linked.by_sequence().sign()
         by_customer = _scaled(owned, np.diff(owned.indptr).clip(1) ** -0.25)
@@ -66,7 +66,7 @@ class Shelf:
     def of(cls, sales: np.ndarray, links: Links) -> "Shelf":
         """From every item's `sales` by each measure. Items without any are not on sale."""
         shares = sales / sales.sum(axis=1, keepdims=True).clip(1e-9)
-        sold = np.count_nonzero(overall := shares.mean(axis=0))
+        sold = int(np.count_nonzero(overall := shares.mean(axis=0)))
         items = largest(overall, min(_SHELF, sold))
         return cls(items, np.log(shares[:, items] + 0.3 / max(sold, 1), dtype=np.float32), links)
 

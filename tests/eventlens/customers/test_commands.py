@@ -23,6 +23,9 @@ def test_the_stored_outlook_is_that_of_the_file_read_without_flags(eventlens, ex
     assert "Warning" not in printed.err
     baskets = eventlens("forecast", first, exports / "first.csv")
     assert baskets.out == (first / "next_baskets.csv").read_text()
+    offers = eventlens("forecast", first, exports / "first.csv", "--new-items")
+    assert offers.out == (first / "new_items.csv").read_text()
+    assert "best sellers" in offers.err
 
 
 @pytest.mark.parametrize("command", ["outlook", "forecast"])

@@ -104,15 +104,18 @@ def test_a_run_without_items_opens_wherever_runs_are_shown(stored, itemless, run
     assert visit(bare, page="start").header
 
 
-def test_new_items_are_the_stored_ones_beside_their_test(run, released):
+def test_new_items_are_the_stored_ones_beside_their_test(run):
     app = visit(run, "tab=New items&top=2&search=C07")
     stored = pd.read_csv(run.folder / "new_items.csv").query("customer_id == 'C07' and rank <= 2")
     assert app.dataframe[-1].value["item_name"].tolist() == stored["item"].tolist() != []
     assert "best sellers" in said(app)
+
+
+def test_an_older_run_says_how_to_get_new_items(released):
     assert "Train it again" in said(visit(released, "tab=New items"))
 
 
 def test_postage_is_named_as_set_aside_and_has_no_buyers(run):
     assert any("Set aside" in it.value and "Postage" in it.value for it in visit(run).caption)
-    items = visit(run, f"tab={TABS[1]}").selectbox[0].options
+    items = visit(run, f"tab={TABS[1]}").selectbox[1].options
     assert sorted(items) == [f"Item {number:02}" for number in range(1, 25)]

@@ -10,10 +10,6 @@ def items(imported):
     return list(imported.table["item"])
 
 
-def said(imported):
-    return " ".join(imported.report.warnings)
-
-
 @pytest.mark.parametrize("item", ["Description", "StockCode"])
 def test_items_have_a_code_and_its_latest_name_and_postage_is_no_goods(imports, item):
     lines = ["A,Cup", "A,Cup", "A,Mug", "P,POSTAGE", "S,Postage stamp album"]
@@ -21,10 +17,10 @@ def test_items_have_a_code_and_its_latest_name_and_postage_is_no_goods(imports, 
     imported = imports(text, "orders", item=item)
     found = catalogue(imported.table, imported.report).drop(columns="item").drop_duplicates()
     assert found.to_numpy().tolist() == [
-        ["A", "Mug", True],
-        ["P", "POSTAGE", False],
-        ["S", "Postage stamp album", True],
+        ["A", "Mug"],
+        ["P", "POSTAGE"],
+        ["S", "Postage stamp album"],
     ]
     postage = items(imported)[3]
-    assert f"Not goods: “{postage}” would" in said(imported)
-    assert "Not goods" not in said(refine(imported, Refinement(leave_out=[postage])))
+    assert f"Not goods: “{postage}” will count as revenue" in imported.report.text()
+    assert "Not goods" not in refine(imported, Refinement(leave_out=[postage])).report.text()

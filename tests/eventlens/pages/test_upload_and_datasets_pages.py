@@ -59,10 +59,9 @@ def test_files_and_corrections_survive_a_visit_and_a_refresh(home):
     assert control(app, "selectbox", "Customer").value == "Wer"
 
     app = visit("upload", **address)
-    next(box for box in app.checkbox if "not goods" in box.label).check().run()
     control(app, "button", "Save data set").click().run()
     [dataset] = home.datasets()
-    assert (dataset.name, list(dataset.table()["item"])) == ("shop", ["Tea", "Mug"])
+    assert (dataset.name, list(dataset.table()["item"])) == ("shop", ["Tea", "Postage", "Mug"])
     assert "no longer here" in visit("upload", **address).warning[0].value
 
 

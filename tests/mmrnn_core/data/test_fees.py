@@ -6,7 +6,7 @@ from mmrnn_core.data.fees import Fees, is_fee, without_items
 
 FEES = """POSTAGE; DOTCOM  POSTAGE ; Next Day Carriage; Shipping & Handling; P&P; shipping_fee
 UPS Ground; Standard Shipping (3-5 days); Delivery to France; Route Package Protection
-Bank Charges; AMAZON FEE; CRUK Commission; PACKING CHARGE; Small order surcharge; VAT 20%
+Bank Charges; AMAZON FEE; Sales commission; PACKING CHARGE; Small order surcharge; VAT 20%
 Manual; Price adjustment; Rounding; Discount; 10% discount; Discount code SAVE10; Tip; Driver tip
 Bottle deposit; Pfand 0,25 €; Gift wrap; Gift Wrapping; Versandkosten; DHL Paket; Trinkgeld
 Nachnahmegebühr; Frais de port; Frais d’expédition; Livraison à domicile; Gastos de envío; Propina
@@ -15,7 +15,8 @@ PRODUCTS = """Postage stamp album; Coffee; Toffee; Delivery van; FRENCH CARRIAGE
 Shipping box; Shipping labels (100); Packing tape; PG Tips; Asparagus Tips; Manual juicer; Pull-Ups
 Manual - Espresso machine; Porto - Ruby; Quick charge; BOTANICAL LAVENDER GIFT WRAP; Kaffee; Café
 Gift wrap (red); Safe deposit box; Tax guide; Discount sticker roll; Gift Voucher £20.00; 12345
-Versandtasche; Freight train set; Feeding bottle; Express rice"""
+Versandtasche; Freight train set; Feeding bottle; Express rice; Pet portrait commission
+UPS (1500 VA)"""
 
 
 def names(text):
