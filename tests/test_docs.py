@@ -42,6 +42,8 @@ OUTPUTS = {
     "RUN/error_by_gap.csv": "shop/error_by_gap.csv",
     "RUN/next_baskets.csv": "shop/next_baskets.csv",
     "forecast": "forecast shop week.csv",
+    "RUN/new_items.csv": "shop/new_items.csv",
+    "forecast --new-items": "forecast shop week.csv --new-items",
     "RUN/outlook.csv": "shop/outlook.csv",
     "outlook": "outlook shop week.csv",
     "RUN/sweep.csv": "study/sweep.csv",

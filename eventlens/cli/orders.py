@@ -154,7 +154,10 @@ def customers(
         if shop.new_items is not None:
             warn(new_items_warning(stored.basket_results(shop.run).new_items))
     else:
-        listing = shop.buyers(chosen, shop.item_chances(_find_item(item, shop)))
+        item = _find_item(item, shop)
+        if item in stored.basket_results(shop.run).fees and not all_items:
+            raise ValueError(f"{quoted(item)} is set aside as postage or a fee. Add --all-items.")
+        listing = shop.buyers(chosen, shop.item_chances(item))
     if shop.why_no_outlook:
         say(shop.why_no_outlook)
     else:

@@ -255,7 +255,7 @@ class Shop:
             customers = customers[customers["customer_id"].isin(having)]
         return customers
 
-    def suggestions(self, customers: pd.DataFrame, goods_only: bool) -> pd.DataFrame | None:
+    def suggestions(self, customers: pd.DataFrame, goods_only: bool = True) -> pd.DataFrame | None:
         """These customers' likeliest items, if the orders have items."""
         if not has_baskets(self.run):
             return None
@@ -271,7 +271,7 @@ class Shop:
             return None
         return items[items["customer_id"].isin(customers["customer_id"])]
 
-    def mailing(self, customers: pd.DataFrame, top: int, goods_only: bool) -> pd.DataFrame:
+    def mailing(self, customers: pd.DataFrame, top: int, goods_only: bool = True) -> pd.DataFrame:
         """A row for each of the `customers`, with their attributes, `top` items and new ones."""
         return mmrnn_core.contact_list(
             customers,

@@ -63,21 +63,21 @@ def show_contacts(run: Run) -> None:
             st.write(f"{counted(len(customers), 'customer')}.")
         with st.popover("Options", icon=":material/tune:"):
             customers = _sorted(customers) if has_outlook else customers
-            top, goods_only = choose_items(shop)
+            top = choose_items(shop)
         download(
             "Mailing list",
-            lambda: csv_bytes(shop.mailing(customers, top, goods_only)),
+            lambda: csv_bytes(shop.mailing(customers, top)),
             run.name,
             name,
             "A row for each customer of this list, with all attributes and their likeliest items.",
         )
     with st.spinner("Forecasting baskets"):
-        shown = shop.mailing(customers.head(MOST_ROWS), top, goods_only)
+        shown = shop.mailing(customers.head(MOST_ROWS), top)
     with st.container(horizontal=True):
         with st.container():
             ticked = _show_list(shop, shown, top)
         if len(chosen := customers[customers["customer_id"].isin(ticked)].head(1)):
-            show_reasons(shop, chosen, goods_only)
+            show_reasons(shop, chosen)
     if len(customers) > len(shown):
         st.caption(f"The first {len(shown):,} of {len(customers):,}. The download has them all.")
     if has_baskets(run):

@@ -8,9 +8,9 @@ from eventlens.findings.items import NO_NEW_ITEMS
 from eventlens.intake import csv_bytes
 from eventlens.runs import Run
 from eventlens.runs.jobs.baskets import basket_results
-from eventlens.ui import state
 from eventlens.ui.customers.filters import choose_customers
 from eventlens.ui.customers.shop import open_shop
+from eventlens.ui.customers.suggestions import choose_items
 from eventlens.ui.display import MOST_ROWS, download, number, show_table
 from eventlens.ui.items import show_new_items_test
 from eventlens.wording import counted
@@ -38,12 +38,10 @@ def show_new_items(run: Run) -> None:
         "reason": "Why",
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        meaning = "How many the list and the download name for each customer."
-        control = state.between("top", 1, 10, 3)
-        top = st.number_input("Items each", help=meaning, width=150, **control)
+        top = choose_items(shop)
         download(
             "Mailing list",
-            lambda: csv_bytes(shop.mailing(customers, top, goods_only=True)),
+            lambda: csv_bytes(shop.mailing(customers, top)),
             run.name,
             "customers.csv",
             "A row for each customer of this list, with their likeliest items and their new ones.",

@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from eventlens.findings.items import fees_summary
 from eventlens.runs.jobs.baskets import Shop, basket_results, has_baskets
 from eventlens.ui import state
 from eventlens.ui.items import show_fees
@@ -16,21 +15,17 @@ from eventlens.wording import percent
 _HEIGHT = 400  # of a table of ten rows or more
 
 
-def choose_items(shop: Shop) -> tuple[int, bool]:
-    """How many items to list for each customer, and whether only goods."""
+def choose_items(shop: Shop) -> int:
+    """How many items to list for each customer."""
     if not has_baskets(shop.run):
-        return 1, False
+        return 1
     meaning = "How many the list and the download name for each customer."
-    top = st.number_input("Items each", help=meaning, **state.between("top", 1, 10, 3))
-    meaning = plain(fees_summary(shop.fees))
-    return top, not shop.fees or st.toggle(
-        "Goods only", help=meaning, **state.linked("goods", True)
-    )
+    return st.number_input("Items each", help=meaning, width=150, **state.between("top", 1, 10, 3))
 
 
-def show_reasons(shop: Shop, customer: pd.DataFrame, goods_only: bool) -> None:
+def show_reasons(shop: Shop, customer: pd.DataFrame) -> None:
     """A card with one customer's likeliest items, and the likeliest that are new to them."""
-    if (items := shop.suggestions(customer, goods_only)) is None:
+    if (items := shop.suggestions(customer)) is None:
         return
     with st.container(border=True, width=340, height=_HEIGHT, gap="xsmall"):
         st.write(f"**If {plain(customer['customer_id'].iloc[0])} orders**")

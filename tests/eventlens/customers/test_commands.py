@@ -93,6 +93,7 @@ def test_a_mailing_list_is_filtered_and_offers_goods(eventlens, first):
     everyone = table(eventlens("customers", first, "--all-items", "--top", 10))
     assert (everyone.filter(regex="^item") == "Postage").any(axis=1).mean() > 0.9
     assert "Postage" not in (first / "next_baskets.csv").read_text()
+    assert "set aside" in eventlens("customers", first, "--item", "Postage", status=2).err
     asked = ["--status", "due", "--status", "overdue", "--where", "Town==Bergen", "--top", 2]
     some = table(eventlens("customers", first, *asked))
     wanted = everyone.query("status in ['due', 'overdue'] and customer_id >= 'C21'")

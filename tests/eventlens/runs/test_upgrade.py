@@ -18,6 +18,8 @@ from eventlens.runs.jobs.network import (
 )
 from eventlens.runs.queue import Placement, execute, mark_queued
 from eventlens.runs.settings import Grid, widen
+from eventlens.runs.upgrade import order_lines
+from mmrnn_core import find_fees
 
 
 def test_format_1_opens_whole(home, finish):
@@ -96,3 +98,10 @@ def test_a_finished_run_of_format_2_no_longer_says_that_it_resumes(format_2):
     notice = "The GPU cannot be used. It resumes, and keeps its finished trials."
     path.write_text(json.dumps(json.loads(path.read_text()) | {"notice": notice}))
     assert format_2["sweep"].status().notice == "The GPU cannot be used."
+
+
+def test_an_older_table_of_item_codes_has_its_fees_known_by_name(imports):
+    text = "customer,date,StockCode,Description\n1,1,7,Tea\n1,1,P1,Postage\n"
+    imported = imports(text, "orders", item="StockCode")
+    older = imported.table.drop(columns="item_name")
+    assert (find_fees(older), find_fees(order_lines(older, imported.report))) == ([], ["P1"])
