@@ -41,6 +41,16 @@ class LastShares(NamedTuple):
         columns, nothing = dense.shape[1], sparse.csr_array(dense.shape, dtype=np.float32)
         return cls(dense, np.arange(columns), np.ones(columns, np.float32), nothing)
 
+    def take(self, rows: np.ndarray, columns: np.ndarray) -> "LastShares":
+        """These orders' predictions for these columns."""
+        own = self.own[rows][:, columns]
+        return LastShares(self.mixture[rows], self.groups[columns], self.within[columns], own)
+
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The prediction for each pair of an order and a column."""
+        shared = self.mixture[rows, self.groups[columns]] * self.within[columns]
+        return shared + self.own[rows, columns] if len(rows) else shared
+
     def dense(self) -> np.ndarray:
         """The predictions, [orders, columns]."""
         dense, own = self.mixture.take(self.groups, axis=1), self.own.tocoo()

@@ -94,7 +94,7 @@ class Proposer:
         sellers; or else `only` one item. `selling` is the market on the day of each forecast.
         """
         habits = find_habits(history, gaps, history.median_gaps(self.typical_gap))
-        prediction = self.predictor.predict_last(encoded.pooled(history).with_next(gaps)).dense()
+        prediction = self.predictor.predict_last(encoded.pooled(history).with_next(gaps))
 
         known = len(self.catalogue.items)
         sold = np.full(len(encoded.items), 0.5)  # an unseen item counts as half a sale
@@ -118,7 +118,7 @@ class Proposer:
             else:
                 shortlist, weights = np.array([only]), np.ones(1)
             rows = np.flatnonzero(days == day)
-            scores = prediction[rows[:, None], encoded.columns[shortlist]]
+            scores = prediction.take(rows, encoded.columns[shortlist]).dense()
             scores *= (weights * in_column[shortlist]).astype(np.float32)
             places = np.full(len(sold), -1)
             places[shortlist] = np.arange(len(shortlist))
@@ -129,7 +129,7 @@ class Proposer:
 
         sequences, items = np.concatenate(found, axis=1)
         columns = encoded.columns[items]
-        shares = prediction[sequences, columns]
+        shares = prediction.at(sequences, columns)
         folds = history.customers % _POPULARITY_FOLDS
         cells = folds[sequences] * (known + 1) + items.clip(max=known)
         popularity = self.popularity.reshape(-1, len(POPULARITY_FEATURES)).take(cells, axis=0)
