@@ -121,7 +121,6 @@ def _of_a_stream(folder: Path, log: pd.DataFrame) -> Methods:
 def _of_orders(folder: Path, lines: pd.DataFrame) -> Methods:
     model, outlook = mmrnn_core.load(folder / "model"), mmrnn_core.load_outlook(folder / "outlook")
     regular = lines[lines["customer_id"] == lines["customer_id"].mode()[0]]
-    cut = str((lines["time"].max() - pd.Timedelta(days=60)).date())
     return {
         "load": lambda: mmrnn_core.load(folder / "model"),
         "next_baskets": lambda: model.next_baskets(lines),
@@ -133,5 +132,5 @@ def _of_orders(folder: Path, lines: pd.DataFrame) -> Methods:
         "topics": model.topics,
         "join_orders": lambda: mmrnn_core.join_orders(lines, lines.tail(1000)),
         "predict": lambda: outlook.predict(lines),
-        "backtest": lambda: outlook.backtest(lines, as_of=cut, days=60),
+        "fit_outlook": lambda: mmrnn_core.fit_outlook(lines),
     }

@@ -83,7 +83,8 @@ def _small_shop() -> pd.DataFrame:
 
 def _sweep(table: pd.DataFrame, device: str, on_progress: OnProgress) -> float:
     prepared = sweep.prepare(table, mmrnn_core.Config(), on_progress=on_progress)
-    outcomes = sweep.run_trials(prepared, Grid().trials(), device=device, on_progress=on_progress)
+    trials = Grid().experiments(prepared.config)[0].trials
+    outcomes = sweep.run_trials(prepared, trials, device=device, on_progress=on_progress)
     return sweep.summarise(outcomes).trials["error"].mean()
 
 

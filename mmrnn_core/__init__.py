@@ -26,6 +26,7 @@ _SOURCES = {
     "load_outlook": "mmrnn_core.outlook:load_outlook",
     "memory_needed": "mmrnn_core.models.preparation:memory_needed",
     "net_of_returns": "mmrnn_core.data.returns:net_of_returns",
+    "run_paper": "mmrnn_core.paper:run_paper",
     "simulate_orders": "mmrnn_core.simulate:simulate_orders",
     "sweep": "mmrnn_core.sweep:",
 }
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from mmrnn_core.model import Model, load
     from mmrnn_core.models.preparation import check, memory_needed
     from mmrnn_core.outlook import Outlook, check_outlook, fit_outlook, load_outlook
+    from mmrnn_core.paper import run_paper
     from mmrnn_core.results import Results
     from mmrnn_core.simulate import simulate_orders
 else:

@@ -7,6 +7,10 @@ from numbers import Integral
 from eventlens_base.settings import check_settings, setting
 from mmrnn_core.models import DEFAULT, LSTM, MODEL_TABLE, ModelSpec
 
+# The paper's own set-up. Its Figures 4 to 6 have the first t0, and 4 and 6 have this kappa.
+PAPER_SETTINGS = {"model": "topic", "base": "fitted", "loss": "squared"}
+PAPER_KAPPA, PAPER_T0S = 0.1, (1.0, 10.0)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Config:

@@ -330,3 +330,5 @@ class SweepResults(_Stored):
     """What a sweep recommends: nothing until kappa = 0 and one other kappa have been trained."""
 
     recommendation: Recommendation | None
+    # With the paper's set-up, the first is of its basic model, and this of its topic model.
+    topic_recommendation: Recommendation | None = None

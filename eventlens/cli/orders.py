@@ -7,6 +7,7 @@ from typing import Annotated
 import pandas as pd
 from typer import Option
 
+import mmrnn_core
 from eventlens.cli import flags
 from eventlens.cli.flags import read_later, with_intake_flags, with_setting_flags
 from eventlens.cli.messages import say, say_how_read, warn
@@ -23,12 +24,13 @@ from eventlens.runs.jobs.baskets import Shop, item_names, load_baskets, load_out
 from eventlens.runs.queue import Placement
 from eventlens.runs.run import Settings
 from eventlens.runs.settings import GRID_SETTINGS, Grid, settings_of, widen
+from mmrnn_core.config import PAPER_SETTINGS
 from mmrnn_core.data.item_names import find_item
 from mmrnn_core.data.returns import net_of_returns
 from mmrnn_core.data.table import append_lines, day_text, has_items, parse_day
 from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON, STATUSES
 
-_KAPPAS, _T0S, _SEEDS, _RIVALS = GRID_SETTINGS.values()
+_KAPPAS, _T0S, _SEEDS, _RIVALS, _PAPER = GRID_SETTINGS.values()
 
 Days = Annotated[int, Option(min=1, max=LONGEST_HORIZON, help="The horizon.")]
 Today = Annotated[
@@ -192,6 +194,7 @@ def sweep(
     t0: Annotated[str, Option(help=_T0S.help)] = _T0S.in_words(_T0S.default),
     seeds: Annotated[int, Option(min=_SEEDS.least, help=_SEEDS.help)] = _SEEDS.default,
     paper_baselines: Annotated[bool, Option("--paper-baselines", help=_RIVALS.help)] = False,
+    paper: Annotated[bool, Option("--paper", help=_PAPER.help)] = False,
     device: flags.Device = "auto",
     scheduler: flags.Scheduler = "",
     name: flags.Name = None,
@@ -199,7 +202,12 @@ def sweep(
 ) -> None:
     """Compare settings of κ over seeds. The same --out with more values adds them."""
     placement = Placement(device, scheduler)
-    grid = Grid.parse(kappa, t0, seeds, paper_baselines)
+    grid = Grid.parse(kappa, t0, seeds, paper_baselines, paper)
+    if paper:
+        for setting, own in PAPER_SETTINGS.items():
+            if settings.get(setting, own) not in (own, getattr(mmrnn_core.Config, setting)):
+                raise ValueError(f"--paper sets --{setting} to {own}. Leave out one of the two.")
+        settings = settings | PAPER_SETTINGS
     run = open_run("sweep", files, intake, settings, out=out, name=name, replace=replace, grid=grid)
     train(run, placement, lambda: widen(run, grid))
 

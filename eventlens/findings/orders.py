@@ -36,8 +36,9 @@ OUTLOOK_METHODS = {
 }
 NO_ITEMS = "The orders name no items, so there are no baskets."
 DEFAULT_AGAINST_PAPER = (
-    "The default keeps a recent and a lasting weight for each item that a customer has bought. The "
-    "paper’s model has no such weights: it fits a base for each customer, with squared loss."
+    "The default model keeps a recent and a lasting weight for each item that a customer has "
+    "bought, and has cross-entropy loss. The paper’s models have no such weights: they fit a base "
+    "for each customer, with squared loss."
 )
 GAP_NOTE = (
     "On held-out orders: each customer’s last and, in a small shop, a few more of those who order "
@@ -80,6 +81,8 @@ def baskets_findings(results: "BasketsResults") -> list[Finding]:
 
 def model_shown(run: "Run", results: Results | None = None) -> str:
     """Which model a run trained, given its `results`, or which a sweep did."""
+    if run.grid.get("paper"):
+        return "The models are the paper’s own, with a fitted base and squared loss."
     config = replace(Config(**run.config), model=run.trial_model)
     if not config.spec.train:
         return f"The model is a baseline: the {config.spec.title.lower()}."
@@ -129,14 +132,21 @@ def baskets_headline(results: "BasketsResults") -> str:
 
 
 def kappa_findings(results: SweepResults) -> list[Finding]:
-    """Which κ a sweep recommends, and then whether the gap matters."""
-    best = results.recommendation
+    """Which κ a sweep recommends, and then whether the gap matters.
+
+    With the paper's set-up, those are of its basic model, and a third is of its topic model.
+    """
+    best, topic = results.recommendation, results.topic_recommendation
     if best is None:
         return [Finding("Too few trials have ended to recommend a κ.", False)]
-    return [
-        Finding(best.statement, _is_lower(best.against_simple)),
-        Finding(best.gap_statement, _is_lower(best.against_constant_rho)),
-    ]
+    gap = Finding(best.gap_statement, _is_lower(best.against_constant_rho))
+    if topic is None:
+        return [Finding(best.statement, _is_lower(best.against_simple)), gap]
+    basic, by_topics = (
+        Finding(f"The paper’s {name} model: {it.statement}", _is_lower(it.against_simple))
+        for name, it in (("basic", best), ("topic", topic))
+    )
+    return [basic, gap, by_topics]
 
 
 def kappa_figures(results: SweepResults) -> Figures:

@@ -114,6 +114,12 @@ def _baskets(run: Run, sources: _Sources) -> Iterator[str]:
 
 def _sweep(run: Run, sources: _Sources) -> Iterator[str]:
     yield _memory(sources)
+    if run.grid.get("paper"):
+        yield (
+            "Its basic model and its topic model were trained with a fitted base and squared loss, "
+            "from equations that were rebuilt from its prose. A large catalogue’s rare items are "
+            "pooled."
+        )
     yield (
         f"Each setting was trained with {counted(run.grid['seeds'], 'seed')}. The one with the "
         "lowest error on validation orders is recommended."

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from eventlens.charts import kappa, orders
+from eventlens.charts import kappa, orders, paper
 from eventlens.charts.theme import colour
 from eventlens.findings import items
 from eventlens.findings import order_tables as tables
@@ -48,8 +48,11 @@ def baskets_results(run: Run) -> Iterator[Html]:
 
 
 def sweep_results(run: Run) -> Iterator[Html]:
-    """The blocks for a finished sweep: the error by κ, and by gap."""
+    """The blocks for a finished sweep: the error by κ and by gap, or else the paper's figures."""
     grid, best = Grid(**run.grid), sweep.results(run).recommendation
+    if grid.paper:
+        yield from _paper(run)
+        return
     trials, methods, by_gap = (
         pd.DataFrame(run.read_table(f"{name}.csv")) for name in ("sweep", "methods", "error_by_gap")
     )
@@ -61,6 +64,19 @@ def sweep_results(run: Run) -> Iterator[Html]:
     yield heading("Error by days since the last order")
     yield chart(orders.error_by_gap(kappa.gap_curves(by_gap, grid, best)))
     yield note(f"Averaged over seeds. {GAP_NOTE} Only the recommended κ has a band.")
+
+
+def _paper(run: Run) -> Iterator[Html]:
+    yield paragraph(f"{model_shown(run)} {DEFAULT_AGAINST_PAPER}")
+    for exhibit in paper.exhibits(run):
+        yield heading(f"{exhibit.label}. {exhibit.title}")
+        yield from map(chart, exhibit.charts.values())
+        if not exhibit.charts:
+            yield table(exhibit.rows, paper.TABLE_COLUMNS)
+        yield note(exhibit.caption)
+    yield heading("Methods, beside the basic model")
+    methods = pd.DataFrame(run.read_table("methods.csv"))
+    yield table(tables.sweep_table(methods), tables.SWEEP_COLUMNS)
 
 
 def _errors(run: Run, results: Results) -> Iterator[Html]:

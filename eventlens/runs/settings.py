@@ -22,9 +22,10 @@ from eventlens.runs.dataset import Dataset, fingerprint
 from eventlens.runs.run import TOPOLOGY, TRUTH, Run, RunKind, Settings
 from eventlens.wording import counted
 from eventlens_base.settings import Setting, declared, setting
+from mmrnn_core.config import PAPER_KAPPA, PAPER_T0S
 
 if TYPE_CHECKING:
-    from mmrnn_core.sweep import Trial
+    from mmrnn_core.paper import Experiment
 
 _SET_BY_A_SWEEP = ("model", "kappa", "t0", "learn_kappa", "seed", "as_of")
 _OF_THE_OUTLOOK = ("seed", "as_of")  # all that is read for orders that name no items
@@ -182,6 +183,12 @@ class Grid:
         "Also the paper’s baselines",
         "Also train Impute Mean, Impute Forward, Impute Zero and GRU-D. They are slow.",
     )
+    paper: bool = setting(
+        False,
+        "The paper’s own set-up",
+        "Train the paper’s basic and topic models, with a fitted base and squared loss, and draw "
+        "its Figures 3 to 6 and Table 1 for this data.",
+    )
 
     def __post_init__(self) -> None:
         if not (self.kappas and self.t0s and self.seeds > 0):
@@ -195,15 +202,24 @@ class Grid:
             settings["t0"].check(t0)
 
     @classmethod
-    def parse(cls, kappas: str, t0s: str, seeds: int, paper_baselines: bool) -> "Grid":
-        """The grid whose values of κ and t0 were typed as text."""
-        return cls(parse_numbers(kappas, "κ"), parse_numbers(t0s, "t0"), seeds, paper_baselines)
+    def parse(cls, kappas: str, t0s: str, seeds: int, paper_baselines: bool, paper: bool) -> "Grid":
+        """The grid whose values of κ and t0 were typed as text. `paper` adds the paper's."""
+        typed = cls(parse_numbers(kappas, "κ"), parse_numbers(t0s, "t0"), seeds, paper_baselines)
+        return typed.joined(_OF_THE_PAPER) if paper else typed
 
-    def trials(self) -> list["Trial"]:
-        """Everything to train, the baselines included."""
-        from mmrnn_core.sweep import plan
+    @property
+    def size(self) -> int:
+        """How many trials it has, the baselines included."""
+        return sum(len(it.trials) for it in self.experiments(mmrnn_core.Config()))
 
-        return plan(self.kappas, self.t0s, self.seeds, paper_baselines=self.paper_baselines)
+    def experiments(self, config: mmrnn_core.Config) -> list["Experiment"]:
+        """Everything to train with these settings: one experiment, or the paper's two."""
+        from mmrnn_core import paper, sweep
+
+        if self.paper:
+            return paper.experiments(config, self.kappas, self.t0s, self.seeds)
+        trials = sweep.plan(self.kappas, self.t0s, self.seeds, paper_baselines=self.paper_baselines)
+        return [paper.Experiment(config, trials)]
 
     def joined(self, other: "Grid") -> "Grid":
         """The grid that holds all of this one and of `other`."""
@@ -212,10 +228,12 @@ class Grid:
             t0s=sorted({*self.t0s, *other.t0s}),
             seeds=max(self.seeds, other.seeds),
             paper_baselines=self.paper_baselines or other.paper_baselines,
+            paper=self.paper or other.paper,
         )
 
 
 GRID_SETTINGS = declared(Grid)
+_OF_THE_PAPER = Grid([PAPER_KAPPA], PAPER_T0S, seeds=1, paper_baselines=True, paper=True)
 
 
 def widen(run: Run, more: Grid) -> None:

@@ -183,7 +183,8 @@ def _model_and_settings(run: Run) -> str:
     model = run.config["model"]
     if run.kind == "sweep":
         kappas = GRID_SETTINGS["kappas"].in_words(run.grid["kappas"])
-        model = f"sweep · κ: {kappas} · {counted(run.grid['seeds'], 'seed')}"
+        sweep = "the paper’s set-up" if run.grid.get("paper") else "sweep"
+        model = f"{sweep} · κ: {kappas} · {counted(run.grid['seeds'], 'seed')}"
     return " · ".join([model, *changed])
 
 

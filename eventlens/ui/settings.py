@@ -4,7 +4,7 @@ Each setting's control follows from its declaration in its core's `Config`.
 """
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -77,21 +77,23 @@ def basic_settings(kind: RunKind, start: Settings, dataset: Dataset) -> Settings
     return chosen
 
 
-def advanced_settings(kind: RunKind, chosen: Settings, dataset: Dataset) -> Settings:
-    """Show the other controls, starting from what `basic_settings` gave.
+def advanced_settings(
+    kind: RunKind, chosen: Settings, dataset: Dataset, fixed: Collection[str] = ()
+) -> Settings:
+    """Show the other controls but the `fixed` ones, starting from what `basic_settings` gave.
 
     Returns the run's settings. Those that its model does not read on this data are left out.
     """
     settings, columns = settings_of(kind), st.columns(2)
     in_use = {name: chosen[name] for name in settings_in_use(kind, chosen, dataset)}
-    advanced = [name for name in in_use if settings[name].offered == "advanced"]
+    advanced = [it for it in in_use if settings[it].offered == "advanced" and it not in fixed]
     for place, name in enumerate(advanced):
         with columns[place % 2]:
             if name in _CORRECTIONS:
                 in_use[name] = _choose_items(settings[name], chosen[name], dataset)
             else:
                 in_use[name] = control(settings[name], chosen[name])
-    return in_use
+    return in_use | {name: chosen[name] for name in fixed}
 
 
 def choose_placement(cluster: bool = False) -> Placement:

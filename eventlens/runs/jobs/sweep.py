@@ -11,8 +11,10 @@ import time
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.util import find_spec
+
+import pandas as pd
 
 import mmrnn_core
 from eventlens.runs.files import reading
@@ -20,7 +22,9 @@ from eventlens.runs.queue import Placement, Tracker, resolve_device
 from eventlens.runs.run import Run
 from eventlens.runs.settings import Grid, admit
 from eventlens_base.devices import gpus
-from eventlens_base.progress import Progress
+from eventlens_base.progress import OnProgress, Progress
+from mmrnn_core import paper
+from mmrnn_core.paper import Experiment, PaperFigures
 from mmrnn_core.results import SweepResults
 from mmrnn_core.sweep import Outcome, Prepared, Trial, prepare, run_trials, stacks, summarise
 
@@ -28,46 +32,74 @@ _CONNECT_SECONDS = 5
 _POLL_SECONDS = 0.2
 # The summary is rewritten as trials come in, in at most this share of the sweep's time.
 _SUMMARY_SHARE = 0.1
+_PREFIXES = ("", "topic_")  # of the trials' files, by experiment. Only the paper has a second.
+
+
+class _Trials:
+    """One experiment's trials: what they train on, and the outcomes that the run has of them."""
+
+    def __init__(self, run: Run, experiment: Experiment, prefix: str) -> None:
+        self._run, self._config = run, experiment.config
+        self._files = {it: f"trials/{prefix}{it.key}.safetensors" for it in experiment.trials}
+        self._ended: dict[Trial, Outcome] = {}
+        for trial, file in self._files.items():
+            if (run.folder / file).exists():
+                with reading(run.folder / file) as path:
+                    self._ended[trial] = Outcome.load(path)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [self._ended[trial] for trial in self._files if trial in self._ended]
+
+    @property
+    def missing(self) -> list[Trial]:
+        return [trial for trial in self._files if trial not in self._ended]
+
+    def prepare(self, table: pd.DataFrame, on_progress: OnProgress) -> Prepared:
+        like = next(iter(self._ended.values()), None)
+        return prepare(table, self._config, like=like, on_progress=on_progress)
+
+    def add(self, outcomes: list[Outcome]) -> None:
+        for outcome in outcomes:
+            self._run.write(self._files[outcome.trial], outcome.save)
+            self._ended[outcome.trial] = outcome
 
 
 def train_sweep(run: Run, placement: Placement, tracker: Tracker) -> None:
     """Run the trials that the sweep lacks where `placement` says, and summarise them all."""
-    trials = Grid(**run.wider_grid or run.grid).trials()
-    outcomes = {
-        it: _load_trial(run, it) for it in trials if (run.folder / _trial_file(it)).exists()
-    }
-    tracker.skip_to(len(outcomes) / len(trials))
+    grid, table = Grid(**run.wider_grid or run.grid), run.dataset.table()
+    experiments = grid.experiments(replace(mmrnn_core.Config(**run.config), model=run.trial_model))
+    for experiment in experiments:
+        admit(run.kind, table, asdict(experiment.config))
+    parts = [_Trials(run, *each) for each in zip(experiments, _PREFIXES, strict=False)]
+    total, ended = grid.size, sum(len(part.outcomes) for part in parts)
+    tracker.skip_to(ended / total)
 
     def report(running: int = 1, done: float = 0.0) -> None:
         """So many trials are `running`, of which this share is `done`."""
-        first, last = (min(len(outcomes) + it, len(trials)) for it in (1, running))
+        first, last = (min(ended + it, total) for it in (1, running))
         stage = f"Trials {first} to {last}" if last > first else f"Trial {first}"
-        tracker.report(f"{stage} of {len(trials)}", (len(outcomes) + running * done) / len(trials))
+        tracker.report(f"{stage} of {total}", (ended + running * done) / total)
 
-    def write_summary() -> None:
-        _write_summary(run, [outcomes[trial] for trial in trials if trial in outcomes])
-
-    table = run.dataset.table()
-    config = mmrnn_core.Config(**admit(run.kind, table, run.config))
-    config = replace(config, model=run.trial_model)
-    like = next(iter(outcomes.values()), None)
-    prepared = prepare(table, config, like=like, on_progress=lambda at: tracker.report(at.stage))
-    missing = [trial for trial in trials if trial not in outcomes]
+    prepared = [part.prepare(table, lambda at: tracker.report(at.stage)) for part in parts]
     runner = _run_on_cluster if placement.scheduler else _run_here
     summary_due = 0.0
     shows_progress = not run.wider_grid  # A finished sweep's summary stands until all have run.
     try:
-        with closing(runner(prepared, missing, placement, report)) as results:
-            for stack in results:
-                for outcome in stack:
-                    run.write(_trial_file(outcome.trial), outcome.save)
-                    outcomes[outcome.trial] = outcome
-                if shows_progress and (started := time.monotonic()) > summary_due:
-                    write_summary()
-                    summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
+        for part, data in zip(parts, prepared, strict=True):
+            with closing(runner(data, part.missing, placement, report)) as results:
+                for stack in results:
+                    part.add(stack)
+                    ended += len(stack)
+                    if shows_progress and (started := time.monotonic()) > summary_due:
+                        _write_summary(run, parts[0].outcomes)
+                        summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
     finally:
-        if len(outcomes) == len(trials) or (outcomes and shows_progress):
-            write_summary()
+        if ended == total and grid.paper:
+            basic, topic = (part.outcomes for part in parts)
+            _write_summary(run, basic, paper.figures(basic, topic, prepared[-1]))
+        elif ended == total or (parts[0].outcomes and shows_progress):
+            _write_summary(run, parts[0].outcomes)
 
 
 def results(run: Run) -> SweepResults:
@@ -78,7 +110,7 @@ def results(run: Run) -> SweepResults:
 
 def trials_being_added(run: Run) -> int:
     """How many trials a finished sweep was asked for, beyond those that its results are of."""
-    return len(Grid(**run.wider_grid or run.grid).trials()) - len(Grid(**run.grid).trials())
+    return Grid(**run.wider_grid or run.grid).size - Grid(**run.grid).size
 
 
 def _run_here(
@@ -143,22 +175,15 @@ def _place_on_machine() -> int:
     return sum(get_address_host(address) == get_address_host(own) for address in earlier)
 
 
-def _trial_file(trial: Trial) -> str:
-    return f"trials/{trial.key}.safetensors"
-
-
-def _load_trial(run: Run, trial: Trial) -> Outcome:
-    with reading(run.folder / _trial_file(trial)) as path:
-        return Outcome.load(path)
-
-
-def _write_summary(run: Run, outcomes: list[Outcome]) -> None:
+def _write_summary(run: Run, outcomes: list[Outcome], figures: PaperFigures | None = None) -> None:
     summary = summarise(outcomes)
     with run.changing():
         run.write_table("sweep.csv", summary.trials)
         run.write_table("error_by_gap.csv", summary.error_by_gap)
         run.write_table("objective.csv", summary.objective)
         run.write_table("methods.csv", summary.methods)
-        run.write_metrics(summary.results.to_json())
+        for name, table in figures.tables.items() if figures else ():
+            run.write_table(f"{name}.csv", table)
+        run.write_metrics((figures or summary).results.to_json())
         if run.wider_grid:
             run.amend(grid=run.wider_grid)

@@ -1,7 +1,5 @@
 """Nothing is destroyed before its replacement is whole."""
 
-from dataclasses import asdict
-
 import pytest
 
 from eventlens.runs import Run, State, StoreError
@@ -94,7 +92,7 @@ def test_a_finished_sweep_outlives_an_addition_that_is_cancelled(released, queue
     queue.join()
     reopened = Run(sweep.folder)
     assert (reopened.is_finished(), reopened.metrics()) == (True, before)
-    assert reopened.grid == asdict(Grid([0.5], [1], seeds=1))
+    assert Grid(**reopened.grid) == Grid([0.5], [1], seeds=1)
     assert "Adding trials was cancelled" in reopened.status().notice
 
 

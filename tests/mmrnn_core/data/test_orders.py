@@ -50,6 +50,17 @@ def test_changing_the_curves_orders_changes_nothing_that_is_fitted_or_chosen(sho
     assert first.score.validation_error == pytest.approx(second.score.validation_error, rel=1e-6)
 
 
+@pytest.mark.slow
+def test_the_curves_orders_are_predicted_without_the_orders_after_them(shop):
+    config, trial = Config(level="item", epochs=1), sweep.Trial("mm-rnn", 0.5, 1)
+    is_test = shop["order_id"].cat.codes.isin(sweep.prepare(shop, config).split.test)
+    changed = shop.assign(item=shop["item"].mask(is_test, shop["item"].iloc[0]))
+    first, second = (sweep.run_trial(sweep.prepare(it, config), trial) for it in (shop, changed))
+    assert (first.score.errors != second.score.errors).mean() > 0.9
+    assert len(first.score.curve_errors) > 30
+    np.testing.assert_allclose(first.score.curve_errors, second.score.curve_errors, atol=1e-6)
+
+
 def test_trials_that_join_those_of_an_earlier_release_hold_out_the_same_orders(shop):
     today = sweep.run_trial(sweep.prepare(shop, Config()), sweep.Trial("last-order"))
     earlier = replace(today, score=replace(today.score, curve_errors=np.empty(0)))
