@@ -1,7 +1,6 @@
 """Joining a shop's exports: a later one is the newer truth about each order that it holds."""
 
 from dataclasses import dataclass
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -26,6 +25,9 @@ _SAME_TIME = 1  # day, since exports in different time zones differ by less
 _MOST_MOVED = 21  # days by which a date is corrected, unless it is the year that was wrong
 _YEAR = 365
 _NOWHERE = -1
+_FEW = 2  # orders, which are too few to show that ids start again
+_LONG_EXPORT = 100  # lines, from which on a limit on rows may have cut it inside an order
+_LONGEST_SILENCE = 60  # days within an export's period; a longer one is a hole in it
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,25 @@ class Overlap:
     def added(self, later: pd.DataFrame) -> pd.DataFrame:
         """The lines of the `later` export that join the history."""
         return later.assign(order_id=self.order_ids)[~self.repeated & (quantities(later) != 0)]
+
+
+@dataclass(frozen=True)
+class _Export:
+    """A table of lines, with a row in `orders` for what identifies each order."""
+
+    table: pd.DataFrame
+    order_of_line: np.ndarray
+    orders: pd.DataFrame
+
+    def of_lines(self, column: str) -> np.ndarray:
+        return self.orders[column].to_numpy()[self.order_of_line]
+
+    def baskets(self, orders: pd.Series | pd.Index) -> np.ndarray:
+        """For each of these orders, a number that is equal where the items, or the sums, are."""
+        rows = np.isin(self.order_of_line, orders)
+        name = "item_code" if is_coded(self.table) else "item"
+        items = self.table[rows].reindex(columns=[name if has_items(self.table) else "amount"])
+        return _hashes(items).groupby(self.order_of_line[rows]).sum()[orders].to_numpy()
 
 
 def join_orders(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
@@ -68,21 +89,19 @@ def join_orders(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 def overlap_of_files(
     lines: pd.DataFrame, files: pd.Series
 ) -> tuple[np.ndarray, np.ndarray, pd.Series]:
-    """Join files that came together, of which the one that ends last is the latest export.
+    """Join files that came together.
 
-    Returns which of their `lines` an earlier file has too, which a later one has changed, and the
-    id of each line's order.
+    Returns which of their `lines` an earlier export has too, which a later one has changed, and
+    the id of each line's order.
     """
     repeated, outdated = np.zeros(len(lines), bool), np.zeros(len(lines), bool)
     ids, times = lines["order_id"].astype("category"), as_days(lines["time"])
-    rows_of = pd.Series(times).groupby(codes_of(files)).indices.values()
-    ends = [times[rows][~stray_lines(lines.iloc[rows])].max() for rows in rows_of]
-    in_order = [rows for _, rows in sorted(zip(ends, rows_of, strict=True), key=itemgetter(0))]
     is_near = _may_be_shared(lines, codes_of(files))
-    earlier = in_order[0]
-    for rows in in_order[1:]:
+    earlier, *others = _oldest_first(lines, codes_of(files), is_near)
+    for rows in others:
         if is_near[earlier].any() and is_near[rows].any():
-            near = earlier[is_near[earlier] | (times[earlier] >= times[rows].min())]
+            is_first = times[earlier] == times[earlier].min()  # which shows if ids start again
+            near = earlier[is_near[earlier] | is_first | (times[earlier] >= times[rows].min())]
             ours = lines.iloc[near].assign(order_id=ids.iloc[near])
             overlap = find_overlap(ours, lines.iloc[rows], together=True)
             outdated[near], repeated[rows] = overlap.outdated, overlap.repeated
@@ -132,33 +151,55 @@ def find_overlap(earlier: pd.DataFrame, later: pd.DataFrame, *, together: bool =
 
     Files that come `together` may also be parts of one export, with some lines of each order.
     """
-    (our_lines, ours), (their_lines, theirs) = _orders(earlier), _orders(later)
-    _date_the_refunds(ours, theirs)
-    ours["pair"], theirs["pair"] = _pair_by_id(ours, theirs, earlier, later, our_lines, their_lines)
-    _pair_by_day(ours, theirs)
-    our_pairs, their_pairs = (
-        ours["pair"].to_numpy()[our_lines],
-        theirs["pair"].to_numpy()[their_lines],
-    )
-    first, last = (as_days(later["time"]).min(initial=np.inf), theirs["end"].max())
-    times = as_days(earlier["time"])
-    # An export without order numbers says nothing of the hours before it begins or after it ends.
-    by_day = (ours["pair"] >= len(theirs)).to_numpy()[our_lines]
-    is_outside = by_day & ((times < first) | (times > last)) & ~theirs["is_numbered"].any()
-    our_pairs[is_outside] = _NOWHERE
+    ours, theirs = _export(earlier), _export(later)
+    _date_the_refunds(ours.orders, theirs.orders)
+    ours.orders["pair"], theirs.orders["pair"] = _pair_by_id(ours, theirs)
+    _pair_by_day(ours.orders, theirs.orders)
+    our_pairs, their_pairs = ours.of_lines("pair"), theirs.of_lines("pair")
+    times, (first, last) = as_days(earlier["time"]), _period(later)
+    if not theirs.orders["is_numbered"].any():  # It says nothing of the hours outside its period.
+        our_pairs[(times < first) | (times > last)] = _NOWHERE
 
     ours_shared, theirs_shared = np.flatnonzero(our_pairs >= 0), np.flatnonzero(their_pairs >= 0)
     lines = _contents(earlier.iloc[ours_shared], later.iloc[theirs_shared])
     lines["pair"] = np.r_[our_pairs[ours_shared], their_pairs[theirs_shared]]
     lines["row"] = np.r_[ours_shared, theirs_shared]
-    lines = _without_cut_off_head(lines)
-    only_touch = first >= times.max(initial=-np.inf) and len(theirs) > 1
-    unchanged, replaced = _compare(lines, may_be_parts=together or only_touch)
+    may_be_cut = together or len(later) >= _LONG_EXPORT
+    # Where other orders were edited, a missing first line is an edit too.
+    if may_be_cut and _changed(whole := _without_cut_off_head(lines)).sum() <= _goes_on(whole):
+        lines = whole
+    is_changed = _changed(lines)
+    unchanged, replaced = is_changed.index[~is_changed], is_changed.index[is_changed]
+    only_touch = may_be_cut and first >= times.max(initial=-np.inf)
+    if (together or only_touch) and _are_parts(lines):
+        replaced = replaced[:0]
 
-    outdated = _vanished(ours, theirs)[our_lines]
+    outdated = _vanished(ours, theirs)[ours.order_of_line]
     outdated[lines.loc[~lines["is_later"] & lines["pair"].isin(replaced), "row"]] = True
-    ids = _ids_beside(ours, theirs)
-    return Overlap(outdated, their_pairs >= 0, np.isin(their_pairs, unchanged), ids[their_lines])
+    ids = _ids_beside(ours.orders, theirs.orders)[theirs.order_of_line]
+    return Overlap(outdated, their_pairs >= 0, np.isin(their_pairs, unchanged), ids)
+
+
+def _oldest_first(lines: pd.DataFrame, files: np.ndarray, is_near: np.ndarray) -> list[np.ndarray]:
+    """The rows of each file, by when it ends. A file of corrections comes after those that were
+    given before it: it lies within their period, and has only changed versions of their orders."""
+    rows_of = [np.flatnonzero(files == file) for file in pd.unique(files)]
+    times, ends = as_days(lines["time"]), list[float]()
+    for rows in rows_of:
+        end = times[rows][~stray_lines(lines.iloc[rows])].max()
+        is_inside = end < max(ends, default=end) and times[rows].min() >= times[: rows[0]].min()
+        if is_inside and is_near[rows].all():
+            overlap = find_overlap(lines[: rows[0]], lines.iloc[rows])
+            end = max(ends) if overlap.known.all() and not overlap.repeated.any() else end
+        ends.append(end)
+    return [rows_of[place] for place in np.argsort(ends, kind="stable")]
+
+
+def _period(export: pd.DataFrame) -> tuple[float, float]:
+    """Its first and last moment. One with dates alone has the whole of its last day."""
+    times = as_days(export["time"])
+    rest_of_day = 1 - 1e-6 if is_dated(export) and not (times % 1).any() else 0
+    return times.min(initial=np.inf), times.max(initial=-np.inf) + rest_of_day
 
 
 def _may_be_shared(lines: pd.DataFrame, files: np.ndarray) -> np.ndarray:
@@ -173,8 +214,8 @@ def _may_be_shared(lines: pd.DataFrame, files: np.ndarray) -> np.ndarray:
     return shared
 
 
-def _orders(table: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-    """Each line's order, and what identifies each order. A return is an order of its own.
+def _export(table: pd.DataFrame) -> _Export:
+    """A return is an order of its own.
 
     An id is compared without the "customer/" that the reader puts before it where customers share
     ids, and without the date that it got if it came twice. A date is all that is left where the
@@ -209,7 +250,7 @@ def _orders(table: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
         "time": spans["min"],
         "end": spans["max"],
     }
-    return lines, pd.DataFrame(orders)
+    return _Export(table, lines, pd.DataFrame(orders))
 
 
 def _date_the_refunds(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
@@ -220,26 +261,16 @@ def _date_the_refunds(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
         orders["refund_day"] = orders["day"].where(is_refund, "")
 
 
-def _pair_by_id(
-    ours: pd.DataFrame,
-    theirs: pd.DataFrame,
-    earlier: pd.DataFrame,
-    later: pd.DataFrame,
-    our_lines: np.ndarray,
-    their_lines: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """For the orders of both exports, the later order that each is a version of, or `_NOWHERE`.
-
-    An id stands for the same order, unless the export numbers from 1 again or by customer. That
-    shows in most of its shared ids having nothing else in common.
-    """
+def _pair_by_id(earlier: _Export, later: _Export) -> tuple[np.ndarray, np.ndarray]:
+    """For the orders of both exports, the later order that each is a version of, or `_NOWHERE`."""
+    ours, theirs = earlier.orders, later.orders
     key = ["id", "is_return", "refund_day"]
     left, right = (each[each["is_numbered"]].reset_index() for each in (ours, theirs))
     by_customer = left.duplicated(key).mean() > 0.1 and left["written"].str.contains("/").any()
     left = left[left["id"].isin(right["id"])]
     pairs = left.merge(right, on=[*key, "customer"], suffixes=("", "_later"))
     pairs["same_customer"] = True
-    if is_dated(later) and not by_customer:
+    if is_dated(later.table) and not by_customer:
         left, right = (each.drop_duplicates(key, keep=False) for each in (left, right))
         others = left.merge(right, on=key, suffixes=("", "_later"))
         others = others[others["customer"] != others["customer_later"]]
@@ -248,19 +279,33 @@ def _pair_by_id(
     pairs = pairs.sort_values("gap", kind="stable")
     pairs = pairs.drop_duplicates("index").drop_duplicates("index_later")
 
-    gap, same_customer = pairs["gap"], pairs["same_customer"].astype(bool)
-    is_same = same_customer & (gap <= _SAME_TIME)
-    if not is_same.all():
-        baskets = _baskets(earlier, our_lines, pairs["index"])
-        same_basket = baskets == _baskets(later, their_lines, pairs["index_later"])
-        signs = same_customer.astype(int) + same_basket + (gap == 0)
-        is_corrected = (gap <= _MOST_MOVED) | ((gap - _YEAR).abs() <= 1)
-        if (is_same | ((signs >= 2) & is_corrected)).mean() >= 0.5:
-            is_same |= (signs >= 2) | (gap < _YEAR - _MOST_MOVED)
+    is_same = _are_versions(pairs, earlier, later)
     our_pairs, their_pairs = np.full(len(ours), _NOWHERE), np.full(len(theirs), _NOWHERE)
     versions = pairs.loc[is_same, "index_later"].to_numpy(int)
     our_pairs[pairs.loc[is_same, "index"].to_numpy(int)] = their_pairs[versions] = versions
     return our_pairs, their_pairs
+
+
+def _are_versions(pairs: pd.DataFrame, earlier: _Export, later: _Export) -> pd.Series:
+    """Which orders with one id are the same: all, unless the ids start again.
+
+    That shows in most of them having little else in common: a customer, a basket or a time.
+    """
+    gap, same_customer = pairs["gap"], pairs["same_customer"].astype(bool)
+    if (is_same := same_customer & (gap <= _SAME_TIME)).all():
+        return is_same
+    same_basket = earlier.baskets(pairs["index"]) == later.baskets(pairs["index_later"])
+    signs = same_customer.astype(int) + same_basket + (gap == 0)
+    is_corrected = (gap <= _MOST_MOVED) | ((gap - _YEAR).abs() <= 1)
+    is_likely = is_same | ((signs >= 2) & is_corrected)
+    if len(pairs) <= _FEW:
+        starts_again = (pairs["time"] == earlier.orders["time"].min()) & (gap > 0)
+        is_likely |= (signs >= 1) & ~starts_again
+    if is_likely.mean() < 0.5:
+        return is_same
+    # The ids may start again only after the overlap.
+    unlike = ~is_same & (signs < 2) & (gap < _YEAR - _MOST_MOVED)
+    return is_same | (signs >= 2) | (unlike & (unlike.sum() <= _FEW or signs[unlike].mean() > 0.5))
 
 
 def _pair_by_day(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
@@ -276,24 +321,37 @@ def _pair_by_day(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
     theirs.loc[right.index, "pair"] = np.where(np.isin(their_days, our_days), their_days, _NOWHERE)
 
 
-def _vanished(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
+def _vanished(earlier: _Export, later: _Export) -> np.ndarray:
     """The orders that an export without order numbers lacks, though it has most of their period.
 
     That is all that shows there of a changed date or customer.
     """
-    within = (ours["time"] > theirs["time"].min()) & (ours["end"] < theirs["end"].max())
+    ours, theirs = earlier.orders, later.orders
+    times, last = np.sort(theirs["time"]), theirs["end"].max()
+    within = (ours["time"] >= theirs["time"].min()) & (ours["end"] <= last)
     within &= ~ours["is_return"] | theirs["is_return"].any()
-    if theirs["is_numbered"].any():
-        within &= ~ours["is_numbered"]
-    lacking = within & (ours["pair"] == _NOWHERE)
-    return lacking.to_numpy() & (2 * lacking.sum() < within.sum())
+    within &= ~(ours["is_numbered"] & theirs["is_numbered"].any())
+    is_paired = ours["pair"] != _NOWHERE
+    if not (within & ~is_paired).any() or not is_paired.any():
+        return np.zeros(len(ours), bool)
 
+    # At the export's first and last time, an order may only have been cut off.
+    at_edge = within & ~is_paired & ((ours["time"] == times[0]) | (ours["end"] == last))
+    doubtful = ours[at_edge & ~(is_paired.cummax() & is_paired[::-1].cummax())]
+    unknown = theirs[(theirs["pair"] == _NOWHERE) & theirs["time"].isin(doubtful["time"])]
+    gone, come = (
+        pd.MultiIndex.from_arrays([orders["time"], export.baskets(orders.index)])
+        for orders, export in ((doubtful, earlier), (unknown, later))
+    )
+    within[doubtful.index] = gone.isin(come)
 
-def _baskets(table: pd.DataFrame, lines: np.ndarray, orders: pd.Series) -> np.ndarray:
-    """For each of these orders, a number that is equal where the items are."""
-    rows = np.isin(lines, orders)
-    items = table[rows].reindex(columns=["item_code" if is_coded(table) else "item"])
-    return _hashes(items).groupby(lines[rows]).sum()[orders].to_numpy()
+    # One old order in the export does not make it cover the time since.
+    silences = np.searchsorted(times, ours["time"], "right")
+    within &= np.diff(times, prepend=times[0], append=times[-1])[silences] <= _LONGEST_SILENCE
+    lacking = within & ~is_paired
+    lacked, held = (np.bincount(silences, each)[silences] for each in (lacking, is_paired))
+    is_hole = lacked > np.maximum(held, 2 * _FEW)
+    return (lacking & ~is_hole).to_numpy() & (2 * lacking.sum() <= within.sum())
 
 
 def _contents(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
@@ -316,7 +374,7 @@ def _hashes(table: pd.DataFrame) -> pd.Series:
 
 
 def _without_cut_off_head(lines: pd.DataFrame) -> pd.DataFrame:
-    """An export that begins in the middle of an order says nothing of that order's first lines."""
+    """Without the first lines of the order in whose middle the later export may begin."""
     opening = lines.loc[lines["is_later"] & (lines["row"] == 0), "pair"]
     versions = lines[lines["pair"].isin(opening)]
     ours = versions[~versions["is_later"]]
@@ -326,18 +384,24 @@ def _without_cut_off_head(lines: pd.DataFrame) -> pd.DataFrame:
     return lines.drop(ours.index[:head])
 
 
-def _compare(lines: pd.DataFrame, may_be_parts: bool) -> tuple[pd.Index, pd.Index]:
-    """The pairs of orders that are equal, and those of which the later replaces the earlier.
+def _goes_on(lines: pd.DataFrame) -> bool:
+    """Whether the earlier export may end in the middle of an order: the later has more of it."""
+    ours = lines[~lines["is_later"]]
+    last = lines.loc[lines["pair"].isin(ours["pair"].tail(1)), "is_later"]
+    return bool(last.mean() > 0.5)
 
-    If most pairs have no item in common, the files are parts of one export, and all lines count.
-    """
+
+def _changed(lines: pd.DataFrame) -> pd.Series:
+    """For each pair of orders, whether their lines differ."""
     signs = np.where(lines["is_later"], 1, -1) * ~lines["is_cancelled"]
-    balance = (lines["content"].to_numpy().view(np.int64) * signs).groupby(lines["pair"]).sum()
-    unchanged, changed = balance.index[balance == 0], balance.index[balance != 0]
+    return (lines["content"].to_numpy().view(np.int64) * signs).groupby(lines["pair"]).sum() != 0
+
+
+def _are_parts(lines: pd.DataFrame) -> bool:
+    """Whether the files are parts of one export, in that most pairs have no item in common."""
     items = lines.drop_duplicates(["pair", "item", "is_later"])
-    sharing = items.loc[items.duplicated(["pair", "item"]), "pair"].nunique()
-    are_parts = may_be_parts and 2 * sharing < len(balance)
-    return unchanged, changed[:0] if are_parts else changed
+    is_shared = items.duplicated(["pair", "item"]) | (items["is_later"] & items["is_cancelled"])
+    return 2 * items.loc[is_shared, "pair"].nunique() < lines["pair"].nunique()
 
 
 def _ids_beside(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Categorical:

@@ -58,8 +58,11 @@ def without_personal_data(transactions: pd.DataFrame) -> pd.DataFrame:
 
 
 def hash_ids(ids: pd.Series) -> np.ndarray:
-    """A number for each id of an order, which is the same for the text that stands for it."""
-    hashes = pd.util.hash_array(ids.to_numpy(object), categorize=False)
+    """A number for each id of an order, which is the same for the text that stands for it.
+
+    It is the same for "#0012" and "12" too, as a spreadsheet may turn the one into the other.
+    """
+    hashes = pd.util.hash_array(ids.str.lstrip("#0").to_numpy(object), categorize=False)
     is_hashed = ids.str.fullmatch(rf"{HASHED}\d{{1,19}}").to_numpy(bool)
     hashes = (hashes >> np.uint64(2)).astype(np.int64)
     hashes[is_hashed] = ids[is_hashed].str.removeprefix(HASHED).astype(np.int64)

@@ -23,9 +23,10 @@ OPTIONAL_COLUMNS = [
 ]
 GUEST = "(guest)"  # the customer of a line that names none
 
-_STRAY_SILENCE = 30  # days before a stray date, at least
-_MOST_STRAYS = 0.005  # of the orders, or else three
+_STRAY_SILENCE = 14  # days before a stray date, at least
+_MOST_STRAYS = 0.02  # of the orders that the silence would have had, or else three
 _FEWEST_MISSED = 20  # orders that a silence would have had, of at least a quarter as many customers
+WRONG_YEAR = 300  # days of silence, which are suspect after a quarter as many orders of anybody
 
 
 class DataError(ValueError):
@@ -130,7 +131,7 @@ def until(table: pd.DataFrame, as_of: str | date) -> pd.DataFrame:
 def stray_lines(table: pd.DataFrame) -> np.ndarray:
     """Mark the lines of the few orders that lie long after all others, as a mistyped year does.
 
-    They follow a silence of over a month, in which the shop would have had dozens of orders, and
+    They follow a silence of over two weeks, in which the shop would have had many more orders, and
     which is over twice as long as it is used to.
     """
     none = np.zeros(len(table), bool)
@@ -145,11 +146,12 @@ def stray_lines(table: pd.DataFrame) -> np.ndarray:
             continue
         late = days > open_days[place]
         recent = table[~late & (days > open_days[place] - silences[place])]
-        if (
-            count_orders(table[late]) <= max(3, _MOST_STRAYS * count_orders(table))
-            and count_orders(recent) >= _FEWEST_MISSED
-            and recent["customer_id"].nunique() >= _FEWEST_MISSED / 4
-        ):
+        missed = count_orders(recent)
+        is_unlikely = missed >= _FEWEST_MISSED / 4
+        if silences[place] < WRONG_YEAR:
+            customers = recent["customer_id"].nunique()
+            is_unlikely = missed >= _FEWEST_MISSED and customers >= _FEWEST_MISSED / 4
+        if is_unlikely and count_orders(table[late]) <= max(3, _MOST_STRAYS * missed):
             return late
     return none
 

@@ -25,7 +25,7 @@ from eventlens.intake.tables.builder import (
     suggesting,
 )
 from eventlens.intake.tables.revenue import MONEY_ROLES, Lines, read_revenue
-from eventlens.intake.tables.row_kinds import drop_unsold, is_of_whole_order, keep_purchases
+from eventlens.intake.tables.row_kinds import YES, drop_unsold, is_of_whole_order, keep_purchases
 from eventlens.intake.values.ids import as_customers, as_ids, case_twins
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import Times, read_times
@@ -40,8 +40,13 @@ _OF_LINE = ("item", "item_code", "item_name", "category", "quantity")
 _NAMED_FOR_A_LINE = re.compile("(order)?(line|item|product)|return|sku")
 
 _NO_CODE = r"(?i)^(0+|-+|\?|n/?a|none|null|nan|unknown|misc|custom)$"
-_OF_DOCUMENT = re.compile("type|belegart")
-_CREDIT_NOTE = r"(refund|return|credit[ _]?(note|memo))([ _](receipt|order))?|gutschrift|retoure"
+_OF_DOCUMENT = re.compile("type|belegart|^is(return|refund)$")
+_CREDIT_NOTE = (
+    r"(refund|return|credit[ _]?(note|memo)|cancell?ation|reversal)([ _](receipt|order|invoice))?"
+    f"|gutschrift|retoure|storno(rechnung)?|{YES}"
+)
+_CREDIT_NUMBER = r"(CN?|CM|R|RMA|RET|REF)[-_ ]?\d+|\d+[-_]?R\d*"
+_RETURNED_UNITS = "(qty|quantity|units)(refunded|returned)|(refunded|returned)(qty|quantity|units)"
 
 _COLUMNS = ("customer_id", "order_id", "time", "item", "category", "quantity")
 
@@ -64,9 +69,10 @@ def order_table(
     if not options.keep_cancelled:
         drop_unsold(builder, roles, options)
     unsold = are_lines & ~builder.kept
-    customers = builder.names(
-        roles["customer"], builder.customers(roles["customer"], options), "customer"
-    )
+    customers = builder.customers(roles["customer"], options)
+    guests = customers.isna()
+    builder.drop(guests & (guests.mean() <= 0.5), "no customer")  # More may be a wrong column.
+    customers = builder.names(roles["customer"], customers, "customer")
     if (guests := customers.isna()).any():
         customers = customers.where(~guests, TextColumn.constant(GUEST, len(raw)))
     orders = names("order", "order id")
@@ -84,15 +90,25 @@ def order_table(
     items, labels = _items(builder, roles, names)
     quantities = _quantities(builder, roles, options)
     are_lines &= orders.notna() & pd.notna(times) & ~np.isnan(quantities)
-    quantities = _signed(quantities, unsold, builder, roles)
-    amounts = None
+    purchases = (orders.codes.astype(np.int64) << 32) + items.codes
+    quantities = _signed(quantities, unsold, purchases, times, builder, roles)
+    amounts, was_kept = None, builder.kept
     if any(role in roles for role in MONEY_ROLES):
-        lines = Lines.of(builder, roles, orders, customers, quantities, are_lines)
+        # Without ids, an order's total stands beside the lines of one moment.
+        baskets = orders.codes if "order" in roles else pd.factorize(times)[0]
+        versions = baskets.astype(np.int64) * 2 + (quantities < 0)
+        for other in (raw.files, customers):
+            versions = pd.factorize(versions * len(other.categories) + other.codes)[0]
+        is_unit = "order" not in roles and "item" not in roles
+        lines = Lines(are_lines & (quantities != 0), versions, quantities, is_unit)
         amounts = read_revenue(unfilled, builder, roles, options, lines)
-    if amounts is not None and not options.keep_cancelled:
-        builder.drop(refunds := lines.refunds(amounts, times), "a return")
-        quantities = np.where(refunds, -quantities, quantities)
     if not options.keep_cancelled:
+        left = _share_not_returned(builder, quantities, options) * (builder.kept | ~was_kept)
+        quantities = (quantities * left).round(9)
+        if amounts is not None:
+            amounts *= 1 if "refunded" in roles else left
+            builder.drop(refunds := lines.refunds(amounts, times, items.codes), "a return")
+            quantities[refunds] *= -1
         builder.aside = are_lines & (quantities <= 0)
     if (of_guests := are_lines & guests & (quantities > 0)).any():
         builder.aside |= of_guests
@@ -135,20 +151,46 @@ def _items(
 
 
 def _signed(
-    quantities: np.ndarray, unsold: np.ndarray, builder: TableBuilder, roles: Roles
+    quantities: np.ndarray,
+    unsold: np.ndarray,
+    purchases: np.ndarray,
+    times: np.ndarray,
+    builder: TableBuilder,
+    roles: Roles,
 ) -> np.ndarray:
-    """Negative for a return, which undoes an earlier purchase, and 0 for what was never sold."""
+    """Negative for a return, which undoes an earlier purchase, and 0 for what was never sold.
+
+    `purchases` has a number for each order's item.
+    """
     if not unsold.any():
         return quantities
     raw, credits = builder.raw, quantities < 0
     if "order" in roles:
-        lettered = raw.columns[roles["order"]].rows_matching(r"C\d+")
+        lettered = raw.columns[roles["order"]].rows_matching(_CREDIT_NUMBER)
         credits |= lettered & unsold[lettered].all()  # Elsewhere every order's id may begin so.
+        near = pd.Series(purchases).isin(purchases[unsold]).to_numpy()
+        sales = pd.Series(times[near]).mask(unsold[near])
+        sold_at = sales.groupby([purchases[near], raw.files.codes[near]]).transform("min")
+        credits[near] |= times[near] > sold_at
     for name, cells in raw.columns.items():
         if _OF_DOCUMENT.search(key(name)):
             credits |= cells.rows_matching(_CREDIT_NOTE)
     credits &= builder.dropped_as("cancelled", "a return")
     return np.where(unsold, -np.abs(quantities) * credits, quantities)
+
+
+def _share_not_returned(
+    builder: TableBuilder, quantities: np.ndarray, options: Options
+) -> np.ndarray | float:
+    """By a column of returned units, unless the file also has its returns as lines."""
+    names = [name for name in builder.raw.columns if re.fullmatch(_RETURNED_UNITS, key(name))]
+    if not names or (quantities < 0).any():
+        return 1.0
+    field = builder.raw.field(names[0])
+    returned = np.abs(field.cells.spread(read_numbers(field, options.decimal_mark), 0))
+    left = 1 - np.clip(np.nan_to_num(returned / np.where(quantities > 0, quantities, np.nan)), 0, 1)
+    builder.drop(left == 0, "a return")
+    return left
 
 
 def _calendar_days(times: Times) -> TextColumn:

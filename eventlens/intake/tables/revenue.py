@@ -6,14 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from eventlens.intake.columns.recognition import key
 from eventlens.intake.columns.roles import Roles
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.options import Options
-from eventlens.intake.raw_table import RawTable, TextColumn
+from eventlens.intake.raw_table import Field, RawTable, TextColumn
 from eventlens.intake.report import Message, Report, warning
 from eventlens.intake.tables.builder import TableBuilder
-from eventlens.intake.values.money import NO_MONEY, exchange_rates, read_money, same_currency
+from eventlens.intake.values.money import (
+    NO_MONEY,
+    exchange_rates,
+    is_in_cents,
+    read_money,
+    same_currency,
+)
 from eventlens.wording import counted
 
 _SOURCES = ("amount", "price", "total")  # the most exact first
@@ -27,33 +32,23 @@ class Lines:
     """What is known of each row before its money is read."""
 
     counts: np.ndarray  # whether its money matters
-    orders: np.ndarray  # a number for its order in its file
+    orders: np.ndarray  # a number for its order in its file; a return is an order of its own
     quantities: np.ndarray
     is_unit: bool  # whether nothing shows that a row is only a part of its order
 
-    @classmethod
-    def of(
-        cls,
-        builder: TableBuilder,
-        roles: Roles,
-        orders: TextColumn,
-        customers: TextColumn,
-        quantities: np.ndarray,
-        usable: np.ndarray,
-    ) -> "Lines":
-        """A return that carries the id of its purchase is an order of its own."""
-        versions = orders.codes.astype(np.int64) * 2 + (quantities < 0)
-        for other in (builder.raw.files, customers):
-            versions = pd.factorize(versions * len(other.categories) + other.codes)[0]
-        is_unit = "order" not in roles and "item" not in roles
-        return cls(usable & (quantities != 0), versions, quantities, is_unit)
+    def refunds(self, amounts: np.ndarray, times: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The rows that are returns by a negative amount alone.
 
-    def refunds(self, amounts: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """The rows that are returns by a negative amount alone. Beside a sale it is a discount."""
-        negative = self.counts & (amounts < 0) & (self.quantities > 0)
+        Beside a sale it is a discount, unless it is for a product that only other orders have.
+        """
+        negative, sold = self.counts & (amounts < 0) & (self.quantities > 0), amounts > 0
         near = np.isin(self.orders, self.orders[negative])
-        most = pd.Series(amounts[near]).groupby([self.orders[near], times[near]]).transform("max")
-        negative[near] &= self.is_unit | (most <= 0).to_numpy()
+        by_order, by_item = (
+            pd.Series(sold[near]).groupby([self.orders[near], it[near]]).transform("any").to_numpy()
+            for it in (times, items)
+        )
+        is_exchange = ~by_item & np.isin(items[near], items[sold & negative.any()])
+        negative[near] &= self.is_unit | ~by_order | is_exchange
         return negative
 
     def has_totals(self, values: np.ndarray, if_unclear: bool) -> bool:
@@ -93,15 +88,18 @@ def read_revenue(
         amounts, rule = _gross(source, values, builder.raw, roles, lines)
         used = [source]
         if "discount" in values and _is_before_discount(source, values, amounts, lines):
-            amounts -= _discounts(found["discount"], roles["discount"], amounts, lines)
+            amounts -= _discounts(raw.field(roles["discount"]), values["discount"], amounts, lines)
             used.append("discount")
         has_returns = (lines.counts & ((lines.quantities < 0) | (amounts < 0))).any()
         if "refunded" in values and not has_returns and not options.keep_cancelled:
-            amounts -= np.fmin(_on_each_line(values["refunded"], amounts, lines), amounts)
+            refunded = _on_each_line(values["refunded"], amounts, lines)
+            builder.drop(lines.counts & (refunded > 0.999 * np.fmax(amounts, 1e-12)), "a return")
+            amounts -= np.fmin(refunded, amounts)
             used.append("refunded")
         amounts = _in_one_currency(amounts, found[source][1], builder, options, lines).round(6)
         less = f", less {listed(roles[role] for role in used[1:])}" if used[1:] else ""
-        builder.note(f"Revenue is {rule}{less}.")
+        cents = ", in cents" if is_in_cents(raw.field(roles[source]), currencies, options) else ""
+        builder.note(f"Revenue is {rule}{cents}{less}.")
     for role in set(MONEY_ROLES) - {*used, "currency" if used else ""}:
         roles.columns.pop(role, None)
     return amounts
@@ -170,26 +168,33 @@ def _is_before_discount(
     return bool(rows.any() and np.isclose(amounts[rows], listed_price, atol=0.011).mean() > 0.9)
 
 
-def _discounts(
-    column: tuple[np.ndarray, TextColumn], name: str, gross: np.ndarray, lines: Lines
-) -> np.ndarray:
-    """A discount is money, unless it is written as a share or could not be taken off."""
-    values, units = np.abs(column[0]), column[1]
+def _discounts(field: Field, values: np.ndarray, gross: np.ndarray, lines: Lines) -> np.ndarray:
+    """A discount is money, unless it is written as a share or could not be taken off.
+
+    A coupon's code such as "SAVE10" is none, and nor is a column of 0 and 1.
+    """
+    cells = field.cells
+    values = np.where(cells.rows_matching(r"\pL{3,}\d+|\d+\pL{3,}"), 0, np.abs(values))
+    is_percent = cells.rows_matching(".*%.*") | bool(_PERCENT.search(field.name))
     given = lines.counts & (values > 0)
-    money = _on_each_line(values, gross, lines)
-    may_be_share = "amount" not in key(name) and units.isna()[given].all()
-    if may_be_share and (values[given] < 1).all() and not _PERCENT.search(name):
-        return np.nan_to_num(values) * gross
-    too_much = (money > np.abs(gross) + 0.01)[given].any() and (values[given] <= 100).all()
-    if _PERCENT.search(name) or "%" in units.categories or (may_be_share and too_much):
-        return np.nan_to_num(values) / 100 * gross
-    return money * np.sign(gross)
+    money = _on_each_line(np.where(is_percent, 0, values), gross, lines)
+    is_bare = cells.rows_matching(r"[-\d.,]+") & ~is_percent
+    if is_bare[given].all() and not re.search("(?i)amount|betrag|[$€£]", field.name):
+        if (values[given] <= 1).all():
+            return np.nan_to_num(values) * gross * (values[given] < 1).any()
+        is_percent |= (money > np.abs(gross) + 0.01)[given].any() and (values[given] <= 100).all()
+    return np.where(is_percent, np.nan_to_num(values) / 100 * gross, money * np.sign(gross))
 
 
 def _on_each_line(values: np.ndarray, amounts: np.ndarray, lines: Lines) -> np.ndarray:
-    """A discount or a refund, which may be that of the whole order, as a positive amount."""
+    """A discount or a refund, which may be that of the whole order, as a positive amount.
+
+    It is the line's own if the order's other lines say 0, and the line can bear it.
+    """
+    beside_zero = np.isin(lines.orders[np.abs(values) > 0], lines.orders[values == 0]).any()
     values = np.where(values == 0, np.nan, np.abs(values))
-    if lines.has_totals(values, if_unclear=True):
+    is_own = beside_zero and not (values > np.abs(amounts) + 0.01).any()
+    if not is_own and lines.has_totals(values, if_unclear=True):
         values = lines.spread(values, np.abs(amounts))
     return np.nan_to_num(values)
 
@@ -210,5 +215,5 @@ def _in_one_currency(
             controls="To convert them, give an “Exchange rate” on Upload.",
         )
     if (unknown := builder.kept & np.isnan(amounts)).any():
-        builder.warn(f"{counted(unknown.sum(), 'line')} without a readable amount add no revenue.")
+        builder.warn(f"No revenue comes of {counted(unknown.sum(), 'line')} without an amount.")
     return amounts * rates

@@ -94,8 +94,15 @@ def guests_among(column: TextColumn, named: str | Sequence[str] | None) -> list[
 
 
 def spelt_like(column: TextColumn, known: pd.Index) -> TextColumn:
-    """These customers, each with the spelling that it has among the `known` ones, if it is one."""
-    places = pc.index_in(_customer_keys(column.categories), _customer_keys(known))
+    """These ids, each with the spelling that it has among the `known` ones, if it is one.
+
+    A spreadsheet may have dropped its leading zeros.
+    """
+    ours, theirs = _customer_keys(column.categories), _customer_keys(known)
+    unpadded = pc.index_in(ours, pc.replace_substring_regex(theirs, r"^0+(\d+)$", r"\1"))
+    places = pc.coalesce(
+        pc.index_in(column.texts, text_array(known)), pc.index_in(ours, theirs), unpadded
+    )
     return column.rewrite(pc.coalesce(text_array(known).take(places), column.texts))
 
 

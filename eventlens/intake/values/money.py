@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventlens.intake.columns.recognition import holds, key
+from eventlens.intake.columns.recognition import holds
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.options import Options, several
 from eventlens.intake.raw_table import Field, TextColumn
@@ -34,39 +34,48 @@ _CODE_OF = {sign: code for code, signs in _CODES.items() for sign in signs.split
 # A sign that several currencies have, and how their codes are written.
 _SHARED_SIGNS = {"$": r"..D|MXN|ARS|CLP|COP|.+\$", "¥": "JPY|CNY", "kr": "[SND][EOK]K|ISK"}
 _WITHOUT_CENTS = ("JPY", "KRW", "VND", "CLP")
-_UNIT = r"(?:\pL{0,2}\p{Sc}\pL{0,2}|\pL{1,5}\.?|%)"
+_UNIT = r"(?:(?:\pL{3} ?|\pL{0,2})\p{Sc}(?: ?\pL{2,3})?|\pL{1,5}\.?|%)"
 _WRITTEN = (
     rf"^(?P<sign>[-+−(]?)\s*(?P<before>{_UNIT})?\s*(?P<number>[-+−(]?[.,]?\d(?:[\d.,'’ ]*\d)?"
-    rf"(?:[eE][-+]?\d+)?)(?:[.,][-–]+|[.,])?(?P<end>\)?)\s*(?P<after>{_UNIT})?\s*(?P<last>[-)]?)$"
+    rf"(?:[eE][-+]?\d+)?)(?:[.,][-–]+|[.,])?\)?\s*(?P<after>{_UNIT})?\s*(?P<last>[-)]?)$"
 )
+# What a spreadsheet or a price list puts around an amount, and its ways of writing 0.
+_AROUND = r"""(?i)^'|^="|"$| ?(/ ?\pL+\.?|per \pL+|each|ea\.?|(in|ex)c?l?\.? (vat|tax))$"""
+_NOTHING = r"(?i)^(\p{Sc}?) *(?:[-–]|free|gratis|gratuit|kostenlos) *(\p{Sc}?)$"
+_CENTS = {"p": "£", "¢": "$", "c": "", "ct": ""}
 _IN_HEADER = re.compile(r"[€£$¥₹]|(?<![a-z])(eur|usd|gbp|chf|cad|aud|jpy|inr|sek|pln)(?![a-z])")
-_IN_CENTS = re.compile("cents?$|pence|minor|^cents|moneyamount$")
+_IN_CENTS = re.compile(r"(?i)(?<!per)cents?\b|pence|minor|^cents|money[ _.]?amount$|\(p\)")
 
 
 def read_money(
     field: Field, currencies: TextColumn | None, options: Options
 ) -> tuple[np.ndarray, TextColumn]:
-    """Each row's amount, or NaN, and its currency, or "%".
+    """Each row's amount, or NaN, and its currency.
 
-    The currency is that of the column of `currencies`, or else of the cell, or else of the header.
+    The currency is that of the header, or else of the column of `currencies`, or else of the cell.
     """
-    parts = pc.extract_regex(pc.utf8_normalize(field.cells.texts, "NFKC"), _WRITTEN)
-    sign, before, number, _, after, last = (each.fill_null("") for each in parts.flatten())
+    texts = pc.replace_substring_regex(pc.utf8_normalize(field.cells.texts, "NFKC"), _AROUND, "")
+    parts = pc.extract_regex(pc.replace_substring_regex(texts, _NOTHING, r"\1 0\2"), _WRITTEN)
+    sign, before, number, after, last = (each.fill_null("") for each in parts.flatten())
     is_credit = pc.equal(pc.utf8_lower(after), "cr")
     marks = pc.binary_join_element_wise(sign, number, last, pa.scalar("", sign.type))
     is_negative = np.asarray(pc.or_(pc.match_substring_regex(marks, r"^\+?[-−(]|-$"), is_credit))
-    own = pc.if_else(pc.equal(before, ""), pc.if_else(is_credit, "", after), before)
+    own = pc.binary_join_element_wise(
+        before, pc.if_else(is_credit, "", after), pa.scalar(" ", sign.type)
+    )
     digits = field.cells.rewrite(pc.utf8_ltrim(number, "-+−("))
     values = digits.spread(_numbers(replace(field, cells=digits), own, options), np.nan)
     values[field.cells.spread(is_negative, False)] *= -1
 
-    units = field.cells.rewrite(own)
-    if currencies is not None and not holds(units, "%", 0):
+    units = field.cells.rewrite(pc.utf8_trim(own, " "))
+    values[units.isin(list(_CENTS))] /= 100
+    if currencies is not None:
         units = currencies.where(currencies.notna(), units)
     if in_header := _IN_HEADER.search(field.name.casefold()):
-        units = units.where(units.notna(), TextColumn.constant(in_header[0], len(units)))
+        named = TextColumn.constant(in_header[0], len(units))
+        units = units.where(units.notna(), named) if in_header[0] in _SHARED_SIGNS else named
     units = _as_codes(units.compact())
-    if _is_in_cents(field, currencies, options):
+    if is_in_cents(field, currencies, options):
         values /= np.where(units.isin(_WITHOUT_CENTS), 1, 100)
     return values, units
 
@@ -106,21 +115,21 @@ def _numbers(field: Field, units: pa.Array, options: Options) -> np.ndarray:
     if mark == "auto" and holds(cells, r"\d{1,3}|[1-9]\d{0,2}(,\d{3})+", 0.999):
         mark = "point"
     elif mark == "auto" and holds(cells, r"\d{1,3}|[1-9]\d{0,2}(\.\d{3})+", 0.999):
-        is_foreign = pc.any(pc.invert(pc.match_substring_regex(units, "^[$£]?$"))).as_py()
+        is_foreign = pc.any(pc.invert(pc.match_substring_regex(units, "^[$£]? $"))).as_py()
         mark = "comma" if is_foreign or field.raw.semicolons else "point"
     return read_numbers(field, mark)
 
 
-def _is_in_cents(field: Field, currencies: TextColumn | None, options: Options) -> bool:
+def is_in_cents(field: Field, currencies: TextColumn | None, options: Options) -> bool:
     """Programs that write cents, such as Stripe, also write the currency in lower case."""
     if options.money_unit != "auto":
         return options.money_unit == "minor"
     codes = [] if currencies is None else currencies.categories
     by_program = len(codes) > 0 and all(re.fullmatch("[a-z]{3}", code) for code in codes)
-    named = _IN_CENTS.search(re.sub(r"[\W_]", "", field.name.casefold())) and "percent" not in key(
-        field.name
+    is_likely = _IN_CENTS.search(field.name) or (
+        by_program and holds(field.cells, r"0|-?\d{3,}", 0.5)
     )
-    return bool(named or by_program) and holds(field.cells, r"-?\d+", 0.999)
+    return bool(is_likely) and holds(field.cells, r"-?\d+", 0.999)
 
 
 def _as_codes(units: TextColumn) -> TextColumn:
@@ -136,6 +145,8 @@ def _sole_fit(sign: str, codes: Iterable[str]) -> str:
 
 def _code(text: str) -> str:
     text = text.strip(" .").casefold()
+    text = re.sub(r"^(?:\w?[$£€¥] *([a-z]{3})|([a-z]{3}) *[$£€¥])$", r"\1\2", text)  # "$ CAD"
+    text = _CENTS.get(text, text)
     return _CODE_OF.get(text, text if text in _SHARED_SIGNS else text.upper())
 
 

@@ -22,6 +22,7 @@ from mmrnn_core.data.guests import without_personal_data
 from mmrnn_core.data.item_names import named_by_code
 from mmrnn_core.data.returns import is_foreign_return, net_of_returns
 from mmrnn_core.data.table import (
+    WRONG_YEAR,
     append_lines,
     count_orders,
     is_dated,
@@ -34,7 +35,6 @@ from mmrnn_core.data.table import (
 
 _LINES, _REPLACED = "later_orders.parquet", "replaced_orders.parquet"
 _REFRESHES = "refreshes.parquet"
-_LONGEST_PAUSE = pd.Timedelta(days=300)  # before a few orders; more is a mistyped year
 
 
 @dataclass(frozen=True)
@@ -120,11 +120,12 @@ def last_day(table: pd.DataFrame, report: Report) -> str | None:
 def with_history(run: Run, imported: Imported) -> Joined:
     """The run's history, with the files as the newer truth about each order that they hold."""
     known, known_until = transactions(run)
-    later = in_columns_of(known, imported.transactions)
+    later = in_columns_of(known, imported.transactions).copy(deep=False)
     assert known_until, "only tables with dates can be joined"
-    names = TextColumn.from_pandas(known["customer_id"]).compact().categories
-    customers = spelt_like(TextColumn.from_pandas(later["customer_id"]), names).to_pandas()
-    later = without_personal_data(later.assign(customer_id=customers))
+    for name in later.columns.intersection(["customer_id", "item_code"]):
+        spellings = TextColumn.from_pandas(known[name]).compact().categories
+        later[name] = spelt_like(TextColumn.from_pandas(later[name]), spellings).to_pandas()
+    later = without_personal_data(later)
     overlap = find_overlap(known, later)
     holding, added = known[~overlap.outdated], overlap.added(later)
     whole = named_by_code(append_lines(holding, added))
@@ -134,6 +135,7 @@ def with_history(run: Run, imported: Imported) -> Joined:
     bought, outdated = later[is_purchase(later)], known[overlap.outdated & is_purchase(known)]
     is_known, is_repeated = (it[is_purchase(later)] for it in (overlap.known, overlap.repeated))
     changed = count_orders(bought[is_known & ~is_repeated])
+    customers = set(bought["customer_id"].unique())
     first, last, strays = _period(imported, whole, known_until)
     if known_until in _days(outdated).astype(str):  # The history may have ended with a wrong date.
         kept = np.append(_days(holding[is_purchase(holding)]), np.datetime64(first))
@@ -149,8 +151,8 @@ def with_history(run: Run, imported: Imported) -> Joined:
         lines=len(added),
         orders=count_orders(bought[~is_known]),
         known_orders=count_orders(bought[is_known]),
-        customers=bought["customer_id"].nunique(),
-        new_customers=bought.loc[~bought["customer_id"].isin(names), "customer_id"].nunique(),
+        customers=len(customers),
+        new_customers=len(customers.difference(known["customer_id"].unique())),
         days_missing=max(0, pause.days - 1) if last else 0,
         dropped=len(imported.dropped),
         warnings="\n".join(each.text for each in warnings if each.topic != "stray time"),
@@ -202,7 +204,7 @@ def _period(imported: Imported, whole: pd.DataFrame, known_until: str) -> tuple[
     sold = whole[["customer_id", "order_id", "time"]][quantities(whole) > 0]
     strays = sold["time"][stray_lines(sold)]
     is_stray = (bought["time"] >= strays.min()) & (_days(bought) > np.datetime64(known_until))
-    if is_stray.all() and first - pd.Timestamp(known_until) < _LONGEST_PAUSE:
+    if is_stray.all() and (first - pd.Timestamp(known_until)).days < WRONG_YEAR:
         is_stray[:] = False
     if (believed := bought[~is_stray]).empty:
         return str(first), "", count_orders(bought)

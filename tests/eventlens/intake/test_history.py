@@ -37,6 +37,30 @@ def test_a_credit_note_takes_back_its_purchase_and_every_row_is_accounted_for(sh
     assert bought(imports(SHOP, "orders", keep_cancelled=True))[:2] == ["3 Tea", "1 Mug"]
 
 
+@pytest.mark.parametrize(
+    ("column", "sale", "row", "left"),
+    [
+        ("status", "paid", "1,2024-03-08,Tea,1,2,returned", "1 Tea"),
+        ("status", "paid", "R-7,2024-03-08,Tea,1,2,returned", "1 Tea"),
+        ("status", "paid", "7,2024-03-08,Tea,1,2,returned", "2 Tea"),  # That order came back.
+        ("status", "paid", "1,2024-03-01,Tea,1,2,cancelled", "2 Tea"),
+        ("is_return", "false", "7,2024-03-08,Tea,1,2,true", "1 Tea"),
+        ("type", "Invoice", "7,2024-03-08,Tea,1,2,Cancellation", "1 Tea"),
+        ("note", "", "2,2024-03-02,Tea,1,-2,", "1 Tea"),  # in exchange for the mug
+    ],
+)
+def test_a_return_needs_no_negative_quantity(imports, column, sale, row, left):
+    text = f"""customer,order,date,item,quantity,price,{column}
+        a,1,2024-03-01,Tea,2,2,{sale}
+        a,2,2024-03-02,Mug,1,5,{sale}
+        a,{row}"""
+    assert bought(imports(text, "orders")) == [left, "1 Mug"]
+
+
+def test_guests_are_no_fault_of_the_file(shop):
+    assert "cannot be used" not in " ".join(shop.report.warnings)
+
+
 def test_a_slice_knows_the_returns_up_to_its_end_whatever_their_other_cells(shop):
     for whole in (shop, shop.kept_only()):
         early = refine(whole, Refinement(until="2024-03-04"))
@@ -101,6 +125,15 @@ def test_coded_states_still_come_in_turns_where_exports_overlap(file):
     parts = enumerate([rows[:50], rows[10:]])
     files = [file("".join(["device,time,alarm,state\n", *it]), f"{n}.csv") for n, it in parts]
     assert len(read(files, "events").table) == 30
+
+
+def test_a_file_of_corrections_is_the_later_one_though_it_ends_earlier(file):
+    orders = ["a,1,2024-03-01,Tea,1\n", "b,2,2024-03-02,Tea,1\n", "a,3,2024-03-03,Mug,1\n"]
+    files = [
+        file(HEAD + "".join(orders), "all.csv"),
+        file(HEAD + "b,2,2024-03-02,Tea,5", "fix.csv"),
+    ]
+    assert bought(read(files, "orders")) == ["1 Tea", "1 Mug", "5 Tea"]
 
 
 def test_files_with_different_lines_of_the_same_orders_are_parts_of_one_export(file):

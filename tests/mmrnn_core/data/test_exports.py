@@ -47,6 +47,43 @@ def test_a_changed_line_date_or_customer_replaces_the_order(newer):
     assert (rows(joined), list(joined["time"])) == (rows(expected), list(expected["time"]))
 
 
+@pytest.mark.parametrize(
+    "newer",
+    ["z 2 jam 2024-01-02", "b 2 jam 2024-01-05", "b 2 tea 2024-03-02", "b #02 jam 2024-01-02"],
+)
+def test_an_order_is_known_after_several_changes(newer):
+    history = lines("a 1 tea 2024-01-01", "b 2 tea 2024-01-02")
+    joined = join_orders(history, lines(newer, "c 3 tea 2024-03-09"))
+    assert rows(joined) == ["a 1 tea", rows(lines(newer))[0].replace("#0", ""), "c 3 tea"]
+
+
+def test_a_line_goes_that_was_removed_from_an_exports_first_order():
+    history = lines("a 1 tea 2024-01-01", "a 1 jam 2024-01-01")
+    assert rows(join_orders(history, lines("a 1 jam 2024-01-01"))) == ["a 1 jam"]
+
+
+def test_ids_that_start_again_after_the_overlap_replace_nothing():
+    history = [f"c{n} {n} item{n} 2024-01-{n + 10}" for n in range(1, 12)]
+    february = [f"d{n} {n} jam 2024-02-0{n}" for n in range(1, 4)]
+    assert len(join_orders(lines(*history), lines(*history[4:], *february))) == 14
+
+
+def by_day(*days):
+    return lines(*(f"{who} {who}/{day} tea {day}" for who, day in map(str.split, days)))
+
+
+def test_without_order_numbers_a_changed_customer_is_found_on_the_first_day_too():
+    history = by_day("a 2024-01-01", "b 2024-01-02", "c 2024-01-03")
+    joined = join_orders(history, by_day("z 2024-01-02", "c 2024-01-03", "d 2024-01-04"))
+    assert sorted(joined["customer_id"]) == list("acdz")
+
+
+def test_without_order_numbers_one_old_order_does_not_cover_the_time_since():
+    days = [f"c{n} 2024-01-{n}" for n in range(10, 20)]
+    joined = join_orders(by_day(*days), by_day("x 2023-01-15", *days[3:]))
+    assert len(joined) == 11
+
+
 def test_a_cancelled_order_goes_and_a_refund_with_its_id_leaves_the_rest():
     history = lines("a 1 tea 2024-01-01", "a 1 jam 2024-01-01", "b 2 tea 2024-01-02", quantity=2)
     later = lines("b 2 tea 2024-01-02", "a 1 tea 2024-01-04", quantity=[0, -1])

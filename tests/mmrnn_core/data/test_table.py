@@ -13,12 +13,18 @@ def orders(days, customers=10):
 
 
 @pytest.mark.parametrize(
-    ("late", "strays"), [([455], 1), ([140], 1), ([200, 460], 2), ([120], 0), ([150] * 9, 0)]
+    ("late", "strays"),
+    [([455], 1), ([140], 1), ([200, 460], 2), ([120], 1), ([112], 0), ([150] * 9, 0)],
 )
 def test_a_few_orders_long_after_the_others_do_not_end_the_history(late, strays):
     table = orders([*range(100), *late])
     assert stray_lines(table).sum() == strays
     assert read_until(table, "item", None).end == (99 if strays else late[-1])
+
+
+def test_a_mistyped_year_is_a_stray_in_a_small_shop_and_on_several_orders():
+    assert stray_lines(orders([*range(0, 60, 5), 420], customers=3)).sum() == 1
+    assert stray_lines(orders([*sorted([*range(300)] * 2), *[660] * 6])).sum() == 6
 
 
 def test_a_long_silence_is_no_stray_where_it_could_be_chance():

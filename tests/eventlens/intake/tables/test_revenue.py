@@ -32,6 +32,13 @@ def export(header, *cells):
         ("R$ 12,-", 12, "BRL"),
         ("Rs. 1,20,000.00", 120000, "RS"),
         ("5 usd", 5, "USD"),
+        ("$3.50 CAD", 3.5, "CAD"),
+        ("AUD$3.50", 3.5, "AUD"),
+        ("£3.50/kg", 3.5, "GBP"),
+        ("99p", 0.99, "GBP"),
+        ("$ -", 0, "$"),
+        ("Free", 0, ""),
+        ("'3.50", 3.5, ""),
         ("($3.50)", -3.5, "$"),
         ("-€3", -3, "EUR"),
         ("€-3", -3, "EUR"),
@@ -61,6 +68,17 @@ FORMS = {
     "an order's discount": (("price,discount", "3,5", "4,", "3,0", "1,"), [3, 2, 3, 3]),
     "a share": (("price,discount", "3,0.5", "4,0", "3,0", "1,0.1"), [3, 4, 3, 2.7]),
     "percent": (("price,discount", "3,50%", "4,", "3,", "1,10%"), [3, 4, 3, 2.7]),
+    "one line's discount": (("price,discount", "3,2", "4,0", "3,0", "1,0"), [4, 4, 3, 3]),
+    "percent and money": (("price,discount", "3,50%", "4,£1", "3,", "1,"), [3, 3, 3, 3]),
+    "a coupon's code": (("price,discount", "3,SAVE2", "4,SAVE2", "3,", "1,"), [6, 4, 3, 3]),
+    "a discount's flag": (("price,discount", "3,1", "4,0", "3,0", "1,1"), [6, 4, 3, 3]),
+    "a share beside a currency": (
+        ("price,discount,currency", "3,0.5,EUR", "4,0,EUR", "3,0,EUR", "1,0,EUR"),
+        [3, 4, 3, 3],
+    ),
+    "whole euros": (("amount,currency", "6,eur", "4,eur", "3,eur", "2,eur"), [6, 4, 3, 2]),
+    "a whole refund": (("price,refunded amount", "3,10", "4,", "3,0", "1,"), [3, 3]),
+    "refunded units": (("amount,qty refunded", "6,1", "4,1", "3,0", "9,2"), [3, 3, 3]),
     "a net amount": (("price,amount,discount", "3,5,1", "4,4,0", "3,3,0", "1,2,1"), [5, 4, 3, 2]),
     "a gross amount": (("price,amount,discount", "3,6,2", "4,4,1", "3,3,0", "1,3,0"), [4, 3, 3, 3]),
     "a refunded part": (("price,refunded amount", "3,5", "4,", "3,0", "1,"), [3, 2, 3, 3]),
@@ -79,13 +97,19 @@ def test_revenue_comes_from(imports, form):
 def test_an_unreadable_amount_costs_no_line(imports):
     imported = imports(export("price", 3, "ask us!", 3, 1), "orders", price="price")
     assert imported.table["amount"].isna().tolist() == [False, True, False, False]
-    assert "1 line without a readable amount" in " ".join(imported.report.warnings)
+    assert "1 line without an amount" in " ".join(imported.report.warnings)
 
 
 def test_a_negative_amount_is_a_refund_unless_it_is_part_of_a_sale(imports):
     text = export("amount", 6, -1, 3, 3) + "\nb,R,2024-03-09,Jam,1,(1.00)"
     table = imports(text, "orders").table
     assert table[["quantity", "amount"]].to_numpy().tolist() == [[2, 6], [1, -1], [1, 3], [2, 2]]
+
+
+def test_without_order_ids_a_total_belongs_to_the_lines_of_its_moment(imports):
+    rows = ["10:00,Tea,8", "10:00,Mug,8", "12:00,Tea,6", "12:00,Jam,6", "15:00,Jam,2"]
+    text = "\n".join(["customer,date,item,order total", *(f"a,2024-03-01 {it}" for it in rows)])
+    assert imports(text, "orders").table["amount"].tolist() == [4, 4, 3, 3, 2]
 
 
 def test_mixed_currencies_are_asked_about(imports):
