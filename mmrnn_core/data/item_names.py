@@ -6,6 +6,7 @@ import pandas as pd
 from mmrnn_core.data.table import DataError, codes_of, is_coded, is_purchase
 
 _MOST_SUGGESTED = 5
+_UNUSED = -2  # in place of the name of a key that no line has
 
 
 def named_by_code(table: pd.DataFrame) -> pd.DataFrame:
@@ -17,7 +18,7 @@ def named_by_code(table: pd.DataFrame) -> pd.DataFrame:
     if not is_coded(table):
         return table
     code_column, name_column = (table[it].astype("category") for it in ("item_code", "item_name"))
-    codes, names = codes_of(code_column), codes_of(name_column)
+    codes, names = (it.cat.codes.to_numpy() for it in (code_column, name_column))
     code_texts, name_texts = (it.cat.categories.astype("str") for it in (code_column, name_column))
     if (uncoded := (codes < 0) & (names >= 0)).any():
         pairs = pd.DataFrame({"name": names, "code": codes})[(codes >= 0) & (names >= 0)]
@@ -65,13 +66,14 @@ def find_item(table: pd.DataFrame, wish: str) -> str | None:
 def _latest(table: pd.DataFrame, keys: np.ndarray, names: np.ndarray) -> pd.Series:
     """The name of each key's last purchase, by key. A guest's line, which may be a correction of
     the stock with a remark for a name, counts only where the key has no other."""
-    rows = np.flatnonzero(keys >= 0)
-    ranks = np.where(names >= 0, 1 + is_purchase(table), 0)
-    times = table["time"].to_numpy()
-    times = times.view(np.int64) if times.dtype.kind == "M" else times
-    for values in (ranks, times):
-        values = values[rows]
-        best = np.full(keys.max(initial=0) + 1, values.min(initial=0))
-        np.maximum.at(best, keys[rows], values)
-        rows = rows[values == best[keys[rows]]]
-    return pd.Series(names[rows]).groupby(keys[rows]).last()
+    # The last place is that of a blank key.
+    latest = np.full(int(keys.max(initial=0)) + 2, _UNUSED, np.int32)
+    latest[keys] = names
+    is_renamed = np.zeros(len(latest), bool)
+    is_renamed[keys[latest[keys] != names]] = True
+    rows = np.flatnonzero(is_renamed[keys] & (keys >= 0))
+    lines = table.filter(["customer_id", "quantity", "time"]).iloc[rows]
+    ranks = np.where(names[rows] >= 0, 1 + is_purchase(lines), 0)
+    rows = rows[np.lexsort((lines["time"], ranks))]
+    latest[keys[rows]] = names[rows]  # The last one stays.
+    return pd.Series(latest[:-1]).loc[lambda it: it != _UNUSED]

@@ -130,7 +130,7 @@ def _lines(table: pd.DataFrame) -> pd.DataFrame:
         else np.nan,
         "is_credit": is_credit(table),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _by_item(lines: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -138,12 +138,14 @@ def _by_item(lines: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
     Where the quantity says nothing, as that of a credit does, it has to be the same price too.
     """
-    owners = (lines["customer"] * (lines["item"].max() + 2) + lines["item"]).to_numpy()
+    owners = lines["customer"] * (lines["item"].max() + 2) + lines["item"]
     returns, sizes = (lines["quantity"] < 0).to_numpy(), lines["quantity"].abs().to_numpy()
     prices = lines["amount"].abs().to_numpy() / sizes
-    is_uncounted = (sizes == 1).all() & np.isin(owners, owners[~returns])
-    by_price = returns & (lines["is_credit"].to_numpy() | is_uncounted) & ~np.isnan(prices)
-    rows = np.flatnonzero(np.isin(owners, owners[returns]))
+    rows = np.flatnonzero(owners.isin(owners[returns]))
+    by_price = lines["is_credit"].to_numpy(copy=True)
+    if (sizes == 1).all():
+        by_price |= returns & owners.isin(owners[~returns]).to_numpy()
+    by_price &= ~np.isnan(prices)
     entries = lines.assign(owner=owners, is_return=returns, size=sizes, price=prices)
     left = sizes.copy()
     left[rows], _ = _take_back(entries.assign(needs_price=by_price).iloc[rows])
