@@ -319,8 +319,9 @@ def _find_offspring(
 
     # In the mirror image each event keeps its real background, which knows the time of day.
     mirror, backwards = _mirror(log)
-    pairs = process.rates(mirror, number >= 0)._replace(rest=pairs.rest[backwards])
-    mirrored, _ = credit(pairs, backwards)
+    rest = pairs.rest[backwards]
+    del pairs  # This is the peak of a large fit's memory.
+    mirrored, _ = credit(process.rates(mirror, number >= 0)._replace(rest=rest), backwards)
 
     expected = _expected(process, log, events, edges[edge_of_row])
     return _Offspring(offsets, events, caused, expected, mirrored), set_off

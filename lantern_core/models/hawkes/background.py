@@ -252,16 +252,19 @@ class Spontaneous:
 
     def steady(self, log: EventLog, schedules: Schedules | None = None) -> np.ndarray:
         """[events] the rate of each one's marker at its time. An unknown marker has none."""
-        shares, rates = (np.append(it, 0.0)[log.markers] for it in (self.shares, self.rates))
+        steady = np.append(self.shares * self.rates, 0.0)[log.markers]
         if not log.is_stream:
             factors = np.diff(self.by_age) / np.diff(self.ages)
-            return shares * rates * factors[np.searchsorted(self.ages[1:-1], log.times)]
-        keys = log.sequences * (log.marker_count + 1) + log.markers
-        cells, _ = pd.factorize(keys)
-        due = rates * self.rhythm.spans(log)[log.sequences]
-        own = (np.bincount(cells)[cells] - 1 + _SEQUENCE_PRIOR) / (due + _SEQUENCE_PRIOR)
+            return steady * factors[np.searchsorted(self.ages[1:-1], log.times)]
+        steady *= self._own_levels(log)
         is_job = np.isin(log.markers, schedules.jobs if schedules else ())
-        return shares * rates * own * np.where(is_job, 1.0, self.rhythm.at(log.clock))
+        return steady * np.where(is_job, 1.0, self.rhythm.at(log.clock))
+
+    def _own_levels(self, log: EventLog) -> np.ndarray:
+        """[events] how often each one's marker comes in its sequence, against its usual rate."""
+        cells = pd.factorize(log.sequences * (log.marker_count + 1) + log.markers)[0]
+        due = np.append(self.rates, 0.0)[log.markers] * self.rhythm.spans(log)[log.sequences]
+        return (np.bincount(cells) - 1 + _SEQUENCE_PRIOR)[cells] / (due + _SEQUENCE_PRIOR)
 
     def ahead(
         self, log: EventLog, events: np.ndarray, recent: list[Recent], bounds: np.ndarray
