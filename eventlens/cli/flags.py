@@ -95,6 +95,10 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "revenue_in": ("CURRENCY", "Orders: where the files mix several; 'none' ignores money."),
         "exchange_rate": ("RATE", "Orders: into that currency, as in EUR=0.85. Repeatable."),
         "money_unit": (None, "Orders: whether amounts are in pounds or dollars, or in cents."),
+        "per_file": (
+            "FILE:OPTION=VALUE",
+            "A column or form of one file alone, as in b.csv:marker=alarm. Repeatable.",
+        ),
         "if_most_fail": (None, "What to do when most rows cannot be used."),
         "if_filter_missing": (
             None,
@@ -117,9 +121,10 @@ _TAKING_SEVERAL = [
 _INPUT_TYPES: dict[str, Any] = {
     **get_type_hints(Options),
     **get_type_hints(Refinement),
-    **dict.fromkeys([*_TAKING_SEVERAL, "leave_out", "where"], list[str] | None),
+    **dict.fromkeys([*_TAKING_SEVERAL, "leave_out", "where", "per_file"], list[str] | None),
     "idle_gap": str | None,
 }
+_PER_FILE = re.compile(r"(?s)(.+?):(?:--)?([a-z_-]+)=(.*)")
 _CONDITION = re.compile(r"(?s)(.*?)(!=|<>|<=|>=|==|=|<|>)(.*)")
 
 
@@ -217,8 +222,32 @@ def _options(given: dict[str, Any]) -> Options:
     given |= {name: given[name] or None for name in _TAKING_SEVERAL}
     given |= {"where": where, "conditions": tuple(conditions)}
     given["leave_out"] = tuple(given["leave_out"] or ())
+    given["per_file"] = _per_file(given["per_file"] or [])
     refinement = Refinement(**{each.name: given.pop(each.name) for each in fields(Refinement)})
     return Options(**given, refinement=refinement)
+
+
+def _per_file(texts: list[str]) -> dict[str, Options]:
+    given: dict[str, dict[str, Any]] = {}
+    names = {each.name for each in fields(Options)} - {"refinement", "per_file", "count_once"}
+    for text in texts:
+        if not (found := _PER_FILE.fullmatch(text)) or found[2].replace("-", "_") not in names:
+            raise IntakeError(
+                "--per-file takes a file, a flag of its columns or form, and a value, as in "
+                f"alarms.csv:date-order=day-first, not {quoted(text)}."
+            )
+        own, name, value = given.setdefault(found[1], {}), found[2].replace("-", "_"), found[3]
+        if name in _TAKING_SEVERAL:
+            own.setdefault(name, []).append(value)
+        elif _INPUT_TYPES[name] is bool:
+            own[name] = value.lower() in ("true", "yes", "1")
+        elif _INPUT_TYPES[name] != int | None:
+            own[name] = value
+        elif value.isdecimal():
+            own[name] = int(value)
+        else:
+            raise IntakeError(f"{flag(name)} takes a whole number, not {quoted(value)}.")
+    return {file: Options(**own) for file, own in given.items()}
 
 
 def read_later(

@@ -1,7 +1,8 @@
 """What a user may say about their files. Everything left unsaid is worked out from the files."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -91,6 +92,8 @@ class Options:
     money_unit: MoneyUnit = "auto"  # "minor" is cents or pence.
     if_most_fail: StopOrContinue = "stop"
     refinement: Refinement = field(default_factory=Refinement)
+    # A file's name, or a pattern such as "alarms*" -> what holds for that file alone.
+    per_file: Mapping[str, "Options"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -105,6 +108,19 @@ def given_options(options: Options) -> dict[str, Any]:
     return {
         name: value for name in names if (value := getattr(options, name)) != getattr(Options, name)
     }
+
+
+def options_for(files: Collection[str], options: Options) -> Options:
+    """The options for all files, overridden by those of `per_file` that concern these."""
+    for wish, own in options.per_file.items():
+        if any(is_called(file, wish) for file in files):
+            options = replace(options, **given_options(own))
+    return options
+
+
+def is_called(file: str, wish: str) -> bool:
+    """Whether a key of `per_file` means this file. A workbook's name means each sheet too."""
+    return file == wish or file.startswith(f"{wish} [") or fnmatchcase(file, wish)
 
 
 def several(values: str | float | Sequence[str] | None) -> list[str]:

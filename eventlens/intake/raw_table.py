@@ -211,7 +211,15 @@ class Skipped(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
+class Sheets(NamedTuple):
+    """The parts of a file that can be read one by one, as a workbook's sheets can."""
+
+    file: str = ""
+    titles: tuple[str, ...] = ()
+    chosen: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class RawTable:
     """The cells of one file or several, before anything is known of what they mean."""
 
@@ -222,6 +230,8 @@ class RawTable:
     skipped: list[Skipped] = field(default_factory=list)
     forms: dict[str, str] = field(default_factory=dict)  # File -> how it is written.
     has_header: bool = True
+    encoding: str = "utf-8"
+    sheets: Sheets = field(default_factory=Sheets)
     semicolons: bool = False  # Where they separate cells, 1.234 may well be over a thousand.
 
     def __len__(self) -> int:

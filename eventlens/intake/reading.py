@@ -1,14 +1,17 @@
 """The whole way from files to an import, for a first file and for the later files of a run.
 
-`open_tables` reads the cells, `combine` makes one table of several, `interpret` gives its columns
-their roles and parses them, and `refine` slices the result.
+`open_tables` reads the cells, `combine` makes one table for each system that they come from,
+`interpret` gives the columns their roles, parses and stacks them, and `refine` slices the result.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
+from difflib import SequenceMatcher
+from functools import partial
+from itertools import chain, combinations, product
+from operator import call
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,14 +21,24 @@ import pandas as pd
 from eventlens.intake.columns.recognition import COMMON, holds, key, known_as
 from eventlens.intake.columns.reshaping import Combined, combine, openings, unnest
 from eventlens.intake.columns.roles import ROLES, assign_roles, require_roles
-from eventlens.intake.errors import IntakeError, Question, flag, listed, quoted
-from eventlens.intake.formats import open_tables
+from eventlens.intake.errors import IntakeError, Question, concerning, flag, listed, quoted
+from eventlens.intake.formats import Opener, open_tables
+from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.history import as_one_history, require_rows, settled, with_moved_orders
 from eventlens.intake.imported import NAMED, Imported, count_drops
-from eventlens.intake.options import OPENING, Kind, Options, Refinement, given_options, several
+from eventlens.intake.options import (
+    OPENING,
+    Kind,
+    Options,
+    Refinement,
+    given_options,
+    is_called,
+    several,
+)
 from eventlens.intake.raw_table import RawTable
 from eventlens.intake.report import Message, Report, warning
 from eventlens.intake.slices import meeting, present, refine, refine_transactions, renamed
+from eventlens.intake.stacking import stacked, systems_of, with_order_prefix
 from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.events import event_table
 from eventlens.intake.tables.orders import UNREADABLE_GAP, order_table
@@ -54,7 +67,8 @@ def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
     """Read one file, or several as one data set.
 
     Args:
-        paths: A path, or several. Each file's format is found from its content.
+        paths: A path, or several. Each file's format is found from its content. Files with
+            different columns are each read in their own way, and stacked.
         kind: "events" for an event log, or "orders" for an order history.
         options: What you know about the files. Whatever it leaves unsaid is worked out from them.
 
@@ -66,19 +80,17 @@ def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
     """
     if kind not in COMMON:
         raise IntakeError(f"The kind is {quoted(kind)}; it may be “events” or “orders”.")
-    imported = interpret(
-        combine(open_tables(_as_paths(paths), options), kind, options), kind, options
-    )
-    return refine(imported, options.refinement)
+    raws, options = _opened(paths, options)
+    return refine(interpret(combine(raws, kind, options), kind), options.refinement)
 
 
 def read_as_likely(paths: Paths, options: Options) -> Imported:
     """`read`, with the kind that `likely_kind` finds."""
-    raws = open_tables(_as_paths(paths), options)
+    raws, options = _opened(paths, options)
     kind = likely_kind(raws)
     report = f"It seems to be {'an event log' if kind == 'events' else 'an order history'}."
     try:
-        imported = interpret(combine(raws, kind, options), kind, options)
+        imported = interpret(combine(raws, kind, options), kind)
     except IntakeError as error:
         raise IntakeError(str(error), f"{report} --as says otherwise.") from error
     imported.report.messages.insert(0, Message(report, flags="--as says otherwise."))
@@ -105,25 +117,19 @@ def read_like(
     Raises:
         IntakeError: As `read` does, and if the slice applies but the files lack its column.
     """
-    kind = report.kind
-    stored = {
-        name: it for name, it in report.settings.items() if name not in given_options(options)
-    }
-    raws = _open_like(_as_paths(paths), options, stored, report)
-    columns = _fitting_columns(raws, kind, options, stored)
-    options = money_like(report, replace(options, **columns))
-    if options.messages == "auto":  # Whatever this file looks like, it needs the run's markers.
-        options = replace(options, messages="templates" if "templates" in stored else "text")
-    combined = combine(raws, kind, options)
-    if "sequence" in assign_roles(combined.raw, kind, options) and "sequence" not in report.columns:
-        stored.pop("idle_gap", None)  # A file that brings sequences of its own is not cut again.
-    imported, used = _interpret_like(combined, kind, options, stored)
-    if "year" in used and _is_a_year_behind(imported.report, report):
-        imported, used = _interpret_like(
-            combined, kind, options, stored | {"year": used["year"] + 1}
-        )
-    imported = replace(imported, report=_compared_with(report, imported.report, options, used))
-    return _refine_like(imported, options, stored, same_slice)
+    systems = systems_of(report)
+    raws, options = _opened(paths, options, partial(_open_like, systems))
+    likest = [max(systems, key=partial(_likeness, [raw])) for raw in raws]
+    tables = []
+    for system in systems:
+        if own := [raw for raw, each in zip(raws, likest, strict=True) if each is system]:
+            fitted = _options_like(system, own, options)
+            tables += [(combined, system) for combined in combine(own, report.kind, fitted)]
+    parts = []
+    for combined, system in tables:
+        with concerning(combined.files if len(tables) > 1 else []):
+            parts.append(_part_like(system, combined))
+    return _refine_like(stacked(parts, options.count_once), options, report.settings, same_slice)
 
 
 def likely_kind(raws: Sequence[RawTable]) -> Kind:
@@ -155,9 +161,15 @@ def likely_kind(raws: Sequence[RawTable]) -> Kind:
     return "orders" if (paid or bought) and ("customer" in found or not is_log) else "events"
 
 
-def interpret(combined: Combined, kind: Kind, options: Options) -> Imported:
+def interpret(systems: Sequence[Combined], kind: Kind) -> Imported:
     """Give the columns their roles and parse them: what a correction of the columns repeats."""
-    return require_rows(settled(_unsettled(combined, kind, options)))
+    parts = []
+    for combined in systems:
+        with concerning(combined.files if len(systems) > 1 else []):
+            parts.append(_unsettled(combined, kind, combined.options))
+        if len(systems) > 1:  # By which a later file's system is known.
+            parts[-1].report.settings["header"] = list(combined.raw.columns)
+    return require_rows(settled(stacked(parts, systems[0].options.count_once)))
 
 
 def _unsettled(
@@ -196,8 +208,44 @@ def _unsettled(
     )
 
 
-def _as_paths(paths: Paths) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+def _opened(
+    paths: Paths, options: Options, trying: Callable[[Opener, Options], list[RawTable]] = call
+) -> tuple[list[RawTable], Options]:
+    """The tables, and the options with each file of `per_file` under its name, not its path."""
+    files = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    names = dict(zip(files, column_names([file.name for file in files]), strict=True))
+    per_file = {names.get(Path(wish), wish): own for wish, own in options.per_file.items()}
+    options = replace(options, per_file=per_file)
+    raws = open_tables(files, options, trying=trying)
+    for wish in per_file:
+        if not any(is_called(raw.name, wish) for raw in raws):
+            there = listed(raw.name for raw in raws)
+            raise IntakeError(f"No file is called {quoted(wish)}. There are {there}.")
+    return raws, options
+
+
+def _options_like(old: Report, raws: Sequence[RawTable], options: Options) -> Options:
+    """The options with the columns of `old` that these tables have, its money and its markers."""
+    stored = {name: it for name, it in old.settings.items() if name not in given_options(options)}
+    options = money_like(old, replace(options, **_fitting_columns(raws, old.kind, options, stored)))
+    if options.messages == "auto":  # Whatever this file looks like, it needs the run's markers.
+        options = replace(options, messages="templates" if "templates" in stored else "text")
+    return options
+
+
+def _part_like(old: Report, combined: Combined) -> Imported:
+    """One system's later files, with the settings of `old` that fit and no option overrides."""
+    kind, options = old.kind, combined.options
+    stored = {name: it for name, it in old.settings.items() if name not in given_options(options)}
+    if "sequence" in assign_roles(combined.raw, kind, options) and "sequence" not in old.columns:
+        stored.pop("idle_gap", None)  # A file that brings sequences of its own is not cut again.
+    imported, used = _interpret_like(combined, kind, options, stored)
+    if "year" in used and _is_a_year_behind(imported.report, old):
+        stored["year"] += 1
+        imported, used = _interpret_like(combined, kind, options, stored)
+    if "order_prefix" in stored:
+        imported = with_order_prefix(imported, stored["order_prefix"])
+    return replace(imported, report=_compared_with(old, imported.report, options, used))
 
 
 def _compared_with(old: Report, new: Report, options: Options, used: Settings) -> Report:
@@ -221,24 +269,29 @@ def _compared_with(old: Report, new: Report, options: Options, used: Settings) -
     return replace(new, messages=messages)
 
 
-def _open_like(
-    files: Sequence[Path], options: Options, stored: Settings, report: Report
-) -> list[RawTable]:
-    """With the stored form, unless the files show the run's columns better without it."""
-    wanted = {key(name) for names in report.columns.values() for name in names}
-    form = {name: stored[name] for name in OPENING if name in stored}
-    if not form:
-        return open_tables(files, options)
-    readings = []
+def _open_like(systems: Sequence[Report], opener: Opener, options: Options) -> list[RawTable]:
+    """In a system's stored form, unless the file shows the run's columns better without it."""
+    free = [name for name in OPENING if name not in given_options(options)]
+    forms = [{name: it.settings[name] for name in free if name in it.settings} for it in systems]
+    if not any(forms):
+        return opener(options)
+    plain, readings = [], []
     with suppress(IntakeError):
-        readings.append(plain := open_tables(files, options))
-        if all("UTF-" in each for raw in plain for each in raw.forms.values()):
+        plain = opener(options)
+    for system, form in zip(systems, forms, strict=True):
+        if plain and plain[0].encoding.startswith("utf"):
             form.pop("encoding", None)  # Text in another encoding is hardly ever valid UTF-8.
-    with suppress(IntakeError):
-        readings.insert(0, open_tables(files, replace(options, **form)))
-    if not readings:
-        return open_tables(files, options)
-    return max(readings, key=lambda raws: len(wanted & _keys(raws)))
+        with suppress(IntakeError):
+            readings.append((opener(replace(options, **form)) if form else plain, system))
+    readings = [each for each in (*readings, *product([plain], systems)) if each[0]]
+    return max(readings, key=lambda each: _likeness(*each))[0] if readings else opener(options)
+
+
+def _likeness(raws: Sequence[RawTable], system: Report) -> tuple[int, float]:
+    """How many of the system's columns the tables have, and then how alike the files are named."""
+    wanted = chain(system.settings.get("header", []), *system.columns.values())
+    names = SequenceMatcher(a=raws[0].name, b=next(iter(system.files), ""))
+    return len(_keys(raws).intersection(map(key, wanted))), names.ratio()
 
 
 def _keys(raws: Sequence[RawTable]) -> set[str]:

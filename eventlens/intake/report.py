@@ -178,13 +178,16 @@ class Report:
             if count
         )
 
+    def roles_in_words(self) -> str:
+        """The columns of each role, as in "time = “Date”; marker = “Alarm”"."""
+        return "; ".join(
+            f"{role.replace('_', ' ')} = {listed(names)}" for role, names in self.columns.items()
+        )
+
     def text(self) -> str:
         """The whole report, as `eventlens read` prints it."""
         lines = [f"Read {name}: {form}" for name, form in self.files.items()]
-        roles = (
-            f"{role.replace('_', ' ')} = {listed(names)}" for role, names in self.columns.items()
-        )
-        lines += [f"Columns: {'; '.join(roles)}", *self.notes, ""]
+        lines += [f"Columns: {self.roles_in_words()}", *self.notes, ""]
         lines.append(f"Kept {self.kept:,} of {counted(self.rows, 'row')}: {self.headline()}")
         lines.append(f"Time: {self.first_time} to {self.last_time}; {self.tie_share:.1%} ties")
         for drop in self.drops:

@@ -114,6 +114,11 @@ def value(name: str, default: Any, fits: Callable[[Any], bool] | None = None) ->
     return found if isinstance(default, list) else next(iter(found), default)
 
 
+def names() -> list[str]:
+    """The names that the address has a value for."""
+    return list(_view().address)
+
+
 def change(name: str, new: Any) -> None:
     """Set `name` to `new`, or unset it with None, and drop what belonged to the old value.
 
@@ -169,10 +174,15 @@ def choice(name: str, options: Collection, default: Any, current: Any, of: Owner
 
 def between(name: str, least: Any, most: Any, default: Any, *, of: Owners = ()) -> Control:
     """The arguments of a number of the type of `least`. With `most` as None, it has no top."""
+    shown = number(name, least, most, default)
+    return control(name, default, shown, of, least, most) | {"min_value": least, "max_value": most}
+
+
+def number(name: str, least: Any, most: Any, default: Any) -> Any:
+    """The number that the control of `between` shows."""
     top = _LARGEST if most is None else most
-    number = value(name, default, lambda it: type(it) in (int, type(least)) and least <= it <= top)
-    number = None if number is None else type(least)(number)
-    return control(name, default, number, of, least, most) | {"min_value": least, "max_value": most}
+    found = value(name, default, lambda it: type(it) in (int, type(least)) and least <= it <= top)
+    return None if found is None else type(least)(found)
 
 
 def tabs(labels: list[str]) -> Sequence[Any]:

@@ -1,11 +1,8 @@
-"""The Upload page: from files to a stored data set, with a preview to correct on the way.
+"""The Upload page: from files to a stored data set, with a preview to correct on the way."""
 
-The controls that say how a file is written are named after their flags.
-"""
-
-import re
 from collections.abc import Callable, Sequence
-from itertools import count
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,9 +11,8 @@ import streamlit as st
 from eventlens.intake import Imported, IntakeError, Kind, Options
 from eventlens.intake.columns.reshaping import combine, open_records
 from eventlens.intake.columns.roles import assign_roles
-from eventlens.intake.errors import Question
+from eventlens.intake.errors import Question, listed
 from eventlens.intake.formats import open_tables
-from eventlens.intake.formats.delimited import SEPARATORS
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import OPENING
 from eventlens.intake.raw_table import RawTable
@@ -27,6 +23,14 @@ from eventlens.ui.datasets import show_figures, show_message_templates, show_row
 from eventlens.ui.display import download
 from eventlens.ui.frame import messages, show_refusal
 from eventlens.ui.text import plain
+from eventlens.ui.upload_form import (
+    CONTROLS_IN_A_ROW,
+    address_name,
+    chosen_form,
+    label_of,
+    show_form,
+    show_sheets,
+)
 
 _TIME_OF_DAY = "The clock time, where it is apart from the date. Or an hour and a minute."
 _ROLES: dict[Kind, dict[str, str]] = {
@@ -60,76 +64,8 @@ _ROLES: dict[Kind, dict[str, str]] = {
 }
 _SEVERAL = ("marker", "time", "time_of_day")  # These roles may take several columns.
 _OWNERS = ("kind", "wide_rows", *OPENING)  # A change of these resets the chosen columns.
-_CONTROLS_IN_A_ROW = 4
 
-_ENCODINGS = {
-    "utf-8": "UTF-8",
-    "utf-16": "UTF-16",
-    "utf-16-le": "UTF-16 without a byte-order mark",
-    "cp1252": "Western European (Windows-1252)",
-    "cp1250": "Central European (Windows-1250)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "cp1253": "Greek (Windows-1253)",
-    "cp1254": "Turkish (Windows-1254)",
-    "cp1255": "Hebrew (Windows-1255)",
-    "cp1256": "Arabic (Windows-1256)",
-    "cp932": "Japanese (Shift JIS)",
-    "gb18030": "Simplified Chinese (GB 18030)",
-    "big5": "Traditional Chinese (Big5)",
-    "cp949": "Korean (Windows-949)",
-    "mac-roman": "Mac Roman",
-}
-_TIME_FORMATS = {
-    "number": "Plain numbers",
-    "unix-seconds": "Unix seconds",
-    "unix-milliseconds": "Unix milliseconds",
-    "excel": "Excel dates",
-    "year": "Years",
-}
-_DATE_ORDERS = {"day-first": "Day first", "month-first": "Month first", "year-first": "Year first"}
-_DECIMAL_MARKS = {"point": "A point: 1,234.5", "comma": "A comma: 1.234,5"}
-_SEPARATORS = {sign: name.capitalize() for sign, name in SEPARATORS.items()}
-_WIDE_ROWS = {"markers": "A row is a marker", "sequences": "A row is a sequence"}
-_ITEM_SEPARATORS = {"none": "None: a cell is one item", ",": "Comma", ";": "Semicolon", "|": "Bar"}
 _MESSAGES = {"auto": "Automatic", "templates": "Group into templates", "text": "Keep the text"}
-_NUMBERS = {
-    "header_line": (0, None, "The line that names the columns; 0 if there is none."),
-    "year": (1000, 8999, "The year of the first date, where dates have none."),
-}
-# Field -> its label, its choices and its help.
-_FORMS = {
-    "encoding": ("Encoding", _ENCODINGS, "Choose one if names in the preview look garbled."),
-    "separator": ("Separator", _SEPARATORS, "What stands between the cells of a text file."),
-    "blank_cells": (
-        "Blank cells",
-        {"as-above": "Mean “as above”", "missing": "Mean “missing”"},
-        "What a blank means in a table’s first columns.",
-    ),
-    "date_order": ("Dates", _DATE_ORDERS, "How to read a date such as 01/02/03."),
-    "decimal_mark": ("Decimal mark", _DECIMAL_MARKS, "How to read 1,234 and 1.234."),
-    "time_format": ("Numeric times", _TIME_FORMATS, "What numbers in the time column mean."),
-    "wide_rows": ("Wide rows", _WIDE_ROWS, "What a row is, where each cell is a time."),
-    "item_separator": ("Item separator", _ITEM_SEPARATORS, "What splits a basket in one cell."),
-    "money_unit": (
-        "Money unit",
-        {"major": "Pounds or dollars", "minor": "Pence or cents"},
-        "What an amount such as 1250 counts.",
-    ),
-    "if_most_fail": (
-        "If most rows fail",
-        {"continue": "Go on with the rest"},
-        "By default the import stops, since a wrong column is the likely cause.",
-    ),
-}
-_TYPED = {
-    "sheet": "The name of a workbook’s sheet, or * for all of them.",
-    "time_zone": "The file’s clock, as in Asia/Kolkata or +05:30.",
-    "row_kind": "The kinds of row that count, as in start, or cart, purchase. * stands for all.",
-    "unsold": "Further statuses that mean no sale, as in lost, expired. Or “none”.",
-    "guest": "Further customers that stand for nobody, as in HOUSE, 999. “none” keeps them all.",
-    "revenue_in": "The currency of the revenue, where the files mix several. “none” ignores money.",
-    "exchange_rate": "What other currencies are worth in that one, as in EUR=0.85 USD=0.8.",
-}
 
 _FORMATS = (
     "CSV, TSV, Excel, Parquet, JSON, XES or cascades as text, also in zip, tar or gzip. Several "
@@ -203,12 +139,10 @@ def offer_upload(
 def show_upload(files: list[Path]) -> None:
     """Read the held files. What came of them stands above the controls that change it."""
     listing, outcome, preview = st.container(), st.container(), st.container()
-    with st.expander("How the file is written"):
-        form = _correct_form()
     imported = None
     try:
         with preview:
-            imported = _read(files, form)
+            imported = _read(files, chosen_form())
     except Question as question:
         with outcome:
             _ask(question)
@@ -216,6 +150,9 @@ def show_upload(files: list[Path]) -> None:
         with outcome:
             show_refusal(plain(error.cause))
             st.caption("Correct the choices below, or upload another file.")
+    with st.expander("How the file is written"):
+        opened = st.session_state["upload"].get("tables")
+        show_form(opened or column_names([path.name for path in files]))
     with listing:
         _show_files(files, readable=imported is not None)
     if imported:
@@ -284,21 +221,43 @@ def _remove(path: Path, files: list[Path]) -> None:
         state.change("upload", None)
 
 
-def _read(files: list[Path], form: dict[str, Any]) -> Imported:
-    opening = Options(**{field: form[field] for field in OPENING if field in form})
+def _read(files: list[Path], form: Options) -> Imported:
+    opening = _opening(form)
     raws = _cached("raw tables", opening, lambda: open_tables(files, opening))
+    names = (name for raw in raws for name in (raw.sheets.file, raw.name) if name)
+    st.session_state["upload"]["tables"] = list(dict.fromkeys(names))
+    show_sheets(raws)
     kind = _choose_kind(raws, opening)
-    options = Options(**form)
-    combined = _cached(
-        "combined",
+    systems = _cached(
+        "systems",
         (kind, form),
-        lambda: open_records(combine(raws, kind, options), kind, options),
+        lambda: [open_records(each, kind, each.options) for each in combine(raws, kind, form)],
     )
-    raw = combined.raw
-    st.dataframe(raw.head(_PREVIEW_ROWS), placeholder="", row_height=28)
-    st.caption(plain("; ".join(f"{name}: {how}" for name, how in raw.forms.items())))
-    chosen = Options(**form, **_correct_columns(raw, kind))
-    return _cached("imported", (kind, chosen), lambda: interpret(combined, kind, chosen))
+    corrected = []
+    for place, combined in enumerate(systems):
+        raw = combined.raw
+        with st.container(border=len(systems) > 1):
+            if len(systems) > 1:
+                st.write(f"**{plain(listed(combined.files, 3))}**")
+            st.dataframe(raw.head(_PREVIEW_ROWS), placeholder="", row_height=28)
+            st.caption(plain("; ".join(f"{name}: {how}" for name, how in raw.forms.items())))
+            chosen = _correct_columns(raw, kind, partial(_own_name, raw.name, place == 0))
+        corrected.append(replace(combined, options=replace(combined.options, **chosen)))
+    inputs = kind, form, [each.options for each in corrected]
+    return _cached("imported", inputs, lambda: interpret(corrected, kind))
+
+
+def _opening(form: Options) -> Options:
+    """The choices whose change makes it necessary to open the files again."""
+    per_file = {file: _opening(own) for file, own in form.per_file.items()}
+    per_file = {file: own for file, own in per_file.items() if own != Options()}
+    return Options(**{field: getattr(form, field) for field in OPENING}, per_file=per_file)
+
+
+def _own_name(file: str, is_first: bool, field: str) -> str:
+    """In the address. The first file's corrections have plain names, and stay as others join."""
+    name = address_name(file, field)
+    return field if is_first and name not in state.names() else name
 
 
 def _cached(step: str, inputs: object, compute: Callable[[], Result]) -> Result:
@@ -325,10 +284,15 @@ def _choose_kind(raws: list[RawTable], opening: Options) -> Kind:
     )
 
 
-def _correct_columns(raw: RawTable, kind: Kind) -> dict[str, Any]:
-    """The columns that the user chose. The other controls show what is guessed, given those."""
+def _correct_columns(raw: RawTable, kind: Kind, named: Callable[[str], str]) -> dict[str, Any]:
+    """The columns that the user chose. The other controls show what is guessed, given those.
+
+    `named` gives a field's name in the address.
+    """
     names, roles = list(raw.columns), _ROLES[kind]
-    asked = {role: state.value(role, [None], lambda it: isinstance(it, str)) for role in roles}
+    asked = {
+        role: state.value(named(role), [None], lambda it: isinstance(it, str)) for role in roles
+    }
     chosen: dict[str, Any] = {
         role: wishes if role in _SEVERAL else "".join(wishes[:1])
         for role, wishes in asked.items()
@@ -337,90 +301,55 @@ def _correct_columns(raw: RawTable, kind: Kind) -> dict[str, Any]:
     first, now = assign_roles(raw, kind, Options()), assign_roles(raw, kind, Options(**chosen))
     places = [
         place
-        for _ in range(0, len(roles) + 1, _CONTROLS_IN_A_ROW)
-        for place in st.columns(_CONTROLS_IN_A_ROW)
+        for _ in range(0, len(roles) + 1, CONTROLS_IN_A_ROW)
+        for place in st.columns(CONTROLS_IN_A_ROW)
     ]
     for place, (role, meaning) in zip(places, roles.items(), strict=False):
         detected = (first if role in chosen else now).columns.get(role, [])
-        label = _label(role)
+        label = label_of(role)
         if role in _SEVERAL:
-            control = state.some_of(role, names, detected, of=_OWNERS)
+            control = state.some_of(named(role), names, detected, of=_OWNERS)
             place.multiselect(label, placeholder="(none)", help=meaning, **control)
         else:
             options = {"": "(none)"} | {name: name for name in names}
-            control = state.one_of(role, options, detected[0] if detected else "", of=_OWNERS)
+            control = state.one_of(
+                named(role), options, detected[0] if detected else "", of=_OWNERS
+            )
             place.selectbox(label, help=meaning, **control)
         if role in now and (twin := f"{now[role]} (2)") in names:
             place.warning(plain(f"Two columns have this name. The other is “{twin}”."))
             chosen.setdefault(role, now.columns[role] if role in _SEVERAL else now[role])
     with places[len(roles)]:
-        chosen |= _idle_gap() if kind == "events" else _cancelled()
+        chosen |= (
+            _idle_gap(named("idle_gap"))
+            if kind == "events"
+            else _cancelled(named("keep_cancelled"))
+        )
     if kind == "events":
         chosen["messages"] = places[len(roles) + 1].selectbox(
             "Messages",
             help="Markers that are free text, such as log messages, are grouped into templates: "
             "the same words, with other ids, numbers or names.",
-            **state.one_of("messages", _MESSAGES),
+            **state.one_of(named("messages"), _MESSAGES),
         )
     return chosen
 
 
-def _idle_gap() -> dict[str, Any]:
+def _idle_gap(name: str) -> dict[str, Any]:
     gap = st.text_input(
         "Split at a pause of",
         placeholder="Never",
         help="A longer pause starts a new sequence: 30min or 2h for dates, or a number in the "
         "file’s own unit.",
-        **state.linked("idle_gap", ""),
+        **state.linked(name, ""),
     )
     return {"idle_gap": gap.strip() or None}
 
 
-def _cancelled() -> dict[str, Any]:
+def _cancelled(name: str) -> dict[str, Any]:
     meaning = "Lines that are cancelled, refunded, unpaid or drafts are dropped otherwise."
-    keep = st.checkbox("Keep cancelled", help=meaning, **state.linked("keep_cancelled", False))
+    keep = st.checkbox("Keep cancelled", help=meaning, **state.linked(name, False))
     return {"keep_cancelled": keep}
-
-
-def _correct_form() -> dict[str, Any]:
-    """How the files are written, as far as the user has chosen."""
-    places = (place for _ in count() for place in st.columns(_CONTROLS_IN_A_ROW))
-    chosen: dict[str, Any] = {}
-    for field, (label, choices, meaning) in _FORMS.items():
-        chosen[field] = next(places).selectbox(
-            label,
-            index=None,
-            placeholder="Automatic",
-            help=meaning,
-            **state.one_of(field, choices, None),
-        )
-    for field, (least, most, meaning) in _NUMBERS.items():
-        chosen[field] = next(places).number_input(
-            _label(field),
-            value=None,
-            placeholder="Automatic",
-            help=meaning,
-            **state.between(field, least, most, None),
-        )
-    for field, meaning in _TYPED.items():
-        text = next(places).text_input(
-            _label(field), placeholder="Automatic", help=meaning, **state.linked(field, "")
-        )
-        chosen[field] = text.strip() or None
-    for field in ("row_kind", "unsold", "guest"):
-        if text := chosen[field]:
-            chosen[field] = [each.strip() for each in text.split(",")]
-    if chosen["guest"] == ["none"]:
-        chosen["guest"] = ""
-    if chosen["exchange_rate"]:
-        chosen["exchange_rate"] = re.split(r"(?<=\d)[,; ]+(?=[^\d,; ])", chosen["exchange_rate"])
-    if chosen["item_separator"] == "none":
-        chosen["item_separator"] = ""
-    return {field: value for field, value in chosen.items() if value is not None}
-
-
-def _label(field: str) -> str:
-    return field.replace("_", " ").capitalize()
 
 
 def _ask(question: Question) -> None:
@@ -430,10 +359,15 @@ def _ask(question: Question) -> None:
         for answer, meaning in question.answers.items():
             st.button(
                 plain(meaning),
-                on_click=state.change,
-                args=[question.option, answer],
+                on_click=_answer,
+                args=[question, answer],
                 help="You can change it later, under “How the file is written”.",
             )
+
+
+def _answer(question: Question, answer: str) -> None:
+    for file in question.files or [""]:
+        state.change(address_name(file, question.option), answer)
 
 
 def _offer_to_save(imported: Imported, files: list[Path]) -> None:

@@ -9,7 +9,9 @@ import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -69,19 +71,18 @@ def read_upload(
     """
     subject = [upload.file_id for upload in uploads], report, same_slice
     if st.session_state.get(_MEMORY, {}).get("subject") != subject:
-        st.session_state[_MEMORY] = {"subject": subject, "answers": {}}
+        st.session_state[_MEMORY] = {"subject": subject, "options": Options()}
     memory = st.session_state[_MEMORY]
     try:
         if "imported" not in memory:
-            options = Options(**memory["answers"])
+            options = memory["options"]
             with st.spinner("Reading"), saved(uploads) as paths:
                 memory["imported"] = read_like(paths, report, options, same_slice=same_slice)
     except Question as question:
         st.warning(plain(question.cause), icon=":material/help:")
         with st.container(horizontal=True):
             for answer, meaning in question.answers.items():
-                given = {question.option: answer}
-                st.button(plain(meaning), on_click=memory["answers"].update, args=[given])
+                st.button(plain(meaning), on_click=_answer, args=[memory, question, answer])
     except IntakeError as error:
         show_refusal(plain(error.cause))
         st.caption("The file needs the columns of the one that this run was trained on.")
@@ -105,6 +106,12 @@ def show_warnings(report: Report) -> None:
     """The warnings of a report, each with the controls that would help."""
     for warning in report.warning_messages():
         st.warning(plain(warning.on_page), icon=":material/warning:")
+
+
+def _answer(memory: dict[str, Any], question: Question, answer: str) -> None:
+    options, given = memory["options"], {question.option: answer}
+    own = {it: replace(options.per_file.get(it, Options()), **given) for it in question.files}
+    memory["options"] = replace(options, **({"per_file": options.per_file | own} if own else given))
 
 
 def _write(upload: UploadedFile, folder: Path) -> Path:

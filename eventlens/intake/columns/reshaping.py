@@ -23,7 +23,7 @@ from eventlens.intake.columns.roles import ROLES, Roles, assign_roles, lengthen_
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.formats.records import DECODER, flat
 from eventlens.intake.formats.tabulating import column_names, tidy
-from eventlens.intake.options import Kind, Options
+from eventlens.intake.options import OPENING, Kind, Options, given_options, options_for, several
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message, warning
 from eventlens.intake.values.ids import as_ids
@@ -73,47 +73,58 @@ class Combined:
     joined: list[tuple[RawTable, np.ndarray]] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     basket: str | None = None  # The column that was opened into items, which may now be numbers.
+    options: Options = field(default_factory=Options)  # Those that concern these files.
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the files whose rows it has, without the joined ones."""
+        return list(self.raw.files.categories)
 
 
-def combine(raws: Sequence[RawTable], kind: Kind, options: Options) -> Combined:
-    """One table of all these. They are refused unless they can be stacked or joined."""
-    if kind == "events" and options.wide_rows != "events":
-        raws = [lengthen_wide(raw, options.wide_rows) for raw in raws]
+def combine(raws: Sequence[RawTable], kind: Kind, options: Options) -> list[Combined]:
+    """One table for each system that these come from, each with the options that concern it.
+
+    Tables with like columns are stacked, and a table of ids is joined to those that refer to it.
+    """
+    if kind == "events":
+        layouts = ((raw, options_for(raw.forms, options).wide_rows) for raw in raws)
+        raws = [raw if rows == "events" else lengthen_wide(raw, rows) for raw, rows in layouts]
     if len(raws) == 1:
-        return Combined(raws[0])
-    groups: dict[object, list[RawTable]] = {}
-    for raw in raws:
-        groups.setdefault(_shape(raw, kind, options), []).append(raw)
-    tables = [_stack(group) for group in groups.values()]
-    if len(tables) == 1:
-        return Combined(tables[0])
-    whole = [table for table in tables if _is_whole(table, kind, options)]
-    plans = [(main, _plan(main, tables)) for main in tables]
-    main, plan = max(plans, key=lambda each: (len(each[1]), len(each[0])))
-    reached = [main, *(table for table, _, _ in plan)]
-    apart = [table for table in tables if not any(table is other for other in reached)]
-    combined = Combined(main)
-    for table, own, theirs in plan:
-        _join(combined, table, own, theirs)
-    if (
-        apart
-        and not whole
-        and layout_of(combined.raw.columns, kind)
-        and _is_whole(combined.raw, kind, options)
-    ):
-        # A well-known export comes with tables of its own that say nothing about the lines.
-        unread = listed(table.name for table in apart)
-        combined.messages.append(
-            warning(f"Not read, since no id joins them to the rest: {unread}.")
-        )
-    elif apart or len(whole) > 1:
-        one, other = (main, apart[0]) if apart else whole[:2]
-        raise IntakeError(
-            f"{quoted(one.name)} and {quoted(other.name)} have different columns, and neither is "
-            f"a table of the other's ids with each id once. One has {listed(one.columns)}; the "
-            f"other has {listed(other.columns)}."
-        )
-    return combined
+        return [Combined(raws[0], options=options_for(raws[0].forms, options))]
+    tables = [_stack(group) for group in _alike(raws, kind, options)]
+    whole = [it for it in tables if _is_whole(it, kind, _fitted(options, it, raws))]
+    shared = [it for it in tables if it not in whole]  # Each system may refer to these.
+    systems, waiting = [], tables
+    while waiting:
+        mains = [it for it in waiting if it in whole and whole[1:]]
+        plans = [(it, _plan(it, shared if mains else waiting, kind)) for it in mains or waiting]
+        main, plan = max(plans, key=lambda each: (len(each[1]), len(each[0])))
+        combined = Combined(main)
+        for table, own_id, their_id in plan:
+            _join(combined, table, own_id, their_id)
+        combined.options = _fitted(options, combined.raw, raws)
+        systems.append((tables.index(main), combined))
+        reached = [main, *(table for table, _, _ in plan)]
+        waiting = [table for table in waiting if table not in reached]
+        is_known = plan and layout_of(combined.raw.columns, kind)
+        if waiting and not whole and is_known and _is_whole(combined.raw, kind, options):
+            # A well-known export comes with tables of its own that say nothing about the lines.
+            unread = listed(table.name for table in waiting)
+            told = warning(f"Not read, since no id joins them to the rest: {unread}.")
+            combined.messages.append(told)
+            break
+    return [combined for _, combined in sorted(systems, key=lambda each: each[0])]
+
+
+def _fitted(options: Options, table: RawTable, raws: Sequence[RawTable]) -> Options:
+    """The table's own options, less the columns named for all files that only others have."""
+    others = {key(name) for raw in raws for name in raw.columns} - set(map(key, table.columns))
+    fitting: dict[str, Any] = {}
+    for role in {*ROLES["events"], *ROLES["orders"]}:
+        wishes = several(getattr(options, role))
+        if len(names := [name for name in wishes if key(name) not in others]) < len(wishes):
+            fitting[role] = names or None
+    return options_for(table.forms, replace(options, **fitting))
 
 
 def unnest(combined: Combined, kind: Kind, options: Options) -> Combined:
@@ -167,10 +178,25 @@ def _roles(raw: RawTable, kind: Kind, options: Options) -> Roles | None:
     return None
 
 
-def _shape(raw: RawTable, kind: Kind, options: Options) -> object:
-    """Equal for tables that stack. Columns without a role may come and go between exports."""
-    roles = _roles(raw, kind, options)
-    return frozenset(map(key, roles.used() if roles else raw.columns))
+def _alike(raws: Sequence[RawTable], kind: Kind, options: Options) -> list[list[RawTable]]:
+    """The groups of tables that stack. Columns without a role may come and go between exports."""
+    by_size = sorted(raws, key=len)  # The largest table with a header speaks for the others.
+    largest = {frozenset(map(key, raw.columns)): raw for raw in by_size}
+    roles = {it: _roles(raw, kind, _fitted(options, raw, raws)) for it, raw in largest.items()}
+    groups: dict[object, list[RawTable]] = {}
+    for raw in raws:
+        columns = {key(name): cells for name, cells in raw.columns.items()}
+        found = roles[frozenset(columns)]
+        time = columns.get(key(found.get("time", ""))) if found else None
+        has_numbers = time is not None and holds(time, r"[\d.]+")
+        used = frozenset(map(key, found.used()) if found else columns)
+        told = given_options(options_for(raw.forms, options))
+        meaning = repr([each for each in told.items() if each[0] not in OPENING])
+        groups.setdefault((used, has_numbers, meaning), []).append(raw)
+    # An export of a quiet day has only its header, and is no system of its own.
+    filled = [group for group in groups.values() if any(map(len, group))]
+    empty = [raw for group in groups.values() if group not in filled for raw in group]
+    return [filled[0] + empty, *filled[1:]] if filled else [empty]
 
 
 def _stack(raws: list[RawTable]) -> RawTable:
@@ -207,20 +233,27 @@ def _stack(raws: list[RawTable]) -> RawTable:
     )
 
 
-def _plan(main: RawTable, tables: list[RawTable]) -> list[tuple[RawTable, str, str]]:
+def _plan(main: RawTable, tables: list[RawTable], kind: Kind) -> list[tuple[RawTable, str, str]]:
     """The tables that can be joined on in turn, each with the id's name on both sides."""
     known = {key(name): name for name in main.columns}
     waiting, plan = [table for table in tables if table is not main], []
+    if _roles(main, kind, Options()) and any(_roles(it, kind, Options()) for it in waiting):
+        # Each of two logs may number its own rows, and neither refers to the other by that.
+        known = {it: name for it, name in known.items() if not _is_key(main.columns[name])}
     while links := [
         (table, known[key(name)], name)
         for table in waiting
         for name, column in table.columns.items()
-        if key(name) in known and _ID.fullmatch(key(name)) and len(column.categories) == len(table)
+        if key(name) in known and _ID.fullmatch(key(name)) and _is_key(column)
     ]:
         plan.append(links[0])
         waiting = [table for table in waiting if table is not links[0][0]]
         known = {key(name): name for name in links[0][0].columns} | known
     return plan
+
+
+def _is_key(column: TextColumn) -> bool:
+    return len(column.categories) == len(column)
 
 
 def _join(combined: Combined, table: RawTable, own: str, theirs: str) -> None:
@@ -528,7 +561,8 @@ def _with_opened_rows(
         f"{counted(len(sizes), 'row')} became {len(raw):,}."
     )
     joined = [(table, np.repeat(rows, counts)) for table, rows in combined.joined]
-    return Combined(raw.with_columns(columns), joined, [*combined.messages, Message(note)])
+    messages = [*combined.messages, Message(note)]
+    return replace(combined, raw=raw.with_columns(columns), joined=joined, messages=messages)
 
 
 def _entries(text: str) -> list[Any]:

@@ -17,7 +17,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, listed, quoted
-from eventlens.intake.formats.sources import Source, chosen_parts
+from eventlens.intake.formats.sources import Source, chosen_sheets
 from eventlens.intake.formats.tabulating import (
     SEARCHED_ROWS,
     Row,
@@ -27,7 +27,7 @@ from eventlens.intake.formats.tabulating import (
     tabulate,
     to_column,
 )
-from eventlens.intake.options import Options
+from eventlens.intake.options import Options, options_for
 from eventlens.intake.raw_table import RawTable
 
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
@@ -46,14 +46,14 @@ def read_workbook(source: Source, options: Options) -> list[RawTable]:
     if not pages:
         raise IntakeError(f"{quoted(source.name)} is empty. Export it again.")
     raws = []
-    chosen = chosen_parts(source.name, "sheet", list(pages), _likely_sheets(pages), options)
-    for title in chosen:
-        name = f"{source.name} [{title}]" if len(chosen) > 1 else source.name
+    sheets = chosen_sheets(source.name, "sheet", list(pages), _likely_sheets(pages), options)
+    for title in sheets.chosen:
+        name = f"{source.name} [{title}]" if len(sheets.chosen) > 1 else source.name
         form = f"workbook, sheet {quoted(title)}"
-        if unread := [other for other in pages if other not in chosen]:
+        if unread := [other for other in pages if other not in sheets.chosen]:
             form += f" (not read: {listed(unread)})"
-        raw = tabulate(name, _rows(pages[title]), options.header_line)
-        raws.append(replace(raw, forms={name: form}))
+        raw = tabulate(name, _rows(pages[title]), options_for([name], options).header_line)
+        raws.append(replace(raw, forms={name: form}, sheets=sheets))
     return raws
 
 

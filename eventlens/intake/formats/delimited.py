@@ -37,7 +37,8 @@ def read_delimited(file: TextFile, options: Options) -> RawTable:
 
     raw = tabulate(file.name, _rows(file, separator), options.header_line, file.line_count, in_bulk)
     form = f"{SEPARATORS.get(separator, quoted(separator))}-separated, {file.encoding_title}"
-    return replace(raw, forms={file.name: form}, semicolons=separator == ";")
+    semicolons = separator == ";"
+    return replace(raw, forms={file.name: form}, encoding=file.encoding, semicolons=semicolons)
 
 
 def _chosen(separator: str) -> str:

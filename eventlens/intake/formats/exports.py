@@ -10,8 +10,9 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from eventlens.intake.errors import IntakeError, listed, quoted
-from eventlens.intake.formats.sources import chosen_parts
+from eventlens.intake.formats.sources import chosen_sheets
 from eventlens.intake.options import Options
+from eventlens.intake.raw_table import Sheets
 
 NAGIOS = re.compile(r"\[\d{10}\] ([A-Z ]+: |Nagios|Icinga|Naemon|Auto-save|Warning: |Caught SIG)")
 _NAGIOS_ALERT = re.compile(
@@ -29,8 +30,16 @@ class NoEvent(NamedTuple):
 Entry = dict[str, Any] | NoEvent
 
 
-def exported_events(document: Any, file: str, options: Options) -> tuple[str, list[Entry]] | None:
-    """The form in words and the entries, if this JSON document is OCEL or from Prometheus."""
+class Export(NamedTuple):
+    """A document's form in words, its entries, and the types of object to choose among."""
+
+    form: str
+    entries: list[Entry]
+    sheets: Sheets = Sheets()
+
+
+def exported_events(document: Any, file: str, options: Options) -> Export | None:
+    """The events of this JSON document, if it is OCEL or from Prometheus."""
     match document:
         case {"objects": list(objects), "events": list(events), "objectTypes": _}:
             types = {each["id"]: each["type"] for each in objects}
@@ -48,7 +57,7 @@ def exported_events(document: Any, file: str, options: Options) -> tuple[str, li
                     f"{quoted(file)} is an answer of Prometheus, but not about alerts over time. "
                     "Ask its /api/v1/query_range for the series ALERTS."
                 )
-            return "Prometheus, with an event each time an alert starts", _firings(series)
+            return Export("Prometheus, with an event each time an alert starts", _firings(series))
     return None
 
 
@@ -88,17 +97,17 @@ def _flattened(
     types: dict[str, str],
     file: str,
     options: Options,
-) -> tuple[str, list[Entry]]:
+) -> Export:
     """Each object of the chosen types is a sequence, with every event that concerns it."""
     titles = list(dict.fromkeys(types.values()))
-    chosen = chosen_parts(file, "type of OCEL object", titles, titles, options)
+    sheets = chosen_sheets(file, "type of OCEL object", titles, titles, options)
     entries: list[Entry] = []
     for event, objects in events:
-        own = [name for name in dict.fromkeys(objects) if types.get(name) in chosen]
+        own = [name for name in dict.fromkeys(objects) if types.get(name) in sheets.chosen]
         entries += [event | {"sequence_id": name, "object_type": types[name]} for name in own]
         if not own:
             entries.append(NoEvent(f"{event['time']} | {event['marker']}"))
-    return f"OCEL, with a sequence for each {listed(chosen)}", entries
+    return Export(f"OCEL, with a sequence for each {listed(sheets.chosen)}", entries, sheets)
 
 
 def _firings(series: list[dict[str, Any]]) -> list[Entry]:

@@ -84,7 +84,8 @@ def _under_headings(raw: RawTable) -> RawTable:
     """Where the rows stand in groups, each below a row with only its name, that is a column."""
     columns = list(raw.columns.values())
     width = 2 if len(columns) > 3 else 1  # A heading may be a code and a name.
-    bare = np.all([cells.isna() for cells in columns[width:]] or [np.zeros(len(raw))], axis=0)
+    blanks = [cells.isna() for cells in columns[width:]]
+    bare: np.ndarray = np.logical_and.reduce(blanks or [np.zeros(len(raw), bool)])
     texts = reduce(partial(TextColumn.join, between=" "), (it[bare] for it in columns[:width]))
     short = [row for row in raw.skipped if row.reason == RAGGED and " | " not in row.text]
     found = dict(zip(raw.lines[bare], texts, strict=True)) | {it.line: it.text for it in short}

@@ -28,7 +28,7 @@ from eventlens.intake.formats.exports import NoEvent, exported_events, nagios_ev
 from eventlens.intake.formats.sources import Source, TextFile
 from eventlens.intake.formats.tabulating import EMPTY, NO_EVENT, assemble, to_column
 from eventlens.intake.options import Options
-from eventlens.intake.raw_table import RawTable, Skipped, TextColumn
+from eventlens.intake.raw_table import RawTable, Sheets, Skipped, TextColumn
 
 _LIST = "list"  # The column that says which of several lists a record came from.
 
@@ -55,14 +55,14 @@ def is_json(file: TextFile) -> bool:
 
 def read_json(file: TextFile, options: Options) -> RawTable:
     """The records of JSON Lines, or of a JSON document, where a record's place is its line."""
-    form = f"JSON, {file.encoding_title}"
+    form, sheets = f"JSON, {file.encoding_title}", Sheets()
     with file.open() as lines:
         values: Iterable[Any] = map(_line, lines)
         if _is_one_document(file):
             limits.DOCUMENT.check(file.source.size, quoted(file.name))
             document = _document(lines.read(), file.name)
             if export := exported_events(document, file.name, options):
-                form, values = export
+                form, values, sheets = export
             else:
                 values, lists = _unwrapped(document)
                 form += f", from {listed(lists, 5)}" if lists else ""
@@ -72,7 +72,7 @@ def read_json(file: TextFile, options: Options) -> RawTable:
             f"{quoted(file.name)} holds no records. JSON must have an object on each line, or a "
             "list of objects."
         )
-    return raw
+    return replace(raw, encoding=file.encoding, sheets=sheets)
 
 
 def read_nagios(file: TextFile) -> RawTable:

@@ -27,6 +27,7 @@ from eventlens.intake import limits
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import Options, several
+from eventlens.intake.raw_table import Sheets
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -38,7 +39,7 @@ _TAR = re.compile(rb".{257}ustar[\0 ]", re.DOTALL)
 _HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX/|~\$)")
 _NOT_A_TABLE = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|docx?|html?|png|jpe?g)$", re.I)
 
-_EVERY_PART = "*"
+EVERY_PART = "*"
 _BLOCK = 1 << 20
 _JSON = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(\[\s*[\[{]|\{\s*")')
 # Those that are found without being named, and what people call them.
@@ -202,21 +203,20 @@ def blaming(name: str) -> Iterator[None]:
         raise IntakeError(f"{quoted(name, 200)} cannot be read: {cause}.") from error
 
 
-def chosen_parts(
+def chosen_sheets(
     file: str, noun: str, titles: list[str], likely: list[str], options: Options
-) -> list[str]:
-    """The sheets of a file, or its like, that `options` name, or else the only `likely` one."""
+) -> Sheets:
+    """The sheets of a file, or their like, that `options` name, or else the only `likely` one."""
     wishes = [wish.strip().casefold() for wish in several(options.sheet)]
-    if _EVERY_PART in wishes:
-        return titles
-    chosen = [title for title in titles if title.strip().casefold() in wishes] if wishes else likely
-    if len(chosen) == (len(set(wishes)) or 1):
-        return chosen
+    named = [it for it in titles if it.strip().casefold() in wishes or EVERY_PART in wishes]
+    if named or (len(likely) == 1 and not wishes):
+        return Sheets(file, tuple(titles), tuple(named or likely))
     cause = f"{quoted(file)} has more than one {noun}. Which should be read?"
-    if lacking := set(wishes).difference(title.strip().casefold() for title in titles):
-        cause = f"{quoted(file)} has no {noun} {listed(lacking)} with anything in it."
-    answers = {title: title for title in titles} | {_EVERY_PART: "All of them, as one data set"}
-    raise Question(cause, "sheet", answers, "Repeat --sheet for several.")
+    if wishes:
+        lacking = listed(several(options.sheet))
+        cause = f"{quoted(file)} has no {noun} {lacking} with anything in it."
+    answers = {title: title for title in titles} | {EVERY_PART: "All of them, as one data set"}
+    raise Question(cause, "sheet", answers, "Repeat it for several.")
 
 
 def refuse_if_known(source: Source) -> None:

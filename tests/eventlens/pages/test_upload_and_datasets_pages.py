@@ -123,6 +123,22 @@ def test_a_question_is_answered_with_a_button():
     assert [metric.value for metric in app.metric] == ["3", "2", "2"]
 
 
+def test_each_system_has_its_own_questions_and_columns(home):
+    tickets = "ticket,date,activity,team\na,01/03/2024,Open,red\na,02/03/2024,Close,blue\n"
+    app = upload(visit("upload"), log=LOG, tickets=tickets)
+    next(each for each in app.button if "first" in each.label.lower()).click().run()
+    assert app.query_params["tickets.csv:date_order"] == "day-first"
+    markers = [each for each in app.multiselect if each.label == "Marker"]
+    assert [each.value for each in markers] == [["event"], ["activity"]]
+    markers[1].set_value(["team"]).run()
+    control(app, "selectbox", "Applies to").set_value("tickets.csv").run()
+    control(app, "selectbox", "Dates").set_value("month-first").run()
+    control(visit("upload", **app.query_params), "button", "Save data set").click().run()
+    table = home.datasets()[0].table()
+    assert list(table["marker"]) == [*"xyxyx", "red", "blue"]
+    assert str(table["time"].iloc[-1].date()) == "2024-02-03"
+
+
 def test_a_slice_keeps_its_typed_name_and_its_filters(home, imports):
     dataset = home.add_dataset("Log", imports(LOG))
     app = visit("datasets", dataset=dataset.id, tab="Slice")
