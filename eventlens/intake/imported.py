@@ -107,7 +107,7 @@ class Imported:
         """
         table, aside = _compact(self.table), self.aside
         if aside is not None:
-            lines = append_lines(table.filter(["customer_id", "item", "quantity"]), aside)
+            lines = append_lines(table.filter(["customer_id", "time", "item", "quantity"]), aside)
             is_foreign = is_foreign_return(lines)[len(table) :]
             aside = without_personal_data(aside[~is_foreign])
             aside = _compact(aside[aside["quantity"] != 0])

@@ -92,14 +92,17 @@ def with_set_aside(purchases: pd.DataFrame, aside: pd.DataFrame) -> pd.DataFrame
 
 
 def is_foreign_return(transactions: pd.DataFrame) -> np.ndarray:
-    """Which lines are returns by a customer, or of a product, that no purchase has."""
+    """Which lines are returns by a customer, or of a product, that no earlier purchase has."""
     returns = is_return(transactions)
     if not returns.any():
         return returns
-    purchases = is_purchase(transactions)
-    customers, items = (codes_of(transactions[name]) for name in ("customer_id", "item"))
-    is_sold = np.isin(items, items[purchases]) | is_credit(transactions)
-    return returns & ~(np.isin(customers, customers[purchases]) & is_sold)
+    times = transactions["time"]
+    bought = times.where(is_purchase(transactions))
+    has_ordered, is_sold = (
+        (bought.groupby(codes_of(transactions[name])).transform("min") <= times).to_numpy()
+        for name in ("customer_id", "item")
+    )
+    return returns & ~(has_ordered & (is_sold | is_credit(transactions)))
 
 
 def is_credit(transactions: pd.DataFrame) -> np.ndarray:

@@ -70,8 +70,9 @@ def order_table(
         drop_unsold(builder, roles, options)
     unsold = are_lines & ~builder.kept
     customers = builder.customers(roles["customer"], options)
-    guests = customers.isna()
-    builder.drop(guests & (guests.mean() <= 0.5), "no customer")  # More may be a wrong column.
+    # Guests are no fault, unless they are so many that the column may be the wrong one.
+    if customers.isna().sum() <= (0.95 if options.customer else 0.5) * len(raw):
+        builder.drop(customers.isna(), "no customer")
     customers = builder.names(roles["customer"], customers, "customer")
     if (guests := customers.isna()).any():
         customers = customers.where(~guests, TextColumn.constant(GUEST, len(raw)))

@@ -126,11 +126,10 @@ def with_history(run: Run, imported: Imported) -> Joined:
         spellings = TextColumn.from_pandas(known[name]).compact().categories
         later[name] = spelt_like(TextColumn.from_pandas(later[name]), spellings).to_pandas()
     later = without_personal_data(later)
+    later = later[~is_foreign_return(named_by_code(append_lines(known, later)))[len(known) :]]
     overlap = find_overlap(known, later)
     holding, added = known[~overlap.outdated], overlap.added(later)
     whole = named_by_code(append_lines(holding, added))
-    is_foreign = is_foreign_return(whole) & (np.arange(len(whole)) >= len(holding))
-    added, whole = added[~is_foreign[len(holding) :]], whole[~is_foreign]
 
     bought, outdated = later[is_purchase(later)], known[overlap.outdated & is_purchase(known)]
     is_known, is_repeated = (it[is_purchase(later)] for it in (overlap.known, overlap.repeated))

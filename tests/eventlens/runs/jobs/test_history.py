@@ -137,6 +137,14 @@ def test_a_mistyped_year_does_not_move_today_and_can_be_corrected(file, new_run)
     assert refresh(run, file(HEAD + "c1,502,2024-04-03,Tea,paid,Oslo\n")).today == "2024-04-03"
 
 
+def test_a_return_from_before_the_history_is_no_news_in_any_later_export(file, new_run):
+    first = "customer,order,date,item,quantity\na,1,2024-03-01,Tea,2\n"
+    first += "a,2,2024-03-02,Tea,-1\na,2,2024-03-02,Mug,-1\n"
+    run = new_run(file(first))
+    assert refresh(run, whole := file(first + "b,3,2024-03-03,Mug,1\n")).returns == 0
+    assert not refresh(run, whole).changes_history
+
+
 def test_an_order_goes_that_is_cancelled_or_leaves_the_slice_and_nothing_of_it_is_stored(
     file, new_run
 ):
