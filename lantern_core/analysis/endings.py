@@ -6,6 +6,7 @@ in which a sequence that was itself still open at the end of the log is censored
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +25,7 @@ _INTERVAL = 0.8
 _FOR_DRIFT = 0.02  # added to that, as a real process does not stay what it was
 _MOST_EVENTS = 200_000  # that are learned from
 _NEAREST = 4  # times the root of their number: the precedents that count as of a similar age
-_FEWEST_PRECEDENTS = 5
+_FEWEST_PRECEDENTS, _MOST_PRECEDENTS = 5, 5000  # More than that are sampled.
 _CUTS, _MOST_AT_A_CUT = 12, 300
 _FEWEST_TESTED = 20
 
@@ -80,9 +81,11 @@ class Endings:
         self._censored = open_chances[log.sequences]
         self._finished = 1 - self._censored
         self._finished[last] = 0  # A sequence that ended here was not open after it.
-        self._steps = np.flatnonzero(self._finished + self._censored > 0.01)
-        by_marker = pd.Series(self._steps).groupby(log.markers[self._steps])
-        self._steps_at = {marker: steps.to_numpy() for marker, steps in by_marker}
+        steps = np.flatnonzero(self._finished + self._censored > 0.01)
+        # The longest waits come first, among all steps and among each marker's.
+        self._steps = steps[np.argsort(-self._waits[steps], kind="stable")]
+        self._by_marker = self._steps[np.argsort(log.markers[self._steps], kind="stable")]
+        self._marker_of_each = log.markers[self._by_marker]
 
     def predict(self, log: EventLog) -> pd.DataFrame:
         """The open sequences of a `log`, by their numbers: the last `event`, the `silence` since,
@@ -159,8 +162,9 @@ class Endings:
 
     def _remaining(self, marker: int, age: float, silence: float) -> np.ndarray:
         """The interval's two ends with the median between, for one open sequence."""
-        for steps in (self._steps_at.get(marker, self._steps[:0]), self._steps):
-            precedents = steps[self._waits[steps] >= silence]
+        for steps in (self._steps_at(marker), self._steps):
+            count = bisect_right(steps, -silence, key=lambda step: -self._waits[step])
+            precedents = steps[: count : max(math.ceil(count / _MOST_PRECEDENTS), 1)]
             if self._finished[precedents].sum() >= _FEWEST_PRECEDENTS:
                 break
         else:
@@ -172,8 +176,8 @@ class Endings:
         apart /= np.partition(apart, nearest)[nearest] + 1e-9 * self._log.typical_gap
         precedents, weights = precedents[apart < 2], np.exp(-(apart[apart < 2] ** 2))
         # A new case falls outside the quantiles of n earlier ones more often than they do.
-        count = weights.sum() ** 2 / np.square(weights).sum()
-        width = min(_INTERVAL * (1 + 2 / count) + _FOR_DRIFT, 0.999)
+        effective = weights.sum() ** 2 / np.square(weights).sum()
+        width = min(_INTERVAL * (1 + 2 / effective) + _FOR_DRIFT, 0.999)
         levels = 0.5 + width * np.array([-0.5, 0, 0.5])
         return self._quantiles(precedents, weights, levels) - silence
 
@@ -181,9 +185,21 @@ class Endings:
         """The baseline: the median time from each of these `markers` to the end, censored alike."""
         medians = {}
         for marker in np.unique(markers):
-            steps = self._steps_at.get(marker, self._steps)
-            medians[marker] = self._quantiles(steps, np.ones(len(steps)), np.array([0.5]))[0]
+            steps = self._steps_at(marker)
+            medians[marker] = self._median(steps) if len(steps) else self._median_of_all
         return np.array([medians[marker] for marker in markers])
+
+    @cached_property
+    def _median_of_all(self) -> float:
+        return self._median(self._steps)
+
+    def _median(self, steps: np.ndarray) -> float:
+        return float(self._quantiles(steps, np.ones(len(steps)), np.array([0.5]))[0])
+
+    def _steps_at(self, marker: int) -> np.ndarray:
+        markers = self._marker_of_each
+        start, stop = markers.searchsorted(np.array([marker, marker + 1], markers.dtype))
+        return self._by_marker[start:stop]
 
     def _quantiles(self, steps: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """Of the time from these events to the end. Each counts as finished and as censored, by

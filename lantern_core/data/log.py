@@ -161,7 +161,7 @@ class EventLog:
         """The events that have a next event."""
         return np.flatnonzero(self.positions > 0) - 1
 
-    @property
+    @cached_property
     def typical_gap(self) -> float:
         """The median positive gap, which serves the models as their unit of time."""
         positive = self.gaps[self.gaps > 0]
