@@ -26,6 +26,7 @@ PARTS = {
     "new_items": "mmrnn:new_items",
     "kappa": "mmrnn:kappa",
     "endings": "endings:run",
+    "reach": "reach:run",
     "outlook": "outlook:run",
     "speed": "speed:speed",
     "fits": "speed:fits",
