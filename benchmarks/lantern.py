@@ -14,6 +14,7 @@ from benchmarks.tables import Row, show
 from eventlens.intake import read
 from lantern_core import Config, fit, score_network
 from lantern_core.models import MODEL_TABLE
+from lantern_core.results import Results
 
 _WITH_TRUTH = ("snap-netinf", "kronecker", "syn-small", "syn-large", "memetracker-583")
 _CASCADES = (*_WITH_TRUTH, "memetracker-4709", "stackexchange", "us-state-policies")
@@ -77,6 +78,8 @@ def prediction(sets: Sets, device: str) -> None:
     show("The next event", ({"Log": name} | next_event(it) for name, it in logs.items()))
     stages = ({"Log": name} | it[list(_STAGES)].mean().to_dict() for name, it in logs.items())
     show("Log-likelihood after each stage", stages)
+    cascades = {name: seeds for name, seeds in logs.items() if name not in _STREAMS}
+    show("Ends", ({"Log": name} | end_columns(it) for name, it in cascades.items()))
     show("Generated events", ({"Log": name} | realism(name, it) for name, it in logs.items()))
 
 
@@ -117,7 +120,21 @@ def _measure(sets: Sets, name: str, config: Config, device: str, seed: int) -> d
         scores = score_network(model.edges, truth, by="generator_score")
         figures["average precision"] = scores["average_precision"]
     ratios = {kind: errors.ratio for kind, errors in results.time.items()}
-    return figures | ratios | {"ahead": int((results.verdict.low or 0) > 0)}
+    return figures | ratios | end_figures(results) | {"ahead": int((results.verdict.low or 0) > 0)}
+
+
+def end_figures(results: Results) -> dict[str, float]:
+    """The figures of one fit that `end_columns` sums up."""
+    if not (ends := results.ends):
+        return {}
+    own, *baselines = (it.error for it in ends.methods)
+    return {"ends": own, "baseline ends": min(baselines)}
+
+
+def end_columns(seeds: pd.DataFrame) -> dict[str, str]:
+    """The error of the chance of ending beside the best baseline's, over some `seeds`."""
+    errors = seeds[["ends", "baseline ends"]].mean().map("{:.4f}".format)
+    return dict(zip(["Error of `ends`", "The best counts'"], errors, strict=True))
 
 
 def _protocol_rows(sets: Sets, name: str, device: str) -> Iterator[Row]:

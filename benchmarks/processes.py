@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from benchmarks.lantern import end_columns, end_figures
 from benchmarks.seeds import over_seeds, spread
 from benchmarks.sets import Sets
 from benchmarks.tables import show
@@ -14,13 +15,15 @@ from lantern_core import Config, Model, fit
 _HAS_ENDS = {"helpdesk": True, "sepsis": True, "taxi": False}
 _END = "(the end)"
 _ORDERS = (1, 2, 3)
+_SHOWN = ("LANTERN", "Counts", "Squared error ratio", "Absolute error ratio")
 
 
 def run(sets: Sets, device: str) -> None:
     """Accuracy on every prefix of the test part, beside counts of the last one to three markers."""
     found = over_seeds({name: partial(measure, sets, name, device) for name in _HAS_ENDS})
-    rows = ({"Log": name} | {key: spread(it[key]) for key in it} for name, it in found.items())
+    rows = ({"Log": name} | {key: spread(it[key]) for key in _SHOWN} for name, it in found.items())
     show("The next step of a process", rows)
+    show("Ends", ({"Log": name} | end_columns(it) for name, it in found.items()))
 
 
 def measure(sets: Sets, name: str, device: str, seed: int) -> dict[str, float]:
@@ -49,7 +52,7 @@ def measure(sets: Sets, name: str, device: str, seed: int) -> dict[str, float]:
         "Counts": _accuracy_of_counts(known, test, order),
         "Squared error ratio": times["squared"].ratio,
         "Absolute error ratio": times["absolute"].ratio,
-    }
+    } | end_figures(model.results)
 
 
 def _guesses(model: Model, test: pd.DataFrame, has_ends: bool) -> np.ndarray:

@@ -2,8 +2,7 @@
 event and the end better, and whether its generated events have the sizes and gaps of real ones.
 """
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -15,6 +14,7 @@ from lantern_core.data.log import DataError, EventLog, as_observed
 from lantern_core.data.split import HeldOut
 from lantern_core.models.baselines import Baseline, gap_baselines
 from lantern_core.models.branching import Branching
+from lantern_core.models.ends import EndBlend, EndChances, EndCounts
 from lantern_core.models.forecast import (
     LONGEST_COMPARED,
     Forecast,
@@ -23,7 +23,6 @@ from lantern_core.models.forecast import (
     TopMarkers,
 )
 from lantern_core.models.hawkes.process import HawkesProcess
-from lantern_core.models.silence import Silence
 from lantern_core.results import (
     EndScores,
     EndVerdict,
@@ -43,10 +42,6 @@ _FEW_MARKERS = 40  # among fewer, ten guesses can hardly miss, so the first gues
 _MARKER_MEASURES = ("hits_at_1", "hits_at_10", "log_likelihood")
 # Each error of time, its column, and the prediction that makes it least.
 _TIME_MEASURES = {"squared": ("time_mse", "mean"), "absolute": ("time_mae", "median")}
-
-_EVENTS_FOR_ENDS, _ENDS_COUNTED_IN = 10_000, 500_000  # held-out events, and training events
-_TOO_SOON = 0.05  # the chance that a gap outlasts the log, from which an end would be in doubt
-_LAST_POSITION = 200  # later ones count as this, in a baseline for ends
 
 _MOST_EVENTS = 30_000
 _MOST_CASCADES = 2000
@@ -177,70 +172,31 @@ class Evaluator:
 
 def end_verdict(
     method: str,
-    end_chances: Callable[[EventLog, np.ndarray], np.ndarray] | None,
-    train: EventLog,
+    own: EndChances,
+    blend: EndBlend,
+    counts: EndCounts,
     test: HeldOut,
     rng: np.random.Generator,
 ) -> EndVerdict | None:
-    """How well the `method` tells after which `test` events nothing follows, beside counts in
-    `train`. A method without `end_chances` of its own counts them by the last marker.
-
-    Events so near the log's end that a next one might not show are left out, whatever followed
-    them. So a sequence that was still open is no end, and the rest is a fair sample.
-    """
-    if train.is_stream:
-        return None
-    train, log = (
-        _some_sequences(train, _ENDS_COUNTED_IN),
-        _some_sequences(test.log, _EVENTS_FOR_ENDS),
-    )
-    silence = Silence.of(train)
-    is_scored = silence.lasting(log.markers, log.until - log.clock) < _TOO_SOON
-    events = np.flatnonzero(
-        is_scored & (log.clock >= (-np.inf if test.since is None else test.since))
-    )
-    is_end = np.isin(events, log.offsets[1:] - 1)
+    """How well the `method` tells after which `test` events nothing follows, with its `own` chances
+    in this `blend`, beside the `counts`. It is None if no held-out end is known."""
+    log, events, is_end = counts.known(test)
     if not is_end.any():
         return None
-    baselines = {name: chances[events] for name, chances in _counted_ends(silence, train, log)}
-    own = end_chances(log, events) if end_chances else silence.end_chances[log.markers[events]]
+    blended = blend.mix(own(log, events), log, events)
+    baselines = {name: baseline(log, events) for name, baseline in counts.baselines.items()}
 
     def scores(name: str, role: Role, chances: np.ndarray) -> EndScores:
         false_ends, foreseen = np.bincount(is_end[chances > 0.5], minlength=2).tolist()
-        return EndScores(
-            name, role, float(np.square(chances - is_end).mean()), foreseen, false_ends
-        )
+        error = float(np.square(chances - is_end).mean())
+        return EndScores(name, role, error, foreseen, false_ends)
 
     rivals = [scores(name, "baseline", chances) for name, chances in baselines.items()]
     best = min(rivals, key=lambda it: it.error).method
-    differences = np.square(own - is_end) - np.square(baselines[best] - is_end)
+    differences = np.square(blended - is_end) - np.square(baselines[best] - is_end)
     lead = paired_bootstrap(differences, log.sequences[events], rng)
-    methods = [scores(method, "model", own), *rivals]
+    methods = [scores(method, "model", blended), *rivals]
     return EndVerdict(len(events), int(is_end.sum()), methods, best, **lead)
-
-
-def _counted_ends(
-    silence: Silence, train: EventLog, log: EventLog
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Each baseline by name, with its chance of ending after every event of a `log`."""
-
-    def last_two(log: EventLog) -> np.ndarray:
-        before = np.where(log.positions > 0, np.roll(log.markers, 1), -1)
-        return before * (log.marker_count + 1) + log.markers
-
-    groupings: dict[str, Callable[[EventLog], np.ndarray]] = {
-        "Ends by last marker": lambda log: log.markers,
-        "Ends by last two markers": last_two,
-        "Ends by position": lambda log: np.minimum(log.positions, _LAST_POSITION),
-    }
-    for name, keys_of in groupings.items():
-        groups, keys = pd.factorize(np.concatenate([keys_of(train), keys_of(log)]))
-        of_train, of_log = np.split(groups, [len(train.times)])
-        yield name, silence.end_chances_by(train, of_train, len(keys))[of_log]
-
-
-def _some_sequences(log: EventLog, events: int) -> EventLog:
-    return log.take(np.arange(0, len(log), math.ceil(len(log.times) / events)))
 
 
 def cascade_realism(

@@ -60,12 +60,14 @@ from lantern_core.limits import check, count_pairs, fits_at_once
 from lantern_core.model import Model, ModelState
 from lantern_core.models.baselines import marker_baselines
 from lantern_core.models.blend import Blend
+from lantern_core.models.ends import EndBlend, EndCounts
 from lantern_core.models.forecast import LONGEST_COMPARED, Forecaster, TopMarkers
 from lantern_core.models.generator.features import descendant_arrays
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.models.silence import Silence
 from lantern_core.results import (
     EdgeCounts,
+    EndVerdict,
     LogSummary,
     NetworkShares,
     Results,
@@ -178,7 +180,7 @@ def fit(
                 simulator = generator.up_to(LONGEST_COMPARED) if generator else trained
                 realism = cascade_realism(simulator, split.train, split.test, rng)
             rng = stream(config.seed, "bootstrap")
-            end_chances = generator.end_chances if generator and config.epochs else None
+            end_blend, ends = _blend_and_test_ends(generator, split, config, rng)
             results = Results(
                 log=_summarise_log(named, log, split, whole, int(strays.sum()), int(copies.sum())),
                 split=_summarise_split(named, split),
@@ -187,7 +189,7 @@ def fit(
                 next_event=evaluator.method_scores(),
                 verdict=evaluator.verdict(rng),
                 time=evaluator.time_verdicts(rng),
-                ends=end_verdict(config.spec.title, end_chances, split.train, split.test, rng),
+                ends=ends,
                 by_observed_share=evaluator.by_observed_share(),
                 network_shares=network_shares,
                 realism=realism,
@@ -227,6 +229,7 @@ def fit(
             waits=waits,
             silence=silence,
             shares=shares,
+            end_blend=end_blend,
         )
         return Model(state)
 
@@ -315,6 +318,17 @@ def _train_generator(
         return generator
 
     return within_memory(in_batches, device, LESS_MEMORY)
+
+
+def _blend_and_test_ends(
+    generator: "Generator | None", split: Split, config: Config, rng: np.random.Generator
+) -> tuple[EndBlend | None, EndVerdict | None]:
+    if split.train.is_stream:
+        return None, None
+    counts = EndCounts(split.train)
+    own = generator.end_chances if generator and config.epochs else counts.by_last_marker
+    blend = EndBlend.tuned(own, counts, split.validation)
+    return blend, end_verdict(config.spec.title, own, blend, counts, split.test, rng)
 
 
 def _expected_seconds(log: EventLog, config: Config) -> dict[str, float]:

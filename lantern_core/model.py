@@ -33,6 +33,7 @@ from lantern_core.data.log import (
 )
 from lantern_core.models.blend import Blend, Shares
 from lantern_core.models.branching import Branching, as_cascades
+from lantern_core.models.ends import EndBlend
 from lantern_core.models.forecast import Forecaster, Process, Simulator, TopMarkers
 from lantern_core.models.hawkes.process import HawkesProcess
 from lantern_core.models.silence import Silence
@@ -63,6 +64,7 @@ class ModelState:
     waits: Waits | None  # Without them, all markers have one waiting time.
     silence: Silence | None  # Without it, predictions are as of each sequence's last event.
     shares: Shares | None  # of the blend, if there is one
+    end_blend: EndBlend | None  # A stream has none.
 
 
 class Model:
@@ -148,6 +150,7 @@ class Model:
             named.log,
             self._forecaster,
             self._top_markers,
+            state.end_blend,
             state.waits,
             state.silence,
             silences,
@@ -456,6 +459,8 @@ class Model:
             arrays |= nest("silence", asdict(state.silence))
         if state.shares:
             arrays |= nest("blend", state.shares.to_arrays())
+        if state.end_blend:
+            arrays |= nest("ends", state.end_blend.to_arrays())
         if state.generator:
             arrays |= nest("generator", state.generator.to_arrays())
         tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
@@ -525,6 +530,7 @@ def load(folder: str | Path, device: Device = "cpu") -> Model:
             waits=Waits(**waits) if waits else None,
             silence=Silence(**silence) if silence else None,
             shares=Shares.from_arrays(shares) if shares else None,
+            end_blend=EndBlend.from_arrays(ends) if (ends := unnest("ends", arrays)) else None,
         )
     return Model(state)
 

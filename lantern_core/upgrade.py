@@ -61,7 +61,8 @@ def current_weights(saved: "SavedModel") -> "Arrays":
         # The blend had no baselines, and one share for both the mean and the median gap.
         of_markers, of_times = shares["of_markers"], shares["of_times"]
         arrays["blend.of_markers"] = np.array([1 - of_markers, of_markers])
-        arrays["blend.of_gaps"] = np.array([[1 - of_times, of_times]] * 2)
+        arrays["blend.of_gaps"] = np.array([[1 - of_times, of_times]] * 3)
+        arrays["blend.long_gap"] = np.asarray(np.inf)
     if saved.manifest["format"] > 1:
         return arrays
     # One switch said whether markers recur, where today each has its own factor.

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lantern_core.data.log import EventLog
+from lantern_core.models.ends import EndBlend
 from lantern_core.models.forecast import Forecaster, TopMarkers
 from lantern_core.models.silence import Silence, after_silence
 
@@ -48,6 +49,7 @@ def next_events(
     log: EventLog,
     forecaster: Forecaster,
     top_markers: TopMarkers,
+    end_blend: EndBlend | None,
     waits: Waits | None,
     silence: Silence | None,
     silences: np.ndarray,
@@ -74,6 +76,8 @@ def next_events(
         if ends is None:
             unknown = np.full(len(last), 0.0 if log.is_stream else np.nan)
             ends = silence.end_chances[last[:, 0]] if silence else unknown
+        if end_blend:
+            ends = end_blend.mix(ends, log, forecast.events)
         outlook = _Outlook(ranking.probabilities, np.where(mean > 0, pace * usual, gap), gap, ends)
         if silence:
             passed = silences[log.sequences[forecast.events], None]

@@ -22,6 +22,9 @@ _TUNING_EVENTS = 4000
 _ROUNDS = 3
 _RESAMPLES = 10
 _LEAST_GAIN = 0.001  # of the loss, for a part to grow
+_PRIOR_EVENTS = 30  # the worth of an even split of the markers between generator and network
+_LONG = 0.95  # the quantile of the generator's mean gaps, above which they have shares of their own
+_PROOF = 2.0  # standard errors, by which a blend must beat the best baseline on those
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,14 @@ class Shares:
     """What the generator, the network and each of the `baselines` count for, in that order."""
 
     of_markers: np.ndarray  # [parts]
-    of_gaps: np.ndarray  # [2, parts] in the mean gap, and in the median
+    of_gaps: np.ndarray  # [3, parts] in the mean gap, in the median, and in a long mean gap
+    long_gap: float  # a mean gap is long if the generator's is above this
     baselines: Sequence[Baseline] = ()
 
     def to_arrays(self) -> Arrays:
         """The shares and their baselines as they are stored."""
         arrays = {"of_markers": self.of_markers, "of_gaps": self.of_gaps}
+        arrays["long_gap"] = np.asarray(self.long_gap)
         for number, baseline in enumerate(self.baselines):
             arrays |= nest(str(number), baseline_arrays(baseline))
         return arrays
@@ -44,7 +49,7 @@ class Shares:
         """What `to_arrays` stored."""
         numbers = range(len(arrays["of_markers"]) - 2)
         baselines = [baseline_from(unnest(str(number), arrays)) for number in numbers]
-        return cls(arrays["of_markers"], arrays["of_gaps"], baselines)
+        return cls(arrays["of_markers"], arrays["of_gaps"], float(arrays["long_gap"]), baselines)
 
 
 @dataclass(frozen=True)
@@ -75,21 +80,24 @@ class Blend:
                 rows = np.searchsorted(events, forecast.events)
                 chances[number, rows] = top_markers.rank(log, forecast, 1).actual
                 gaps[:, number, rows] = np.nan if forecast.gaps is None else forecast.gaps
-        actual = log.gaps[events + 1]
-        of_markers = _best_shares(chances, lambda it: np.exp(-np.log(it + 1e-12).mean(axis=-1)))
-        of_mean = _steady_shares(gaps[0] - actual, lambda it: np.square(it).mean(axis=-1))
-        of_median = _steady_shares(gaps[1] - actual, lambda it: np.abs(it).mean(axis=-1))
-        shares = np.stack([of_markers, of_mean, of_median])
+        of_means, of_medians = gaps - log.gaps[events + 1]
+        long_gap = float(np.quantile(gaps[0, 0], _LONG))
+        is_long = gaps[0, 0] > long_gap
+        of_mean = steady_shares(of_means[:, ~is_long], squared_error)
+        of_long = _proven_shares(of_means[:, is_long]) if is_long.any() else of_mean
+        of_median = steady_shares(of_medians, lambda it: np.abs(it).mean(axis=-1))
+        shares = np.stack([_marker_shares(chances), of_mean, of_median, of_long])
         used = shares.any(axis=0) | (np.arange(len(parts)) < 2)
         kept = [it for it, is_used in zip(baselines, used[2:], strict=True) if is_used]
-        return cls(generator, network, top_markers, Shares(shares[0, used], shares[1:, used], kept))
+        tuned = Shares(shares[0, used], shares[1:, used], long_gap, kept)
+        return cls(generator, network, top_markers, tuned)
 
     def forecast(self, log: EventLog, events: np.ndarray) -> Iterator[Forecast]:
         """As `Forecaster.forecast`. The chance of ending is the generator's."""
         shares, others = self.shares, [self.network, *self.shares.baselines]
         for own in self.generator.forecast(log, events):
             weights, background = csr_array(own.weights.shape), np.zeros(len(own.events))
-            gaps = np.zeros((2, len(own.events)))
+            gaps = np.zeros((3, len(own.events)))
             for part, share, of_gaps in zip(
                 [None, *others], shares.of_markers, shares.of_gaps.T, strict=True
             ):
@@ -102,8 +110,32 @@ class Blend:
                     weights = weights + _scaled(forecast.weights, scales)
                     background += forecast.background * scales
                 if forecast.gaps is not None:
-                    gaps += of_gaps[:, None] * forecast.gaps
-            yield Forecast(own.events, weights, background, gaps, own.ends)
+                    gaps += of_gaps[:, None] * forecast.gaps[[0, 1, 0]]
+            assert own.gaps is not None
+            np.copyto(gaps[0], gaps[2], where=own.gaps[0] > shares.long_gap)
+            yield Forecast(own.events, weights, background, gaps[:2], own.ends)
+
+
+def _marker_shares(chances: np.ndarray) -> np.ndarray:
+    """[parts] by the `chances` [parts, events] that each gave to the real markers. A few dozen
+    events cannot tell the generator from the network, so those two start level."""
+    tuned = steady_shares(chances, lambda it: np.exp(-np.log(it + 1e-12).mean(axis=-1)))
+    level = (np.arange(len(chances)) < 2) / 2
+    return np.average([tuned, level], axis=0, weights=[chances.shape[1], _PRIOR_EVENTS])
+
+
+def _proven_shares(errors: np.ndarray) -> np.ndarray:
+    """[parts] of least squared error, shrunk towards the best baseline as far as their gain over it
+    may be chance. Such a gain often rests on a few of the `errors` [parts, events]."""
+    tuned, best = steady_shares(errors, squared_error), 2 + np.nanargmin(squared_error(errors[2:]))
+    gains = np.square(errors[best]) - np.square(tuned @ np.nan_to_num(errors))
+    doubt = _PROOF**2 * np.square(gains).sum() / gains.sum() ** 2 if gains.sum() > 0 else 1.0
+    return tuned + min(doubt, 1.0) * (np.eye(len(errors))[best] - tuned)
+
+
+def squared_error(errors: np.ndarray) -> np.ndarray:
+    """The mean square of the `errors` [..., events]."""
+    return np.square(errors).mean(axis=-1)
 
 
 def _best_shares(values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -119,7 +151,7 @@ def _best_shares(values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -
     return shares
 
 
-def _steady_shares(errors: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def steady_shares(errors: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """The mean of `_best_shares` over resamples of the events. A few long gaps make most of an
     error of time, and would otherwise hand everything to whichever part they happen to favour."""
     count = errors.shape[1]

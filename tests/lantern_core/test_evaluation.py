@@ -1,21 +1,24 @@
 """Held-out figures: that nothing leaks into them, and that the baselines get their due."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from scipy.stats import ks_2samp
 
 from lantern_core import Config, fit, simulate_events
 from lantern_core.data.log import read_log, with_recurrence
 from lantern_core.data.split import HeldOut, Split
 from lantern_core.evaluation import Evaluator, end_verdict, ks_distance
-from lantern_core.models.baselines import marker_baselines
+from lantern_core.models.baselines import gap_baselines, marker_baselines
 from lantern_core.models.blend import Blend, Shares
-from lantern_core.models.forecast import TopMarkers
+from lantern_core.models.ends import EndBlend, EndCounts
+from lantern_core.models.forecast import Forecast, TopMarkers
 from lantern_core.results import Loss
 
 STRUCTURE = Config(model="structure")
@@ -115,6 +118,34 @@ def test_a_longer_chain_sees_further_back_and_the_blend_takes_it_up():
     assert not evaluator.verdict(np.random.default_rng(0)).lost_to
 
 
+class Guessing(NamedTuple):
+    """A forecaster of times alone, with these `gaps` for the events of one log."""
+
+    gaps: np.ndarray
+
+    def forecast(self, log, events):
+        nothing = csr_array((len(events), log.marker_count))
+        yield Forecast(events, nothing, np.ones(len(events)), np.tile(self.gaps[events], (2, 1)))
+
+
+@pytest.mark.parametrize(("foreseen", "trusted"), [(3, False), (60, True)])
+def test_a_few_lucky_guesses_at_long_gaps_do_not_win_the_blend(foreseen, trusted):
+    """Of 60 long gaps the generator foresees some, and it foresees every short one."""
+    rng, markers = np.random.default_rng(0), np.zeros((100, 21), int)
+    markers[:60, 10] = 1
+    usual = np.where(np.roll(markers, 1, axis=1), 1000.0, 1.0)
+    log = as_log(markers, usual * rng.exponential(size=markers.shape))
+    long = np.flatnonzero(log.markers == 1)
+    guesses = np.roll(log.gaps, -1)
+    guesses[long[np.argsort(-guesses[long])[foreseen:]]] = 1000
+    baselines, generator = [it for _, it in gap_baselines(log)], Guessing(guesses)
+    top_markers = TopMarkers(log.popularity, log.recurrence)
+    blend = Blend.tuned(generator, baselines[0], baselines, top_markers, HeldOut.whole(log))
+    short, _, of_long = blend.shares.of_gaps[:, 0]
+    assert short == 1
+    assert (of_long > 0.5) == trusted
+
+
 def test_a_baseline_that_wins_is_named():
     markers = (np.arange(200)[:, None] + np.arange(6)) % 20
     evaluator, baselines = split_and_baselines(as_log(markers))
@@ -182,14 +213,17 @@ def test_ends_are_scored_only_where_the_log_would_have_shown_a_next_event():
     columns = {"time": days.ravel(), "marker": np.tile(["open", "work", "close"], 600)}
     table = pd.DataFrame({"sequence_id": np.arange(600).repeat(3), **columns}).query("time < 60")
     log = with_recurrence(read_log(table, seed=0).log, None)
-    rng, test = np.random.default_rng(0), HeldOut.whole(log)
+    counts, held_out = EndCounts(log), HeldOut.whole(log)
 
-    def after_two(log, events):
+    def hasty(log, events):
         return (log.positions[events] == 1).astype(float)
 
-    counted = end_verdict("Counts", None, log, test, rng)
-    assert 560 < counted.ends < 580  # of the 580 that closed; the 20 that were open are none
-    assert {(it.foreseen, it.false_ends) for it in counted.methods} == {(counted.ends, 0)}
-    hasty = end_verdict("Hasty", after_two, log, test, rng)
-    assert hasty.methods[0].foreseen == 0
-    assert hasty.low > 0.6
+    def verdict(blend):
+        return end_verdict("Hasty", hasty, blend, counts, held_out, np.random.default_rng(0))
+
+    alone = verdict(EndBlend(np.ones(1), []))
+    assert 560 < alone.ends < 580  # of the 580 that closed; the 20 that were open are none
+    assert [it.foreseen for it in alone.methods] == [0, *3 * [alone.ends]]
+    assert alone.low > 0.6
+    blended = verdict(EndBlend.from_arrays(EndBlend.tuned(hasty, counts, held_out).to_arrays()))
+    assert (blended.methods[0].foreseen, blended.methods[0].false_ends) == (alone.ends, 0)

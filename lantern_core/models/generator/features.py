@@ -89,6 +89,7 @@ class LogStatistics:
     dated: bool = False  # whether it reads the hour and the weekday
     choices: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # ascending markers
     origins: np.ndarray = field(default_factory=lambda: np.zeros(1))  # when some sequences began
+    tick: float = 0.0  # in the user's unit: every gap is a whole number of these, unless it is zero
 
     @classmethod
     def of(cls, log: EventLog, config: Config) -> "LogStatistics":
@@ -119,6 +120,7 @@ class LogStatistics:
             dated=log.dated,
             choices=choices if chooses else choices[:0],
             origins=np.quantile(log.origins, np.linspace(0, 1, _ORIGINS_KEPT), method="nearest"),
+            tick=_tick(log.gaps[log.gaps > 0]),
         )
 
     @property
@@ -142,6 +144,14 @@ class LogStatistics:
         rhythm, clock, ahead = Rhythm(self.day, self.factors), log.clock, self.day * _DAYS_AHEAD
         passed = rhythm.integral(clock[:, None] + ahead) - rhythm.integral(clock)[:, None]
         return np.log(passed / ahead + 0.01).astype(np.float32) / 2
+
+
+def _tick(gaps: np.ndarray) -> float:
+    """The least of these `gaps` if all are multiples of it, as in a log of years or of days."""
+    if not len(gaps):
+        return 0.0
+    ticks = gaps / gaps.min()
+    return float(gaps.min()) if np.allclose(ticks, ticks.round(), rtol=0, atol=1e-3) else 0.0
 
 
 def _best_edges(fit: HawkesFit, is_stream: bool) -> np.ndarray:

@@ -329,7 +329,10 @@ class Sampler:
         cascade, time, marker, parent = (
             torch.cat(c).numpy(force=True) for c in zip(*new, strict=True)
         )
-        time = np.maximum(time * self.policy.stats.unit, starts.durations[cascade // copies])
+        since = starts.durations[cascade // copies]
+        time = np.maximum(time * self.policy.stats.unit, since)
+        if tick := self.policy.stats.tick:  # Gaps were added up in another unit, with rounding.
+            time = since + tick * np.round((time - since) / tick)
         return Cascades.join(starts, copies, (cascade, time, marker, parent))
 
     def _origins(self, starts: EventLog, copies: int) -> np.ndarray:
@@ -414,6 +417,8 @@ class Sampler:
             if self.policy.stats.has_own_gaps:
                 timing = self._own_timing(frontier, marker, edge, caused)
                 gaps = timing.gaps(noise, self.policy.longest_gap)
+            if tick := self.policy.stats.tick / self.policy.stats.unit:
+                gaps = tick * (gaps / tick).round().maximum(gaps.sign())
             time = frontier.times[:, -1] + gaps
             position = edge // width + frontier.history.shape[1] - recent
             new.append(_Step(frontier.ids, time, marker, position.where(caused, NO_PARENT)))
