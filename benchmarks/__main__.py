@@ -31,6 +31,7 @@ PARTS = {
     "speed": "speed:speed",
     "fits": "speed:fits",
     "scale": "speed:scale",
+    "gpu": "gpu:run",
     "growth": "growth:run",
     "reading": "reading:run",
     "commands": "commands:run",
@@ -40,13 +41,15 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
+    parser.add_argument("data", help="the folder that docs/benchmarks.md describes, or just gpu")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
     parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
     arguments = parser.parse_args()
+    if arguments.data == "gpu" and not arguments.parts:  # That part makes its own data.
+        arguments.parts = ["gpu"]
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part called {unknown.pop()}")
-    sets = Sets(arguments.data.resolve())
+    sets = Sets(Path(arguments.data).resolve())
     for part in arguments.parts or PARTS:
         resolve_name(f"benchmarks.{PARTS[part]}")(sets, arguments.device)
 

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from statistics import median
+from statistics import fmean, median
+from unittest.mock import patch
 
 import pandas as pd
 import torch
+from torch.optim import Adam, AdamW, Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.profiler import ProfilerActivity, profile, record_function
 
@@ -20,11 +22,13 @@ from eventlens.runs.queue import resolve_device
 from eventlens.runs.settings import Grid
 from eventlens_base.progress import OnProgress, Progress
 from lantern_core.fitting import IMITATION, LIKELIHOOD
+from lantern_core.models.generator.network import Policy
 from mmrnn_core import sweep
 from mmrnn_core.models.recurrent.training import Trainer
 
 _MOST_DIFFERENCE = 0.02  # between the devices' results, as a share of the CPU's
 _COUNTED_STEPS = 12
+_THREADS = 2  # of torch, since the targets compare a GPU with two cores
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Measured:
 def run(_: object, device: str) -> None:
     """Measure the CPU, and the GPU that is named or else the first that works."""
     gpu = resolve_device("auto" if device == "cpu" else device)
+    torch.set_num_threads(min(_THREADS, torch.get_num_threads()))
     devices = list(dict.fromkeys(["cpu", gpu]))
     print(f"torch {torch.__version__}, on {torch.get_num_threads()} threads of the CPU")
     print("No GPU works here, so only the CPU is measured." if gpu == "cpu" else _name(gpu))
@@ -134,8 +139,7 @@ def _measure(work: Work, device: str) -> Measured:
 
 
 def _operations(device: str) -> Iterator[Row]:
-    def row(name: str, train: Callable[[], object], rows: float, most: float) -> Row:
-        count = _operations_in_a_step(train)
+    def row(name: str, count: int, rows: float, most: float) -> Row:
         return {
             f"Step on {device}": name,
             "Operations": count,
@@ -145,15 +149,18 @@ def _operations(device: str) -> Iterator[Row]:
         }
 
     log, _ = lantern_core.simulate_events(markers=1000, sequences=10_000)
-    fit = partial(lantern_core.fit, log, device=device)
-    yield row("LANTERN, by likelihood", fit, 781, 510 / 781 / 2)
+    with patch.object(Policy, "log_probs", autospec=True, side_effect=Policy.log_probs) as scoring:
+        count = _operations_in_a_step(partial(lantern_core.fit, log, device=device))
+    batches = [call.args[1] for call in scoring.call_args_list[-_COUNTED_STEPS:]]
+    events = fmean(int(batch.scored.sum()) for batch in batches)
+    yield row("LANTERN, by likelihood", count, events, 510 / 781 / 2)
 
     prepared = sweep.prepare(_small_shop(), mmrnn_core.Config())
     for name, members in {"MM-RNN": 1, "MM-RNN, a stack of six trials": 6}.items():
         trainer = Trainer(prepared, [prepared.config] * members, torch.device(device))
         trainer.descend(0)  # which makes the batches
         orders = members * prepared.split.train_lengths.sum() / len(trainer.training)
-        yield row(name, partial(trainer.descend, 1), orders, 250 / 437 / 2)
+        yield row(name, _operations_in_a_step(partial(trainer.descend, 1)), orders, 250 / 437 / 2)
 
 
 class _Counted(Exception):
@@ -161,14 +168,16 @@ class _Counted(Exception):
 
 
 def _operations_in_a_step(train: Callable[[], object]) -> int:
-    """The median number of torch's operations from one step of an optimiser to the next.
+    """The median number of torch's operations from one step of Adam to the next.
 
     Views are left out, since they launch nothing, and so are the operations inside another.
     """
     steps = 0
 
-    def mark(*_: object) -> None:
+    def mark(optimiser: Optimizer, *_: object) -> None:
         nonlocal steps
+        if not isinstance(optimiser, Adam | AdamW):  # LANTERN has another, for its matrices.
+            return
         with record_function("stepped"):
             steps += 1
         if steps > _COUNTED_STEPS:
