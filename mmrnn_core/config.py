@@ -70,8 +70,8 @@ class Config:
     epochs: int | None = setting(
         None,
         "Epochs",
-        "The most passes over the training data. The best is kept. By default 20, or fewer beyond "
-        "a million orders.",
+        "The most passes over the training data. The best is kept. By default 20, and fewer for "
+        "a large file.",
         least=1,
         when_none="To suit the data",
     )

@@ -32,7 +32,9 @@ _CLUSTER_DIMENSIONS = 32
 _LDA_BATCH = 256
 _MOST_LDA_ORDERS = 30_000
 _DEFAULT_EPOCHS = 20
-_ORDERS_SEEN = 20_000_000  # by default, a large file gets only the epochs that add up to this
+# By default, a large file gets only the epochs that add up to so many orders. The paper's models
+# need more, since their topics and their fitted base move only once in an epoch.
+_ORDERS_SEEN, _ORDERS_SEEN_BY_THE_PAPERS = 3_000_000, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ def uses_topics(config: Config, level: str, items: int) -> bool:
 
 def epoch_count(orders: int, config: Config) -> int:
     """The epochs that the settings ask for, or by default those for this many orders."""
-    return config.epochs or min(_DEFAULT_EPOCHS, max(3, math.ceil(_ORDERS_SEEN / orders)))
+    seen, fewest = (_ORDERS_SEEN, 2) if config.keeps_own_items else (_ORDERS_SEEN_BY_THE_PAPERS, 3)
+    return config.epochs or min(_DEFAULT_EPOCHS, max(fewest, math.ceil(seen / orders)))
 
 
 def memory_needed(table: pd.DataFrame, config: Config) -> int:

@@ -107,7 +107,8 @@ class Batch:
 class Batches:
     """The batches that predict the `targets` among the orders, with about `size` orders in each.
 
-    `make` turns a selection into a batch. Those that fit in `room` bytes are made only once.
+    `make` turns a selection into a batch. Those that fit in their share of `room` bytes are
+    made only once. A file that is far too large for the room thus takes none of it.
     """
 
     def __init__(
@@ -140,9 +141,8 @@ class Batches:
             batch = self._kept.get((number, piece))
             if batch is None:
                 batch = self._make(self._select(sequences))
-                if shrink == 1 and batch.nbytes <= self._room:
+                if shrink == 1 and batch.nbytes * len(self) <= self._room:
                     self._kept[number, piece] = batch
-                    self._room -= batch.nbytes
             yield batch
 
     def _select(self, sequences: np.ndarray) -> Selection:

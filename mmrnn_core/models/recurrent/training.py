@@ -45,7 +45,7 @@ from mmrnn_core.results import Epoch
 
 WEIGHT_PRECISION = 1.0  # of the Gaussian prior on the recurrent weights and the readout
 PHI_PRECISION = 1.0  # of the Gaussian prior on a fitted base
-LEARNING_RATE = 0.015
+LEARNING_RATE = 0.03  # at first. All the rates fall to zero along a cosine
 BETAS = 0.8, 0.99  # Adam's memories, shorter than usual since a fit has only a few hundred steps
 SCALAR_RATE = 0.05  # for kappa, the decay and the like, which are few and have far to go
 PHI_RATE = 0.5  # a fitted base gets only one step in an epoch
@@ -54,7 +54,7 @@ SMALLEST_BATCH = 256  # orders
 MOST_VALIDATION_ORDERS = 3_000  # enough to choose an epoch
 _LARGEST_STACK = 16  # networks. More would gain little, and keep a sweep's charts waiting
 _STACK_BYTES = 2**29  # that a step may take for a whole stack
-_KEPT_BYTES = 2**29  # of batches, on a CPU. The rest are made again in each epoch
+_KEPT_BYTES = 2**29  # of batches, on a CPU. Larger ones are made again in each epoch
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ class Trainer:
         validation = prepared.split.validation[::stride]
         weights = self.stack.order_weights(orders.sizes, lengths)
         self.order_weights, self.items = on_device(weights, device), float(weights[training].sum())
-        self.epoch_count = epoch_count(len(training), self.config)
+        self.epoch_count = epoch_count(len(orders), self.config)
 
         room = free_memory(device) // 3 if self.order_weights.is_cuda else _KEPT_BYTES
         size = batch_size(prepared, self.stack)
@@ -217,22 +217,24 @@ class Trainer:
 
     def descend(self, done: int) -> Tensor:
         """Pass number `done`. Returns the objective and its loss term, per item, [2, M]."""
-        decay = (1 + math.cos(math.pi * done / self.epoch_count)) / 2
-        for optimiser in self.optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = group["first_lr"] * decay
         each_step, *each_epoch = self.optimisers
         sums = self.order_weights.new_zeros(2, len(self.members))
         # Every epoch has the same batches, in another order.
-        for number in progress.each(stream(0, done).permutation(len(self.training)).tolist()):
+        numbers = stream(0, done).permutation(len(self.training)).tolist()
+        for step, number in enumerate(progress.each(numbers)):
             for batch in self.training.pieces(number, self.shrink):
                 sums += self._pass_back(batch)
-            each_step.step()
-            each_step.zero_grad()
+            self._step(each_step, done + step / len(numbers))
         for optimiser in each_epoch:
-            optimiser.step()
-            optimiser.zero_grad()
+            self._step(optimiser, done)
         return sums / self.items
+
+    def _step(self, optimiser: Optimizer, epochs_done: float) -> None:
+        decay = (1 + math.cos(math.pi * epochs_done / self.epoch_count)) / 2
+        for group in optimiser.param_groups:
+            group["lr"] = group["first_lr"] * decay
+        optimiser.step()
+        optimiser.zero_grad()
 
     def _pass_back(self, batch: Batch) -> Tensor:
         weights = self.order_weights.index_select(0, batch.orders)
