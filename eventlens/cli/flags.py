@@ -50,7 +50,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         ),
         "marker": ("COLUMN", "Events: what happened, or to whom. Repeat it to join columns."),
         "cleared": ("COLUMN", "Events: when an alarm ended."),
-        "customer": ("COLUMN", "Orders: who bought."),
+        "customer": ("COLUMN", "Orders: who bought. Repeat it for columns that stand in."),
         "order": ("COLUMN", "Orders: the order's id. Without one, a customer's day is an order."),
         "item": ("COLUMN", "Orders: what was bought."),
         "item_code": ("COLUMN", "Orders: the item's code, where the item is a name."),

@@ -78,7 +78,7 @@ def concerning(files: Sequence[str]) -> Iterator[None]:
 
 def flag(option: str) -> str:
     """The command-line flag for a field of `Options`."""
-    return "--" + option.replace("_", "-")
+    return "--as" if option == "kind" else "--" + option.replace("_", "-")
 
 
 def quoted(text: object, longest: int = 60) -> str:

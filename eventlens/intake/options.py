@@ -48,7 +48,7 @@ class Options:
     sequence: str | None = None
     marker: str | Sequence[str] | None = None  # Several columns make one marker.
     cleared: str | None = None  # When an alarm ended.
-    customer: str | None = None
+    customer: str | Sequence[str] | None = None  # Later columns stand in where the first is blank.
     order: str | None = None
     item: str | None = None
     item_code: str | None = None

@@ -4,7 +4,6 @@
 `interpret` gives the columns their roles, parses and stacks them, and `refine` slices the result.
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,9 +17,12 @@ from typing import Any
 
 import pandas as pd
 
-from eventlens.intake.columns.recognition import COMMON, holds, key, known_as
+from eventlens.intake.columns.hints import PLAIN, hint
+from eventlens.intake.columns.kind import likely_kind
+from eventlens.intake.columns.recognition import key
 from eventlens.intake.columns.reshaping import Combined, combine, openings, unnest
-from eventlens.intake.columns.roles import ROLES, assign_roles, require_roles
+from eventlens.intake.columns.roles import ROLES, assign_roles, notes_on_roles, require_roles
+from eventlens.intake.columns.stand_ins import with_stand_ins
 from eventlens.intake.errors import IntakeError, Question, concerning, flag, listed, quoted
 from eventlens.intake.formats import Opener, open_tables
 from eventlens.intake.formats.tabulating import column_names
@@ -45,10 +47,6 @@ from eventlens.intake.tables.orders import UNREADABLE_GAP, order_table
 from eventlens.intake.tables.revenue import money_like, require_same_money
 from eventlens.intake.templates import Template
 
-_OF_EVENTS = "sequenceid sessionid cascadeid caseid case marker event eventtype activity alarm"
-_OF_SALES = re.compile(r"price|amount|revenue|sales|total|preis|betrag|prix|montant|precio|importe")
-_MONEY = r"[$€£¥] ?[\d.,]+|[\d.,]+ ?[$€£]|\d+[.,]\d\d"
-
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 Settings = dict[str, Any]
@@ -59,6 +57,7 @@ _ROW_OPTIONS = ("keep_cancelled", "row_kind", "guest", "unsold")
 _MEANING = ("idle_gap", "item_separator", "year", "time_zone", *_ROW_OPTIONS, *_MONEY_OPTIONS)
 _UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)
 _REPEATING = ("customer", "sequence", "marker")  # Roles whose values come many times.
+_OPTIONAL = ("sequence", "order", "item", "quantity", "time_of_day")
 _MOST_MISFITS = 2  # stored settings that may be given up
 _HALF_A_YEAR = pd.Timedelta(days=183)
 
@@ -78,7 +77,7 @@ def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
     Raises:
         IntakeError: If the files cannot be read, or can be read in several ways that differ.
     """
-    if kind not in COMMON:
+    if kind not in ROLES:
         raise IntakeError(f"The kind is {quoted(kind)}; it may be “events” or “orders”.")
     raws, options = _opened(paths, options)
     return refine(interpret(combine(raws, kind, options), kind), options.refinement)
@@ -87,7 +86,7 @@ def read(paths: Paths, kind: Kind, options: Options = Options()) -> Imported:
 def read_as_likely(paths: Paths, options: Options) -> Imported:
     """`read`, with the kind that `likely_kind` finds."""
     raws, options = _opened(paths, options)
-    kind = likely_kind(raws)
+    kind = likely_kind(raws, options)
     report = f"It seems to be {'an event log' if kind == 'events' else 'an order history'}."
     try:
         imported = interpret(combine(raws, kind, options), kind)
@@ -132,35 +131,6 @@ def read_like(
     return _refine_like(stacked(parts, options.count_once), options, report.settings, same_slice)
 
 
-def likely_kind(raws: Sequence[RawTable]) -> Kind:
-    """Whether these tables hold an event log or an order history.
-
-    They are orders where items are bought or money is paid, and no column is one of a log.
-    """
-    raws = [*raws, *(opened for raw in raws for opened in openings(raw).values())]
-    orders, logs = (
-        [assign_roles(raw, kind, Options()) for raw in raws] for kind in ("orders", "events")
-    )
-    found = {role for roles in orders for role in roles.columns}
-    if found >= {"item", "quantity"}:
-        return "orders"
-    if any(roles.layout for roles in logs):
-        return "events"
-    if any(roles.layout for roles in orders):
-        return "orders"
-    if known_as(_OF_EVENTS, (name for raw in raws for name in raw.columns)):
-        return "events"
-    paid = any(
-        _OF_SALES.search(key(name)) or holds(cells, _MONEY, 0.9)
-        for raw, roles in zip(raws, orders, strict=True)
-        for name, cells in raw.columns.items()
-        if name not in roles.used()
-    )
-    bought = bool(found & {"item", "order"})
-    is_log = any("sequence" in roles and not roles.missing() for roles in logs)
-    return "orders" if (paid or bought) and ("customer" in found or not is_log) else "events"
-
-
 def interpret(systems: Sequence[Combined], kind: Kind) -> Imported:
     """Give the columns their roles and parse them: what a correction of the columns repeats."""
     parts = []
@@ -180,7 +150,10 @@ def _unsettled(
     raw = combined.raw
     roles = assign_roles(raw, kind, replace(options, item=combined.basket or options.item))
     require_roles(raw, roles, options)
+    if len(customers := roles.columns.get("customer", [])) > 1:
+        raw = with_stand_ins(raw, customers, roles.get("order", ""), options.guest)
     builder = TableBuilder(raw)
+    builder.messages += notes_on_roles(raw, roles, options)
     if kind == "events":
         table = event_table(builder, roles, options, templates)
     else:
@@ -317,7 +290,20 @@ def _fitting_columns(
         fitting.pop("time_of_day", None)
     if all(role in fitting for role in ROLES[kind] if stored.get(role)):
         fitting |= {role: "" for role in ROLES[kind] if role in stored and not stored[role]}
+        fitting |= dict.fromkeys(_still_lacking(raws, kind, options, stored), "")
     return wide or fitting
+
+
+def _still_lacking(
+    raws: Sequence[RawTable], kind: Kind, options: Options, stored: Settings
+) -> list[str]:
+    """Roles that the run's file did without. Only a plain header gives a later file one of them.
+
+    Nothing does for the order, since its id is how the history knows an order that it has.
+    """
+    lacking = {*_OPTIONAL} & {*ROLES[kind]} - {*stored, *given_options(options)}
+    named = {role for role in lacking for name in _keys(raws) if hint(name, role) >= PLAIN}
+    return sorted(lacking - (named - {"order"})) if stored.keys() & {*ROLES[kind]} else []
 
 
 def _interpret_like(

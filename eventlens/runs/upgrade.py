@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 import lantern_core
 import mmrnn_core
-from eventlens.intake.columns.recognition import ITEM_LABELS, known_as
+from eventlens.intake.columns.hints import LIKELY, hint
 from eventlens.intake.report import Message, Report, Topic
 from eventlens.runs.files import FORMAT, Json, StoreError, read_json, reading
 
@@ -161,6 +161,10 @@ def import_report(stored: Json, table: Path) -> Json:
     report["messages"] += [_report_message(text, True) for text in warnings]
     layouts = (re.fullmatch(r"The layout is that of (.*)\.", note) for note in notes)
     report["layout"] = next((found[1] for found in layouts if found), "")
+    if report.get("settings") and any(
+        it.startswith("Every row counts as an event") for it in warnings
+    ):
+        report["settings"] = {"row_kind": "*"} | report["settings"]
     if not report.get("settings"):
         report["settings"] = _reading_settings(report["columns"], notes)
         report["columns"] = report["columns"] | _item_labels(report["columns"], table)
@@ -202,8 +206,8 @@ def _reading_settings(columns: dict[str, list[str]], notes: list[str]) -> Json:
 def _item_labels(columns: dict[str, list[str]], table: Path) -> dict[str, list[str]]:
     """Format 1 had no roles for an item's code and name, but kept their columns."""
     others = [name for name in pq.read_schema(table).names if name != "item"]
-    return {
-        role: known_as(names, others)[:1]
-        for role, (names, of_items) in ITEM_LABELS.items()
-        if known_as(of_items, columns.get("item", [])) and known_as(names, others)
-    }
+    is_code = any(hint(name, "item_code") for name in columns.get("item", []))
+    codes = [name for name in others if hint(name, "item_code") > LIKELY]
+    names = [name for name in others if hint(name, "item") > LIKELY and name not in codes]
+    role, found = ("item_name", names) if is_code else ("item_code", codes)
+    return {role: found[:1]} if found and "item" in columns else {}

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from eventlens.intake import Imported, IntakeError, Kind, Options
+from eventlens.intake.columns.kind import KINDS, likely_kind
 from eventlens.intake.columns.reshaping import combine, open_records
 from eventlens.intake.columns.roles import assign_roles
 from eventlens.intake.errors import Question, listed
@@ -16,7 +17,7 @@ from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import OPENING
 from eventlens.intake.raw_table import RawTable
-from eventlens.intake.reading import interpret, likely_kind
+from eventlens.intake.reading import interpret
 from eventlens.runs.files import LONGEST_NAME
 from eventlens.ui import state, uploads
 from eventlens.ui.datasets import show_figures, show_message_templates, show_rows, store
@@ -43,7 +44,7 @@ _ROLES: dict[Kind, dict[str, str]] = {
         "cleared": "When an alarm ended, if the file says so. Incidents use it.",
     },
     "orders": {
-        "customer": "Who bought.",
+        "customer": "Who bought. A second column, such as a phone number, stands in for guests.",
         "time": "The order’s date. Without one, choose an order number and days since prior.",
         "item": "What was bought. Without it, only who orders when can be told.",
         "order": "The order’s id. Without one, a customer’s day is an order.",
@@ -62,7 +63,7 @@ _ROLES: dict[Kind, dict[str, str]] = {
         "time_of_day": _TIME_OF_DAY,
     },
 }
-_SEVERAL = ("marker", "time", "time_of_day")  # These roles may take several columns.
+_SEVERAL = ("marker", "time", "time_of_day", "customer")  # These may take several columns.
 _OWNERS = ("kind", "wide_rows", *OPENING)  # A change of these resets the chosen columns.
 
 _MESSAGES = {"auto": "Automatic", "templates": "Group into templates", "text": "Keep the text"}
@@ -74,7 +75,6 @@ _FORMATS = (
 
 Result = TypeVar("Result")
 
-_KINDS = {"events": "An event log", "orders": "An order history"}
 _PREVIEW_ROWS = 5
 _SAVE, _SAVED = "save upload", "saved upload"  # The button, and the id of what it last saved.
 
@@ -169,7 +169,7 @@ def show_upload(files: list[Path]) -> None:
 def show_templates() -> None:
     """Small files in the forms that need no correction, to fill in or to compare with."""
     st.write(
-        "Columns are recognised by their usual names, and you can correct the guess. Exports "
+        "Columns are recognised by what they hold, and you can correct the guess. Exports "
         "from Shopify, WooCommerce, Amazon, Etsy, Stripe, GA4, Elastic, alarm consoles and "
         "process-mining tools work as they are."
     )
@@ -274,13 +274,19 @@ def _cached(step: str, inputs: object, compute: Callable[[], Result]) -> Result:
 
 
 def _choose_kind(raws: list[RawTable], opening: Options) -> Kind:
-    likely = _cached("kind", opening, lambda: likely_kind(raws))
+    try:
+        likely = _cached("kind", opening, lambda: likely_kind(raws))
+    except Question:
+        if state.value("kind", None, lambda it: it in KINDS) is None:
+            st.dataframe(raws[0].head(_PREVIEW_ROWS), placeholder="", row_height=28)
+            raise
+        likely = None
     return st.segmented_control(
         "This is",
         required=True,
         help="An event log has a time and a marker on each row. An order history has a customer "
         "and a date.",
-        **state.one_of("kind", _KINDS, likely),
+        **state.one_of("kind", KINDS, likely),
     )
 
 
@@ -361,7 +367,7 @@ def _ask(question: Question) -> None:
                 plain(meaning),
                 on_click=_answer,
                 args=[question, answer],
-                help="You can change it later, under “How the file is written”.",
+                help="You can change it later, with the controls below.",
             )
 
 

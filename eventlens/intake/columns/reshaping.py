@@ -18,8 +18,11 @@ import numpy as np
 import pyarrow as pa
 
 from eventlens.intake import limits
-from eventlens.intake.columns.recognition import BASKETS, holds, key, known_as, layout_of
-from eventlens.intake.columns.roles import ROLES, Roles, assign_roles, lengthen_wide
+from eventlens.intake.columns.hints import BASKETS
+from eventlens.intake.columns.layouts import layout_of
+from eventlens.intake.columns.recognition import holds, key, known_as
+from eventlens.intake.columns.roles import ROLES, Roles, assign_roles
+from eventlens.intake.columns.wide import lengthen_wide
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.formats.records import DECODER, flat
 from eventlens.intake.formats.tabulating import column_names, tidy
@@ -173,7 +176,7 @@ def _is_whole(raw: RawTable, kind: Kind, options: Options) -> bool:
 def _roles(raw: RawTable, kind: Kind, options: Options) -> Roles | None:
     """None unless the table could be read on its own."""
     with suppress(IntakeError):
-        if not (roles := assign_roles(raw, kind, options)).missing():
+        if not (roles := assign_roles(raw, kind, options).named()).missing():
             return roles
     return None
 
@@ -416,7 +419,7 @@ def _needed_records(raw: RawTable, kind: Kind, options: Options) -> str | None:
 def _lacks(raw: RawTable, kind: Kind, options: Options) -> int:
     plain = {name: it for name, it in raw.columns.items() if not _holds_records(it)}
     with suppress(IntakeError):
-        roles = assign_roles(replace(raw, columns=plain), kind, options)
+        roles = assign_roles(replace(raw, columns=plain), kind, options).named()
         return len(roles.missing()) + (kind == "orders" and "item" not in roles)
     return len(ROLES[kind])
 

@@ -1,82 +1,46 @@
-"""Which column plays which role: as the user says, or else as its name and its values suggest.
+"""Which column plays which role: as the user says, or else as its contents and header suggest.
 
-A time may come in pieces, such as a year, a month and an hour. A wide table has a name in its
-first column and a time in each cell beside it, so its header gives one of the roles.
+A role is what a column means to Eventlens, and a field of `Options`. Where two readings of a table
+are about as likely, the better one is given, and `require_roles` asks.
 """
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from eventlens.intake.columns.recognition import (
-    BASKETS,
-    CLEAR_TIMES,
-    CLOCK,
-    COMMON,
-    COMPLETED,
-    DATE,
-    DAY_AS_DIGITS,
-    HOSTS,
-    ITEM_LABELS,
-    NUMBER,
-    OTHER_WORDS,
-    PEOPLE,
-    STARTED,
-    WORDS,
-    YEARLESS,
-    Layout,
-    holds,
-    holds_bare_clocks,
-    holds_dates,
-    holds_moments,
-    holds_padded_clocks,
-    holds_times,
-    key,
-    known_as,
-    layout_of,
+from eventlens.intake.columns.choosing import Chooser
+from eventlens.intake.columns.contents import contents_of
+from eventlens.intake.columns.hints import (
+    PLAIN,
+    hint,
+    names_an_id,
+    names_something_else,
 )
+from eventlens.intake.columns.layouts import Layout, layout_of
+from eventlens.intake.columns.log_columns import choose_log_columns
+from eventlens.intake.columns.money_columns import choose_money_columns
+from eventlens.intake.columns.order_columns import choose_order_columns
+from eventlens.intake.columns.recognition import key
+from eventlens.intake.columns.stand_ins import stand_ins
+from eventlens.intake.columns.time_columns import choose_times
+from eventlens.intake.columns.wide import may_be_wide
 from eventlens.intake.errors import IntakeError, Question, flag, listed, quoted
-from eventlens.intake.formats.tabulating import column_names
-from eventlens.intake.options import Kind, Options, WideRows, several
-from eventlens.intake.raw_table import RawTable, TextColumn
+from eventlens.intake.options import Kind, Options, several
+from eventlens.intake.raw_table import RawTable
+from eventlens.intake.report import Message, Topic, warning
+from eventlens.wording import counted
 
-_MONTH_NAME = r"[a-zäçéû]{3,10}\.?"
-_EXCEL_DAY = r"[345]\d{4}(\.0)?"
-# A piece -> how its column's name ends, and what the column holds.
-_TIME_PIECES = {
-    "year": ("year|yr|yy|yyyy|jahr|annee|ano", r"\d\d(\d\d)?"),
-    "month": ("month|mnth|mth|mon|mo|mm|monat|mois|mes", rf"0?[1-9]|1[0-2]|{_MONTH_NAME}"),
-    "day": ("dayofmonth|day|dy|dd|date|tag|jour|dia", r"[012]?\d|3[01]"),
-    "hour": ("hourofday|hours?|hr|hh|stunde|heure|hora", r"[01]?\d|2[0-4]"),
-    "minute": ("minutes?|min|mi|mm|minuto", r"[0-5]?\d"),
-    "millisecond": ("milliseconds?|millis|msec", r"\d{1,3}"),
-    "second": ("seconds?|sec|ss|sekunde|seconde|segundo", r"[0-5]?\d(\.\d+)?"),
-    "half": ("ampm|meridiem|period", r"[ap]\.?m\.?"),
-    # These are never used, but named in the report.
-    "period": (
-        "week(ofyear|no|number)?|quarter|qtr|dayofyear|doy|woche|semaine|semana",
-        r"[qw]?\d{1,3}",
-    ),
-    "fraction": ("ms|usecs?|nsecs?|micro(second)?s|nano(second)?s", r"\d{1,9}"),
-    "zone": ("timezone|tz|(utc|gmt|tz)offset|zeitzone", r".*[1-9].*|\w+/.+|[a-z]{2,4}t"),
+_LABELS = ("item_code", "item_name")
+_MONEY = ("price", "amount", "total", "discount", "refunded", "currency")
+_OF_LINES = ("customer", "time", "time_of_day", "order", "item", "category", "quantity")
+ROLES = {
+    "events": ("time", "time_of_day", "marker", "sequence", "cleared"),
+    "orders": (*_OF_LINES, *_MONEY, "order_number", "days_since_prior", *_LABELS),
 }
-_CALENDAR, _CLOCK = ("year", "month", "day"), ("hour", "minute", "second")
-ENDINGS = ("millisecond", "half")  # These follow a clock, wherever that stands.
-FINE = (*ENDINGS, "fraction", "zone")  # Even a whole time may lack these.
-_OF_DAYS, _OF_CLOCKS = "date|datum|fecha", "time|clock|zeit|heure|hora|^ora|hour(?!s)|hhmm"
-_FINER = re.compile("month|day|time|hour|minute|second|uhrzeit|stunde|heure|hora")
-
-_NEVER = r"(?i)^(na|n/a|nan|null|none|never|[-–.]|inf)$"
-
-ROLES = {"events": [*COMMON["events"], "cleared"], "orders": [*COMMON["orders"], *ITEM_LABELS]}
 # An order's number may be its only id, and the columns of a marker may have other uses too.
-_SHARING = ("order_number", "marker", *ITEM_LABELS)
-# Their columns also stay in the table as they are written.
-_BESIDE = ("cleared", "price", "amount", "total", "discount", "refunded", "currency", *ITEM_LABELS)
-_TYPED = "eventtype event type action state"  # Each may be the marker, or the stage of another.
+_SHARING = ("order_number", "marker", *_LABELS)
+_WORTH_A_NOTE = {"events": ("time", "sequence", "marker"), "orders": ("customer", "order", "item")}
+BESIDE = ("cleared", *_MONEY, *_LABELS)  # Their columns also stay in the table as they are written.
 
 
 @dataclass(frozen=True)
@@ -86,6 +50,8 @@ class Roles:
     kind: Kind
     columns: dict[str, list[str]]  # Only the roles that are filled; some may take several.
     layout: Layout | None
+    doubts: dict[str, list[str]] = field(default_factory=dict)  # A role -> its likeliest columns.
+    guessed: Sequence[str] = ()  # The roles that no header suggested.
 
     def __contains__(self, role: str) -> bool:
         return role in self.columns
@@ -99,8 +65,13 @@ class Roles:
 
     def used(self) -> set[str]:
         """The columns that make the table's main ones."""
-        main = (names for role, names in self.columns.items() if role not in _BESIDE)
+        main = (names for role, names in self.columns.items() if role not in BESIDE)
         return {name for names in main for name in names}
+
+    def named(self) -> "Roles":
+        """Only the roles that the user or a header supports."""
+        columns = {role: it for role, it in self.columns.items() if role not in self.guessed}
+        return replace(self, columns=columns)
 
     def missing(self) -> list[str]:
         """The roles without which the table cannot be read, and that have no column."""
@@ -111,27 +82,40 @@ class Roles:
 
 
 def assign_roles(raw: RawTable, kind: Kind, options: Options) -> Roles:
-    """The roles of the columns: those that `options` name, and the others as they are detected."""
-    roles = _assign_roles(raw, kind, options)
-    if (
-        kind == "events"
-        and "sequence" not in roles
-        and options.sequence is None
-        and options.idle_gap is None
-    ):
-        # A host is the marker of a cascade, but in a log without cascades it has its own stream.
-        for name in known_as(f"{HOSTS} {PEOPLE}", raw.columns, nested=True):
-            if name not in several(options.marker) and len(raw.columns[name].categories):
-                by_host = _assign_roles(raw, kind, replace(options, sequence=name))
-                if "marker" in by_host and name not in by_host.columns["marker"]:
-                    return by_host
-    return roles
+    """The roles of the columns: those that `options` name, and the others as they score best."""
+    named = {
+        role: [find_column([*raw.columns], name, raw.name) for name in several(wish) if name]
+        for role in ROLES[kind]
+        if (wish := getattr(options, role)) is not None
+    }
+    chooser = Chooser(raw, layout_of(raw.columns, kind), named)
+    choose_times(chooser, kind)
+    if kind == "events":
+        choose_log_columns(chooser, by_owner=options.idle_gap is None)
+    else:
+        choose_order_columns(chooser)
+        choose_money_columns(chooser)
+        if options.customer is None:
+            chooser.columns["customer"] += stand_ins(chooser, options.guest)
+        if chooser.columns["time"]:
+            chooser.columns["days_since_prior"] = []
+    columns = {role: chooser.columns[role] for role in ROLES[kind] if chooser.columns.get(role)}
+    return Roles(kind, columns, chooser.layout, chooser.doubts, chooser.guessed)
 
 
 def require_roles(raw: RawTable, roles: Roles, options: Options) -> None:
-    """Refuse a table that lacks a needed column, or has two by its name."""
+    """Refuse a table that lacks a needed column, or has two by its name. Ask of a doubt."""
     if missing := roles.missing():
         raise _missing_columns(raw, roles.kind, missing)
+    if (
+        roles.kind == "events"
+        and "marker" in roles.guessed
+        and "sequence" not in roles
+        and may_be_wide(raw)
+    ):
+        raise _missing_columns(raw, roles.kind, ["marker"])
+    for role in roles.doubts:
+        raise _which_column(raw, roles, options, role)
     for role, names in roles.columns.items():
         twin = f"{names[0]} (2)"
         if twin in raw.columns and getattr(options, role) is None:
@@ -159,80 +143,66 @@ def find_column(names: Sequence[str], wish: str, table: str) -> str:
     return similar[0]
 
 
-def _assign_roles(raw: RawTable, kind: Kind, options: Options) -> Roles:
-    roles = Roles(kind, {}, layout_of(raw.columns, kind))
-    for role in ROLES[kind]:
-        if (wish := getattr(options, role)) is not None:
-            names = filter(None, several(wish))
-            roles.columns[role] = [find_column([*raw.columns], name, raw.name) for name in names]
-    for role in ROLES[kind]:
-        if role not in roles:
-            roles.columns[role] = _detect(raw, role, roles)
-    columns = roles.columns
-    if columns["time"] and kind == "orders":
-        columns["days_since_prior"] = []
-    if columns["time"] == columns["time_of_day"] or not columns["time"]:
-        columns["time_of_day"] = []
-    return replace(roles, columns={role: names for role, names in columns.items() if names})
+def notes_on_roles(raw: RawTable, roles: Roles, options: Options) -> Iterator[Message]:
+    """Which columns were chosen without a header's support, or against one."""
+    if guessed := [f"the {role} {quoted(roles[role])}" for role in roles.guessed if role in roles]:
+        yield Message(f"Known by their contents alone: {', '.join(guessed)}.")
+    if len(names := roles.columns.get("customer", [])) > 1:
+        yield Message(f"Where {quoted(names[0])} names nobody, {listed(names[1:])} stands in.")
+    chooser = Chooser(raw, roles.layout, roles.columns)
+    for role in _WORTH_A_NOTE[roles.kind]:
+        if getattr(options, role) is None and chooser.hint(roles.get(role, ""), role) < PLAIN:
+            for name in [name for name in chooser.free() if hint(name, role) >= PLAIN][:3]:
+                yield Message(
+                    f"{quoted(name)} is named like the {role}, but its values do not fit."
+                )
 
 
-def _detect(raw: RawTable, role: str, roles: Roles) -> list[str]:
-    taken, layout = roles.used(), roles.layout
-    free = [name for name in raw.columns if name not in taken or role == "order_number"]
-    own = layout.names.get(role, "") if layout else ""
-    if role in ITEM_LABELS:
-        names, of_items = ITEM_LABELS[role]
-        ranked = (
-            known_as(f"{own} {names}", free) if known_as(of_items, roles.columns["item"]) else []
-        )
-        return [name for name in ranked if len(raw.columns[name].categories)][:1]
-    if role == "cleared":
-        ranked = known_as(CLEAR_TIMES, free, nested=True)
-        return [name for name in ranked if holds(raw.columns[name], f"{NUMBER}|{DATE}", 0)][:1]
-    if role == "marker" and layout and layout.marker:
-        return known_as(layout.marker, free)
-    ranked = known_as(f"{own} {COMMON[roles.kind][role]}", free)
-    ranked = ranked or known_as(COMMON[roles.kind][role], free, nested=True)
-    if role in WORDS:
-        ranked += _worded(raw, role, [name for name in free if name not in ranked], roles)
-    if role == "time":
-        return _detect_time(raw, roles.kind, ranked, free)
-    if role == "time_of_day":
-        return _detect_time_of_day(raw, roles.columns["time"], ranked, free)
-    for name in known_as(BASKETS, ranked):  # Each may be a list of items, a count, or an id.
-        cells = raw.columns[name]
-        if role == "item":
-            unfit = holds(cells, r"\d+([.,]0+|\.\d+)?", 0.9)
-        else:
-            unfit = holds(cells, ".*[,;|].*", 0.2)
-        if unfit:
-            ranked.remove(name)
-    named = bool({*ranked} - {*known_as(f"{PEOPLE} {HOSTS}", ranked)} - {*known_as(_TYPED, ranked)})
-    return sorted(ranked, key=lambda name: _unfitness(raw, name, role, named))[:1]
+def suggesting(
+    text: str, raw: RawTable, roles: Roles, role: str, topic: Topic = "reading"
+) -> Message:
+    """A warning with this text, which names the columns that might have the role instead."""
+    chooser = Chooser(raw, None, roles.columns)
+    names = [
+        name
+        for name in chooser.candidates(role)
+        if chooser[name].values > 1 and chooser[name].repeats and not names_something_else(name)
+        if chooser[name].form != "whole" or names_an_id(name) or hint(name, role)
+    ]
+    if not names:
+        return warning(text, topic=topic)
+    names.sort(key=lambda name: (hint(name, role), chooser[name].values), reverse=True)
+    advice = f"If {' or '.join(map(quoted, names[:3]))} is the {role}, choose it"
+    flags, controls = f"{advice} ({flag(role)}).", f"{advice} on Upload."
+    return warning(text, flags=flags, controls=controls, topic=topic)
 
 
-def _worded(raw: RawTable, role: str, free: list[str], roles: Roles) -> list[str]:
-    """The only column whose name has one of the role's words."""
-    word = re.compile(rf"(?i)(?<![a-z])({WORDS[role]})(?![a-z])")
-    worded = [name for name in free if word.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))]
-    gaps = known_as(COMMON[roles.kind].get("days_since_prior", ""), free)
-    if role == "quantity" or (role == "time" and gaps):
-        worded = [name for name in worded if not re.search(OTHER_WORDS[role], key(name))]
-    if role == "time" and worded[1:]:
-        worded = [name for name in worded if holds_dates(raw.columns[name])]
-    return worded if len(worded) == 1 else []
-
-
-def _unfitness(raw: RawTable, name: str, role: str, has_activity: bool) -> int:
-    """An empty column comes last, and before it a marker that is a row's number or its stage."""
-    cells = raw.columns[name]
-    if not len(cells.categories):
-        return 2
-    if role != "marker":
-        return 0
-    numbering = key(name) in ("alarmid", "alertid") and len(cells.categories) == len(raw) > 3
-    typed = has_activity and bool(known_as(_TYPED, [name]))
-    return int(numbering or (typed and holds(cells, f"{COMPLETED}|{STARTED}", 0.99)))
+def _which_column(raw: RawTable, roles: Roles, options: Options, role: str) -> Question:
+    """Each answer says what else follows from it, so that whole readings can be compared."""
+    names = roles.doubts[role]
+    wishes: list[dict[str, Any]] = [{role: name} for name in names]
+    readings = [assign_roles(raw, roles.kind, replace(options, **wish)) for wish in wishes]
+    differing = [
+        other
+        for other in ROLES[roles.kind]
+        if other not in (role, *BESIDE) and len({each.get(other, "") for each in readings}) > 1
+    ]
+    answers, samples = {}, []
+    for name, reading in zip(names, readings, strict=True):
+        parts = [
+            f"{quoted(reading[each])} is the {each}" if each in reading else f"there is no {each}"
+            for each in (role, *differing)
+        ]
+        text = ", and ".join(parts).replace("_", " ") if not name else ", and ".join(parts)
+        answers[name] = text[0].upper() + text[1:]
+        if name:
+            cells = raw.columns[name]
+            examples = listed(contents_of(cells).examples[:3])
+            samples.append(
+                f"{quoted(name)} has {counted(len(cells.categories), 'value')}, such as {examples}."
+            )
+    cause = f"Which column of {quoted(raw.name)} is the {role}? {' '.join(samples)}"
+    return Question(cause, role, answers, "Or name another column.", explained=True)
 
 
 def _missing_columns(raw: RawTable, kind: Kind, missing: list[str]) -> IntakeError:
@@ -252,176 +222,3 @@ def _missing_columns(raw: RawTable, kind: Kind, missing: list[str]) -> IntakeErr
     if kind == "orders" and "time" in missing:
         flags += " Without dates, pass --order-number and --days-since-prior."
     return IntakeError(cause, flags)
-
-
-def _detect_time(raw: RawTable, kind: Kind, ranked: list[str], free: list[str]) -> list[str]:
-    """The best of the `ranked` columns that says the day, or else the pieces of a date."""
-    columns, groups = raw.columns, _groups(raw, free)
-    filled = [name for name in ranked if len(columns[name].categories)]
-    stems = {_stem(raw, name) for name in filled if _is_clock(raw, name)}
-    filled += [
-        name for name in free if re.search(_OF_DAYS, key(name)) and _stem(raw, name) in stems
-    ]
-    days = sorted(
-        (name for name in filled if _holds_days(raw, name)), key=lambda it: _is_clock(raw, it)
-    )
-    moments = [name for name in filled if holds_moments(columns[name])]
-    moments = [name for name in moments if not days or not _is_clock(raw, name)]
-    calendars = [
-        [found[each] for each in _CALENDAR if each in found]
-        for stem, found in groups.items()
-        if "month" in found and ("day" in found or "year" in found)
-        if not re.search("birth|geburt|naissance|nacimiento", stem)
-    ]
-    best = next((name for name in filled if not holds(columns[name], CLOCK)), None)
-    if best is None or _piece(raw, best) or (_is_clock(raw, best) and best not in days[:1]):
-        best = next(iter(moments + days), None if calendars else best)
-    elif moments and holds(columns[best], _TIME_PIECES["hour"][1], 0.99):
-        best = moments[0]
-    if best is None:
-        return calendars[0] if calendars else (filled or ranked)[:1]
-    if kind == "events" and best in days:
-        best = next((name for name in moments if _extends(raw, name, best)), best)
-    year = groups.get("", {}).get("year")
-    return [best, year] if year and holds(columns[best], YEARLESS) else [best]
-
-
-def _detect_time_of_day(
-    raw: RawTable, time: list[str], ranked: list[str], free: list[str]
-) -> list[str]:
-    if not time:
-        return []
-    stem, groups = _stem(raw, time[0]), _groups(raw, free)
-    pieces = groups.get("", {}) | groups.get(stem, {})
-    names: list[str] = []
-    if not holds_moments(raw.columns[time[0]]):
-        dated = len(time) > 1 or _holds_days(raw, time[0])
-        siblings = [name for name in free if stem and _stem(raw, name) == stem]
-        for name in siblings + ranked:
-            if not names and (_is_clock(raw, name) if dated else holds(raw.columns[name], CLOCK)):
-                names = [name]
-        # Beside a whole date, "hours" are a duration.
-        lasting = len(time) == 1 and key(pieces.get("hour", "")).endswith("hours")
-        if not names and dated and "hour" in pieces and not lasting:
-            names = [pieces[each] for each in _CLOCK if each in pieces]
-    clock = raw.columns[(names or time)[0]]
-    if "millisecond" in pieces and (len(names) == 3 or holds(clock, r".*\d:\d\d:\d\d")):
-        names.append(pieces["millisecond"])
-    if "half" in pieces and (names or holds(clock, r".*\d:\d\d")) and not holds(clock, ".*m", 0):
-        names.append(pieces["half"])
-    return names
-
-
-def unused_pieces(raw: RawTable, kind: Kind, time: list[str], used: set[str]) -> Iterator[str]:
-    """Of the columns without a role, those that look like part of the time."""
-    known = known_as(f"{COMMON[kind]['time']} {COMMON[kind]['time_of_day']}", raw.columns)
-    stems = ("", kind[:-1], _stem(raw, time[0]))
-    lacks_day = _is_clock(raw, time[0]) or (len(time) < 3 and bool(_piece(raw, time[0])))
-    coarse = _holds_days(raw, time[0]) or _piece(raw, time[0])
-    for name, column in raw.columns.items():
-        finer = _FINER.match(key(name)) and (lacks_day or not re.match("month|day", key(name)))
-        named = name in known or (coarse and finer)
-        if name not in used and (
-            (named and holds_times(column))
-            or ((found := _piece(raw, name)) and found[0] in stems)
-            or _is_clock(raw, name)
-            or holds_padded_clocks(column)
-            or (lacks_day and (_holds_days(raw, name) or holds(column, DATE)))
-        ):
-            yield name
-
-
-def piece_of(raw: RawTable, name: str) -> str:
-    """Which piece of a time the column holds, such as "month", or nothing."""
-    return found[1] if (found := _piece(raw, name)) else ""
-
-
-def _piece(raw: RawTable, name: str) -> tuple[str, str] | None:
-    """For a column such as `arrival_month`: what comes before the piece's name, and the piece."""
-    if key(name) == "date" and holds(raw.columns[name], _MONTH_NAME, 0.9):
-        return "", "month"  # As syslog is often split: "Dec", "10", "06:55:46".
-    for each, (names, pattern) in _TIME_PIECES.items():
-        found = re.fullmatch(f"(.*?)(?:{names})", key(name))
-        if found and holds(raw.columns[name], rf"({pattern})(\.0)?", 0.9):
-            return found[1], each
-    return None
-
-
-def _stem(raw: RawTable, name: str) -> str:
-    """What `ship_date`, `ship_time` and `ship_hour` have in common."""
-    found = _piece(raw, name)
-    return found[0] if found else re.sub(f"uhrzeit|{_OF_DAYS}|{_OF_CLOCKS}", "", key(name))
-
-
-def _groups(raw: RawTable, free: list[str]) -> dict[str, dict[str, str]]:
-    """Pieces by what their names begin with, the shortest first."""
-    found = sorted((each, name) for name in free if (each := _piece(raw, name)))
-    groups: dict[str, dict[str, str]] = {}
-    for (stem, part), name in found:
-        groups.setdefault(stem, {}).setdefault(part, name)
-    return groups
-
-
-def _holds_days(raw: RawTable, name: str) -> bool:
-    column = raw.columns[name]
-    if holds(column, f"{DATE}|{YEARLESS}") and not holds(column, r"\d+\.\d+"):
-        return not holds_moments(column)
-    return bool(re.search(f"{_OF_DAYS}|day", key(name))) and holds(
-        column, f"{DAY_AS_DIGITS}|{_EXCEL_DAY}"
-    )
-
-
-def _is_clock(raw: RawTable, name: str) -> bool:
-    """Without colons, a clock needs a name that says so."""
-    column = raw.columns[name]
-    named = re.search(_OF_CLOCKS, key(name)) and not re.search(_OF_DAYS, key(name))
-    return holds(column, CLOCK) or (bool(named) and holds_bare_clocks(column))
-
-
-def _extends(raw: RawTable, longer: str, shorter: str) -> bool:
-    pairs = zip(raw.columns[longer][:100], raw.columns[shorter][:100], strict=True)
-    return all(moment.startswith(day) for moment, day in pairs)
-
-
-def _without_nevers(column: TextColumn) -> TextColumn:
-    return column.respell(_NEVER, "")
-
-
-def _wide_time_columns(raw: RawTable) -> list[str]:
-    return [
-        name
-        for name, column in list(raw.columns.items())[1:]
-        if holds_times(_without_nevers(column))
-    ]
-
-
-def may_be_wide(raw: RawTable, share: float = 0.5) -> bool:
-    """Whether over this share of the columns hold times, all dates or all numbers."""
-    names = _wide_time_columns(raw)
-    dated = {holds(raw.columns[name], DATE) for name in names}
-    return len(names) > max(1, share * len(raw.columns)) and len(dated) == 1
-
-
-def lengthen_wide(raw: RawTable, rows_are: WideRows) -> RawTable:
-    """A row for each cell with a time. Other columns stay, to slice by."""
-    if not raw.has_header and len(raw):  # The columns are named by numbers.
-        headers = column_names(raw.head(1).fillna("").iloc[0].tolist())
-        named = dict(zip(headers, raw.columns.values(), strict=True))
-        raw = replace(raw, columns=named, has_header=True).take(np.arange(1, len(raw)))
-    if not (names := _wide_time_columns(raw)):
-        raise IntakeError(f"{quoted(raw.name)} is no wide table: no column holds times.")
-    names = [name for name in names if holds(_without_nevers(raw.columns[name]), DATE)] or names
-    columns = [_without_nevers(raw.columns[name]) for name in names]
-    filled = np.column_stack([column.codes >= 0 for column in columns])
-    rows, places = np.nonzero(filled)
-    times = TextColumn.stack(columns)[places * len(raw) + rows].compact()
-    texts = {name: column for name, column in raw.columns.items() if name not in names}
-    long = replace(raw, columns=texts).repeat(filled.sum(axis=1))
-    (_, labels), *others = long.columns.items()
-    headings = TextColumn.from_codes(places, pa.array(names))
-    markers, sequences = (labels, headings) if rows_are == "markers" else (headings, labels)
-    return replace(
-        long,
-        columns=dict(others) | {"sequence_id": sequences, "time": times, "marker": markers},
-        forms={file: f"{form}, wide with {rows_are} as rows" for file, form in raw.forms.items()},
-    )

@@ -15,7 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventlens.intake import limits
-from eventlens.intake.columns.recognition import CLOCK, KNOWN, key, layout_of
+from eventlens.intake.columns.hints import is_known
+from eventlens.intake.columns.layouts import layout_of
+from eventlens.intake.columns.recognition import CLOCK
 from eventlens.intake.csv_output import unguard
 from eventlens.intake.errors import IntakeError, quoted
 from eventlens.intake.raw_table import RawTable, Skipped, TextColumn, matches
@@ -151,7 +153,7 @@ def locate_header(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
 
 def header_score(row: Sequence[str]) -> int:
     """How much a row looks like a header."""
-    return len(KNOWN.intersection(key(cell[:100]) for cell in row)) - _values(row)
+    return sum(map(is_known, set(row))) - _values(row)
 
 
 def column_names(cells: Sequence[str]) -> list[str]:

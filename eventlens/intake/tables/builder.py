@@ -1,36 +1,23 @@
 """What building an event log and an order history have in common.
 
-`TableBuilder` keeps track of which rows are dropped and why, and of what to tell the user. Where
-the data shows that a role went to the wrong column, the functions below it name a likelier one.
+`TableBuilder` keeps track of which rows are dropped and why, and of what to tell the user.
 """
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eventlens.intake.clock import OFFSET, time_text
-from eventlens.intake.columns.recognition import (
-    CLOCK,
-    DATE,
-    NUMBER,
-    holds,
-    is_named_like_a_time,
-    is_of_kinds,
-    key,
-)
 from eventlens.intake.columns.roles import Roles
-from eventlens.intake.errors import IntakeError, Question, flag, listed, quoted
+from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.formats.tabulating import LAYOUT_REASONS, RAGGED, column_names
 from eventlens.intake.imported import RESERVED
 from eventlens.intake.options import Options, StopOrContinue
 from eventlens.intake.raw_table import Field, RawTable, Skipped, TextColumn
-from eventlens.intake.report import Message, Topic, warning
+from eventlens.intake.report import Message, warning
 from eventlens.intake.values.ids import (
     as_customers,
     as_ids,
@@ -38,23 +25,8 @@ from eventlens.intake.values.ids import (
     guests_among,
     without_twins,
 )
-from eventlens.intake.values.times import Times, read_times, strays
+from eventlens.intake.values.times import Times, strays
 from eventlens.wording import counted
-
-_SAMPLED_ROWS = 100_000
-# How a column that may have the role is named, the likeliest first.
-_NAMED = {
-    "customer": ("unique|mail|phone", "cust|client|user|buyer|member|account|person|kunde", "name"),
-    "sequence": (
-        "case|session|trace|host|device|user|group|request|job|correlation",
-        "(id|ref|key|no)$",
-    ),
-    "item": ("item|prod|sku|article|artikel|goods", "desc|title|name|code"),
-    "marker": ("activ|task|step|action|event|alarm|alert", "type|name|code|kind"),
-}
-QUANTITY_NAME = re.compile(
-    "qty|quant|^qt|qnt|units|pieces|pcs|(?<!dis)(?<!ac)count$|menge|anzahl|cantid|^n(um|o|umber)?(of)?items"
-)
 
 
 class TableBuilder:
@@ -292,82 +264,3 @@ def _of_whole_sequences(
 def _selected(column: TextColumn | np.ndarray, rows: np.ndarray | slice) -> Any:
     """These rows, as a column of a table. Text keeps only the values that they use."""
     return column[rows].compact().to_pandas() if isinstance(column, TextColumn) else column[rows]
-
-
-def likelier_columns(
-    raw: RawTable, roles: Roles, role: str, within: TextColumn | None = None
-) -> list[str]:
-    """Columns without a role that look like this one. With `within`, each has one value there."""
-    most = len(within.categories) if within is not None else len(raw) + (role == "item")
-    ranks = {}
-    for name, cells in raw.columns.items():
-        if (
-            name in roles.used()
-            or (role != "marker" and is_of_kinds(name))
-            or not 0 < len(cells.categories) < most
-        ):
-            continue
-        if holds(cells, rf"{DATE}|{CLOCK}|-?\d+[.,]\d*[1-9]\d*", 0.3):
-            continue
-        if within is not None and within.one_per_group(cells).mixed.any():
-            continue
-        if role == "item" and QUANTITY_NAME.search(key(name)):
-            continue
-        named = [bool(re.search(words, key(name))) for words in _NAMED[role]]
-        if any(named) or (len(cells.categories) > 1 and not holds(cells, NUMBER)):
-            ranks[name] = (*named, len(cells.categories))
-    return sorted(ranks, key=ranks.__getitem__, reverse=True)[:3]
-
-
-def suggesting(text: str, names: list[str], role: str, topic: Topic = "reading") -> Message:
-    """A warning with this text, which suggests the columns `names`, if any, for the role."""
-    if not names:
-        return warning(text, topic=topic)
-    advice = f"If {' or '.join(map(quoted, names))} is the {role}, choose it"
-    return warning(
-        text, flags=f"{advice} ({flag(role)}).", controls=f"{advice} on Upload.", topic=topic
-    )
-
-
-def doubts_about_time_order(
-    raw: RawTable, roles: Roles, owners: TextColumn, times: np.ndarray, options: Options
-) -> Iterator[Message]:
-    """Times that run backwards where the file is sorted, by another time or by sequence."""
-    codes, times = owners.codes[:_SAMPLED_ROWS], times[:_SAMPLED_ROWS]
-    backwards, several = _running_backwards(codes, times)
-    if 2 * backwards <= several:
-        return
-    free = [name for name in raw.columns if name not in roles.used()]
-    top = raw.take(np.arange(len(codes)))
-    ascending = [name for name in free if _ascends(top, name, codes, roles, options)]
-    grouped = 1 < len(np.unique(codes)) == np.count_nonzero(np.diff(codes)) + 1
-    newest_first = not (times[1:] > times[:-1]).any()
-    if ascending or (grouped and not newest_first and roles.kind == "events"):
-        noun = "sequence" if roles.kind == "events" else "customer"
-        text = (
-            f"{listed(roles.columns['time'])} runs backwards in {backwards:,} of "
-            f"{counted(several, noun)} of a sorted file. Rows are put in order of it."
-        )
-        if not ascending:
-            text += " Check that it is the time, and not a duration."
-        yield suggesting(text, ascending, "time")
-
-
-def _running_backwards(owners: np.ndarray, times: np.ndarray) -> tuple[int, int]:
-    """How many owners have a step back in time, and how many have a step."""
-    order = np.argsort(owners, kind="stable")
-    owners, times = owners[order], times[order]
-    same = (owners[1:] == owners[:-1]) & (times[1:] != times[:-1])
-    back = same & (times[1:] < times[:-1])
-    return len(np.unique(owners[1:][back])), len(np.unique(owners[1:][same]))
-
-
-def _ascends(raw: RawTable, name: str, owners: np.ndarray, roles: Roles, options: Options) -> bool:
-    cells = raw.columns[name]
-    if is_named_like_a_time(name) or holds(cells, DATE):
-        with suppress(IntakeError):
-            alone = replace(roles, columns={"time": [name]})
-            times = read_times(raw, alone, replace(options, time_format="auto")).of_rows()
-            backwards, several = _running_backwards(owners, times)
-            return bool(pd.notna(times).mean() > 0.9) and 10 * backwards < several
-    return False

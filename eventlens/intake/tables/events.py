@@ -11,19 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventlens.intake.clock import read_span
-from eventlens.intake.columns.roles import Roles, may_be_wide
+from eventlens.intake.columns.roles import Roles, suggesting
+from eventlens.intake.columns.wide import may_be_wide
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.history import REPEATED
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message
-from eventlens.intake.tables.builder import (
-    TableBuilder,
-    doubts_about_time_order,
-    likelier_columns,
-    suggesting,
-)
+from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.stages import keep_one_stage
 from eventlens.intake.templates import BETWEEN_PARTS, Template, group_messages
 from eventlens.intake.values.ids import as_ids, as_markers, case_twins
@@ -34,6 +30,7 @@ from eventlens.wording import counted
 _COLUMNS = ("sequence_id", "time", "marker")
 CLEARED = "cleared"  # The column of the times at which events cleared, where the file has them.
 _STILL_ACTIVE = r"^(\D*|0|-1|(9999|2999).*|.*[-/.](9999|2999)( .*)?)$"  # In place of a date.
+_SAMPLED_ROWS = 100_000
 STREAM = "stream"  # The id of a log's only sequence.
 
 
@@ -74,8 +71,11 @@ def event_table(
     if "cleared" in roles:
         _add_clear_times(table, builder, roles, replace(options, **parsed.settings))
     builder.messages += _doubts_about_columns(raw, roles, table)
-    if options.wide_rows == "events":
-        builder.messages += doubts_about_time_order(raw, roles, sequences, times, options)
+    if options.wide_rows == "events" and not parsed.dated and _runs_backwards(sequences, times):
+        builder.warn(
+            f"{listed(roles.columns['time'])} runs backwards in most sequences of a sorted file. "
+            "Rows are put in order of it. Check that it is the time, and not a duration."
+        )
     if options.idle_gap is not None:
         gap = read_span(str(options.idle_gap), parsed.dated)
         kept = TextColumn.from_pandas(table["sequence_id"])
@@ -214,12 +214,22 @@ def _count_repeats(table: pd.DataFrame, message_column: str) -> int:
     return int(table.loc[tied, [*_COLUMNS, *filter(None, [message_column])]].duplicated().sum())
 
 
+def _runs_backwards(sequences: TextColumn, times: np.ndarray) -> bool:
+    """Whether each sequence's rows stand together, and yet their times go up and down."""
+    codes, steps = sequences.codes[:_SAMPLED_ROWS], np.diff(times[:_SAMPLED_ROWS])
+    same = np.diff(codes) == 0
+    if not 1 < len(np.unique(codes)) == np.count_nonzero(~same) + 1 or not (steps[same] > 0).any():
+        return False
+    backwards, moving = (np.unique(codes[1:][same & each]) for each in (steps < 0, steps != 0))
+    return 2 * len(backwards) > len(moving)
+
+
 def _tell_of_stream(builder: TableBuilder, roles: Roles, options: Options) -> None:
     if options.sequence is not None:
         builder.note("The log is read as one stream.")
         return
     text = "No sequence column was found, so the log is read as one stream."
-    message = suggesting(text, likelier_columns(builder.raw, roles, "sequence"), "sequence")
+    message = suggesting(text, builder.raw, roles, "sequence")
     if may_be_wide(builder.raw):
         advice = " If each cell is a time, say what a row is"
         message = replace(
@@ -244,7 +254,7 @@ def _split(sequences: TextColumn, times: np.ndarray, gap: float | pd.Timedelta) 
 def _doubts_about_columns(raw: RawTable, roles: Roles, table: pd.DataFrame) -> Iterator[Message]:
     if "sequence" in roles and len(table["sequence_id"].cat.categories) == len(table) > 2:
         text = f"Every event has its own {quoted(roles['sequence'])}, so none follows another."
-        yield suggesting(text, likelier_columns(raw, roles, "sequence"), "sequence", "no repeats")
+        yield suggesting(text, raw, roles, "sequence", "no repeats")
     if len(table["marker"].cat.categories) == len(table) >= 20:
         text = f"No value of {listed(roles.columns['marker'])} comes twice."
-        yield suggesting(text, likelier_columns(raw, roles, "marker"), "marker", "no repeats")
+        yield suggesting(text, raw, roles, "marker", "no repeats")

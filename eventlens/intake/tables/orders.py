@@ -9,21 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake.columns.recognition import NUMBER, holds, key
+from eventlens.intake.columns.recognition import key
 from eventlens.intake.columns.reshaping import Combined
-from eventlens.intake.columns.roles import Roles
+from eventlens.intake.columns.roles import Roles, suggesting
 from eventlens.intake.errors import quoted
 from eventlens.intake.formats.tabulating import column_names
 from eventlens.intake.options import Options
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message
-from eventlens.intake.tables.builder import (
-    QUANTITY_NAME,
-    TableBuilder,
-    doubts_about_time_order,
-    likelier_columns,
-    suggesting,
-)
+from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.revenue import MONEY_ROLES, Lines, read_revenue
 from eventlens.intake.tables.row_kinds import YES, drop_unsold, is_of_whole_order, keep_purchases
 from eventlens.intake.values.ids import as_customers, as_ids, case_twins
@@ -80,7 +74,6 @@ def order_table(
     parsed = read_times(raw, roles, options) if "time" in roles else None
     if parsed:
         times = builder.times(parsed)
-        builder.messages += doubts_about_time_order(raw, roles, customers, times, options)
         if "order" not in roles:
             orders = customers.join(_calendar_days(parsed), "/")
             builder.note("There is no order id, so a customer's day is one order.")
@@ -128,10 +121,9 @@ def order_table(
     table.columns = column_names([*added, *table.columns])[len(added) :]
     table = named_by_code(table.assign(**added))
     if (kept := builder.kept).any():
-        doubts = _doubts_about_columns(
-            raw, roles, customers[kept], orders[kept], quantities[kept], options
+        builder.messages += _doubts_about_columns(
+            raw, roles, customers[kept], orders[kept], options
         )
-        builder.messages += doubts
     return table
 
 
@@ -323,22 +315,16 @@ def _filled(cells: TextColumn, orders: TextColumn) -> TextColumn:
 
 
 def _doubts_about_columns(
-    raw: RawTable,
-    roles: Roles,
-    customers: TextColumn,
-    orders: TextColumn,
-    quantities: np.ndarray,
-    options: Options,
+    raw: RawTable, roles: Roles, customers: TextColumn, orders: TextColumn, options: Options
 ) -> Iterator[Message]:
     """The columns are those of the kept rows."""
     count = np.count_nonzero(customers.uses())
     if count > 1 and not customers.one_per_group(orders).mixed.any():
-        all_orders = as_ids(raw.columns[roles["order"]]) if "order" in roles else None
-        others = likelier_columns(raw, roles, "customer", all_orders)
         yield suggesting(
             f"Nobody orders twice: each of the {count:,} orders has its own "
             f"{quoted(roles['customer'])}, which may be new with each.",
-            others,
+            raw,
+            roles,
             "customer",
             topic="no repeats",
         )
@@ -346,20 +332,7 @@ def _doubts_about_columns(
         yield suggesting(
             "No item column was found. That is enough to tell who orders when, but not what they "
             "buy.",
-            likelier_columns(raw, roles, "item"),
+            raw,
+            roles,
             "item",
-        )
-    priced = any("price" in key(name) for name in raw.columns)
-    named = [
-        name
-        for name, cells in raw.columns.items()
-        if QUANTITY_NAME.search(key(name))
-        or (priced and key(name) == "amount" and holds(cells, r"-?\d+", 0.99))
-        if name not in roles.used()
-        and holds(cells, NUMBER)
-        and not holds(cells, r"1(\.0*)?", 0.999)
-    ]
-    if named and options.quantity != "" and (quantities == 1).all():
-        yield suggesting(
-            "Every quantity is 1, so no line counts as a return.", named[:3], "quantity"
         )

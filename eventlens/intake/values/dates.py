@@ -60,6 +60,7 @@ _MONTHS = (
     "jul(y|io?|ho)?|juil(let)?|lug(lio)? aug(ust.*)?|août|ago(sto)? se[pt]t?(i?emb.*)? "
     "o[ckt]t(ob.*|ubre)?|out(ubro)? nov(i?emb.*)? d[eéi][cz](i?emb.*)?"
 )
+MONTH = "|".join(_MONTHS.replace(".*", r"[^\W\d]*").split())
 _WORD, _MARK = r"(?:\d{1,4}(?:st|nd|rd|th)?|[a-zäçéû]{3,})", r"(?: de |[-/., 年月]+)"
 _RESPELLINGS = (
     (r"[\t\pZ]+", " "),

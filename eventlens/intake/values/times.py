@@ -28,7 +28,8 @@ from eventlens.intake.columns.recognition import (
     key,
     mostly,
 )
-from eventlens.intake.columns.roles import ENDINGS, FINE, Roles, piece_of, unused_pieces
+from eventlens.intake.columns.roles import Roles
+from eventlens.intake.columns.time_pieces import ENDINGS, FINE, piece_of, unused_pieces
 from eventlens.intake.errors import IntakeError, Question, listed, quoted
 from eventlens.intake.options import Kind, Options
 from eventlens.intake.raw_table import Field, RawTable, TextColumn, text_array

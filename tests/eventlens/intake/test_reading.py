@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from eventlens.intake import IntakeError, Options, Refinement, Report, read_like
+from eventlens.intake import IntakeError, Options, Refinement, Report, read, read_like
 
 HEADER = "Ref,When,What,Site\n"
 FIRST = HEADER + "a,13/02/2025,1,north\na,14/02/2025,2,north\nb,15/02/2025,9,south\n"
@@ -91,3 +91,17 @@ def test_a_file_that_lacks_the_column_of_the_slice_joins_only_on_the_users_word(
     told = Options(if_filter_missing="continue")
     assert len(read_like(later, report, told, same_slice=True).table) == 1
     assert len(read_like(later, report).table) == 1
+
+
+def test_a_role_that_the_run_did_without_is_not_found_in_a_later_file(imports, file):
+    """The run's file may have been too short to tell by, or been read by an earlier release."""
+    header = "time,alarm,Unit\n"
+    report = stored(imports(header + "1,a,u1\n2,b,u2\n"))
+    later = file(header + "".join(f"{it},{'abc'[it % 3]},u{it % 4}\n" for it in range(24)))
+    assert read(later, "events").table["sequence_id"].nunique() == 4
+    assert read_like(later, report).table["sequence_id"].nunique() == 1
+
+    header = "customer,date,item,Rechnungsnr.\n"
+    report = stored(imports("customer,date,item\na,2025-03-13,Tea\n", "orders"))
+    later = read_like(file(header + "a,2025-03-13,Tea,1\n"), report)
+    assert list(later.table["order_id"]) == ["a/2025-03-13"]

@@ -53,10 +53,10 @@ def test_another_file_replaces_a_bad_one_and_joins_a_good_one(home):
 def test_files_and_corrections_survive_a_visit_and_a_refresh(home):
     app = upload(visit("upload"), shop=SHOP)
     app.segmented_control[0].set_value("orders").run()
-    control(app, "selectbox", "Customer").set_value("Wer").run()
+    control(app, "multiselect", "Customer").set_value(["Wer"]).run()
     address = dict(app.query_params)
     app.switch_page("pages/start.py").run().switch_page("pages/upload.py").run()
-    assert control(app, "selectbox", "Customer").value == "Wer"
+    assert control(app, "multiselect", "Customer").value == ["Wer"]
 
     app = visit("upload", **address)
     control(app, "button", "Save data set").click().run()
@@ -68,7 +68,7 @@ def test_files_and_corrections_survive_a_visit_and_a_refresh(home):
 def test_files_of_one_name_both_count_and_corrections_outlast_adding_and_removing(home):
     app = upload(visit("upload"), shop=SHOP)
     app.segmented_control[0].set_value("orders").run()
-    control(app, "selectbox", "Customer").set_value("Wer").run()
+    control(app, "multiselect", "Customer").set_value(["Wer"]).run()
     control(app, "text_input", "Name").set_value("Mine").run()
     app = upload(app, shop=SHOP.replace("2024", "2025"))
     assert held(app) == [plain("shop.csv"), plain("shop.csv (2)")]
@@ -137,6 +137,14 @@ def test_each_system_has_its_own_questions_and_columns(home):
     table = home.datasets()[0].table()
     assert list(table["marker"]) == [*"xyxyx", "red", "blue"]
     assert str(table["time"].iloc[-1].date()) == "2024-02-03"
+
+
+def test_two_readings_of_the_columns_are_buttons_and_the_likelier_one_sticks():
+    rows = (f"2025-03-{13 + it},sw-{it % 3},{('Link down', 'Fan off')[it % 2]}" for it in range(9))
+    app = upload(visit("upload"), alarms="Wann,Wo,Was\n" + "\n".join(rows))
+    control(app, "button", "An event log").click().run()
+    control(app, "button", "“Was” is the marker, and “Wo” is the sequence").click().run()
+    assert [metric.value for metric in app.run().metric] == ["9", "3", "2"]
 
 
 def test_a_slice_keeps_its_typed_name_and_its_filters(home, imports):

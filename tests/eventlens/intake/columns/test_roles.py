@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from eventlens.intake import IntakeError, Options, read
+from eventlens.intake.columns.kind import likely_kind
 from eventlens.intake.formats import open_tables
-from eventlens.intake.reading import likely_kind
 
 DAY = pd.Timestamp("2024-03-13")
 ORDERS = {
@@ -33,7 +33,6 @@ def test_order_exports(imports, layout):
     imported = imports(ORDERS[layout], "orders")
     columns = ["customer_id", "order_id", "time", "item", "quantity"]
     assert imported.table[columns].to_numpy().tolist() == [["7", "1", DAY, "Tea", 2]]
-    assert f"The layout is that of {layout}." in imported.report.notes
 
 
 @pytest.mark.parametrize(

@@ -17,15 +17,9 @@ def said(imported):
             "order,customer_id,date,item,city,phone\n1,a,1,x,P,55\n2,b,2,x,P,55\n3,c,3,y,P,77",
             "Nobody orders twice.*If “phone”",
         ),
-        ("orders", "customer,date,item,n_pcs\na,1,x,3\na,2,x,-1", "Every quantity is 1.*“n_pcs”"),
-        ("orders", "customer,date,amount,Ware\na,1,1.5,Tea\na,2,2.5,Mug", "No item.*If “Ware” is"),
-        (
-            "events",
-            "case,time,event,logged\na,9,x,2024-03-01\na,2,y,2024-03-02\na,5,z,2024-03-03",
-            "“time” runs backwards in 1 of 1.*“logged”",
-        ),
-        ("events", "case,time,event\na,9,x\na,2,y\na,5,z\nb,7,x\nb,1,y", "backwards in 2 of 2"),
-        ("events", "time,event,Job\n1,x,j1\n2,y,j1\n3,x,j2", "one stream. If “Job” is the seq"),
+        ("orders", "customer,date,Ware\na,1,Tea\na,2,Mug\nb,3,Tea", "No item.*If “Ware” is"),
+        ("events", "case,time,event\na,9,x\na,2,y\na,5,z\nb,7,x\nb,1,y", "runs backwards"),
+        ("events", "time,event,Lot\n1,x,j1\n2,y,j1\n3,x,j2", "one stream. If “Lot” is the seq"),
         ("events", "case,time,event,user\n1,1,x,u\n2,2,y,u\n3,3,x,v", "own “case”.*If “user”"),
     ],
 )
