@@ -78,13 +78,6 @@ def ranked_markers(model: "lantern_core.Model") -> pd.DataFrame:
     return ranked[_MARKER_COLUMNS]
 
 
-def compare_runs(first: Run, second: Run) -> pd.DataFrame:
-    """The table of `lantern_core.compare_networks` for two finished runs."""
-    return lantern_core.compare_networks(
-        load_network(first), first.dataset.table(), load_network(second), second.dataset.table()
-    )
-
-
 def stored_truth(run: Run) -> pd.DataFrame | None:
     """The true network of `run`, if it has one."""
     return run.read_table(TRUTH)

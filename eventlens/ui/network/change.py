@@ -18,7 +18,7 @@ from eventlens.findings.events import (
 )
 from eventlens.periods import with_file_clock
 from eventlens.runs import Run
-from eventlens.runs.jobs.network import compare_runs
+from eventlens.runs.jobs.network import ranked_markers
 from eventlens.ui import session, state
 from eventlens.ui.chooser import choose_name
 from eventlens.ui.display import choose_rows, download_table, moment, show_chart, show_table
@@ -26,6 +26,7 @@ from eventlens.ui.network import parts
 from eventlens.ui.session import distinct_names, home
 from eventlens.ui.text import plain
 from eventlens.wording import Column, listed
+from lantern_core import compare_networks
 
 _RUN, _REST, _WHOLE = "Another run", "All the rest", "The whole log"
 _PERIODS_FOLLOWED = 20  # over which an edge's strength is drawn
@@ -41,6 +42,7 @@ _LEADER_COLUMNS = {
     "events": Column("Events", ",d"),
     "starts": Column("Came first", ",.1f", "Sequences that it opened. A tie is shared."),
 }
+_LEADER_FILE = ["marker", "rank", "set_off", "set_off_low", "set_off_high", "events", "starts"]
 
 
 def show_change(run: Run) -> None:
@@ -145,15 +147,19 @@ def show_leaders(run: Run) -> None:
     way: Any = left.selectbox("Leaders of", **state.one_of("within", ways))
     with right:
         rows = _choose_rows(run, way)
-    strengths = parts.strengths(run)
-    together = not strengths.edges["significant"].all() and st.toggle(
+    network = session.network(run)
+    linked = network.edges.loc[network.edges["relation"] != "", ["significant"]]
+    together = not linked["significant"].all() and st.toggle(
         "Count links with no known direction too",
         help="Such markers come together. They may influence each other, or only share a cause.",
         **state.linked("undirected", False),
     )
-    leaders = strengths.leaders(rows, together=together)
+    if rows is None and not together and network.tested:  # The fit has counted these already.
+        leaders = ranked_markers(network.model)[_LEADER_FILE]
+    else:
+        leaders = parts.strengths(run).leaders(rows, together=together)
     st.write(f"**{plain(leader_finding(leaders).text)}**")
-    if not together and (note := direction_note(strengths.edges)):
+    if not together and (note := direction_note(linked)):
         st.caption(note)
     if len(drawn := leaders[leaders["set_off"] > 0].head(_DRAWN_LEADERS)):
         show_chart(leader_bars(drawn), "leaders")
@@ -171,7 +177,7 @@ def show_leaders(run: Run) -> None:
         show_table(overview, columns)
         download_table("Who leads in each", overview, run.name, "leaders-by-part.csv")
     columns = dict(_LEADER_COLUMNS)
-    if session.network(run).model.is_stream:  # What comes first is only where the export began.
+    if network.model.is_stream:  # What comes first is only where the export began.
         del columns["starts"]
     show_table(leaders, columns)
     download_table("Leaders", leaders, run.name, "leaders.csv")
@@ -187,7 +193,8 @@ def _followed(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 @session.per_run
 def _compared(first: Run, second: Run) -> pd.DataFrame:
-    return compare_runs(first, second)
+    one, other = session.network(first).model, session.network(second).model
+    return compare_networks(one, session.data(first), other, session.data(second))
 
 
 def _choose_other_run(run: Run) -> Run | None:
