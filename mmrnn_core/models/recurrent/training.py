@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import Adagrad, Adam, Optimizer
+from torch.optim.swa_utils import get_swa_multi_avg_fn
 
 from eventlens_base import progress
 from eventlens_base.arrays import nest, unnest
@@ -133,6 +134,9 @@ class Trainer:
 
     It trains a stack of M networks, and a single fit is a stack of one. On a device that has run
     out of memory, each step adds up the gradients of `shrink` pieces of its batch.
+
+    What is validated and kept is the mean of the weights over an epoch's steps. The last step's are
+    noisy, and the best epoch would be merely the luckiest.
     """
 
     def __init__(
@@ -143,7 +147,10 @@ class Trainer:
         self.loss = LOSS_FUNCTIONS[self.config.loss]
         # Each member holds its best weights so far, and the stack the present ones.
         self.members = nn.ModuleList(cast(Network, prepared.build(it)) for it in configs).to(device)
-        self.stack = stacked(cast(list[Network], self.members))
+        self.stack, self.mean = (stacked(cast(list[Network], self.members)) for _ in range(2))
+        self.mean.head = self.stack.head  # The topics and a fitted base move once in an epoch.
+        if isinstance(self.stack.base, FittedBase):
+            self.mean.base = self.stack.base
         self.is_chosen = list(configs) == [prepared.config]  # only its losses make the curve
 
         lengths = prepared.split.train_lengths[orders.sequences]
@@ -174,7 +181,7 @@ class Trainer:
             with progress.part(done / self.epoch_count, (done + 1) / self.epoch_count):
                 figures = np.concatenate([figures, self._epoch(done)[None]])
                 for index in np.flatnonzero(figures[:, :, -1].argmin(axis=0) == done).tolist():
-                    copy_member(self.stack, index, self.members[index])
+                    copy_member(self.mean, index, self.members[index])
                 best = nest("best", snapshot(self.members)) | {"epochs": figures}
                 checkpoint.write(self.config.model, snapshot(self.stack, *self.optimisers) | best)
                 if self.is_chosen:
@@ -218,6 +225,7 @@ class Trainer:
     def descend(self, done: int) -> Tensor:
         """Pass number `done`. Returns the objective and its loss term, per item, [2, M]."""
         each_step, *each_epoch = self.optimisers
+        average = partial(get_swa_multi_avg_fn(), _stepped(self.mean), _stepped(self.stack))
         sums = self.order_weights.new_zeros(2, len(self.members))
         # Every epoch has the same batches, in another order.
         numbers = stream(0, done).permutation(len(self.training)).tolist()
@@ -225,6 +233,7 @@ class Trainer:
             for batch in self.training.pieces(number, self.shrink):
                 sums += self._pass_back(batch)
             self._step(each_step, done + step / len(numbers))
+            average(step)
         for optimiser in each_epoch:
             self._step(optimiser, done)
         return sums / self.items
@@ -248,7 +257,7 @@ class Trainer:
         """The loss, weighted as in training, and the plain squared error, [2, M]."""
         head, losses, errors, orders = self.stack.head, [], [], []
         for batch in self.validation.each(self.shrink):
-            predictions = self.stack(batch)
+            predictions = self.mean(batch)
             losses.append(self.loss(head, predictions, batch))
             errors.append(squared_error(head, predictions, batch))
             orders.append(batch.orders)
@@ -268,7 +277,7 @@ class Trainer:
 
         They treat every number on its own, so no member of the stack affects another.
         """
-        shared = [it for name, it in self.stack.named_parameters() if name != "base.phi"]
+        shared = _stepped(self.stack)
         groups = [
             {"params": [it for it in shared if it.ndim > 1], "first_lr": LEARNING_RATE},
             {"params": [it for it in shared if it.ndim == 1], "first_lr": SCALAR_RATE},
@@ -278,3 +287,8 @@ class Trainer:
             # A customer is in one batch of an epoch, so their step can wait for its end.
             optimisers.append(Adagrad([{"params": [self.stack.base.phi], "first_lr": PHI_RATE}]))
         return optimisers
+
+
+def _stepped(network: Network) -> list[Tensor]:
+    """The weights that move after each batch."""
+    return [it for name, it in network.named_parameters() if name != "base.phi"]
