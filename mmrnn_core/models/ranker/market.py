@@ -16,6 +16,7 @@ _BUSY = 0.8  # the share of all sales that belongs to items sold within those da
 _HALF_LIVES = np.array([3, 10, 30, 90, np.inf])  # days
 # The ways to count best sellers: whether only a customer's first purchase counts, and a half-life.
 MEASURES = [(first, float(days)) for first in (False, True) for days in _HALF_LIVES]
+_DAYS_AT_ONCE = 64  # whose sales are copied to be summed
 _SMOOTHING = 20  # lines added in proportion to all sales, so that a quiet day says little
 _LAGS = 0.8 ** np.arange(6)  # how far a customer counts as holding an item, 1 to 6 orders on
 # What is counted for each item. A purchase is the customer's first of it, a repeat, or unknown.
@@ -136,7 +137,9 @@ class Market:
             decays = np.append(0.5 ** ((latest - earlier) / _HALF_LIVES), 1)[:, None]
             changes = (weights - decays * counted).astype(np.float32)
             rows = np.flatnonzero(np.abs(changes).max(axis=0) > 1e-6)
-            sums = decays.astype(np.float32) * sums + changes[:, rows] @ self.sales[rows]
+            sums = decays.astype(np.float32) * sums
+            for block in np.array_split(rows, 1 + len(rows) // _DAYS_AT_ONCE):
+                sums = sums + changes[:, block] @ self.sales[block]
             yield np.ascontiguousarray(sums.reshape(len(weights), -1, _KINDS).swapaxes(1, 2))
 
 

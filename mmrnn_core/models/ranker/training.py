@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from eventlens_base import progress
+from eventlens_base.arrays import offsets_of
 from eventlens_base.devices import within_memory
 from eventlens_base.randomness import stream
 from mmrnn_core.data.catalogue import Encoded
@@ -109,10 +110,10 @@ class Replayed(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    """Candidates whose fate is known."""
+    """Candidates whose fate is known. They are many, so their features are never copied."""
 
     names: pd.Index  # of the features
-    features: np.ndarray  # [examples, features] in half precision, as they are many
+    blocks: list[np.ndarray]  # each [some of the examples, features], in half precision
     bought: np.ndarray
     targets: np.ndarray  # the order that each was a candidate for
 
@@ -123,14 +124,14 @@ class Examples:
         chosen = torch.tensor(found.features.to_numpy()[kept], device="cpu")
         features = chosen.half().contiguous().numpy()
         targets = replayed.targets[found.sequences[kept]]
-        return cls(found.features.columns, features, replayed.bought[kept], targets)
+        return cls(found.features.columns, [features], replayed.bought[kept], targets)
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
         """All the parts' examples, in order."""
         return cls(
             parts[0].names,
-            np.concatenate([part.features for part in parts]),
+            [block for part in parts for block in part.blocks],
             np.concatenate([part.bought for part in parts]),
             np.concatenate([part.targets for part in parts]),
         )
@@ -138,8 +139,14 @@ class Examples:
     def __len__(self) -> int:
         return len(self.bought)
 
-    def __getitem__(self, rows: slice) -> "Examples":
-        return Examples(self.names, self.features[rows], self.bought[rows], self.targets[rows])
+    def features(self, rows: np.ndarray) -> Tensor:
+        """Those of these examples, [rows, features]."""
+        starts, ranked = offsets_of(np.array([len(it) for it in self.blocks])), np.argsort(rows)
+        chosen = np.empty((len(rows), len(self.names)), np.float16)
+        by_block = np.split(ranked, np.searchsorted(rows[ranked], starts[1:-1]))
+        for block, start, places in zip(self.blocks, starts, by_block, strict=False):
+            chosen[places] = block.take(rows[places] - start, axis=0)
+        return torch.from_numpy(chosen)
 
 
 @dataclass(frozen=True)
@@ -200,11 +207,10 @@ class RankerTraining:
         proposer = replace(measured.proposer, market=market, directions=directions)
         with progress.part(0, 0.2):
             tests = self._examples(proposer, self.prepared.split.test, _VALIDATION_LINES)
-        examples = Examples.joined([measured.training, measured.validation, tests])
+        held_out = Examples.joined([measured.validation, tests])
         with progress.part(0.2, 0.6):
-            scorer = self._train(examples)
-        scorer = _calibrated(scorer, examples[len(measured.training) :], adding=_MODEL_SCORE)
-        del examples, tests
+            scorer = self._train(Examples.joined([measured.training, held_out]))
+        scorer = _calibrated(scorer, held_out, adding=_MODEL_SCORE)
         with progress.part(0.6, 1):
             lists = self._past_lists(proposer, scorer, end)
         if lists:
@@ -315,9 +321,8 @@ def _train_scorer(
     """
     progress.report(0)
     count, scorer = len(examples), Scorer(list(examples.names), seed=seed)
-    features = torch.from_numpy(examples.features)
     bought = torch.tensor(examples.bought, dtype=torch.float32, device="cpu")
-    sample = features[:: 1 + count // 100_000].float()
+    sample = examples.features(np.arange(0, count, 1 + count // 100_000)).float()
     spread, scorer.centre = torch.std_mean(sample, 0, correction=0)
     used = torch.from_numpy(~examples.names.isin(without))
     scorer.scale = used * (spread > 1e-4) / spread.clamp(min=0.05)
@@ -327,7 +332,7 @@ def _train_scorer(
     size = int(np.clip(count // 64, 256, 2048))
     steps, rng = epochs * min(_STEPS_PER_EPOCH, math.ceil(count / size)), stream(seed)
     drawn = np.repeat(np.arange(count), rng.multinomial(steps * size, weights / weights.sum()))
-    batches = torch.from_numpy(rng.permutation(drawn)).view(steps, size)
+    batches = rng.permutation(drawn).reshape(steps, size)
     first, _, last = cast(list[nn.Linear], scorer.layers)
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     members = torch.eye(_MEMBERS, device=device).repeat_interleave(_HIDDEN // _MEMBERS, dim=1)
@@ -336,7 +341,7 @@ def _train_scorer(
     for step in progress.each(range(steps)):
         if (place := step % at_once) == 0:
             rows = batches[step : step + at_once].flatten()
-            sent = features.index_select(0, rows).to(device).float()
+            sent = examples.features(rows).to(device).float()
             sent.sub_(scorer.centre).mul_(scorer.scale)
             inputs, outcomes = sent.split(size), bought[rows].to(device).split(size)
         hidden = first(inputs[place]).relu_()
@@ -356,10 +361,10 @@ def _calibrated(scorer: Scorer, examples: Examples, adding: Collection[str] = ()
 
     A prior leaves the log-odds alone where examples are few.
     """
-    features = torch.from_numpy(examples.features)
-    added = torch.from_numpy(examples.names.isin(adding))
-    logits, labels = scorer.logits(examples.features), examples.bought
-    terms = torch.column_stack([logits, torch.ones_like(logits), features[:, added].float()])
+    added, labels = torch.from_numpy(examples.names.isin(adding)), examples.bought
+    logits = torch.cat([scorer.logits(block) for block in examples.blocks])
+    further = torch.cat([torch.from_numpy(block)[:, added] for block in examples.blocks])
+    terms = torch.column_stack([logits, torch.ones_like(logits), further.float()])
     inputs, start = terms.double().numpy(), np.eye(terms.shape[1])[0]
 
     def objective(line: np.ndarray) -> tuple[float, np.ndarray]:

@@ -50,10 +50,18 @@ def test_help_lists_every_model(command, capsys, monkeypatch):
         (
             "baskets",
             "--model topic --level item --kappa 0.5 --t0 2 --learn-kappa --loss squared "
-            "--base fitted --topics 4 --epochs 3 --held-out 2 --seed 1 --as-of 2024-03-31",
-            ["topic", "item", 0.5, 2.0, True, "squared", "fitted", 4, 3, 2, 1, "2024-03-31"],
+            "--base fitted --topics 4 --epochs 3 --held-out 2 --seed 1 --as-of 2024-03-31 "
+            "--set-aside Bag --set-aside Box --keep Tip",
+            [
+                *("topic", "item", 0.5, 2.0, True, "squared", "fitted", 4, 3, 2, 1, "2024-03-31"),
+                *(["Bag", "Box"], ["Tip"]),
+            ],
         ),
-        ("sweep", "--kappa 0,1 --held-out 2", [None, "cross-entropy", "history", 25, None, 2]),
+        (
+            "sweep",
+            "--kappa 0,1 --held-out 2 --set-aside Bag --keep Tip",
+            [None, "cross-entropy", "history", 25, None, 2, ["Bag"], ["Tip"]],
+        ),
     ],
 )
 def test_flags_reach_the_run_as_its_settings(eventlens, monkeypatch, command, flags, expected):
