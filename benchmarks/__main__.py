@@ -23,7 +23,6 @@ PARTS = {
     "warnings": "precursors:run",
     "warning_speed": "precursors:speed",
     "baskets": "mmrnn:baskets",
-    "new_items": "mmrnn:new_items",
     "kappa": "mmrnn:kappa",
     "endings": "endings:run",
     "reach": "reach:run",

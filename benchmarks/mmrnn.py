@@ -9,16 +9,11 @@ from benchmarks.seeds import over_seeds
 from benchmarks.sets import Sets
 from benchmarks.tables import show
 from eventlens.intake import read
-from mmrnn_core import Config, fit, simulate_orders, sweep
+from mmrnn_core import Config, Results, fit, simulate_orders, sweep
 
 CASES = (("instacart-592", "category"), ("instacart-592", "item"), ("online-retail", "item"))
 CUT = "2011-09-30"
-# Each shop's file, and the day of its cut. Without one, each customer's last order is held out.
-NEW_ITEM_CASES = {
-    "online-retail": ("raw.csv*", CUT),
-    "groceries": ("*.csv", "2015-09-30"),
-    "instacart-592": ("orders.csv*", None),
-}
+GROCERIES_CUT = "2015-09-30"
 
 KAPPAS = (0, 0.1, 0.5, 1)
 CUSTOMERS = 1000
@@ -42,19 +37,10 @@ def baskets(sets: Sets, device: str) -> None:
     means = tenths.groupby((tenths["predicted"] * 10).astype(int)).mean()
     show("Its stated chances, by tenth", means.to_dict("records"))
 
-
-def new_items(sets: Sets, device: str) -> None:
-    """Ten items that are new to each customer, beside as many recent best sellers."""
-    tables = {
-        name: read(sets.file(f"orders/{name}/{file}"), "orders").table
-        for name, (file, _) in NEW_ITEM_CASES.items()
-    }
-    measures = {
-        name: partial(_new_items, tables[name], cut, device)
-        for name, (_, cut) in NEW_ITEM_CASES.items()
-    }
-    cases = over_seeds(measures)
-    show("New items", ({"Data": it, **_spread(cases[it]["figures"])} for it in cases))
+    (groceries,) = over_seeds({GROCERIES_CUT: partial(_groceries, sets, device)}).values()
+    tested = {f"online-retail, cut at {CUT}": cuts, f"groceries, at {GROCERIES_CUT}": groceries}
+    rows = ({"Data": name, **_spread(it["new"])} for name, it in (tested | cases).items())
+    show("Ten new items, beside ten best sellers", rows)
 
 
 def kappa(sets: Sets, device: str) -> None:
@@ -86,6 +72,7 @@ def _last_orders(sets: Sets, name: str, level: str, device: str, seed: int) -> d
         "absolute": errors[results.model],
         "error": {model: error / errors["decayed-mean"] for model, error in errors.items()},
         "ndcg": {row.method: row.ndcg_at_10 for row in results.ranking},
+        "new": _new_items(results),
     }
 
 
@@ -99,14 +86,21 @@ def _calendar(sets: Sets, device: str, seed: int) -> dict[str, Any]:
         "ranker ÷ usual items": figures["ranker"] / figures["usual items"],
         "offered an unsold item": backtest.offered_unsold_items,
     }
-    return {"figures": figures, "calibration": backtest.calibration}
+    new = _new_items(model.results)
+    return {"figures": figures, "calibration": backtest.calibration, "new": new}
 
 
-def _new_items(table: pd.DataFrame, cut: str | None, device: str, seed: int) -> dict[str, Any]:
+def _groceries(sets: Sets, device: str, seed: int) -> dict[str, Any]:
     """New items do not depend on the network, so it is trained for only one epoch."""
-    test = fit(table, Config(as_of=cut, epochs=1, seed=seed), device=device).results.new_items
+    table = read(sets.file("orders/groceries/*.csv"), "orders").table
+    model = fit(table, Config(as_of=GROCERIES_CUT, epochs=1, seed=seed), device=device)
+    return {"new": _new_items(model.results)}
+
+
+def _new_items(results: Results) -> dict[str, float]:
+    test = results.new_items
     assert test
-    figures = {
+    return {
         "Customers": test.customers,
         "Hit rate": test.model.hit_rate,
         "Of best sellers": test.best_sellers.hit_rate,
@@ -116,7 +110,6 @@ def _new_items(table: pd.DataFrame, cut: str | None, device: str, seed: int) -> 
         "Offers bought": test.model.bought,
         "Best sellers bought": test.best_sellers.bought,
     }
-    return {"figures": figures}
 
 
 def _spread(seeds: pd.Series) -> pd.Series:

@@ -87,9 +87,9 @@ def fit(
                 proposer, scorer = ranker.to_use(measured)
             del measured
             with progress.part(0.75, 0.9):
-                known = len(prepared.catalogue.items)
+                names = encoded.items[: len(prepared.catalogue.items)]
                 new_items, rounds = fit_new_items(
-                    encoded.orders, proposer.market, known, config.seed
+                    encoded.orders, proposer.market, names, config.seed
                 )
 
             fees = Fees.of(table, config.set_aside, config.keep)

@@ -111,7 +111,7 @@ class Model:
         with progress.part(0.3, 1):
             model, trained = self._new_items, self._proposer.market
             if market and trained and market.end > trained.end:
-                model = model.refreshed(encoded.orders)
+                model = model.refreshed(encoded.orders, encoded.items)
             sales = market.sales_before(tomorrow) if market else None
             chunks = model.offers(encoded.orders, sales, top)
             offers = Offers(*map(np.concatenate, zip(*chunks, strict=True)))

@@ -1,7 +1,7 @@
 """Choosing new items for each customer.
 
-An item's score is a weighted sum of how well it sells, by several measures, and of how much it is
-bought with the customer's own items. `training.py` finds the weights.
+An item's score is a weighted sum of how well it sells, by several measures, and of how strongly the
+customer's own items link to it (`links.py`). `training.py` finds the weights.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import expit, log_softmax
 
@@ -18,40 +19,15 @@ from eventlens_base.arrays import Arrays
 from eventlens_base.compiling import compiled
 from eventlens_base.randomness import stream
 from mmrnn_core.data.orders import Orders
+from mmrnn_core.models.new_items.links import KINDS, SAME_ORDER, Links
 from mmrnn_core.models.ranker.candidates import largest
 
 _SHELF = 1000  # best sellers, from which the offers come
-_LINKED = 2000  # best sellers, of which it is known what they are bought with
-_NEIGHBOURS = 50  # of each of those
 _TASTE_DECAY = 0.8  # for each order
-_LINK_HALF_LIFE = 180  # days
 _CHANCE_LINK = 0.2  # of a customer's mean link, added to each so that none is zero
 _TELLING = np.log(1.5)  # what links must add to a score to be given as its reason
 _CHUNK = 1000  # customers
 _MOST_LINES = 1_500_000  # a larger shop learns from a sample of its customers
-
-
-@dataclass(frozen=True)
-class Links:
-    """What is bought with what: by the same customers, and in the same orders."""
-
-    items: np.ndarray  # [linked]
-    neighbours: np.ndarray  # [2, linked, neighbours] places among `items`
-    strengths: np.ndarray  # [2, linked, neighbours] squared cosines
-
-    @classmethod
-    def of(cls, orders: Orders, end: float | None, known: int) -> "Links":
-        """Among the first `known` items. Large buyers, large orders and old orders count less."""
-        weights = np.diff(orders.baskets.indptr) ** -0.25
-        if end is not None:
-            weights *= 0.5 ** ((end - orders.days) / _LINK_HALF_LIFE)
-        sales = (weights @ orders.baskets)[:known]
-        items = largest(sales, min(_LINKED, int(np.count_nonzero(sales))))
-        linked = replace(orders, baskets=orders.baskets[:, items].sign())
-        owned = linked.by_sequence().sign()
-        by_customer = _scaled(owned, np.diff(owned.indptr).clip(1) ** -0.25)
-        nearest = _nearest(by_customer), _nearest(_scaled(linked.baskets, weights))
-        return cls(items, *map(np.stack, zip(*nearest, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -76,7 +52,7 @@ class Shelf:
         entries = (_TASTE_DECAY**ages).astype(np.float32), np.arange(len(history)), history.starts
         by_customer = sparse.csr_array(entries, (len(history.lengths), len(history)))
         tastes = (by_customer @ history.baskets[:, self.links.items]).sqrt()
-        pulls = np.stack([tastes @ strengths for strengths in self.strengths])
+        pulls = np.stack([tastes @ strengths for strengths in self.strengths]).clip(min=0)
         usual = pulls.sum(axis=2, keepdims=True) / max(len(self.items), 1) + 1e-9
         lifts = np.log(pulls / usual + _CHANCE_LINK)
         # Nothing is known for or against an item without links, such as one launched since.
@@ -89,26 +65,22 @@ class Shelf:
 
     @cached_property
     def strengths(self) -> np.ndarray:
-        """From each linked item to each item of the shelf, [2, linked, shelf]."""
-        links, places = self.links, {item: place for place, item in enumerate(self.items)}
-        columns = np.array([places.get(item, -1) for item in links.items], int)[links.neighbours]
-        dense = np.zeros((2, len(links.items), len(self.items) + 1), np.float32)
-        np.put_along_axis(dense, columns, links.strengths, axis=2)
-        return np.ascontiguousarray(dense[..., :-1])
+        """From each linked item to each item of the shelf, [kinds, linked, shelf]."""
+        return self.links.towards(self.items)
 
 
 class Features(NamedTuple):
     """Some customers before a shelf."""
 
     shelf: Shelf
-    lifts: np.ndarray  # [2, customers, shelf] the log of how strongly their items link to it
+    lifts: np.ndarray  # [kinds, customers, shelf] the log of how strongly their items link to it
     owned: np.ndarray  # [customers, shelf]
     habits: np.ndarray  # [customers, 2] logs of their distinct items for each order, and orders
     tastes: sparse.csr_array  # [customers, linked]
 
     def best(self, weights: np.ndarray, top: int) -> "Best":
         """Each customer's `top` items under these weights, of the measures and then the links."""
-        of_sales, of_links = np.split(weights.astype(np.float32), [-2])
+        of_sales, of_links = np.split(weights.astype(np.float32), [-KINDS])
         scores = np.tensordot(of_links, self.lifts, 1) + of_sales @ self.shelf.sales
         scores[self.owned] = -1e9
         top = min(top, scores.shape[1])
@@ -144,7 +116,7 @@ class Offers(NamedTuple):
 class Weights:
     """What a replay teaches."""
 
-    scores: np.ndarray  # [measures + 2]
+    scores: np.ndarray  # [measures + kinds]
     calibration: np.ndarray  # [4]
     measure: np.ndarray  # [] the one by which plain best sellers had the most hits
 
@@ -167,17 +139,17 @@ class NewItems:
     sales: np.ndarray  # [2, items] orders and buyers, which serve where the table has no dates
     lines: np.ndarray  # [] how many the history had
 
-    def refreshed(self, orders: Orders) -> "NewItems":
+    def refreshed(self, orders: Orders, names: pd.Index) -> "NewItems":
         """With the links of a history that has later orders, unless it is only a part of one."""
         if orders.baskets.nnz < self.lines:
             return self
-        links = Links.of(sampled(orders), orders.days.max(), orders.baskets.shape[1])
+        links = Links.of(sampled(orders), orders.days.max(), names)
         return replace(self, links=links)
 
     def offers(self, orders: Orders, sales: np.ndarray | None, top: int) -> Iterator[Offers]:
         """The `top` for every sequence, in chunks. `sales` are the market's, if there is one."""
         shelf = Shelf.of(self.sales if sales is None else sales, self.links)
-        together = np.ascontiguousarray(shelf.strengths[1].T)
+        together = np.ascontiguousarray(shelf.strengths[SAME_ORDER].T)
         everyone = np.arange(len(orders.lengths))
         for chunk in progress.each(np.split(everyone, everyone[_CHUNK::_CHUNK])):
             features = shelf.features(orders.take(chunk, orders.lengths[chunk]))
@@ -186,7 +158,8 @@ class NewItems:
             tastes = features.tastes
             lines = tastes.indptr.astype(np.int64), tastes.indices.astype(np.int32), tastes.data
             partners = _strongest(lines, together, rows, places)
-            partners[self.weights.scores[-2:] @ features.lifts[:, rows, places] < _TELLING] = -1
+            by_links = self.weights.scores[-KINDS:] @ features.lifts[:, rows, places]
+            partners[by_links < _TELLING] = -1
             chances = self.weights.chances(best)
             own_items = np.append(self.links.items, -1)[partners]
             yield Offers(chunk[rows], ranks, shelf.items[places], chances, own_items)
@@ -208,22 +181,6 @@ def sampled(orders: Orders) -> Orders:
     lines = orders.lines(shuffled, orders.lengths[shuffled])
     chosen = np.sort(shuffled[lines.cumsum() - lines < _MOST_LINES])
     return orders.take(chosen, orders.lengths[chosen])
-
-
-def _scaled(rows: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
-    return sparse.diags_array(weights.astype(np.float32)) @ rows
-
-
-def _nearest(purchases: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's nearest others by a cosine that distrusts rare items, and its square."""
-    products = (purchases.T @ purchases).toarray(order="C")
-    squares = products.diagonal() + 0.2 * products.diagonal().mean()
-    np.fill_diagonal(products, 0)
-    products *= products / squares
-    count = min(_NEIGHBOURS, len(squares))
-    neighbours = np.argpartition(products, -count)[:, -count:]
-    strengths = np.take_along_axis(products, neighbours, 1) / squares[:, None]
-    return neighbours.astype(np.int16), strengths
 
 
 @compiled()

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 from eventlens_base import progress
 from eventlens_base.randomness import stream
 from mmrnn_core.data.orders import Orders
-from mmrnn_core.models.new_items.offers import Features, Links, NewItems, Shelf, Weights, sampled
+from mmrnn_core.models.new_items.links import KINDS, Links
+from mmrnn_core.models.new_items.offers import Features, NewItems, Shelf, Weights, sampled
 from mmrnn_core.models.ranker.market import MEASURES, Market
 
 TOP = 10  # offers for each customer, by which they are judged and calibrated
@@ -32,9 +34,9 @@ class Round(NamedTuple):
 
 
 def fit_new_items(
-    orders: Orders, market: Market | None, known: int, seed: int
+    orders: Orders, market: Market | None, names: pd.Index, seed: int
 ) -> tuple[NewItems, list[Round]]:
-    """The model of orders whose first `known` items are a catalogue's, and its rounds.
+    """The model of orders whose first items have a catalogue's `names`, and its rounds.
 
     The latest round comes first. With dates, each ends where the one before it in the list begins.
     Without them, they are each customer's last order, the one before it, and so on.
@@ -42,16 +44,16 @@ def fit_new_items(
     rng, end = stream(seed, "new items"), market.end if market else None
     lines, orders = np.array(orders.baskets.nnz), sampled(orders)
     with progress.part(0, 0.7):
-        rounds = [_replayed(orders, market, known, it, rng) for it in progress.each(range(_ROUNDS))]
+        rounds = [_replayed(orders, market, names, it, rng) for it in progress.each(range(_ROUNDS))]
     replayed = [each for each in rounds if each]
-    links, sales = Links.of(orders, end, known), _orders_and_buyers(orders, known)
+    links, sales = Links.of(orders, end, names), _orders_and_buyers(orders, len(names))
     measures = len(MEASURES if market else sales)
     return NewItems(links, learn_weights(replayed, measures, seed), sales, lines), replayed
 
 
 def learn_weights(rounds: Sequence[Round], measures: int, seed: int) -> Weights:
     """The weights that would have served best in these rounds, for the model and its baseline."""
-    start = np.append(np.full(measures, 1 / measures), [0, 0])
+    start = np.append(np.full(measures, 1 / measures), np.zeros(KINDS))
     if not (rounds := [each for each in rounds if each.bought.any()]):
         return Weights(start, _USUAL_CALIBRATION, np.array(0))
     rng = stream(seed, "new items drawn")
@@ -66,7 +68,11 @@ def learn_weights(rounds: Sequence[Round], measures: int, seed: int) -> Weights:
 
 
 def _replayed(
-    orders: Orders, market: Market | None, known: int, later_rounds: int, rng: np.random.Generator
+    orders: Orders,
+    market: Market | None,
+    names: pd.Index,
+    later_rounds: int,
+    rng: np.random.Generator,
 ) -> Round | None:
     """The round that so many later ones follow, unless nobody who was known came back in it."""
     lengths, day = (orders.lengths - later_rounds - 1).clip(0), None
@@ -81,10 +87,11 @@ def _replayed(
         return None
     came = np.sort(rng.permutation(came)[:_MOST_REPLAYED])
     past = orders.take(np.flatnonzero(lengths), lengths[lengths > 0])
-    sales = market.sales_before(day) if market and day is not None else None
-    shelf = Shelf.of(
-        _orders_and_buyers(past, known) if sales is None else sales, Links.of(past, day, known)
-    )
+    if market and day is not None:
+        sales = market.sales_before(day)
+    else:
+        sales = _orders_and_buyers(past, len(names))
+    shelf = Shelf.of(sales, Links.of(past, day, names))
     features = shelf.features(orders.take(came, lengths[came]))
     bought = orders.baskets[orders.starts[came] + lengths[came]][:, shelf.items].toarray() > 0
     return Round(day, features, bought & ~features.owned)

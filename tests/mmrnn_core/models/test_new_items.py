@@ -9,7 +9,9 @@ from pandas.testing import assert_frame_equal
 
 from mmrnn_core import Config, DataError, check, fit, load
 from mmrnn_core.data.history import read_history
+from mmrnn_core.data.table import REQUIRED_COLUMNS
 from mmrnn_core.evaluation.new_items import evaluate_new_items
+from mmrnn_core.models.new_items.links import Links
 from mmrnn_core.models.new_items.training import fit_new_items
 from mmrnn_core.models.ranker.market import Market
 
@@ -33,9 +35,10 @@ def hobbyists(hobbies):
 
 
 def replayed(table, dated=True):
-    orders = read_history(table.query("item != 'Postage'"), "item").orders
+    history = read_history(table.query("item != 'Postage'"), "item")
+    orders = history.orders
     market = Market.of(orders, np.ones(len(orders), bool), orders.days.max()) if dated else None
-    return fit_new_items(orders, market, orders.baskets.shape[1], seed=0)[1]
+    return fit_new_items(orders, market, history.items, seed=0)[1]
 
 
 @pytest.fixture(scope="module")
@@ -119,3 +122,17 @@ def test_the_user_corrects_what_is_set_aside(table):
     assert {"Postage", "0-0"} & set(model.next_baskets(table)["item"]) == {"Postage"}
     with pytest.raises(DataError, match="Similar: “Postage”"):
         check(table, Config(keep=["POSTAGE"]))
+
+
+def test_items_are_linked_by_orders_by_rare_words_and_by_what_their_buyers_go_on_to():
+    baskets = [["Red mug", "Red kite"], ["Red tea pot"]] * 3 + [["Red tea cosy"], ["Red rug"]] * 3
+    lines = [(at // 2, at, at % 2, item) for at, items in enumerate(baskets) for item in items]
+    history = read_history(pd.DataFrame(lines, columns=REQUIRED_COLUMNS), "item")
+    links = Links.of(history.orders, None, history.items)
+    names = history.items[links.items].str.removeprefix("Red ")
+    by_order, by_name, by_buyers = (
+        pd.DataFrame(it, names, names) for it in links.towards(links.items)
+    )
+    assert list(names[by_order.loc["mug"] > 0]) == ["kite"]
+    assert list(names[by_name.loc["tea pot"] > 0]) == ["tea cosy"]
+    assert list(names[by_buyers.loc["tea cosy"] > 0]) == ["rug"]
