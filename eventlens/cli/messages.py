@@ -28,7 +28,7 @@ def warn(text: str | None) -> None:
 
 def say_how_read(report: "Report") -> None:
     """Say the import `report` of a file that a run is applied to, without advice on training."""
-    notes = [message for message in report.messages if not message.is_warning]
+    notes = [it for it in report.messages if not it.is_warning and it.topic != "not goods"]
     say(replace(report, messages=notes + report.warning_messages(about_training=False)).text())
 
 

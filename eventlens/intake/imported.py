@@ -300,7 +300,7 @@ def _hidden_settings(report: Report, table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _fees_note(items: list[str]) -> Message:
-    fate = "will count as revenue, but will not be forecast"
+    fate = "will count as revenue, but by default will not be forecast"
     return Message(
         f"Not goods: {listed(items, 8)} {fate}.",
         summary=f"Not goods: {counted(len(items), 'item')}, such as postage or a fee, {fate}.",
