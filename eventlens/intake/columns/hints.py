@@ -184,7 +184,8 @@ def names_something_else(header: str) -> bool:
 def is_unclaimed(header: str) -> bool:
     """Whether the header says nothing, so that the contents alone may give it an order's role."""
     roles = ("customer", "order", "item", "category", "quantity", "marker", *SUMS)
-    return not names_something_else(header) and all(hint(header, it) < LIKELY for it in roles)
+    is_other = names_something_else(header) or hint(header, "sequence") >= PLAIN
+    return not is_other and all(hint(header, it) < LIKELY for it in roles)
 
 
 def is_known(header: str) -> bool:

@@ -40,6 +40,7 @@ ROLES = {
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *_LABELS)
 _WORTH_A_NOTE = {"events": ("time", "sequence", "marker"), "orders": ("customer", "order", "item")}
+_MEANINGS = {"marker": ", which says what happened", "sequence": ", such as a case or a device"}
 BESIDE = ("cleared", *_MONEY, *_LABELS)  # Their columns also stay in the table as they are written.
 
 
@@ -201,7 +202,8 @@ def _which_column(raw: RawTable, roles: Roles, options: Options, role: str) -> Q
             samples.append(
                 f"{quoted(name)} has {counted(len(cells.categories), 'value')}, such as {examples}."
             )
-    cause = f"Which column of {quoted(raw.name)} is the {role}? {' '.join(samples)}"
+    meaning = _MEANINGS.get(role, "")
+    cause = f"Which column of {quoted(raw.name)} is the {role}{meaning}? {' '.join(samples)}"
     return Question(cause, role, answers, "Or name another column.", explained=True)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from eventlens.intake.columns.hints import LIKELY, hint
+from eventlens.intake.columns.hints import LIKELY, hint, is_known
 from eventlens.intake.columns.recognition import (
     CLOCK,
     DATE,
@@ -112,9 +112,9 @@ def unused_pieces(raw: RawTable, kind: Kind, time: list[str], used: set[str]) ->
     coarse = holds_days(raw, time[0]) or _piece(raw, time[0])
     for name, column in raw.columns.items():
         finer = _FINER.match(key(name)) and (lacks_day or not re.match("month|day", key(name)))
-        named = max(hint(name, "time"), hint(name, "time_of_day")) > LIKELY or (coarse and finer)
+        is_a_time = is_known(name) and max(hint(name, "time"), hint(name, "time_of_day")) >= LIKELY
         if name not in used and (
-            (named and holds_times(column))
+            ((is_a_time or (coarse and finer)) and holds_times(column))
             or ((found := _piece(raw, name)) and found[0] in stems)
             or _is_clock(raw, name)
             or holds_padded_clocks(column)

@@ -134,6 +134,11 @@ def test_the_day_of_a_move_to_another_shop_is_not_the_day_of_the_order(imports):
     assert roles_of(imports, shop(), columns, "orders")["time"] == ["processed_at"]
 
 
+def test_a_time_of_clearing_is_not_taken_for_a_piece_of_the_time(imports):
+    imported = imports("alarm_id,start_timestamp,end_timestamp\n3,600,640\n8,615,700")
+    assert "may hold part" not in imported.report.text()
+
+
 def test_a_blank_item_column_is_no_item(imports):
     assert "item" not in roles_of(imports, shop(), "customer=name, date=day, item=blank", "orders")
 
