@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from eventlens_base.arrays import nest, unnest
+from eventlens_base.arrays import Arrays, nest, unnest
 from eventlens_base.devices import Device
 from eventlens_base.storage import open_model, save_model
 from lantern_core.analysis.change import Strengths, differences
@@ -58,7 +59,7 @@ class ModelState:
     test_sequences: list[str]
     results: Results
     hawkes: HawkesProcess
-    generator: "Generator | None"
+    generator: "Generator | Arrays | None"  # Saved arrays become one on the CPU at first use.
     attributes: pd.DataFrame
     topology: pd.DataFrame | None
     waits: Waits | None  # Without them, all markers have one waiting time.
@@ -102,16 +103,10 @@ class Model:
         self.attributes, self.topology = state.attributes, state.topology
         self.is_stream = state.results.log.stream
         self._state = state
-        self._process: Process = state.generator or state.hawkes
         self._names = pd.Index(state.markers["marker"])
-        self._top_markers = TopMarkers(state.hawkes.popularity, self._process.recurrence)
-        self._forecaster: Forecaster = self._process
-        if state.shares:
-            self._forecaster = Blend(self._process, state.hawkes, self._top_markers, state.shares)
         # A stream never ends, so its cascades are what single events set off in the network.
         links = state.results.topology.links if state.results.topology else 0
         self._branching = Branching(state.hawkes, 2 * links / state.results.log.sequences)
-        self._simulator: Simulator = self._branching if self.is_stream else self._process
         self._starts = state.markers["events" if self.is_stream else "starts"].to_numpy()
 
     def next(
@@ -461,12 +456,32 @@ class Model:
             arrays |= nest("blend", state.shares.to_arrays())
         if state.end_blend:
             arrays |= nest("ends", state.end_blend.to_arrays())
-        if state.generator:
-            arrays |= nest("generator", state.generator.to_arrays())
+        if self._generator:
+            arrays |= nest("generator", self._generator.to_arrays())
         tables = {"edges": state.edges, "markers": state.markers, "attributes": state.attributes}
         if state.topology is not None:
             tables["topology"] = state.topology
         save_model(Path(folder), manifest, tables, {"weights": arrays})
+
+    @cached_property
+    def _generator(self) -> "Generator | None":
+        """Building one imports torch, which the network's own analyses do without."""
+        stored = self._state.generator
+        return _build_generator(stored, self.config, "cpu") if isinstance(stored, dict) else stored
+
+    @property
+    def _process(self) -> Process:
+        return self._generator or self._state.hawkes
+
+    @cached_property
+    def _top_markers(self) -> TopMarkers:
+        return TopMarkers(self._state.hawkes.popularity, self._process.recurrence)
+
+    @cached_property
+    def _forecaster(self) -> Forecaster:
+        if shares := self._state.shares:
+            return Blend(self._process, self._state.hawkes, self._top_markers, shares)
+        return self._process
 
     def _read(self, events: pd.DataFrame) -> NamedLog:
         named = read_log(events, self.config.seed, self._names, self.results.log.ordered_ties)
@@ -492,7 +507,8 @@ class Model:
         return Reach.of(self._branching, self.edges, self.markers, self.is_stream, seed)
 
     def _spread_from(self, markers: np.ndarray, count: int, rng: np.random.Generator) -> Cascades:
-        return self._simulator.sample(lone_sources(markers, len(self._names)), count, rng)
+        simulator: Simulator = self._branching if self.is_stream else self._process
+        return simulator.sample(lone_sources(markers, len(self._names)), count, rng)
 
 
 def load(folder: str | Path, device: Device = "cpu") -> Model:
@@ -511,11 +527,11 @@ def load(folder: str | Path, device: Device = "cpu") -> Model:
     with open_model(Path(folder), FORMAT) as stored:
         saved = with_current_checksums(stored)
         tables, arrays = current_tables(saved), current_weights(saved)
-        config, generator = Config(**saved.manifest["config"]), None
+        config = Config(**saved.manifest["config"])
+        generator: Generator | Arrays | None = None
         if config.spec.generator:
-            from lantern_core.models.generator.sampler import Generator  # which imports torch
-
-            generator = Generator.from_arrays(unnest("generator", arrays), config, device)
+            weights = unnest("generator", arrays)
+            generator = weights if device == "cpu" else _build_generator(weights, config, device)
         waits, silence, shares = (unnest(name, arrays) for name in ("waits", "silence", "blend"))
         state = ModelState(
             config=config,
@@ -565,6 +581,12 @@ def compare_networks(
     both = pd.concat([forth, back]).sort_values("p_value", ascending=False, kind="stable")
     candidates = max(len(first.edges), len(second.edges))
     return differences(both.drop_duplicates(["source", "target"]), candidates)
+
+
+def _build_generator(arrays: Arrays, config: Config, device: Device) -> "Generator":
+    from lantern_core.models.generator.sampler import Generator  # which imports torch
+
+    return Generator.from_arrays(arrays, config, device)
 
 
 def _require_positive(**numbers: int) -> None:

@@ -133,3 +133,9 @@ def test_unbuffered_output_that_is_cut_short_is_an_error(file, tmp_path):
         )
     assert ending.returncode == 2
     assert ending.stderr.splitlines()[-1] == "Error: The output: File too large."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["lantern", "shop"])
+def test_a_report_loads_no_neural_network(format_2, name, tmp_path):
+    assert "torch" not in loaded_by("report", format_2[name].folder, "--out", tmp_path / "r.html")
