@@ -127,7 +127,8 @@ def read_times(raw: RawTable, roles: Roles, options: Options) -> Times:
     if times.dated and options.time_zone:
         times.local = to_local(times.values, chosen_zone(options.time_zone))
     unused = [name for name in beside if name not in pieces]
-    unused += unused_pieces(raw, roles.kind, names, roles.used())
+    taken = {name for each in roles.columns.values() for name in each}
+    unused += unused_pieces(raw, roles.kind, names, taken)
     whole = times.dated and (complete or bool(clocks))
     if doubtful := [name for name in unused if not whole or piece_of(raw, name) in FINE]:
         times.messages.append(
