@@ -132,7 +132,10 @@ def without_items(table: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
 
 
 def products(table: pd.DataFrame, config: Config) -> pd.DataFrame:
-    """The lines that a fit learns from. Raises DataError for a correction that names no item."""
+    """The lines that a fit learns from.
+
+    Raises DataError for a correction that names no item, or if fewer than two items are left.
+    """
     if "item" in table and (corrected := [*config.set_aside, *config.keep]):
         items = _distinct(table["item"])
         for name in (name for name in corrected if name not in items):
@@ -141,7 +144,14 @@ def products(table: pd.DataFrame, config: Config) -> pd.DataFrame:
             )
             hint = f" Similar: {', '.join(f'“{similar[it]}”' for it in near)}." if near else ""
             raise DataError(f"The orders have no item “{name}” to set aside or keep.{hint}")
-    return without_items(table, Fees.of(table, config.set_aside, config.keep).items)
+    lines = without_items(table, Fees.of(table, config.set_aside, config.keep).items)
+    if len(lines) < len(table) and lines["item"].nunique() < 2:
+        raise DataError(
+            "Without what is set aside as postage or a fee, these orders have no choice of items, "
+            "so there is no basket to predict. To learn only who orders when, read the file "
+            "without its item column."
+        )
+    return lines
 
 
 def is_fee(names: Iterable[str]) -> np.ndarray:

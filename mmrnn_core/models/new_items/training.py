@@ -17,7 +17,8 @@ from mmrnn_core.models.ranker.market import MEASURES, Market
 
 TOP = 10  # offers for each customer, by which they are judged and calibrated
 _ROUNDS = 3  # of replay; the latest is also the test
-_LONGEST_ROUND = 60  # days, and at most a sixth of the history
+_ROUND_DAYS = 60  # or a sixth of a shorter history
+_FEWEST_ORDERS = 1000  # in a round, or a twentieth of all. In quiet times it is longer
 _MOST_REPLAYED = 2000  # customers in a round
 _MOST_PURCHASES = 4000  # in a round, each of which is set against a few items drawn at random
 _DRAWN = 20
@@ -53,13 +54,13 @@ def fit_new_items(
 
 def learn_weights(rounds: Sequence[Round], measures: int, seed: int) -> Weights:
     """The weights that would have served best in these rounds, for the model and its baseline."""
-    start = np.append(np.full(measures, 1 / measures), np.zeros(KINDS))
-    if not (rounds := [each for each in rounds if each.bought.any()]):
-        return Weights(start, _USUAL_CALIBRATION, np.array(0))
+    scores = np.append(np.full(measures, 1 / measures), np.zeros(KINDS))
+    if not rounds:
+        return Weights(scores, _USUAL_CALIBRATION, np.array(0))
     rng = stream(seed, "new items drawn")
-    choices = [_choices(each, rng) for each in rounds]
-    features, offsets, weights = map(np.concatenate, zip(*choices, strict=True))
-    scores = _fit_choices(features, offsets, weights, start)
+    if choices := [_choices(each, rng) for each in rounds if each.bought.any()]:
+        features, offsets, weights = map(np.concatenate, zip(*choices, strict=True))
+        scores = _fit_choices(features, offsets, weights, scores)
     offered = [each.features.best(scores, TOP) for each in rounds]
     bought = [it.bought[best.rows, best.places] for it, best in zip(rounds, offered, strict=True)]
     calibration = _calibrate(np.concatenate([it.terms for it in offered]), np.concatenate(bought))
@@ -78,10 +79,9 @@ def _replayed(
     lengths, day = (orders.lengths - later_rounds - 1).clip(0), None
     came = np.flatnonzero(lengths)
     if market:
-        span = int(np.clip((market.end - orders.days.min()) / 6, 1, _LONGEST_ROUND))
-        day = int(market.end) + 1 - (later_rounds + 1) * span
+        day, end = (_start_of_round(orders, market.end, later_rounds + it) for it in (1, 0))
         lengths = np.bincount(orders.sequences, orders.days < day).astype(int)
-        by_its_end = np.bincount(orders.sequences, orders.days < day + span)
+        by_its_end = np.bincount(orders.sequences, orders.days < end)
         came = np.flatnonzero((lengths > 0) & (by_its_end > lengths))
     if not len(came):
         return None
@@ -95,6 +95,13 @@ def _replayed(
     features = shelf.features(orders.take(came, lengths[came]))
     bought = orders.baskets[orders.starts[came] + lengths[came]][:, shelf.items].toarray() > 0
     return Round(day, features, bought & ~features.owned)
+
+
+def _start_of_round(orders: Orders, end: float, rounds: int) -> int:
+    """The first day of the last so many rounds before the `end`."""
+    span = int(np.clip((end - orders.days.min()) / 6, 1, _ROUND_DAYS))
+    day, wanted = int(end) + 1 - rounds * span, rounds * min(_FEWEST_ORDERS, len(orders) // 20)
+    return min(day, int(np.partition(orders.days, -wanted)[-wanted])) if wanted else day
 
 
 def _orders_and_buyers(orders: Orders, known: int) -> np.ndarray:

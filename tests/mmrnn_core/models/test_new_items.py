@@ -136,3 +136,20 @@ def test_items_are_linked_by_orders_by_rare_words_and_by_what_their_buyers_go_on
     assert list(names[by_order.loc["mug"] > 0]) == ["kite"]
     assert list(names[by_name.loc["tea pot"] > 0]) == ["tea cosy"]
     assert list(names[by_buyers.loc["tea cosy"] > 0]) == ["rug"]
+
+
+def test_a_shop_that_has_fallen_quiet_is_tested_on_its_busier_days(table):
+    stragglers = table.head(4).assign(order_id="late", time=pd.Timestamp("2024-09-30"))
+    assert len(replayed(pd.concat([table, stragglers]))[0].bought) > 30
+
+
+def test_where_nobody_tries_anything_new_the_chances_say_so(table):
+    subscribed = table.assign(item=table["customer_id"].str[-1])
+    test = evaluate_new_items(replayed(subscribed), seed=0)
+    assert (test.model.bought, test.lead.verdict) == (0, "level")
+    assert test.stated < 0.01
+
+
+def test_one_product_with_postage_is_refused_for_that_reason(table):
+    with pytest.raises(DataError, match="postage or a fee"):
+        check(table.assign(item=table["item"].where(table["item"] == "Postage", "Box")), Config())
