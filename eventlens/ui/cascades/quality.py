@@ -15,6 +15,8 @@ from eventlens.ui.text import plain
 from eventlens.wording import counted
 from lantern_core.results import Results
 
+_BASELINES_DRAWN = 3  # the best. With more, two lines would have one colour
+
 
 def show_quality(run: Run) -> None:
     """The tab on how well the model of `run` predicts held-out events, beside the baselines."""
@@ -34,10 +36,12 @@ def show_quality(run: Run) -> None:
     st.caption(plain(f"{_held_out(results, session.data(run))} The baselines’ time is {rules}."))
     if results.by_observed_share:
         shares = _in_unit(pd.DataFrame(results.by_observed_share), clock)
+        baselines = methods[methods["role"] == "baseline"].sort_values("hits_at_1")["method"]
+        drawn = shares[~shares["method"].isin(baselines.iloc[:-_BASELINES_DRAWN])]
         show_chart(
-            charts.by_observed_share(shares, "accuracy", "First guess is right"), "first-guess"
+            charts.by_observed_share(drawn, "accuracy", "First guess is right"), "first-guess"
         )
-        simple = dict.fromkeys(methods.loc[methods["role"] == "baseline", "method"], "Baseline")
+        simple = dict.fromkeys(baselines, "Baseline")
         times = shares.replace({"method": simple}).drop_duplicates(["method", "share"])
         title = f"Squared error of the time ({clock.unit}²)"
         show_chart(charts.by_observed_share(times, "time_mse", title), "time-error")
