@@ -28,6 +28,7 @@ _LEAST_COVERED = 0.5  # of the events; if the choices have less, there is no dir
 _EVENTS_FOR_A_UNIT = 4  # of each marker, that earn the summary of the history one hidden unit
 _HIDDEN_UNITS = (32, 128)  # at least, and at most
 _ORIGINS_KEPT = 256
+_TICK_DIGITS = 8  # further ones are the noise of a subtraction
 
 
 def descendant_arrays(fit: HawkesFit, log: EventLog) -> Arrays:
@@ -136,6 +137,12 @@ class LogStatistics:
         trained without this also lack the corrections of `imitate_sizes`."""
         return self.format > 1
 
+    def in_whole_ticks(self, spans: np.ndarray) -> np.ndarray:
+        """These `spans` of time, rounded to the log's `tick` as a person would write them."""
+        decimals = _TICK_DIGITS - int(np.ceil(np.log10(self.tick)))
+        rounded = self.tick * np.round(spans / self.tick)
+        return rounded if self.tick.is_integer() else rounded.round(decimals)
+
     def busyness(self, log: EventLog) -> np.ndarray | None:
         """[events, 2] for a stream: by its rhythm, how busy the next hour and the next eight are,
         as logarithms."""
@@ -150,8 +157,8 @@ def _tick(gaps: np.ndarray) -> float:
     """The least of these `gaps` if all are multiples of it, as in a log of years or of days."""
     if not len(gaps):
         return 0.0
-    ticks = gaps / gaps.min()
-    return float(gaps.min()) if np.allclose(ticks, ticks.round(), rtol=0, atol=1e-3) else 0.0
+    tick = float(f"{gaps.min():.{_TICK_DIGITS}g}")
+    return tick if np.allclose(gaps / tick, np.round(gaps / tick), rtol=0, atol=1e-3) else 0.0
 
 
 def _best_edges(fit: HawkesFit, is_stream: bool) -> np.ndarray:

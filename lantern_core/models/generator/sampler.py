@@ -331,8 +331,8 @@ class Sampler:
         )
         since = starts.durations[cascade // copies]
         time = np.maximum(time * self.policy.stats.unit, since)
-        if tick := self.policy.stats.tick:  # Gaps were added up in another unit, with rounding.
-            time = since + tick * np.round((time - since) / tick)
+        if self.policy.stats.tick:  # Gaps were added up in another unit, with rounding.
+            time = since + self.policy.stats.in_whole_ticks(time - since)
         return Cascades.join(starts, copies, (cascade, time, marker, parent))
 
     def _origins(self, starts: EventLog, copies: int) -> np.ndarray:

@@ -76,15 +76,16 @@ def test_the_fast_sampler_draws_from_the_walks_distribution():
     assert (fast - naive).total() / count < 0.03
 
 
-@pytest.mark.parametrize("tick", [0, 7])
-def test_generated_gaps_are_as_coarse_as_the_logs_clock(tick):
+@pytest.mark.parametrize("decimals", [-1, 1, None])
+def test_generated_times_are_as_coarse_as_the_logs_clock(decimals):
     table = simulate_events(markers=3, degree=2, sequences=100)[0]
-    if tick:
-        table["time"] = tick * (5 * table["time"]).round()
+    if decimals:
+        table["time"] = (table["time"] * 5 / 10**decimals).round(decimals)
     generator = blank_generator(read_log(table, seed=0).log, "attention", repeats=True)
-    gaps = generator.sample(lone_sources(np.array([0]), 3), 200, np.random.default_rng(0)).log.gaps
-    assert len(np.unique(gaps)) > 5
-    assert (gaps % 7 == 0).all() == bool(tick)
+    cascades = generator.sample(lone_sources(np.array([0]), 3), 200, np.random.default_rng(0))
+    times = cascades.log.times
+    assert len(np.unique(times)) > 5
+    assert (times == times.round(decimals or 6)).all() == bool(decimals)
 
 
 @pytest.fixture(scope="module")
