@@ -64,6 +64,7 @@ def time_commands(kind: str, run: Run, file: Path) -> Iterator[tuple[str, str]]:
                 "forecast": (copy, file),
                 "outlook": (copy, file),
                 "customers": (copy,),
+                "budget": (copy,),
                 "customers --item": (commonest, copy),
                 "refresh": (copy, file),
             },
@@ -132,5 +133,6 @@ def _of_orders(folder: Path, lines: pd.DataFrame) -> Methods:
         "topics": model.topics,
         "join_orders": lambda: mmrnn_core.join_orders(lines, lines.tail(1000)),
         "predict": lambda: outlook.predict(lines),
+        "budget": lambda: outlook.budget(lines),
         "fit_outlook": lambda: mmrnn_core.fit_outlook(lines),
     }

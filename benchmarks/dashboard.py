@@ -163,6 +163,8 @@ def _controls(page: Page, runs: dict[str, Run]) -> dict[str, list[tuple[str, Act
             tab("Next baskets"),
         ],
         "Customers": [
+            ("The budget’s measure", page.get_by_text("Buyers", exact=True).first.click),
+            tab("Win back"),
             tab("Backtest"),
             ("Backtest of another horizon", typing("spinbutton", "Horizon", "60")),
             tab("Whom to contact"),

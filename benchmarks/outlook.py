@@ -1,8 +1,9 @@
-"""Who orders when: the outlook beside its baselines, lists of an item's buyers, and its growth."""
+"""The outlook beside its baselines: who orders, revenue, the budget, lists, and its growth."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,21 +13,110 @@ from benchmarks.tables import Row, show
 from eventlens.findings.orders import OUTLOOK_METHODS
 from eventlens.intake import read
 from mmrnn_core import Config, fit, fit_outlook, likely_buyers
+from mmrnn_core.budget import HORIZONS
 from mmrnn_core.contacts import score_buyers
 from mmrnn_core.data.table import until
-from mmrnn_core.results import OutlookScore
+from mmrnn_core.results import OutlookBacktest, OutlookScore
+from mmrnn_core.statuses import GROUPS, STATUSES
+from tests.mmrnn_core.shops import planted_shop
 
 SHOPS = ("online-retail", "groceries", "cdnow", "complete-journey")  # those that the folder has
 SEEDS, PERIODS, DAYS = 5, 4, 30
 CUT, CONTACTED, ITEMS = "2011-09-30", 100, 50
+RETAIL_CUTS = {"2011-03-31": (90, 180), "2011-06-10": (90, 180), "2011-09-09": (90,)}
+OTHER_CUTS = {
+    "cdnow": ("1997-06-30", "1997-09-30", "1997-12-31"),
+    "complete-journey": ("2017-03-31", "2017-05-15", "2017-07-01"),
+    "groceries": ("2014-09-30", "2015-02-15", "2015-06-30"),
+}
+PLANTED = {
+    "steady": {},
+    "growth": {"growth": 3},
+    "decline": {"growth": 0.2},
+    "Christmas": {"christmas": 2},
+    "whales": {"whales": True},
+}
+PLANTED_CUTS = ("2024-07-31", "2025-01-31", "2025-06-30", "2025-10-15")
+PLANTED_SEEDS = range(100, 104)  # one for each cut; lower ones were used in development
 
 
 def run(sets: Sets, device: str) -> None:
     show("The last four 30-day periods: AUC / Brier", _shops(sets))
+    budget(sets)
     retail = sets.orders("online-retail")
     show(f"online-retail: the 200 likeliest on {CUT}, in the next week", _next_week(retail))
     show(f"online-retail: {CONTACTED} buyers each for {ITEMS} items", [_buyers(retail, device)])
     show("CPU seconds on simulated orders", map(_cost, (34_000, 340_000, 3_400_000)), digits=1)
+
+
+def budget(sets: Sets) -> None:
+    """The tables on revenue, totals and statuses."""
+    retail = read(sets.file("orders/online-retail/raw.csv*"), "orders").transactions
+    tests = [it for cut, horizons in RETAIL_CUTS.items() for it in _tests(retail, cut, horizons)]
+    show("online-retail: a known customer's revenue, RMSE", map(_revenue, tests), digits=0)
+    show("online-retail: the total of revenue", map(_totals, tests), digits=0)
+    statuses = (_statuses(it) for it in tests if it.days == 180)
+    show("online-retail: who ordered within 180 days, and the chance given", statuses)
+    show("Other shops, over 30, 90 and 180 days", _other_shops(sets))
+
+
+def _tests(
+    orders: pd.DataFrame, cut: str, horizons: Sequence[int] = HORIZONS
+) -> list[OutlookBacktest]:
+    return [it for it in fit_outlook(orders, as_of=cut).results.backtests if it.days in horizons]
+
+
+def _revenue(test: OutlookBacktest) -> Row:
+    return {"Cut": test.as_of, "Days": test.days} | {it.method: it.rmse for it in test.revenue}
+
+
+def _totals(test: OutlookBacktest) -> Row:
+    row: dict[str, object] = {"Cut": test.as_of, "Days": test.days}
+    for line in ("all", "known"):
+        total = test.total(line, "revenue")
+        assert total
+        row[line] = f"{total.expected:,.0f} ({total.low:,.0f} to {total.high:,.0f})"
+        row[f"{line}, came"] = total.actual
+    return row | {f"known, by {it.method}": it.total for it in test.revenue[1:]}
+
+
+def _statuses(test: OutlookBacktest) -> Row:
+    found = {it.status: it for it in (*test.statuses, *test.groups)}
+    cells = {
+        name: f"{it.actual:.0%} of {it.customers:,} ({it.stated:.0%})" for name, it in found.items()
+    }
+    return {"Cut": test.as_of} | {name: cells.get(name) for name in (*STATUSES, *GROUPS)}
+
+
+def _other_shops(sets: Sets) -> Iterator[Row]:
+    for name, cuts in OTHER_CUTS.items():
+        if file := min(sets.folder.glob(f"orders/{name}/*.csv*"), default=None):
+            orders = read(file, "orders").transactions
+            yield _summary(name, [it for cut in cuts for it in _tests(orders, cut)])
+    for name, planted in PLANTED.items():
+        shops = (planted_shop(1000, 910, seed=seed, **planted) for seed in PLANTED_SEEDS)
+        tests = map(_tests, shops, PLANTED_CUTS)
+        yield _summary(f"planted: {name}", list(chain.from_iterable(tests)))
+
+
+def _summary(name: str, tests: list[OutlookBacktest]) -> Row:
+    """The total is that of revenue or, without amounts, of orders."""
+    totals = pd.DataFrame([it.total("all", "revenue") or it.total("all", "orders") for it in tests])
+    misses = totals[["expected", "before"]].astype(float).div(totals["actual"], axis=0) - 1
+    misses = misses.dropna().abs().mean()
+    errors = pd.DataFrame({it.method: it.rmse for it in test.revenue} for test in tests)
+    ratios = errors.rdiv(errors["outlook"], axis=0).mean() if errors.size else pd.Series()
+    gone = [it for test in tests[2::3] for it in test.statuses if it.status == "probably gone"]
+    customers, came = sum(it.customers for it in gone), sum(it.customers * it.actual for it in gone)
+    return {
+        "Shop": name,
+        "RMSE / BG/NBD's": ratios.get("bg-nbd"),
+        "RMSE / the period before's": ratios.get("period-before"),
+        "Total off by": f"{misses['expected']:.1%}",
+        "The period before off by": f"{misses['before']:.1%}",
+        "Held": f"{totals.eval('low <= actual <= high').sum()} of {len(totals)}",
+        "Probably gone, and back in 180 days": f"{came:,.0f} of {customers:,}",
+    }
 
 
 def _shops(sets: Sets) -> Iterator[Row]:

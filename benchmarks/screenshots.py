@@ -18,7 +18,7 @@ _PICTURES = {
     "process": ("/", "Try the expense claims sample", "Draw as a process"),
     "incidents": ("/", "Try the network alarms sample", "Root markers"),
     "orders": ("/", "Try the grocery shop sample", "Error by gap"),
-    "customers": ("/customers", None, "Whom to contact"),
+    "customers": ("/customers", None, "The budget against what came"),
     "kappa": ("/kappa", "Start the sweep", "Does the gap matter?"),
 }
 

@@ -8,7 +8,9 @@ from mmrnn_core.config import Config
 
 # These load on first use, so that the command line reads the settings without pandas or torch.
 _SOURCES = {
+    "Budget": "mmrnn_core.budget:Budget",
     "DataError": "mmrnn_core.data.table:DataError",
+    "Forecasts": "mmrnn_core.forecasts:Forecasts",
     "Model": "mmrnn_core.model:Model",
     "Outlook": "mmrnn_core.outlook:Outlook",
     "Progress": "eventlens_base.progress:Progress",
@@ -35,6 +37,7 @@ __all__ = ["Config", *_SOURCES]
 if TYPE_CHECKING:
     from eventlens_base.progress import Progress
     from mmrnn_core import sweep
+    from mmrnn_core.budget import Budget
     from mmrnn_core.contacts import contact_list, likely_buyers
     from mmrnn_core.data.exports import join_orders
     from mmrnn_core.data.fees import find_fees
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
     from mmrnn_core.data.returns import net_of_returns
     from mmrnn_core.data.table import DataError
     from mmrnn_core.fitting import fit
+    from mmrnn_core.forecasts import Forecasts
     from mmrnn_core.model import Model, load
     from mmrnn_core.models.preparation import check, memory_needed
     from mmrnn_core.outlook import Outlook, check_outlook, fit_outlook, load_outlook

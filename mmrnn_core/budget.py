@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 
 from mmrnn_core.data.history import Visits
-from mmrnn_core.data.table import DataError
 from mmrnn_core.models.demand import Demand, Expected, Newcomers
 from mmrnn_core.models.pace import Pace
+from mmrnn_core.models.timing import Features
+from mmrnn_core.results import MEASURES
 
 HORIZONS = (30, 90, 180)  # days
-LINES = ("known", "new", "guests", "all")
-MEASURES = ("buyers", "orders", "revenue")
 PERIOD = 30  # days
 
 _PERIODS_AHEAD, _PERIODS_BACK = 6, 14
 _Z_80 = 1.2816  # standard deviations to each side of an 80% interval
+_FEWEST_ORDERS = 2.3  # with fewer expected, chance alone leaves none one time in ten
 _WIDEST = 1.0  # spread of a log; only a total of next to nothing has more
 _CORRELATION = 0.6  # of the lines' errors: a good month is good for all of them
 
@@ -39,7 +39,8 @@ class Budget:
         totals: The rows for each horizon, which is in the first column, `days`.
         before: For each horizon that the history covers, `days` and what all brought in as many.
         periods: The rows for each period of 30 days, from first_day to last_day, past and coming.
-            `is_forecast` tells which. Past periods have no intervals and no new customers.
+            `is_forecast` tells which. Past periods have no intervals, and their new customers are
+            those who first ordered in that period.
     """
 
     totals: pd.DataFrame
@@ -53,12 +54,14 @@ class Estimate(NamedTuple):
     expected: float
     spread: float
     most: float = np.inf
+    may_be_nothing: bool = False
 
     @property
     def interval(self) -> tuple[float, float]:
         """The truth lies within it four times in five."""
         factor = float(np.exp(_Z_80 * min(self.spread, _WIDEST)))
-        return self.expected / factor, min(self.expected * factor, self.most)
+        low = 0 if self.may_be_nothing else self.expected / factor
+        return low, min(self.expected * factor, self.most)
 
 
 Estimates = dict[str, dict[str, Estimate]]  # by line, and then by measure
@@ -66,17 +69,18 @@ Totals = dict[str, dict[str, float]]
 
 
 def make_budget(
-    demand: Demand, visits: Visits, guests: pd.DataFrame | None, horizons: Sequence[int]
+    demand: Demand, features: Features, guests: pd.DataFrame | None, horizons: Sequence[int]
 ) -> Budget:
-    """The budget for the `horizons` after the end of the visits."""
-    ends = PERIOD * np.arange(1, _PERIODS_AHEAD + 1)
+    """The budget for the `horizons` after the end of the visits. `guests` is `guest_totals`."""
+    visits = features.visits
+    ends = range(PERIOD, PERIOD * _PERIODS_AHEAD + 1, PERIOD)
     all_horizons = np.union1d(horizons, ends)
-    expected = demand.expect(demand.hazard.features(visits), all_horizons)
+    expected = demand.expect(features, all_horizons)
     forecast = ShopForecast.of(demand, visits, guests, expected, all_horizons)
     is_priced, today = expected.revenue is not None, visits.end
 
     def past(last: int, days: int) -> Totals:
-        return actual_totals(visits, guests, last - days, last, today, is_priced)
+        return actual_totals(visits, guests, last - days, last, is_priced)
 
     def period(last: int) -> dict[str, object]:
         first_day, last_day = np.array([last - PERIOD + 1, last], "datetime64[D]")
@@ -88,12 +92,16 @@ def make_budget(
         period(last) | {"customers": line} | figures
         for last in today - PERIOD * np.arange(min(_PERIODS_BACK, visits.period // PERIOD))[::-1]
         for line, figures in past(last, PERIOD).items()
-        if line != "new"
     ]
     periods += [period(today + it) | row for it in ends for row in _rows(forecast.period(it))]
-    columns = ["days", *(MEASURES if is_priced else MEASURES[:2])]
+    measures = MEASURES if is_priced else MEASURES[:2]
+    figures = [name + ending for name in measures for ending in ("", "_low", "_high")]
     return Budget(
-        pd.DataFrame(totals), pd.DataFrame(before, columns=columns), pd.DataFrame(periods)
+        pd.DataFrame(totals, columns=["days", "customers", *figures]).round(2),
+        pd.DataFrame(before, columns=["days", *measures]).round(2),
+        pd.DataFrame(periods, columns=[*period(today), "customers", *figures]).round(
+            dict.fromkeys(figures, 2)
+        ),
     )
 
 
@@ -182,11 +190,11 @@ class ShopForecast:
 
 
 def actual_totals(
-    visits: Visits, guests: pd.DataFrame | None, after: int, last: int, today: int, is_priced: bool
+    visits: Visits, guests: pd.DataFrame | None, after: int, last: int, is_priced: bool
 ) -> Totals:
-    """What each line brought on the days from `after` + 1 to `last`. Known means by `today`."""
+    """What each line brought on the days from `after` + 1 to `last`. Known means by `after`."""
     values, within = _values(visits, is_priced), (visits.days > after) & (visits.days <= last)
-    is_known = (visits.days - visits.ages <= today)[within]
+    is_known = (visits.days - visits.ages <= after)[within]
     lines = {}
     for line, chosen in (("known", is_known), ("new", ~is_known)):
         lines[line] = {"buyers": float(len(pd.unique(visits.owners[within][chosen])))}
@@ -208,8 +216,6 @@ def _guest_totals(
     """Each measure on each of the days from `after` + 1 to `last`, if those had a guest."""
     if guests is None:
         return {}
-    if not ({"day", "orders"} <= set(guests) and pd.api.types.is_datetime64_dtype(guests["day"])):
-        raise DataError("The guests' table needs the columns day, which holds dates, and orders.")
     days = guests["day"].to_numpy().astype("datetime64[D]").astype(int) - after - 1
     within = (days >= 0) & (days < last - after)
     table = guests.reindex(columns=measures)[within].fillna(0)
@@ -219,7 +225,7 @@ def _guest_totals(
 
 
 def _with_all(lines: Estimates) -> Estimates:
-    """The lines, and their sum."""
+    """The lines, and their sum. The interval of a line with hardly any orders starts at zero."""
     sums = {}
     for measure in lines["known"]:
         parts = [line[measure] for line in lines.values() if measure in line]
@@ -228,7 +234,13 @@ def _with_all(lines: Estimates) -> Estimates:
         variance = _CORRELATION * errors.sum() ** 2 + (1 - _CORRELATION) * errors @ errors
         most = sum(part.interval[1] for part in parts)
         sums[measure] = Estimate(total, np.sqrt(variance) / total if total else 0, most)
-    return lines | {"all": sums}
+    return {
+        name: {
+            measure: it._replace(may_be_nothing=line["orders"].expected < _FEWEST_ORDERS)
+            for measure, it in line.items()
+        }
+        for name, line in (lines | {"all": sums}).items()
+    }
 
 
 def _rows(lines: Estimates) -> list[dict[str, object]]:

@@ -1,39 +1,53 @@
 """The outlook: who will order within a horizon, what they will spend, and who has left.
 
-This is its interface, which takes and returns tables. The forecasts come from `models/demand.py`,
-and `budget.py` sums them for the whole shop.
+This is its interface, which takes and returns tables. It learns through `models/demand.py`, and
+answers through `forecasts.py`.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from eventlens_base import progress
+from eventlens_base.arrays import nest, unnest
 from eventlens_base.progress import OnProgress
 from eventlens_base.storage import open_model, save_model
-from mmrnn_core.budget import HORIZONS, Budget, make_budget
+from mmrnn_core.budget import HORIZONS, Budget
 from mmrnn_core.config import require_count
+from mmrnn_core.data.guests import guest_totals
 from mmrnn_core.data.history import Visits, read_visits
-from mmrnn_core.data.table import DataError, day_text, is_return, parse_day, without_strays
+from mmrnn_core.data.table import DataError, day_text, parse_day, quantities, without_strays
 from mmrnn_core.evaluation.outlook import backtest
+from mmrnn_core.forecasts import HORIZON, Forecasts, require_horizon
 from mmrnn_core.models.demand import Demand
-from mmrnn_core.models.timing import Features, HazardModel
-from mmrnn_core.results import Comebacks, OutlookBacktest, OutlookResults
-from mmrnn_core.statuses import RISK_DAYS, Norms, check_statuses, usual_orders
-from mmrnn_core.statuses import STATUSES as STATUSES
-from mmrnn_core.upgrade import current_demand, current_norms
-
-HORIZON = 30  # days
-LONGEST_HORIZON = 3650
+from mmrnn_core.models.timing import HazardModel
+from mmrnn_core.results import OutlookBacktest, OutlookResults
+from mmrnn_core.statuses import Norms
+from mmrnn_core.upgrade import current_demand, current_norms, current_outlook
 
 _FORMAT = 2
 _LEARNING = "Learning when customers order"
 _FEWEST_RETURNING = 5  # customers who ordered on two days or more
-_MOST_CHECKED = 50_000  # visits, of the customers on whom the statuses are checked
+_WHOLE_SHOP = 0.9  # of the customers that an outlook learned from; a few cancel their only order
+_LONGER = 1.5  # times the last one: a horizon that the history cuts shorter is not worth a test
+
+
+class _Learned(NamedTuple):
+    """What was learned from the orders up to the end of a day."""
+
+    day: int
+    demand: Demand
+    norms: Norms
+
+    @classmethod
+    def of(cls, visits: Visits, seed: int) -> "_Learned":
+        return cls(visits.end, Demand.fit(visits, seed), Norms.of(visits))
+
+    def test(self, visits: Visits, guests: pd.DataFrame | None, days: int) -> OutlookBacktest:
+        return backtest(self.demand, self.norms, visits, guests, self.day, days)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +55,13 @@ class Outlook:
     """What customers will do, made by `fit_outlook` or `load_outlook`. Threads may share it.
 
     Attributes:
-        results: What it learned from, and its test on the calendar beside the baselines.
+        results: What it learned from, and its tests on the calendar beside the baselines.
     """
 
     results: OutlookResults = field(repr=False)
-    _demand: Demand = field(repr=False)
-    _norms: Norms = field(repr=False)
+    _learned: _Learned = field(repr=False)
+    _earlier: list[_Learned] = field(repr=False)  # the backtests' models, the latest first
+    _seed: int = field(repr=False)
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -68,9 +83,7 @@ class Outlook:
             last_order, days_since, usual_gap, probability, expected_orders and status. With
             amounts, past_revenue and expected_revenue follow.
         """
-        _require_horizon(days)
-        table = self._table(self._demand.hazard.features(_known(orders, as_of)), days)
-        return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+        return self.forecasts(orders, as_of=as_of).customers(days)
 
     def win_back(
         self, orders: pd.DataFrame, *, days: int = HORIZON, as_of: str | None = None
@@ -86,100 +99,117 @@ class Outlook:
             Those customers' rows of `predict`, with the further columns group, past_orders,
             return_chance, orders_at_risk and, with amounts, revenue_at_risk. The last column sorts.
         """
-        _require_horizon(days)
-        visits, hazard, value = _known(orders, as_of), self._demand.hazard, self._demand.value
-        features = hazard.features(visits)
-        chances = hazard.chances(features, np.full((len(visits.customers), 1), RISK_DAYS))[:, 0]
-        table = self._table(features, days).assign(
-            group=self._norms.groups(hazard, visits),
-            past_orders=np.bincount(visits.owners, visits.orders).astype(int),
-            return_chance=chances,
-            orders_at_risk=(1 - chances) * usual_orders(hazard, visits, RISK_DAYS),
-        )
-        if value and visits.amounts is not None:
-            table["revenue_at_risk"] = (table["orders_at_risk"] * value.next_order(visits)).round(2)
-        lapsed = table[table["group"].notna()]
-        return lapsed.sort_values(
-            table.columns[-1], ascending=False, kind="stable", ignore_index=True
-        )
+        return self.forecasts(orders, as_of=as_of).win_back(days)
 
     def budget(
-        self,
-        orders: pd.DataFrame,
-        *,
-        guests: pd.DataFrame | None = None,
-        days: Sequence[int] = HORIZONS,
-        as_of: str | None = None,
+        self, orders: pd.DataFrame, *, days: Sequence[int] = HORIZONS, as_of: str | None = None
     ) -> Budget:
         """Forecast the whole shop's buyers, orders and revenue, with 80% intervals.
 
         Args:
-            orders: The whole history of all its customers.
-            guests: The orders that have no customer, as daily totals in the columns day, orders
-                and, with amounts, revenue.
+            orders: The whole history of all its customers. Transactions have the guests too.
             days: The horizons.
             as_of: As for `predict`.
 
         Returns:
             The totals for each horizon and for each 30 days, with those that went before.
         """
-        for horizon in days:
-            _require_horizon(horizon)
-        return make_budget(self._demand, _known(orders, as_of), guests, sorted({*days} or HORIZONS))
+        return self.forecasts(orders, as_of=as_of).budget(days, guest_totals(orders))
 
-    def score(
-        self,
-        orders: pd.DataFrame,
-        *,
-        as_of: str,
-        days: int = HORIZON,
-        guests: pd.DataFrame | None = None,
-    ) -> OutlookBacktest:
+    def forecasts(self, orders: pd.DataFrame, *, as_of: str | None = None) -> Forecasts:
+        """Read the `orders` once, for many questions. The arguments are those of `predict`."""
+        _, demand, norms = self._learned
+        return Forecasts(demand, norms, demand.hazard.features(_known(orders, as_of)))
+
+    def refreshed(self, orders: pd.DataFrame, *, as_of: str | None = None) -> "Outlook":
+        """Learn the shop's pace, prices and season again, from a history that has grown.
+
+        Args:
+            orders: The whole history of all its customers.
+            as_of: As for `predict`.
+
+        Returns:
+            An outlook that forecasts as a new fit would, and keeps this one's backtests. It is
+            this one if the orders end no later, if they are those of only some of its customers,
+            or if an earlier release saved it.
+        """
+        visits, before = _known(orders, as_of), self._learned.day
+        visits = visits.until(int(visits.days.max()))  # A file that ends early is no slump.
+        known = (visits.days[visits.starts[:-1]] <= before).sum()
+        if (
+            visits.end <= before
+            or known < _WHOLE_SHOP * self.results.customers
+            or _returning(visits) < _FEWEST_RETURNING
+            or self._learned.demand.levels is None
+        ):
+            return self
+        learned = _Learned.of(visits, self._seed)
+        results = _results(visits, learned.norms, self.results.backtests)
+        return replace(self, results=results, _learned=learned)
+
+    def score(self, orders: pd.DataFrame, *, as_of: str, days: int = HORIZON) -> OutlookBacktest:
         """Test the outlook as of a date, and its baselines, against the orders that followed.
 
         Args:
             orders: Histories that go on after the date.
             as_of: The date, which may not lie before the last one that the model learned from.
             days: The horizon. It is shortened to the days that the table covers.
-            guests: As for `budget`.
 
         Returns:
-            Each method's figures, their comparisons and their calibration.
+            Each method's figures, their comparisons and their calibration, and the budget's totals.
         """
-        _require_horizon(days)
+        require_horizon(days)
         visits = _read(without_strays(orders), as_of)
         cut = parse_day(as_of)
         _require_later_orders(visits, cut)
-        if cut < parse_day(learned := self.results.as_of):
+        if cut < self._learned.day:
+            learned = self.results.as_of
             raise DataError(f"The outlook learned from orders up to {learned}, so test it later.")
-        return backtest(self._demand, self._norms, visits, guests, cut, days)
+        return self._learned._replace(day=cut).test(visits, guest_totals(orders), days)
 
     def backtest(self, orders: pd.DataFrame, *, as_of: str, days: int = HORIZON) -> dict[str, Any]:
         """The result of `score` as a dict, with the keys of `metrics["backtest"]`."""
         return self.score(orders, as_of=as_of, days=days).to_json()
 
+    def retest(self, orders: pd.DataFrame, *, days: int) -> OutlookBacktest | None:
+        """Test another horizon with the models of the outlook's own backtests.
+
+        Args:
+            orders: The table that it was fitted to.
+            days: The horizon. It is shortened to that of the longest test.
+
+        Returns:
+            The test of the latest model that missed so many days, or None if there is no test.
+        """
+        require_horizon(days)
+        if (first := self.results.backtest) is None:
+            return None
+        if stored := [it for it in self.results.backtests if it.days == days]:
+            return stored[0]
+        if first.as_of == self.results.as_of:
+            return self.score(orders, as_of=first.as_of, days=days)
+        if not self._earlier:  # An earlier release did not keep them.
+            return fit_outlook(orders, days=days, seed=self._seed).results.backtest
+        fitting = (it for it in self._earlier if self._learned.day - it.day >= days)
+        model = next(fitting, self._earlier[-1])
+        visits = read_visits(without_strays(orders), model.day)
+        return model.test(visits, guest_totals(orders), days)
+
     def save(self, folder: str | Path) -> None:
         """Write the outlook to a `folder` of safetensors and JSON, which `load_outlook` opens."""
-        manifest = {"format": _FORMAT, "norms": asdict(self._norms), "metrics": self.metrics}
-        arrays = {"hazard": self._demand.hazard.arrays(), "demand": self._demand.arrays()}
-        save_model(Path(folder), manifest, {}, arrays)
-
-    def _table(self, features: Features, days: int) -> pd.DataFrame:
-        """The columns of `predict`, in the order of the visits' customers."""
-        visits, expected = features.visits, self._demand.expect(features, np.array([days]))
-        columns = {
-            "customer_id": visits.customers,
-            "last_order": visits.days[visits.latest].astype("datetime64[D]"),
-            "days_since": visits.days_since,
-            "usual_gap": visits.usual_gaps,
-            "probability": expected.chances[:, 0],
-            "expected_orders": expected.orders[:, 0],
-            "status": self._norms.statuses(self._demand.hazard, features),
+        _, demand, norms = self._learned
+        manifest = {
+            "format": _FORMAT,
+            "norms": asdict(norms),
+            "metrics": self.metrics,
+            "seed": self._seed,
+            "earlier": [{"day": it.day, "norms": asdict(it.norms)} for it in self._earlier],
         }
-        if expected.revenue is not None:
-            columns["past_revenue"] = np.bincount(visits.owners, visits.revenue).round(2)
-            columns["expected_revenue"] = expected.revenue[:, 0].round(2)
-        return pd.DataFrame(columns)
+        arrays = {"hazard": demand.hazard.arrays(), "demand": demand.arrays()}
+        for place, model in enumerate(self._earlier):
+            hazard = nest("timing", model.demand.hazard.arrays())
+            arrays[f"earlier-{place}"] = hazard | model.demand.arrays()
+        save_model(Path(folder), manifest, {}, arrays)
 
 
 def fit_outlook(
@@ -187,7 +217,6 @@ def fit_outlook(
     *,
     days: int = HORIZON,
     as_of: str | None = None,
-    guests: pd.DataFrame | None = None,
     seed: int = 0,
     on_progress: OnProgress | None = None,
 ) -> Outlook:
@@ -196,11 +225,11 @@ def fit_outlook(
     Args:
         orders: Order lines with the columns customer_id, order_id and time, which must be dates.
             A column amount gives each line's revenue.
-        days: The horizon that is tested. The outlook serves every horizon.
-        as_of: Learn from the orders to the end of this date, and test on the `days` after it.
-            Without it, the outlook learns from all, and the test is of a second model that saw
-            none of the last `days`.
-        guests: As for `Outlook.budget`, whose test then covers them.
+        days: The horizon that is tested, besides the budget's longer ones. The outlook serves
+            every horizon.
+        as_of: Learn from the orders to the end of this date, and test on the days after it.
+            Without it, the outlook learns from all, and each test is of another model that saw
+            none of its days.
         seed: The same seed gives the same outlook.
         on_progress: Called with a `Progress` as the fit goes on. Raise in it to cancel.
 
@@ -210,35 +239,31 @@ def fit_outlook(
     Raises:
         DataError: If the table has no dates, or too few customers who came back.
     """
-    _require_horizon(days)
+    require_horizon(days)
     require_count("seed", seed, least=0)
     with progress.reporting(on_progress, _LEARNING):
         with progress.part(0, 0.1, _LEARNING):
             orders = without_strays(orders)
-            visits = _read(orders, as_of)
+            visits, guests = _read(orders, as_of), guest_totals(orders)
         known = _to_learn_from(visits, as_of)
-        with progress.part(0.1, 0.45, _LEARNING):
-            demand, norms = Demand.fit(known, seed), Norms.of(known)
-        with progress.part(0.45, 0.85, "Testing the outlook on the calendar"):
-            if as_of is None:
-                tested = _backtest_last_days(orders, visits, guests, days, seed)
-            else:
-                tested = backtest(demand, norms, visits, guests, known.end, days)
-        with progress.part(0.85, 1, "Checking the statuses"):
-            comebacks = _comebacks(known, seed)
-            progress.report(1)
-    results = OutlookResults(
-        as_of=day_text(known.end),
-        history_days=known.period,
-        customers=len(known.customers),
-        orders=int(known.orders.sum()),
-        first_gap=norms.first_gap,
-        long_gap=norms.long_gap,
-        return_rate=norms.return_rate,
-        backtest=tested,
-        comebacks=comebacks,
-    )
-    return Outlook(results, demand, norms)
+        with progress.part(0.1, 0.3, _LEARNING):
+            learned = _Learned.of(known, seed)
+        earlier, tests = [], []
+        horizons = _horizons_to_test(visits, known, days)
+        for place, horizon in enumerate(horizons):
+            start, end = (0.3 + 0.7 * it / len(horizons) for it in (place, place + 1))
+            with progress.part(start, end, "Testing the outlook on the calendar"):
+                model = learned
+                if as_of is None:
+                    cut = known.end - horizon
+                    if (quantities(orders) < 0).any():  # No model may know of a later return.
+                        visits = read_visits(orders, cut)
+                    if _returning(before := visits.until(cut)) < _FEWEST_RETURNING:
+                        break
+                    earlier.append(model := _Learned.of(before, seed))
+                tests.append(model.test(visits, guests, horizon))
+        progress.report(1)
+    return Outlook(_results(known, learned.norms, tests), learned, earlier, seed)
 
 
 def check_outlook(orders: pd.DataFrame, *, as_of: str | None = None) -> None:
@@ -267,33 +292,44 @@ def load_outlook(folder: str | Path) -> Outlook:
         ValueError: If it is missing, damaged or of a newer format.
     """
     with open_model(Path(folder), _FORMAT) as saved:
+        manifest, earlier = current_outlook(saved), []
+        for place, model in enumerate(manifest["earlier"]):
+            arrays = saved.arrays(f"earlier-{place}")
+            demand = Demand.from_arrays(HazardModel.from_arrays(unnest("timing", arrays)), arrays)
+            earlier.append(_Learned(model["day"], demand, Norms(**model["norms"])))
         hazard = HazardModel.from_arrays(saved.arrays("hazard"))
         demand = Demand.from_arrays(hazard, current_demand(saved))
-        results = OutlookResults.from_json(saved.manifest["metrics"])
-        return Outlook(results, demand, Norms(**current_norms(saved)))
+        results = OutlookResults.from_json(manifest["metrics"])
+        learned = _Learned(parse_day(results.as_of), demand, Norms(**current_norms(saved)))
+        return Outlook(results, learned, earlier, manifest["seed"])
 
 
-def _backtest_last_days(
-    orders: pd.DataFrame, visits: Visits, guests: pd.DataFrame | None, days: int, seed: int
-) -> OutlookBacktest | None:
-    """Test a second model on the last `days`, or on the last third of a short history."""
-    cut = visits.end - min(days, max(1, visits.period // 3))
-    if is_return(orders).any():  # The model must not know of those that came after the cut.
-        visits = read_visits(orders, cut)
-    earlier = visits.until(cut)
-    if _returning(earlier) < _FEWEST_RETURNING:
-        return None
-    with progress.part(0, 0.8):
-        demand = Demand.fit(earlier, seed)
-    return backtest(demand, Norms.of(earlier), visits, guests, cut, days)
+def _horizons_to_test(visits: Visits, known: Visits, days: int) -> list[int]:
+    """`days` and the budget's longer horizons, each shortened to what can be held out.
+
+    That is all that follows the `known` visits. Where nothing does, it is a third of the history
+    for the first test, and half for the others.
+    """
+    following = visits.end - known.end
+    horizons = [min(days, following or max(1, known.period // 3))]
+    for horizon in HORIZONS:
+        if (tested := min(horizon, following or known.period // 2)) > _LONGER * horizons[-1]:
+            horizons.append(tested)
+    return horizons
 
 
-def _comebacks(visits: Visits, seed: int) -> Comebacks | None:
-    """Check the statuses of half a year ago, or of the middle of a shorter history."""
-    cut, sample = visits.end - min(RISK_DAYS, visits.period // 2), visits.sample(_MOST_CHECKED)
-    if _returning(sample.until(cut)) < _FEWEST_RETURNING:
-        return None
-    return check_statuses(sample, cut, seed)
+def _results(visits: Visits, norms: Norms, tests: list[OutlookBacktest]) -> OutlookResults:
+    return OutlookResults(
+        as_of=day_text(visits.end),
+        history_days=visits.period,
+        customers=len(visits.customers),
+        orders=int(visits.orders.sum()),
+        first_gap=norms.first_gap,
+        long_gap=norms.long_gap,
+        return_rate=norms.return_rate,
+        backtest=tests[0] if tests else None,
+        longer_backtests=tests[1:],
+    )
 
 
 def _read(orders: pd.DataFrame, as_of: str | None) -> Visits:
@@ -336,9 +372,3 @@ def _require_later_orders(visits: Visits, cut: int) -> None:
             f"No order follows {day_text(cut)}, so there is nothing to test against. Choose a "
             f"date before {day_text(visits.end)}."
         )
-
-
-def _require_horizon(days: int) -> None:
-    require_count("days", days, least=1)
-    if days > LONGEST_HORIZON:
-        raise ValueError(f"The horizon is at most {LONGEST_HORIZON:,} days, not {days:,}.")

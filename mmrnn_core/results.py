@@ -14,6 +14,9 @@ from mmrnn_core.upgrade import current_metrics
 Verdict = Literal["below", "above", "level", "unknown"]
 RankingRole = Literal["model", "ablation", "baseline"]
 
+MEASURES = ("buyers", "orders", "revenue")  # of a budget
+RISK_DAYS = 180  # over which a lapsed customer may stay away, and their revenue is at risk
+
 
 @cache
 def _reader(kind: type) -> Callable[[dict[str, Any]], Any]:
@@ -240,16 +243,6 @@ class StatusOutcome:
 
 
 @dataclass(frozen=True)
-class Comebacks:
-    """The statuses of one day, against who ordered in the `days` that followed."""
-
-    as_of: str
-    days: int
-    statuses: list[StatusOutcome]
-    groups: list[StatusOutcome]  # of the win-back list
-
-
-@dataclass(frozen=True)
 class RevenueScore:
     """How well one method told what each known customer would spend."""
 
@@ -263,7 +256,7 @@ class TotalOutcome:
     """One figure of the budget, with its 80% interval, and what came."""
 
     customers: str  # "known", "new", "guests" or "all"
-    measure: str  # "buyers", "orders" or "revenue"
+    measure: str  # one of MEASURES
     expected: float
     low: float
     high: float
@@ -285,7 +278,8 @@ class OutlookBacktest(_Stored):
     comparisons: list[Comparison]  # of the Brier score
     calibration: list[ChanceCalibration]
     statuses: list[StatusOutcome]
-    # These are empty in a run of an earlier release, and the first two without amounts.
+    # The rest are empty in a run of an earlier release, and those of revenue without amounts.
+    groups: list[StatusOutcome] = field(default_factory=list)  # of the win-back list
     revenue: list[RevenueScore] = field(default_factory=list)  # the outlook's first
     revenue_comparisons: list[Comparison] = field(default_factory=list)  # of the squared error
     totals: list[TotalOutcome] = field(default_factory=list)
@@ -308,7 +302,13 @@ class OutlookResults(_Stored):
     long_gap: int  # days, which few finished gaps exceed
     return_rate: float  # the share of visits that another follows within the long gap
     backtest: OutlookBacktest | None  # None if too few customers came back early enough
-    comebacks: Comebacks | None = None  # likewise, and None in a run of an earlier release
+    # Of the budget's longer horizons, as far as the history allows. An earlier release made none.
+    longer_backtests: list[OutlookBacktest] = field(default_factory=list)
+
+    @property
+    def backtests(self) -> list[OutlookBacktest]:
+        """All of them, the shortest first."""
+        return [self.backtest, *self.longer_backtests] if self.backtest else []
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Each customer's status, who should be won back, and the test of both against who came back.
+"""Each customer's status, and who should be won back.
 
 docs/customers.md defines the statuses. None depends on a horizon or on the season.
 """
@@ -9,13 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mmrnn_core.data.history import Visits
-from mmrnn_core.data.table import day_text
 from mmrnn_core.models.timing import Features, HazardModel
-from mmrnn_core.results import Comebacks, StatusOutcome
 
 STATUSES = ("new", "on schedule", "due", "overdue", "probably gone", "bought once")
 GROUPS = ("lapsed regular", "bought twice", "bought once")  # of the win-back list
-RISK_DAYS = 180  # over which a customer may stay away, and their revenue is at risk
 
 _DUE, _OVERDUE, _LAPSED = 0.75, 1.25, 2  # of the usual gap
 _SEASON = 90  # days of silence before anybody counts as gone, even in a shop of daily customers
@@ -77,30 +74,4 @@ class Norms:
 def usual_orders(model: HazardModel, visits: Visits, days: int) -> np.ndarray:
     """The orders that each customer would place in so many `days`, had they not fallen silent."""
     repeats, ages = visits.positions[visits.latest], visits.ages[visits.latest]
-    orders = np.bincount(visits.owners, visits.orders)
-    in_a_visit = (orders + visits.orders.mean()) / (repeats + 2)
-    return model.bgnbd.rate(repeats, ages) * in_a_visit * days
-
-
-def check_statuses(visits: Visits, cut: int, seed: int) -> Comebacks:
-    """Learn from the visits up to the day `cut`, and count who of each status came back."""
-    known, days = visits.until(cut), visits.end - cut
-    model, norms = HazardModel.fit(known, seed), Norms.of(known)
-    features = model.features(known)
-    chances = model.chances(features, np.full((len(known.customers), 1), days))[:, 0]
-    came = visits.following(cut, days)[1] > 0
-    statuses, groups = (
-        [StatusOutcome(*row) for row in outcomes(chances, came, labels).itertuples()]
-        for labels in (norms.statuses(model, features), norms.groups(model, known))
-    )
-    return Comebacks(day_text(cut), days, statuses, groups)
-
-
-def outcomes(
-    stated: np.ndarray, came: np.ndarray, groups: np.ndarray | pd.Categorical
-) -> pd.DataFrame:
-    """For each group, its `customers`, their mean `stated` chance and the `actual` share."""
-    customers = pd.DataFrame({"stated": stated, "came": came}).groupby(groups, observed=True)
-    return customers.agg(
-        customers=("came", "size"), stated=("stated", "mean"), actual=("came", "mean")
-    )
+    return model.bgnbd.rate(repeats, ages) * visits.orders_in_a_visit * days

@@ -26,7 +26,7 @@ def current_manifest(saved: "SavedModel") -> dict[str, Any]:
     Format 1 also did not name its scorer's features, and had no market.
     """
     manifest = {"fees": {}, "has_new_items": False} | saved.manifest
-    if manifest["format"] > 1:
+    if saved.manifest["format"] > 1:
         return manifest
     return manifest | {"features": _SCORER_FEATURES.split(), "dated": False}
 
@@ -70,8 +70,13 @@ def current_norms(saved: "SavedModel") -> dict[str, Any]:
     return norms | gone | {"once_status": False}
 
 
+def current_outlook(saved: "SavedModel") -> dict[str, Any]:
+    """The first format of an outlook kept neither its seed nor the models of its backtests."""
+    return {"seed": 0, "earlier": []} | saved.manifest
+
+
 def current_demand(saved: "SavedModel") -> dict[str, np.ndarray]:
     """The first format of an outlook had the hazard alone: no season, pull or money."""
     if saved.manifest["format"] > 1:
         return saved.arrays("demand")
-    return {"seasons": np.ones((2, 365)), "own_rate_pull": np.array(0.0), "levels": np.ones(5)}
+    return {"seasons": np.ones((2, 365))}

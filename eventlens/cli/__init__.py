@@ -35,6 +35,7 @@ _COMMANDS = {
     "forecast": (".orders:forecast", "Predict next baskets for a file, without retraining."),
     "outlook": (".orders:outlook", "Say who will order, who is overdue and who has left."),
     "customers": (".orders:customers", "Write a mailing list, or an item’s likeliest buyers."),
+    "budget": (".orders:budget", "Forecast the whole shop’s buyers, orders and revenue."),
     "refresh": (".orders:refresh", "Add later orders or events to a run’s history."),
     "sweep": (".orders:sweep", "Compare settings of κ over seeds."),
     "resume": (".training:resume", "Go on with a run that was interrupted, cancelled or failed."),

@@ -13,6 +13,12 @@ from eventlens.cli.flags import read_later, with_intake_flags, with_setting_flag
 from eventlens.cli.messages import say, say_how_read, warn
 from eventlens.cli.training import open_run, train
 from eventlens.findings import orders as findings
+from eventlens.findings.budget import (
+    budget_finding,
+    budget_note,
+    budget_summary,
+    win_back_summary,
+)
 from eventlens.findings.items import new_items_finding, new_items_warning
 from eventlens.intake import Options, read_like, write_csv
 from eventlens.intake.errors import listed, quoted
@@ -24,11 +30,13 @@ from eventlens.runs.jobs.baskets import Shop, item_names, load_baskets, load_out
 from eventlens.runs.queue import Placement
 from eventlens.runs.run import Settings
 from eventlens.runs.settings import GRID_SETTINGS, Grid, settings_of, widen
+from mmrnn_core.budget import HORIZONS
 from mmrnn_core.config import PAPER_SETTINGS
 from mmrnn_core.data.item_names import find_item
 from mmrnn_core.data.returns import net_of_returns
 from mmrnn_core.data.table import append_lines, day_text, has_items, parse_day
-from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON, STATUSES
+from mmrnn_core.forecasts import HORIZON, LONGEST_HORIZON
+from mmrnn_core.statuses import STATUSES
 
 _KAPPAS, _T0S, _SEEDS, _RIVALS, _PAPER = GRID_SETTINGS.values()
 
@@ -111,13 +119,14 @@ def outlook(
     as_of: Today = None,
     with_history: WithHistory = False,
 ) -> None:
-    """Each customer's status and chance of ordering, without retraining. CSV on stdout."""
+    """Each customer in FILE: status, chance of ordering and revenue to expect. CSV on stdout."""
     model = load_outlook(opened := Run(run))
     lines, last_day = _read_orders(opened, files, intake, with_history)
     orders = net_of_returns(lines, parse_day(as_of) if as_of else None)
     today = day_text(parse_day(as_of)) if as_of else last_day
+    model = model.refreshed(orders, as_of=today)
     table = model.predict(orders, days=days, as_of=today)
-    say(findings.outlook_summary(table, today, days))
+    say(findings.outlook_summary(table, today, days, opened.dataset.report.currency))
     warn(findings.horizon_warning(model.results, days))
     if today and last_day:
         warn(findings.date_warning(model.results, today, last_day))
@@ -139,6 +148,9 @@ def customers(
     item: Annotated[
         str | None, Option(help="List the likeliest buyers of this item, by code or name.")
     ] = None,
+    win_back: Annotated[
+        bool, Option("--win-back", help="List those who have lapsed, by the revenue at risk.")
+    ] = False,
     top: Annotated[int, Option(min=1, max=10, help="How many items to list for each.")] = 3,
     all_items: Annotated[
         bool, Option("--all-items", help="Also suggest postage, fees and the like.")
@@ -148,9 +160,10 @@ def customers(
     shop = Shop.of(Run(run))
     if unknown := set(status or ()) - set(STATUSES):
         raise ValueError(f"There is no status {quoted(min(unknown))}. Choose {listed(STATUSES)}.")
-    if shop.why_no_outlook and status:
+    if shop.why_no_outlook and (status or win_back):
         raise ValueError(shop.why_no_outlook)
-    chosen = shop.select(shop.customers(days), status or (), _conditions(shop, where or []))
+    everyone = shop.forecasts.win_back(days) if win_back else shop.customers(days)
+    chosen = shop.select(everyone, status or (), _conditions(shop, where or []))
     if item is None:
         listing = shop.mailing(chosen, top, goods_only=not all_items)
         if shop.new_items is not None:
@@ -163,10 +176,34 @@ def customers(
     if shop.why_no_outlook:
         say(shop.why_no_outlook)
     else:
-        summary = findings.outlook_summary if item is None else findings.buyers_summary
-        say(summary(listing, shop.today, days))
+        if item is not None:
+            say(findings.buyers_summary(listing, shop.today, days))
+        elif win_back:
+            say(win_back_summary(chosen, shop.today, shop.currency))
+        else:
+            say(findings.outlook_summary(chosen, shop.today, days, shop.currency))
         warn(findings.horizon_warning(shop.outlook.results, days))
     write_csv(listing, sys.stdout)
+
+
+def budget(
+    run: flags.RunFolder,
+    days: Annotated[
+        list[int] | None,
+        Option(min=1, max=LONGEST_HORIZON, help="Instead of 30, 90 and 180. Repeatable."),
+    ] = None,
+    periods: Annotated[
+        bool, Option("--periods", help="Write each 30 days instead, past and coming.")
+    ] = False,
+) -> None:
+    """The whole shop's buyers, orders and revenue to come, with intervals. CSV on stdout."""
+    shop = Shop.of(Run(run))
+    made, results = shop.forecasts.budget(days or HORIZONS, shop.guests), shop.outlook.results
+    for sentence in budget_summary(made, shop.today, shop.currency):
+        say(sentence)
+    say(budget_note(made, results))
+    say(budget_finding(results).text)
+    write_csv(made.periods if periods else made.totals, sys.stdout)
 
 
 @with_intake_flags

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from eventlens.findings.budget import STANDINGS
 from eventlens.findings.orders import METHOD_NAMES, OUTLOOK_METHODS
 from eventlens.wording import Column, signed
 from mmrnn_core.results import Comparison, Difference, OutlookBacktest, Ranking, Results
@@ -56,7 +57,6 @@ REPEAT_AND_NEW_COLUMNS = {  # of the test on held-out orders; too many for a rep
     "new_ndcg_at_10": Column("New NDCG@10", ".3f", _NDCG),
 }
 _ROLES = {"model": "This model", "ablation": "Variant", "baseline": "Baseline"}
-_STANDINGS = {"below": "Ahead", "above": "Behind", "level": "Level", "unknown": "Cannot tell"}
 
 
 def error_table(results: Results) -> pd.DataFrame:
@@ -78,7 +78,7 @@ def sweep_table(methods: pd.DataFrame) -> pd.DataFrame:
 
 def outlook_table(backtest: OutlookBacktest) -> pd.DataFrame:
     """The outlook and its baselines in `OUTLOOK_COLUMNS`."""
-    standings = {row.against: _STANDINGS[row.verdict] for row in backtest.comparisons}
+    standings = {row.against: STANDINGS[row.verdict] for row in backtest.comparisons}
     titles = {method: name[0].upper() + name[1:] for method, name in OUTLOOK_METHODS.items()}
     methods = pd.DataFrame(backtest.methods)
     names = methods["method"]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from eventlens.findings.budget import about, budget_finding, is_off, money
 from eventlens.findings.items import new_items_finding
 from eventlens.intake import Report
 from eventlens.wording import Figures, Finding, counted, percent
@@ -73,7 +74,7 @@ def baskets_findings(results: "BasketsResults") -> list[Finding]:
         if results.baskets.new_items:
             found.append(new_items_finding(results.baskets.new_items))
     if results.outlook:
-        found.append(outlook_finding(results.outlook))
+        found += [outlook_finding(results.outlook), budget_finding(results.outlook)]
     elif results.why_no_outlook:
         found.append(Finding(results.why_no_outlook, False))
     return found
@@ -229,7 +230,7 @@ def outlook_finding(outlook: OutlookResults) -> Finding:
 
 
 def calendar_finding(backtest: OutlookBacktest) -> Finding:
-    """The outlook's Brier score beside BG/NBD's, recency's, and any that is lower."""
+    """The outlook's Brier score beside BG/NBD's, recency's and any lower one, and its total."""
     outlook, brier = backtest.methods[0], {row.method: row.brier for row in backtest.methods}
     beaten = {row.against for row in backtest.comparisons if row.verdict == "below"}
     winners = {row.against for row in backtest.comparisons if row.verdict == "above"}
@@ -247,14 +248,32 @@ def calendar_finding(backtest: OutlookBacktest) -> Finding:
     )
     if "same-for-all" not in beaten:
         text += " It has not been shown to tell who will order better than one chance for all."
-    return Finding(text, {"recency", "same-for-all"} <= beaten and not winners)
+    totals: dict[str, tuple[float, float]] = {
+        "buyers": (sum(it.customers * it.stated for it in backtest.statuses), backtest.ordered),
+        "orders": (backtest.expected_orders, backtest.orders),
+    }
+    if revenue := backtest.total("known", "revenue"):
+        totals["revenue"] = revenue.expected, revenue.actual
+    off = [
+        f"{about(expected)} in revenue where {about(actual)} came"
+        if measure == "revenue"
+        else f"{expected:,.0f} {measure} where {actual:,} came"
+        for measure, (expected, actual) in totals.items()
+        if is_off(expected, actual, measure)
+    ]
+    if off:
+        text += f" Its total was clearly off: it expected {off[0]}."
+    return Finding(text, {"recency", "same-for-all"} <= beaten and not winners and not off)
 
 
-def outlook_summary(outlook: pd.DataFrame, today: str | None, days: int) -> str:
-    """How many of an outlook's customers will order in the `days` after `today`."""
+def outlook_summary(outlook: pd.DataFrame, today: str | None, days: int, currency: str) -> str:
+    """How many of an outlook's customers will order in the `days` after `today`, and for what."""
+    spending = ""
+    if "expected_revenue" in outlook:
+        spending = f", and spend about {money(about(outlook['expected_revenue'].sum()), currency)}"
     return (
         f"In the {counted(days, 'day')} after {today}, about {outlook['probability'].sum():,.0f} "
-        f"of {counted(len(outlook), 'customer')} will order."
+        f"of {counted(len(outlook), 'customer')} will order{spending}."
     )
 
 

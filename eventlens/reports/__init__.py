@@ -73,8 +73,8 @@ def _later_uploads(run: Run) -> Iterator[Html]:
     orders = counted(sum(upload.orders for upload in uploads), "order")
     use = " The outlook uses them." if baskets.results(run).outlook else ""
     yield paragraph(
-        f"After training, {counted(len(uploads), 'upload')} added {orders}.{use} The models were "
-        "not trained again, so the tests above are of the data before them."
+        f"After training, {counted(len(uploads), 'upload')} added {orders}.{use} The tests above "
+        "are of the data before them."
     )
     yield table(pd.DataFrame(uploads), _UPLOAD_COLUMNS, most=len(uploads))
 

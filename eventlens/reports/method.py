@@ -110,6 +110,11 @@ def _baskets(run: Run, sources: _Sources) -> Iterator[str]:
             f"It was tested on the calendar, beside BG/NBD {sources.cite(_BG_NBD)} and recency: "
             "each learned from the orders before a date, and was scored on those after it."
         )
+    if results.outlook:
+        yield (
+            "The budget adds new customers and guests to the sum of the known ones. Its intervals "
+            "allow for how far the shop’s weekly totals have drifted, and not only for chance."
+        )
 
 
 def _sweep(run: Run, sources: _Sources) -> Iterator[str]:

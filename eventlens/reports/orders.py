@@ -19,20 +19,12 @@ from eventlens.findings.orders import (
     ranking_summary,
 )
 from eventlens.reports.blocks import Html, chart, heading, note, paragraph, table
+from eventlens.reports.outlook import CALIBRATION, outlook_results
 from eventlens.runs import Run
 from eventlens.runs.jobs import baskets, sweep
 from eventlens.runs.settings import Grid
-from eventlens.wording import Column, counted
 from mmrnn_core.models import EXCHANGEABLE, LSTM
-from mmrnn_core.outlook import HORIZON
-from mmrnn_core.results import NewItemsTest, OutlookResults, Results
-
-_CALIBRATION = "Stated chances against what happened. The closer to the dotted line, the better."
-_STATUS_COLUMNS = {
-    "status": Column("Status"),
-    "customers": Column("Customers", ",d"),
-    "expected": Column(f"Expected to order within {HORIZON} days", ",.0f"),
-}
+from mmrnn_core.results import NewItemsTest, Results
 
 
 def baskets_results(run: Run) -> Iterator[Html]:
@@ -44,7 +36,7 @@ def baskets_results(run: Run) -> Iterator[Html]:
         if results.baskets.new_items:
             yield from _new_items(results.baskets.new_items)
     if results.outlook:
-        yield from _outlook(results.outlook, baskets.Shop.of(run))
+        yield from outlook_results(results.outlook, baskets.Shop.of(run))
 
 
 def sweep_results(run: Run) -> Iterator[Html]:
@@ -102,30 +94,10 @@ def _baskets(results: Results) -> Iterator[Html]:
     yield table(tables.ranking_table(results.ranking), tables.RANKING_COLUMNS)
     if results.calibration:
         yield chart(orders.basket_calibration(results.calibration))
-        yield note(_CALIBRATION)
+        yield note(CALIBRATION)
 
 
 def _new_items(test: NewItemsTest) -> Iterator[Html]:
     yield heading("New items")
     yield table(items.new_items_table(test), items.NEW_ITEMS_COLUMNS)
     yield note(items.new_items_note(test))
-
-
-def _outlook(outlook: OutlookResults, shop: baskets.Shop) -> Iterator[Html]:
-    yield heading(f"Who orders when, as of {shop.today}")
-    if shop.is_refreshed:
-        yield paragraph(
-            "These counts include the orders that were added later. The models, and every test "
-            f"in this report, are as they were trained on the orders up to {outlook.as_of}."
-        )
-    by_status = shop.customers(HORIZON).groupby("status", observed=True)["probability"]
-    statuses = by_status.agg(customers="size", expected="sum").reset_index()
-    yield table(statuses.sort_values("expected", ascending=False), _STATUS_COLUMNS)
-    if backtest := outlook.backtest:
-        yield paragraph(
-            f"Tested on the {counted(backtest.days, 'day')} after {backtest.as_of}. A lower Brier "
-            "score is better, and “Likeliest tenth” is the share of that tenth who ordered."
-        )
-        yield table(tables.outlook_table(backtest), tables.OUTLOOK_COLUMNS)
-        yield chart(orders.outlook_calibration(backtest.calibration))
-        yield note(_CALIBRATION)

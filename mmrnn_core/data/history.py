@@ -113,6 +113,11 @@ class Visits:
         gaps = pd.Series(np.where(self.positions > 0, self.gaps, np.nan))
         return gaps.groupby(self.owners).median().to_numpy()
 
+    @cached_property
+    def orders_in_a_visit(self) -> np.ndarray:
+        """Each customer's mean, with one further visit that has a single order."""
+        return (np.bincount(self.owners, self.orders) + 1) / (np.diff(self.starts) + 1)
+
     def until(self, day: int) -> "Visits":
         """What was known at the end of a day, which may lie after the last visit."""
         kept = self.days <= day

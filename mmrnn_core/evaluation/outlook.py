@@ -19,7 +19,7 @@ from mmrnn_core.results import (
     StatusOutcome,
     TotalOutcome,
 )
-from mmrnn_core.statuses import Norms, outcomes
+from mmrnn_core.statuses import Norms
 
 _CONTACTED = 0.1  # the share of customers, likeliest first, whose response is reported
 
@@ -28,8 +28,6 @@ def backtest(
     demand: Demand, norms: Norms, visits: Visits, guests: pd.DataFrame | None, cut: int, days: int
 ) -> OutlookBacktest:
     """Each method's forecasts at the end of the day `cut`, against the orders that followed."""
-    from sklearn.metrics import roc_auc_score  # slow to import, so only here
-
     known, days, hazard = visits.until(cut), int(min(days, visits.end - cut)), demand.hazard
     features = hazard.features(known)
     expected = demand.expect(features, np.array([days]))
@@ -41,12 +39,14 @@ def backtest(
 
     methods, calibration = [], []
     for method, stated in chances.items():
-        auc = float(roc_auc_score(came, stated)) if 0 < came.mean() < 1 else None
         brier = float(errors[method].mean())
-        methods.append(OutlookScore(method, auc, brier, _response(stated, came)))
-        tenths = outcomes(stated, came, np.minimum(stated * 10, 9).astype(int))
+        methods.append(OutlookScore(method, _auc(stated, came), brier, _response(stated, came)))
+        tenths = _outcomes(stated, came, np.minimum(stated * 10, 9).astype(int))
         calibration += [ChanceCalibration(method, **tenth) for tenth in tenths.to_dict("records")]
-    by_status = outcomes(chances["outlook"], came, norms.statuses(hazard, features))
+    statuses, groups = (
+        [StatusOutcome(*row) for row in _outcomes(chances["outlook"], came, labels).itertuples()]
+        for labels in (norms.statuses(hazard, features), norms.groups(hazard, known))
+    )
     revenue, revenue_comparisons = _score_revenue(demand, expected, visits, known, days)
     return OutlookBacktest(
         as_of=day_text(cut),
@@ -58,7 +58,8 @@ def backtest(
         methods=methods,
         comparisons=_comparisons(errors),
         calibration=calibration,
-        statuses=[StatusOutcome(*outcome) for outcome in by_status.itertuples()],
+        statuses=statuses,
+        groups=groups,
         revenue=revenue,
         revenue_comparisons=revenue_comparisons,
         totals=_score_totals(demand, expected, visits, known, guests, days),
@@ -99,13 +100,15 @@ def _score_totals(
     """Each figure of the budget beside what came."""
     cut, is_priced = known.end, expected.revenue is not None
     lines = ShopForecast.of(demand, known, guests, expected, np.array([days])).within(days)
-    actual = actual_totals(visits, guests, cut, cut + days, cut, is_priced)
-    before = actual_totals(known, guests, cut - days, cut, cut, is_priced)["all"]
+    actual = actual_totals(visits, guests, cut, cut + days, is_priced)
+    before = actual_totals(known, guests, cut - days, cut, is_priced)["all"]
     return [
         TotalOutcome(
             line,
             measure,
-            *map(float, (estimate.expected, *estimate.interval)),
+            expected=float(estimate.expected),
+            low=float(estimate.interval[0]),
+            high=float(estimate.interval[1]),
             actual=actual.get(line, {}).get(measure, 0.0),
             before=before[measure] if line == "all" and days <= known.period else None,
         )
@@ -122,6 +125,24 @@ def _comparisons(errors: dict[str, np.ndarray]) -> list[Comparison]:
         for name, theirs in errors.items()
         if name != "outlook"
     ]
+
+
+def _outcomes(
+    stated: np.ndarray, came: np.ndarray, groups: np.ndarray | pd.Categorical
+) -> pd.DataFrame:
+    """For each group, its `customers`, their mean `stated` chance and the `actual` share."""
+    customers = pd.DataFrame({"stated": stated, "came": came}).groupby(groups, observed=True)
+    return customers.agg(
+        customers=("came", "size"), stated=("stated", "mean"), actual=("came", "mean")
+    )
+
+
+def _auc(stated: np.ndarray, came: np.ndarray) -> float | None:
+    """How often one who came ranks above one who did not. None unless there are both."""
+    if came.all() or not came.any():
+        return None
+    ranks = pd.Series(stated).rank().to_numpy()[came]
+    return float((ranks.mean() - (len(ranks) + 1) / 2) / (~came).sum())
 
 
 def _response(stated: np.ndarray, came: np.ndarray) -> float:

@@ -49,6 +49,7 @@ _BLOCK_CUSTOMERS = 4096  # customers at a time, which stay in the cache
 # The rules of thumb
 _BASELINE_CUTS = 8  # past days on which they are calibrated
 _MOST_BASELINE_ROWS = 200_000
+_NEWTON_STEPS = 12
 
 # From log rates to the negative log-likelihood of all rows, and its slope in each.
 _Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -320,12 +321,14 @@ class HazardModel:
         even = horizons / (horizons + days_since[:, None]).clip(min=1)
         return np.minimum(-np.expm1(-total), np.where(unheard_of[:, None], even, 1))
 
-    def orders_if_any(self, features: Features, horizon: int) -> np.ndarray:
-        """The orders expected within the horizon of each customer, given that there is one."""
-        visits = features.visits
-        horizons = np.full(len(visits.customers), horizon)
-        inputs, baseline = _window_features(features, visits.latest, visits.days_since, horizons)
-        return 1 + np.exp(baseline + self.further(inputs))
+    def orders_if_any(self, features: Features, horizons: np.ndarray) -> np.ndarray:
+        """[customers, horizons] the orders to expect within each, given that there is one."""
+        visits, further = features.visits, []
+        for horizon in horizons:
+            days = np.full(len(visits.customers), horizon)
+            inputs, baseline = _window_features(features, visits.latest, visits.days_since, days)
+            further.append(np.exp(baseline + self.further(inputs)))
+        return 1 + np.column_stack(further)
 
     def arrays(self) -> Arrays:
         """The model as named arrays, to be saved."""
@@ -350,9 +353,6 @@ def simple_chances(visits: Visits, horizon: int, shop_gap: float) -> dict[str, n
 
     The rules are turned into chances on the latest horizons that the visits hold whole.
     """
-    from sklearn.linear_model import LogisticRegression  # slow to import, so only here
-    from sklearn.metrics import log_loss
-
     horizon = min(horizon, max(1, visits.period // 2))
     last = visits.end - horizon
     cuts = np.linspace(
@@ -373,17 +373,29 @@ def simple_chances(visits: Visits, horizon: int, shop_gap: float) -> dict[str, n
     def best_of(scores: np.ndarray) -> np.ndarray:
         if came.all() or not came.any():
             return share
-        fits = [
-            LogisticRegression().fit(score[:trained], came).predict_proba(score)[:, 1]
-            for score in scores.T[:, :, None]
-        ]
-        return min(fits, key=lambda chances: log_loss(came, chances[:trained]))[trained:]
+        fits = [_logistic_curve(score, came) for score in scores.T]
+        losses = [np.logaddexp(0, np.where(came, -1, 1) * it[:trained]).sum() for it in fits]
+        return expit(fits[np.argmin(losses)][trained:])
 
     return {
         "recency": best_of(np.column_stack([np.log1p(waited), waited / shop_gap])),
         "decayed-count": best_of(np.column_stack([np.log(counts + 0.05), np.log1p(counts)])),
         "same-for-all": share,
     }
+
+
+def _logistic_curve(scores: np.ndarray, came: np.ndarray) -> np.ndarray:
+    """The log-odds at all `scores`, fitted to the first by Newton's method, with a ridge of 1.
+
+    Importing scikit-learn for this would take longer than the whole backtest.
+    """
+    inputs = np.column_stack([np.ones(len(scores)), scores - scores.mean()])
+    known, ridge, weights = inputs[: len(came)], np.diag([1e-9, 1]), np.zeros(2)
+    for _ in range(_NEWTON_STEPS):
+        chances = expit(known @ weights)
+        curvature = known.T * (chances * (1 - chances)) @ known + ridge
+        weights -= np.linalg.solve(curvature, (chances - came) @ known + ridge @ weights)
+    return inputs @ weights
 
 
 class _Summaries(NamedTuple):

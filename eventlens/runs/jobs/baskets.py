@@ -197,7 +197,18 @@ class Shop:
     @cached_property
     def outlook(self) -> "mmrnn_core.Outlook":
         """Raises DataError where there is none: ask `why_no_outlook` first."""
-        return load_outlook(self.run)
+        outlook = load_outlook(self.run)
+        return outlook.refreshed(self.orders, as_of=self.today) if self.is_refreshed else outlook
+
+    @cached_property
+    def forecasts(self) -> "mmrnn_core.Forecasts":
+        """The outlook, applied to the history."""
+        return self.outlook.forecasts(self.orders, as_of=self.today)
+
+    @cached_property
+    def budget(self) -> "mmrnn_core.Budget":
+        """The whole shop's totals over the usual horizons."""
+        return self.forecasts.budget(guests=self.guests)
 
     @cached_property
     def why_no_outlook(self) -> str:
@@ -242,7 +253,7 @@ class Shop:
         """Everyone's outlook for the coming `days`, or without an outlook the ids alone."""
         if self.why_no_outlook:
             return pd.DataFrame({"customer_id": self.ids})
-        return self.outlook.predict(self.orders, days=days, as_of=self.today)
+        return self.forecasts.customers(days)
 
     def select(
         self, customers: pd.DataFrame, statuses: Sequence[str], where: Mapping[str, Sequence[str]]

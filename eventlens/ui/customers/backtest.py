@@ -1,11 +1,10 @@
 """The tab “Backtest”: the forecasts against what really followed."""
 
-import pandas as pd
 import streamlit as st
 
-import mmrnn_core
 from eventlens.charts.orders import FEWEST_CUSTOMERS, outlook_calibration
 from eventlens.findings import order_tables as tables
+from eventlens.findings.budget import OUTCOME_COLUMNS, outcome_table
 from eventlens.findings.orders import (
     calendar_finding,
 )
@@ -13,10 +12,9 @@ from eventlens.runs import Run
 from eventlens.runs.jobs.baskets import (
     results,
 )
+from eventlens.ui.customers.budget import show_budget_tests
 from eventlens.ui.customers.filters import STATUS_MEANING, choose_days
-from eventlens.ui.customers.shop import open_shop
 from eventlens.ui.display import (
-    number,
     show_chart,
     show_table,
 )
@@ -24,19 +22,17 @@ from eventlens.ui.orders import as_trained, show_calendar_test
 from eventlens.ui.result import show_finding
 from eventlens.ui.session import identity
 from eventlens.wording import counted
-from mmrnn_core.outlook import HORIZON
 from mmrnn_core.results import OutlookBacktest
 
 
 def show_backtest(run: Run) -> None:
     """How the outlook did against what really followed, beside its baselines."""
     days = choose_days()
-    backtest = open_shop(run).outlook.results.backtest if days == HORIZON else _backtest(run, days)
+    backtest = _backtest(run, days)
     if backtest is None:
         st.info("Too few customers came back early enough to test this horizon.")
         return
-    if days != HORIZON:
-        show_finding(calendar_finding(backtest))
+    show_finding(calendar_finding(backtest))
     shorter = ", which is as long a test as the file allows" if backtest.days < days else ""
     st.caption(
         f"Every method learned from the orders up to {backtest.as_of}, and is scored on the "
@@ -50,21 +46,14 @@ def show_backtest(run: Run) -> None:
         st.caption(f"By tenths of chance, pooled until a point has {FEWEST_CUSTOMERS} customers.")
     with right:
         st.write("**What became of each status**")
-        columns = {
-            "status": "Status",
-            "customers": number("Customers", "localized"),
-            "stated": number("Chance given", "percent"),
-            "actual": number("Ordered", "percent"),
-        }
-        show_table(pd.DataFrame(backtest.statuses), columns)
+        show_table(outcome_table(backtest.statuses), OUTCOME_COLUMNS)
         st.caption(STATUS_MEANING)
+    show_budget_tests([backtest], lines=True)
     if baskets := results(run).baskets:
         show_calendar_test(baskets.backtest)
 
 
 @st.cache_resource(max_entries=8, show_spinner="Testing this horizon", hash_funcs={Run: identity})
 def _backtest(run: Run, days: int) -> OutlookBacktest | None:
-    """For another horizon than the one that training tested."""
-    as_of, seed = run.config["as_of"], run.config["seed"]
-    outlook = mmrnn_core.fit_outlook(as_trained(run).orders, days=days, as_of=as_of, seed=seed)
-    return outlook.results.backtest
+    trained = as_trained(run)
+    return trained.outlook.retest(trained.transactions, days=days)

@@ -17,7 +17,7 @@ from eventlens.ui.chooser import choose_names
 from eventlens.ui.customers.shop import customer_outlook, open_shop
 from eventlens.ui.text import plain
 from mmrnn_core.contacts import CLASH_SUFFIX
-from mmrnn_core.outlook import HORIZON, LONGEST_HORIZON
+from mmrnn_core.forecasts import HORIZON, LONGEST_HORIZON
 from mmrnn_core.statuses import STATUSES
 
 STATUS_MEANING = """
@@ -44,15 +44,7 @@ def choose_customers(run: Run) -> tuple[pd.DataFrame, int]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if not shop.why_no_outlook:
             days = choose_days()
-        where = _choose_attributes(shop)
-        sought = st.text_input(
-            "Search", placeholder="An id or an attribute", width=200, **state.linked("search", "")
-        ).strip()
-    customers = shop.select(customer_outlook(run, days), (), where)
-    if sought:
-        cells = shop.attributes.reset_index()
-        found = cells.apply(lambda it: it.str.contains(sought, case=False, regex=False)).any(axis=1)
-        customers = customers[customers["customer_id"].isin(cells.loc[found, "customer_id"])]
+        customers = filter_customers(shop, customer_outlook(run, days))
     if not shop.why_no_outlook:
         counts = customers["status"].value_counts()
         labels = {status: f"{status.capitalize()} ({counts[status]:,})" for status in STATUSES}
@@ -65,6 +57,19 @@ def choose_customers(run: Run) -> tuple[pd.DataFrame, int]:
         if warning := horizon_warning(shop.outlook.results, days):
             st.warning(warning)
     return shop.select(customers, statuses, {}), days
+
+
+def filter_customers(shop: Shop, customers: pd.DataFrame) -> pd.DataFrame:
+    """Controls for attributes and a search, and the `customers` who pass them."""
+    customers = shop.select(customers, (), _choose_attributes(shop))
+    sought = st.text_input(
+        "Search", placeholder="An id or an attribute", width=200, **state.linked("search", "")
+    ).strip()
+    if not sought:
+        return customers
+    cells = shop.attributes.reset_index()
+    found = cells.apply(lambda it: it.str.contains(sought, case=False, regex=False)).any(axis=1)
+    return customers[customers["customer_id"].isin(cells.loc[found, "customer_id"])]
 
 
 def _choose_attributes(shop: Shop) -> dict[str, list[str]]:

@@ -27,3 +27,9 @@ def open_shop(run: Run) -> Shop:
 def customer_outlook(run: Run, days: int) -> pd.DataFrame:
     """Every customer's outlook for the coming `days`."""
     return open_shop(run).customers(days)
+
+
+@st.cache_resource(max_entries=3, show_spinner="Forecasting", hash_funcs={Run: history_version})
+def lapsed_customers(run: Run) -> pd.DataFrame:
+    """The win-back list."""
+    return open_shop(run).forecasts.win_back()

@@ -21,11 +21,12 @@ def exports(tmp_path_factory):
     lines = lines[list(HEADINGS)].astype({"item": str}).query("time <= '2024-05-07'")
     lines = pd.concat([lines, lines.drop_duplicates("order_id").assign(item="Postage")])
     lines["Town"] = ["Oslo" if name < "C21" else "=Bergen" for name in lines["customer_id"]]
+    lines["Amount"] = 5
     parts = {
         "first": lines.query("time <= '2024-04-30'"),
         "week": lines.query("time >= '2024-04-28'"),
         "whole": lines,
-        "itemless": lines.drop(columns="item").drop_duplicates(),
+        "itemless": lines.drop(columns=["item", "Amount"]).drop_duplicates(),
     }
     folder = tmp_path_factory.mktemp("exports")
     for name, part in parts.items():
@@ -78,7 +79,7 @@ def oslo(exports):
     """Without items, and of one town's customers only."""
     folder = exports / "oslo"
     folder.mkdir()
-    lines = pd.read_csv(exports / "first.csv").drop(columns="What").drop_duplicates()
+    lines = pd.read_csv(exports / "first.csv").drop(columns=["What", "Amount"]).drop_duplicates()
     lines.to_csv(folder / "shop.csv", index=False)
     return _trained(folder, "shop", "--where", "Town=Oslo")
 

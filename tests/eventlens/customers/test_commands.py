@@ -19,7 +19,7 @@ def table(printed):
 def test_the_stored_outlook_is_that_of_the_file_read_without_flags(eventlens, exports, first):
     printed = eventlens("outlook", first, exports / "first.csv")
     assert printed.out == (first / "outlook.csv").read_text()
-    assert printed.out.startswith(COLUMNS + "\n")
+    assert printed.out.startswith(COLUMNS + ",past_revenue,expected_revenue\n")
     assert "Warning" not in printed.err
     baskets = eventlens("forecast", first, exports / "first.csv")
     assert baskets.out == (first / "next_baskets.csv").read_text()
@@ -79,6 +79,24 @@ def test_a_refresh_counts_each_order_once_and_can_be_undone(eventlens, exports, 
     assert eventlens("customers", run.folder).out == before
     with pytest.raises(StoreError, match="no longer the latest"):
         undo_refresh(run, refresh.id)
+
+
+def test_the_budget_is_the_customers_sum_after_the_months_before(eventlens, exports, first):
+    printed = eventlens("budget", first, "--days", 45)
+    assert "In the 45 days after 2024-04-30" in printed.err
+    totals = table(printed).set_index("customers")
+    customers = table(eventlens("customers", first, "--days", 45))
+    assert totals.loc["known", "revenue"] == pytest.approx(
+        customers["expected_revenue"].sum(), 1e-3
+    )
+    lines = pd.read_csv(exports / "first.csv")
+    assert customers["past_revenue"].sum() == lines["Amount"].sum()
+    past = table(eventlens("budget", first, "--periods")).query("~is_forecast")
+    april = past.query("first_day == '2024-04-01' and customers == 'all'")
+    assert april["revenue"].item() == lines.loc[lines["When"].str.contains("/04/"), "Amount"].sum()
+    lapsed = table(eventlens("customers", first, "--win-back"))
+    assert lapsed["revenue_at_risk"].is_monotonic_decreasing
+    assert 0 < len(lapsed) < len(customers)
 
 
 def test_a_strange_file_is_warned_of(eventlens, file, run):
@@ -146,6 +164,8 @@ def test_gaps_without_dates_say_why_there_is_no_outlook(eventlens, shop, tmp_pat
     assert not (out / "outlook.csv").exists()
     for command in (["outlook"], ["refresh"], ["forecast", "--with-history"]):
         assert " dates" in eventlens(*command, out, path, status=2).err
+    for command in (["budget"], ["customers", "--win-back"]):
+        assert " dates" in eventlens(*command, out, status=2).err
     assert table(eventlens("customers", out))["item_1"].notna().all()
 
 

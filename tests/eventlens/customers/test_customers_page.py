@@ -1,6 +1,9 @@
+import re
+
 import pandas as pd
 import pytest
 
+from eventlens.runs.jobs.baskets import Shop
 from eventlens.runs.jobs.history import history, refreshes
 from eventlens.ui.text import plain
 from tests.eventlens.customers.visiting import sound, visit
@@ -11,23 +14,50 @@ pytestmark = pytest.mark.slow
 TABS = ["Whom to contact", "Who will buy an item", "Add later orders", "Backtest"]
 
 
+def contacts(run, query=""):
+    return visit(run, f"tab={TABS[0]}&{query}")
+
+
+def test_the_page_opens_with_the_budget_and_it_follows_an_upload(run, exports):
+    app, budget = visit(run), Shop.of(run).budget.totals.query("customers == 'all'")
+    assert [it.label for it in app.metric] == [
+        f"Revenue in the {days} days after 2024-04-30" for days in (30, 90, 180)
+    ]
+    shown = [float(re.sub(r"\D", "", it.value)) for it in app.metric]
+    assert shown == pytest.approx(budget["revenue"].tolist(), rel=0.005)
+    assert {"Known customers", "New customers", "All"} == set(app.dataframe[0].value["customers"])
+    assert "BG/NBD with Gamma-Gamma" in set(app.dataframe[2].value["method"])
+    upload(run, (exports / "week.csv").read_text())
+    assert visit(run, "measure=buyers").metric[0].label.endswith("2024-05-07")
+
+
+def test_the_win_back_list_is_sorted_by_risk_and_filtered_by_group(run):
+    everyone = visit(run, "tab=Win back").dataframe[0].value
+    assert everyone["revenue_at_risk"].is_monotonic_decreasing
+    assert everyone["last_order"].notna().all()
+    some = visit(run, "tab=Win back&group=bought twice").dataframe[0].value
+    assert set(some["group"]) < set(everyone["group"])
+
+
 def test_the_list_is_the_stored_outlook_filtered_and_sorted(run):
     outlook = pd.read_csv(run.folder / "outlook.csv")
-    assert visit(run).dataframe[0].value["customer_id"].tolist() == outlook["customer_id"].tolist()
+    assert (
+        contacts(run).dataframe[0].value["customer_id"].tolist() == outlook["customer_id"].tolist()
+    )
     asked = "status=overdue&status=due&by=Town&where.Town=Oslo&sort=days_since"
-    shown = visit(run, asked).dataframe[0].value
+    shown = contacts(run, asked).dataframe[0].value
     wanted = outlook.query("status in ['due', 'overdue'] and customer_id < 'C21'")
     assert sorted(shown["customer_id"]) == sorted(wanted["customer_id"]) != []
     assert shown["days_since"].is_monotonic_decreasing
 
 
 def test_a_ticked_customer_has_reasons_until_filtered_away(run):
-    heading, first, *_ = (it.value for it in visit(run, "customer=C07").markdown[1:])
+    heading, first, *_ = (it.value for it in contacts(run, "customer=C07").markdown[1:])
     basket = pd.read_csv(run.folder / "next_baskets.csv").query("customer_id == 'C07'")
     item = basket.query("item != 'Postage'").iloc[0]
     assert "C07" in heading
     assert all(text in first for text in (item["item"], plain(item["reason"])))
-    assert len(visit(run, "customer=C07&search=C08").markdown) == 1
+    assert len(contacts(run, "customer=C07&search=C08").markdown) == 1
 
 
 def test_the_horizon_reaches_both_lists(run):
@@ -44,11 +74,11 @@ def test_one_upload_refreshes_the_lists_and_can_be_removed(run, exports):
     sound(app.file_uploader[0].set_value([week]).run())
     assert "nothing was added" in app.info[0].value
     assert len(refreshes(run)) == 1
-    assert "after 2024-05-07" in visit(run).markdown[0].value
+    assert plain("after 2024-05-07") in contacts(run).markdown[0].value
 
     sound(next(it for it in app.button if "remove" in it.label).click().run())
     assert refreshes(run) == []
-    assert "after 2024-04-30" in visit(run).markdown[0].value
+    assert plain("after 2024-04-30") in contacts(run).markdown[0].value
 
 
 def upload(run, text):
@@ -91,14 +121,15 @@ def test_a_backtest_scores_the_outlook_the_baskets_and_an_items_buyers(stored, b
     assert "bought it most often" in visit(run, f"tab={TABS[1]}").caption[-1].value
 
 
-@pytest.mark.parametrize("tab", TABS)
+@pytest.mark.parametrize("tab", ["Budget", "Win back", *TABS])
 def test_a_run_of_the_first_release_opens(released, tab):
     assert [each.label for each in visit(released, f"tab={tab}").tabs if each.children] == [tab]
 
 
 def test_a_run_without_items_opens_wherever_runs_are_shown(stored, itemless, run):
     bare = stored(itemless)
-    assert [each.label for each in visit(bare).tabs] == [TABS[0], *TABS[2:]]
+    assert [each.label for each in visit(bare).tabs] == ["Budget", TABS[0], "Win back", *TABS[2:]]
+    assert "no price or amount" in said(visit(bare))
     assert "no items" in visit(bare, page="orders").info[0].value
     assert visit(bare, f"runs={bare.id}&runs={run.id}", page="runs").dataframe
     assert visit(bare, page="start").header
@@ -116,6 +147,6 @@ def test_an_older_run_says_how_to_get_new_items(released):
 
 
 def test_postage_is_named_as_set_aside_and_has_no_buyers(run):
-    assert any("Set aside" in it.value and "Postage" in it.value for it in visit(run).caption)
+    assert any("Set aside" in it.value and "Postage" in it.value for it in contacts(run).caption)
     items = visit(run, f"tab={TABS[1]}").selectbox[1].options
     assert sorted(items) == [f"Item {number:02}" for number in range(1, 25)]

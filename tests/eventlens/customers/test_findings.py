@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from eventlens.findings.budget import budget_finding
 from eventlens.findings.orders import (
     calendar_finding,
     error_finding,
@@ -12,7 +13,7 @@ from eventlens.findings.orders import (
 )
 from eventlens.runs.jobs import baskets
 from eventlens.runs.jobs.sweep import results as sweep_results
-from mmrnn_core.results import Comparison, DataSize, ModelError, Ranking, Results
+from mmrnn_core.results import Comparison, DataSize, ModelError, Ranking, Results, StatusOutcome
 
 AHEAD = {"population-mean": (-2, -1), "decayed-mean": (-2, -1)}
 
@@ -78,5 +79,38 @@ def test_the_verdict_hides_no_baseline_that_won(run, changed, is_green, said):
         Comparison(row.against, 0, *changed.get(row.against, (-0.02, -0.01)))
         for row in backtest.comparisons
     ]
-    found = calendar_finding(replace(backtest, comparisons=comparisons))
+    found = calendar_finding(replace(on_target(backtest), comparisons=comparisons))
     assert (found.beats_baseline, said in found.text) == (is_green, True)
+
+
+def on_target(backtest):
+    """As if it had beaten every baseline, and hit every total."""
+    return replace(
+        backtest,
+        ordered=943,
+        statuses=[StatusOutcome("due", 1886, 0.5, 0.5)],
+        expected_orders=backtest.orders,
+        totals=[replace(it, expected=1000, actual=1000) for it in backtest.totals],
+        comparisons=[Comparison(it.against, -1, -2, -1) for it in backtest.comparisons],
+        revenue_comparisons=[Comparison("bg-nbd", -1, -2, -1)],
+    )
+
+
+def test_no_verdict_is_green_beside_a_total_that_was_clearly_off(run):
+    outlook = replace(baskets.results(run).outlook, longer_backtests=[])
+    good = on_target(outlook.backtest)
+
+    def verdicts(**changes):
+        test = replace(good, **changes)
+        return calendar_finding(test), budget_finding(replace(outlook, backtest=test))
+
+    def revenue_of(actual):
+        return [replace(it, actual=actual) if it.measure == "revenue" else it for it in good.totals]
+
+    assert [it.beats_baseline for it in verdicts(totals=revenue_of(1050))] == [True, True]
+    assert [it.beats_baseline for it in verdicts(totals=revenue_of(1250))] == [False, False]
+    assert "−20% over 30 days" in verdicts(totals=revenue_of(1250))[1].text
+    few, _ = verdicts(statuses=[StatusOutcome("due", 1540, 0.5, 0.5)])
+    assert (few.beats_baseline, "770 buyers where 943 came" in few.text) == (False, True)
+    _, beaten = verdicts(revenue_comparisons=[Comparison("period-before", 1, 1, 2)])
+    assert (beaten.beats_baseline, "above the period before" in beaten.text) == (False, True)

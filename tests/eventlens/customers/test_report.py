@@ -28,6 +28,7 @@ def test_it_follows_later_uploads_and_names_no_customer(eventlens, exports, file
     known = pd.read_csv(exports / "first.csv")
     assert ("as of 2024-04-30" in before, "as of 2024-05-02" in after) == (True, True)
     assert customers_counted(before) == known["Who"].nunique() == customers_counted(after) - 1
+    assert "In the 180 days after 2024-05-02" in after
     values = {"Zelda", "Tromsø", "Oslo", "Bergen", *known["Who"]}
     assert not values & set(re.findall(r"\w+", before + after))
 
