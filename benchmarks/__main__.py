@@ -27,6 +27,7 @@ PARTS = {
     "endings": "endings:run",
     "reach": "reach:run",
     "outlook": "outlook:run",
+    "budget": "outlook:budget",
     "speed": "speed:speed",
     "fits": "speed:fits",
     "scale": "speed:scale",

@@ -29,7 +29,7 @@ OTHER_CUTS = {
     "complete-journey": ("2017-03-31", "2017-05-15", "2017-07-01"),
     "groceries": ("2014-09-30", "2015-02-15", "2015-06-30"),
 }
-PLANTED = {
+PLANTED: dict[str, dict[str, float]] = {
     "steady": {},
     "growth": {"growth": 3},
     "decline": {"growth": 0.2},
@@ -42,14 +42,13 @@ PLANTED_SEEDS = range(100, 104)  # one for each cut; lower ones were used in dev
 
 def run(sets: Sets, device: str) -> None:
     show("The last four 30-day periods: AUC / Brier", _shops(sets))
-    budget(sets)
     retail = sets.orders("online-retail")
     show(f"online-retail: the 200 likeliest on {CUT}, in the next week", _next_week(retail))
     show(f"online-retail: {CONTACTED} buyers each for {ITEMS} items", [_buyers(retail, device)])
     show("CPU seconds on simulated orders", map(_cost, (34_000, 340_000, 3_400_000)), digits=1)
 
 
-def budget(sets: Sets) -> None:
+def budget(sets: Sets, device: str) -> None:
     """The tables on revenue, totals and statuses."""
     retail = read(sets.file("orders/online-retail/raw.csv*"), "orders").transactions
     tests = [it for cut, horizons in RETAIL_CUTS.items() for it in _tests(retail, cut, horizons)]

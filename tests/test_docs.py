@@ -46,6 +46,7 @@ OUTPUTS = {
     "forecast --new-items": "forecast shop week.csv --new-items",
     "RUN/outlook.csv": "shop/outlook.csv",
     "outlook": "outlook shop week.csv",
+    "budget": "budget shop",
     "RUN/sweep.csv": "study/sweep.csv",
 }
 HEADER = re.compile(r"[a-z]\w*(?:,[a-z]\w*)+")

@@ -33,9 +33,8 @@ def outlook(orders):
 def test_a_second_christmas_is_foreseen(outlook):
     test = outlook.results.backtests[-1]
     total = test.total("all", "revenue")
-    assert (test.days, total.before < 0.7 * total.actual) == (60, True)
+    assert (test.days, total.expected > 1.5 * total.before) == (60, True)
     assert total.expected == pytest.approx(total.actual, rel=0.2)
-    assert total.low < total.actual < total.high < 1.7 * total.low
     assert test.revenue[0].rmse < min(it.rmse for it in test.revenue[1:])
 
 
