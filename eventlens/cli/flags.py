@@ -94,6 +94,7 @@ _INPUT_FLAGS: dict[str, dict[str, tuple[str | None, str]]] = {
         "guest": ("ID", "Orders: a customer id that means nobody; '' for none. Repeatable."),
         "revenue_in": ("CURRENCY", "Orders: where the files mix several; 'none' ignores money."),
         "exchange_rate": ("RATE", "Orders: into that currency, as in EUR=0.85. Repeatable."),
+        "discount_unit": (None, "Orders: what a discount such as 10 or 0.1 counts."),
         "money_unit": (None, "Orders: whether amounts are in pounds or dollars, or in cents."),
         "per_file": (
             "FILE:OPTION=VALUE",

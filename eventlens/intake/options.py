@@ -16,6 +16,7 @@ WideRows = Literal["events", "markers", "sequences"]
 Messages = Literal["auto", "templates", "text"]
 BlankCells = Literal["auto", "as-above", "missing"]
 MoneyUnit = Literal["auto", "major", "minor"]
+DiscountUnit = Literal["auto", "money", "percent", "share"]
 StopOrContinue = Literal["stop", "continue"]
 
 # These decide what cells there are.
@@ -90,6 +91,7 @@ class Options:
     revenue_in: str | None = None  # A currency, where the files mix several; "none" ignores money.
     exchange_rate: str | Sequence[str] | None = None  # Such as "EUR=0.85", into that currency.
     money_unit: MoneyUnit = "auto"  # "minor" is cents or pence.
+    discount_unit: DiscountUnit = "auto"  # Of a number without a sign.
     if_most_fail: StopOrContinue = "stop"
     refinement: Refinement = field(default_factory=Refinement)
     # A file's name, or a pattern such as "alarms*" -> what holds for that file alone.

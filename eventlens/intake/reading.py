@@ -52,7 +52,7 @@ Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Settings = dict[str, Any]
 
 _SPELLING = ("date_order", "decimal_mark", "time_format")
-_MONEY_OPTIONS = ("revenue_in", "exchange_rate", "money_unit")
+_MONEY_OPTIONS = ("revenue_in", "exchange_rate", "money_unit", "discount_unit")
 _ROW_OPTIONS = ("keep_cancelled", "row_kind", "guest", "unsold")
 _MEANING = ("idle_gap", "item_separator", "year", "time_zone", *_ROW_OPTIONS, *_MONEY_OPTIONS)
 _UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)

@@ -3,7 +3,6 @@
 A choice for one file alone stands in the page's address as `FILE:field`.
 """
 
-import re
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
@@ -69,6 +68,11 @@ _FORMS = {
         "Money unit",
         {"major": "Pounds or dollars", "minor": "Pence or cents"},
         "What an amount such as 1250 counts.",
+    ),
+    "discount_unit": (
+        "Discount unit",
+        {"money": "Money", "percent": "Percent", "share": "A share of 1"},
+        "What a discount such as 10 or 0.1 counts.",
     ),
     "if_most_fail": (
         "If most rows fail",
@@ -154,6 +158,4 @@ def _chosen(file: str) -> dict[str, Any]:
                 chosen[field].append(text)
     if chosen["guest"] == ["none"]:
         chosen["guest"] = ""
-    if chosen["exchange_rate"]:
-        chosen["exchange_rate"] = re.split(r"(?<=\d)[,; ]+(?=[^\d,; ])", chosen["exchange_rate"])
     return {field: value for field, value in chosen.items() if value is not None}

@@ -83,11 +83,17 @@ def read_upload(
         with st.container(horizontal=True):
             for answer, meaning in question.answers.items():
                 st.button(plain(meaning), on_click=_answer, args=[memory, question, answer])
+        memory["asks_for_rates"] = question.option == "revenue_in"
     except IntakeError as error:
         show_refusal(plain(error.cause))
         st.caption("The file needs the columns of the one that this run was trained on.")
     else:
         show_reading(memory["imported"].report)
+    if memory.get("asks_for_rates") and "imported" not in memory:
+        rates = st.text_input("Or convert, at these rates", placeholder="EUR=0.85 USD=0.8") or None
+        if rates != memory["options"].exchange_rate:
+            memory["options"] = replace(memory["options"], exchange_rate=rates)
+            st.rerun()
     return memory.get("imported")
 
 

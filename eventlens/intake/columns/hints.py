@@ -117,8 +117,11 @@ _HEADERS: Mapping[str, _Headers] = {
     "total": _Headers(
         f"{_OF_MONEY}|order|grand|amount|price|paid|spent", "total gesamt(betrag|preis)?"
     ),
-    "discount": _Headers(f"{_OF_MONEY}|amount|total", "discount rabatt remise descuento"),
-    "refunded": _Headers("amount|total", "refund(ed)?(amount|total) (amount|total)refunded"),
+    "discount": _Headers(
+        f"{_OF_MONEY}|amount|total|promotion|order|cart|pct|percent(age)?|rate|value",
+        "discounts? rabatt remise descuento",
+    ),
+    "refunded": _Headers("amount|total|order", "refund(ed)?(amount|total) (amount|total)refunded"),
     "currency": _Headers("code|order", "currency wahrung devise moneda"),
     "order_number": _Headers("", "ordernum(ber)?"),
     "days_since_prior": _Headers("order", "dayssince(prior|previous|last) gapdays"),

@@ -29,8 +29,8 @@ def choose_money_columns(chooser: Chooser) -> None:
         named = [name for name in chooser.free() if hint(name, role) >= PLAIN]
         if role != "currency":
             named = [name for name in named if chooser[name].form in ("whole", "decimal", "code")]
-        # A line's own is the more exact, unless it is blank or 0 throughout.
-        named.sort(key=lambda name: (-min(chooser[name].values, 2), "item" not in key(name)))
+        # An order's includes its lines', unless it is blank or 0 throughout.
+        named.sort(key=lambda name: (-min(chooser[name].values, 2), "item" in key(name)))
         chooser.columns.setdefault(role, named[:1])
     orders = lines_together(chooser)
     chooser.choose("quantity", _quantity_scores(chooser, orders))

@@ -30,6 +30,7 @@ from eventlens.intake.options import OPENING, Kind, Options, given_options, opti
 from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message, warning
 from eventlens.intake.values.ids import as_ids
+from eventlens.intake.values.money import header_currency
 from eventlens.wording import counted
 from eventlens_base.arrays import offsets_of, ranges
 
@@ -195,7 +196,8 @@ def _alike(raws: Sequence[RawTable], kind: Kind, options: Options) -> list[list[
         used = frozenset(map(key, found.used()) if found else columns)
         told = given_options(options_for(raw.forms, options))
         meaning = repr([each for each in told.items() if each[0] not in OPENING])
-        groups.setdefault((used, has_numbers, meaning), []).append(raw)
+        currencies = frozenset(map(header_currency, raw.columns)) - {""}
+        groups.setdefault((used, has_numbers, meaning, currencies), []).append(raw)
     # An export of a quiet day has only its header, and is no system of its own.
     filled = [group for group in groups.values() if any(map(len, group))]
     empty = [raw for group in groups.values() if group not in filled for raw in group]

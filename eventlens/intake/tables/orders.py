@@ -81,6 +81,8 @@ def order_table(
         times = _day_numbers(combined, builder, roles, options)
         if "order" not in roles:
             orders = as_ids(raw.columns[roles["order_number"]])
+    if "item" in roles and "item_code" in roles and not options.item_code:
+        _doubt_the_codes(raw, roles, orders)
     items, labels = _items(builder, roles, names)
     quantities = _quantities(builder, roles, options)
     are_lines &= orders.notna() & pd.notna(times) & ~np.isnan(quantities)
@@ -125,6 +127,15 @@ def order_table(
             raw, roles, customers[kept], orders[kept], options
         )
     return table
+
+
+def _doubt_the_codes(raw: RawTable, roles: Roles, orders: TextColumn) -> None:
+    """Codes lose their role if they stand for whole ranges: one order has several names of one."""
+    coded = raw.columns[roles["item_code"]].notna()
+    codes, names = (raw.columns[roles[role]][coded] for role in ("item_code", "item"))
+    has_many_names = np.count_nonzero(names.uses()) > 1.5 * len(codes.categories)
+    if has_many_names and orders[coded].join(codes, "/").one_per_group(names).mixed.any():
+        del roles.columns["item_code"]
 
 
 def _items(

@@ -25,6 +25,12 @@ _SOURCES = ("amount", "price", "total")  # the most exact first
 MONEY_ROLES = (*_SOURCES, "discount", "refunded", "currency")
 _PERCENT = re.compile("(?i)%|percent|pct|prozent")
 _NEARLY_ALL = 0.95
+_RULES = {
+    "amount": "each line’s {}",
+    "price": "each line’s {} times the quantity",
+    "total": "each order’s {}, shared among its lines",
+}
+_IN_UNIT = {"percent": " in percent", "share": " as a share"}
 
 
 @dataclass(frozen=True)
@@ -76,33 +82,38 @@ def read_revenue(
 
     Columns that are not used lose their role, and `builder` gets the currency.
     """
-    found = {}
     currencies = raw.columns[roles["currency"]] if "currency" in roles else None
-    for role in MONEY_ROLES[:-1] if options.revenue_in != NO_MONEY else ():
-        if role in roles:
-            found[role] = read_money(raw.field(roles[role]), currencies, options)
+    given = MONEY_ROLES[:-1] if options.revenue_in != NO_MONEY else ()
+    fields = {role: raw.field(roles[role]) for role in given if role in roles}
+    found = {role: read_money(field, currencies, options) for role, field in fields.items()}
     values = {role: amounts for role, (amounts, _) in found.items()}
-    source = _source(values, roles, options, lines)
-    used, amounts = [], None
-    if source:
-        amounts, rule = _gross(source, values, builder.raw, roles, lines)
-        used = [source]
-        if "discount" in values and _is_before_discount(source, values, amounts, lines):
-            amounts -= _discounts(raw.field(roles["discount"]), values["discount"], amounts, lines)
-            used.append("discount")
-        has_returns = (lines.counts & ((lines.quantities < 0) | (amounts < 0))).any()
-        if "refunded" in values and not has_returns and not options.keep_cancelled:
-            refunded = _on_each_line(values["refunded"], amounts, lines)
-            builder.drop(lines.counts & (refunded > 0.999 * np.fmax(amounts, 1e-12)), "a return")
-            amounts -= np.fmin(refunded, amounts)
-            used.append("refunded")
-        amounts = _in_one_currency(amounts, found[source][1], builder, options, lines).round(6)
-        less = f", less {listed(roles[role] for role in used[1:])}" if used[1:] else ""
-        cents = ", in cents" if is_in_cents(raw.field(roles[source]), currencies, options) else ""
-        builder.note(f"Revenue is {rule}{cents}{less}.")
-    for role in set(MONEY_ROLES) - {*used, "currency" if used else ""}:
-        roles.columns.pop(role, None)
-    return amounts
+    unused = {role: roles.columns.pop(role) for role in MONEY_ROLES if role in roles}
+    if not (source := _source(fields, values, options, lines)):
+        return None
+    role = _true_role(source, values[source], builder.raw, roles, options, lines)
+    amounts = _gross(role, values[source], values.get("price"), lines)
+    # A later file is read in the same way.
+    roles.columns[source if getattr(options, source) else role] = unused[source]
+    rule = _RULES[role].format(quoted(name := fields[source].name))
+    rule += ", in cents" if is_in_cents(fields[source], currencies, options) else ""
+    if "discount" in values and _is_before_discount(role, name, values, amounts, lines):
+        amounts -= _discounts(
+            fields["discount"], values["discount"], amounts, builder, options, lines
+        )
+        roles.columns["discount"] = unused["discount"]
+        unit = builder.settings.get("discount_unit", options.discount_unit)
+        rule += f", less {quoted(roles['discount'])}{_IN_UNIT.get(unit, '')}"
+    has_returns = (lines.counts & ((lines.quantities < 0) | (amounts < 0))).any()
+    if "refunded" in values and not has_returns and not options.keep_cancelled:
+        refunded = _on_each_line(values["refunded"], amounts, lines)
+        builder.drop(lines.counts & (refunded > 0.999 * np.fmax(amounts, 1e-12)), "a return")
+        amounts -= np.fmin(refunded, amounts)
+        roles.columns["refunded"] = unused["refunded"]
+        rule += f", less {quoted(roles['refunded'])}"
+    if currencies is not None:
+        roles.columns["currency"] = unused["currency"]
+    builder.note(f"Revenue is {rule}.")
+    return _in_one_currency(amounts, found[source][1], builder, options, lines).round(6)
 
 
 def money_like(report: Report, options: Options) -> Options:
@@ -124,7 +135,9 @@ def require_same_money(old: Report, new: Report) -> list[Message]:
     return []
 
 
-def _source(values: dict[str, np.ndarray], roles: Roles, options: Options, lines: Lines) -> str:
+def _source(
+    fields: dict[str, Field], values: dict[str, np.ndarray], options: Options, lines: Lines
+) -> str:
     """The role that gives the revenue: one that the user names, or else the most exact."""
     orders = {
         role: np.count_nonzero(np.bincount(lines.orders[lines.counts & (np.abs(values[role]) > 0)]))
@@ -133,57 +146,76 @@ def _source(values: dict[str, np.ndarray], roles: Roles, options: Options, lines
     }
     named = [role for role in orders if getattr(options, role)]
     if named and not any(orders[role] for role in named) and lines.counts.sum() > 10:
-        raise IntakeError(f"{quoted(roles[named[0]])} holds no amounts of money.")
+        raise IntakeError(f"{quoted(fields[named[0]].name)} holds no amounts of money.")
     filled = [role for role in orders if 2 * orders[role] > max(orders.values())]
     if {"amount", "price"} <= {*filled} and lines.has_totals(values["amount"], if_unclear=False):
         filled.append(filled.pop(0))
     return next(iter([role for role in filled if role in named] or filled), "")
 
 
-def _gross(
-    source: str, values: dict[str, np.ndarray], raw: RawTable, roles: Roles, lines: Lines
-) -> tuple[np.ndarray, str]:
-    """The amounts, with the sign of a negative quantity, and in words how they are made."""
-    amounts, counts, name = values[source], np.abs(lines.quantities), quoted(roles[source])
-    is_total = source == "total" or (source == "amount" and lines.has_totals(amounts, False))
-    if source == "price" and lines.has_totals(amounts, False):  # as beside a basket in one cell
-        is_total = len(np.unique(raw.lines)) < len(amounts) and "quantity" not in roles
-    if is_total and lines.has_totals(amounts, if_unclear=True):
-        amounts = lines.spread(amounts, np.abs(values.get("price", 1)) * counts)
-        rule = f"each order’s {name}, shared among its lines"
+def _true_role(
+    role: str, values: np.ndarray, raw: RawTable, roles: Roles, options: Options, lines: Lines
+) -> str:
+    """The contents decide between a line's money and its order's, unless the role was named."""
+    if role == "total":
+        return role if lines.is_unit or lines.has_totals(values, if_unclear=True) else "amount"
+    has_blanks = bool(np.isnan(values[lines.counts]).any())
+    if role == "price":  # It may stand beside a basket in one cell.
+        is_doubtful = "quantity" not in roles and bool((np.diff(raw.lines) == 0).any())
     else:
-        amounts = amounts * (counts if source == "price" else 1)
-        rule = f"each line’s {name}" + (" times the quantity" if source == "price" else "")
-    return np.where(lines.quantities < 0, -np.abs(amounts), amounts), rule
+        is_doubtful = not options.amount or has_blanks
+    return "total" if is_doubtful and lines.has_totals(values, if_unclear=has_blanks) else role
+
+
+def _gross(role: str, values: np.ndarray, prices: np.ndarray | None, lines: Lines) -> np.ndarray:
+    """Each line's amount, with the sign of a negative quantity."""
+    counts = np.abs(lines.quantities)
+    amounts = values * counts if role == "price" else values
+    if role == "total" and not lines.is_unit:
+        amounts = lines.spread(values, counts if prices is None else np.abs(prices) * counts)
+    return np.where(lines.quantities < 0, -np.abs(amounts), amounts)
 
 
 def _is_before_discount(
-    source: str, values: dict[str, np.ndarray], amounts: np.ndarray, lines: Lines
+    role: str, name: str, values: dict[str, np.ndarray], amounts: np.ndarray, lines: Lines
 ) -> bool:
-    """A price is, and an amount only if it is just the price times the quantity."""
-    if source == "price" or "price" not in values:
-        return source == "price"
+    """A price is, and an amount if it is called gross, or is just the price times the quantity."""
+    if role == "price" or "price" not in values:
+        return role == "price" or bool(re.search("(?i)gross|item.?price", name))
     rows = lines.counts & (np.abs(values["discount"]) > 0)
     listed_price = (values["price"] * lines.quantities)[rows]
     return bool(rows.any() and np.isclose(amounts[rows], listed_price, atol=0.011).mean() > 0.9)
 
 
-def _discounts(field: Field, values: np.ndarray, gross: np.ndarray, lines: Lines) -> np.ndarray:
-    """A discount is money, unless it is written as a share or could not be taken off.
+def _discounts(
+    field: Field,
+    values: np.ndarray,
+    gross: np.ndarray,
+    builder: TableBuilder,
+    options: Options,
+    lines: Lines,
+) -> np.ndarray:
+    """A bare number is money, unless all are below 1, or some could not be taken off.
 
-    A coupon's code such as "SAVE10" is none, and nor is a column of 0 and 1.
+    A coupon's code such as "SAVE10" takes nothing off, and nor does a column of 0 and 1.
     """
-    cells = field.cells
+    cells, unit = field.cells, options.discount_unit
     values = np.where(cells.rows_matching(r"\pL{3,}\d+|\d+\pL{3,}"), 0, np.abs(values))
-    is_percent = cells.rows_matching(".*%.*") | bool(_PERCENT.search(field.name))
-    given = lines.counts & (values > 0)
+    is_percent, is_bare = cells.rows_matching(".*%.*"), cells.rows_matching(r"[-\d.,]+")
     money = _on_each_line(np.where(is_percent, 0, values), gross, lines)
-    is_bare = cells.rows_matching(r"[-\d.,]+") & ~is_percent
-    if is_bare[given].all() and not re.search("(?i)amount|betrag|[$€£]", field.name):
-        if (values[given] <= 1).all():
-            return np.nan_to_num(values) * gross * (values[given] < 1).any()
-        is_percent |= (money > np.abs(gross) + 0.01)[given].any() and (values[given] <= 100).all()
-    return np.where(is_percent, np.nan_to_num(values) / 100 * gross, money * np.sign(gross))
+    bare = values[lines.counts & (values > 0) & is_bare]
+    if unit == "auto" and len(bare) and not re.search("(?i)amount|betrag|[$€£]", field.name):
+        is_too_much = (money > np.abs(gross) + 0.01)[lines.counts].any() and bare.max() <= 100
+        if _PERCENT.search(field.name) or (is_too_much and bare.max() > 1):
+            unit = "percent"
+        elif cells.categories.isin(["0", "1"]).all():
+            return np.zeros(len(gross))
+        else:
+            unit = "share" if bare.min() < 1 and bare.max() <= 1 else "money"
+        builder.settings["discount_unit"] = unit  # A week's few discounts would not show it.
+    shares = np.nan_to_num(values) / np.where(is_percent | (unit == "percent"), 100, 1)
+    is_share = is_percent | (is_bare & (unit in _IN_UNIT))
+    return np.where(is_share, shares * gross, money * np.sign(gross))
 
 
 def _on_each_line(values: np.ndarray, amounts: np.ndarray, lines: Lines) -> np.ndarray:

@@ -71,20 +71,26 @@ def read_money(
     values[units.isin(list(_CENTS))] /= 100
     if currencies is not None:
         units = currencies.where(currencies.notna(), units)
-    if in_header := _IN_HEADER.search(field.name.casefold()):
-        named = TextColumn.constant(in_header[0], len(units))
-        units = units.where(units.notna(), named) if in_header[0] in _SHARED_SIGNS else named
+    if in_header := header_currency(field.name):
+        named = TextColumn.constant(in_header, len(units))
+        units = units.where(units.notna(), named) if in_header in _SHARED_SIGNS else named
     units = _as_codes(units.compact())
     if is_in_cents(field, currencies, options):
         values /= np.where(units.isin(_WITHOUT_CENTS), 1, 100)
     return values, units
 
 
+def header_currency(name: str) -> str:
+    """The currency that a header such as "Price (£)" names, or nothing."""
+    return _code(found[0]) if (found := _IN_HEADER.search(name.casefold())) else ""
+
+
 def exchange_rates(units: TextColumn, options: Options) -> tuple[str, np.ndarray]:
     """The currency of revenue, and what each row's is worth in it, or NaN. Asks if they differ."""
     uses = units.uses()
     found = [units.categories[it] for it in np.argsort(-uses, kind="stable") if uses[it]]
-    rates = dict(map(_rate, several(options.exchange_rate)))
+    written = " ".join(several(options.exchange_rate))
+    rates = dict(_rate(it) for it in re.split(r"(?<=\d)[,; ]+(?=[^\d,; ])", written) if it)
     unrated = [name for name in found if name not in rates]
     if options.revenue_in is None and len(unrated) > 1:
         answers = {name: f"Count only the revenue in {name}" for name in unrated[:6]}

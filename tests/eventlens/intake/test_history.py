@@ -164,6 +164,12 @@ def test_an_item_is_its_code_under_its_latest_name(imports):
     assert imports(text, "orders", item_code="").table["item"].nunique() == 4
 
 
+def test_a_code_that_stands_for_a_whole_range_is_no_item(imports):
+    rows = [f"a,1,2024-03-01,X,{name}" for name in ("Tea", "Mug", "Jam")]
+    table = imports("\n".join(["customer,order,date,sku,product name", *rows]), "orders").table
+    assert table["item"].nunique() == 3
+
+
 def test_a_mistyped_year_is_kept_but_does_not_end_the_history(file):
     days = [*pd.date_range("2024-03-01", "2024-03-31").astype(str), "2025-03-15"]
     path = file(HEAD + "".join(f"c{n % 9},{n},{day},Tea,1\n" for n, day in enumerate(days)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eventlens.intake import IntakeError, Options, read_like
+from eventlens.intake import IntakeError, Options, read, read_like
 from eventlens.intake.errors import Question
 
 HEAD = "customer,order,date,item,quantity"
@@ -79,6 +79,11 @@ FORMS = {
     "whole euros": (("amount,currency", "6,eur", "4,eur", "3,eur", "2,eur"), [6, 4, 3, 2]),
     "a whole refund": (("price,refunded amount", "3,10", "4,", "3,0", "1,"), [3, 3]),
     "refunded units": (("amount,qty refunded", "6,1", "4,1", "3,0", "9,2"), [3, 3, 3]),
+    "gross sales": (("Gross sales,Discounts", "6,-2", "4,0", "3,0", "2,0"), [4, 4, 3, 2]),
+    "both kinds of discount": (
+        ("price,Discount Amount,Lineitem discount", "3,5,0", "4,,0", "3,2,2", "1,,0"),
+        [3, 2, 2, 2],
+    ),
     "a net amount": (("price,amount,discount", "3,5,1", "4,4,0", "3,3,0", "1,2,1"), [5, 4, 3, 2]),
     "a gross amount": (("price,amount,discount", "3,6,2", "4,4,1", "3,3,0", "1,3,0"), [4, 3, 3, 3]),
     "a refunded part": (("price,refunded amount", "3,5", "4,", "3,0", "1,"), [3, 2, 3, 3]),
@@ -88,8 +93,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_revenue_comes_from(imports, form):
     columns, amounts = FORMS[form]
-    cents = {"price": "price_cents"} if form == "cents" else {}
-    table = imports(export(*columns), "orders", **cents).table
+    table = imports(export(*columns), "orders").table
     assert table["amount"].tolist() == pytest.approx(amounts)
     assert table.columns[-1] == "amount"
 
@@ -125,6 +129,34 @@ def test_mixed_currencies_are_asked_about(imports):
     assert "amount" not in imports(text, "orders", revenue_in="none").table
     with pytest.raises(IntakeError, match="is no exchange rate"):
         imports(text, "orders", exchange_rate="0.5")
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "amounts"),
+    [
+        (("amount", 9, 9, 8, 8), ("amount", 6, 6, 6, 6), [4, 2, 1.5, 4.5]),
+        (("amount", 6, 4, 3, 3), ("amount", 9, 9, 8, 8), [9, 9, 8, 8]),
+        (
+            ("price,discount", "3,10", "4,20", "3,0", "1,0"),
+            ("price,discount", "50,10", *["4,0"] * 3),
+            [90, 4, 4, 12],
+        ),
+    ],
+)
+def test_a_later_files_money_means_what_the_first_ones_did(imports, file, first, later, amounts):
+    report = imports(export(*first), "orders").report
+    assert read_like(file(export(*later), "later.csv"), report).table["amount"].tolist() == amounts
+
+
+def test_files_whose_headers_name_different_currencies_are_asked_about(file):
+    pounds = file(export("Price (£)", 3, 4, 3, 1), "uk.csv")
+    euros = file(export("Price (€)", 3, 4, 3, 1).replace("-03-", "-06-"), "de.csv")
+    with pytest.raises(Question, match="“GBP”, “EUR”"):
+        read([pounds, euros], "orders")
+    assert (
+        read([pounds, euros], "orders", Options(exchange_rate="EUR=0.5")).table["amount"].sum()
+        == 24
+    )
 
 
 def test_a_later_file_keeps_to_the_runs_currency(imports, file):
