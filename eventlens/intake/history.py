@@ -18,7 +18,7 @@ from eventlens.intake.report import Message, warning
 from eventlens.wording import counted
 from mmrnn_core.data.exports import overlap_of_files
 from mmrnn_core.data.returns import scaled, set_aside, shares_left, with_set_aside
-from mmrnn_core.data.table import append_lines, is_purchase, quantities, stray_lines
+from mmrnn_core.data.table import append_lines, is_guest, is_purchase, quantities, stray_lines
 
 RETURNED, REPEATED = "taken back by a return", "also in another file"
 
@@ -98,7 +98,7 @@ def _with_origins(imported: Imported) -> pd.DataFrame:
 def _with_distinct_ids(imported: Imported) -> Imported:
     table, report = imported.table, imported.report
     orders, customers = (TextColumn.from_pandas(table[it]) for it in ("order_id", "customer_id"))
-    purchases = is_purchase(table)
+    purchases = slice(None) if is_purchase(table).all() else is_purchase(table)
     shared = orders[purchases].one_per_group(customers[purchases]).mixed
     if not shared.any():
         return imported
@@ -114,9 +114,10 @@ def _with_end(imported: Imported) -> Imported:
     table, report = imported.table, imported.report
     if report.end is None:
         return imported
-    sold = table[["customer_id", "order_id", "time"]][is_sold := quantities(table) > 0]
+    sold, is_sold = table[["customer_id", "order_id", "time"]], quantities(table) > 0
+    sold = sold if is_sold.all() else sold[is_sold]
     strays = stray_lines(sold)
-    times = sold["time"][~strays & is_purchase(table)[is_sold] & (sold["time"] <= report.end)]
+    last = sold["time"][~strays & ~is_guest(sold) & (sold["time"] <= report.end)].max()
     messages = report.messages
     if strays.any() and not any(each.topic == "stray time" for each in messages):
         far = f"lies long after the others ({counted(strays.sum(), 'such row')})"
@@ -125,5 +126,5 @@ def _with_end(imported: Imported) -> Imported:
         text = f"A stray time: {time_text(time)}, of the order {quoted(order)}, {far}. {effect}"
         summary = f"A stray time {far}. {effect}"
         messages = [*messages, warning(text, summary=summary, topic="stray time")]
-    end = time_text(times.max()) if len(times) else report.end_time
+    end = time_text(last) if pd.notna(last) else report.end_time
     return replace(imported, report=replace(report, messages=messages, end_time=end))

@@ -22,6 +22,8 @@ from eventlens.runs.files import FORMAT, Json, Label, read_json, read_manifest, 
 from eventlens.runs.upgrade import import_report, order_lines
 from eventlens_base.files import atomically
 
+_HASHED_ROWS = 10_000_000  # at a time, since hashing takes several times the table's memory
+
 
 class Dataset:
     """A handle on a data set's folder. Its tables are read from disk at every call."""
@@ -125,7 +127,11 @@ class NewData:
 
 def fingerprint(table: pd.DataFrame) -> str:
     """A digest that is equal for tables with the same rows in the same order."""
-    return hashlib.sha256(pd.util.hash_pandas_object(table, index=False).to_numpy()).hexdigest()
+    digest = hashlib.sha256()
+    for start in range(0, len(table), _HASHED_ROWS):
+        rows = table.iloc[start : start + _HASHED_ROWS]
+        digest.update(pd.util.hash_pandas_object(rows, index=False).to_numpy())
+    return digest.hexdigest()
 
 
 def new_id() -> str:

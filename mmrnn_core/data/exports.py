@@ -300,7 +300,7 @@ def _are_versions(pairs: pd.DataFrame, earlier: _Export, later: _Export) -> pd.S
     is_likely = is_same | ((signs >= 2) & is_corrected)
     if len(pairs) <= _FEW:
         starts_again = (pairs["time"] == earlier.orders["time"].min()) & (gap > 0)
-        is_likely |= (signs >= 1) & ~starts_again
+        is_likely |= (signs >= 1) & (not starts_again.any())
     if is_likely.mean() < 0.5:
         return is_same
     # The ids may start again only after the overlap.

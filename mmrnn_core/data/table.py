@@ -137,8 +137,9 @@ def stray_lines(table: pd.DataFrame) -> np.ndarray:
     none = np.zeros(len(table), bool)
     if not set(table) >= {"customer_id", "order_id", "time"} or not is_dated(table):
         return none
-    days = local_times(table).astype("datetime64[D]").astype(np.int64)
-    open_days = np.sort(pd.unique(days[table["time"].notna()]))
+    days = local_times(table).astype("datetime64[D]").view(np.int64)
+    open_days = np.sort(pd.unique(days))
+    open_days = open_days[~np.isnat(open_days.view("datetime64[D]"))]
     silences = np.diff(open_days)
     for place in np.flatnonzero(silences > _STRAY_SILENCE):
         # Not the longest, since a year may be mistyped at the start too.

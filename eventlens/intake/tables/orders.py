@@ -86,23 +86,19 @@ def order_table(
     items, labels = _items(builder, roles, names)
     quantities = _quantities(builder, roles, options)
     are_lines &= orders.notna() & pd.notna(times) & ~np.isnan(quantities)
-    purchases = (orders.codes.astype(np.int64) << 32) + items.codes
-    quantities = _signed(quantities, unsold, purchases, times, builder, roles)
+    _sign_the_unsold(quantities, unsold, orders, items, times, builder, roles)
     amounts, was_kept = None, builder.kept
     if any(role in roles for role in MONEY_ROLES):
-        # Without ids, an order's total stands beside the lines of one moment.
-        baskets = orders.codes if "order" in roles else pd.factorize(times)[0]
-        versions = baskets.astype(np.int64) * 2 + (quantities < 0)
-        for other in (raw.files, customers):
-            versions = pd.factorize(versions * len(other.categories) + other.codes)[0]
+        versions = _versions(raw, roles, orders, customers, times, quantities)
         is_unit = "order" not in roles and "item" not in roles
         lines = Lines(are_lines & (quantities != 0), versions, quantities, is_unit)
         amounts = read_revenue(unfilled, builder, roles, options, lines)
     if not options.keep_cancelled:
-        left = _share_not_returned(builder, quantities, options) * (builder.kept | ~was_kept)
-        quantities = (quantities * left).round(9)
+        _take_off_returned_units(
+            quantities, None if "refunded" in roles else amounts, builder, options
+        )
+        quantities[was_kept & ~builder.kept] = 0
         if amounts is not None:
-            amounts *= 1 if "refunded" in roles else left
             builder.drop(refunds := lines.refunds(amounts, times, items.codes), "a return")
             quantities[refunds] *= -1
         builder.aside = are_lines & (quantities <= 0)
@@ -110,6 +106,8 @@ def order_table(
         builder.aside |= of_guests
         builder.note("Lines without a customer are guests’, and count only in the shop’s totals.")
     builder.check(options.if_most_fail)
+    kept = builder.kept if not builder.kept.all() else slice(None)
+    doubts = [*_doubts_about_columns(raw, roles, customers[kept], orders[kept], options)]
 
     main = (customers, orders, times, items, names("category", None), quantities)
     columns: dict[str, Any] = dict(zip(_COLUMNS, main, strict=True))
@@ -121,12 +119,8 @@ def order_table(
     # A file's own column of such a name gives way, unless it is something else.
     table = table.drop(columns=[it for it in added if roles.get(it, "") == it], errors="ignore")
     table.columns = column_names([*added, *table.columns])[len(added) :]
-    table = named_by_code(table.assign(**added))
-    if (kept := builder.kept).any():
-        builder.messages += _doubts_about_columns(
-            raw, roles, customers[kept], orders[kept], options
-        )
-    return table
+    builder.messages += doubts if builder.kept.any() else []
+    return named_by_code(table.assign(**added))
 
 
 def _doubt_the_codes(raw: RawTable, roles: Roles, orders: TextColumn) -> None:
@@ -154,47 +148,64 @@ def _items(
     return items, labels
 
 
-def _signed(
+def _sign_the_unsold(
     quantities: np.ndarray,
     unsold: np.ndarray,
-    purchases: np.ndarray,
+    orders: TextColumn,
+    items: TextColumn,
     times: np.ndarray,
     builder: TableBuilder,
     roles: Roles,
-) -> np.ndarray:
-    """Negative for a return, which undoes an earlier purchase, and 0 for what was never sold.
-
-    `purchases` has a number for each order's item.
-    """
+) -> None:
+    """A return, which undoes an earlier purchase, becomes negative, and what was never sold 0."""
     if not unsold.any():
-        return quantities
+        return
     raw, credits = builder.raw, quantities < 0
     if "order" in roles:
         lettered = raw.columns[roles["order"]].rows_matching(_CREDIT_NUMBER)
         credits |= lettered & unsold[lettered].all()  # Elsewhere every order's id may begin so.
-        near = pd.Series(purchases).isin(purchases[unsold]).to_numpy()
+        near = orders.spread(orders[unsold].uses() > 0, False)
         sales = pd.Series(times[near]).mask(unsold[near])
-        sold_at = sales.groupby([purchases[near], raw.files.codes[near]]).transform("min")
-        credits[near] |= times[near] > sold_at
+        by_item = sales.groupby([column.codes[near] for column in (orders, items, raw.files)])
+        credits[near] |= times[near] > by_item.transform("min")
     for name, cells in raw.columns.items():
         if _OF_DOCUMENT.search(key(name)):
             credits |= cells.rows_matching(_CREDIT_NOTE)
     credits &= builder.dropped_as("cancelled", "a return")
-    return np.where(unsold, -np.abs(quantities) * credits, quantities)
+    quantities[unsold] = -np.abs(quantities[unsold]) * credits[unsold]
 
 
-def _share_not_returned(
-    builder: TableBuilder, quantities: np.ndarray, options: Options
-) -> np.ndarray | float:
-    """By a column of returned units, unless the file also has its returns as lines."""
+def _versions(
+    raw: RawTable,
+    roles: Roles,
+    orders: TextColumn,
+    customers: TextColumn,
+    times: np.ndarray,
+    quantities: np.ndarray,
+) -> np.ndarray:
+    """`Lines.orders`. Without ids, an order's total stands beside the lines of one moment."""
+    versions = orders.codes.astype(np.int64) if "order" in roles else pd.factorize(times)[0]
+    versions = versions * 2 + (quantities < 0)
+    for other in (raw.files, customers):
+        versions = pd.factorize(versions * len(other.categories) + other.codes)[0]
+    return versions
+
+
+def _take_off_returned_units(
+    quantities: np.ndarray, amounts: np.ndarray | None, builder: TableBuilder, options: Options
+) -> None:
+    """By a column of them, unless the file also has its returns as lines."""
     names = [name for name in builder.raw.columns if re.fullmatch(_RETURNED_UNITS, key(name))]
     if not names or (quantities < 0).any():
-        return 1.0
+        return
     field = builder.raw.field(names[0])
     returned = np.abs(field.cells.spread(read_numbers(field, options.decimal_mark), 0))
-    left = 1 - np.clip(np.nan_to_num(returned / np.where(quantities > 0, quantities, np.nan)), 0, 1)
-    builder.drop(left == 0, "a return")
-    return left
+    rows = (returned > 0) & (quantities > 0)
+    left = np.fmax(quantities - returned, 0)[rows]
+    if amounts is not None:
+        amounts[rows] *= left / quantities[rows]
+    quantities[rows] = left
+    builder.drop(quantities == 0, "a return")
 
 
 def _calendar_days(times: Times) -> TextColumn:
