@@ -129,4 +129,4 @@ def _sweep(
     table: pd.DataFrame, config: Config, trials: list[sweep.Trial], device: str
 ) -> sweep.Summary:
     prepared = sweep.prepare(table, config)
-    return sweep.summarise(sweep.run_trial(prepared, it, device=device) for it in trials)
+    return sweep.summarise(sweep.run_trials(prepared, trials, device=device))

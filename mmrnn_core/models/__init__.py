@@ -39,7 +39,7 @@ def _average(title: str, summary: str, function: str) -> ModelSpec:
 DEFAULT, LSTM, EXCHANGEABLE = "mm-rnn", "lstm", "exchangeable"
 _MM_RNN = _network("MM-RNN", "keeps each customer’s own items", "MM_RNN", "model", 1)
 _PAPER = replace(_MM_RNN, summary="as in the paper", architecture="paper")
-_LSTM = _network("LSTM (κ = 0)", "the memory alone", "LSTM", "baseline", 0.8)
+_LSTM = _network("LSTM (κ = 0)", "the memory alone", "LSTM", "baseline", 0.5)
 MODEL_TABLE = {
     DEFAULT: _MM_RNN,
     "basic": replace(_PAPER, title="MM-RNN, basic", architecture="basic"),
@@ -48,7 +48,7 @@ MODEL_TABLE = {
         _PAPER, title="MM-RNN, paper", summary="basic or topic, to suit the catalogue"
     ),
     LSTM: replace(_LSTM, settings=_TRAINING),
-    EXCHANGEABLE: _network("Exchangeable (ρ = 0)", "the base alone", "BASE", "baseline", 0.6),
+    EXCHANGEABLE: _network("Exchangeable (ρ = 0)", "the base alone", "BASE", "baseline", 0.4),
     "constant-rho": _network("Constant ρ", "ignores the gap", "CONSTANT", "control", 1),
     "impute-mean": _network("Impute Mean", "idle days hold the mean order", "MEAN", "rival", 5),
     "impute-forward": _network("Impute Forward", "idle days repeat", "FORWARD", "rival", 5),

@@ -25,6 +25,7 @@ from mmrnn_core.data.history import (
 )
 from mmrnn_core.data.orders import Orders, Split
 from mmrnn_core.data.table import DataError, until
+from mmrnn_core.models import LSTM, MODEL_TABLE
 from mmrnn_core.models.predictor import Predictor
 
 _MOST_CLUSTERED_ORDERS = 100_000
@@ -152,9 +153,10 @@ def training_seconds(orders: int, components: int, config: Config) -> float:
     """About how long training and scoring take, for this many columns or topics."""
     if not config.spec.train:
         return 0.01 + orders * 4e-7
-    steps = max(min(orders / 256, 32), orders / 4096)
-    epoch = steps * 3e-3 + orders * (8e-6 + components * 3e-8)
-    return epoch_count(orders, config) * epoch * config.spec.slowness
+    steps = max(min(orders / 256, 14), orders / 8192)
+    epoch = steps * 1.5e-3 + orders * (3.5e-6 + components * 2e-8)
+    spec = MODEL_TABLE[LSTM] if config.is_plain_lstm else config.spec
+    return epoch_count(orders, config) * epoch * spec.slowness
 
 
 def _grouped(catalogue: Catalogue, training: Orders, level: str, config: Config) -> Catalogue:
