@@ -112,11 +112,8 @@ def resolved_settings(run: Run) -> Settings:
     if run.kind == "network":
         settings["split"] = lantern_core.Results.from_json(run.metrics()).split.by
     else:
-        from mmrnn_core.models.preparation import epoch_count
-
-        orders = run.dataset.report.counts["orders"]
         settings["level"] = _level(settings, run.dataset)
-        settings["epochs"] = epoch_count(orders, mmrnn_core.Config(**settings))
+        settings["epochs"] = settings["epochs"] or _epochs_trained(run)
     return {name: settings[name] for name in settings_in_use(run.kind, settings, run.dataset)}
 
 
@@ -248,6 +245,13 @@ def widen(run: Run, more: Grid) -> None:
 
 def _level(settings: Settings, dataset: Dataset) -> str:
     return settings["level"] or ("category" if dataset.report.counts["categories"] else "item")
+
+
+def _epochs_trained(run: Run) -> int | None:
+    """From the run's own curves, since releases differ in how many they give a large file."""
+    if run.kind == "sweep" and (objective := run.read_table("objective.csv")) is not None:
+        return max(objective["epoch"], default=None)
+    return max((point.step for point in run.status().losses), default=None)
 
 
 def _has_topics(settings: Settings, dataset: Dataset) -> bool:

@@ -17,7 +17,7 @@ from eventlens.runs.jobs.network import (
     load_network,
 )
 from eventlens.runs.queue import Placement, execute, mark_queued
-from eventlens.runs.settings import Grid, widen
+from eventlens.runs.settings import Grid, resolved_settings, widen
 from eventlens.runs.upgrade import order_lines
 from mmrnn_core import find_fees
 
@@ -105,3 +105,11 @@ def test_an_older_table_of_item_codes_has_its_fees_known_by_name(imports):
     imported = imports(text, "orders", item="StockCode")
     older = imported.table.drop(columns="item_name")
     assert (find_fees(older), find_fees(order_lines(older, imported.report))) == ([], ["P1"])
+
+
+@pytest.mark.parametrize("name", ["topic", "sweep"])
+def test_a_stored_run_names_the_epochs_that_it_had_whatever_todays_default(released, name):
+    run = released[name]
+    trained = run.config["epochs"]
+    run.amend(config=run.config | {"epochs": None})
+    assert resolved_settings(run)["epochs"] == trained
