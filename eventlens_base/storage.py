@@ -108,6 +108,11 @@ class Checkpoint:
             identity.update(np.ascontiguousarray(array).view(np.uint8).data)
         self._suffix = f"-{identity.hexdigest()[:16]}.v{LAYOUT}.safetensors"
 
+    @property
+    def has_folder(self) -> bool:
+        """Whether what is written is kept, and so is worth fetching from a device."""
+        return self._folder is not None
+
     def read(self, name: str) -> Arrays | None:
         """The arrays kept under this name, if there are any that can be read."""
         if self._folder is None:

@@ -53,6 +53,7 @@ PHI_RATE = 0.5  # a fitted base gets only one step in an epoch
 STEPS_PER_EPOCH = 14  # batches are sized for this many, within the bounds on their size
 SMALLEST_BATCH = 256  # orders
 MOST_VALIDATION_ORDERS = 3_000  # enough to choose an epoch
+_VALIDATION_FACTOR = 3  # on the size of its batches, which keep nothing for a gradient
 _LARGEST_STACK = 16  # networks. More would gain little, and keep a sweep's charts waiting
 _STACK_BYTES = 2**29  # that a step may take for a whole stack
 _KEPT_BYTES = 2**29  # of batches, on a CPU. Larger ones are made again in each epoch
@@ -164,6 +165,7 @@ class Trainer:
         room = free_memory(device) // 3 if self.order_weights.is_cuda else _KEPT_BYTES
         size = batch_size(prepared, self.stack)
         self.training = Batches(self.stack.batch, orders, training, size, room)
+        size = min(_VALIDATION_FACTOR * size, self.stack.largest_batch(orders))
         self.validation = Batches(self.stack.batch, orders, validation, size, room)
         # Squared error is a Gaussian likelihood, whose variance for shares is about Σp².
         is_squared = self.config.loss == "squared"
@@ -182,8 +184,10 @@ class Trainer:
                 figures = np.concatenate([figures, self._epoch(done)[None]])
                 for index in np.flatnonzero(figures[:, :, -1].argmin(axis=0) == done).tolist():
                     copy_member(self.mean, index, self.members[index])
-                best = nest("best", snapshot(self.members)) | {"epochs": figures}
-                checkpoint.write(self.config.model, snapshot(self.stack, *self.optimisers) | best)
+                if checkpoint.has_folder:
+                    state = snapshot(self.stack, *self.optimisers) | {"epochs": figures}
+                    best = nest("best", snapshot(self.members))
+                    checkpoint.write(self.config.model, state | best)
                 if self.is_chosen:
                     epoch = Epoch(*figures[-1, 0].tolist())
                     progress.report(

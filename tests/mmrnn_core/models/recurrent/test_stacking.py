@@ -5,8 +5,11 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 from mmrnn_core import Config, simulate_orders
+from mmrnn_core.models.own_items import pairs
+from mmrnn_core.models.preparation import epoch_count
 from mmrnn_core.models.recurrent import training
 from mmrnn_core.models.recurrent.network import TopicHead
 from mmrnn_core.sweep import Trial, plan, prepare, run_trial, run_trials, stacks
@@ -82,6 +85,13 @@ def test_a_full_device_takes_the_same_steps_in_pieces(table, kind, monkeypatch):
     assert_alike(run_trials(prepared, trials), whole)
 
 
+def test_a_large_file_gets_fewer_epochs_and_the_papers_models_more_of_them():
+    sizes = 15_000, 350_000, 3_500_000
+    assert [epoch_count(it, Config()) for it in sizes] == [20, 9, 2]
+    assert [epoch_count(it, Config(model="paper")) for it in sizes] == [20, 20, 6]
+    assert epoch_count(sizes[-1], Config(epochs=5)) == 5
+
+
 def test_stacks_hold_every_trial_once_and_fit_the_memory_and_the_workers(table, monkeypatch):
     def sizes(**options):
         groups = stacks(prepared, trials, **options)
@@ -96,6 +106,14 @@ def test_stacks_hold_every_trial_once_and_fit_the_memory_and_the_workers(table, 
     assert sizes() == [1] * 15
 
 
+def test_the_way_of_a_gpu_trains_the_same_models(table, monkeypatch):
+    prepared, (_, trials) = prepare(table, Config(epochs=2)), KINDS["default"]
+    usual = run_trials(prepared, trials)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    monkeypatch.setattr(pairs, "_Looped", None)
+    assert_alike(run_trials(prepared, trials), usual)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_epoch_never_waits_for_the_device(table, kind, monkeypatch):
     """The meta device holds no numbers, so reading one raises. It takes a GPU's way otherwise."""
@@ -107,8 +125,21 @@ def test_an_epoch_never_waits_for_the_device(table, kind, monkeypatch):
     monkeypatch.setattr(torch, "lstm", lambda x, start, weights, **_: [lstm_like(x, weights)] * 3)
     monkeypatch.setattr(TopicHead, "components", prepared.topics)
     configs = [trial.settings(prepared.config) for trial in trials]
-    figures = training.Trainer(prepared, configs, torch.device("meta")).advance(0)
+    trainer = training.Trainer(prepared, configs, torch.device("meta"))
+    with OnOneDevice():
+        figures = trainer.advance(0)
     assert (figures.device.type, figures.shape) == ("meta", (len(trials), 4))
+
+
+class OnOneDevice(TorchFunctionMode):
+    """Refuses operands on two devices, as CUDA does. The meta device lets many such pass."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        given = [*args, *(kwargs or {}).values()]
+        given += [each for it in given if isinstance(it, list | tuple) for each in it]
+        devices = {it.device for it in given if isinstance(it, torch.Tensor) and it.ndim}
+        assert len(devices) <= 1, function
+        return function(*args, **kwargs or {})
 
 
 def lstm_like(inputs, weights):
