@@ -57,7 +57,7 @@ def run(_: object, device: str) -> None:
     for each in devices:  # The first fits of a process load compiled code, and start CUDA.
         _lantern(lantern_core.simulate_events(sequences=100)[0], each, None)
         _baskets(mmrnn_core.simulate_orders(customers=80), each, None)
-    show("Operations in a step of training", _operations(gpu), digits=2)
+    show("Operations in a step of training", list(_operations(gpu)), digits=2)
     show("Seconds and results", (_compared(work, devices) for work in _works()), digits=1)
 
 
