@@ -143,19 +143,32 @@ def _with_agreed_codes(table: pd.DataFrame) -> pd.DataFrame:
 
 def _with_distinct_orders(parts: Iterable[Imported]) -> tuple[list[Imported], bool]:
     """Two shops may both have an order 1001. Also says whether two parts have the same orders."""
-    distinct, overlap = [], False
+    distinct, overlap = list[Imported](), False
     owners = pd.Series(dtype="str")  # By order.
     for part in parts:
         orders = part.table.drop_duplicates("order_id")[["order_id", "customer_id"]].astype("str")
         own = orders.set_index("order_id")["customer_id"]
         shared = own.index.intersection(owners.index)
         is_numbered = "order" in part.report.columns
-        if len(shared) and not (is_numbered and (own[shared] == owners[shared]).mean() >= 0.5):
+        is_export = any(_repeats(part.table, earlier.table) for earlier in distinct)
+        is_export |= is_numbered and (own[shared] == owners[shared]).mean() >= 0.5
+        if len(shared) and not is_export:
             distinct.append(with_order_prefix(part, f"{_name(part)}/"))
         else:
             distinct.append(part)
-            owners, overlap = own.combine_first(owners), overlap or len(shared) > 0
+            owners, overlap = own.combine_first(owners), overlap or is_export
     return distinct, overlap
+
+
+def _repeats(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Whether a table has most of the other's lines of their common period, whatever their ids."""
+    tables = (one, other)
+    first, last = max(it["time"].min() for it in tables), min(it["time"].max() for it in tables)
+    common = (
+        it.loc[it["time"].between(first, last), ["customer_id", "time", "item"]] for it in tables
+    )
+    few, many = sorted((pd.util.hash_pandas_object(it, index=False) for it in common), key=len)
+    return bool(few.isin(many).mean() > 0.5)
 
 
 def _below_one_another(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

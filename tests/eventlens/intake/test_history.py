@@ -127,6 +127,12 @@ def test_coded_states_still_come_in_turns_where_exports_overlap(file):
     assert len(read(files, "events").table) == 30
 
 
+def test_an_export_without_order_ids_finds_its_overlap_with_one_that_has_them(file):
+    early = file(HEAD + "a,1,2024-03-01,Tea,1\nb,2,2024-03-02,Mug,1\n", "early.csv")
+    late = file("customer,date,item,quantity\nb,2024-03-02,Mug,1\na,2024-03-03,Jam,1", "late.csv")
+    assert bought(read([early, late], "orders")) == ["1 Tea", "1 Mug", "1 Jam"]
+
+
 def test_a_file_of_corrections_is_the_later_one_though_it_ends_earlier(file):
     orders = ["a,1,2024-03-01,Tea,1\n", "b,2,2024-03-02,Tea,1\n", "a,3,2024-03-03,Mug,1\n"]
     files = [
