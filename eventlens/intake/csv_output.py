@@ -65,6 +65,8 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 def unguard(texts: pa.Array) -> pa.Array:
     """The texts without the apostrophes that `write_csv` put before formulas."""
+    if pc.starts_with(texts, '="').true_count:  # As in ="007", which keeps the zeros in Excel.
+        texts = pc.replace_substring_regex(texts, r'^="([\w .+-]*)"$', r"\1")
     guarded = pc.match_substring_regex(texts, f"^'{_FORMULA}")
     return pc.if_else(guarded, pc.utf8_slice_codeunits(texts, 1), texts)
 

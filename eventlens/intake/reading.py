@@ -146,6 +146,8 @@ def _unsettled(
     combined: Combined, kind: Kind, options: Options, templates: Sequence[Template] = ()
 ) -> Imported:
     """`templates` are those of an earlier file, for a log of messages."""
+    if not len(combined.raw):  # No column can be judged, so say what became of the rows.
+        TableBuilder(combined.raw).check(options.if_most_fail)
     combined = unnest(combined, kind, options)
     raw = combined.raw
     roles = assign_roles(raw, kind, replace(options, item=combined.basket or options.item))

@@ -61,6 +61,8 @@ _LIST, _LIST_OF_RECORDS = r"""\[(\s*["'{].*|[^\]]*)\]""", r"\[\s*(\{.*\})?\s*\]"
 # As in "Product: Tea, Qty: 2|Product: Mug, Qty: 1".
 _PACKED_LINES = r"[a-z][\w ]{0,30}[:=].*[,;|\n][\w ]{0,20}(qty|quantity|menge|price) ?[:=].*"
 _LABEL = re.compile(r"(?:^|[,;|\n])\s*([^\W\d][\w ]{0,30}?) ?[:=]")
+_NUMBERED = re.compile(r"(?P<before>\D+?)[ _#.-]*(?P<number>\d\d?)[ _.:-]*(?P<after>\D*)")
+_ITEM = re.compile("(line)?(item|product|artikel|article|produit|producto)(name|title)?|sku")
 _TRIAL_ROWS = 200
 
 _ID = re.compile(
@@ -155,7 +157,8 @@ def open_records(combined: Combined, kind: Kind, options: Options) -> Combined:
     for _ in range(2):  # Customers hold orders, which hold lines.
         if name := _needed_records(combined.raw, kind, options):
             combined = _open_records(combined, name)
-    return combined
+    is_told = options.item in ("", *combined.raw.columns)
+    return combined if kind == "events" or is_told else _open_numbered(combined)
 
 
 def openings(raw: RawTable) -> dict[str, RawTable]:
@@ -470,6 +473,41 @@ def _open_records(combined: Combined, name: str) -> Combined:
     rest = replace(raw, columns={other: raw.columns[other] for other in others})
     sizes = cells.spread(np.array([len(each) for each in records], int), 0)
     return _with_opened_rows(replace(combined, raw=rest), sizes, parts, [name])
+
+
+def _open_numbered(combined: Combined) -> Combined:
+    """Order forms have "Item 1", "Qty 1", "Item 2" and so on. Each filled item becomes a row."""
+    raw = combined.raw
+    series: dict[str, dict[int, str]] = {}
+    for name in raw.columns:
+        if found := _NUMBERED.fullmatch(name):
+            stem = " ".join(filter(None, found.group("before", "after")))
+            series.setdefault(stem, {})[int(found["number"])] = name
+    stem = next((it for it in series if _ITEM.fullmatch(key(it)) and {1, 2} <= {*series[it]}), "")
+    if not stem or any(_ITEM.fullmatch(key(name)) for name in raw.columns):
+        return combined
+    numbers = sorted(series[stem])
+    series = {stem: names for stem, names in series.items() if set(numbers) <= set(names)}
+    filled = np.stack([raw.columns[series[stem][it]].notna() for it in numbers], axis=1)
+    filled[:, 0] |= ~filled.any(axis=1)  # So that the report accounts for the row.
+    rows, places = np.nonzero(filled)
+    spent = {names[number] for names in series.values() for number in numbers}
+    rest = {name: cells for name, cells in raw.columns.items() if name not in spent}
+    opened = _with_opened_rows(
+        replace(combined, raw=replace(raw, columns=rest)),
+        filled.sum(1),
+        {},
+        [*series[stem].values()],
+    )
+    columns = {
+        title: TextColumn.stack([raw.columns[names[it]] for it in numbers])[
+            places * len(raw) + rows
+        ]
+        for title, names in zip(
+            column_names([*rest, *series])[len(rest) :], series.values(), strict=True
+        )
+    }
+    return replace(opened, raw=opened.raw.with_columns(columns))
 
 
 def _open_lists(combined: Combined, roles: Roles, name: str) -> Combined:

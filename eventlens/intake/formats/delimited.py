@@ -23,6 +23,7 @@ _TEXT = pa.dictionary(pa.int32(), pa.string())
 _IRREGULAR = r'^ +"|[\r\n]'
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_USUAL = ",;\t|^~\x01"
 _SAMPLE = 20_000
 
 
@@ -52,8 +53,8 @@ def _chosen(separator: str) -> str:
 def _separator(start: str) -> str:
     """Judged from the header down, since titles follow no rule."""
     lines = [line for line in start.splitlines() if line.strip()][:SEARCHED_ROWS] or [""]
-    first, _ = locate_header([re.split(r"[,;\t|]", line) for line in lines])
-    possible = [sign for sign in ",;\t|" if sign in lines[first]] or [" "]
+    first, _ = locate_header([re.split(f"[{_USUAL}]", line) for line in lines])
+    possible = [sign for sign in _USUAL if sign in lines[first]] or [" "]
     if len(possible) == 1:
         return possible[0]
     import clevercsv  # which takes a fifth of a second

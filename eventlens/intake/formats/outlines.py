@@ -15,7 +15,7 @@ from eventlens.intake.columns.recognition import (
     holds_moments,
     is_named_like_a_time,
 )
-from eventlens.intake.errors import listed, quoted
+from eventlens.intake.errors import Question, listed, quoted
 from eventlens.intake.formats.tabulating import (
     HEADING,
     RAGGED,
@@ -120,29 +120,35 @@ def _labelled(headings: list[str]) -> tuple[str, list[str]]:
 
 def _filled_from_above(raw: RawTable, times: list[str], is_told: bool) -> RawTable:
     """Outlines leave their first columns blank, the outermost first, wherever they would repeat."""
-    heads = np.arange(len(raw)) == 0
+    # A row of units may stand between the header and the first row with a time.
+    first = min((raw.columns[it][:2].rows_matching(".*\\d.*").argmax() for it in times), default=0)
+    heads, is_outermost = np.arange(len(raw)) == first, True
     filled: dict[str, TextColumn] = {}
     for name, cells in raw.columns.items():
         stated = cells.notna()
         if name in filled or not stated.any():
             continue
         if stated.all():
-            if name == "heading" or len(cells.categories) in (1, len(raw)) or is_told:
-                continue
+            is_outermost &= name == "heading" or len(cells.categories) in (1, len(raw)) or is_told
+            continue
+        if not is_outermost and (filled or any(raw.columns[it].notna().all() for it in times)):
             break
         # What concerns the whole group is blank wherever this column is. Its sums stay single.
         together = [
             other
             for other, own in raw.columns.items()
-            if other not in filled and own.isna()[~stated].all()
+            if other not in filled and own.isna()[first:][~stated[first:]].all()
             if 2 * own.notna().sum() > stated.sum() and (other in times or not holds(own, _MONEY))
         ]
         if not stated[heads].all():
             break
         if filled:
             fits = name in times or _never_repeats(cells) or _lack_times(raw, together, times)
+        elif not is_outermost:  # Behind a line's own columns, it takes the order's id too.
+            fits = len(together) > 2 and _lack_times(raw, together, times)
+            fits &= any(_never_repeats(raw.columns[it]) for it in together if it not in times)
         else:
-            fits = is_told or _lack_times(raw, together, times) or _is_grouped(cells, name in times)
+            fits = is_told or _lack_times(raw, together, times) or _is_grouped(raw, name, times)
         if not fits:
             break
         above = np.maximum.accumulate(np.where(stated, np.arange(len(raw)), 0))
@@ -166,17 +172,29 @@ def _never_repeats(cells: TextColumn) -> bool:
     return bool(cells.notna().sum() == len(cells.categories))
 
 
-def _is_grouped(cells: TextColumn, is_time: bool) -> bool:
-    """Each value stands once, in sorted order, above blanks. Guests' blanks are not so tidy."""
+def _is_grouped(raw: RawTable, name: str, times: list[str]) -> bool:
+    """Each value stands once, in sorted order, above blanks. Guests' blanks are not so tidy.
+
+    Asks if the groups are long, but not sorted by name.
+    """
+    cells = raw.columns[name]
     count = len(cells.categories)
     if not _never_repeats(cells) or not _FEWEST_GROUPS <= count <= 0.6 * len(cells):
         return False
-    if is_time:
+    if name in times:
         return holds_dates(cells) and not holds_moments(cells)
     # Zeros in front put "case 9" before "case 10".
     names = cells.compact().categories.str.casefold()
     padded = names.str.replace(r"\d+", lambda number: number[0].zfill(20), regex=True)
-    return names.is_monotonic_increasing or padded.is_monotonic_increasing
+    if names.is_monotonic_increasing or padded.is_monotonic_increasing:
+        return True
+    if 3 * count > len(cells) or holds(cells, _MONEY):
+        return False
+    raise Question(
+        f"Each value of {quoted(name)} stands once, above blanks. What does a blank mean there?",
+        "blank_cells",
+        {"as-above": "The same as above", "missing": "That the value is missing"},
+    )
 
 
 def _noting(raw: RawTable, remark: str) -> RawTable:

@@ -39,6 +39,7 @@ DECODER = json.JSONDecoder(
 )
 _ENVELOPES = ("_source",)  # Elasticsearch puts each record in one.
 
+_NOT_SPACE = re.compile(r"\S")
 _BATCH_ROWS = 10_000
 
 Record = tuple[int, dict[str, str]]
@@ -60,11 +61,13 @@ def read_json(file: TextFile, options: Options) -> RawTable:
         values: Iterable[Any] = map(_line, lines)
         if _is_one_document(file):
             limits.DOCUMENT.check(file.source.size, quoted(file.name))
-            document = _document(lines.read(), file.name)
-            if export := exported_events(document, file.name, options):
+            first, *others = _documents(lines.read(), file.name)
+            if others:
+                values = [it for each in (first, *others) for it in _unwrapped(each)[0]]
+            elif export := exported_events(first, file.name, options):
                 form, values, sheets = export
             else:
-                values, lists = _unwrapped(document)
+                values, lists = _unwrapped(first)
                 form += f", from {listed(lists, 5)}" if lists else ""
         raw = _gather(file.name, enumerate(values, start=1), form)
     if not raw.columns:
@@ -154,6 +157,8 @@ def _unwrapped(document: Any) -> tuple[list[Any], list[str]]:
     """The records, and the names of the lists that held them."""
     if isinstance(document, list):
         return _from_lists(document), []
+    if not isinstance(document, dict):
+        return [document], []
     if found := dict(_lists_of_records(document)):
         records, names = _largest(found)
         # One order has a date, and the lines in it have none.
@@ -228,10 +233,12 @@ def _largest(lists: dict[str, list[Any]]) -> tuple[list[Any], list[str]]:
 
 
 def _from_lists(values: list[Any], id_prefix: str = "") -> list[Any]:
-    """Inner lists are sequences of records, or rows of cells below a header."""
+    """Inner lists are sequences of records, a record's fields, or rows below a header."""
     if not values or not all(isinstance(value, list) for value in values):
         return values
     if not _is_grid(values):
+        if all(set(it) == {"field", "value"} for value in values for it in value):
+            return [{it["field"]: it["value"] for it in value} for value in values]
         return [
             {"sequence_id": f"{id_prefix}{place}"} | it
             for place, value in enumerate(values)
@@ -243,9 +250,13 @@ def _from_lists(values: list[Any], id_prefix: str = "") -> list[Any]:
     ]
 
 
-def _document(text: str, name: str) -> object:
+def _documents(text: str, name: str) -> Iterator[object]:
+    """Several may follow one another, as the pages of an API or the output of jq do."""
+    end = 0
     try:
-        return DECODER.decode(text)
+        while start := _NOT_SPACE.search(text, end):
+            document, end = DECODER.raw_decode(text, start.start())
+            yield document
     except json.JSONDecodeError as error:
         raise IntakeError(
             f"{quoted(name)} is not valid JSON at line {error.lineno:,}, column {error.colno:,}: "
@@ -262,7 +273,7 @@ def _is_one_document(file: TextFile) -> bool:
         return not others
     # The first line is broken, or else it opens a document that ends further down.
     try:
-        DECODER.decode(file.start(len(first) + 100_000))
+        DECODER.raw_decode(file.start(len(first) + 100_000).lstrip())
     except json.JSONDecodeError as error:
         return error.pos > len(first) + len(others[0])
     return True

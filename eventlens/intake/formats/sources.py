@@ -55,6 +55,12 @@ _ENCODINGS = {
 
 _EXPORT, _UNPACK = "Export its table as CSV or Parquet.", "Unpack it, and give the files inside."
 _SAVE_EVENTS = "In Event Viewer, choose “Save All Events As” and CSV."
+_FREE_TEXT = (  # As syslog, log4j or Python's logging, and logfmt write it.
+    rb"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d [\w.-]+ [\w/.()-]+(\[\d+\])?: "
+    rb"|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[\d.,:+Z-]+\]? +(- \S+ - |- )?\[?"
+    rb"(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)\]?:? +\S+ [^\s|]"
+    rb"|(time|ts|t|level|date)=[^\s,;]+( [\d:.]+\")? \w+="
+)
 # How a file starts -> what it is, and what to do.
 _FORMATS = {
     rb"\x80[\x02-\x05]": ("a Python pickle, which could run code", "Save it as JSON or CSV."),
@@ -85,7 +91,7 @@ _FORMATS = {
         "an SQL dump",
         "Load it into its database, and export the table as CSV.",
     ),
-    rb"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d [\w.-]+ [\w/.()-]+(\[\d+\])?: ": (
+    _FREE_TEXT: (
         "a log of free text",
         "Make a table of its times, hosts and kinds of message, with a log parser such as Drain.",
     ),

@@ -1,5 +1,6 @@
 """From rows of cells to a `RawTable`: finding the header, and tidying cells."""
 
+import csv
 import re
 import unicodedata
 from array import array
@@ -28,6 +29,8 @@ _NUMBER_OR_DATE = re.compile(
     rf"(?i)[-+]?\d[\d.,:/ TZ+-]*|(.*\W)?{CLOCK}( \d+)?|\d\d?\W+{_MONTH}\W+\d+|{_MONTH} +\d\d?,? \d+"
 )
 
+# What a database's console prints around a table.
+_RULE = r"[-+=: ]{2,}|\(?\d+ rows?\b.*"
 _PADDING = " \t\r\n\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
@@ -35,8 +38,8 @@ Row = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
 InBulk = Callable[[int, int], tuple[list[pa.Table], Iterable[Row]]]
 
 TITLE, EMPTY, TOTALS, HEADER = "above the header", "empty row", "totals row", "repeated header"
-HEADING, NO_EVENT = "heading row", "another kind of row"
-LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER, HEADING, NO_EVENT)
+HEADING, RULE, NO_EVENT = "heading row", "rule or count of rows", "another kind of row"
+LAYOUT_REASONS = (TITLE, EMPTY, TOTALS, HEADER, HEADING, RULE, NO_EVENT)
 RAGGED = "ragged"
 
 _CODED = pa.dictionary(pa.int32(), pa.large_string())
@@ -57,6 +60,9 @@ def tabulate(
     """
     rows = iter(rows)
     top = _top(rows, header_line or 0, name)
+    if sign := _separator_inside(top):
+        rows = ((line, _cut(cells, sign)) for line, cells in chain(top, rows))
+        top, in_bulk = _top(rows, header_line or 0, name), None
     first, has_header = _first_row(top, header_line, name)
     titles = [_skip(name, row, TITLE) for row in top[:first]]
     cells = list(top[first][1]) if has_header else [""] * len(top[first][1])
@@ -69,7 +75,7 @@ def tabulate(
     blocks, rest = in_bulk(line, len(cells)) if body and in_bulk else ([], chain(body, rows))
     raw = _collect(name, cells, rest, guarded=True, blocks=blocks, first_line=line)
     raw = replace(raw, skipped=titles + raw.skipped, has_header=has_header)
-    return set_aside(raw, {HEADER: _repeated_headers(raw)})
+    return set_aside(raw, {HEADER: _repeated_headers(raw), RULE: _rule_below_header(raw)})
 
 
 def collect_lines(
@@ -269,6 +275,19 @@ def _top(rows: Iterator[Row], header_line: int, name: str) -> list[Row]:
     return top
 
 
+def _separator_inside(top: list[Row]) -> str:
+    """A spreadsheet that expects another separator puts each line of a CSV file in one cell."""
+    filled = [cells for _, cells in filter(_filled, top)]
+    if len(filled) < 2 or any("".join(cells[1:]) for cells in filled):
+        return ""
+    fitting = (it for it in ";\t," if all(it in cells[0] for cells in filled))
+    return next((it for it in fitting if len(_cut(filled[0], it)) > 2), "")
+
+
+def _cut(cells: Sequence[str], sign: str) -> list[str]:
+    return next(csv.reader(["".join(cells)], delimiter=sign))
+
+
 def _first_row(top: list[Row], header_line: int | None, name: str) -> tuple[int, bool]:
     filled = [index for index, row in enumerate(top) if _filled(row)]
     if not filled:
@@ -290,6 +309,8 @@ def _skip(file: str, row: Row, reason: str) -> Skipped:
     line, cells = row
     if not _filled(row):
         return Skipped(file, line, EMPTY, "")
+    if reason == RAGGED and re.fullmatch(_RULE, "".join(cells).strip()):
+        reason = RULE
     return Skipped(file, line, reason, " | ".join(cells))
 
 
@@ -301,6 +322,11 @@ def _repeated_headers(raw: RawTable) -> np.ndarray:
         if not name.startswith("column ")
     ]
     return np.flatnonzero(np.all(named, axis=0) if len(named) > 1 else [])
+
+
+def _rule_below_header(raw: RawTable) -> np.ndarray:
+    cells = [column[0] for column in raw.columns.values()] if len(raw) else []
+    return np.arange(int(len(cells) > 1 and all(re.fullmatch(":?--+:?", it) for it in cells)))
 
 
 def set_aside(raw: RawTable, rows_by_reason: dict[str, np.ndarray]) -> RawTable:

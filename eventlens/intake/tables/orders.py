@@ -33,6 +33,7 @@ _OF_ORDER = ("customer", "time", "time_of_day", "order_number")
 _OF_LINE = ("item", "item_code", "item_name", "category", "quantity")
 _NAMED_FOR_A_LINE = re.compile("(order)?(line|item|product)|return|sku")
 
+_WITH_UNIT = r"(?i)^(-?[\d.,]+) ?(x|×|nos|pcs?|pieces?|ea(ch)?|units?|stk|stück|uds?|kgs?)\.?$"
 _NO_CODE = r"(?i)^(0+|-+|\?|n/?a|none|null|nan|unknown|misc|custom)$"
 _OF_DOCUMENT = re.compile("type|belegart|^is(return|refund)$")
 _CREDIT_NOTE = (
@@ -218,6 +219,7 @@ def _quantities(builder: TableBuilder, roles: Roles, options: Options) -> np.nda
     if "quantity" not in roles:
         return np.ones(len(builder.raw))
     field = builder.raw.field(roles["quantity"])
+    field = replace(field, cells=field.cells.respell(_WITH_UNIT, r"\1"), pieces=(field.name,))
     quantities = field.cells.spread(read_numbers(field, options.decimal_mark), 1)
     builder.drop(np.isnan(quantities), "unreadable quantity", field)
     builder.drop(quantities < 0, "a return")

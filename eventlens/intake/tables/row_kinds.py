@@ -90,7 +90,8 @@ _AWAITING_PAYMENT = (
     rf".*({_PENDING}|awaiting|on[ -]hold|unpaid|not[ _]paid|bezahlt|payée?|pagad.).*"
 )
 _HANDED_OVER = (
-    "fulfilled|delivered|shipped|versandt|versendet|geliefert|livrée?|entregad[oa]|enviad[oa]"
+    "fulfilled|delivered|shipped|completed|versandt|versendet|geliefert|livrée?|entregad[oa]"
+    "|enviad[oa]"
 )
 _DOUBTFUL = (
     r"(not|non?|nicht)[ _].*|un(deliver|succe|confirm|approv|author).*|.*(refund|return|cancel).*"
@@ -118,6 +119,8 @@ _CARTED = (
     "|product[ _](added|removed)"
 )
 _ACCOUNTED = "sales?|payment|charge|refund|return"  # These are left to the statuses.
+# A till's export has rows for a sale's lines, and others for the sale and its payment.
+_LINE, _PAYMENT = "((sales?|order)[ _]?)?(line[ _]?)?(line|item)", "payment|tender|transaction"
 _BROWSED = f"{_VIEWED}|{_CARTED}|fav(ou?rite)?|search"
 
 
@@ -260,6 +263,8 @@ def _purchases(name: str, cells: TextColumn) -> list[str]:
     """The values that say "bought", if the column says what kind of row each is."""
     if known_as(_PURCHASE_FLAGS, [name]) and holds(cells, f"{YES}|{NO}", 0.99):
         return values_matching(cells, YES)
+    if key(name).endswith("type") and all(values_matching(cells, it) for it in (_LINE, _PAYMENT)):
+        return values_matching(cells, f"{_LINE}|(refund|return).*")
     if values_matching(cells, _BROWSED):
         return values_matching(cells, f"{_BOUGHT}|sale")
     return (

@@ -37,6 +37,8 @@ from eventlens.wording import counted
 
 _SAMPLED_ROWS = 200_000
 _MOST_STAGES = 4
+# These are hardly ever outcomes, even where most events lack their second row.
+_SWITCH = ("on|raised?|active|firing|set|gekommen|kommt", "off|clear(ed)?|inactive|gegangen|geht")
 _NAMED_FOR_STAGES = re.compile("stat[eou]|etat|estado|zustand|typ|kind|transition|active|event")
 
 
@@ -130,7 +132,8 @@ def _counting_words(name: str, cells: TextColumn, turns: Callable[[], _Turns]) -
             paired = max(paired, turns().share(cells, first, last, main))
         if main and (paired > 0.6 or (named and (rest or counting == COMPLETED))):
             return main if named else values_matching(cells, other, matching=False)
-    return [] if paired >= 0.5 or (named and len(cells.categories) > 1) else None
+    is_switch = all(values_matching(cells, it) for it in _SWITCH) and paired > 0.2
+    return [] if paired >= 0.5 or is_switch or (named and len(cells.categories) > 1) else None
 
 
 def _counting_codes(name: str, cells: TextColumn, turns: Callable[[], _Turns]) -> list[str] | None:

@@ -48,7 +48,12 @@ _ZONE_HOURS |= {
     "pdt": -7,
 }
 # Each has other meanings: China's and Bangladesh's.
-LIKELIEST_ZONES = {"cst": "North America's Central Standard Time", "bst": "British Summer Time"}
+# A zone's name that has several meanings -> the name beside which it has its first, and those.
+AMBIGUOUS_ZONES = {
+    "cst": ("cdt", {"America/Chicago": "North America’s Central Time", "Asia/Shanghai": "China"}),
+    "bst": ("gmt", {"Europe/London": "British Summer Time", "Asia/Dhaka": "Bangladesh"}),
+    "ist": ("", {"Asia/Kolkata": "India", "Europe/Dublin": "Ireland", "Asia/Jerusalem": "Israel"}),
+}
 _ZONE = rf"[a-z]+/[a-z_/-]*[a-z]|{'|'.join(_ZONE_HOURS)}|[a-z]{{1,4}}t"
 
 NOT_A_TIME = np.datetime64("NaT", "us")
@@ -169,7 +174,7 @@ def chosen_zone(text: str) -> tzinfo:
     if found := re.fullmatch(r"(?:utc|gmt)?([+-])([01]?\d)(?::?([0-5]\d))?", wish):
         size = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
         return timezone(size if found[1] == "+" else -size)
-    if wish not in LIKELIEST_ZONES and (zone := written_zone(wish)):
+    if wish not in AMBIGUOUS_ZONES and (zone := written_zone(wish)):
         return zone
     raise IntakeError(
         f"{quoted(text)} does not name one time zone. Write it like Asia/Kolkata or +05:30."

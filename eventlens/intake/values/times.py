@@ -35,7 +35,7 @@ from eventlens.intake.options import Kind, Options
 from eventlens.intake.raw_table import Field, RawTable, TextColumn, text_array
 from eventlens.intake.report import Message, warning
 from eventlens.intake.values.dates import (
-    LIKELIEST_ZONES,
+    AMBIGUOUS_ZONES,
     NOT_A_TIME,
     chosen_zone,
     read_dates,
@@ -256,19 +256,15 @@ def _apply_zones(times: Times, written: TextColumn, bare: np.ndarray, wish: str 
     """`bare` marks the values without an offset in figures, and `written` has their zones."""
     known = {name: written_zone(name) for name in written[bare].compact().categories}
     for name, zone in known.items():
-        if zone and not (wish and name in LIKELIEST_ZONES):
+        beside, meanings = AMBIGUOUS_ZONES.get(name, ("", {}))
+        if meanings and not wish and beside not in known:
+            example = times.field.cite(bare & written.isin([name]))
+            cause = f"The zone in {example} has several meanings. Which is it?"
+            raise Question(cause, "time_zone", meanings, "Or name another zone.")
+        if zone and not (wish and name in AMBIGUOUS_ZONES):
             named = bare & written.isin([name])
             times.values[named] = to_utc(times.local[named], zone)
             bare = bare & ~named
-            if name in LIKELIEST_ZONES:
-                times.messages.append(
-                    warning(
-                        f"{quoted(name.upper())} has several meanings, and is taken as "
-                        f"{LIKELIEST_ZONES[name]}.",
-                        flags="--time-zone says otherwise.",
-                        controls="“Time zone” on Upload says otherwise.",
-                    )
-                )
     if wish:
         times.values[bare] = to_utc(times.local[bare], chosen_zone(wish))
         times.messages.append(
@@ -279,13 +275,13 @@ def _apply_zones(times: Times, written: TextColumn, bare: np.ndarray, wish: str 
     if converted:
         times.messages.append(Message("Times are converted to UTC."))
     if (unclear := bare & written.notna()).any():
-        cause = f"The zone in {times.field.cite(unclear)} is unknown or has several meanings."
+        cause = f"The zone in {times.field.cite(unclear)} is unknown."
         if len(known) > 1 or converted:
             raise IntakeError(cause, "Name it with --time-zone, as in Asia/Kolkata.")
         times.messages.append(
             warning(
                 f"{cause} Times stay as written.",
-                summary="A time zone is unknown or has several meanings. Times stay as written.",
+                summary="A time zone is unknown. Times stay as written.",
                 flags="--time-zone names it.",
                 controls="“Time zone” on Upload names it.",
             )

@@ -5,7 +5,7 @@ from itertools import chain
 
 import pytest
 
-from eventlens.intake import read
+from eventlens.intake import read, read_like
 from eventlens.intake.errors import Question
 
 CLEAN = "sequence,time,marker\n007,1.5,Café\n007,2.25,NA\n1E3,3,Zoë\n"
@@ -165,3 +165,15 @@ def test_baskets_and_names(imports, column, cells, lines):
     rows = "".join(f'c,{day},"{cell}"\n' for day, cell in enumerate(cells))
     table = imports(f"customer,day,{column}\n{rows}", "orders").table
     assert "|".join(f"{row.quantity:g} {row.item}" for row in table.itertuples()) == lines
+
+
+def test_an_order_forms_numbered_items_are_its_lines(imports, file):
+    form = (
+        "customer,date,Product 1,Product 1 Quantity,Product 2,Product 2 Quantity,Address 1\n"
+        "Ann,2024-03-13,Tea,2 pcs,Mug,1 pcs,Road\nBob,2024-03-14,Mug,3 pcs,,,Lane\n"
+    )
+    imported = imports(form, "orders")
+    lines = [["Ann", "Tea", 2], ["Ann", "Mug", 1], ["Bob", "Mug", 3]]
+    for each in (imported, read_like(file(form), imported.report)):
+        assert each.table[["customer_id", "item", "quantity"]].to_numpy().tolist() == lines
+    assert items(imports(form, "orders", item="Product 1")) == ["Tea", "Mug"]

@@ -46,6 +46,28 @@ def test_a_guests_blank_is_not_as_above_unless_the_user_says_so(imports, custome
     assert len(imports(text, "orders", blank_cells="as-above").table) == len(names)
 
 
+def test_an_orders_columns_may_stand_behind_those_of_its_lines(imports):
+    text = FORMS["an order's first line"].replace("Total Care", "Soap")
+    rows = (line.split(",") for line in text.splitlines())
+    imported = imports("\n".join(",".join(row[3:] + row[:3]) for row in rows), "orders")
+    assert list(imported.table["order_id"]) == list("1142233")
+
+
+def test_groups_that_are_not_sorted_by_name_are_a_question(imports):
+    names = ["Cem", "", "", "Ann", "", "", "Bob", "", ""]
+    text = "customer,date,item\n" + "".join(
+        f"{name},2024-03-{13 + day},Tea\n" for day, name in enumerate(names)
+    )
+    with pytest.raises(ValueError, match="--blank-cells as-above"):
+        imports(text, "orders")
+    assert imports(text, "orders", blank_cells="as-above").report.counts["lines"] == 9
+
+
+def test_a_row_of_units_hides_no_outline(imports):
+    text = FORMS["an order's first line"].replace(HEADER, HEADER + ",day,,,pieces\n")
+    assert imports(text, "orders").report.counts["lines"] == len(LINES)
+
+
 def test_a_case_that_is_named_once_reaches_its_events(imports):
     text = "case,time,event\n9,1,a\n,2,b\n10,1,a\n,3,c\n11,2,a\n,3,b\n"
     assert list(imports(text).table["sequence_id"]) == ["9", "9", "10", "10", "11", "11"]

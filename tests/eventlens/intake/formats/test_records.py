@@ -18,6 +18,11 @@ FORMS = {
     "wrapped, unindented": json.dumps({"data": RECORDS}, indent=0),
     "wrapped, a record a line": json.dumps({"data": RECORDS}).replace("}, ", "},\n"),
     "pages": "\n".join(json.dumps({"page": 1, "results": [it]}) for it in RECORDS),
+    "jq's output": "\n".join(json.dumps(it, indent=1) for it in RECORDS),
+    "arrays in a row": "".join(json.dumps([it]) for it in RECORDS),
+    "fields and values": json.dumps(
+        [[{"field": name, "value": value} for name, value in it.items()] for it in RECORDS]
+    ),
     "Elasticsearch": json.dumps({"hits": {"hits": [{"_source": it} for it in RECORDS]}}),
     "pandas' columns": pd.DataFrame(RECORDS).to_json(),
     "columns": json.dumps({"case": ["0", "0"], "time": [1, 2], "event": ["a", "b"]}),

@@ -50,6 +50,8 @@ def test_a_tar_is_unpacked_to_no_file_that_a_kill_could_leave(file, tmp_path, mo
     [
         ("-- MySQL dump 10.13\n", "an SQL dump"),
         ("Mar  3 14:05:09 h sshd[1]: hi\n", "free text"),
+        ("2024-03-03 14:05:09,120 WARN [main] disk is full\n", "free text"),
+        ("time=2024-03-03T14:05:09Z level=warn msg=full\n", "free text"),
         ("// saved\n[{}]", "JSON below a comment"),
         ('[{"time": 1,\n}]', "not valid JSON at line"),
     ],

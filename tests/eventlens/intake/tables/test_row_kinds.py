@@ -123,6 +123,7 @@ def test_kinds_of_unknown_meaning_are_a_question(imports):
         ("Metric", "Ordered Product", "Viewed Product"),
         ("kind", "Order Completed", "Product Added"),
         ("purchased", "1", "0"),
+        ("Line Type", "Sale Line", "Payment"),
     ],
 )
 def test_what_was_not_sold_is_dropped(imports, column, sold, unsold):

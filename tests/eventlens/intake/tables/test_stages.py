@@ -37,6 +37,12 @@ def test_an_activity_counts_once(imports, column, first, second, times):
     assert len(imports(text, marker=["task", column]).table) == 4
 
 
+def test_on_and_off_are_a_question_where_most_alarms_never_go_off(imports):
+    rows = [f"db,{time},fan,{'OFF' if time % 4 == 1 else 'ON'}\n" for time in range(12)]
+    with pytest.raises(Question, match="--row-kind ON"):
+        imports("host,time,alarm,state\n" + "".join(rows))
+
+
 def test_the_status_of_separate_events_is_no_stage(imports):
     assert len(imports("case,time,event,status\n1,1,a,open\n1,2,b,open\n2,1,a,closed\n").table) == 3
 

@@ -152,7 +152,10 @@ def test_the_report_shows_the_first_and_last_time_beside_their_text(imports):
 
 def test_a_zone_with_several_meanings_is_never_guessed_in_silence(imports):
     for zone in ("IST", "CST"):
-        assert "several meanings" in said(imports(log("time", f"2024-03-13 19:35 {zone}")))
+        with pytest.raises(IntakeError, match=r"several meanings.*--time-zone A"):
+            imports(log("time", f"2024-03-13 19:35 {zone}"))
+    both = imports(log("time", "2024-03-09 12:00 CST", "2024-03-13 12:00 CDT")).table
+    assert list(both["time"].dt.hour) == [18, 17]
     with pytest.raises(IntakeError, match="--time-zone"):
         imports(log("time", "2024-03-13 19:35 IST", "2024-03-13 19:35 UTC"))
     table = imports(log("time", "2024-03-13 19:35 IST"), time_zone="Asia/Kolkata").table
