@@ -110,11 +110,11 @@ class Contents:
 
     @cached_property
     def is_count(self) -> bool:
-        """Whether the values are small whole numbers, of which 1 is about the commonest."""
+        """Whether the values are small whole numbers, among which 1 is common."""
         if self.form != "whole" or self.values < 2:
             return False
         numbers = self.numbers[self.cells.notna()]
-        has_ones = np.sum(numbers == 1) >= 0.5 * self.cells.uses().max()
+        has_ones = np.sum(numbers == 1) >= 0.3 * self.cells.uses().max()
         return bool(has_ones and np.median(numbers) <= 6 and np.mean(numbers > 0) > 0.9)
 
     def numbers_lines_of(self, orders: "Contents | None") -> bool:

@@ -176,7 +176,7 @@ def names_an_id(header: str) -> bool:
     """Whether the header has a word such as "id" or "no" at either end."""
     words = _WORD.findall(header[-_LONGEST:])
     at_an_end = any(re.fullmatch(_IDS, key(word)) for word in words[:1] + words[-1:])
-    return at_an_end or key(header).endswith(("id", "nr", "nummer", "code", "number", "番号"))
+    return at_an_end or bool(re.search("(..id|nr|nummer|code|number|番号)$", key(header)))
 
 
 def names_something_else(header: str) -> bool:

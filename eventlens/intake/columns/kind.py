@@ -42,8 +42,9 @@ def likely_kind(raws: Sequence[RawTable], options: Options = Options()) -> Kind:
         return "orders"
     (raw, as_log), (_, as_shop) = logs[0], shops[0]
     as_sales = Chooser(raw, None, as_shop.columns)
-    is_unknown = not for_log and "marker" in as_log.guessed and not as_sales.is_familiar
-    if is_unknown and not as_shop.missing() and (for_sales or not as_sales.has_clock):
+    is_unknown = "marker" in as_log.guessed and not as_sales.is_familiar
+    may_be_sales = (is_unknown or "item" in of_sales) and not as_shop.missing() and not for_log
+    if may_be_sales and ((is_unknown and for_sales) or not as_sales.has_clock):
         cause = f"Does {quoted(raw.name)} list events, or what customers bought?"
         raise Question(cause, "kind", {str(kind): title for kind, title in KINDS.items()})
     return "events"

@@ -35,7 +35,7 @@ _NAMED_LIKE_A_STATE = re.compile("typ|stat|etat|estado|^event$|^action$")
 _AS_MARKER = {"words": 0, "code": -0.35, "email": -0.55, "whole": -1.1}
 _AS_SEQUENCE = {"words": 1.2, "code": 1.25, "email": 1.25, "whole": 0.85}
 _CONTRADICTED = PLAIN + 1.5  # Contents that lose this much outweigh any header.
-_HOPELESS = -3
+_HOPELESS = -4.2
 _FINALISTS, _MOST_STAGES = 6, 4
 
 
@@ -99,13 +99,14 @@ def _as_marker(chooser: Chooser, name: str) -> float:
         score += _AS_MARKER.get(held.form, 0)
     if names_an_id(name):  # A name says more than its code.
         score -= 0.3
+    says_little = held.fill < 0.5 or held.is_constant
     if held.never_repeats or (names_an_id(name) and not held.repeats and held.values > 3):
         score -= 1.5 if held.form == "words" else _CONTRADICTED  # Messages have templates.
-    elif held.fill < 0.5 or held.is_constant or _numbers_occurrences(held):
+    elif held.form in ("flag", "date", "clock") or says_little or _numbers_occurrences(held):
         score -= _CONTRADICTED
     if held.values <= 6 and holds(held.cells, _LEVELS, 0.99):
         return score - 2.25
-    return min(score, -2.5) if _is_state(chooser, name) else score
+    return min(score, -4) if _is_state(chooser, name) else score
 
 
 def _numbers_occurrences(held: Contents) -> bool:
@@ -148,18 +149,23 @@ def _as_sequence(chooser: Chooser, name: str, by_owner: bool) -> float:
     is_claimed = names_something_else(name) or hint(name, "marker") >= LIKELY
     if not by_owner or is_claimed or held.values < 2 or held.repeats < 0.3:
         return -np.inf
-    if held.may_be_a_measure and not names_an_id(name) and not held.is_local:
+    is_number = held.may_be_a_measure or (held.form == "whole" and held.values == 2)
+    if is_number and not names_an_id(name) and not held.is_local:
         return -np.inf
     if holds(held.cells, f"{_LEVELS}|{_STATES}", 0.99):
         return -np.inf
     # No case takes up much of a log, and few have a single event.
     uses = held.cells.uses()
     is_case = held.is_local and uses.max() < 0.4 * uses.sum() and np.median(uses) > 1
-    is_id = hinted or names_an_id(name) or (held.form != "words" and is_case)
-    is_id = is_id or (held.form in ("code", "email") and len(held.cells) >= ENOUGH_ROWS)
-    if chooser.is_familiar and (not is_id or (hint(name, "marker") and not hinted)):
+    score = _AS_SEQUENCE[held.form] + (1 + 0.1 * held.values / len(held.cells) if is_case else 0)
+    if hinted or not chooser.is_familiar:
+        return score
+    if hint(name, "marker"):
         return -np.inf
-    return _AS_SEQUENCE[held.form] + (1 + 0.1 * held.values / len(held.cells) if is_case else 0)
+    is_code = held.form in ("code", "email") and len(held.cells) >= ENOUGH_ROWS
+    if is_code or names_an_id(name) or (is_case and held.form == "whole"):
+        return score
+    return 0.5 if is_case and held.values >= ENOUGH_ROWS else -np.inf  # So close to none, it asks.
 
 
 def _together(chooser: Chooser, marker: str, sequence: str) -> float:

@@ -61,21 +61,25 @@ def _quantity_scores(chooser: Chooser, orders: Contents | None) -> Scores:
     owners = [each for each in (orders, chooser.of("item"), chooser.of("customer")) if each]
     for name, hinted in chooser.candidates("quantity", ("whole", "decimal")).items():
         held, others = chooser[name], [other for other in sums if other != name]
-        if hinted >= PLAIN:
-            scores[name] = hinted
+        if hinted >= PLAIN:  # "Units" may be kg and litres.
+            scores[name] = hinted if holds(held.cells, r".*\d.*", 0) else 0
         elif any(owner.fixes(held) for owner in owners) or held.numbers_lines_of(orders):
             continue
         elif hinted:
             scores[name] = hinted + 1
-        elif held.is_count and not names_an_id(name):
-            # Beside a price, an "amount" of 1, 2 or 3 says how many.
-            is_amount = key(name) == "amount" and any(hint(it, "price") for it in others)
-            multiplies = any(_level(chooser, chooser[it], held) == "amount" for it in others)
+        elif key(name) == "amount":  # Beside a price, an "amount" of 1, 2 or 3 says how many.
+            scores[name] = FAINT if held.is_count and any(hint(it, "price") for it in others) else 0
+        elif held.form == "whole" and is_unclaimed(name) and not names_an_id(name):
+            growing = [
+                other for other in others if _level(chooser, chooser[other], held) == "amount"
+            ]
             mostly_one = np.sum(held.numbers == 1) == held.cells.uses().max()
-            if is_amount or is_unclaimed(name):
-                is_likely = is_amount or mostly_one or not chooser.is_familiar
-                scores[name] = (0.9 if is_likely else 0.5) + (1 if multiplies else 0)
-    return scores
+            if held.is_count:
+                is_likely = mostly_one or not chooser.is_familiar
+                scores[name] = (0.9 if is_likely else 0.5) + (1 if growing else 0)
+            elif any(hint(other, "amount") or hint(other, "total") for other in growing):
+                scores[name] = FAINT
+    return {name: score for name, score in scores.items() if score}
 
 
 def _sums(chooser: Chooser) -> list[str]:

@@ -6,6 +6,8 @@ within one. An item has one code and one category.
 
 from functools import reduce
 
+import numpy as np
+
 from eventlens.intake.columns.choosing import NAMES, NO_COLUMN, Chooser, Scores
 from eventlens.intake.columns.contents import ENOUGH_ROWS, Contents, is_sorted
 from eventlens.intake.columns.hints import (
@@ -22,7 +24,8 @@ from eventlens.intake.columns.recognition import holds, key, known_as
 # What a form says for a column whose header does not.
 _AS_CUSTOMER = {"email": 2.5, "words": 1, "code": 1, "whole": 0.6}
 _AS_ITEM = {"words": 1.3, "code": 0.9, "whole": 0.5}
-_DOUBTFUL = 1.25  # Contents that lose this much put a plain header behind a likely one.
+_COUNT = r"\d+(,0+|\.\d+)?"
+_DOUBTFUL = 0.3  # of its score is left to a header that the contents speak against
 
 
 def choose_order_columns(chooser: Chooser) -> None:
@@ -56,7 +59,7 @@ def _order_scores(chooser: Chooser) -> Scores:
     pieces = [chooser[name].days for name in chooser.columns["time"]]
     days = reduce(Contents.with_, pieces) if pieces else None
     # A customer seldom orders twice in a day, and hardly ever twice at one time.
-    has_lines = visits and visits.repeats > (0.1 if chooser.has_clock else 0.25)
+    has_lines = visits and visits.repeats > (0.1 if chooser.has_clock else 0.15)
     scores = {}
     for name, hinted in chooser.candidates("order").items():
         held = chooser[name]
@@ -64,9 +67,11 @@ def _order_scores(chooser: Chooser) -> Scores:
         is_line_id = has_lines and held.never_repeats and not held.repeats
         # Under a plain header, the numbers may start again for each customer.
         owned = customer.with_(held) if customer and hinted >= PLAIN else held
-        if held.fill < 0.25 or is_basket or is_line_id or (days and owned.fixes(days) is False):
+        if held.fill < 0.25 or is_basket or (days and owned.fixes(days) is False):
             continue
-        if hinted >= LIKELY or (days and _looks_like_order_id(chooser, name, days)):
+        if is_line_id:  # Without a clock, a header may yet be right, if nothing fits better.
+            scores[name] = 0.1 * hinted if hinted >= LIKELY and not chooser.has_clock else -1
+        elif hinted >= LIKELY or (days and _looks_like_order_id(chooser, name, days)):
             scores[name] = hinted + (1.5 if held.repeats else 1) + 0.1 * (1 - held.repeats)
     return scores
 
@@ -82,15 +87,16 @@ def _looks_like_order_id(chooser: Chooser, name: str, days: Contents) -> bool:
         return False
     if held.values < 0.9 * (customer.with_(days) if customer else days).values:
         return False
-    if not held.repeats:
-        return held.never_repeats and not chooser.is_familiar
+    if not held.repeats:  # A row for each order, unless this only counts the file's rows.
+        counts_rows = held.form == "whole" and np.nanmin(held.numbers) <= 1
+        return held.never_repeats and (names_an_id(name) or not counts_rows)
     return bool(held.fixes(days)) and not (customer and held.fixes(customer) is False)
 
 
 def _choose_customer(chooser: Chooser, order: str) -> None:
     """Without a header's support it asks, unless the column is finer than a shop or a clerk is."""
     orders = chooser[order] if order else chooser.when if chooser.has_clock else None
-    scores, unnamed = {}, []
+    scores, unnamed, can_tell = {}, [], len(chooser.raw) >= ENOUGH_ROWS
     for name, hinted in chooser.candidates("customer").items():
         held = chooser[name]
         is_once = orders and orders.values >= ENOUGH_ROWS and held.is_twin_of(orders)
@@ -98,18 +104,19 @@ def _choose_customer(chooser: Chooser, order: str) -> None:
         if name == order:
             continue
         if hinted >= LIKELY:
-            is_doubtful = is_once or held.is_constant or held.fill < 0.1
+            is_doubtful = is_once or held.is_constant or held.fill < 0.1 or held.form == "flag"
             # Two people may share a name, and one may have two addresses.
             safety = -0.2 if "nam" in key(name) or "nom" in key(name) else 0
             safety += -0.1 if "mail" in key(name) else 0.01 if names_an_id(name) else 0
-            scores[name] = hinted + safety - (_DOUBTFUL if is_doubtful else 0)
+            scores[name] = (hinted + safety) * (_DOUBTFUL if is_doubtful else 1)
         elif is_once or held.values < 2 or nests is False or (held.is_count and not nests):
             continue
-        elif hinted or (
-            is_unclaimed(name) and held.repeats > 0.2 and len(held.cells) >= ENOUGH_ROWS
-        ):
+        elif hinted or (can_tell and is_unclaimed(name) and held.repeats > 0.2):
             unnamed.append(name)
-    if max(scores.values(), default=0) < FAINT:
+    most = max((chooser[name].values for name in scores if scores[name] > FAINT), default=0)
+    for name in [name for name in scores if 4 * chooser[name].values < most]:
+        scores[name] *= _DOUBTFUL  # Such as the few users who entered the orders.
+    if not most:
         scores |= _by_fineness(chooser, unnamed, "customer", _AS_CUSTOMER)
     chooser.choose("customer", scores)
     if "customer" not in chooser.guessed or not (best := chooser.of("customer")):
@@ -132,22 +139,21 @@ def _item_scores(chooser: Chooser) -> Scores:
     for name, hinted in chooser.candidates("item", (*NAMES, "list", "decimal")).items():
         held, is_plural = chooser[name], bool(known_as(BASKETS, [name]))
         # Under a plural, "12,55" is two items, and "3" says how many there are.
-        is_number = (
-            holds(held.cells, r"\d+(,0+|\.\d+)?", 0.9) if is_plural else held.form == "decimal"
-        )
+        is_number = holds(held.cells, _COUNT, 0.9) if is_plural else held.form == "decimal"
         if (is_number and hinted < PLAIN) or (orders and orders.fixes(held)):
             continue
         if hinted >= LIKELY:
             is_line_id = held.never_repeats and held.form in ("whole", "code")
-            scores[name] = hinted - (_DOUBTFUL if is_line_id or held.fill < 0.25 else 0)
-            scores[name] -= 0.3 if hint(name, "item_code") else 0
+            is_doubtful = is_line_id or held.fill < 0.25 or held.numbers_lines_of(orders)
+            scores[name] = hinted - (0.3 if hint(name, "item_code") else 0)
+            scores[name] *= _DOUBTFUL if is_doubtful else 1
         elif held.form not in _AS_ITEM or held.is_count or held.numbers_lines_of(orders):
             continue
         elif held.repeats > 0.1 and held.values > 1 and held.fill > 0.5:
             varies = not chooser.is_familiar or (orders and orders.fixes(held) is False)
             if hinted or (varies and is_unclaimed(name)):
                 unnamed.append(name)
-    if max(scores.values(), default=0) > PLAIN - _DOUBTFUL - 0.1:
+    if max(scores.values(), default=0) > FAINT:
         return scores
     return scores | _by_fineness(chooser, unnamed, "item", _AS_ITEM)
 
@@ -162,13 +168,14 @@ def _choose_label(chooser: Chooser, may_swap: bool) -> None:
     for name, hinted in chooser.candidates("item" if is_code else "item_code").items():
         held = chooser[name]
         is_line_id = items.repeats and not held.repeats
-        if is_line_id or (is_code and hint(name, "item_code")):
+        if is_line_id or (is_code and (hint(name, "item_code") or items.fixes(held) is False)):
             continue
         if hinted >= LIKELY or (hinted and items.fixes(held)):
             scores[name] = hinted + held.fill - (0.5 if key(name) == "itemid" else 0)
         elif held.form in (("words",) if is_code else ("whole", "code")):
             is_twin = items.fixes(held) and held.is_twin_of(items) and not held.may_be_a_measure
-            scores[name] = FAINT if is_twin and not chooser.is_familiar else 0
+            if is_twin and is_unclaimed(name) and (is_code or not chooser.is_familiar):
+                scores[name] = FAINT
     best = max(scores, key=scores.__getitem__)
     if is_code and best and may_swap:
         chooser.columns |= {"item": [best], "item_code": [item]}

@@ -10,12 +10,7 @@ from typing import Any
 
 from eventlens.intake.columns.choosing import Chooser
 from eventlens.intake.columns.contents import contents_of
-from eventlens.intake.columns.hints import (
-    PLAIN,
-    hint,
-    names_an_id,
-    names_something_else,
-)
+from eventlens.intake.columns.hints import PLAIN, hint, names_an_id, names_something_else
 from eventlens.intake.columns.layouts import Layout, layout_of
 from eventlens.intake.columns.log_columns import choose_log_columns
 from eventlens.intake.columns.money_columns import choose_money_columns
@@ -40,8 +35,9 @@ ROLES = {
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *_LABELS)
 _WORTH_A_NOTE = {"events": ("time", "sequence", "marker"), "orders": ("customer", "order", "item")}
+_IN_ANSWERS = ("time", "marker", "sequence", "customer", "order", "item", "quantity")
 _MEANINGS = {"marker": ", which says what happened", "sequence": ", such as a case or a device"}
-BESIDE = ("cleared", *_MONEY, *_LABELS)  # Their columns also stay in the table as they are written.
+_BESIDE = ("cleared", *_MONEY, *_LABELS)  # Their columns also stay in the table as written.
 
 
 @dataclass(frozen=True)
@@ -66,7 +62,7 @@ class Roles:
 
     def used(self) -> set[str]:
         """The columns that make the table's main ones."""
-        main = (names for role, names in self.columns.items() if role not in BESIDE)
+        main = (names for role, names in self.columns.items() if role not in _BESIDE)
         return {name for names in main for name in names}
 
     def named(self) -> "Roles":
@@ -108,15 +104,10 @@ def require_roles(raw: RawTable, roles: Roles, options: Options) -> None:
     """Refuse a table that lacks a needed column, or has two by its name. Ask of a doubt."""
     if missing := roles.missing():
         raise _missing_columns(raw, roles.kind, missing)
-    if (
-        roles.kind == "events"
-        and "marker" in roles.guessed
-        and "sequence" not in roles
-        and may_be_wide(raw)
-    ):
+    if "marker" in roles.guessed and "sequence" not in roles and may_be_wide(raw):
         raise _missing_columns(raw, roles.kind, ["marker"])
-    for role in roles.doubts:
-        raise _which_column(raw, roles, options, role)
+    if roles.doubts:
+        raise _which_column(raw, roles, options, next(iter(roles.doubts)))
     for role, names in roles.columns.items():
         twin = f"{names[0]} (2)"
         if twin in raw.columns and getattr(options, role) is None:
@@ -185,8 +176,8 @@ def _which_column(raw: RawTable, roles: Roles, options: Options, role: str) -> Q
     readings = [assign_roles(raw, roles.kind, replace(options, **wish)) for wish in wishes]
     differing = [
         other
-        for other in ROLES[roles.kind]
-        if other not in (role, *BESIDE) and len({each.get(other, "") for each in readings}) > 1
+        for other in _IN_ANSWERS
+        if other != role and len({each.get(other, "") for each in readings}) > 1
     ]
     answers, samples = {}, []
     for name, reading in zip(names, readings, strict=True):
@@ -194,7 +185,7 @@ def _which_column(raw: RawTable, roles: Roles, options: Options, role: str) -> Q
             f"{quoted(reading[each])} is the {each}" if each in reading else f"there is no {each}"
             for each in (role, *differing)
         ]
-        text = ", and ".join(parts).replace("_", " ") if not name else ", and ".join(parts)
+        text = ", and ".join(parts)
         answers[name] = text[0].upper() + text[1:]
         if name:
             cells = raw.columns[name]

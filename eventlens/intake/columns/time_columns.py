@@ -78,7 +78,7 @@ def _ranked(chooser: Chooser, kind: Kind) -> list[str]:
     hints = {name: _hint(chooser, name, kind) for name in chooser.free()}
     by_gaps = any(hint(name, "days_since_prior") for name in hints)
     dates = [name for name in hints if (hints[name] or not by_gaps) and _holds_dates(chooser, name)]
-    ranked = sorted(hints, key=lambda name: -hints[name])
+    ranked = sorted(hints, key=lambda name: (-hints[name], hint(name, "cleared")))
     ranked = [name for name in ranked if _fits(chooser, name, hints[name], dates, kind)]
     if not ranked or (best := hints[ranked[0]]) >= PLAIN:
         return ranked

@@ -139,6 +139,39 @@ def test_a_time_of_clearing_is_not_taken_for_a_piece_of_the_time(imports):
     assert "may hold part" not in imported.report.text()
 
 
+def test_invoices_of_one_day_stay_apart_under_an_unknown_header(imports):
+    invoices = shop().drop_duplicates("order")
+    twice = pd.concat([invoices, invoices[:3].assign(order=[6001, 6002, 6003])])
+    text = export(twice, "Xq=order, customer=name, date=day, total=total").to_csv(index=False)
+    assert imports(text, "orders").table["order_id"].nunique() == len(twice)
+
+
+def test_a_plain_order_id_holds_where_customers_order_several_times_a_day(imports):
+    roles = roles_of(imports, shop(), "order_id=line, customer=name, date=day", "orders")
+    assert roles["order"] == ["order_id"]
+
+
+@pytest.mark.parametrize(
+    ("role", "wrong", "right"),
+    [
+        ("item", "Item=position", "Material=sku, Client=name"),
+        ("customer", "User=clerk", "Client=name, sku=sku"),
+        ("customer", "customer_id=null", "Account=name, sku=sku"),
+        ("quantity", "Units=method", "Menge=quantity, Client=name"),
+    ],
+)
+def test_a_known_header_over_the_wrong_contents_loses(imports, role, wrong, right):
+    roles = roles_of(imports, shop(), f"order=order, date=day, {wrong}, {right}", "orders")
+    assert roles[role] == [right.split("=")[0]]
+
+
+def test_a_wholesalers_quantity_is_what_its_amount_grows_with(imports):
+    rows = shop().assign(quantity=lambda it: 12 * it["quantity"])
+    columns = "customer=name, date=day, sku=sku, Xq=quantity, Xr=item, amount=amount"
+    roles = roles_of(imports, rows, columns, "orders")
+    assert (roles["quantity"], roles["item"]) == (["Xq"], ["Xr"])
+
+
 def test_a_blank_item_column_is_no_item(imports):
     assert "item" not in roles_of(imports, shop(), "customer=name, date=day, item=blank", "orders")
 
