@@ -261,6 +261,14 @@ PROCESSES = {
         DESCRIPTION=marker, BASE_COST=value""",
     "loans": """Application=sequence, Milestone=marker, Reached=moment, Officer=clerk,
         Loan amount=value, Branch=town""",
+    "purchasing": """PO Number=number, Vendor=client, Activity=marker, Timestamp=moment,
+        Amount=value, User=clerk""",
+    "order to cash": """Order ID=number, Customer=client, Status=marker, Status Date=moment,
+        Order Value=value""",
+    "lots": """Lot=sequence, Step=marker, Equipment=clerk, Track In=moment, Track Out=later,
+        Product=client, Qty=code""",
+    "Airflow": """dag_id=same, task_id=marker, run_id=sequence, start_date=moment, end_date=later,
+        duration=seconds, hostname=clerk""",
     "Swedish": "Ärende=number, Händelse=marker, Tidpunkt=moment, Handläggare=clerk, Ort=town",
 }
 ALARM_LISTS = {
