@@ -31,7 +31,7 @@ def as_one_history(imported: Imported, count_once: bool) -> Imported:
         repeated, outdated, ids = overlap_of_files(imported.table, imported.origins["file"])
         imported = replace(imported, table=imported.table.assign(order_id=ids))
         reasons = {REPEATED: repeated, "changed in a later file": outdated}
-        imported = without_rows(imported, reasons)
+        imported = without_rows(imported, reasons) if (repeated | outdated).any() else imported
     return _with_end(_with_distinct_ids(imported))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from mmrnn_core.data.guests import hash_ids
 from mmrnn_core.data.item_names import named_by_code
 from mmrnn_core.data.table import (
+    REQUIRED_COLUMNS,
     DataError,
     append_lines,
     as_days,
@@ -95,13 +96,19 @@ def overlap_of_files(
     the id of each line's order.
     """
     repeated, outdated = np.zeros(len(lines), bool), np.zeros(len(lines), bool)
-    ids, times = lines["order_id"].astype("category"), as_days(lines["time"])
-    is_near = _may_be_shared(lines, codes_of(files))
-    earlier, *others = _oldest_first(lines, codes_of(files), is_near)
+    ids, places = (
+        lines["order_id"].astype("category"),
+        files.astype("category").cat.codes.to_numpy(),
+    )
+    if not (is_near := _may_be_shared(lines, places)).any():
+        return repeated, outdated, ids
+    times = as_days(lines["time"])
+    earlier, *others = _oldest_first(lines, places, is_near)
     for rows in others:
         if is_near[earlier].any() and is_near[rows].any():
             is_first = times[earlier] == times[earlier].min()  # which shows if ids start again
-            near = earlier[is_near[earlier] | is_first | (times[earlier] >= times[rows].min())]
+            is_covered = (times[earlier] >= times[rows].min()) & is_dated(lines)
+            near = earlier[is_near[earlier] | is_first | is_covered]
             ours = lines.iloc[near].assign(order_id=ids.iloc[near])
             overlap = find_overlap(ours, lines.iloc[rows], together=True)
             outdated[near], repeated[rows] = overlap.outdated, overlap.repeated
@@ -186,7 +193,9 @@ def _oldest_first(lines: pd.DataFrame, files: np.ndarray, is_near: np.ndarray) -
     rows_of = [np.flatnonzero(files == file) for file in pd.unique(files)]
     times, ends = as_days(lines["time"]), list[float]()
     for rows in rows_of:
-        end = times[rows][~stray_lines(lines.iloc[rows])].max()
+        end = times[rows][
+            ~stray_lines(lines.filter([*REQUIRED_COLUMNS, "utc_offset"]).iloc[rows])
+        ].max()
         is_inside = end < max(ends, default=end) and times[rows].min() >= times[: rows[0]].min()
         if is_inside and is_near[rows].all():
             overlap = find_overlap(lines[: rows[0]], lines.iloc[rows])
@@ -203,15 +212,22 @@ def _period(export: pd.DataFrame) -> tuple[float, float]:
 
 
 def _may_be_shared(lines: pd.DataFrame, files: np.ndarray) -> np.ndarray:
-    """The lines whose order id, or whose customer's day, is in several files."""
-    days = np.floor(as_days(lines["time"])).astype(np.int64)
-    customer_days = pd.factorize((codes_of(lines["customer_id"]) << 32) + days)[0]
-    shared = np.zeros(len(lines), bool)
-    for groups in (codes_of(lines["order_id"]), customer_days):
-        some_file = np.zeros(groups.max() + 1, int)
-        some_file[groups] = files
-        shared |= np.bincount(groups, some_file[groups] != files)[groups] > 0
+    """The lines whose order id, or whose customer's date, is in several files."""
+    shared = _in_several_files(lines["order_id"].astype("category").cat.codes.to_numpy(), files)
+    if is_dated(lines):
+        days = lines["time"].to_numpy().astype("datetime64[D]").view(np.int64)
+        rows = np.flatnonzero(_in_several_files(days - days.min(), files))
+        customer_days = (codes_of(lines["customer_id"].iloc[rows]) << 32) + days[rows]
+        shared[rows] |= _in_several_files(pd.factorize(customer_days)[0], files[rows])
     return shared
+
+
+def _in_several_files(groups: np.ndarray, files: np.ndarray) -> np.ndarray:
+    some_file = np.zeros(int(groups.max(initial=0)) + 1, files.dtype)
+    some_file[groups] = files
+    is_shared = np.zeros(len(some_file), bool)
+    is_shared[groups[some_file[groups] != files]] = True
+    return is_shared[groups]
 
 
 def _export(table: pd.DataFrame) -> _Export:
@@ -312,7 +328,7 @@ def _pair_by_day(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
     """Where either export has no order numbers, a customer's day is paired instead."""
     left = ours[~ours["is_numbered"]] if theirs["is_numbered"].any() else ours
     right = theirs[theirs["pair"] == _NOWHERE]
-    left = left[left["day"].isin(right["day"])]
+    left = left[left["day"].isin(right["day"].unique())]
     if left.empty:
         return
     days = pd.concat([left, right]).groupby(["customer", "day", "is_return"]).ngroup().to_numpy()

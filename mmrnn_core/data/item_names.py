@@ -21,11 +21,13 @@ def named_by_code(table: pd.DataFrame) -> pd.DataFrame:
     codes, names = (it.cat.codes.to_numpy() for it in (code_column, name_column))
     code_texts, name_texts = (it.cat.categories.astype("str") for it in (code_column, name_column))
     if (uncoded := (codes < 0) & (names >= 0)).any():
-        pairs = pd.DataFrame({"name": names, "code": codes})[(codes >= 0) & (names >= 0)]
+        rows = (codes >= 0) & np.isin(names, np.unique(names[uncoded]))
+        pairs = pd.DataFrame({"name": names[rows], "code": codes[rows]})
         pairs = pairs.drop_duplicates().drop_duplicates("name", keep=False)
         own = len(code_texts) + np.arange(len(name_texts))
         own[pairs["name"]] = pairs["code"]
-        codes = np.where(uncoded, own[names], codes)
+        codes = codes.astype(np.int32)
+        codes[uncoded] = own[names[uncoded]]
 
     latest = _latest(table, codes, names)
     texts = pd.Series(code_texts).reindex(latest.index)

@@ -126,10 +126,10 @@ def order_table(
 
 def _doubt_the_codes(raw: RawTable, roles: Roles, orders: TextColumn) -> None:
     """Codes lose their role if they stand for whole ranges: one order has several names of one."""
-    coded = raw.columns[roles["item_code"]].notna()
-    codes, names = (raw.columns[roles[role]][coded] for role in ("item_code", "item"))
-    has_many_names = np.count_nonzero(names.uses()) > 1.5 * len(codes.categories)
-    if has_many_names and orders[coded].join(codes, "/").one_per_group(names).mixed.any():
+    codes, names = (raw.columns[roles[role]] for role in ("item_code", "item"))
+    coded = codes.notna()
+    has_many_names = len(pd.unique(names.codes[coded])) > 1.5 * len(codes.categories)
+    if has_many_names and orders.join(codes, "/")[coded].one_per_group(names[coded]).mixed.any():
         del roles.columns["item_code"]
 
 
