@@ -345,12 +345,20 @@ def refresh_summary(refresh: "Refresh") -> str:
         "brought": counted(refresh.returns, "returned line") if refresh.returns else "",
     }
     told = [f"{verb} {what}" for verb, what in changes.items() if what]
-    summary = (
-        f"{counted(refresh.orders, 'new order')} and "
-        f"{counted(refresh.new_customers, 'new customer')} joined the history. It had "
-        f"{counted(refresh.known_orders, 'order')} of {refresh.files} already."
-    )
-    return f"{summary} The upload {', and '.join(told)}." if told else summary
+    sentences = []
+    if refresh.orders or not told:
+        orders = counted(refresh.orders, "new order")
+        sentences.append(
+            f"{orders} and {counted(refresh.new_customers, 'new customer')} joined the history."
+        )
+    if refresh.known_orders:
+        known = counted(refresh.known_orders, "order")
+        sentences.append(
+            f"{'It' if sentences else 'The history'} had {known} of {refresh.files} already."
+        )
+    if told:
+        sentences.append(f"The upload {', and '.join(told)}.")
+    return " ".join(sentences)
 
 
 def refresh_warnings(refresh: "Refresh") -> list[str]:

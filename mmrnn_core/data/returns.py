@@ -9,6 +9,7 @@ import pandas as pd
 
 from mmrnn_core.data.fees import fee_lines
 from mmrnn_core.data.table import (
+    REQUIRED_COLUMNS,
     append_lines,
     codes_of,
     has_amounts,
@@ -54,8 +55,11 @@ def shares_left(transactions: pd.DataFrame) -> np.ndarray:
         return left
     customers = codes_of(transactions["customer_id"])
     rows = np.isin(customers, customers[returns]) & (returns | is_purchase(transactions))
-    lines = _lines(transactions[rows])
-    kept, credits = _by_item(lines)
+    lines = _lines(
+        transactions.filter([*REQUIRED_COLUMNS, "item_name", "quantity", "amount"])[rows]
+    )
+    is_counted = not np.isin(quantities(transactions), (-1, 0, 1)).all()
+    kept, credits = _by_item(lines, is_counted)
     left[rows] = kept[:, None] * _by_money(lines.assign(amount=lines["amount"] * kept), credits)
     return np.where(left > _NOTHING, left, 0)
 
@@ -136,18 +140,19 @@ def _lines(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def _by_item(lines: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _by_item(lines: pd.DataFrame, is_counted: bool) -> tuple[np.ndarray, np.ndarray]:
     """The share of each line that returns of its item leave, and the money that is still owed.
 
-    Where the quantity says nothing, as that of a credit does, it has to be the same price too.
+    Where the quantity says nothing, it has to be the same price too, or else it is a part refund.
+    That of a credit says nothing, and nor does any unless some line `is_counted`.
     """
     owners = lines["customer"] * (lines["item"].max() + 2) + lines["item"]
     returns, sizes = (lines["quantity"] < 0).to_numpy(), lines["quantity"].abs().to_numpy()
     prices = lines["amount"].abs().to_numpy() / sizes
     rows = np.flatnonzero(owners.isin(owners[returns]))
     by_price = lines["is_credit"].to_numpy(copy=True)
-    if (sizes == 1).all():
-        by_price |= returns & owners.isin(owners[~returns]).to_numpy()
+    if not is_counted:
+        by_price |= returns & (prices > 0) & owners.isin(owners[~returns]).to_numpy()
     by_price &= ~np.isnan(prices)
     entries = lines.assign(owner=owners, is_return=returns, size=sizes, price=prices)
     left = sizes.copy()
