@@ -180,7 +180,7 @@ def show_typed_sequence(run: Run) -> None:
         share = percent(network.model.unknown_share(events))
         text = f"{share} of these events are not in the log, so they trigger nothing"
         st.warning(plain(f"{text}: {listed(unknown)}."))
-    futures = network.model.continue_sequence(events, _CONTINUATIONS, seed=seed)
+    futures = _continued(run, events, seed)
     later = futures[~futures["observed"]].drop_duplicates(["sequence_id", "marker"])
     shares = later["marker"].astype(str).value_counts().head(10) / _CONTINUATIONS
     left, right = st.columns(2)
@@ -191,6 +191,11 @@ def show_typed_sequence(run: Run) -> None:
         show_chart(named_bars(shares.to_frame(), title, percent=True), "continuations")
     note = "Blue events are yours, and orange ones are generated."
     browse(run, futures, note, "continuation", ("events", "seed"))
+
+
+@st.cache_resource(max_entries=4, show_spinner="Generating", hash_funcs={Run: session.identity})
+def _continued(run: Run, events: pd.DataFrame, seed: int) -> pd.DataFrame:
+    return session.network(run).model.continue_sequence(events, _CONTINUATIONS, seed=seed)
 
 
 def parse_events(
