@@ -18,12 +18,12 @@ from eventlens.runs import Run
 # Kind of data -> the files of a small and of a large set.
 FILES = {
     "cascades": ("events/stackexchange/events.csv*", "events/syn-large/events.csv*"),
-    "stream": ("events/alarms-wireless/Alarm.csv*", "events/alarms-microwave/Alarm.csv*"),
+    "stream": ("events/wind-turbines/events.csv*", "events/alarms-wireless/Alarm.csv*"),
     "orders": ("orders/groceries/*.csv*", "orders/online-retail/orders.csv*"),
 }
-_TRAINING = {
+TRAINING = {
     "cascades": ("network", "--epochs", 1, "--adversarial-steps", 1),
-    "stream": ("network", "--model", "structure"),
+    "stream": ("network", "--epochs", 1, "--adversarial-steps", 1),
     "orders": ("baskets", "--epochs", 1),
 }
 Methods = dict[str, Callable[[], object]]
@@ -34,7 +34,7 @@ def run(sets: Sets, device: str) -> None:
         commands, methods = {}, {}
         for file in map(sets.file, patterns):
             with TemporaryDirectory() as scratch:
-                eventlens(*_TRAINING[kind], file, "--out", folder := Path(scratch) / "run")
+                eventlens(*TRAINING[kind], file, "--out", folder := Path(scratch) / "run")
                 commands[file.parent.name] = dict(time_commands(kind, Run(folder), file))
                 methods[file.parent.name] = dict(time_methods(kind, Run(folder)))
         for title, costs in (("Command", commands), ("Method", methods)):

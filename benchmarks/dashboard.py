@@ -1,16 +1,21 @@
-"""How long the dashboard's controls take on three large runs, in a real browser."""
+"""How long every tab and control of the result pages takes, small and large, in a real browser.
 
-import math
+The controls are found on the pages, so a new one is timed without being listed here.
+"""
+
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
-from playwright.sync_api import Page, sync_playwright
+import psutil
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
+from benchmarks.commands import FILES, TRAINING
 from benchmarks.measuring import eventlens
 from benchmarks.sets import Sets
 from benchmarks.tables import show
@@ -26,7 +31,15 @@ from tests.browser.driving import (
     visit,
 )
 
-Action = Callable[[], object]
+_BUSY = "Large, while another run trains"
+_TARGETS = {"Small": 1, "Large": 1, _BUSY: 2}  # seconds
+_KINDS = "Slider Checkbox NumberInput Selectbox MultiSelect Radio ButtonGroup TextInput TextArea"
+_CONTROLS = f".stMain :is({', '.join(f'[data-testid=st{it}]' for it in _KINDS.split())})"
+_LABELS = "all => all.map((it) => it.querySelector('[data-testid=stWidgetLabel]')?.textContent)"
+_OPEN_ALL = "all => all.forEach((it) => it.click())"
+_MORE_SETTINGS = re.compile("Advanced settings|Add more values")  # which only fill in a form
+_LEFT_ALONE = {"Run", "Data set", None}  # They open another subject, or have no label.
+_TYPED = {"Count": "1000", "Horizon, in days": "60", "Within": "2000", "κ values": "0, 2"}
 # From the latest click or key to the last message of the script that it started.
 _STOPWATCH = """
 for (const kind of ["pointerup", "keydown"])
@@ -40,136 +53,180 @@ window.WebSocket = class extends WebSocket {
 """
 
 
+class Timing(NamedTuple):
+    page: str
+    tab: str
+    control: str
+    seconds: float
+    cpu_seconds: float  # of the server
+
+
 def run(sets: Sets, device: str) -> None:
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        home = Home(Path(scratch))
-        runs = _train(home, sets)
-        small, large = (
-            home.add_dataset(name, read(sets.log_file(name), "events"))
+        home, browser = Home(Path(scratch)), launch_chromium(playwright)
+        small, large = (train(home, sets, size) for size in (0, 1))
+        first, busy = (
+            home.add_dataset(name, read(sets.log_file(name), "events")).id
             for name in ("syn-small", "syn-large")
         )
-        browser, seconds = launch_chromium(playwright), {}
-        for title, busy in (("Alone", None), ("While another run trains", large.id)):
-            with Server(home.folder) as server:  # A new one, so that nothing is cached.
-                page = open_window(browser, server.url).new_page()
-                page.context.add_init_script(_STOPWATCH)
-                with _training(page, home, busy):
-                    seconds[title] = dict(_time_controls(page, runs))
-                if not busy:
-                    first_look = _first_look(page, small.id)
-        table = pd.DataFrame(seconds).reset_index(names=["Page", "Control"])
-        show("Seconds for a control to respond", table.to_dict("records"), digits=2)
-        print(f"\nA first network of syn-small was on screen {first_look:.1f} s after the click.")
+        timings = {
+            "Small": list(time_pages(browser, home, small)),
+            "Large": list(time_pages(browser, home, large)),
+        }
+        first_look = _first_look(browser, home, first)
+        timings[_BUSY] = list(time_pages(browser, home, large, busy))
+    _show(timings)
+    print(f"\nA first network of syn-small was on screen {first_look:.1f} s after the click.")
 
 
-def _train(home: Home, sets: Sets) -> dict[str, Run]:
-    """The run that each page is timed on."""
+def train(home: Home, sets: Sets, size: int) -> dict[str, str]:
+    """The address of each page, by its title, on the small (0) or the large (1) sets."""
 
-    def train(*arguments: object) -> Run:
-        eventlens(*arguments, "--out", folder := home.new_run_folder(), "--epochs", 1)
+    def trained(kind: str, *command: object) -> Run:
+        file = sets.file(FILES[kind][size])
+        truth = [part for it in file.parent.glob("edges.csv*") for part in ("--truth", it)]
+        folder = home.new_run_folder()
+        eventlens(*command or TRAINING[kind], file, *truth, "--out", folder)
         return Run(folder)
 
-    truth = ("--truth", sets.file("events/syn-large/edges.csv*"))
-    cascades = train("network", sets.log_file("syn-large"), *truth, "--adversarial-steps", 1)
-    alarms = sets.file("events/alarms-wireless/Alarm.csv*")
-    stream = train("network", alarms, "--model", "structure")
-    shop = train("baskets", sets.file("orders/online-retail/orders.csv*"))
-    pages = ("Network", "Cascades", "Incidents", "Orders", "Customers")
-    return dict(zip(pages, (cascades, cascades, stream, shop, shop), strict=True))
-
-
-@contextmanager
-def _training(page: Page, home: Home, dataset: str | None) -> Iterator[None]:
-    if dataset:
-        visit(page, f"/train?dataset={dataset}")
-        page.get_by_text("Advanced settings").click()
-        page.get_by_role("spinbutton", name="Epochs").fill("1000")
-        press(page, "Start training")
-        page.get_by_text("Training the generator ·").wait_for()
-    yield
-    if dataset and not home.runs()[0].status().state.active:
-        raise SystemExit("The other run ended before the controls were timed.")
-
-
-def _first_look(page: Page, dataset: str) -> float:
-    visit(page, f"/train?dataset={dataset}")
-    started = time.perf_counter()
-    page.get_by_role("button", name="Start training").click()
-    page.locator(".network[data-markers]").wait_for()
-    return time.perf_counter() - started
-
-
-def _time_controls(page: Page, runs: dict[str, Run]) -> Iterator[tuple[tuple[str, str], float]]:
-    for title, controls in _controls(page, runs).items():
-        visit(page, f"/{title.lower()}?run={runs[title].id}")
-        for name, action in controls:
-            action()
-            settle(page, DEBOUNCE_MS)
-            seconds = page.evaluate("(window.ended - window.began) / 1000")
-            yield (title, name), seconds if seconds > 0 else math.nan  # It started no script.
-
-
-def _controls(page: Page, runs: dict[str, Run]) -> dict[str, list[tuple[str, Action]]]:
-    edges = pd.read_csv(runs["Network"].folder / "edges.csv", dtype=str, nrows=1)
-    source, target = edges.iloc[0, :2]
-    customer = pd.read_csv(runs["Orders"].folder / "outlook.csv", dtype=str).iloc[100, 0]
-
-    def tab(name: str) -> tuple[str, Action]:
-        return f"Tab: {name}", page.get_by_role("tab", name=name, exact=True).click
-
-    def typing(role: str, label: str, text: str, key: str = "Enter") -> Action:
-        def action() -> None:
-            box = page.get_by_role(role, name=label)  # type: ignore[arg-type]
-            box.scroll_into_view_if_needed()
-            settle(page, DEBOUNCE_MS)
-            box.click()
-            box.fill(text)
-            settle(page)
-            box.press(key)
-
-        return action
-
-    def sliding(label: str, key: str) -> Action:
-        return lambda: page.get_by_role("slider", name=label).first.press(key)
-
+    cascades, stream, shop = map(trained, ("cascades", "stream", "orders"))
+    sweep = trained("orders", "sweep", "--epochs", 1)
+    lines = home.keep(shop.dataset)
     return {
-        "Network": [
-            ("Edge slider", sliding("Strongest", "ArrowLeft")),
-            ("Colour by the truth", page.get_by_text("Colour by the truth").click),
-            ("Search for a marker", typing("combobox", "Marker", source)),
-            ("Depth 3", page.get_by_role("radio", name="3").click),
-            ("An edge’s evidence", typing("combobox", "Edge", f"{source} → {target}")),
-            *map(tab, ("Edges", "Markers", "Matrix", "Change", "Leaders", "True network")),
-        ],
-        "Cascades": [
-            ("Source", typing("combobox", "Source", source)),
-            ("Count of 1,000", typing("spinbutton", "Count", "1000")),
-            *map(tab, ("Real against generated", "A real sequence")),
-            ("Events seen", sliding("Events seen", "ArrowRight")),
-            tab("Your own sequence"),
-            ("Typed sequence", typing("textbox", "Events so far", source, "Control+Enter")),
-            *map(tab, ("Prediction quality", "Reach")),
-            ("Remove a marker", typing("combobox", "Remove markers", target)),
-        ],
-        "Incidents": [
-            ("Search", typing("textbox", "Search", "1")),
-            *map(tab, ("Root markers", "Flapping")),
-        ],
-        "Orders": [
-            ("Difference from κ = 0", page.get_by_text("Difference from κ = 0").click),
-            tab("One customer"),
-            ("Another customer", typing("combobox", "Customer", customer)),
-            ("Days to the next order", sliding("Days from", "ArrowRight")),
-            tab("Next baskets"),
-        ],
-        "Customers": [
-            ("The budget’s measure", page.get_by_text("Buyers", exact=True).first.click),
-            tab("Win back"),
-            tab("Backtest"),
-            ("Backtest of another horizon", typing("spinbutton", "Horizon", "60")),
-            tab("Whom to contact"),
-            ("Horizon", typing("spinbutton", "Horizon", "14")),
-            ("Status", page.get_by_text(re.compile(r"^Overdue \(")).first.click),
-            tab("Who will buy an item"),
-        ],
+        "Network": f"/network?run={cascades.id}",
+        "Cascades": f"/cascades?run={cascades.id}",
+        "Incidents": f"/incidents?run={stream.id}",
+        "Orders": f"/orders?run={shop.id}",
+        "Customers": f"/customers?run={shop.id}",
+        "Compare κ": f"/kappa?run={sweep.id}",
+        "New sweep": f"/kappa?dataset={lines.id}",
+        "Train": f"/train?dataset={lines.id}",
+        "Data sets": f"/datasets?dataset={lines.id}",
+        "Runs": "/runs",
     }
+
+
+def time_pages(
+    browser: Browser, home: Home, addresses: dict[str, str], busy: str | None = None
+) -> Iterator[Timing]:
+    """On a new server, so that nothing is cached. The data set `busy` is trained on meanwhile."""
+    with Server(home.folder) as server, open_window(browser, server.url) as window:
+        window.add_init_script(_STOPWATCH)
+        page = window.new_page()
+        for title, address in addresses.items():
+            if busy and not home.runs()[0].status().state.active:
+                _start_long_training(page, busy)
+            visit(page, address)
+            visitor = _Visitor(page, psutil.Process(server.process.pid), title)
+            yield from visitor.time_tabs()
+
+
+@dataclass
+class _Visitor:
+    page: Page
+    server: psutil.Process
+    title: str
+    tab: str = ""
+
+    def time_tabs(self) -> Iterator[Timing]:
+        tabs = self.page.get_by_role("tab")
+        for place, self.tab in enumerate(tabs.all_inner_texts() or [""]):
+            if place:
+                yield from self._time("(the tab)", tabs.nth(place).click)
+            yield from self._time_controls(set(_LEFT_ALONE))
+
+    def _time_controls(self, seen: set[str | None]) -> Iterator[Timing]:
+        """Work each control that is not `seen`, then those that this reveals, and then go back."""
+        controls = self.page.locator(f"{_CONTROLS}:not(.stForm *)").filter(visible=True)
+
+        def labels() -> list[str]:
+            self.page.evaluate("document.activeElement.blur()")  # An open list would hide the rest.
+            closed = self.page.locator("details:not([open]) > summary")
+            closed.filter(has_not_text=_MORE_SETTINGS).evaluate_all(_OPEN_ALL)
+            settle(self.page, DEBOUNCE_MS)
+            return list(controls.evaluate_all(_LABELS))
+
+        new = [label for label in dict.fromkeys(labels()) if label not in seen]
+        seen.update(new)
+        for label in new:
+            if label not in (shown := labels()):
+                continue
+            address = self.page.url
+            if action := _action(self.page, controls.nth(shown.index(label)), label):
+                yield from self._time(label, action)
+                yield from self._time_controls(seen)
+            if self.page.url != address:
+                self.page.go_back()
+
+    def _time(self, control: str, action: Callable[[], object]) -> Iterator[Timing]:
+        """Nothing, if the action starts no script."""
+        before = sum(self.server.cpu_times()[:2])
+        action()
+        settle(self.page, DEBOUNCE_MS)
+        cpu_seconds = sum(self.server.cpu_times()[:2]) - before
+        if (seconds := self.page.evaluate("(window.ended - window.began) / 1000")) > 0:
+            yield Timing(self.title, self.tab, control, seconds, cpu_seconds)
+
+
+def _action(page: Page, control: Locator, label: str) -> Callable[[], object] | None:
+    """Get ready to give the control another value. Returns the last step, unless it has none."""
+    kind = str(control.get_attribute("data-testid")).removeprefix("st")
+    box = control.locator(":is(input, textarea, [role=radio]):enabled").first
+    if not box.count():
+        return None
+    control.scroll_into_view_if_needed()
+    settle(page, DEBOUNCE_MS)
+    if kind == "Slider":
+        is_last = box.input_value() == box.get_attribute("max")
+        return lambda: box.press("ArrowLeft" if is_last else "ArrowRight")
+    if kind == "Checkbox":
+        return control.locator("label").first.click
+    if kind in ("Radio", "ButtonGroup"):
+        others = control.locator("[aria-checked=false], label:has(input:not(:checked))")
+        return others.last.click if others.count() else None
+    if kind in ("Selectbox", "MultiSelect"):
+        box.click()
+        box.press("ArrowDown")
+        settle(page, DEBOUNCE_MS)
+        others = page.locator("[role=option]:not([aria-selected=true])")
+        if count := others.count():
+            return others.nth(min(1, count - 1)).click
+        box.press("Escape")
+        return None
+    if kind == "NumberInput" and label not in _TYPED:
+        steps = control.locator("[data-testid^=stNumberInputStep]:enabled")
+        if steps.count():
+            return steps.last.click
+    box.fill(_TYPED.get(label, "1"))
+    return lambda: box.press("Control+Enter" if kind == "TextArea" else "Enter")
+
+
+def _start_long_training(page: Page, dataset: str) -> None:
+    visit(page, f"/train?dataset={dataset}&epochs=1000")
+    press(page, "Start training")
+    page.get_by_text("Training the generator ·").wait_for()
+
+
+def _first_look(browser: Browser, home: Home, dataset: str) -> float:
+    with Server(home.folder) as server, open_window(browser, server.url) as window:
+        visit(page := window.new_page(), "/network")  # so that the server has its imports
+        visit(page, f"/train?dataset={dataset}")
+        started = time.perf_counter()
+        page.get_by_role("button", name="Start training").click()
+        page.locator(".network[data-markers]").wait_for()
+        return time.perf_counter() - started
+
+
+def _show(timings: dict[str, list[Timing]]) -> None:
+    names = ["Page", "Tab", "Control"]
+    seconds = pd.DataFrame(
+        {title: {it[:3]: it.seconds for it in timed} for title, timed in timings.items()}
+    )
+    cpu_seconds = pd.Series({it[:3]: it.cpu_seconds for it in timings["Large"]})
+    table = seconds.assign(**{"Large, CPU seconds": cpu_seconds})
+    show("Seconds for a control to respond", table.reset_index(names=names).to_dict("records"), 2)
+    misses = seconds[(seconds > pd.Series(_TARGETS)).any(axis=1)]
+    show("Controls that miss a target", misses.reset_index(names=names).to_dict("records"), 1)
+    medians = ", ".join(f"{it:.1f} s" for it in seconds.median())
+    met = len(seconds) - len(misses)
+    print(f"\nOf {len(seconds)} controls, {met} meet every target, with medians of {medians}.")
