@@ -122,7 +122,9 @@ def _planted(planted: float, device: str, seed: int) -> dict[str, Any]:
     shop = simulate_orders(customers=CUSTOMERS, kappa=planted, seed=seed)
     trials = [it for it in sweep.plan(KAPPAS, [1], seeds=1) if it.model != "exchangeable"]
     best = _sweep(shop, Config(), trials, device).recommendation or {}
-    return {"kappa": best["kappa"], "gap_matters": best["against_constant_rho"]["high"] < 0}
+    # The plain LSTM may beat a constant ρ too, but it ignores the gap, and the sweep says so.
+    gap_matters = best["kappa"] > 0 and best["against_constant_rho"]["high"] < 0
+    return {"kappa": best["kappa"], "gap_matters": gap_matters}
 
 
 def _sweep(
