@@ -32,6 +32,7 @@ from mmrnn_core.data.table import (
 
 NO_CATEGORY = "(no category)"
 _FEWEST_CUSTOMERS = 5  # with an order to hold out; below this no comparison means anything
+_EARLY_SILENCE = 28  # days
 _NO_CALENDAR = (
     "There is no outlook, because the orders have no dates. The gaps between them do not say how "
     "long ago anybody last ordered, nor who has left."
@@ -93,10 +94,18 @@ class Visits:
         """Each customer's open gap."""
         return self.end - self.days[self.latest]
 
+    @cached_property
+    def opening(self) -> int:
+        """The first day observed. A few visits long before the rest have a mistyped year."""
+        few = min(len(self.days) // 10, max(3, len(self.days) // 200))
+        earliest = np.sort(np.partition(self.days, few)[: few + 1])
+        after_silence = earliest[1:][np.diff(earliest) > _EARLY_SILENCE]
+        return int(after_silence.max(initial=earliest[0]))
+
     @property
     def period(self) -> int:
         """The number of days observed."""
-        return self.end - int(self.days.min()) + 1
+        return self.end - self.opening + 1
 
     @property
     def revenue(self) -> np.ndarray:
@@ -105,7 +114,8 @@ class Visits:
 
     def daily(self, values: np.ndarray) -> np.ndarray:
         """The visits' `values`, summed for each day observed."""
-        return np.bincount(self.days - self.days.min(), values, self.period)
+        observed = self.days >= self.opening
+        return np.bincount(self.days[observed] - self.opening, values[observed], self.period)
 
     @cached_property
     def usual_gaps(self) -> np.ndarray:

@@ -71,6 +71,15 @@ def test_the_lines_and_the_periods_add_up_to_the_totals(outlook, orders):
     assert months.iloc[1] > 1.4 * months.iloc[3]  # December and February
 
 
+def test_a_mistyped_early_year_is_not_the_shops_opening(outlook, orders):
+    recent = orders[orders["time"] >= "2025-03-01"]
+    mistyped = pd.concat([recent, purchases({"typo": [-3000]}).assign(amount=40.0)])
+    clean, budget = (outlook.budget(it, as_of=CUT) for it in (recent, mistyped))
+    assert budget.periods["first_day"].min() == clean.periods["first_day"].min()
+    for column in ("revenue", "revenue_high"):
+        assert budget.totals[column].tolist() == pytest.approx(clean.totals[column], rel=0.01)
+
+
 def test_revenue_is_net_of_the_returns_that_were_known(outlook):
     lines = purchases({"ann": [600, 630, 660, 680]}).assign(item="tea", quantity=[1, 1, 1, -1])
     lines["amount"] = 30.0 * lines["quantity"]
