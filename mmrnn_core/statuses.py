@@ -15,7 +15,7 @@ STATUSES = ("new", "on schedule", "due", "overdue", "probably gone", "bought onc
 GROUPS = ("lapsed regular", "bought twice", "bought once")  # of the win-back list
 
 _DUE, _OVERDUE, _LAPSED = 0.75, 1.25, 2  # of the usual gap
-_SEASON = 90  # days of silence before anybody counts as gone, even in a shop of daily customers
+_SEASON = 90  # days that anybody is given to come back, even in a shop of daily customers
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,11 @@ class Norms:
     def of(cls, visits: Visits) -> "Norms":
         """Those of the shop that had these visits, of which some must be repeats."""
         first_gap = np.median(visits.gaps[visits.positions == 1])
-        long_gap = int(np.quantile(visits.gaps[visits.positions > 0], 0.95))
-        long_gap = max(long_gap, min(_SEASON, visits.period // 3))
+        seen = int(np.quantile(visits.gaps[visits.positions > 0], 0.95))
+        long_gap = max(seen, _SEASON)
+        watched = max(seen, min(_SEASON, visits.period // 3))  # A short history has no whole one.
         ahead = np.append(visits.gaps[1:], 0)
-        returned = ((ahead > 0) & (ahead <= long_gap))[visits.days <= visits.end - long_gap]
+        returned = ((ahead > 0) & (ahead <= long_gap))[visits.days <= visits.end - watched]
         return cls(float(first_gap), long_gap, float(returned.mean()))
 
     def statuses(self, model: HazardModel, features: Features) -> pd.Categorical:

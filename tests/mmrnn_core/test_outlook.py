@@ -6,6 +6,7 @@ from mmrnn_core import DataError, fit_outlook, load_outlook
 from mmrnn_core.data.history import read_visits
 from mmrnn_core.data.table import until
 from mmrnn_core.models.timing import BgNbd
+from mmrnn_core.statuses import Norms
 from tests.mmrnn_core.regulars import purchases, regulars
 
 CUT, TODAY = "2024-10-31", "2024-12-30"
@@ -63,6 +64,11 @@ def test_a_long_silence_means_gone_even_if_nobody_left_in_training():
     left = loyal.predict(CASES, as_of=TODAY).set_index("customer_id").loc["left"]
     assert left["status"] == "probably gone"
     assert left["probability"] < 0.15
+
+
+def test_a_short_history_still_gives_everybody_90_days_to_come_back():
+    norms = Norms.of(read_visits(purchases({f"c{it}": range(it, 60, 3) for it in range(9)})))
+    assert (norms.long_gap, norms.return_rate) == (90, 1)
 
 
 def test_it_beats_its_baselines_and_its_chances_come_true(outlook):
