@@ -35,8 +35,8 @@ TOTALS_COLUMNS = {
     "expected": Column("Forecast (80% interval)"),
     "actual": Column("Came", ",.0f"),
     "miss": Column("Off by"),
-    "held": Column("Within the interval"),
-    "before": Column("The period before was off by"),
+    "held": Column("In interval"),
+    "before": Column("Period before", meaning="How far off the total of as many days before was."),
 }
 REVENUE_COLUMNS = {
     "test": Column("Test"),
@@ -144,11 +144,11 @@ def budget_finding(outlook: OutlookResults) -> Finding:
     totals = [it for test in tests for it in test.totals if it.customers == "all"]
     mains = [it for it in totals if it.measure == name]
     misses = [
-        f"{_miss(total.expected, total.actual)} over {counted(test.days, 'day')}"
+        f"{_miss_in_words(total)} over {counted(test.days, 'day')}"
         for total, test in zip(mains, tests, strict=True)
     ]
     text = (
-        f"Tested on the calendar, the budget’s total of {name} was off by {_joined(misses)}. Its "
+        f"Tested on the calendar, the budget’s total of {name} was {_joined(misses)}. Its "
         f"interval held what came in {sum(map(_held, mains))} of {counted(len(mains), 'test')}."
     )
     if comparisons := tests[-1].revenue_comparisons:
@@ -245,6 +245,13 @@ def _miss(stated: float, actual: float) -> str:
         return f"+{stated - actual:,.0f}"
     points = round(100 * (stated / actual - 1))
     return f"{points:+,}%".replace("-", "−") if points else "0%"
+
+
+def _miss_in_words(total: TotalOutcome) -> str:
+    size = _miss(total.expected, total.actual).lstrip("+−")
+    if size == "0%":
+        return "on target"
+    return f"{size} too {'low' if total.expected < total.actual else 'high'}"
 
 
 def _held(total: TotalOutcome) -> bool:

@@ -50,7 +50,7 @@ def _budget(trained: OutlookResults, shop: Shop) -> Iterator[Html]:
     yield note(f"{words.PERIODS_NOTE} {words.budget_note(budget, shop.outlook.results)}")
     yield table(words.budget_table(budget), words.BUDGET_COLUMNS)
     if len(totals := words.totals_table(trained.backtests)):
-        yield paragraph("The budget against what came:")
+        yield paragraph("The budget against what came, and how far off the period before was:")
         yield table(totals, words.TOTALS_COLUMNS)
     if len(revenue := words.revenue_table(trained.backtests)):
         yield paragraph("Each known customer’s revenue, beside the usual tools:")

@@ -355,9 +355,7 @@ def simple_chances(visits: Visits, horizon: int, shop_gap: float) -> dict[str, n
     """
     horizon = min(horizon, max(1, visits.period // 2))
     last = visits.end - horizon
-    cuts = np.linspace(
-        max(last - 3 * horizon, (visits.opening + last) // 2), last, _BASELINE_CUTS
-    )
+    cuts = np.linspace(max(last - 3 * horizon, (visits.opening + last) // 2), last, _BASELINE_CUTS)
     past = [np.broadcast_arrays(*visits.following(cut, horizon), cut) for cut in cuts.astype(int)]
     examples = np.concatenate(past, axis=1).astype(int)
     stride = 1 + examples.shape[1] // _MOST_BASELINE_ROWS

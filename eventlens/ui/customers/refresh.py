@@ -30,7 +30,7 @@ def show_refresh(run: Run) -> None:
         "Later orders, in the form of the first file",
         accept_multiple_files=True,
         help="They join this run’s history. Exports may overlap: an order that the history has "
-        "becomes what the upload says, even if that is cancelled. Nothing is trained again.",
+        "becomes what the upload says, even if that is cancelled. The budget follows them.",
         key=state.key("later orders", [each.id for each in stored]),  # A change empties it.
     )
     if uploads and (imported := read_upload(uploads, run.dataset.report, same_slice=True)):

@@ -44,7 +44,7 @@ def show_win_back(run: Run) -> None:
         "past_orders": number("Orders", "localized"),
         "last_order": LAST_ORDER,
         "usual_gap": number("Usual gap", "localized", "The median days between their orders."),
-        "return_chance": number("Returns", "percent", f"The chance, within {RISK_DAYS} days."),
+        "return_chance": number("Comes back", "percent", f"The chance, in {RISK_DAYS} days."),
     }
     if lapsed.empty:
         st.info("No customer who passes these filters has lapsed.")

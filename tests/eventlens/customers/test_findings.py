@@ -109,7 +109,7 @@ def test_no_verdict_is_green_beside_a_total_that_was_clearly_off(run):
 
     assert [it.beats_baseline for it in verdicts(totals=revenue_of(1050))] == [True, True]
     assert [it.beats_baseline for it in verdicts(totals=revenue_of(1250))] == [False, False]
-    assert "−20% over 30 days" in verdicts(totals=revenue_of(1250))[1].text
+    assert "20% too low over 30 days" in verdicts(totals=revenue_of(1250))[1].text
     few, _ = verdicts(statuses=[StatusOutcome("due", 1540, 0.5, 0.5)])
     assert (few.beats_baseline, "770 buyers where 943 came" in few.text) == (False, True)
     _, beaten = verdicts(revenue_comparisons=[Comparison("period-before", 1, 1, 2)])
