@@ -68,7 +68,7 @@ def fees_summary(fees: Sequence[str], most: int = 12) -> str:
     """Which items are set aside, naming the `most` commonest."""
     if not fees:
         return "No item is set aside as postage or a fee."
-    return f"Set aside as postage, fees or the like, and never forecast: {listed(fees, most)}."
+    return f"Set aside as postage, fees or the like: {listed(fees, most)}."
 
 
 def _baseline(test: NewItemsTest) -> str:

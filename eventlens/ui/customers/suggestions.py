@@ -66,4 +66,5 @@ def show_advice(shop: Shop) -> None:
     if basket_results(shop.run).data.level == "category":
         advice += " This run predicts categories: for single items, train one on “Items”."
     st.caption(advice)
-    show_fees(shop.run, shop.fees)
+    fees = shop.named(pd.DataFrame({"item": shop.fees}, dtype="str"))
+    show_fees(shop.run, list(item_labels(fees)))
