@@ -45,7 +45,13 @@ _DATE_ORDERS = {"day-first": "Day first", "month-first": "Month first", "year-fi
 _DECIMAL_MARKS = {"point": "A point: 1,234.5", "comma": "A comma: 1.234,5"}
 _SEPARATORS = {sign: name.capitalize() for sign, name in SEPARATORS.items()}
 _WIDE_ROWS = {"markers": "A row is a marker", "sequences": "A row is a sequence"}
-_ITEM_SEPARATORS = {"none": "None: a cell is one item", ",": "Comma", ";": "Semicolon", "|": "Bar"}
+_ITEM_SEPARATORS = {
+    "none": "None: a cell is one item",
+    ",": "Comma",
+    ";": "Semicolon",
+    "|": "Bar",
+    "\\n": "Line break",
+}
 _NUMBERS = {
     "header_line": (0, None, "The line that names the columns; 0 if there is none."),
     "year": (1000, 8999, "The year of the first date, where dates have none."),
@@ -92,15 +98,15 @@ _TYPED = {
 
 def chosen_form() -> Options:
     """How the files are written, as far as the user has chosen."""
-    files = dict.fromkeys(name.rpartition(":")[0] for name in state.names() if ":" in name)
-    return Options(**_chosen(""), per_file={file: Options(**_chosen(file)) for file in files})
+    per_file = {file: Options(**_chosen(file)) for file in _files_with_choices()}
+    return Options(**_chosen(""), per_file=per_file)
 
 
 def show_form(files: Sequence[str]) -> None:
     """The controls of `chosen_form`, for all files or for one of these."""
     file = state.value("form_of", "")
     file = file if file in files else ""
-    if len(files) > 1:
+    if len(files) > 1 or files[0] in _files_with_choices():
         st.selectbox(
             "Applies to",
             help="What is chosen for one file overrides what is chosen for all.",
@@ -140,6 +146,10 @@ def address_name(file: str, field: str) -> str:
 def label_of(field: str) -> str:
     """The label of the control for a field of `Options`."""
     return field.replace("_", " ").capitalize()
+
+
+def _files_with_choices() -> list[str]:
+    return sorted({name.rpartition(":")[0] for name in state.names() if ":" in name})
 
 
 def _chosen(file: str) -> dict[str, Any]:

@@ -310,7 +310,7 @@ def _split_baskets(raw: RawTable, roles: Roles, separator: str | None) -> _Baske
         return None
     if with_counts := _by_counts(cells, plural):
         return with_counts
-    if not (sign := separator or _likely_sign(cells, plural)):
+    if not (sign := (separator or "").replace("\\n", "\n") or _likely_sign(cells, plural)):
         return None
     baskets = _without_counts(
         [
@@ -331,6 +331,7 @@ def _split_baskets(raw: RawTable, roles: Roles, separator: str | None) -> _Baske
     if plural and any(len(items) > 3 or (items[1:] and alone & {*items}) for items in sample):
         return baskets
     example = quoted(next(text for text in cells.categories if sign in text))
+    sign = sign.replace("\n", "\\n")
     raise Question(
         f"Is {example} in the column {quoted(name)} one item, or several?",
         "item_separator",
