@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from eventlens.intake.clock import OFFSET, time_text
@@ -13,8 +14,9 @@ from eventlens.intake.history import as_one_history
 from eventlens.intake.imported import OWNER, Imported, count_drops
 from eventlens.intake.raw_table import TextColumn
 from eventlens.intake.report import Message, Report, warning
+from eventlens.intake.tables.revenue import NO_MONEY
 from eventlens.intake.values.ids import spelt_like
-from mmrnn_core.data.table import has_amounts, is_coded
+from mmrnn_core.data.table import as_days, has_amounts, is_coded
 
 _ALL_OR_NONE = ("order_number", "item_code", "item_name")  # No row may lack these columns.
 
@@ -112,6 +114,14 @@ def _require_alike(parts: Sequence[Imported]) -> None:
             f"{with_items[True]} has items, and {with_items[False]} has none. Nor is that a table "
             "of the other's ids with each id once."
         )
+    priced = {has_amounts(part.table): quoted(_name(part)) for part in parts}
+    if len(priced) > 1:
+        raise Question(
+            f"{priced[True]} has prices or amounts, and {priced[False]} has none, so the revenue "
+            "would be wrong. Name such a column of it, or do without money.",
+            "revenue_in",
+            {NO_MONEY: "Do without money"},
+        )
     currencies = list(dict.fromkeys(filter(None, (part.report.currency for part in parts))))
     if currencies[1:]:
         raise Question(
@@ -142,22 +152,37 @@ def _with_agreed_codes(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_distinct_orders(parts: Iterable[Imported]) -> tuple[list[Imported], bool]:
-    """Two shops may both have an order 1001. Also says whether two parts have the same orders."""
-    distinct, overlap = list[Imported](), False
-    owners = pd.Series(dtype="str")  # By order.
+    """Two shops may both have an order 1001, now or later. Also says if two have the same orders.
+
+    A later file already has the prefix of its system.
+    """
+    distinct: list[Imported] = []
+    overlap = False
     for part in parts:
-        orders = part.table.drop_duplicates("order_id")[["order_id", "customer_id"]].astype("str")
-        own = orders.set_index("order_id")["customer_id"]
-        shared = own.index.intersection(owners.index)
-        is_numbered = "order" in part.report.columns
-        is_export = any(_repeats(part.table, earlier.table) for earlier in distinct)
-        is_export |= is_numbered and (own[shared] == owners[shared]).mean() >= 0.5
-        if len(shared) and not is_export:
-            distinct.append(with_order_prefix(part, f"{_name(part)}/"))
-        else:
-            distinct.append(part)
-            owners, overlap = own.combine_first(owners), overlap or is_export
+        shares_orders = any(
+            _repeats(part.table, it.table) or _have_same_orders(part, it) for it in distinct
+        )
+        if "order_prefix" not in part.report.settings:
+            prefix = "" if shares_orders or not distinct else f"{_name(part)}/"
+            part = with_order_prefix(part, prefix)
+        distinct.append(part)
+        overlap |= shares_orders
     return distinct, overlap
+
+
+def _have_same_orders(one: Imported, other: Imported) -> bool:
+    """Whether most of the order ids that both have go with the same customer and time."""
+    ours, theirs = (
+        each.table.drop_duplicates("order_id")[["order_id", "customer_id", "time"]].astype(
+            {"order_id": "str", "customer_id": "str"}
+        )
+        for each in (one, other)
+    )
+    pairs = ours.merge(theirs, on="order_id")
+    gaps = np.abs(as_days(pairs["time_x"]) - as_days(pairs["time_y"]))
+    same = (pairs["customer_id_x"] == pairs["customer_id_y"]) & (gaps < 1)  # Zones differ by less.
+    is_numbered = "order" in one.report.columns and "order" in other.report.columns
+    return is_numbered and bool(same.mean() > 0.9)
 
 
 def _repeats(one: pd.DataFrame, other: pd.DataFrame) -> bool:
@@ -204,10 +229,8 @@ def _messages(parts: Sequence[Imported]) -> Iterator[Message]:
         for each in part.report.messages:
             summary = each.summary and f"{name}: {each.summary}"
             yield replace(each, text=f"{name}: {each.text}", summary=summary)
-        if "order_prefix" in part.report.settings:
-            yield Message(
-                f"{name} has order ids that another file has too, so its name is put in front."
-            )
+        if prefix := part.report.settings.get("order_prefix"):
+            yield Message(f"{name} has its own order ids, so {quoted(prefix)} is put in front.")
     zoned = {OFFSET in part.table: _name(part) for part in parts}
     if len(zoned) > 1:
         yield warning(
@@ -225,6 +248,3 @@ def _messages(parts: Sequence[Imported]) -> Iterator[Message]:
             controls="To find such links, choose columns with the same ids as “Sequence” on "
             "Upload, or none.",
         )
-    priced = {has_amounts(part.table): _name(part) for part in parts}
-    if len(priced) > 1 and parts[0].kind == "orders":
-        yield warning(f"{quoted(priced[False])} has no price or amount, so it adds no revenue.")

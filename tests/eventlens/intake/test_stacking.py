@@ -108,6 +108,18 @@ def test_two_shops_share_customers_and_items_but_not_order_numbers(shops):
     assert list(later.table["order_id"]) == ["till.csv/1001", "till.csv/1002"]
 
 
+def test_a_regular_customer_may_have_one_order_number_in_both_shops(shops):
+    shops[1].write_text(TILL.replace("BOB LEE", "Anna Smith").replace("Cy Young", "Bob Lee"))
+    assert read(shops, "orders").report.counts["orders"] == 4
+
+
+def test_revenue_is_of_all_shops_or_of_none(shops):
+    shops[1].write_text("Kunde;Datum;Artikel\nBob Lee;15.03.2024;Tea\n")
+    with pytest.raises(IntakeError, match="--revenue-in none"):
+        read(shops, "orders")
+    assert "amount" not in read(shops, "orders", Options(revenue_in="none")).main_columns
+
+
 def test_an_order_that_two_systems_have_counts_once(shops):
     shops[1].write_text(
         TILL.replace(
