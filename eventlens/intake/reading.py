@@ -17,11 +17,17 @@ from typing import Any
 
 import pandas as pd
 
-from eventlens.intake.columns.hints import PLAIN, hint
 from eventlens.intake.columns.kind import likely_kind
 from eventlens.intake.columns.recognition import key
 from eventlens.intake.columns.reshaping import Combined, combine, openings, unnest
-from eventlens.intake.columns.roles import ROLES, assign_roles, notes_on_roles, require_roles
+from eventlens.intake.columns.roles import (
+    OPTIONAL,
+    ROLES,
+    assign_roles,
+    notes_on_roles,
+    passed_over,
+    require_roles,
+)
 from eventlens.intake.columns.stand_ins import with_stand_ins
 from eventlens.intake.errors import IntakeError, Question, concerning, flag, listed, quoted
 from eventlens.intake.formats import Opener, open_tables
@@ -57,7 +63,6 @@ _ROW_OPTIONS = ("keep_cancelled", "row_kind", "guest", "unsold")
 _MEANING = ("idle_gap", "item_separator", "year", "time_zone", *_ROW_OPTIONS, *_MONEY_OPTIONS)
 _UNREADABLE = ("unreadable time", "unreadable quantity", "unreadable order number", UNREADABLE_GAP)
 _REPEATING = ("customer", "sequence", "marker")  # Roles whose values come many times.
-_OPTIONAL = ("sequence", "order", "item", "quantity", "time_of_day")
 _MOST_MISFITS = 2  # stored settings that may be given up
 _HALF_A_YEAR = pd.Timedelta(days=183)
 
@@ -165,6 +170,7 @@ def _unsettled(
     messages += [each for each in combined.messages if not each.is_warning]
     messages += builder.messages + [each for each in combined.messages if each.is_warning]
     columns = {role: names if names[1:] else names[0] for role, names in roles.columns.items()}
+    columns |= dict.fromkeys(passed_over(kind, raw.columns.keys() - roles.used(), columns), "")
     dropped = builder.dropped()
     report = Report(
         counts={},
@@ -303,9 +309,9 @@ def _still_lacking(
 
     Nothing does for the order, since its id is how the history knows an order that it has.
     """
-    lacking = {*_OPTIONAL} & {*ROLES[kind]} - {*stored, *given_options(options)}
-    named = {role for role in lacking for name in _keys(raws) if hint(name, role) >= PLAIN}
-    return sorted(lacking - (named - {"order"})) if stored.keys() & {*ROLES[kind]} else []
+    lacking = {*OPTIONAL} & {*ROLES[kind]} - {*stored, *given_options(options)}
+    named = set(passed_over(kind, _keys(raws), stored)) - {"order"}
+    return sorted(lacking - named) if stored.keys() & {*ROLES[kind]} else []
 
 
 def _interpret_like(

@@ -20,6 +20,9 @@ import pyarrow.parquet as pq
 import lantern_core
 import mmrnn_core
 from eventlens.intake.columns.hints import LIKELY, hint
+from eventlens.intake.columns.roles import passed_over
+from eventlens.intake.imported import MAIN_COLUMNS
+from eventlens.intake.options import Kind
 from eventlens.intake.report import Message, Report, Topic
 from eventlens.runs.files import FORMAT, Json, StoreError, read_json, reading
 
@@ -168,6 +171,11 @@ def import_report(stored: Json, table: Path) -> Json:
     if not report.get("settings"):
         report["settings"] = _reading_settings(report["columns"], notes)
         report["columns"] = report["columns"] | _item_labels(report["columns"], table)
+    # A header that is known only now must not give a later file what the run's did without.
+    kind: Kind = "orders" if "customer" in report["columns"] else "events"
+    others = set(pq.read_schema(table).names) - set(MAIN_COLUMNS[kind])
+    lacking = dict.fromkeys(passed_over(kind, others, report["columns"]), "")
+    report["settings"] = report["settings"] | lacking
     return report
 
 

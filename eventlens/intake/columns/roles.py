@@ -4,7 +4,7 @@ A role is what a column means to Eventlens, and a field of `Options`. Where two 
 are about as likely, the better one is given, and `require_roles` asks.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -32,6 +32,7 @@ ROLES = {
     "events": ("time", "time_of_day", "marker", "sequence", "cleared"),
     "orders": (*_OF_LINES, *_MONEY, "order_number", "days_since_prior", *_LABELS),
 }
+OPTIONAL = ("sequence", "order", "item", "quantity", "time_of_day")
 # An order's number may be its only id, and the columns of a marker may have other uses too.
 _SHARING = ("order_number", "marker", *_LABELS)
 _WORTH_A_NOTE = {"events": ("time", "sequence", "marker"), "orders": ("customer", "order", "item")}
@@ -133,6 +134,12 @@ def find_column(names: Sequence[str], wish: str, table: str) -> str:
             f"{quoted(table)} has no column {quoted(wish)}. Its columns are {listed(names)}."
         )
     return similar[0]
+
+
+def passed_over(kind: Kind, headers: Collection[str], filled: Collection[str]) -> list[str]:
+    """The optional roles that are not `filled`, though one of the headers names them plainly."""
+    lacking = [role for role in OPTIONAL if role in ROLES[kind] and role not in filled]
+    return [role for role in lacking if any(hint(name, role) >= PLAIN for name in headers)]
 
 
 def notes_on_roles(raw: RawTable, roles: Roles, options: Options) -> Iterator[Message]:

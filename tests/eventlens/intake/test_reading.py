@@ -93,6 +93,12 @@ def test_a_file_that_lacks_the_column_of_the_slice_joins_only_on_the_users_word(
     assert len(read_like(later, report).table) == 1
 
 
+def test_a_header_that_the_runs_file_contradicted_stays_unused_in_a_short_later_file(imports, file):
+    rows = ["time,alarm,incident_id", *(f"{it},{'ab'[it % 2]},{700 + it}" for it in range(12))]
+    later = read_like(file("\n".join(rows[:4]), "later.csv"), stored(imports("\n".join(rows))))
+    assert set(later.table["sequence_id"]) == {"stream"}
+
+
 def test_a_role_that_the_run_did_without_is_not_found_in_a_later_file(imports, file):
     """The run's file may have been too short to tell by, or been read by an earlier release."""
     header = "time,alarm,Unit\n"
