@@ -129,17 +129,19 @@ class Contents:
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of rows: each row whose value comes again, and the next that has it."""
-        order = np.argsort(codes := self.cells.codes, kind="stable")
-        order = order[codes[order] >= 0]
-        same = np.diff(codes[order]) == 0
-        return order[:-1][same], order[1:][same]
+        return _pairs(self.cells.codes, np.arange(len(self.cells)))
+
+    @cached_property
+    def _mates(self) -> tuple[np.ndarray, np.ndarray]:
+        """Such pairs at random. Neighbours in a sorted file have much in common anyway."""
+        return _pairs(self.cells.codes, np.random.default_rng(0).permutation(len(self.cells)))
 
     def fixes(self, other: "Contents") -> bool | None:
         """Whether rows that share this column's value share the other's, as an order's customer.
 
         None where too few rows can tell, or they are in between.
         """
-        earlier, later = (other.cells.codes[rows] for rows in self.neighbours)
+        earlier, later = (other.cells.codes[rows] for rows in self._mates)
         same = (earlier == later)[(earlier >= 0) & (later >= 0)]
         if len(same) < 3 or other.values < 2:
             return None
@@ -163,6 +165,13 @@ class Contents:
     def days(self) -> "Contents":
         """Dates without their time of day."""
         return _sampled(self.cells.respell(r"[ T,_]+\d\d?:\d\d.*", ""))
+
+
+def _pairs(codes: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = rows[codes[rows] >= 0]
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    same = np.diff(codes[rows]) == 0
+    return rows[:-1][same], rows[1:][same]
 
 
 def is_sorted(numbers: np.ndarray, share: float) -> bool:

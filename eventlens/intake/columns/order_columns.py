@@ -134,7 +134,7 @@ def _by_fineness(chooser: Chooser, names: list[str], role: str, forms: Scores) -
 
 
 def _item_scores(chooser: Chooser) -> Scores:
-    orders = lines_together(chooser)
+    orders, customer = lines_together(chooser), chooser.of("customer")
     scores, unnamed = {}, []
     for name, hinted in chooser.candidates("item", (*NAMES, "list", "decimal")).items():
         held, is_plural = chooser[name], bool(known_as(BASKETS, [name]))
@@ -151,7 +151,8 @@ def _item_scores(chooser: Chooser) -> Scores:
             continue
         elif held.repeats > 0.1 and held.values > 1 and held.fill > 0.5:
             varies = not chooser.is_familiar or (orders and orders.fixes(held) is False)
-            if hinted or (varies and is_unclaimed(name)):
+            is_attribute = customer and customer.fixes(held)  # Such as a town.
+            if hinted or (varies and is_unclaimed(name) and not is_attribute):
                 unnamed.append(name)
     if max(scores.values(), default=0) > FAINT:
         return scores

@@ -165,6 +165,14 @@ def test_a_known_header_over_the_wrong_contents_loses(imports, role, wrong, righ
     assert roles[role] == [right.split("=")[0]]
 
 
+def test_a_customers_town_is_neither_an_item_nor_a_category(imports):
+    rows = shop(orders=400).assign(town=lambda it: np.where(it["customer"] < 330, "Oslo", "Bergen"))
+    columns = "Who=name, Ref=order, When=day, Town=town"
+    roles = roles_of(imports, rows.sort_values("customer"), f"{columns}, What=item", "orders")
+    assert (roles["item"], "category" in roles) == (["What"], False)
+    assert "item" not in roles_of(imports, rows.drop_duplicates("order"), columns, "orders")
+
+
 def test_a_wholesalers_quantity_is_what_its_amount_grows_with(imports):
     rows = shop().assign(quantity=lambda it: 12 * it["quantity"])
     columns = "customer=name, date=day, sku=sku, Xq=quantity, Xr=item, amount=amount"
