@@ -63,6 +63,7 @@ def test_an_unclear_file_is_corrected_saved_and_sliced(page, tmp_path):
     page.get_by_text("An order history", exact=True).click()
     expect(page.get_by_text("was recognised as the customer")).to_be_visible()
     pick(page, "Customer", "Wer")
+    page.keyboard.press("Escape")
     press(page, "Day first: 1 February 2024")
     expect(page.get_by_text("Kept 2 of 3 rows, from 2024-02-01 to 2024-02-03")).to_be_visible()
     with page.expect_download() as download:

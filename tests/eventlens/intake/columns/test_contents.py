@@ -170,7 +170,8 @@ def test_a_customers_town_is_neither_an_item_nor_a_category(imports):
     columns = "Who=name, Ref=order, When=day, Town=town"
     roles = roles_of(imports, rows.sort_values("customer"), f"{columns}, What=item", "orders")
     assert (roles["item"], "category" in roles) == (["What"], False)
-    assert "item" not in roles_of(imports, rows.drop_duplicates("order"), columns, "orders")
+    orders = rows.drop_duplicates("order")
+    assert "item" not in roles_of(imports, orders, columns, "orders", customer="Who")
 
 
 def test_a_wholesalers_quantity_is_what_its_amount_grows_with(imports):
