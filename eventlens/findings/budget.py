@@ -82,13 +82,21 @@ def money(amount: str, currency: str) -> str:
     return f"{amount} {currency}" if currency.isalpha() else currency + amount
 
 
+def spelt(measure: str, estimate: float, currency: str) -> str:
+    """An `estimate` of one of the budget's measures, with its noun or its `currency`."""
+    if measure == "revenue":
+        return money(about(estimate), currency)
+    noun = measure.removesuffix("s") if about(estimate) == "1" else measure
+    return f"{about(estimate)} {noun}"
+
+
 def budget_summary(budget: "Budget", today: str | None, currency: str) -> list[str]:
     """A sentence for each horizon, on the whole shop."""
     sentences = []
     for total in budget.totals.query("customers == 'all'").to_dict("records"):
         name = "revenue" if "revenue" in total else "orders"
         figure, low, high = (about(total[name + it]) for it in ("", "_low", "_high"))
-        coming = f"{about(total['buyers'])} buyers and {about(total['orders'])} orders"
+        coming = " and ".join(spelt(it, total[it], currency) for it in ("buyers", "orders"))
         if name == "revenue":
             coming += f", with revenue of {money(figure, currency)}"
         sentences.append(

@@ -7,13 +7,14 @@ import streamlit as st
 
 from eventlens.charts.budget import budget_bars
 from eventlens.findings import budget as words
-from eventlens.findings.budget import about, money
+from eventlens.findings.budget import about, spelt
 from eventlens.runs import Run
 from eventlens.ui import state
 from eventlens.ui.customers.shop import open_shop
 from eventlens.ui.display import download_table, show_chart, show_table
 from eventlens.ui.result import show_finding
 from eventlens.ui.text import plain
+from eventlens.wording import Column
 from mmrnn_core.budget import Budget
 from mmrnn_core.results import MEASURES, OutlookBacktest
 
@@ -61,21 +62,19 @@ def _show_horizon(
 ) -> None:
     """A card that leads with the first of the `measures`."""
 
-    def spelt(name: str, value: float) -> str:
-        return money(about(value), currency) if name == "revenue" else f"{about(value)} {name}"
-
     def interval(name: str) -> str:
         return f"{about(total[f'{name}_low'])} to {about(total[f'{name}_high'])}"
 
     main, *others = measures
     label = f"{main.capitalize()} in the {total['days']} days after {today}"
-    st.metric(label, plain(spelt(main, total[main])))
+    st.metric(label, plain(spelt(main, total[main], currency)))
     lines = [f":gray[80% interval: {interval(main)}]"]
-    lines += [f"{spelt(name, total[name])} :gray[({interval(name)})]" for name in others]
+    lines += [f"{spelt(name, total[name], currency)} :gray[({interval(name)})]" for name in others]
     for before in budget.before.loc[budget.before["days"] == total["days"], main]:
-        lines.append(f":gray[The {total['days']} days before: {plain(spelt(main, before))}]")
+        figure = plain(spelt(main, before, currency))
+        lines.append(f":gray[The {total['days']} days before: {figure}]")
     st.write("  \n".join(lines))
 
 
-def _show_whole(table: pd.DataFrame, columns: dict) -> None:
+def _show_whole(table: pd.DataFrame, columns: dict[str, Column]) -> None:
     show_table(table, {name: it for name, it in columns.items() if name in table}, height="content")
