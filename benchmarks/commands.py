@@ -39,13 +39,14 @@ def run(sets: Sets, device: str) -> None:
                 methods[file.parent.name] = dict(time_methods(kind, Run(folder)))
         for title, costs in (("Command", commands), ("Method", methods)):
             rows = pd.DataFrame(costs).reset_index(names=title).to_dict("records")
-            show(f"CPU seconds on {kind}", rows, digits=2)
+            show(f"{title}s on {kind}, in CPU seconds", rows, digits=2)
 
 
 def time_commands(kind: str, run: Run, file: Path) -> Iterator[tuple[str, str]]:
     """From start to exit. Those that take a later file are given the run's own again."""
     table = run.dataset.table()
     commonest = table["item" if kind == "orders" else "marker"].mode()[0]
+    unit = "s" if table["time"].dtype.kind == "M" else ""
     with TemporaryDirectory() as scratch:
         copy = shutil.copytree(run.folder, Path(scratch) / "run")
         own: dict[str, dict[str, tuple[object, ...]]] = {
@@ -56,8 +57,8 @@ def time_commands(kind: str, run: Run, file: Path) -> Iterator[tuple[str, str]]:
             },
             "stream": {
                 "incidents": (copy,),
-                "precursors": (copy, "--target", commonest, "--within", 600),
-                "generate": (copy, "--span", 3600),
+                "precursors": (copy, "--target", commonest, "--within", f"600{unit}"),
+                "generate": (copy, "--span", f"3600{unit}"),
                 "refresh": (copy, file),
             },
             "orders": {

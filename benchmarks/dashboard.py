@@ -35,11 +35,12 @@ _BUSY = "Large, while another run trains"
 _TARGETS = {"Small": 1, "Large": 1, _BUSY: 2}  # seconds
 _KINDS = "Slider Checkbox NumberInput Selectbox MultiSelect Radio ButtonGroup TextInput TextArea"
 _CONTROLS = f".stMain :is({', '.join(f'[data-testid=st{it}]' for it in _KINDS.split())})"
+_UNCHOSEN = "[aria-checked=false], [aria-pressed=false], label:has(input:not(:checked))"
 _LABELS = "all => all.map((it) => it.querySelector('[data-testid=stWidgetLabel]')?.textContent)"
 _OPEN_ALL = "all => all.forEach((it) => it.click())"
 _MORE_SETTINGS = re.compile("Advanced settings|Add more values")  # which only fill in a form
 _LEFT_ALONE = {"Run", "Data set", None}  # They open another subject, or have no label.
-_TYPED = {"Count": "1000", "Horizon, in days": "60", "Within": "2000", "κ values": "0, 2"}
+_TYPED = {"Count": "1000", "Horizon, in days": "60", "κ values": "0, 2"}
 # From the latest click or key to the last message of the script that it started.
 _STOPWATCH = """
 for (const kind of ["pointerup", "keydown"])
@@ -171,7 +172,7 @@ class _Visitor:
 def _action(page: Page, control: Locator, label: str) -> Callable[[], object] | None:
     """Get ready to give the control another value. Returns the last step, unless it has none."""
     kind = str(control.get_attribute("data-testid")).removeprefix("st")
-    box = control.locator(":is(input, textarea, [role=radio]):enabled").first
+    box = control.locator(":is(input, textarea, [role=radio], [aria-pressed]):enabled").first
     if not box.count():
         return None
     control.scroll_into_view_if_needed()
@@ -182,7 +183,7 @@ def _action(page: Page, control: Locator, label: str) -> Callable[[], object] | 
     if kind == "Checkbox":
         return control.locator("label").first.click
     if kind in ("Radio", "ButtonGroup"):
-        others = control.locator("[aria-checked=false], label:has(input:not(:checked))")
+        others = control.locator(_UNCHOSEN)
         return others.last.click if others.count() else None
     if kind in ("Selectbox", "MultiSelect"):
         box.click()
