@@ -144,8 +144,8 @@ def kappa_findings(results: SweepResults) -> list[Finding]:
     if topic is None:
         return [Finding(best.statement, _is_lower(best.against_simple)), gap]
     basic, by_topics = (
-        Finding(f"The paper’s {name} model: {it.statement}", _is_lower(it.against_simple))
-        for name, it in (("basic", best), ("topic", topic))
+        Finding(f"The paper’s {name}: {it.statement}", _is_lower(it.against_simple))
+        for name, it in (("basic model", best), ("topic model", topic))
     )
     return [basic, gap, by_topics]
 

@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mmrnn_core.config import Config
 from mmrnn_core.data.table import DataError
 
 
@@ -131,12 +130,12 @@ def without_items(table: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
     return table[~lines] if lines.any() else table
 
 
-def products(table: pd.DataFrame, config: Config) -> pd.DataFrame:
+def products(table: pd.DataFrame, set_aside: Sequence[str], keep: Sequence[str]) -> pd.DataFrame:
     """The lines that a fit learns from.
 
     Raises DataError for a correction that names no item, or if fewer than two items are left.
     """
-    if "item" in table and (corrected := [*config.set_aside, *config.keep]):
+    if "item" in table and (corrected := [*set_aside, *keep]):
         items = _distinct(table["item"])
         for name in (name for name in corrected if name not in items):
             near = get_close_matches(
@@ -144,7 +143,7 @@ def products(table: pd.DataFrame, config: Config) -> pd.DataFrame:
             )
             hint = f" Similar: {', '.join(f'“{similar[it]}”' for it in near)}." if near else ""
             raise DataError(f"The orders have no item “{name}” to set aside or keep.{hint}")
-    lines = without_items(table, Fees.of(table, config.set_aside, config.keep).items)
+    lines = without_items(table, Fees.of(table, set_aside, keep).items)
     if len(lines) < len(table) and lines["item"].nunique() < 2:
         raise DataError(
             "Without what is set aside as postage or a fee, these orders have no choice of items, "

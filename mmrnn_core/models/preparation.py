@@ -71,7 +71,7 @@ def encode_table(
     """
     level = choose_level(table, config.level)
     with progress.part(0, 0.3):
-        history = read_until(products(table, config), level, config.as_of)
+        history = read_until(products(table, config.set_aside, config.keep), level, config.as_of)
     require_enough(history.orders.lengths, len(history.items), level)
     own = config.keeps_own_items
     split = Split.of(history.orders, config.held_out, curve_orders=curve_orders)
@@ -106,7 +106,7 @@ def check(table: pd.DataFrame, config: Config) -> None:
                 "Choose an earlier date."
             )
         table = known
-    check_table(products(table, config), config.level or "item")
+    check_table(products(table, config.set_aside, config.keep), config.level or "item")
 
 
 def uses_topics(config: Config, level: str, items: int) -> bool:

@@ -92,11 +92,12 @@ def test_orders_without_items_are_asked_only_what_the_outlook_reads(home, shop, 
 
 
 def test_warnings_and_refusals_name_no_flag(home, file):
-    rows = "".join(f"{n},2024-01-0{n},{item}\n" for n in (1, 2) for item in ("Tea", "Postage"))
+    days = ["1900-01-01", *(f"2024-01-{day:02}" for day in range(1, 29))]
+    rows = "".join(f"{n // 2},{day},{it}\n" for n, day in enumerate(days) for it in ("Tea", "Jam"))
     dataset = home.add_dataset("Tiny", read(file(f"customer,date,item\n{rows}"), "orders"))
-    assert "--leave-out" in " ".join(dataset.report.warnings)
+    assert "--since" in " ".join(dataset.report.warnings)
     page = control(visit("train"), "Start training").click().run()
-    assert "Postage" in said(page)
+    assert "A stray time" in said(page)
     assert "Too little data" in page.error[0].value
     assert "--" not in said(page)
     assert home.runs() == []

@@ -55,6 +55,7 @@ PRINTING = {
     "forecast run shop.csv": [BASKETS],
     "outlook run shop.csv": [BASKETS],
     "customers run": [BASKETS],
+    "budget run": [BASKETS],
 }
 # These hold times, or are steps on the way to the results.
 _VARYING = re.compile(
