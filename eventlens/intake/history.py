@@ -40,15 +40,11 @@ def settled(imported: Imported) -> Imported:
 
     What is needed to go back is set aside.
     """
-    lines = imported.table
-    if imported.kind == "events" or (purchases := is_purchase(lines)).all():
+    if imported.kind == "events" or is_purchase(imported.table).all():
         return described(imported)
-    left = shares_left(lines)
-    aside = set_aside(_with_origins(imported), left)
-    aside = rows_of(aside, np.ones(len(aside), bool))
-    is_gone = ~purchases | (left[:, 0] == 0)
-    imported = without_rows(imported, {RETURNED: is_gone})
-    return described(replace(imported, table=scaled(imported.table, left[~is_gone]), aside=aside))
+    lines, aside, is_gone = _netted(imported)
+    imported = without_rows(replace(imported, table=lines), {RETURNED: is_gone})
+    return described(replace(imported, aside=aside))
 
 
 def reopened(imported: Imported) -> Imported:
@@ -84,6 +80,15 @@ def require_rows(imported: Imported) -> Imported:
         reasons = ", ".join(drop.reason for drop in imported.report.drops)
         raise IntakeError(f"Every row is dropped: {reasons}.")
     return imported
+
+
+def _netted(imported: Imported) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """The lines less what was returned of them, those to set aside, and which leave the table."""
+    left = shares_left(imported.table)
+    aside = set_aside(_with_origins(imported), left)
+    is_gone = ~is_purchase(imported.table) | (left[:, 0] == 0)
+    left[is_gone] = 1  # They are listed as they were bought.
+    return scaled(imported.table, left), rows_of(aside, slice(None)), is_gone
 
 
 def _with_origins(imported: Imported) -> pd.DataFrame:

@@ -122,7 +122,7 @@ def transactions_of(table: pd.DataFrame, aside: pd.DataFrame | None) -> pd.DataF
     return with_set_aside(table, aside.drop(columns=ORIGIN, errors="ignore"))
 
 
-def rows_of(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+def rows_of(table: pd.DataFrame, rows: np.ndarray | slice) -> pd.DataFrame:
     """These rows. A column of text keeps only the values that they use."""
     columns = {}
     for name, column in table.items():
@@ -130,7 +130,7 @@ def rows_of(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
             columns[name] = TextColumn.from_pandas(column)[rows].compact().to_pandas()
         else:
             columns[name] = column.array[rows]
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def without_rows(imported: Imported, reasons: Mapping[str, np.ndarray]) -> Imported:

@@ -65,6 +65,10 @@ class TextColumn:
         """As a column of a finished table."""
         return pd.Categorical.from_codes(self.codes, self.categories, validate=False)
 
+    def to_text(self) -> pd.Series:
+        """As a column of plain text. It is several times as fast as `astype`."""
+        return pd.Series(self._texts_at(self.codes), dtype="str")
+
     def __len__(self) -> int:
         return len(self.codes)
 

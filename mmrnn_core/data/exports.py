@@ -8,7 +8,6 @@ import pandas as pd
 from mmrnn_core.data.guests import hash_ids
 from mmrnn_core.data.item_names import named_by_code
 from mmrnn_core.data.table import (
-    REQUIRED_COLUMNS,
     DataError,
     append_lines,
     as_days,
@@ -17,6 +16,7 @@ from mmrnn_core.data.table import (
     has_items,
     is_coded,
     is_dated,
+    is_day,
     local_times,
     quantities,
     stray_lines,
@@ -90,9 +90,9 @@ def join_orders(history: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 def overlap_of_files(
     lines: pd.DataFrame, files: pd.Series
 ) -> tuple[np.ndarray, np.ndarray, pd.Series]:
-    """Join files that came together.
+    """Join files that came together, whose `lines` stand one file below the other.
 
-    Returns which of their `lines` an earlier export has too, which a later one has changed, and
+    Returns which lines an earlier export has too, which a later one has changed, and
     the id of each line's order.
     """
     repeated, outdated = np.zeros(len(lines), bool), np.zeros(len(lines), bool)
@@ -102,20 +102,20 @@ def overlap_of_files(
     )
     if not (is_near := _may_be_shared(lines, places)).any():
         return repeated, outdated, ids
-    times = as_days(lines["time"])
+    times, is_by_day = as_days(lines["time"]), is_day(ids.cat.categories).any()
     earlier, *others = _oldest_first(lines, places, is_near)
     for rows in others:
         if is_near[earlier].any() and is_near[rows].any():
             is_first = times[earlier] == times[earlier].min()  # which shows if ids start again
-            is_covered = (times[earlier] >= times[rows].min()) & is_dated(lines)
-            near = earlier[is_near[earlier] | is_first | is_covered]
-            ours = lines.iloc[near].assign(order_id=ids.iloc[near])
-            overlap = find_overlap(ours, lines.iloc[rows], together=True)
-            outdated[near], repeated[rows] = overlap.outdated, overlap.repeated
-            written = pd.Series(overlap.order_ids, ids.index[rows]).astype("str")
-            if len(written := written[written != ids.iloc[rows].astype("str")]):
-                ids = ids.cat.add_categories(pd.Index(written).difference(ids.cat.categories))
-                ids[written.index] = written
+            # Without order numbers, it also tells what a file's period lacks.
+            is_covered = is_by_day & (times[earlier] >= times[rows].min())
+            ours = earlier[is_near[earlier] | is_first | is_covered]
+            theirs = rows[is_near[rows] | (rows == rows[0]) | is_by_day]
+            overlap = find_overlap(
+                lines.assign(order_id=ids).iloc[ours], lines.iloc[theirs], together=True
+            )
+            outdated[ours], repeated[theirs] = overlap.outdated, overlap.repeated
+            ids = _rewritten(ids, theirs, overlap.order_ids)
         earlier = np.concatenate([earlier[~outdated[earlier]], rows[~repeated[rows]]])
     return repeated, outdated, ids
 
@@ -187,18 +187,25 @@ def find_overlap(earlier: pd.DataFrame, later: pd.DataFrame, *, together: bool =
     return Overlap(outdated, their_pairs >= 0, np.isin(their_pairs, unchanged), ids)
 
 
+def _rewritten(ids: pd.Series, rows: np.ndarray, written: pd.Categorical) -> pd.Series:
+    """The column of `ids`, with those that are `written` in these rows."""
+    places, texts = ids.cat.categories.append(written.categories).factorize()
+    codes = ids.cat.codes.to_numpy(np.int32, copy=True)
+    codes[rows] = places[len(ids.cat.categories) :][written.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, texts), ids.index)
+
+
 def _oldest_first(lines: pd.DataFrame, files: np.ndarray, is_near: np.ndarray) -> list[np.ndarray]:
     """The rows of each file, by when it ends. A file of corrections comes after those that were
     given before it: it lies within their period, and has only changed versions of their orders."""
     rows_of = [np.flatnonzero(files == file) for file in pd.unique(files)]
     times, ends = as_days(lines["time"]), list[float]()
     for rows in rows_of:
-        end = times[rows][
-            ~stray_lines(lines.filter([*REQUIRED_COLUMNS, "utc_offset"]).iloc[rows])
-        ].max()
+        file = lines[rows[0] : rows[-1] + 1]
+        end = times[rows][~stray_lines(file)].max()
         is_inside = end < max(ends, default=end) and times[rows].min() >= times[: rows[0]].min()
         if is_inside and is_near[rows].all():
-            overlap = find_overlap(lines[: rows[0]], lines.iloc[rows])
+            overlap = find_overlap(lines[: rows[0]], file)
             end = max(ends) if overlap.known.all() and not overlap.repeated.any() else end
         ends.append(end)
     return [rows_of[place] for place in np.argsort(ends, kind="stable")]
@@ -213,9 +220,11 @@ def _period(export: pd.DataFrame) -> tuple[float, float]:
 
 def _may_be_shared(lines: pd.DataFrame, files: np.ndarray) -> np.ndarray:
     """The lines whose order id, or whose customer's date, is in several files."""
-    shared = _in_several_files(lines["order_id"].astype("category").cat.codes.to_numpy(), files)
+    ids = lines["order_id"].astype("category").cat
+    unpadded = ids.categories.astype("str").str.lstrip("#0").factorize()[0].astype(np.int32)
+    shared = _in_several_files(unpadded[ids.codes], files)
     if is_dated(lines):
-        days = lines["time"].to_numpy().astype("datetime64[D]").view(np.int64)
+        days = lines["time"].to_numpy().astype("datetime64[D]").astype(np.int32)
         rows = np.flatnonzero(_in_several_files(days - days.min(), files))
         customer_days = (codes_of(lines["customer_id"].iloc[rows]) << 32) + days[rows]
         shared[rows] |= _in_several_files(pd.factorize(customer_days)[0], files[rows])
@@ -240,10 +249,11 @@ def _export(table: pd.DataFrame) -> _Export:
     returns = quantities(table) < 0
     times = as_days(table["time"])
     days = local_times(table).astype("datetime64[D]") if is_dated(table) else np.floor(times)
-    keys = pd.DataFrame({name: codes_of(table[name]) for name in ("customer_id", "order_id")})
-    keys["returned_on"] = np.where(returns, days.astype(np.int64), np.iinfo(np.int64).min)
-    lines = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
-    spans = pd.Series(times).groupby(lines).agg(["idxmin", "min", "max"])
+    lines = pd.factorize((codes_of(table["customer_id"]) << 32) + codes_of(table["order_id"]))[0]
+    if returns.any():
+        lines[returns] = ~pd.MultiIndex.from_arrays([lines[returns], days[returns]]).factorize()[0]
+        lines = pd.factorize(lines)[0]
+    spans = pd.Series(times, copy=False).groupby(lines).agg(["idxmin", "min", "max"])
     firsts = spans["idxmin"].to_numpy(int)
     customers, written = (
         table[name].iloc[firsts].astype("str").reset_index(drop=True)

@@ -10,6 +10,7 @@ from mmrnn_core.data.table import (
     append_lines,
     has_amounts,
     is_dated,
+    is_day,
     is_guest,
     local_times,
     quantities,
@@ -85,8 +86,8 @@ def _guest_orders(transactions: pd.DataFrame, with_cancelled: bool = False) -> p
         lines["quantity"] = signs.mask(lines["amount"] == 0, 0)
     # Without ids of their own, the guests of one day are told apart by the time.
     ids = lines["order_id"].astype("category")
-    is_day = ids.cat.categories.astype("str").str.fullmatch(r".*/\d{4}-\d\d-\d\d|\d{4}-\d\d-\d\d")
-    moments = lines["time"].where(np.append(is_day, False)[ids.cat.codes] | (signs < 0))
+    by_day = np.append(is_day(ids.cat.categories), False)[ids.cat.codes]
+    moments = lines["time"].where(by_day | (signs < 0))
     groups = lines.groupby([ids, moments, lines["quantity"]], dropna=False, sort=False)
     orders = groups.head(1).reset_index(drop=True)
     if is_priced:

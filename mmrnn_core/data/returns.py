@@ -53,15 +53,15 @@ def shares_left(transactions: pd.DataFrame) -> np.ndarray:
     returns = is_return(transactions)
     if not returns.any():
         return left
-    customers = codes_of(transactions["customer_id"])
-    rows = np.isin(customers, customers[returns]) & (returns | is_purchase(transactions))
+    is_counted = not np.isin(pd.unique(quantities(transactions)), (-1, 0, 1)).all()
+    rows = _within_reach(transactions, returns, is_counted) & (returns | is_purchase(transactions))
     lines = _lines(
         transactions.filter([*REQUIRED_COLUMNS, "item_name", "quantity", "amount"])[rows]
     )
-    is_counted = not np.isin(quantities(transactions), (-1, 0, 1)).all()
     kept, credits = _by_item(lines, is_counted)
-    left[rows] = kept[:, None] * _by_money(lines.assign(amount=lines["amount"] * kept), credits)
-    return np.where(left > _NOTHING, left, 0)
+    shares = kept[:, None] * _by_money(lines.assign(amount=lines["amount"] * kept), credits)
+    left[rows] = np.where(shares > _NOTHING, shares, 0)
+    return left
 
 
 def scaled(transactions: pd.DataFrame, left: np.ndarray) -> pd.DataFrame:
@@ -80,15 +80,15 @@ def set_aside(transactions: pd.DataFrame, left: np.ndarray) -> pd.DataFrame:
 
     They are those that are no purchases, and an order's lines of an item that a return touches.
     """
-    keys, purchases = _order_items(transactions), is_purchase(transactions)
-    apart = ~purchases | pd.Series(keys).isin(keys[(left < 1).any(axis=1) & purchases]).to_numpy()
+    purchases = is_purchase(transactions)
+    apart = ~purchases | _alike(_pairs(transactions, "order_id"), (left < 1).any(axis=1) & purchases)
     return transactions[apart].assign(**{_PLACE: np.cumsum(~apart)[apart]})
 
 
 def with_set_aside(purchases: pd.DataFrame, aside: pd.DataFrame) -> pd.DataFrame:
     """The transactions of which these net purchases are left, in their order."""
     both = append_lines(purchases, aside.drop(columns=_PLACE, errors="ignore"))
-    ours, theirs = np.split(_order_items(both), [len(purchases)])
+    ours, theirs = np.split(_pairs(both, "order_id"), [len(purchases)])
     untouched = np.flatnonzero(~pd.Series(ours).isin(theirs[is_purchase(aside)]))
     places = np.fmin(aside.reindex(columns=[_PLACE])[_PLACE], len(untouched)).to_numpy(int)
     rows = np.insert(untouched, places, np.arange(len(purchases), len(both)))
@@ -119,8 +119,23 @@ def is_credit(transactions: pd.DataFrame) -> np.ndarray:
     return returns & (named | transactions["item"].isna().to_numpy())
 
 
-def _order_items(table: pd.DataFrame) -> np.ndarray:
-    return (codes_of(table["order_id"]) << 32) + codes_of(table["item"])
+def _pairs(table: pd.DataFrame, owner: str) -> np.ndarray:
+    """A number for each line's item and its `owner`, which is a column."""
+    return (codes_of(table[owner]) << 32) + (codes_of(table["item"]) if "item" in table else 0)
+
+
+def _alike(keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which lines have the key of one of these rows."""
+    return pd.Index(keys, copy=False).isin(keys[rows])
+
+
+def _within_reach(transactions: pd.DataFrame, returns: np.ndarray, is_counted: bool) -> np.ndarray:
+    """The lines that a return may touch: its customer's of its item, and all for a credit."""
+    credits = returns.copy()
+    if is_counted:
+        credits[returns] = is_credit(transactions[returns])
+    owed = _alike(codes_of(transactions["customer_id"]), credits)
+    return owed | _alike(_pairs(transactions, "customer_id"), returns)
 
 
 def _lines(table: pd.DataFrame) -> pd.DataFrame:

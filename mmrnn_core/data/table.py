@@ -56,7 +56,8 @@ def quantities(table: pd.DataFrame) -> np.ndarray:
     """Each line's quantity, which is 1 where the table gives no number."""
     if "quantity" not in table or not pd.api.types.is_numeric_dtype(table["quantity"]):
         return np.ones(len(table))
-    return table["quantity"].to_numpy(float, na_value=1)
+    column = table["quantity"]
+    return (column.fillna(1) if column.hasnans else column).to_numpy(float)
 
 
 def is_guest(table: pd.DataFrame) -> np.ndarray:
@@ -84,6 +85,11 @@ def codes_of(column: pd.Series) -> np.ndarray:
 def is_dated(table: pd.DataFrame) -> bool:
     """Whether the table's times are dates, rather than day numbers."""
     return pd.api.types.is_datetime64_dtype(table["time"])
+
+
+def is_day(order_ids: pd.Index | pd.Series) -> np.ndarray:
+    """Which ids are only a date, alone or after "customer/", as in a file without order numbers."""
+    return np.asarray(order_ids.astype("str").str.fullmatch(r"(.*/)?\d{4}-\d\d-\d\d"), bool)
 
 
 def as_days(times: pd.Series) -> np.ndarray:

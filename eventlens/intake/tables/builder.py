@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from eventlens.intake.clock import OFFSET, time_text
 from eventlens.intake.columns.roles import Roles
@@ -58,7 +59,8 @@ class TableBuilder:
     @property
     def rows(self) -> np.ndarray | slice:
         """Those that the table has."""
-        return slice(None) if self.kept.all() else self.kept | self.aside
+        rows = self.kept | self.aside
+        return slice(None) if rows.all() else rows
 
     def dropped_as(self, *reasons: str) -> np.ndarray:
         """Which rows have been dropped for one of these reasons."""
@@ -185,10 +187,10 @@ class TableBuilder:
         """`file`, `line` and `reason`, then the row's cells, or its `text` if it has none."""
         rows = np.flatnonzero(self._reason_of_row)
         raw = self.raw.take(rows)
-        reasons = np.array(self._reasons, object)[self._reason_of_row[rows]]
+        reasons = TextColumn.from_codes(self._reason_of_row[rows], pa.array(self._reasons))
         names = column_names([*Skipped._fields, *raw.columns])
-        cells = [raw.files.to_pandas(), raw.lines, reasons, [None] * len(rows)]
-        cells += [column.to_pandas() for column in raw.columns.values()]
+        cells = [raw.files.to_text(), raw.lines, reasons.to_text(), None]
+        cells += [column.to_text() for column in raw.columns.values()]
         parts = [
             pd.DataFrame(dict(zip(names, cells, strict=True))),
             pd.DataFrame(raw.skipped, columns=Skipped._fields),

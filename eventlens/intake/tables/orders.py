@@ -121,7 +121,7 @@ def order_table(
     table = table.drop(columns=[it for it in added if roles.get(it, "") == it], errors="ignore")
     table.columns = column_names([*added, *table.columns])[len(added) :]
     builder.messages += doubts if builder.kept.any() else []
-    return named_by_code(table.assign(**added))
+    return named_by_code(pd.concat([table, pd.DataFrame(added, copy=False)], axis=1))
 
 
 def _doubt_the_codes(raw: RawTable, roles: Roles, orders: TextColumn) -> None:
