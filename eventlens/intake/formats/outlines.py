@@ -67,7 +67,8 @@ def _without_totals(raw: RawTable, times: list[str]) -> RawTable:
         if labels.any():
             labels &= timeless[rows] | (column.spread(column.uses(), 0)[rows] == 1)
         if place == 1 or name in times:  # Further right, "Total Care" is a product.
-            labels |= timeless[rows] & cells.rows_matching(_TOTAL_OF)
+            named = timeless & column.rows_matching(_TOTAL_OF)
+            labels |= (named if name in times else named & ~_are_lines(raw, named, timeless))[rows]
         totals = np.where(begun, totals & (cells.isna() | cells.rows_matching(_FIGURE)), labels)
         begun |= cells.notna()
     totals &= timeless[rows] | np.logical_and.accumulate(totals[::-1])[::-1]
@@ -78,6 +79,25 @@ def _without_totals(raw: RawTable, times: list[str]) -> RawTable:
         for row in raw.skipped
     ]
     return set_aside(replace(raw, skipped=skipped), {TOTALS: rows[totals]})
+
+
+def _are_lines(raw: RawTable, named: np.ndarray, timeless: np.ndarray) -> np.ndarray:
+    """Which of the rows that are `named` like totals are an order's later lines, of "Total Care".
+
+    Their first cell stands beside a time elsewhere. Or other lines lack a time too, and they
+    neither name a group, as "Ann Total" does, nor come last.
+    """
+    first, *others = raw.columns.values()
+    if not named.any():
+        return named
+    is_timed = first.spread(first[~timeless].uses() > 0, False)
+    has_more = np.any([cells.notna() for cells in others], axis=0)
+    if not (timeless & first.notna() & has_more & ~named).any():
+        return is_timed
+    rest = first.respell(f"(?i)^({_TOTAL})( (for|of|für|de|du))? | ({_TOTAL}|ergebnis)$|:$", "")
+    is_group = np.any([rest.find_in(cells) >= 0 for cells in others], axis=0)
+    is_bare = first.rows_matching(_TOTAL)
+    return is_timed | ~(is_group | is_bare | np.logical_and.accumulate(named[::-1])[::-1])
 
 
 def _under_headings(raw: RawTable) -> RawTable:

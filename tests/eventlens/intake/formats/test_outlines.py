@@ -53,6 +53,18 @@ def test_an_orders_columns_may_stand_behind_those_of_its_lines(imports):
     assert list(imported.table["order_id"]) == list("1142233")
 
 
+@pytest.mark.parametrize("product", ["Total Care", "Colgate Total"])
+@pytest.mark.parametrize("totals", [("", ""), ("Total for Ann,4,,,\n", "Total sales,10,,,\n")])
+def test_a_product_named_like_a_total_may_open_an_orders_later_line(imports, product, totals):
+    text = (
+        f"item,quantity,customer,date,order\nTea,2,Ann,2024-03-01,1\n{product},1,,,\n"
+        f"Tea,1,Ann,2024-03-15,4\n{totals[0]}Mug,3,Bob,2024-03-01,2\nTea,1,,,\n"
+        f"Jam,1,Cem,2024-03-14,3\nMug,1,,,\n{totals[1]}"
+    )
+    plain = HEADER + "\n".join(LINES).replace("Total Care", product)
+    assert imports(text, "orders").table.to_csv() == imports(plain, "orders").table.to_csv()
+
+
 def test_groups_that_are_not_sorted_by_name_are_a_question(imports):
     names = ["Cem", "", "", "Ann", "", "", "Bob", "", ""]
     text = "customer,date,item\n" + "".join(
