@@ -81,7 +81,9 @@ def set_aside(transactions: pd.DataFrame, left: np.ndarray) -> pd.DataFrame:
     They are those that are no purchases, and an order's lines of an item that a return touches.
     """
     purchases = is_purchase(transactions)
-    apart = ~purchases | _alike(_pairs(transactions, "order_id"), (left < 1).any(axis=1) & purchases)
+    apart = ~purchases | _alike(
+        _pairs(transactions, "order_id"), (left < 1).any(axis=1) & purchases
+    )
     return transactions[apart].assign(**{_PLACE: np.cumsum(~apart)[apart]})
 
 

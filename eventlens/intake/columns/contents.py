@@ -29,12 +29,13 @@ _DAY = (
     rf"|\d\d?\.?[-/ ]*(de )?({MONTH})[-/., ]*(de )?\d{{2,4}}|({MONTH})\.? +\d\d?(st|nd|rd|th)?,?"
 )
 _SIGN = r"([$€£¥₹]|[a-z]{3} | [a-z]{3})"
+_POWER = r"(e-\d+|e\+?0\d?)?"  # With a higher one, it is a code or a rounded id.
 _FORMS: dict[Form, str] = {
     "date": rf"\[?{WEEKDAY}({_DAY})([ t,_:]+[\d@a].{{0,40}})?",
     "clock": CLOCK,
     "flag": "true|false|yes|no|y|n|ja|nein|oui|non",
-    "whole": r"[-+]?\d+([.,]0+)?",
-    "decimal": rf"[-+(]?{_SIGN}? ?-?(\d{{1,3}}([ ,.']\d{{3}})+|\d+)([.,]\d+)?(e-\d+)? ?{_SIGN}?\)?",
+    "whole": r"[-+]?\d+([.,]0+)?|-?\d(e0|(\.0+)?e\+0\d|\.\d0*e\+01)",
+    "decimal": rf"[-+(]?{_SIGN}? ?-?(\d{{1,3}}([ ,.']\d{{3}})+|\d+)([.,]\d+)?{_POWER} ?{_SIGN}?\)?",
     "email": r"[^@\s]+@[^@\s]+\.[^@\s]+",
     "list": r"""\[\s*(["'{\d].*)?\]|\[["'{].*|\{.*""",
     "code": r"\S*\d\S*",
@@ -82,7 +83,7 @@ class Contents:
     def numbers(self) -> np.ndarray:
         """Each row's number, roughly: the last mark before one or two digits is the decimal one."""
         texts = self.cells.categories.str.replace(r",(\d\d?)\D*$", r".\1", regex=True)
-        texts = texts.str.replace(r"[^\d.-]|\.(\d{3}\.)", r"\1", regex=True)
+        texts = texts.str.replace(r"(\d[eE][-+]?\d+$|\d)|[^\d.-]|\.(\d{3}\.)", r"\1\2", regex=True)
         return self.cells.spread(pd.to_numeric(texts, errors="coerce").to_numpy(float), np.nan)
 
     @property

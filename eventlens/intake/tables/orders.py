@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eventlens.intake.columns.recognition import key
+from eventlens.intake.columns.hints import hint
+from eventlens.intake.columns.recognition import NUMBER, holds, key
 from eventlens.intake.columns.reshaping import Combined
 from eventlens.intake.columns.roles import Roles, suggesting
 from eventlens.intake.errors import quoted
@@ -19,7 +20,13 @@ from eventlens.intake.raw_table import RawTable, TextColumn
 from eventlens.intake.report import Message
 from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.revenue import MONEY_ROLES, Lines, read_revenue
-from eventlens.intake.tables.row_kinds import YES, drop_unsold, is_of_whole_order, keep_purchases
+from eventlens.intake.tables.row_kinds import (
+    YES,
+    drop_unsold,
+    is_of_whole_order,
+    keep_purchases,
+    refused_returns,
+)
 from eventlens.intake.values.ids import as_customers, as_ids, case_twins
 from eventlens.intake.values.numbers import read_numbers
 from eventlens.intake.values.times import Times, read_times
@@ -102,6 +109,8 @@ def order_table(
         if amounts is not None:
             builder.drop(refunds := lines.refunds(amounts, times, items.codes), "a return")
             quantities[refunds] *= -1
+        if (returns := quantities < 0).any():
+            quantities[returns & refused_returns(raw, roles)] = 0
         builder.aside = are_lines & (quantities <= 0)
     if (of_guests := are_lines & guests & (quantities > 0)).any():
         builder.aside |= of_guests
@@ -217,6 +226,14 @@ def _calendar_days(times: Times) -> TextColumn:
 
 def _quantities(builder: TableBuilder, roles: Roles, options: Options) -> np.ndarray:
     if "quantity" not in roles:
+        for name, cells in builder.raw.columns.items() if options.quantity is None else ():
+            is_named = hint(name, "quantity") and name not in roles.used()
+            if is_named and cells.notna().any() and not holds(cells, NUMBER):
+                cell = builder.raw.field(name).cite_row(int(cells.notna().argmax()))
+                builder.warn(
+                    f"Each line counts as 1, since {cell} cannot be read as a quantity.",
+                    summary=f"Each line counts as 1, since {quoted(name)} holds no numbers.",
+                )
         return np.ones(len(builder.raw))
     field = builder.raw.field(roles["quantity"])
     field = replace(field, cells=field.cells.respell(_WITH_UNIT, r"\1"), pieces=(field.name,))

@@ -96,7 +96,11 @@ _HANDED_OVER = (
 _DOUBTFUL = (
     r"(not|non?|nicht)[ _].*|un(deliver|succe|confirm|approv|author).*|.*(refund|return|cancel).*"
 )
-_STILL_SOLD = "partial.*|not[ _](returned|refunded|cancell?ed|(yet )?shipped)"
+_RETURN = "return|refund|rma|retoure?|erstattung|remboursement|devoluci[oó]n|reembolso"
+_REFUSED = "rejected|denied|declined|refused|failed|abgelehnt|(refus|rejet)ée?|rechazad[oa]"
+_CALLED_OFF = f"{_REFUSED}|cancell?ed|withdrawn"
+_NO_RETURN = f"({_RETURN})([ _-]request)?[ _:-]*({_CALLED_OFF})|({_CALLED_OFF})[ _-]({_RETURN})"
+_STILL_SOLD = f"partial.*|not[ _](returned|refunded|cancell?ed|(yet )?shipped)|{_NO_RETURN}"
 
 EVERY_KIND = "*"
 _MOST_KINDS = 60
@@ -176,6 +180,20 @@ def keep_purchases(builder: TableBuilder, roles: Roles, options: Options) -> Non
     return keep_as_told(builder, roles, options)
 
 
+def refused_returns(raw: RawTable, roles: Roles) -> np.ndarray:
+    """The rows that, if they are returns, have a status which says that nothing came back.
+
+    A plain "cancelled" does not: it is how tills mark the line that undoes a sale.
+    """
+    rows = np.zeros(len(raw), bool)
+    for name, cells in few_valued(raw, roles):
+        if re.search(_RETURN, key(name)):
+            rows |= cells.rows_matching(f"{_NO_RETURN}|{_CALLED_OFF}")
+        elif _is_status(name) or _holds_statuses(name, cells):
+            rows |= cells.rows_matching(f"{_NO_RETURN}|{_BEFORE}({_REFUSED}){_AFTER}")
+    return rows
+
+
 def is_of_whole_order(name: str) -> bool:
     """Whether a column of this name is the status of an order, and not of one line."""
     return bool(re.fullmatch(rf"({_OF_PAYMENT}|order|post)status|cancell?ed(at|on)", key(name)))
@@ -218,6 +236,8 @@ def _signs(name: str, cells: TextColumn, roles: Roles) -> dict[str, str]:
         # "Paid" and "Returned" may hold amounts.
         return signs if signs and holds(cells, rf"{DATE}|\d{{9,}}|\D+|[01]", 0.7) else {}
     signs = dict(_UNSOLD)
+    if re.search(_RETURN, key(name)):  # It is the return that was called off, not the sale.
+        del signs["cancelled"]
     # Elsewhere "pending" may mean paid for, and waiting to be sent.
     if re.search(_OF_PAYMENT, key(name)) or holds(cells, "paid|bezahlt|payée?|pagad[oa]", 0):
         signs["unpaid or a draft"] += f"|{_PENDING}"

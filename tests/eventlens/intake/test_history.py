@@ -57,6 +57,25 @@ def test_a_return_needs_no_negative_quantity(imports, column, sale, row, left):
     assert bought(imports(text, "orders")) == [left, "1 Mug"]
 
 
+@pytest.mark.parametrize(
+    ("column", "sale", "row", "left"),
+    [
+        ("status", "paid", "-1,2,rejected", "2 Tea"),
+        ("status", "paid", "-1,2,Return declined", "2 Tea"),
+        ("status", "paid", "1,-2,refund_denied", "2 Tea"),
+        ("return_status", "rejected", "-1,2,cancelled", "2 Tea"),
+        ("Refund Status", "", "-1,2,failed", "2 Tea"),
+        ("status", "Return rejected", "-1,2,cancelled", "1 Tea"),  # That undoes a sale.
+    ],
+)
+def test_a_return_that_was_refused_takes_nothing_back(imports, column, sale, row, left):
+    text = f"""customer,order,date,item,quantity,price,{column}
+        a,1,2024-03-01,Tea,2,2,{sale}
+        a,2,2024-03-02,Mug,1,5,{sale}
+        a,7,2024-03-08,Tea,{row}"""
+    assert bought(imports(text, "orders")) == [left, "1 Mug"]
+
+
 def test_guests_are_no_fault_of_the_file(shop):
     assert "cannot be used" not in " ".join(shop.report.warnings)
 

@@ -1,6 +1,7 @@
 """An order's fields reach all its lines."""
 
 import pandas as pd
+import pytest
 
 from eventlens.intake import Refinement
 
@@ -44,3 +45,24 @@ def test_a_remark_on_a_later_line_is_not_the_orders(imports):
 def test_a_status_on_each_line_stays_on_its_line(imports):
     text = "customer,order,date,item,status\nc,1,1,Tea,returned\nc,1,1,Mug,\nc,2,2,Jam,\nc,3,3,Jam,"
     assert items(imports(text, "orders")) == ["Mug", "Jam", "Jam"]
+
+
+def with_quantities(header, cells):
+    lines = (
+        f"c{n // 2 % 3},{n // 2},2024-03-{n // 2 + 1:02},item {n % 4},{cells[n % 3]}\n"
+        for n in range(24)
+    )
+    return f"customer,order,date,item,{header}\n" + "".join(lines)
+
+
+@pytest.mark.parametrize("header", ["quantity", "sales_qty", "count"])
+@pytest.mark.parametrize("cells", ["4e0 1e0 2e0", "4.000E+00 1.000E+00 2.000E+00"])
+def test_a_quantity_may_have_an_exponent(imports, header, cells):
+    imported = imports(with_quantities(header, cells.split()), "orders")
+    assert list(imported.table["quantity"][:3]) == [4, 1, 2]
+
+
+@pytest.mark.parametrize(("header", "cell"), [("quantity", "four"), ("sales_qty", "4 boxes")])
+def test_quantities_that_cannot_be_read_are_named(imports, header, cell):
+    imported = imports(with_quantities(header, [cell] * 3), "orders")
+    assert f"Each line counts as 1, since “{cell}”" in " ".join(imported.report.warnings)
