@@ -17,9 +17,9 @@ from typing import Any
 
 import pandas as pd
 
+from eventlens.intake.columns.combining import Combined, combine
 from eventlens.intake.columns.kind import likely_kind
 from eventlens.intake.columns.recognition import key
-from eventlens.intake.columns.reshaping import Combined, combine, openings, unnest
 from eventlens.intake.columns.roles import (
     OPTIONAL,
     ROLES,
@@ -29,6 +29,7 @@ from eventlens.intake.columns.roles import (
     require_roles,
 )
 from eventlens.intake.columns.stand_ins import with_stand_ins
+from eventlens.intake.columns.unnesting import openings, unnest
 from eventlens.intake.errors import IntakeError, Question, concerning, flag, listed, quoted
 from eventlens.intake.formats import Opener, open_tables
 from eventlens.intake.formats.tabulating import column_names

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from eventlens.intake import Imported, IntakeError, Kind, Options
+from eventlens.intake.columns.combining import combine
 from eventlens.intake.columns.kind import KINDS, likely_kind
-from eventlens.intake.columns.reshaping import combine, open_records
 from eventlens.intake.columns.roles import assign_roles
+from eventlens.intake.columns.unnesting import open_records
 from eventlens.intake.errors import Question, listed
 from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.tabulating import column_names

@@ -6,8 +6,8 @@ from eventlens.intake.columns.choosing import Chooser
 from eventlens.intake.columns.hints import LIKELY, PLAIN, SUMS, hint
 from eventlens.intake.columns.log_columns import is_a_process
 from eventlens.intake.columns.order_columns import lines_together
-from eventlens.intake.columns.reshaping import openings
 from eventlens.intake.columns.roles import ROLES, Roles, assign_roles
+from eventlens.intake.columns.unnesting import openings
 from eventlens.intake.errors import Question, quoted
 from eventlens.intake.options import Kind, Options, given_options
 from eventlens.intake.raw_table import RawTable

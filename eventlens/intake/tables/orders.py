@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from eventlens.intake.columns.combining import Combined
 from eventlens.intake.columns.hints import hint
 from eventlens.intake.columns.recognition import NUMBER, holds, key
-from eventlens.intake.columns.reshaping import Combined
 from eventlens.intake.columns.roles import Roles, suggesting
 from eventlens.intake.errors import quoted
 from eventlens.intake.formats.tabulating import column_names
