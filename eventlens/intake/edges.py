@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from eventlens.intake.columns.recognition import EDGE_ENDS, key
+from eventlens.intake.columns.recognition import EDGE_ENDS, key, known_as
 from eventlens.intake.errors import IntakeError, listed, quoted
 from eventlens.intake.formats import open_tables
 from eventlens.intake.formats.diffusion import matrix_edges
@@ -99,8 +99,7 @@ def _further_columns(raw: RawTable, ends: list[str]) -> dict[str, pd.Categorical
 
 
 def _named_ends(raw: RawTable) -> list[str]:
-    by_key = {key(name): name for name in raw.columns}
-    found = [[by_key[each] for each in end.split() if each in by_key] for end in EDGE_ENDS.values()]
+    found = [known_as(names, raw.columns) for names in EDGE_ENDS.values()]
     return [names[0] for names in found] if all(found) else []
 
 

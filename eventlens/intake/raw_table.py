@@ -257,8 +257,8 @@ class RawTable:
 
     def head(self, count: int) -> pd.DataFrame:
         """The first `count` rows as they are written, indexed by line."""
-        cells = {name: each[:count].compact().to_pandas() for name, each in self.columns.items()}
-        return pd.DataFrame(cells, index=pd.Index(self.lines[:count], name="line")).astype("str")
+        cells = {name: each[:count].to_text().array for name, each in self.columns.items()}
+        return pd.DataFrame(cells, index=pd.Index(self.lines[:count], name="line"))
 
     def field(self, name: str) -> "Field":
         """The column of this name, able to cite its cells."""

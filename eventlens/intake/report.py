@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -47,16 +48,7 @@ class Message:
         return f"{self.text} {self.controls}".strip()
 
 
-def warning(
-    text: str,
-    *,
-    summary: str | None = None,
-    flags: str = "",
-    controls: str = "",
-    topic: Topic = "reading",
-) -> Message:
-    """A `Message` with these fields that asks the user to check something."""
-    return Message(text, summary, flags, controls, topic, is_warning=True)
+warning = partial(Message, is_warning=True)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import re
 from ast import literal_eval
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -275,8 +275,7 @@ def _open_records(combined: Combined, name: str) -> Combined:
         for new, field in zip(column_names([*others, *names])[len(others) :], fields, strict=True)
     }
     rest = replace(raw, columns={other: raw.columns[other] for other in others})
-    sizes = cells.spread(np.array([len(each) for each in records], int), 0)
-    return _with_opened_rows(replace(combined, raw=rest), sizes, parts, [name])
+    return _with_opened_rows(replace(combined, raw=rest), _sizes(cells, records), parts, [name])
 
 
 def _open_numbered(combined: Combined) -> Combined:
@@ -383,7 +382,7 @@ def _shares(total: str, size: int) -> list[str]:
     return ["-1" if total.startswith("-") else "1"] * size
 
 
-def _sizes(cells: TextColumn, parts: Parts) -> np.ndarray:
+def _sizes(cells: TextColumn, parts: Sequence[Sized]) -> np.ndarray:
     return cells.spread(np.array([len(each) for each in parts], int), 0)
 
 

@@ -54,6 +54,7 @@ _ENCODINGS = {
 }
 
 _EXPORT, _UNPACK = "Export its table as CSV or Parquet.", "Unpack it, and give the files inside."
+_FROM_SOURCE = "Export the data as CSV from where it was made."
 _SAVE_EVENTS = "In Event Viewer, choose “Save All Events As” and CSV."
 _FREE_TEXT = (  # As syslog, log4j or Python's logging, and logfmt write it.
     rb"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d [\w.-]+ [\w/.()-]+(\[\d+\])?: "
@@ -68,11 +69,8 @@ _FORMATS = {
     rb".{8}DUCK": ("a DuckDB database", _EXPORT),
     rb".{4}Standard (Jet|ACE) DB": ("an Access database", _EXPORT),
     rb"ElfFile\0": ("a Windows event log (.evtx)", _SAVE_EVENTS),
-    rb"%PDF-": ("a PDF document", "Export the data as CSV from where it was made."),
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": (
-        "a picture",
-        "Export the data as CSV from where it was made.",
-    ),
+    rb"%PDF-": ("a PDF document", _FROM_SOURCE),
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": ("a picture", _FROM_SOURCE),
     rb"7z\xbc\xaf": ("a 7-Zip archive", _UNPACK),
     rb"Rar!\x1a": ("a RAR archive", _UNPACK),
     rb"\x28\xb5\x2f\xfd": ("compressed with Zstandard", _UNPACK),

@@ -173,10 +173,12 @@ def keep_purchases(builder: TableBuilder, roles: Roles, options: Options) -> Non
         browsed = [bool(values_matching(cells, each)) for each in (_VIEWED, _CARTED)]
         numbered = len(kinds) > 1 and maybe and holds(cells, r"\d")
         unknown = named and len(kinds) > 1 and not holds(cells, _ACCOUNTED, 0.99)
-        if all(browsed) or (maybe and any(browsed)) or (named and numbered):
-            raise _which_are_purchases(name, kinds)
-        if unknown and (holds(cells, _ACCOUNTED, 0) or _repeats_items(builder.raw, roles, cells)):
-            raise _which_are_purchases(name, kinds)
+        is_clear = all(browsed) or (maybe and any(browsed)) or (named and numbered)
+        if is_clear or (
+            unknown and (holds(cells, _ACCOUNTED, 0) or _repeats_items(builder.raw, roles, cells))
+        ):
+            cause = f"{quoted(name)} seems to say what kind of row each is: {listed(kinds)}."
+            raise which_kind(f"{cause} Which are purchases?", kinds)
     return keep_as_told(builder, roles, options)
 
 
@@ -294,13 +296,10 @@ def _purchases(name: str, cells: TextColumn) -> list[str]:
     )
 
 
-def _which_are_purchases(name: str, kinds: pd.Index) -> Question:
-    return Question(
-        f"{quoted(name)} seems to say what kind of row each is: {listed(kinds)}. Which are "
-        "purchases?",
-        "row_kind",
-        {kind: f"Only {quoted(kind)}" for kind in kinds[:8]} | {EVERY_KIND: "All of them"},
-    )
+def which_kind(question: str, kinds: pd.Index) -> Question:
+    """The question, with an answer for each of these kinds of row and one for all."""
+    answers = {kind: f"Only {quoted(kind)}" for kind in kinds[:8]} | {EVERY_KIND: "All of them"}
+    return Question(question, "row_kind", answers)
 
 
 def _repeats_items(raw: RawTable, roles: Roles, kinds: TextColumn) -> bool:

@@ -22,16 +22,16 @@ from eventlens.intake.columns.recognition import (
     known_as,
 )
 from eventlens.intake.columns.roles import Roles
-from eventlens.intake.errors import Question, listed, quoted
+from eventlens.intake.errors import listed, quoted
 from eventlens.intake.options import Options, several
 from eventlens.intake.raw_table import TextColumn
 from eventlens.intake.tables.builder import TableBuilder
 from eventlens.intake.tables.row_kinds import (
-    EVERY_KIND,
     few_valued,
     keep_as_told,
     keep_kinds,
     values_matching,
+    which_kind,
 )
 from eventlens.wording import counted
 
@@ -115,7 +115,9 @@ def keep_one_stage(
         if kinds is not None:
             doubtful.append(name)
     if doubtful and not wishes:
-        raise _which_counts(doubtful[0], columns[doubtful[0]])
+        stages = columns[doubtful[0]].categories[:8]
+        cause = f"since {quoted(doubtful[0])} goes through {listed(stages)}"
+        raise which_kind(f"An event seems to have several rows, {cause}. Which rows count?", stages)
     for name in [*doubtful, *(name for name in columns if _NAMED_FOR_STAGES.search(key(name)))]:
         if wishes and set(wishes) <= set(columns[name].categories):
             return keep_kinds(builder, name, wishes, blanks=False)
@@ -144,16 +146,6 @@ def _counting_codes(name: str, cells: TextColumn, turns: Callable[[], _Turns]) -
     if named and cycle.is_brief and holds(cells, r"\d\d?|true|false", 0.99):
         return [cycle.opening]
     return [] if named or cycle.is_brief else None
-
-
-def _which_counts(name: str, cells: TextColumn) -> Question:
-    kinds = cells.categories[:8]
-    return Question(
-        f"An event seems to have several rows, since {quoted(name)} goes through {listed(kinds)}. "
-        "Which rows count?",
-        "row_kind",
-        {kind: f"Only {quoted(kind)}" for kind in kinds} | {EVERY_KIND: "All of them"},
-    )
 
 
 def _warn_of_lost_markers(builder: TableBuilder, markers: TextColumn) -> None:

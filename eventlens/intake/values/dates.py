@@ -47,7 +47,6 @@ _ZONE_HOURS |= {
     "pst": -8,
     "pdt": -7,
 }
-# Each has other meanings: China's and Bangladesh's.
 # A zone's name that has several meanings -> the name beside which it has its first, and those.
 AMBIGUOUS_ZONES = {
     "cst": ("cdt", {"America/Chicago": "North America’s Central Time", "Asia/Shanghai": "China"}),

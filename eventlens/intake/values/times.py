@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventlens.intake.columns.recognition import (
+    COMPACT_DAY,
     DOTTED_CLOCK,
     MIDNIGHT,
     SHORT_DAY,
@@ -64,9 +65,7 @@ _CENTURY_IN_DAYS = 36_525
 _SLOT = r"^(\d\d?:\d\d)-(\d\d?:\d\d)$"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 
-_COMPACT_DATE = (
-    r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6}|\d{9})?(?:\.0)?"
-)
+_COMPACT_DATE = rf"({COMPACT_DAY})(\d{{4}}|\d{{6}}|\d{{9}})?(?:\.0)?"
 _SPELT_DATE = r".*(\d[-/:t]\w|\d{8}_\d|\pL\pL|\d\.\d\d?\.\d|\d\. \d|\d \d\d? \d|年).*"
 _WRAPPINGS = (
     (r"^/Date\((\d+)([+-]\d+)?\)/$", r"\1"),  # .NET
