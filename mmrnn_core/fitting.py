@@ -141,13 +141,12 @@ def _contestants(config: Config) -> list[Config]:
 
 def _stage_costs(prepared: Prepared) -> dict[str, float]:
     """About how many seconds each stage after the preparation takes, by its name."""
-    orders, topics, lines = prepared.orders, prepared.topics, prepared.orders.baskets.nnz
-    components = (orders.baskets if topics is None else topics).shape[1]
+    orders, lines = prepared.orders, prepared.orders.baskets.nnz
     models = {
-        stage_name(config): training_seconds(len(orders), components, config)
+        stage_name(config): training_seconds(len(orders), prepared.components, config)
         for config in _contestants(prepared.config)
     }
-    ranker = 0.2 + min(lines * 1e-4, 30) + lines * 1e-7
+    ranker = 0.2 + min(lines * 1e-4, 10) + lines * 7e-7
     return models | {_RANKING: ranker, _MEASURING: ranker / 2}
 
 

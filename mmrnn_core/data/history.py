@@ -198,9 +198,8 @@ def read_history(table: pd.DataFrame, level: str) -> History:
     table = net_of_returns(table)
     _require_columns(table, level)
     progress.report(0)
-    customers, customer_names = _encode(table["customer_id"])
     with progress.part(0.1, 0.6):
-        rows, owners, days = _sort_orders(table, customers)
+        rows, owners, days, customer_names = _sort_orders(table)
     items, item_names = _encode(table["item"])
     progress.report(0.7)
     categories, category_names = _encode(table.get("category", pd.Series(index=table.index)))
@@ -210,9 +209,11 @@ def read_history(table: pd.DataFrame, level: str) -> History:
         item_categories = products >> 32
     else:
         item_categories = _least(categories, items, len(item_names))
+    del categories  # What follows is the peak of a large run's memory.
 
-    bought = (np.ones(len(rows), dtype=bool), (rows, items.astype(np.int32)))
-    baskets = sparse.csr_array(bought, shape=(len(days), len(item_categories))).astype(np.float32)
+    bought = (np.ones(len(rows), dtype=bool), (rows, items.astype(np.int32, copy=False)))
+    baskets = sparse.csr_array(bought, shape=(len(days), len(item_categories)))
+    baskets.data = baskets.data.astype(np.float32)
     progress.report(0.9)
     orders = Orders(np.arange(len(customer_names)), offsets_of(np.bincount(owners)), days, baskets)
     if level == "category":
@@ -299,19 +300,23 @@ def require_enough(lengths: np.ndarray, items: int, level: str) -> None:
         )
 
 
-def _sort_orders(
-    table: pd.DataFrame, customers: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each line's order, then each order's customer and day, by customer and then by time."""
-    order_ids = table["order_id"].astype("category").cat
+def _sort_orders(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, pd.Index]:
+    """Each line's order; each order's customer and day, by customer and then by time; and the
+    customers' names."""
+    # An order's lines mostly stand together, so only the first of each such run is looked at.
+    known = table.filter(["customer_id", "order_id", "time", "order_number"])
+    runs = np.flatnonzero(np.logical_or.reduce([_changes(known[name]) for name in known]))
+    firsts = known.iloc[runs]
+    customers, customer_names = _encode(firsts["customer_id"])
+    order_ids = firsts["order_id"].astype("category").cat
     progress.report(0)
-    lines, keys = pd.factorize(_pair(customers, order_ids.codes.to_numpy()))
+    of_run, keys = pd.factorize(_pair(customers, order_ids.codes.to_numpy()))
     progress.report(0.4)
-    days = _least(as_days(table["time"]), lines, len(keys))
+    days = _least(as_days(firsts["time"]), of_run, len(keys))
     orders = pd.DataFrame({"customer": keys >> 32, "day": days})
-    if "order_number" in table:
-        numbers = table["order_number"].to_numpy(dtype=float, na_value=np.inf)
-        orders["number"] = _least(numbers, lines, len(keys))
+    if "order_number" in firsts:
+        numbers = firsts["order_number"].to_numpy(dtype=float, na_value=np.inf)
+        orders["number"] = _least(numbers, of_run, len(keys))
     progress.report(0.6)
     # Remaining ties go by id, shorter first, so that order 9 comes before order 10.
     tied = orders[orders.duplicated(keep=False)].index
@@ -319,7 +324,15 @@ def _sort_orders(
     orders["digits"], orders["id"] = ids.str.len(), ids.rank()
     progress.report(0.8)
     ranked = np.lexsort([orders[key].to_numpy() for key in reversed(orders.columns)])
-    return np.argsort(ranked).astype(np.int32)[lines], keys[ranked] >> 32, days[ranked]
+    rows = np.repeat(np.argsort(ranked).astype(np.int32)[of_run], np.diff(runs, append=len(table)))
+    return rows, keys[ranked] >> 32, days[ranked], customer_names
+
+
+def _changes(column: pd.Series) -> np.ndarray:
+    """Whether each value is blank or differs from the one before it."""
+    values = column.array
+    differs = pd.Series(values[1:] != values[:-1]).to_numpy(bool, na_value=True)
+    return np.r_[True, differs]
 
 
 def _encode(column: pd.Series) -> tuple[np.ndarray, pd.Index]:

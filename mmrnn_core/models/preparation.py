@@ -55,6 +55,13 @@ class Prepared:
         paper = "basic" if self.topics is None else "topic"
         return "own items" if self.catalogue.is_grouped else paper
 
+    @property
+    def components(self) -> int:
+        """How many columns, topics or groups of items the network reads in an order."""
+        if self.catalogue.is_grouped:
+            return int(self.catalogue.columns["group"].max()) + 1
+        return (self.orders.baskets if self.topics is None else self.topics).shape[1]
+
     def build(self, config: Config) -> Predictor:
         """One model, before any training."""
         return resolve_name(config.spec.build)(config, self.catalogue, self.topics)
