@@ -41,7 +41,7 @@ def show_win_back(run: Run) -> None:
     else:
         columns["orders_at_risk"] = number("Orders at risk", "%.1f", _AT_RISK)
     columns |= {
-        "past_orders": number("Orders", "localized"),
+        "past_orders": number("Orders", "localized", "For the group, a day’s orders count as one."),
         "last_order": LAST_ORDER,
         "usual_gap": number("Usual gap", "localized", "The median days between their orders."),
         "return_chance": number("Comes back", "percent", f"The chance, in {RISK_DAYS} days."),
