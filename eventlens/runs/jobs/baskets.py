@@ -26,7 +26,7 @@ from mmrnn_core.results import OutlookResults, Results
 
 _BASKETS, _BY_GAP, _OUTLOOK = "next_baskets.parquet", "error_by_gap.csv", "outlook"
 _NEW_ITEMS = "new_items.parquet"
-_TRAINING_ENDS, _FORECAST_ENDS = 0.87, 0.95  # shares of the progress bar; the outlook has the rest
+_OUTLOOK_ENDS, _TRAINING_ENDS = 0.15, 0.85  # on the progress bar; the forecast has the rest
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,19 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
     config = mmrnn_core.Config(**admit(run.kind, table, settings))
     model, outlook, tables, metrics = None, None, {}, {}
     with progress.reporting(tracker.follow, "Preparing the orders"):
+        # The outlook comes first, so that its peak of memory does not add to what the baskets hold.
+        try:
+            with progress.part(0, _OUTLOOK_ENDS if has_baskets(run) else 1):
+                outlook = _fit_outlook(run, shop.transactions)
+            tables["outlook.csv"] = outlook.predict(table, as_of=today)
+            metrics["outlook"] = outlook.metrics
+        except mmrnn_core.DataError as error:
+            metrics["outlook"] = {"missing": str(error)}
         if has_baskets(run):
             device = resolve_device(placement.device)
-            with progress.part(0, _TRAINING_ENDS):
+            with progress.part(_OUTLOOK_ENDS, _TRAINING_ENDS):
                 model = mmrnn_core.fit(table, config, device=device, checkpoint=run.checkpoint)
-            with progress.part(_TRAINING_ENDS, _FORECAST_ENDS, "Forecasting next baskets"):
+            with progress.part(_TRAINING_ENDS, 1, "Forecasting next baskets"):
                 with progress.part(0, 0.75):
                     baskets = model.next_baskets(table, as_of=today)
                 with progress.part(0.75, 1):
@@ -61,15 +69,7 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
             names = item_names(model.results, table, report)
             tables["next_baskets.csv"] = tables[_BASKETS] = named(baskets, names)
             tables["new_items.csv"] = tables[_NEW_ITEMS] = named(new_items, names)
-            tables[_BY_GAP], metrics = model.error_by_gap, model.metrics
-        try:
-            with progress.part(_FORECAST_ENDS if model else 0, 1):
-                outlook = _fit_outlook(run, shop.transactions)
-            with progress.part(1, 1, "Saving the results"):
-                tables["outlook.csv"] = outlook.predict(table, as_of=today)
-            metrics["outlook"] = outlook.metrics
-        except mmrnn_core.DataError as error:
-            metrics["outlook"] = {"missing": str(error)}
+            tables[_BY_GAP], metrics = model.error_by_gap, model.metrics | metrics
 
     tracker.report("Saving the results")
     with run.changing():
