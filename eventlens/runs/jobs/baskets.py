@@ -52,8 +52,10 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
         # The outlook comes first, so that its peak of memory does not add to what the baskets hold.
         try:
             with progress.part(0, _OUTLOOK_ENDS if has_baskets(run) else 1):
-                outlook = _fit_outlook(run, shop.transactions)
-            tables["outlook.csv"] = outlook.predict(table, as_of=today)
+                with progress.part(0, 0.85):
+                    outlook = _fit_outlook(run, shop.transactions)
+                with progress.part(0.85, 1):
+                    tables["outlook.csv"] = outlook.predict(table, as_of=today)
             metrics["outlook"] = outlook.metrics
         except mmrnn_core.DataError as error:
             metrics["outlook"] = {"missing": str(error)}
