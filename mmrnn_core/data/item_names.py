@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mmrnn_core.data.table import DataError, codes_of, is_coded, is_purchase
+from mmrnn_core.data.table import DataError, is_coded, is_purchase
 
 _MOST_SUGGESTED = 5
 _UNUSED = -2  # in place of the name of a key that no line has
@@ -45,7 +45,7 @@ def named_by_code(table: pd.DataFrame) -> pd.DataFrame:
 def latest_names(table: pd.DataFrame, keys: pd.Series, names: pd.Series) -> pd.Series:
     """The latest of the `names` of each of the `keys`, which are two columns of the table."""
     keys, names = keys.astype("category"), names.astype("category")
-    latest = _latest(table, codes_of(keys), codes_of(names))
+    latest = _latest(table, keys.cat.codes.to_numpy(), names.cat.codes.to_numpy())
     texts = pd.Series(names.cat.categories.astype("str")).reindex(latest)
     return texts.set_axis(keys.cat.categories.astype("str")[latest.index])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
+import pyarrow as pa
 
 import mmrnn_core
 from eventlens.findings.orders import NO_ITEMS
@@ -43,6 +44,7 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
 
     A table without items gets only the outlook, and one without dates only the baskets.
     """
+    _release_memory()  # that of reading the files
     shop, report = Shop.as_trained(run), run.dataset.report
     table, today = shop.orders if shop.is_backtest else shop.known, shop.today
     settings = run.config | {"level": choose_level(table, run.config["level"])}
@@ -63,6 +65,7 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
             device = resolve_device(placement.device)
             with progress.part(_OUTLOOK_ENDS, _TRAINING_ENDS):
                 model = mmrnn_core.fit(table, config, device=device, checkpoint=run.checkpoint)
+            _release_memory()
             with progress.part(_TRAINING_ENDS, 1, "Forecasting next baskets"):
                 with progress.part(0, 0.75):
                     baskets = model.next_baskets(table, as_of=today)
@@ -337,3 +340,8 @@ class Shop:
 def _fit_outlook(run: Run, table: pd.DataFrame) -> "mmrnn_core.Outlook":
     config = mmrnn_core.Config(**run.config)
     return mmrnn_core.fit_outlook(table, as_of=config.as_of, seed=config.seed)
+
+
+def _release_memory() -> None:
+    """Give the system what a stage has freed. The next one's large arrays would not fit in it."""
+    pa.system_memory_pool().release_unused()
