@@ -66,12 +66,13 @@ def train_baskets(run: Run, placement: Placement, tracker: Tracker) -> None:
             with progress.part(_OUTLOOK_ENDS, _TRAINING_ENDS):
                 model = mmrnn_core.fit(table, config, device=device, checkpoint=run.checkpoint)
             _release_memory()
+            names = item_names(model.results, table, report)
             with progress.part(_TRAINING_ENDS, 1, "Forecasting next baskets"):
                 with progress.part(0, 0.75):
                     baskets = model.next_baskets(table, as_of=today)
+                _release_memory()
                 with progress.part(0.75, 1):
                     new_items = model.new_items(table, as_of=today)
-            names = item_names(model.results, table, report)
             tables["next_baskets.csv"] = tables[_BASKETS] = named(baskets, names)
             tables["new_items.csv"] = tables[_NEW_ITEMS] = named(new_items, names)
             tables[_BY_GAP], metrics = model.error_by_gap, model.metrics | metrics

@@ -205,16 +205,11 @@ def popularity_by_fold(training: Orders, catalogue: Catalogue) -> np.ndarray:
     they would count the very orders that the ranker learns to predict.
     """
     counts, items = training.by_sequence(), len(catalogue.items)
-    folds = np.repeat(training.customers % _POPULARITY_FOLDS, np.diff(counts.indptr))
-    cells = folds * (items + 1) + counts.indices
-
-    def among_others(values: np.ndarray | None) -> np.ndarray:
-        sums = np.bincount(cells, values, minlength=_POPULARITY_FOLDS * (items + 1)).reshape(
-            _POPULARITY_FOLDS, -1
-        )
-        return sums.sum(axis=0) - sums
-
-    orders, buyers = among_others(counts.data), among_others(None)
+    sums = np.empty((2, _POPULARITY_FOLDS, items + 1))
+    for fold in range(_POPULARITY_FOLDS):
+        own = counts[training.customers % _POPULARITY_FOLDS == fold]
+        sums[:, fold] = [np.bincount(own.indices, it, items + 1) for it in (own.data, None)]
+    orders, buyers = sums.sum(axis=1, keepdims=True) - sums
     repeat_rate = (orders - buyers + 1) / (orders + 3)
     categories = catalogue.categories(items + 1)
 
