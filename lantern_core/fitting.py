@@ -179,6 +179,7 @@ def fit(
             else:
                 simulator = generator.up_to(LONGEST_COMPARED) if generator else trained
                 realism = cascade_realism(simulator, split.train, split.test, rng)
+                del simulator  # It would keep the training part's network in memory.
             rng = stream(config.seed, "bootstrap")
             end_blend, ends = _blend_and_test_ends(generator, split, config, rng)
             results = Results(
