@@ -391,6 +391,8 @@ def _expected(
 def _area(
     curves: np.ndarray, bounds: np.ndarray, edges: np.ndarray, delays: np.ndarray
 ) -> np.ndarray:
+    edges, used = pd.factorize(edges)  # In a large network, these are few of all.
+    curves = curves[used]
     whole_bins = np.cumsum(curves * np.diff(bounds), axis=1)
     delays = delays.clip(0, bounds[-1])
     bins = np.searchsorted(bounds[1:], delays)
